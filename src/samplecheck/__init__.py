@@ -1,0 +1,1 @@
+"""Check how much of an AutoFDO sample profile still lands on the right code."""

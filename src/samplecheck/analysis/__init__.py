@@ -1,0 +1,1 @@
+"""What the profile says about the program: matching, drift, renames and block weights."""

@@ -1,0 +1,17 @@
+"""Diagnostics: one cause, one message, one remedy. `docs/diagnostics.md` describes each code."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnostic:
+    """A cause of lost or unjudged samples, or a warning about an input."""
+
+    code: str
+    """Stable, such as `source-drift`."""
+    message: str
+    remedy: str
+    samples: int = 0
+    """The samples that this cause accounts for; 0 for a plain warning."""
+    functions: tuple[str, ...] = ()
+    """Linkage names of the functions most affected, worst first."""

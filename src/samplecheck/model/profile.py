@@ -1,0 +1,134 @@
+"""The one profile model. Every format is read into these flat arrays."""
+
+from enum import Enum
+from typing import Final
+
+from librt.vecs import append, vec
+from mypy_extensions import i64
+
+from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.tables import ABSENT, NameTable, PairTable
+
+# Counts are unsigned 64-bit numbers. The arrays hold their bits; `unsigned` gives the value.
+_COUNT_RANGE: Final = 1 << 64
+_ALL_ONES: Final = -1
+
+_NAME_BITS: Final = 32
+
+
+class Keys(Enum):
+    """What the locations of a profile mean."""
+
+    BASE = "base"  # line offset and LLVM's base discriminator
+    FLOW_SENSITIVE = "flow-sensitive"  # line offset and the whole discriminator
+    GCOV = "gcov"  # line offset and the DWARF discriminator, in 16 bits
+    PROBES = "probes"  # pseudo-probe id
+
+
+def unsigned(bits: i64) -> int:
+    return int(bits) if bits >= 0 else int(bits) + _COUNT_RANGE
+
+
+def add_counts(a: i64, b: i64) -> i64:
+    """Add two stored counts, saturating at 2**64 - 1."""
+    if a == 0:
+        return b
+    total = unsigned(a) + unsigned(b)
+    if total >= _COUNT_RANGE:
+        return _ALL_ONES
+    return total if 2 * total < _COUNT_RANGE else total - _COUNT_RANGE
+
+
+class Profile:
+    """A forest of instances, each with its body records and their call targets.
+
+    An instance is one copy of a function: at the top level, or inlined at a call site of its
+    parent. A parent's row is always below its children's. Repeated entries add up.
+    """
+
+    def __init__(self, path: str, format: str) -> None:
+        self.path = path
+        self.format = format
+        self.keys = Keys.BASE
+        # With hashed names, each name is the decimal MD5 hash of the real one.
+        self.hashed_names = False
+        # What the reader accepted although a compiler would refuse or misread it.
+        self.warnings: list[Diagnostic] = []
+
+        self.names = NameTable()
+
+        self._instances = PairTable()
+        self.instance_name: vec[i64] = vec[i64]()
+        self.instance_parent: vec[i64] = vec[i64]()  # ABSENT at the top level
+        self.instance_site: vec[i64] = vec[i64]()  # the call site's location in the parent
+        self.instance_total: vec[i64] = vec[i64]()
+        self.instance_head: vec[i64] = vec[i64]()
+        self.instance_checksum: vec[i64] = vec[i64]()
+        self.instance_attributes: vec[i64] = vec[i64]()
+
+        self._records = PairTable()
+        self.record_count: vec[i64] = vec[i64]()
+
+        self._targets = PairTable()
+        self.target_count: vec[i64] = vec[i64]()
+
+    @property
+    def record_instance(self) -> vec[i64]:
+        return self._records.first
+
+    @property
+    def record_location(self) -> vec[i64]:
+        return self._records.second
+
+    @property
+    def target_record(self) -> vec[i64]:
+        return self._targets.first
+
+    @property
+    def target_name(self) -> vec[i64]:
+        return self._targets.second
+
+    def add_instance(self, parent: i64, site: i64, name: i64, total: i64, head: i64) -> i64:
+        """For a top-level instance, `parent` is `ABSENT` and `site` is 0."""
+        row = self._instances.add(_owner(parent, name), site)
+        if row == len(self.instance_name):
+            self.instance_name = append(self.instance_name, name)
+            self.instance_parent = append(self.instance_parent, parent)
+            self.instance_site = append(self.instance_site, site)
+            self.instance_total = append(self.instance_total, total)
+            self.instance_head = append(self.instance_head, head)
+            self.instance_checksum = append(self.instance_checksum, 0)
+            self.instance_attributes = append(self.instance_attributes, 0)
+        else:
+            self.instance_total[row] = add_counts(self.instance_total[row], total)
+            self.instance_head[row] = add_counts(self.instance_head[row], head)
+        return row
+
+    def add_record(self, instance: i64, location: i64, count: i64) -> i64:
+        row = self._records.add(instance, location)
+        if row == len(self.record_count):
+            self.record_count = append(self.record_count, count)
+        else:
+            self.record_count[row] = add_counts(self.record_count[row], count)
+        return row
+
+    def add_target(self, record: i64, name: i64, count: i64) -> i64:
+        row = self._targets.add(record, name)
+        if row == len(self.target_count):
+            self.target_count = append(self.target_count, count)
+        else:
+            self.target_count[row] = add_counts(self.target_count[row], count)
+        return row
+
+    def find_instance(self, parent: i64, site: i64, name: i64) -> i64:
+        return self._instances.find(_owner(parent, name), site)
+
+    def find_top_level(self, name: i64) -> i64:
+        return self.find_instance(ABSENT, 0, name)
+
+    def find_record(self, instance: i64, location: i64) -> i64:
+        return self._records.find(instance, location)
+
+
+def _owner(parent: i64, name: i64) -> i64:
+    return ((parent + 1) << _NAME_BITS) | name

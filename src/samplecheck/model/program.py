@@ -1,0 +1,118 @@
+"""The one program model. Every kind of target is read into these flat arrays."""
+
+from typing import Final
+
+from librt.vecs import append, vec
+from mypy_extensions import i64
+
+from samplecheck.model.code import Body
+from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.tables import ABSENT, NameTable, PairTable
+from samplecheck.model.targets import Gap, SourceFile, Target
+
+# Traits of a function: what the debug information of its copies can say. They are bits.
+NO_DISCRIMINATORS: Final = 1  # match on the line alone
+GCC_DISCRIMINATORS: Final = 2  # plain numbers, which profilers may or may not have decoded
+FLOW_SENSITIVE: Final = 4  # LLVM's flow-sensitive discriminators
+CALLS_UNLISTED: Final = 8  # only the machine code tells what it calls
+ESTIMATED_START: Final = 16  # the start line is a guess, so results are approximate
+UNOPTIMISED: Final = 32  # IR: every line has its code, but keys that the back end makes are absent
+
+# The callee of an indirect call.
+ANY_CALLEE: Final = -1
+
+
+class Program:
+    """Source functions with the locations that have code, pooled over all copies of each function.
+
+    A function is a linkage name and a start line, so static functions that share a name stay apart.
+    Locations hold the discriminator as the debug information has it, not decoded.
+    """
+
+    def __init__(self) -> None:
+        self.targets: list[Target] = []
+        self.warnings: list[Diagnostic] = []
+        self.names = NameTable()
+
+        self._functions = PairTable()
+        self.function_file: list[SourceFile] = []
+        self.function_traits: vec[i64] = vec[i64]()
+        # The function's own body if it has one, else one that it was inlined into, else ABSENT.
+        self.function_host: vec[i64] = vec[i64]()
+
+        self._sites = PairTable()
+        self._calls = PairTable()
+        self.call_is_inlined: vec[bool] = vec[bool]()
+
+        self.bodies: list[Body] = []
+        self.body_function: vec[i64] = vec[i64]()
+
+        # Functions that are in a target but cannot be judged, by name.
+        self.gaps: dict[str, Gap] = {}
+        # Names of one piece of code (aliases, folded functions) map to the same list.
+        self.aliases: dict[str, list[str]] = {}
+        # Functions that a target calls but expects from another file.
+        self.imports: set[str] = set()
+
+    @property
+    def function_name(self) -> vec[i64]:
+        return self._functions.first
+
+    @property
+    def function_line(self) -> vec[i64]:
+        return self._functions.second
+
+    @property
+    def site_function(self) -> vec[i64]:
+        return self._sites.first
+
+    @property
+    def site_location(self) -> vec[i64]:
+        return self._sites.second
+
+    @property
+    def call_site(self) -> vec[i64]:
+        return self._calls.first
+
+    @property
+    def call_callee(self) -> vec[i64]:
+        """A row of `names`, or `ANY_CALLEE`."""
+        return self._calls.second
+
+    def add_function(self, name: i64, line: i64, file: SourceFile, traits: i64) -> i64:
+        row = self._functions.add(name, line)
+        if row == len(self.function_traits):
+            self.function_file.append(file)
+            self.function_traits = append(self.function_traits, traits)
+            self.function_host = append(self.function_host, ABSENT)
+        else:
+            self.function_traits[row] |= traits
+        return row
+
+    def find_function(self, name: i64, line: i64) -> i64:
+        return self._functions.find(name, line)
+
+    def add_site(self, function: i64, location: i64) -> i64:
+        """Note that `function` has code at `location`."""
+        return self._sites.add(function, location)
+
+    def add_call(self, function: i64, location: i64, callee: i64, inlined: bool) -> None:
+        """A call counts as inlined only if every copy of it is."""
+        row = self._calls.add(self.add_site(function, location), callee)
+        if row == len(self.call_is_inlined):
+            self.call_is_inlined = append(self.call_is_inlined, inlined)
+        elif not inlined:
+            self.call_is_inlined[row] = False
+
+    def add_body(self, function: i64, body: Body) -> i64:
+        row: i64 = len(self.bodies)
+        self.bodies.append(body)
+        self.body_function = append(self.body_function, function)
+        host = self.function_host[function]
+        if host == ABSENT or self.body_function[host] != function:
+            self.function_host[function] = row
+        return row
+
+    def add_inlined_copy(self, function: i64, body: i64) -> None:
+        if self.function_host[function] == ABSENT:
+            self.function_host[function] = body

@@ -1,0 +1,82 @@
+"""What a target is made of, and what its debug information can tell."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class SourceFile(NamedTuple):
+    path: str
+    """As the compiler was given it; relative paths start at `directory`."""
+    directory: str
+
+
+NO_FILE = SourceFile("", "")
+
+
+class Compiler(StrEnum):
+    CLANG = "clang"
+    GCC = "gcc"
+    RUSTC = "rustc"
+    ASSEMBLER = "assembler"
+    UNKNOWN = "unknown"
+
+    @classmethod
+    def from_producer(cls, producer: str) -> "Compiler":
+        if "rustc" in producer:
+            return cls.RUSTC
+        if "clang" in producer.lower():
+            return cls.CLANG
+        if producer.startswith("GNU AS"):
+            return cls.ASSEMBLER
+        return cls.GCC if producer.startswith(("GNU ", "GCC: ")) else cls.UNKNOWN
+
+    @property
+    def debug_flags(self) -> str:
+        """How to get the debug information that a sample profile needs."""
+        match self:
+            case Compiler.CLANG:
+                return "`-g -fdebug-info-for-profiling`"
+            case Compiler.GCC | Compiler.ASSEMBLER:
+                return "`-g`"
+            case Compiler.RUSTC:
+                return "`-C debuginfo=1 -Z debug-info-for-profiling`"
+        return "`-g` (GCC) or `-g -fdebug-info-for-profiling` (Clang)"
+
+
+class DebugLevel(StrEnum):
+    """From least to most."""
+
+    NONE = "none"
+    LINE_DIRECTIVES_ONLY = "line-directives-only"
+    LINE_TABLES_ONLY = "line-tables-only"
+    FULL = "full"
+
+
+@dataclass(frozen=True, slots=True)
+class Unit:
+    """A compile unit, or a module of IR."""
+
+    name: str
+    producer: str
+    compiler: Compiler
+    debug_level: DebugLevel
+    has_discriminators: bool
+
+
+@dataclass(slots=True)
+class Target:
+    path: str
+    kind: str
+    architecture: str
+    build_id: str | None = None
+    units: list[Unit] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class Gap:
+    """Why a function that is in a target cannot be judged. Functions with one cause share one gap."""
+
+    code: str
+    cause: str
+    remedy: str

@@ -1,0 +1,1 @@
+"""Loops over bytes and flat arrays, compiled with mypyc. They also run interpreted."""
