@@ -2,6 +2,7 @@
 
 from typing import NamedTuple, Protocol
 
+from samplecheck.model.cfg import Cfg
 from samplecheck.model.location import line_offset, pack
 from samplecheck.model.targets import SourceFile
 
@@ -44,3 +45,6 @@ class Body(Protocol):
 
     def calls(self) -> list[Call]:
         """Every call instruction; empty where the code cannot be decoded."""
+
+    def cfg(self) -> Cfg | None:
+        """None where the code cannot be decoded."""

@@ -1,0 +1,75 @@
+"""The control-flow graph of one compiled function, whether it comes from IR or from machine code."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    import networkx
+
+    from samplecheck.model.code import Stack
+
+Edge = tuple[int, int]
+"""From one block to another. Parallel branches between two blocks are one edge."""
+
+
+class Role(Enum):
+    """What an instruction is to a profile loader."""
+
+    PLAIN = "plain"
+    SKIPPED = "skipped"  # `br`, `phi` and intrinsics, which LLVM's loader never looks up
+    DIRECT_CALL = "direct call"
+    INDIRECT_CALL = "indirect call"
+    OPAQUE_CALL = "opaque call"  # to inline assembly or a constant that is no function, such as an alias
+
+
+class Instruction(NamedTuple):
+    stack: Stack
+    role: Role = Role.PLAIN
+    callee: str | None = None
+    """The symbol of a direct call, or the alias of an opaque one."""
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """A basic block. It has a `label` in IR and an `address` in machine code."""
+
+    instructions: tuple[Instruction, ...] = ()
+    """Those that have a source location, in order. Repeats may be left out."""
+    successors: tuple[int, ...] = ()
+    """In the terminator's order, repeats included. A block without any is an exit."""
+    unlikely: frozenset[int] = frozenset()
+    """The successors that an exception or a path that never returns leads to."""
+    label: str | None = None
+    address: int | None = None
+
+
+@dataclass(frozen=True)
+class Cfg:
+    """Blocks in layout order. Everything else refers to a block by its index."""
+
+    blocks: tuple[Block, ...]
+    entry: int = 0
+
+    @cached_property
+    def graph(self) -> networkx.DiGraph[int]:
+        """Nodes are in layout order and each node's edges in successor order. Do not change it."""
+        import networkx
+
+        graph: networkx.DiGraph[int] = networkx.DiGraph()
+        graph.add_nodes_from(range(len(self.blocks)))
+        graph.add_edges_from(
+            (index, successor) for index, block in enumerate(self.blocks) for successor in block.successors
+        )
+        return graph
+
+
+@dataclass(frozen=True, slots=True)
+class Weights:
+    """How often inference says that each block and each edge of a `Cfg` runs."""
+
+    blocks: tuple[int, ...]
+    edges: dict[Edge, int]
