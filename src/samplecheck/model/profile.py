@@ -11,9 +11,18 @@ from samplecheck.model.tables import ABSENT, NameTable, PairTable
 
 # Counts are unsigned 64-bit numbers. The arrays hold their bits; `unsigned` gives the value.
 _COUNT_RANGE: Final = 1 << 64
-_ALL_ONES: Final = -1
+_SIGNED_RANGE: Final = 1 << 63
+_SMALL_COUNT: Final = 1 << 61
+SATURATED: Final = -1
 
 _NAME_BITS: Final = 32
+
+# Bits of an instance's attributes.
+SHOULD_BE_INLINED: Final = 2
+DUPLICATED_INTO_BASE: Final = 4  # its samples are in the function's top-level instance too
+
+MAX_INLINE_DEPTH: Final = 512
+MAX_CONTEXT_FRAMES: Final = 4096
 
 
 class Keys(Enum):
@@ -29,14 +38,18 @@ def unsigned(bits: i64) -> int:
     return int(bits) if bits >= 0 else int(bits) + _COUNT_RANGE
 
 
+def stored(count: int) -> i64:
+    """The inverse of `unsigned`, saturating at 2**64 - 1."""
+    if count >= _COUNT_RANGE:
+        return SATURATED
+    return count if count < _SIGNED_RANGE else count - _COUNT_RANGE
+
+
 def add_counts(a: i64, b: i64) -> i64:
     """Add two stored counts, saturating at 2**64 - 1."""
-    if a == 0:
-        return b
-    total = unsigned(a) + unsigned(b)
-    if total >= _COUNT_RANGE:
-        return _ALL_ONES
-    return total if 2 * total < _COUNT_RANGE else total - _COUNT_RANGE
+    if 0 <= a < _SMALL_COUNT and 0 <= b < _SMALL_COUNT:
+        return a + b
+    return stored(unsigned(a) + unsigned(b))
 
 
 class Profile:
@@ -44,16 +57,30 @@ class Profile:
 
     An instance is one copy of a function: at the top level, or inlined at a call site of its
     parent. A parent's row is always below its children's. Repeated entries add up.
+
+    A calling context is stored as if each frame were inlined into its caller. A frame that only
+    leads to other contexts has no records, and its checksum is 0, which always means unknown.
     """
 
     def __init__(self, path: str, format: str) -> None:
         self.path = path
         self.format = format
+        # SHA-256 of the input after decompression, in hexadecimal.
+        self.digest = ""
         self.keys = Keys.BASE
         # With hashed names, each name is the decimal MD5 hash of the real one.
         self.hashed_names = False
         # What the reader accepted although a compiler would refuse or misread it.
         self.warnings: list[Diagnostic] = []
+
+        # A partial profile covers only some of the program, so absence does not mean cold.
+        self.partial = False
+        # The functions that the profiled binary had, sampled or not; empty without a symbol list.
+        self.symbols: list[str] = []
+        # How the file is stored, in words for people: "gzip", "split-layout", ...
+        self.storage: list[str] = []
+        # The version word of a gcov file.
+        self.gcov_version = 0
 
         self.names = NameTable()
 
@@ -65,6 +92,8 @@ class Profile:
         self.instance_head: vec[i64] = vec[i64]()
         self.instance_checksum: vec[i64] = vec[i64]()
         self.instance_attributes: vec[i64] = vec[i64]()
+        # In a context-sensitive profile, the instance of each context's last frame.
+        self.contexts: vec[i64] = vec[i64]()
 
         self._records = PairTable()
         self.record_count: vec[i64] = vec[i64]()
@@ -102,6 +131,17 @@ class Profile:
         else:
             self.instance_total[row] = add_counts(self.instance_total[row], total)
             self.instance_head[row] = add_counts(self.instance_head[row], head)
+        return row
+
+    def add_context(self, names: vec[i64], sites: vec[i64], total: i64, head: i64) -> i64:
+        """Frames come outermost first, and `sites[i]` is where frame `i` calls the next."""
+        row: i64 = ABSENT
+        site: i64 = 0
+        last = len(names) - 1
+        for frame in range(last + 1):
+            row = self.add_instance(row, site, names[frame], total, head if frame == last else 0)
+            site = sites[frame]
+        self.contexts = append(self.contexts, row)
         return row
 
     def add_record(self, instance: i64, location: i64, count: i64) -> i64:
