@@ -1,22 +1,34 @@
 """From a path to a `Profile`."""
 
 import hashlib
-from pathlib import Path
 
 from samplecheck.errors import MalformedError, SamplecheckError
+from samplecheck.model.filekinds import FileKind
 from samplecheck.model.profile import Profile
-from samplecheck.scan.profile_text import TextScanner
+from samplecheck.profiles.source import Source, display_path, load
+from samplecheck.profiles.text import read_text
 
 
 def read_profile(path: str) -> Profile:
+    """Read a sample profile in any format, compressed or not. `-` is standard input."""
+    shown = display_path(path)
     try:
-        data = Path(path).read_bytes()
-    except OSError as error:
-        raise SamplecheckError(error.strerror or str(error), remedy="check the path", path=path) from None
-    profile = Profile(path, "text")
-    profile.digest = hashlib.sha256(data).hexdigest()
+        return parse_profile(load(path), shown)
+    except MemoryError:
+        raise SamplecheckError(
+            "there is not enough memory to read the profile", remedy="run with more memory", path=shown
+        ) from None
+
+
+def parse_profile(source: Source, path: str) -> Profile:
     try:
-        TextScanner(data, profile).scan()
+        profile = _parse(source.kind, source.data, path)
     except MalformedError as error:
-        raise error.in_file(path, "correct the line") from None
+        raise error.in_file(path, "the file is damaged or cut off: copy or generate it again") from None
+    profile.digest = hashlib.sha256(source.data).hexdigest()
+    profile.storage = [*source.wrappers, *profile.storage]
     return profile
+
+
+def _parse(kind: FileKind, data: bytes, path: str) -> Profile:
+    return read_text(data, path)

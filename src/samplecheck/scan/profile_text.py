@@ -295,4 +295,4 @@ def _is_digit(byte: i64) -> bool:
 
 
 def _is_blank(byte: i64) -> bool:
-    return byte == _SPACE or byte == _TAB  # noqa: SIM109 - compiled, `in` would box the byte
+    return byte == _SPACE or byte == _TAB
