@@ -1,7 +1,7 @@
 """The one profile model. Every format is read into these flat arrays."""
 
 from enum import Enum
-from typing import Final
+from typing import Final, NamedTuple
 
 from librt.vecs import append, vec
 from mypy_extensions import i64
@@ -32,6 +32,15 @@ class Keys(Enum):
     FLOW_SENSITIVE = "flow-sensitive"  # line offset and the whole discriminator
     GCOV = "gcov"  # line offset and the DWARF discriminator, in 16 bits
     PROBES = "probes"  # pseudo-probe id
+
+
+class Summary(NamedTuple):
+    """The figures of `llvm-profdata show --detailed-summary`."""
+
+    functions: int  # at the top level, or at the end of a context
+    records: int
+    samples: int  # wraps at 64 bits, as LLVM's sum does
+    hot_threshold: int
 
 
 def unsigned(bits: i64) -> int:
@@ -79,8 +88,10 @@ class Profile:
         self.symbols: list[str] = []
         # How the file is stored, in words for people: "gzip", "split-layout", ...
         self.storage: list[str] = []
-        # The version word of a gcov file.
-        self.gcov_version = 0
+        # For a gcov file: "1", "2", "3" or "*704".
+        self.gcov_version = ""
+        # What an LLVM binary profile says about itself. The compiler takes its word.
+        self.stored_summary: Summary | None = None
 
         self.names = NameTable()
 

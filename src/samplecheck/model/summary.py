@@ -5,45 +5,39 @@ from typing import Final
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
-from samplecheck.model.profile import DUPLICATED_INTO_BASE, Profile, unsigned
+from samplecheck.model.profile import DUPLICATED_INTO_BASE, Profile, Summary, unsigned
 from samplecheck.model.tables import ABSENT, PairTable
 
 # The hot records are the largest ones that together hold this share of the samples.
-_HOT_CUTOFF: Final = 990_000
+HOT_CUTOFF: Final = 990_000
 _CUTOFF_SCALE: Final = 1_000_000
 _COUNT_RANGE: Final = 1 << 64
 
 
-class Summary:
-    def __init__(self, profile: Profile) -> None:
-        if len(profile.contexts):
-            profile = _merge_contexts(profile)
-        self.functions: int = sum(1 for parent in profile.instance_parent if parent == ABSENT)
-        self._histogram: list[tuple[int, int]] = _histogram(profile)
-        self.records: int = sum(records for _, records in self._histogram)
-        self.exact_samples: int = sum(count * records for count, records in self._histogram)
+def summarise(profile: Profile) -> Summary:
+    if profile.stored_summary is not None:
+        return profile.stored_summary
+    if len(profile.contexts):
+        profile = _merge_contexts(profile)
+    histogram = _histogram(profile)
+    samples = sum(count * records for count, records in histogram) % _COUNT_RANGE
 
-    @property
-    def samples(self) -> int:
-        """LLVM's sum, which wraps at 64 bits."""
-        return self.exact_samples % _COUNT_RANGE
+    goal = samples * HOT_CUTOFF // _CUTOFF_SCALE
+    reached = 0
+    threshold = 0
+    for count, records in histogram:
+        if reached >= goal:
+            break
+        threshold = count
+        reached = (reached + count * records) % _COUNT_RANGE
 
-    @property
-    def hot_threshold(self) -> int:
-        goal = self.samples * _HOT_CUTOFF // _CUTOFF_SCALE
-        reached = 0
-        threshold = 0
-        for count, records in self._histogram:
-            if reached >= goal:
-                break
-            threshold = count
-            reached = (reached + count * records) % _COUNT_RANGE
-        return threshold
+    functions = sum(1 for parent in profile.instance_parent if parent == ABSENT)
+    return Summary(functions, sum(records for _, records in histogram), samples, threshold)
 
 
 def hot_threshold(profile: Profile) -> int:
     """The smallest count that LLVM calls hot; 0 in a profile with fewer than two samples."""
-    return Summary(profile).hot_threshold
+    return summarise(profile).hot_threshold
 
 
 def duplicated_instances(profile: Profile) -> vec[bool]:

@@ -5,8 +5,19 @@ import hashlib
 from samplecheck.errors import MalformedError, SamplecheckError
 from samplecheck.model.filekinds import FileKind
 from samplecheck.model.profile import Profile
+from samplecheck.profiles.gcov import read_gcov
+from samplecheck.profiles.llvm_binary import read_compact, read_extbinary, read_raw
 from samplecheck.profiles.source import Source, display_path, load
 from samplecheck.profiles.text import read_text
+
+_READERS = {
+    FileKind.TEXT_PROFILE: read_text,
+    FileKind.TEXT: read_text,  # which then says what is wrong with it
+    FileKind.RAW_PROFILE: read_raw,
+    FileKind.COMPACT_PROFILE: read_compact,
+    FileKind.EXTBINARY_PROFILE: read_extbinary,
+    FileKind.GCOV_PROFILE: read_gcov,
+}
 
 
 def read_profile(path: str) -> Profile:
@@ -22,13 +33,9 @@ def read_profile(path: str) -> Profile:
 
 def parse_profile(source: Source, path: str) -> Profile:
     try:
-        profile = _parse(source.kind, source.data, path)
+        profile = _READERS[source.kind](source.data, path)
     except MalformedError as error:
         raise error.in_file(path, "the file is damaged or cut off: copy or generate it again") from None
     profile.digest = hashlib.sha256(source.data).hexdigest()
     profile.storage = [*source.wrappers, *profile.storage]
     return profile
-
-
-def _parse(kind: FileKind, data: bytes, path: str) -> Profile:
-    return read_text(data, path)

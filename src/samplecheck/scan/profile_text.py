@@ -295,4 +295,4 @@ def _is_digit(byte: i64) -> bool:
 
 
 def _is_blank(byte: i64) -> bool:
-    return byte == _SPACE or byte == _TAB
+    return byte in (_SPACE, _TAB)
