@@ -1,1 +1,52 @@
-"""Check how much of an AutoFDO sample profile still lands on the right code."""
+"""Check how much of an AutoFDO sample profile still lands on the right code.
+
+What `__all__` lists is public. All other modules are private.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from samplecheck.version import __version__
+
+if TYPE_CHECKING:
+    from samplecheck.api import check
+    from samplecheck.errors import SamplecheckError
+    from samplecheck.model.diagnostics import Diagnostic
+    from samplecheck.model.results import FunctionResult, Metric, Status, Tally
+    from samplecheck.model.verdict import CheckResult, Verdict
+
+__all__ = [
+    "CheckResult",
+    "Diagnostic",
+    "FunctionResult",
+    "Metric",
+    "SamplecheckError",
+    "Status",
+    "Tally",
+    "Verdict",
+    "__version__",
+    "check",
+]
+
+# Imported on first use, so that `--help` and `--version` do not load the readers.
+_HOMES = {
+    "CheckResult": "model.verdict",
+    "Diagnostic": "model.diagnostics",
+    "FunctionResult": "model.results",
+    "Metric": "model.results",
+    "SamplecheckError": "errors",
+    "Status": "model.results",
+    "Tally": "model.results",
+    "Verdict": "model.verdict",
+    "check": "api",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -28,6 +28,10 @@ class Status(StrEnum):
     MISSING = "missing"
     UNJUDGED = "unjudged"
 
+    @property
+    def blamed(self) -> bool:
+        return self not in (Status.FRESH, Status.UNJUDGED)
+
 
 class Metric(StrEnum):
     SAMPLES = "samples"

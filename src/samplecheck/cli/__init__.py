@@ -1,0 +1,41 @@
+"""The command line. Whatever goes wrong, it ends with one message and never with a failed gate's status."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from samplecheck.cli.status import ExitStatus
+from samplecheck.errors import SamplecheckError
+
+TRACEBACK_VARIABLE = "SAMPLECHECK_TRACEBACK"
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    try:
+        from samplecheck.cli.app import app
+
+        app(args=arguments, prog_name="samplecheck")
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+    except Exception as error:
+        _report(error)
+        sys.exit(ExitStatus.ERROR)
+
+
+def _report(error: Exception) -> None:
+    from samplecheck.cli.output import tell, view_of
+    from samplecheck.reports.messages import with_remedy
+
+    if os.environ.get(TRACEBACK_VARIABLE):
+        import traceback
+
+        tell("".join(traceback.format_exception(error)))
+    if isinstance(error, SamplecheckError):
+        cause, remedy = str(error), error.remedy
+    elif isinstance(error, MemoryError):
+        cause, remedy = "out of memory", "run it where there is more memory"
+    else:
+        cause = f"internal error: {type(error).__name__}: {error}"
+        remedy = f"report this as a bug in samplecheck, with the output that {TRACEBACK_VARIABLE}=1 gives"
+    tell(with_remedy(view_of(sys.stderr), "error", cause, remedy))

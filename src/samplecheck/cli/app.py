@@ -1,0 +1,85 @@
+"""The commands, and the rule that `check` may be left out.
+
+A command's module imports the library inside its function, so that `--help` stays quick.
+"""
+
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from samplecheck.cli import check
+from samplecheck.cli.runtime import is_compiled
+from samplecheck.version import __version__
+
+DEFAULT_COMMAND = "check"
+_TYPO_SIMILARITY = 0.8
+
+
+# The contexts are `Any` because typer has them from click or from its own copy, by version.
+class _Commands(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if args and not self._is_meant_for_group(ctx, args[0]):
+            args = [DEFAULT_COMMAND, *args]
+        return super().parse_args(ctx, args)
+
+    def _is_meant_for_group(self, ctx: Any, word: str) -> bool:
+        if word in self.commands or any(word in option.opts for option in self.get_params(ctx)):
+            return True
+        is_typo = get_close_matches(word, self.commands, cutoff=_TYPO_SIMILARITY)
+        return bool(is_typo) and word.isalpha() and not Path(word).exists()
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (EOFError, BrokenPipeError) as error:
+            # typer would turn these into status 1, which means that the gate failed.
+            raise RuntimeError(repr(error)) from error
+
+    def shell_complete(self, ctx: Any, incomplete: str) -> list[Any]:
+        default = self.commands[DEFAULT_COMMAND]
+        inner = default.make_context(DEFAULT_COMMAND, [], parent=ctx, resilient_parsing=True)
+        items = super().shell_complete(ctx, incomplete) + default.shell_complete(inner, incomplete)
+        return list({item.value: item for item in items}.values())
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        super().format_options(ctx, formatter)
+        options = [p for p in self.commands[DEFAULT_COMMAND].params if p.param_type_name == "option"]
+        with formatter.section(f"Options of {DEFAULT_COMMAND}"):
+            formatter.write_dl([row for option in options if (row := option.get_help_record(ctx))])
+
+
+app = typer.Typer(
+    cls=_Commands,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    subcommand_metavar="[COMMAND] ARGS...",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    epilog=check.EXIT_STATUS_HELP,
+)
+app.command(epilog=check.EXIT_STATUS_HELP)(check.check)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"samplecheck {__version__} ({'compiled' if is_compiled() else 'interpreted'})")
+        raise typer.Exit
+
+
+@app.callback()
+def _samplecheck(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Check how much of an AutoFDO sample profile still lands on the right code.
+
+    Without a command, samplecheck runs `check`:
+
+    \b
+      samplecheck --min-coverage 80 prof.txt app
+      samplecheck --baseline main.json --max-drop 2 prof.afdo app libapp.so
+    """

@@ -1,0 +1,115 @@
+"""`samplecheck check`: the gate."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from samplecheck.cli import options
+from samplecheck.cli.runtime import working
+from samplecheck.cli.status import ExitStatus
+from samplecheck.reports import CHECK_FORMATS
+
+EXIT_STATUS_HELP = "Exit status: 0 the gate passes, 1 it fails, 2 bad usage, bad input or no way to judge."
+
+MinCoverage = Annotated[
+    str | None,
+    typer.Option(
+        "--min-coverage",
+        "--fail-under",
+        metavar="N",
+        help="Fail when less than N% of the profile matches, and warn about each function below N.",
+    ),
+]
+Metric = Annotated[
+    str,
+    typer.Option(
+        "--metric",
+        metavar="samples|records",
+        autocompletion=options.completing(("samples", "records")),
+        help="What coverage counts.",
+    ),
+]
+PerFunction = Annotated[
+    bool,
+    typer.Option(
+        "--per-function/--no-per-function",
+        show_default=False,
+        help="Also fail when a hot function is below N.",
+    ),
+]
+Baseline = Annotated[
+    str | None, typer.Option("--baseline", metavar="FILE", help="Compare with this earlier JSON report.")
+]
+MaxDrop = Annotated[
+    str | None,
+    typer.Option("--max-drop", metavar="POINTS", help="Fail when coverage is further below the baseline's."),
+]
+ExitZero = Annotated[
+    bool,
+    typer.Option("--exit-zero/--no-exit-zero", show_default=False, help="Exit with 0 when the gate fails."),
+]
+Include = Annotated[
+    list[str] | None,
+    typer.Option("--include", metavar="GLOB", help="Count only functions with such a name or source path."),
+]
+Exclude = Annotated[
+    list[str] | None,
+    typer.Option("--exclude", metavar="GLOB", help="Leave out functions with such a name or source path."),
+]
+SourceRoot = Annotated[
+    str | None,
+    typer.Option(
+        "--source-root",
+        metavar="DIR",
+        help="Where the repository was during the build. The default is the current Git work tree.",
+    ),
+]
+Top = Annotated[int, typer.Option("--top", metavar="N", min=0, help="List N functions; 0 lists all.")]
+
+
+def check(
+    profile: options.Profile,
+    targets: options.Targets,
+    min_coverage: MinCoverage = None,
+    metric: Metric = "samples",
+    per_function: PerFunction = False,
+    baseline: Baseline = None,
+    max_drop: MaxDrop = None,
+    exit_zero: ExitZero = False,
+    source_root: SourceRoot = None,
+    remap: options.Remap = None,
+    format: Annotated[list[str] | None, options.format_option(CHECK_FORMATS)] = None,
+    output: options.Output = None,
+    top: Top = 5,
+    config: options.Config = None,
+    no_config: options.NoConfig = False,
+) -> None:
+    """Say how much of a profile matches a build, and gate on it."""
+    from samplecheck import api
+    from samplecheck.cli.output import Destination, plan_reports, tell, view_of, write_reports
+    from samplecheck.model.verdict import Verdict
+    from samplecheck.reports import messages, render_check
+
+    plan = plan_reports(format, output, CHECK_FORMATS, [profile, *targets, baseline, remap, config])
+    with working() as progress:
+        result = api.check(
+            profile,
+            targets,
+            min_coverage=min_coverage,
+            metric=metric,
+            per_function=per_function,
+            baseline=baseline,
+            max_drop=max_drop,
+            source_root=source_root,
+            remap=remap,
+            progress=progress,
+        )
+    log = view_of(sys.stderr, top)
+    tell(messages.warnings(result, log))
+    write_reports(plan, lambda format, view: render_check(format, result, view), top)
+    tell(messages.errors(result, log, with_cause=Destination("table", None) not in plan))
+    if result.verdict is Verdict.UNKNOWN:
+        raise typer.Exit(ExitStatus.ERROR)
+    if result.verdict is Verdict.FAIL and not exit_zero:
+        raise typer.Exit(ExitStatus.FAIL)

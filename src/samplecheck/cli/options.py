@@ -1,0 +1,55 @@
+"""Arguments and options that several commands take. `config.py` says which a file can set."""
+
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any
+
+import typer
+
+from samplecheck.cli.config import apply_configuration, skip_configuration
+
+
+def completing(words: Sequence[str]) -> Callable[[str], list[str]]:
+    def complete(incomplete: str) -> list[str]:
+        return [word for word in words if word.startswith(incomplete)]
+
+    return complete
+
+
+def format_option(formats: Sequence[str]) -> Any:
+    """For a parameter `format: Annotated[list[str] | None, ...]`, which `plan_reports` then reads."""
+    return typer.Option(
+        "--format",
+        metavar="FORMAT[:FILE]",
+        autocompletion=completing(formats),
+        help=f"{', '.join(formats)}. The default is table. Repeat it for several reports.",
+    )
+
+
+Profile = Annotated[str, typer.Argument(metavar="PROFILE", help="The profile, or - for standard input.")]
+Targets = Annotated[
+    list[str], typer.Argument(metavar="TARGET", help="The build to check: a program and its libraries.")
+]
+Output = Annotated[
+    str | None,
+    typer.Option("--output", "-o", metavar="FILE", help="Write the report here, not to standard output."),
+]
+Remap = Annotated[
+    str | None,
+    typer.Option("--remap", metavar="FILE", help="Name equivalences, as for -fprofile-remapping-file."),
+]
+Config = Annotated[
+    str | None,
+    typer.Option(
+        "--config",
+        metavar="FILE",
+        is_eager=True,
+        callback=apply_configuration,
+        help="Read settings from this file, not from samplecheck.toml or pyproject.toml.",
+    ),
+]
+NoConfig = Annotated[
+    bool,
+    typer.Option(
+        "--no-config", is_eager=True, callback=skip_configuration, help="Look for no settings file."
+    ),
+]

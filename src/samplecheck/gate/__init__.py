@@ -1,0 +1,1 @@
+"""Thresholds, scope and baseline: from what the analysis found to a verdict."""

@@ -1,0 +1,169 @@
+"""The gate: one pure function from findings to a verdict. It compares exact counts."""
+
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+
+from samplecheck.gate.baseline import Baseline, compare, differences, regressions
+from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.percent import decimal_text, percent_text, share_text
+from samplecheck.model.results import Findings, FunctionResult, Metric, Status, Tally
+from samplecheck.model.targets import Compiler
+from samplecheck.model.text import counted
+from samplecheck.model.verdict import CheckResult, Comparison, Inputs, Scope, Thresholds, Verdict
+
+MAX_PERCENT_WITHOUT_DEBUG_INFO = 20
+_FUNCTIONS_NAMED = 10
+_REFRESH = "collect a new profile from this version of the program"
+
+Failure = tuple[Diagnostic, Sequence[FunctionResult]]
+"""A reason to fail, and the functions behind it."""
+
+
+def decide(
+    findings: Findings, thresholds: Thresholds, inputs: Inputs, scope: Scope, baseline: Baseline | None
+) -> CheckResult:
+    coverage = (findings.samples if thresholds.metric is Metric.SAMPLES else findings.records).coverage
+    diagnostics = findings.diagnostics
+    comparison = None
+    flagged: Iterable[FunctionResult] = ()
+    if obstacle := _obstacle(findings, scope):
+        verdict, reasons = Verdict.UNKNOWN, [obstacle]
+    else:
+        assert coverage is not None
+        below = _functions_below(findings, thresholds)
+        failures = _minimum_failures(findings, coverage, thresholds, below)
+        if baseline:
+            comparison = compare(baseline, findings, coverage, thresholds.metric, inputs.profile_digest)
+            diagnostics += tuple(differences(baseline, inputs.profile_digest, scope))
+            failures = _drop_failures(findings, baseline, comparison, thresholds) + failures
+        verdict = Verdict.FAIL if failures else Verdict.PASS
+        reasons = [reason for reason, _ in failures]
+        named = [function for _, functions in failures for function in functions] + below
+        flagged = {id(function): function for function in named}.values()
+    return CheckResult(
+        verdict=verdict,
+        reasons=tuple(reasons),
+        inputs=inputs,
+        thresholds=thresholds,
+        scope=scope,
+        samples=findings.samples,
+        records=findings.records,
+        functions=findings.functions,
+        flagged=tuple(flagged),
+        diagnostics=diagnostics,
+        baseline=comparison,
+    )
+
+
+def _obstacle(findings: Findings, scope: Scope) -> Diagnostic | None:
+    """Why there can be no answer."""
+    total, blind = findings.samples.total, findings.samples_without_debug_info
+    if not total and scope.samples_left_out:
+        return Diagnostic(
+            "nothing-in-scope",
+            f"--include and --exclude leave out all {counted(scope.samples_left_out, 'sample')}",
+            "widen the patterns; `--format json` without them lists the names and files",
+        )
+    if not total:
+        return Diagnostic(
+            "no-samples",
+            "the profile has no samples",
+            "record the program under load for longer, and convert the recording with the binary that ran",
+        )
+    if 100 * blind > MAX_PERCENT_WITHOUT_DEBUG_INFO * total:
+        return Diagnostic(
+            "too-little-debug-info",
+            f"{share_text(blind, total)} of the samples are in code without usable debug information, "
+            f"and the limit is {MAX_PERCENT_WITHOUT_DEBUG_INFO}%",
+            _debug_remedy(findings),
+            blind,
+        )
+    if not findings.samples.judged:
+        return Diagnostic(
+            "nothing-judged",
+            "none of the samples is on a source line that could be judged",
+            "check that the profile's offsets count from the first line of each function",
+            total,
+        )
+    return None
+
+
+def _debug_remedy(findings: Findings) -> str:
+    """The analysis knows more than we do: which compiler it was, or that a debug file is absent."""
+    unjudged = {function.name for function in findings.functions if function.status is Status.UNJUDGED}
+    for diagnostic in findings.diagnostics:
+        if diagnostic.samples and not unjudged.isdisjoint(diagnostic.functions):
+            return diagnostic.remedy
+    return f"rebuild with {Compiler.UNKNOWN.debug_flags}, and check the file before it is stripped"
+
+
+def _functions_below(findings: Findings, thresholds: Thresholds) -> list[FunctionResult]:
+    if thresholds.min_coverage is None:
+        return []
+    numerator, denominator = thresholds.min_coverage.as_integer_ratio()
+
+    def is_below(tally: Tally) -> bool:
+        return 100 * tally.matched * denominator < numerator * tally.judged
+
+    return [function for function in findings.functions if is_below(function.tally(thresholds.metric))]
+
+
+def _minimum_failures(
+    findings: Findings, coverage: Fraction, thresholds: Thresholds, below: list[FunctionResult]
+) -> list[Failure]:
+    if thresholds.min_coverage is None:
+        return []
+    minimum = f"the minimum of {thresholds.min_coverage:f}%"
+    failures = []
+    if coverage < thresholds.min_coverage:
+        named = {id(f) for f in below + _most_to_blame(findings, Fraction(thresholds.min_coverage))}
+        failures.append(
+            _failure(
+                "coverage-below-minimum",
+                f"{percent_text(coverage, thresholds.places)} of {thresholds.metric} match, below {minimum}",
+                [function for function in findings.functions if id(function) in named],
+            )
+        )
+    if thresholds.per_function and (hot := [function for function in below if function.hot]):
+        verb = "is" if len(hot) == 1 else "are"
+        message = f"{counted(len(hot), 'hot function')} {verb} below {minimum}"
+        failures.append(_failure("function-below-minimum", message, hot))
+    return failures
+
+
+def _most_to_blame(findings: Findings, minimum: Fraction) -> list[FunctionResult]:
+    """The worst function, and as many more as it takes to account for the shortfall.
+
+    A caller can match well itself and still lose everything that was inlined into it.
+    """
+    shortfall = minimum * findings.samples.judged // 100 - findings.samples.matched
+    culprits: list[FunctionResult] = []
+    for function in findings.functions:
+        if not function.lost_samples or (culprits and shortfall <= 0):
+            break
+        culprits.append(function)
+        shortfall -= function.lost_samples
+    return culprits
+
+
+def _drop_failures(
+    findings: Findings, baseline: Baseline, comparison: Comparison, thresholds: Thresholds
+) -> list[Failure]:
+    if thresholds.max_drop is None or -comparison.change <= thresholds.max_drop:
+        return []
+    places = thresholds.places
+    message = (
+        f"coverage fell by {decimal_text(comparison.change, places).removeprefix('-')} points from the "
+        f"baseline's {percent_text(comparison.coverage, places)}, and {thresholds.max_drop:f} are allowed"
+    )
+    # A fall need not come from an edit: another optimiser can leave lines without code.
+    culprits = [r.function for r in comparison.newly_drifted or regressions(baseline, findings)]
+    culprits = culprits or [function for function in findings.functions if function.records.lost]
+    return [
+        _failure("coverage-dropped", message, culprits, f"{_REFRESH}, or accept the fall in a new baseline")
+    ]
+
+
+def _failure(code: str, message: str, functions: list[FunctionResult], remedy: str = _REFRESH) -> Failure:
+    names = tuple(function.name for function in functions[:_FUNCTIONS_NAMED])
+    return Diagnostic(code, message, remedy, functions=names), functions

@@ -1,0 +1,28 @@
+"""Percentages for display. They round down, so a printed figure never contradicts a verdict."""
+
+from fractions import Fraction
+
+
+def percent_number(part: int, whole: int, places: int) -> float | None:
+    """None when there is nothing to measure."""
+    scale: int = 10**places
+    return 100 * scale * part // whole / scale if whole else None
+
+
+def decimal_text(value: Fraction, places: int) -> str:
+    scaled = value.numerator * 10**places // value.denominator
+    units, decimals = divmod(abs(scaled), 10**places)
+    return ("-" if scaled < 0 else "") + (f"{units}.{decimals:0{places}}" if places else str(units))
+
+
+def percent_text(value: Fraction | None, places: int = 1) -> str:
+    return "-" if value is None else decimal_text(value, places) + "%"
+
+
+def share_text(part: int, whole: int, places: int = 1) -> str:
+    """A part that is there never reads as zero."""
+    if not whole:
+        return "-"
+    smallest = Fraction(1, 10**places)
+    share = Fraction(100 * part, whole)
+    return "<" + percent_text(smallest, places) if 0 < share < smallest else percent_text(share, places)

@@ -1,0 +1,107 @@
+"""What the gate asks for and what it decides."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from enum import StrEnum
+from fractions import Fraction
+
+from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.results import FunctionResult, Metric, Tally
+
+SCHEMA_VERSION = 1
+"""Of every JSON report. It changes only when a key goes away or changes its meaning."""
+
+
+class Verdict(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True, slots=True)
+class Thresholds:
+    """Decimal, because 80.1 has no exact binary form and exactly 80.1% must pass."""
+
+    min_coverage: Decimal | None = None
+    metric: Metric = Metric.SAMPLES
+    per_function: bool = False
+    max_drop: Decimal | None = None
+
+    @property
+    def places(self) -> int:
+        """The decimals that a figure needs to show on which side of the thresholds it lies."""
+        limits = (self.min_coverage, self.max_drop)
+        return max([1, *(len(f"{limit:f}".partition(".")[2]) for limit in limits if limit is not None)])
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """The patterns that chose the functions, and what they left out."""
+
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    functions_left_out: int = 0
+    samples_left_out: int = 0
+    records_left_out: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Regression:
+    """A function that loses a larger share of the samples than in the baseline."""
+
+    function: FunctionResult
+    points: Fraction
+    """The percentage points of coverage, by samples, that it newly costs."""
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    """This build beside an earlier report."""
+
+    path: str
+    coverage: Fraction
+    """The baseline's, by this check's metric."""
+    change: Fraction
+    """In percentage points; negative for a fall."""
+    same_profile: bool
+    newly_drifted: tuple[Regression, ...]
+    """Worst first."""
+
+
+@dataclass(frozen=True, slots=True)
+class Inputs:
+    profile: str
+    profile_digest: str
+    targets: tuple[str, ...]
+    source_root: str
+    """Source paths below this directory are reported relative to it."""
+
+
+@dataclass(frozen=True, slots=True)
+class CheckResult:
+    """Everything that a check found and decided. Each report format prints this."""
+
+    verdict: Verdict
+    reasons: tuple[Diagnostic, ...]
+    """Why the verdict is not `pass`."""
+    inputs: Inputs
+    thresholds: Thresholds
+    scope: Scope
+    samples: Tally
+    records: Tally
+    functions: tuple[FunctionResult, ...]
+    """Worst first."""
+    flagged: tuple[FunctionResult, ...]
+    """The functions that get a warning, those behind a failure first."""
+    diagnostics: tuple[Diagnostic, ...]
+    baseline: Comparison | None
+
+    @property
+    def tally(self) -> Tally:
+        """The samples or the records, whichever the gate counts."""
+        return self.samples if self.thresholds.metric is Metric.SAMPLES else self.records
+
+    @property
+    def coverage(self) -> Fraction | None:
+        """The exact percentage; None when nothing could be judged."""
+        return self.tally.coverage

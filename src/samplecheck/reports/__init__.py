@@ -1,0 +1,16 @@
+"""One renderer for each format. They print a finished result and decide nothing."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from samplecheck.model.verdict import CheckResult
+    from samplecheck.reports.terminal import View
+
+CHECK_FORMATS = ("table", "json")
+"""Each is a module of this package with a `render(result, view)`, imported when it is asked for."""
+
+
+def render_check(format: str, result: "CheckResult", view: "View") -> str:
+    report: str = import_module(f"{__name__}.{format}").render(result, view)
+    return report

@@ -1,0 +1,53 @@
+"""Compiler-style lines for standard error."""
+
+from collections.abc import Iterable
+
+from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.text import printable
+from samplecheck.model.verdict import CheckResult, Verdict
+from samplecheck.reports import wording
+from samplecheck.reports.terminal import Colour, View, inert
+
+_COLOURS = {"error": Colour.RED, "warning": Colour.MAGENTA, "note": Colour.CYAN, "remedy": Colour.CYAN}
+
+
+def message(view: View, level: str, text: str, place: str = "") -> str:
+    origin = view.paint(printable(place or "samplecheck") + ":", Colour.BOLD)
+    return inert(f"{origin} {view.paint(level + ':', _COLOURS[level])} {printable(text)}\n")
+
+
+def with_remedy(view: View, level: str, text: str, remedy: str) -> str:
+    return message(view, level, text) + message(view, "remedy", remedy)
+
+
+def diagnostic_warnings(view: View, diagnostics: Iterable[Diagnostic]) -> str:
+    return "".join(with_remedy(view, "warning", f"{d.message} [{d.code}]", d.remedy) for d in diagnostics)
+
+
+def warnings(result: CheckResult, view: View) -> str:
+    """About the inputs, then about each flagged function."""
+    lines = [diagnostic_warnings(view, (d for d in result.diagnostics if not d.samples))]
+    shown = result.flagged[: view.limit]
+    for function in shown:
+        file = wording.path(result, function)
+        lines.append(message(view, "warning", wording.figures(function), wording.place(file, function.line)))
+        if function.explanation:
+            place = wording.place(file, wording.drift_line(function))
+            lines.append(message(view, "note", function.explanation, place))
+    if hidden := len(result.flagged) - len(shown):
+        lines.append(message(view, "note", wording.more(hidden)))
+    return "".join(lines)
+
+
+def errors(result: CheckResult, view: View, *, with_cause: bool) -> str:
+    """Why the verdict is not `pass`. `with_cause` is for when no table says where the samples went."""
+    if result.verdict is Verdict.PASS:
+        return ""
+    lines = []
+    if with_cause:
+        lines += [message(view, "note", f"{d.message} [{d.code}]") for d in wording.causes(result)[:1]]
+    if result.verdict is Verdict.UNKNOWN:
+        lines.append(with_remedy(view, "error", wording.headline(result), result.reasons[0].remedy))
+    else:
+        lines += [message(view, "error", wording.failure(reason)) for reason in result.reasons]
+    return "".join(lines)

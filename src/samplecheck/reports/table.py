@@ -1,0 +1,28 @@
+"""The report for a terminal: the verdict, the outcomes, the causes and the worst functions."""
+
+from samplecheck.model.verdict import CheckResult, Verdict
+from samplecheck.reports import wording
+from samplecheck.reports.terminal import Colour, View, inert
+
+_COLOURS = {Verdict.PASS: Colour.GREEN, Verdict.FAIL: Colour.RED, Verdict.UNKNOWN: Colour.YELLOW}
+
+
+def render(result: CheckResult, view: View) -> str:
+    sections = [_verdict(result, view)]
+    if result.samples.total:
+        sections.append(view.table(wording.OUTCOME_HEADERS, wording.outcome_rows(result), "lrrr"))
+    for cause in wording.causes(result):
+        message = view.wrap(f"{cause.message} [{cause.code}]", rest="  ")
+        sections.append(f"{message}\n{view.wrap(cause.remedy, '  remedy: ', '  ')}")
+    headers, rows, hidden = wording.function_table(result, view.limit)
+    if rows:
+        table = view.table(headers, rows, "lllrr", shrink=(0, 1))
+        sections.append(f"{table}\n{view.wrap(wording.more(hidden))}" if hidden else table)
+    return inert("\n\n".join(sections)) + "\n"
+
+
+def _verdict(result: CheckResult, view: View) -> str:
+    word = result.verdict.upper()
+    indent = " " * len(f"{word}  ")
+    lines = [view.wrap(line, indent, indent) for line in (wording.headline(result), *wording.context(result))]
+    return view.paint(word, _COLOURS[result.verdict]) + "\n".join(lines)[len(word) :]

@@ -1,0 +1,83 @@
+"""What all text for terminals and logs shares: colour, width and tables."""
+
+import re
+import textwrap
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import Enum
+
+from samplecheck.model.text import printable
+
+# GitHub's runner obeys these in any log line, whichever format printed them.
+_WORKFLOW_COMMAND = re.compile(r"^(\s*:):|(##)\[", re.MULTILINE)
+_COLUMN_GAP = 2
+_NARROWEST_COLUMN = 12
+
+
+class Colour(Enum):
+    BOLD = "1"
+    RED = "1;31"
+    GREEN = "1;32"
+    YELLOW = "1;33"
+    MAGENTA = "1;35"
+    CYAN = "1;36"
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """How to show a result. It never changes a figure."""
+
+    top: int = 0
+    """How many functions a list shows; 0 for all."""
+    width: int = 120
+    colour: bool = False
+
+    @property
+    def limit(self) -> int | None:
+        return self.top or None
+
+    def paint(self, text: str, colour: Colour) -> str:
+        return f"\x1b[{colour.value}m{text}\x1b[0m" if self.colour else text
+
+    def wrap(self, text: str, first: str = "", rest: str = "") -> str:
+        return textwrap.fill(
+            printable(text), self.width, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
+        )
+
+    def table(
+        self, headers: Sequence[str], rows: Iterable[Sequence[str]], align: str, shrink: Sequence[int] = ()
+    ) -> str:
+        """`align` has `l` or `r` for each column. Those in `shrink` give way, widest first, to fit."""
+        from tabulate import tabulate
+
+        cells = [[printable(cell) for cell in row] for row in rows]
+        # tabulate makes a column wider than its header.
+        padded_headers = [header + " " * _COLUMN_GAP for header in headers]
+        widths = [max(map(len, column)) for column in zip(padded_headers, *cells, strict=True)]
+        room = self.width - _COLUMN_GAP * (len(widths) - 1)
+        for column in shrink:
+            widths[column] = min(widths[column], self.width)
+        while shrink and sum(widths) > room:
+            widest = max(shrink, key=widths.__getitem__)
+            if widths[widest] <= _NARROWEST_COLUMN:
+                break
+            widths[widest] -= 1
+        return tabulate(
+            [[shorten(cell, width) for cell, width in zip(row, widths, strict=True)] for row in cells],
+            headers,
+            disable_numparse=True,
+            colalign=["left" if side == "l" else "right" for side in align] if cells else None,
+        )
+
+
+def shorten(text: str, width: int) -> str:
+    """Cut the middle: a name is known by its start, and a path by its end."""
+    if len(text) <= width:
+        return text
+    tail = (width - len("...")) // 2
+    return f"{text[: width - len('...') - tail]}...{text[-tail:]}"
+
+
+def inert(text: str) -> str:
+    """Keep a name or a path from reading as a command to the CI system that logs it."""
+    return _WORKFLOW_COMMAND.sub(lambda found: found[0][:-1] + f"\\x{ord(found[0][-1]):02x}", text)

@@ -1,0 +1,140 @@
+"""The sentences that several formats print. They are plain text, which each format escapes."""
+
+from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.names import display_name
+from samplecheck.model.percent import decimal_text, percent_text, share_text
+from samplecheck.model.results import FunctionResult, Outcome
+from samplecheck.model.text import counted, source_path
+from samplecheck.model.verdict import CheckResult, Verdict
+from samplecheck.reports.terminal import shorten
+
+LONGEST_NAME = 160
+"""Demangled templates run to many kilobytes. JSON has them in full."""
+
+_NAMED = 3
+_QUIET_DIVISOR = 20
+
+Rows = list[list[str]]
+
+
+def name(function: FunctionResult) -> str:
+    return shorten(function.display_name, LONGEST_NAME)
+
+
+def path(result: CheckResult, function: FunctionResult) -> str | None:
+    if not function.file:
+        return None
+    return source_path(function.file, function.directory, result.inputs.source_root)
+
+
+def drift_line(function: FunctionResult) -> int | None:
+    """The line to point at."""
+    return function.drift_line or function.line or None
+
+
+def place(file: str | None, line: int | None) -> str:
+    return f"{file}:{line}" if file and line else file or ""
+
+
+def headline(result: CheckResult) -> str:
+    if result.verdict is Verdict.UNKNOWN:
+        return f"cannot judge: {result.reasons[0].message}"
+    thresholds = result.thresholds
+    text = f"{percent_text(result.coverage, thresholds.places)} of {thresholds.metric} match"
+    limits = []
+    if thresholds.min_coverage is not None:
+        each = ", also for each hot function" if thresholds.per_function else ""
+        limits.append(f"minimum {thresholds.min_coverage:f}%{each}")
+    if thresholds.max_drop is not None:
+        limits.append(f"maximum drop {thresholds.max_drop:f} points")
+    return f"{text} ({'; '.join(limits) or 'no threshold set'})"
+
+
+def context(result: CheckResult) -> list[str]:
+    """What a reader must know to take the headline rightly."""
+    lines = []
+    if baseline := result.baseline:
+        places = result.thresholds.places
+        change = ("+" if baseline.change >= 0 else "") + decimal_text(baseline.change, places)
+        other = "" if baseline.same_profile else ", which was made with another profile"
+        lines.append(f"{change} points from the baseline's {percent_text(baseline.coverage, places)}{other}")
+    scope = result.scope
+    if scope.include or scope.exclude:
+        share = share_text(scope.samples_left_out, scope.samples_left_out + result.samples.total)
+        lines.append(
+            f"left out: {counted(scope.samples_left_out, 'sample')} ({share} of the profile) "
+            f"in {counted(scope.functions_left_out, 'function')}"
+        )
+    lines += [reason.message for reason in result.reasons if reason.code == "function-below-minimum"]
+    return lines
+
+
+def figures(function: FunctionResult) -> str:
+    samples, records = function.samples, function.records
+    text = f"{percent_text(samples.coverage, 0)} of samples match" if samples.judged else "no samples"
+    if records.judged:
+        text += (
+            f"; {records.matched} of {records.judged} available profile records "
+            f"({percent_text(records.coverage, 0)}) were applied"
+        )
+    return f"{name(function)}: {text}"
+
+
+def finding(function: FunctionResult) -> str:
+    return figures(function) + (f"; {function.explanation}" if function.explanation else "")
+
+
+def failure(reason: Diagnostic) -> str:
+    """A reason for the verdict, with the first functions behind it."""
+    worst = [shorten(display_name(function), LONGEST_NAME) for function in reason.functions[:_NAMED]]
+    return reason.message + (f"; most to blame: {', '.join(worst)}" if worst else "")
+
+
+def more(hidden: int) -> str:
+    return f"{counted(hidden, 'more function')} not shown; --top 0 shows all"
+
+
+def noteworthy(result: CheckResult) -> list[FunctionResult]:
+    """The flagged functions, then the others whose source changed."""
+    flagged = {id(function) for function in result.flagged}
+    changed = [f for f in result.functions if f.status.blamed and f.lost_samples and id(f) not in flagged]
+    return [*result.flagged, *changed]
+
+
+def causes(result: CheckResult) -> list[Diagnostic]:
+    """Every optimised build loses a few samples, which is not worth a paragraph when all is well."""
+    quiet = result.verdict is Verdict.PASS and not noteworthy(result)
+    smallest = result.samples.total // _QUIET_DIVISOR if quiet else 0
+    return [diagnostic for diagnostic in result.diagnostics if diagnostic.samples > smallest]
+
+
+OUTCOME_HEADERS = ("Outcome", "Samples", "Share", "Records")
+
+
+def outcome_rows(result: CheckResult) -> Rows:
+    """The shares are of what was judged, so that by samples the first is the coverage."""
+    rows = []
+    for outcome in Outcome:
+        samples, records = getattr(result.samples, outcome), getattr(result.records, outcome)
+        if records or outcome is Outcome.MATCHED:
+            share = "-" if outcome is Outcome.UNJUDGED else share_text(samples, result.samples.judged)
+            rows.append([outcome.replace("_", " "), f"{samples:,}", share, f"{records:,}"])
+    return rows
+
+
+def function_table(result: CheckResult, limit: int | None) -> tuple[list[str], Rows, int]:
+    """Headers, rows, and how many more there are. Against a baseline, what is new matters most."""
+    if result.baseline and (new := result.baseline.newly_drifted):
+        headers = ["Newly drifted", "Source", "Status", "Match", "Points"]
+        rows = [_row(result, r.function, decimal_text(-r.points, 2)) for r in new[:limit]]
+        return headers, rows, len(new) - len(rows)
+    worst = noteworthy(result)
+    headers = ["Function", "Source", "Status", "Match", "Lost"]
+    rows = [_row(result, f, share_text(f.lost_samples, result.samples.judged)) for f in worst[:limit]]
+    return headers, rows, len(worst) - len(rows)
+
+
+def _row(result: CheckResult, function: FunctionResult, cost: str) -> list[str]:
+    coverage = percent_text(function.tally(result.thresholds.metric).coverage, 0)
+    where = place(path(result, function), drift_line(function))
+    return [name(function), where, function.status, coverage, cost]
