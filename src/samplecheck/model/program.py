@@ -49,7 +49,8 @@ class Program:
 
         # Functions that are in a target but cannot be judged, by name.
         self.gaps: dict[str, Gap] = {}
-        # Names of one piece of code (aliases, folded functions) map to the same list.
+        # Names of one piece of code (aliases, folded functions) map to the same list. It starts
+        # with the name that the debug information uses.
         self.aliases: dict[str, list[str]] = {}
         # Functions that a target calls but expects from another file.
         self.imports: set[str] = set()
@@ -116,3 +117,9 @@ class Program:
     def add_inlined_copy(self, function: i64, body: i64) -> None:
         if self.function_host[function] == ABSENT:
             self.function_host[function] = body
+
+    def add_aliases(self, names: list[str]) -> None:
+        distinct = list(dict.fromkeys(names))
+        if len(distinct) > 1:
+            for name in distinct:
+                self.aliases[name] = distinct

@@ -1,0 +1,61 @@
+"""An out-of-line function of an ELF file."""
+
+from samplecheck.model.cfg import Cfg
+from samplecheck.model.code import Call, Frame, Span, Stack
+from samplecheck.model.tables import ABSENT
+from samplecheck.programs.elf.container import as_address
+from samplecheck.programs.elf.debug_info import DebugInfo
+from samplecheck.scan.dwarf.layout import UnitLayout
+
+
+class ElfBody:
+    """Holds only where the function is. Its unit is decoded again when someone asks."""
+
+    __slots__ = ("_debug", "_root", "_unit")
+
+    def __init__(self, debug: DebugInfo, unit: int, root: int) -> None:
+        self._debug = debug
+        self._unit = unit
+        self._root = root
+
+    def extents(self) -> list[tuple[int, int]]:
+        """Its address ranges, the one with the entry first."""
+        extents = self._debug.layout(self._unit).extents(self._root)
+        return [(as_address(start), as_address(end)) for start, end in extents]
+
+    def spans(self) -> list[Span]:
+        """In the order of their addresses."""
+        layout = self._debug.layout(self._unit)
+        segments = layout.segments(self._root)
+        callers: dict[int, Stack] = {}
+        spans = []
+        for start, end, scope, row in zip(
+            segments.starts, segments.ends, segments.scopes, segments.rows, strict=True
+        ):
+            if start != end:
+                if scope not in callers:
+                    callers[scope] = self._callers(layout, scope)
+                frame = self._frame(layout, scope, layout.rows.lines[row], layout.rows.discriminators[row])
+                spans.append(Span(as_address(start), as_address(end), (*callers[scope], frame)))
+        return spans
+
+    def calls(self) -> list[Call]:
+        return []
+
+    def cfg(self) -> Cfg | None:
+        return None
+
+    def _callers(self, layout: UnitLayout, scope: int) -> Stack:
+        scopes = layout.scopes
+        frames = []
+        while (parent := scopes.parents[scope]) != ABSENT:
+            frames.append(
+                self._frame(layout, parent, scopes.call_lines[scope], scopes.call_discriminators[scope])
+            )
+            scope = parent
+        return tuple(reversed(frames))
+
+    def _frame(self, layout: UnitLayout, scope: int, line: int, discriminator: int) -> Frame:
+        declaration = layout.declarations[scope]
+        name = self._debug.names.texts[declaration.name]
+        return Frame(name, declaration.line, line, discriminator, declaration.source_file())

@@ -1,0 +1,66 @@
+"""Reads any number of targets into one program. Their content decides how."""
+
+from collections.abc import Callable, Sequence
+
+from samplecheck.errors import SamplecheckError
+from samplecheck.model.filekinds import HEAD_SIZE, FileKind, Role, identify
+from samplecheck.model.program import Program
+from samplecheck.model.targets import Compiler, DebugLevel, Target
+from samplecheck.programs.files import TargetFile
+from samplecheck.programs.options import ReadOptions
+
+_DEFAULTS = ReadOptions()
+
+
+def read_program(paths: Sequence[str], options: ReadOptions = _DEFAULTS) -> Program:
+    program = Program()
+    files = [TargetFile(path) for path in dict.fromkeys(paths)]
+    progress = _Progress(sum(file.size for file in files), options.progress)
+    for file in files:
+        progress.start(file.size)
+        try:
+            target = _read_target(file, program, progress.advance)
+        finally:
+            file.close()
+        _require_debug_information(target)
+        program.targets.append(target)
+    return program
+
+
+def _read_target(file: TargetFile, program: Program, advance: Callable[[float], None]) -> Target:
+    kind = identify(file.read(0, HEAD_SIZE))
+    if kind is FileKind.ELF:
+        from samplecheck.programs.elf.reader import read_elf
+
+        return read_elf(file, program, advance)
+    raise kind.refusal(file.path, Role.TARGET)
+
+
+def _require_debug_information(target: Target) -> None:
+    """Without it, the target's static and inlined functions would look as if they were gone."""
+    compiled = [unit for unit in target.units if unit.compiler is not Compiler.ASSEMBLER]
+    if all(unit.debug_level is DebugLevel.NONE for unit in compiled):
+        compiler = compiled[0].compiler if compiled else Compiler.UNKNOWN
+        raise SamplecheckError(
+            "the target has no debug information: it is stripped, or was built without any",
+            remedy=f"build it with {compiler.debug_flags}, and check it before it is stripped",
+            path=target.path,
+        )
+
+
+class _Progress:
+    """Turns the share of each file that is done into bytes of all files."""
+
+    def __init__(self, total: int, report: Callable[[int, int], None] | None) -> None:
+        self._total = total
+        self._report = report
+        self._before = self._current = 0
+
+    def start(self, size: int) -> None:
+        self._before += self._current
+        self._current = size
+        self.advance(0)
+
+    def advance(self, share: float) -> None:
+        if self._report:
+            self._report(self._before + int(share * self._current), self._total)

@@ -1,0 +1,118 @@
+"""What a function is called and where it starts, gathered along its chain of origins."""
+
+from typing import Final
+
+from mypy_extensions import i64
+
+from samplecheck.model.tables import ABSENT, NameTable, PairTable
+from samplecheck.model.targets import NO_FILE, SourceFile
+from samplecheck.scan.dwarf import constants as dw
+from samplecheck.scan.dwarf.entries import Entry, Value
+from samplecheck.scan.dwarf.line_header import LineHeader
+from samplecheck.scan.dwarf.scopes import origin_of
+from samplecheck.scan.dwarf.units import DebugFile, DwarfUnit
+
+# Real chains have up to four links. A longer one is a cycle.
+MAX_ORIGIN_CHAIN: Final = 32
+
+
+class UnitFiles:
+    """A unit with its line table's header, which names the files of its declarations."""
+
+    def __init__(self, unit: DwarfUnit) -> None:
+        self.unit = unit
+        self.header: LineHeader | None = None
+        if unit.line_table != ABSENT:
+            self.header = LineHeader(unit.file, unit.line_table, unit.directory())
+
+    def source_file(self, index: i64) -> SourceFile:
+        return NO_FILE if self.header is None else self.header.source_file(index)
+
+    def holds(self, offset: i64) -> bool:
+        return self.unit.first_entry <= offset < self.unit.encoding.end
+
+
+class Declaration:
+    def __init__(self, home: UnitFiles) -> None:
+        self.name: i64 = ABSENT  # the linkage name if there is one
+        self.line: i64 = 0
+        self.is_function = False
+        self.file_index: i64 = ABSENT
+        self.file_unit = home
+        # Its row in the program, for whoever fills one.
+        self.function: i64 = ABSENT
+
+    def source_file(self) -> SourceFile:
+        return self.file_unit.source_file(self.file_index)
+
+
+class Declarations:
+    """Decodes the entries that scopes and call sites refer to, each once for a unit."""
+
+    def __init__(self, file: DebugFile, names: NameTable) -> None:
+        self.names = names
+        self._file = file
+        self._entry = Entry()
+        self._name_at_offset: dict[int, int] = {}
+        # Link-time optimisation refers to the entries of other units.
+        self._other_units: dict[int, UnitFiles] = {}
+        self._offsets = PairTable()
+        self._known: list[Declaration] = []
+
+    def start_unit(self) -> None:
+        self._offsets = PairTable()
+        self._known = []
+
+    def find(self, offset: i64, home: UnitFiles) -> Declaration:
+        """`home` is the unit that is being scanned."""
+        row = self._offsets.add(offset, 0)
+        if row == len(self._known):
+            self._known.append(self._read(offset, home))
+        return self._known[row]
+
+    def _read(self, offset: i64, home: UnitFiles) -> Declaration:
+        """Each attribute comes from the first entry of the chain that has it."""
+        declaration = Declaration(home)
+        entry = self._entry
+        plain_name = Value()
+        plain_name_unit = home.unit
+        for link in range(MAX_ORIGIN_CHAIN + 1):
+            if offset == ABSENT:
+                break
+            owner = home if home.holds(offset) else self._other_unit(offset)
+            cursor = self._file.info if owner is home else self._file.far_info
+            cursor.seek(offset)
+            if link == MAX_ORIGIN_CHAIN:
+                raise cursor.error("entries refer to each other in a cycle")
+            abbreviation = owner.unit.abbreviations.find(cursor.uleb(), cursor)
+            entry.read(cursor, abbreviation, owner.unit.encoding)
+            declaration.is_function = abbreviation.tag == dw.TAG_SUBPROGRAM
+            if declaration.name == ABSENT and entry.linkage_name.form:
+                declaration.name = self._name(owner.unit, entry.linkage_name)
+            if not plain_name.form and entry.name.form:
+                plain_name.set(entry.name.form, entry.name.number)
+                plain_name_unit = owner.unit
+            if declaration.line == 0 and entry.decl_line > 0:
+                declaration.line = entry.decl_line
+            if declaration.file_index == ABSENT:
+                declaration.file_index = entry.decl_file
+                declaration.file_unit = owner
+            offset = origin_of(entry)
+        if declaration.name == ABSENT:
+            declaration.name = self._name(plain_name_unit, plain_name)
+        return declaration
+
+    def _name(self, unit: DwarfUnit, value: Value) -> i64:
+        offset = unit.string_offset(value)
+        name: i64 = self._name_at_offset.get(offset, ABSENT)
+        if name == ABSENT:
+            name = self.names.add(unit.string(value))
+            if offset != ABSENT:
+                self._name_at_offset[offset] = name
+        return name
+
+    def _other_unit(self, offset: i64) -> UnitFiles:
+        start = self._file.start_of_unit_at(offset)
+        if start not in self._other_units:
+            self._other_units[start] = UnitFiles(DwarfUnit(self._file, start))
+        return self._other_units[start]

@@ -1,0 +1,106 @@
+"""Decoding and skipping one debugging information entry."""
+
+from mypy_extensions import i64
+
+from samplecheck.model.tables import ABSENT
+from samplecheck.scan.cursor import Cursor
+from samplecheck.scan.dwarf import constants as dw
+from samplecheck.scan.dwarf.abbreviations import Abbreviation
+from samplecheck.scan.dwarf.forms import Encoding, is_unit_reference, read_value
+
+
+class Value:
+    """An attribute whose meaning depends on its form. The form is 0 when the entry lacks it."""
+
+    def __init__(self) -> None:
+        self.form: i64 = 0
+        self.number: i64 = 0
+
+    def set(self, form: i64, number: i64) -> None:
+        self.form = form
+        self.number = number
+
+
+class Entry:
+    """The attributes that matter of the entry that was read last. One object serves a whole scan."""
+
+    def __init__(self) -> None:
+        self.name = Value()
+        self.linkage_name = Value()
+        # The abstract origin, the specification or the callee. A reference within the unit
+        # has become an offset in the section.
+        self.origin = Value()
+        self.low_pc = Value()
+        self.high_pc = Value()
+        self.ranges = Value()
+        self.call_pc = Value()
+        self.decl_file: i64 = ABSENT
+        self.decl_line: i64 = ABSENT
+        self.call_line: i64 = 0
+        self.discriminator: i64 = 0
+        # Whatever else the plan visits; kept only for the entry of a unit.
+        self.others: dict[int, Value] | None = None
+
+    def read(self, cursor: Cursor, abbreviation: Abbreviation, encoding: Encoding) -> None:
+        self.name.form = self.linkage_name.form = self.origin.form = 0
+        self.low_pc.form = self.high_pc.form = self.ranges.form = self.call_pc.form = 0
+        self.decl_file = self.decl_line = ABSENT
+        self.call_line = self.discriminator = 0
+        plan = abbreviation.read_plan
+        for step in plan.steps:
+            cursor.index += step.gap
+            form = step.form
+            if form == dw.FORM_IMPLICIT_CONST:
+                number = step.constant
+            elif form == dw.FORM_INDIRECT:
+                form = cursor.uleb()
+                number = read_value(cursor, form, encoding.width(form))
+            else:
+                number = read_value(cursor, form, step.width)
+            self._keep(step.attribute, form, number, encoding)
+        cursor.index += plan.last_gap
+
+    def _keep(self, attribute: i64, form: i64, number: i64, encoding: Encoding) -> None:
+        if attribute in (dw.AT_ABSTRACT_ORIGIN, dw.AT_SPECIFICATION, dw.AT_CALL_ORIGIN):
+            self.origin.set(form, number + encoding.start if is_unit_reference(form) else number)
+        elif attribute == dw.AT_CALL_LINE:
+            self.call_line = number
+        elif attribute == dw.AT_LOW_PC or attribute == dw.AT_CALL_RETURN_PC:
+            self.low_pc.set(form, number)
+        elif attribute == dw.AT_HIGH_PC:
+            self.high_pc.set(form, number)
+        elif attribute == dw.AT_RANGES:
+            self.ranges.set(form, number)
+        elif attribute == dw.AT_NAME:
+            self.name.set(form, number)
+        elif attribute == dw.AT_LINKAGE_NAME or attribute == dw.AT_MIPS_LINKAGE_NAME:
+            self.linkage_name.set(form, number)
+        elif attribute == dw.AT_DECL_FILE:
+            self.decl_file = number
+        elif attribute == dw.AT_DECL_LINE:
+            self.decl_line = number
+        elif attribute == dw.AT_GNU_DISCRIMINATOR:
+            self.discriminator = number
+        elif attribute == dw.AT_CALL_PC:
+            self.call_pc.set(form, number)
+        elif self.others is not None:
+            value = Value()
+            value.set(form, number)
+            self.others[attribute] = value
+
+
+def skip_entry(cursor: Cursor, abbreviation: Abbreviation, encoding: Encoding) -> i64:
+    """Return the offset of the entry's sibling where the plan asks for it, else `ABSENT`."""
+    sibling: i64 = ABSENT
+    plan = abbreviation.skip_plan
+    for step in plan.steps:
+        cursor.index += step.gap
+        if step.form == dw.FORM_INDIRECT:
+            form = cursor.uleb()
+            read_value(cursor, form, encoding.width(form))
+        else:
+            number = read_value(cursor, step.form, step.width)
+            if step.attribute == dw.AT_SIBLING and is_unit_reference(step.form):
+                sibling = encoding.start + number
+    cursor.index += plan.last_gap
+    return sibling

@@ -1,0 +1,115 @@
+"""The scan over a unit's entries, which keeps functions, inlined calls and call sites."""
+
+from typing import Final
+
+from librt.vecs import append, vec
+from mypy_extensions import i64
+
+from samplecheck.model.tables import ABSENT
+from samplecheck.scan.dwarf import constants as dw
+from samplecheck.scan.dwarf.abbreviations import CALL, FUNCTION, INLINED, SKIP_SUBTREE
+from samplecheck.scan.dwarf.entries import Entry, skip_entry
+from samplecheck.scan.dwarf.ranges import CodeRanges, RangeTable
+from samplecheck.scan.dwarf.units import DwarfUnit
+
+MAX_NESTING: Final = 4096
+
+
+class Scopes:
+    """A scope is an out-of-line function with code (a root), or a call that was inlined below one.
+
+    A parent comes before its children. Functions are named by the offset of an entry.
+    """
+
+    def __init__(self, unit: DwarfUnit, code: CodeRanges) -> None:
+        self.functions: vec[i64] = vec[i64]()
+        self.parents: vec[i64] = vec[i64]()
+        self.roots: vec[i64] = vec[i64]()
+        self.call_lines: vec[i64] = vec[i64]()
+        self.call_discriminators: vec[i64] = vec[i64]()
+        self.ranges = RangeTable(unit, code)
+        # Calls that were not inlined: an address within the instruction, and the callee or ABSENT.
+        self.call_addresses: vec[i64] = vec[i64]()
+        self.call_callees: vec[i64] = vec[i64]()
+        self.call_roots: vec[i64] = vec[i64]()
+        self.lists_calls = False
+        self._unit = unit
+
+    def scan(self) -> None:
+        encoding = self._unit.encoding
+        abbreviations = self._unit.abbreviations
+        cursor = self._unit.file.info
+        cursor.seek(self._unit.first_entry)
+        cursor.require(encoding.end - self._unit.first_entry)
+        entry = Entry()
+        # The scope around each open entry.
+        enclosing = vec[i64]([ABSENT] * (MAX_NESTING + 1))
+        depth: i64 = 0
+        while cursor.tell() < encoding.end:
+            offset = cursor.tell()
+            code = cursor.uleb()
+            if code == 0:
+                if depth:
+                    depth -= 1
+                continue
+            abbreviation = abbreviations.find(code, cursor)
+            action = abbreviation.action
+            scope = enclosing[depth]
+            if action == FUNCTION:
+                entry.read(cursor, abbreviation, encoding)
+                scope = self._add_function(entry, offset)
+                self.lists_calls = self.lists_calls or abbreviation.lists_calls
+            elif action == INLINED and scope != ABSENT:
+                entry.read(cursor, abbreviation, encoding)
+                scope = self._add_inlined(entry, scope)
+            elif action == CALL and scope != ABSENT:
+                entry.read(cursor, abbreviation, encoding)
+                self._add_call(entry, scope)
+            else:
+                sibling = skip_entry(cursor, abbreviation, encoding)
+                if action == SKIP_SUBTREE and cursor.tell() < sibling <= encoding.end:
+                    cursor.seek(sibling)
+                    continue
+            if abbreviation.has_children:
+                depth += 1
+                if depth > MAX_NESTING:
+                    raise cursor.error(f"entries nest deeper than the limit of {MAX_NESTING}")
+                enclosing[depth] = scope
+        if cursor.tell() > encoding.end:
+            raise cursor.error("an entry runs past the end of its unit")
+
+    def _add_function(self, entry: Entry, offset: i64) -> i64:
+        scope: i64 = len(self.functions)
+        if not self.ranges.add_entry(entry, scope):
+            return ABSENT
+        self._add_scope(offset, ABSENT, scope, entry)
+        return scope
+
+    def _add_inlined(self, entry: Entry, parent: i64) -> i64:
+        scope: i64 = len(self.functions)
+        self.ranges.add_entry(entry, scope)
+        self._add_scope(origin_of(entry), parent, self.roots[parent], entry)
+        return scope
+
+    def _add_scope(self, function: i64, parent: i64, root: i64, entry: Entry) -> None:
+        self.functions = append(self.functions, function)
+        self.parents = append(self.parents, parent)
+        self.roots = append(self.roots, root)
+        self.call_lines = append(self.call_lines, entry.call_line)
+        self.call_discriminators = append(self.call_discriminators, entry.discriminator)
+
+    def _add_call(self, entry: Entry, scope: i64) -> None:
+        if entry.call_pc.form:
+            address = self._unit.address(entry.call_pc)
+        elif entry.low_pc.form:
+            address = self._unit.address(entry.low_pc) - 1  # it is the return address
+        else:
+            return
+        self.call_addresses = append(self.call_addresses, address)
+        self.call_callees = append(self.call_callees, origin_of(entry))
+        self.call_roots = append(self.call_roots, self.roots[scope])
+
+
+def origin_of(entry: Entry) -> i64:
+    """The offset of the entry that this one refers to, or `ABSENT`."""
+    return entry.origin.number if dw.FORM_REF_ADDR <= entry.origin.form <= dw.FORM_REF_UDATA else ABSENT

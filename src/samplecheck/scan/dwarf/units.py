@@ -1,0 +1,153 @@
+"""The debug sections of one file, and its units with the tables that their attributes point into."""
+
+from bisect import bisect_right
+from collections.abc import Callable
+from typing import Final
+
+from mypy_extensions import i64
+
+from samplecheck.model.tables import ABSENT, decode_name
+from samplecheck.scan.cursor import Section, SectionCursor
+from samplecheck.scan.dwarf import constants as dw
+from samplecheck.scan.dwarf.abbreviations import AbbreviationTable
+from samplecheck.scan.dwarf.entries import Entry, Value
+from samplecheck.scan.dwarf.forms import Encoding, is_address_index, is_string_index
+
+# How much is fetched at once from a section that is read in order, and from one that is read here and there.
+_LONG_WINDOW: Final = 1 << 16
+_SHORT_WINDOW: Final = 1 << 9
+_UNIT_ID_SIZE: Final = 8
+
+
+class DebugFile:
+    """The DWARF sections of one object. An absent section is an empty one."""
+
+    def __init__(self, section: Callable[[str], Section]) -> None:
+        self.info = SectionCursor(section(".debug_info"), _SHORT_WINDOW)
+        # For entries of other units, so that the unit being scanned stays in memory.
+        self.far_info = SectionCursor(section(".debug_info"), _SHORT_WINDOW)
+        self.abbrev = SectionCursor(section(".debug_abbrev"), _LONG_WINDOW)
+        self.line = SectionCursor(section(".debug_line"), _LONG_WINDOW)
+        self.strings = SectionCursor(section(".debug_str"), _SHORT_WINDOW)
+        self.line_strings = SectionCursor(section(".debug_line_str"), _SHORT_WINDOW)
+        self.string_offsets = SectionCursor(section(".debug_str_offsets"), _LONG_WINDOW)
+        self.addresses = SectionCursor(section(".debug_addr"), _LONG_WINDOW)
+        self.ranges = SectionCursor(section(".debug_ranges"), _LONG_WINDOW)
+        self.range_lists = SectionCursor(section(".debug_rnglists"), _LONG_WINDOW)
+        self._unit_starts: list[int] = []
+        self._abbreviations: dict[tuple[int, int, int, int], AbbreviationTable] = {}
+
+    def unit_starts(self) -> list[int]:
+        if not self._unit_starts:
+            cursor = self.far_info
+            cursor.seek(0)
+            starts: list[int] = []
+            while cursor.remaining():
+                encoding = Encoding(cursor)
+                if encoding.version:  # linkers may pad with zeros
+                    starts.append(encoding.start)
+                cursor.seek(encoding.end)
+            self._unit_starts = starts
+        return self._unit_starts
+
+    def start_of_unit_at(self, offset: i64) -> i64:
+        starts = self.unit_starts()
+        return starts[max(bisect_right(starts, offset) - 1, 0)]
+
+    def abbreviations(self, offset: i64, encoding: Encoding) -> AbbreviationTable:
+        """Neighbouring units often share a table, so the latest one is kept."""
+        key = (int(offset), int(encoding.version), int(encoding.offset_size), int(encoding.address_size))
+        if key not in self._abbreviations:
+            self.abbrev.seek(offset)
+            self._abbreviations = {key: AbbreviationTable(self.abbrev, encoding)}
+        return self._abbreviations[key]
+
+
+class DwarfUnit:
+    """A unit's header and its first entry."""
+
+    def __init__(self, file: DebugFile, start: i64) -> None:
+        cursor = file.far_info
+        cursor.seek(start)
+        encoding = Encoding(cursor)
+        encoding.check_version(cursor)
+        self.kind: i64 = dw.UT_COMPILE
+        if encoding.version >= 5:
+            self.kind = cursor.u8()
+            encoding.read_address_size(cursor)
+            abbreviations = cursor.unsigned(encoding.offset_size)
+        else:
+            abbreviations = cursor.unsigned(encoding.offset_size)
+            encoding.read_address_size(cursor)
+        self.holds_only_types = self.kind == dw.UT_TYPE or self.kind == dw.UT_SPLIT_TYPE
+        if self.holds_only_types:
+            cursor.skip(_UNIT_ID_SIZE + encoding.offset_size)
+        elif self.kind == dw.UT_SKELETON or self.kind == dw.UT_SPLIT_COMPILE:
+            cursor.skip(_UNIT_ID_SIZE)
+
+        self.file = file
+        self.encoding = encoding
+        self.first_entry: i64 = cursor.tell()
+        self.abbreviations = file.abbreviations(abbreviations, encoding)
+
+        attributes: dict[int, Value] = {}
+        entry = Entry()
+        entry.others = attributes
+        entry.read(cursor, self.abbreviations.find(cursor.uleb(), cursor), encoding)
+        self.line_table: i64 = _number(attributes, dw.AT_STMT_LIST, ABSENT)
+        self.range_lists_base: i64 = _number(attributes, dw.AT_RNGLISTS_BASE, 0)
+        self._string_offsets_base: i64 = _number(attributes, dw.AT_STR_OFFSETS_BASE, 0)
+        self._address_base: i64 = _number(
+            attributes, dw.AT_ADDR_BASE, _number(attributes, dw.AT_GNU_ADDR_BASE, 0)
+        )
+        self._attributes = attributes
+        self._entry = entry
+
+    def name(self) -> str:
+        return self.string(self._entry.name)
+
+    def directory(self) -> str:
+        return self.string(self._attributes.get(dw.AT_COMP_DIR, Value()))
+
+    def producer(self) -> str:
+        return self.string(self._attributes.get(dw.AT_PRODUCER, Value()))
+
+    def base_address(self) -> i64:
+        return self.address(self._entry.low_pc) if self._entry.low_pc.form else 0
+
+    def address(self, value: Value) -> i64:
+        return self.indexed_address(value.number) if is_address_index(value.form) else value.number
+
+    def indexed_address(self, index: i64) -> i64:
+        width = self.encoding.address_size
+        self.file.addresses.seek(self._address_base + index * width)
+        return self.file.addresses.unsigned(width)
+
+    def string_offset(self, value: Value) -> i64:
+        """Where the string is in `.debug_str`, or `ABSENT` if it is somewhere else."""
+        if is_string_index(value.form):
+            width = self.encoding.offset_size
+            self.file.string_offsets.seek(self._string_offsets_base + value.number * width)
+            return self.file.string_offsets.unsigned(width)
+        return value.number if value.form == dw.FORM_STRP else ABSENT
+
+    def string(self, value: Value) -> str:
+        """Empty for an attribute that is absent."""
+        offset = value.number
+        if value.form == dw.FORM_STRING:
+            in_memory = 0 <= offset - self.file.info.base < len(self.file.info.data)
+            cursor = self.file.info if in_memory else self.file.far_info
+        elif value.form == dw.FORM_LINE_STRP:
+            cursor = self.file.line_strings
+        else:
+            cursor = self.file.strings
+            offset = self.string_offset(value)
+            if offset == ABSENT:
+                return ""
+        cursor.seek(offset)
+        return decode_name(cursor.cstring())
+
+
+def _number(attributes: dict[int, Value], attribute: int, default: i64) -> i64:
+    value = attributes.get(attribute)
+    return default if value is None else value.number
