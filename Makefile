@@ -1,0 +1,62 @@
+# See docs/development.md. Every target sets up what it needs in .venv.
+PYTHON ?= python3
+CORPUS ?= build/corpus
+
+BIN := .venv/bin
+SCRIPT := PYTHONPATH=tests $(BIN)/python -m
+COMPILED_SOURCES := $(wildcard $(addprefix src/samplecheck/,$(shell $(PYTHON) -c 'import tomllib; \
+	print(*tomllib.load(open("pyproject.toml", "rb"))["tool"]["hatch"]["build"]["targets"]["wheel"]["hooks"]["custom"]["compile"])')))
+export PIP_DISABLE_PIP_VERSION_CHECK := 1
+
+.PHONY: setup demo test test-interpreted oracle lint format fixtures accuracy clean
+
+setup: .venv/compiled
+
+.venv/installed: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	SAMPLECHECK_COMPILE=never $(BIN)/pip install --quiet --editable '.[dev]'
+	@touch $@
+
+# An extension module hides its source, so every edit of that source must rebuild it.
+.venv/compiled: .venv/installed src/hatch_build.py $(COMPILED_SOURCES)
+	$(BIN)/pip install --quiet --no-build-isolation --no-deps --editable .
+	@touch $@
+
+demo: setup
+	@printf '\n== Fresh: the same source, rebuilt with its profile\n'
+	$(BIN)/samplecheck --min-coverage 80 fixtures/calc/profile.txt fixtures/calc/bin/release
+	@printf '\n== Stale: three lines inserted, one function renamed, one deleted\n'
+	$(BIN)/samplecheck --min-coverage 80 fixtures/calc/profile.txt fixtures/calc/bin/edited; test $$? = 1
+
+test: setup
+	$(BIN)/pytest --loops=compiled $(ARGS)
+
+# A copy of the package without its extension modules comes first on the path.
+test-interpreted: .venv/installed
+	@rm -rf build/interpreted && mkdir -p build/interpreted
+	@cp -R src/samplecheck build/interpreted && find build/interpreted -name '*.so' -delete
+	PYTHONPATH="$(CURDIR)/build/interpreted" $(BIN)/pytest --loops=interpreted $(ARGS)
+
+oracle: setup
+	$(BIN)/pytest --loops=compiled tests/oracles $(ARGS)
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict src
+
+format: .venv/installed
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+fixtures:
+	for recipe in fixtures/*/rebuild.sh; do bash "$$recipe" || exit; done
+
+accuracy: setup
+	$(SCRIPT) accuracy.build "$(CORPUS)" $(SUBJECTS)
+	$(SCRIPT) accuracy.score "$(CORPUS)" $(SCORES)
+
+clean:
+	rm -rf .venv build dist wheelhouse
+	find src -name '*.so' -delete
