@@ -14,7 +14,10 @@ _SECOND_MULTIPLIER: Final = 0x5851F42D4C957F2D
 
 def decode_name(raw: bytes) -> str:
     """Names and paths are arbitrary bytes; this keeps all of them."""
-    return raw.decode("utf-8", "surrogateescape")
+    try:
+        return raw.decode()  # compiled, this form is a direct call
+    except UnicodeDecodeError:
+        return raw.decode("utf-8", "surrogateescape")
 
 
 def encode_name(name: str) -> bytes:
@@ -46,46 +49,66 @@ class NameTable:
 class PairTable:
     """Distinct (first, second) pairs in the order of their arrival, with a hash index.
 
-    It takes a fifth of the memory of a dict of tuples and creates no object for a row.
+    It takes a fifth of the memory of a dict of tuples and creates no object for a row. The index
+    costs cache misses, so it is not built while pairs arrive in ascending order and nobody searches.
     """
 
     def __init__(self) -> None:
         self.first: vec[i64] = vec[i64]()
         self.second: vec[i64] = vec[i64]()
         self.size: i64 = 0
-        self._slots: vec[i32] = vec[i32]([ABSENT] * _INITIAL_SLOTS)
+        self._slots: vec[i32] = vec[i32]()
 
     def find(self, first: i64, second: i64) -> i64:
+        if len(self._slots) == 0:
+            self._build_index()
         return i64(self._slots[self._slot(first, second)])
 
     def add(self, first: i64, second: i64) -> i64:
         """Return the pair's row. A new pair gets the next one."""
-        slot = self._slot(first, second)
-        row = i64(self._slots[slot])
-        if row == ABSENT:
-            row = self.size
+        row = self.size
+        if len(self._slots) or not self._is_above_last(first, second):
+            if 2 * row >= len(self._slots):
+                self._build_index()
+            slot = self._slot(first, second)
+            if self._slots[slot] != ABSENT:
+                return i64(self._slots[slot])
             self._slots[slot] = i32(row)
-            self.first = append(self.first, first)
-            self.second = append(self.second, second)
-            self.size += 1
-            if 2 * self.size > len(self._slots):
-                self._grow()
+        self.first = append(self.first, first)
+        self.second = append(self.second, second)
+        self.size += 1
         return row
+
+    def _is_above_last(self, first: i64, second: i64) -> bool:
+        last = self.size - 1
+        return last < 0 or first > self.first[last] or (first == self.first[last] and second > self.second[last])
 
     def _slot(self, first: i64, second: i64) -> i64:
         mask: i64 = len(self._slots) - 1
-        # Bits 32 to 63 are the same whether the products wrap (compiled) or not (interpreted).
-        slot: i64 = (((first ^ (second * _SECOND_MULTIPLIER)) * _FIRST_MULTIPLIER) >> 32) & mask
+        slot = _home_slot(first, second, mask)
         while True:
             row = i64(self._slots[slot])
             if row == ABSENT or (self.first[row] == first and self.second[row] == second):
                 return slot
             slot = (slot + 1) & mask
 
-    def _grow(self) -> None:
-        self._slots = vec[i32]([ABSENT] * (2 * len(self._slots)))
+    def _build_index(self) -> None:
+        length: i64 = _INITIAL_SLOTS
+        while length < 3 * self.size:
+            length *= 2
+        slots = vec[i32]([ABSENT] * length)
+        mask = length - 1
         for row in range(self.size):
-            self._slots[self._slot(self.first[row], self.second[row])] = i32(row)
+            slot = _home_slot(self.first[row], self.second[row], mask)
+            while slots[slot] != ABSENT:
+                slot = (slot + 1) & mask
+            slots[slot] = i32(row)
+        self._slots = slots
+
+
+def _home_slot(first: i64, second: i64, mask: i64) -> i64:
+    # Bits 32 to 63 are the same whether the products wrap (compiled) or not (interpreted).
+    return (((first ^ (second * _SECOND_MULTIPLIER)) * _FIRST_MULTIPLIER) >> 32) & mask
 
 
 class Groups:

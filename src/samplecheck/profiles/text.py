@@ -16,20 +16,22 @@ _LARGEST_TYPED_SIZE = 4096
 def read_text(data: bytes, path: str) -> Profile:
     profile = Profile(path, "text")
     data = _as_plain_lines(data, profile)
-    scanner = TextScanner(data, profile)
+    scanner = TextScanner(profile)
     try:
-        scanner.scan()
+        scanner.scan(data)
     except MalformedError as error:
-        end = data.find(b"\n", scanner.line_start)
-        if end < 0 and len(data) > _LARGEST_TYPED_SIZE and len(profile.instance_name):
+        if (
+            not scanner.line.endswith(b"\n")
+            and len(data) > _LARGEST_TYPED_SIZE
+            and len(profile.instance_name)
+        ):
             raise SamplecheckError(
                 "the file is cut off in the middle of a line",
                 remedy=CUT_OFF_REMEDY,
                 path=profile.path,
                 position=error.position,
             ) from None
-        line = data[scanner.line_start : end] if end >= 0 else data[scanner.line_start :]
-        raise explain(error, line, profile, unfinished=end < 0) from None
+        raise explain(error, scanner.line, profile) from None
 
     if not len(profile.instance_name):
         raise SamplecheckError(

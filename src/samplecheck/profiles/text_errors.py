@@ -76,9 +76,8 @@ _MISTAKES = (
 )
 
 
-def explain(error: MalformedError, line: bytes, profile: Profile, *, unfinished: bool) -> SamplecheckError:
-    """`unfinished` says that the file ends within this line."""
-    text = line[:_EXAMINED_LENGTH].decode(errors="replace").rstrip(" \t\r")
+def explain(error: MalformedError, line: bytes, profile: Profile) -> SamplecheckError:
+    text = line[:_EXAMINED_LENGTH].decode(errors="replace").rstrip(" \t\r\n")
     is_first = not len(profile.instance_name)
     cause, remedy = error.cause, _REMEDIES[error.cause]
     if cause not in _FINAL_CAUSES:
@@ -89,7 +88,7 @@ def explain(error: MalformedError, line: bytes, profile: Profile, *, unfinished:
             cause, remedy = mistake.cause, mistake.remedy
         elif is_first:
             cause = f"this is not a sample profile: {cause}"
-    if unfinished and not is_first:
+    if not line.endswith(b"\n") and not is_first:
         remedy += f"; the file ends here without a newline, so if it was cut off, {CUT_OFF_REMEDY}"
     quoted = repr(text[:_QUOTED_LENGTH]) + ("..." if len(text) > _QUOTED_LENGTH else "")
     return SamplecheckError(f"{cause}: {quoted}", remedy=remedy, path=profile.path, position=error.position)

@@ -15,7 +15,8 @@ _U32_MAX: Final = 0xFFFFFFFF
 
 def table_size(cursor: Cursor, count: i64, smallest_entry: i64) -> i64:
     """Refuse a count that the rest of the data cannot hold, before anything is allocated for it."""
-    if count < 0 or count > cursor.remaining() // smallest_entry:
+    remaining = cursor.remaining()
+    if count < 0 or count > remaining or count * smallest_entry > remaining:
         raise cursor.error(f"a table has {unsigned(count)} entries, more than the remaining data can hold")
     return count
 

@@ -1,5 +1,6 @@
 """LLVM's text format for sample profiles."""
 
+import io
 import re
 from typing import Final
 
@@ -19,6 +20,7 @@ from samplecheck.model.profile import (
 from samplecheck.model.tables import ABSENT, decode_name
 
 _TAB: Final = 0x09
+_LINE_FEED: Final = 0x0A
 _CARRIAGE_RETURN: Final = 0x0D
 _SPACE: Final = 0x20
 _BANG: Final = 0x21
@@ -51,13 +53,12 @@ TOO_DEEP: Final = "the calls nest more deeply than samplecheck reads"
 
 
 class TextScanner:
-    """Fills a profile from text. After an error, `line_start` is where the bad line begins."""
+    """Fills a profile from text. After an error, `line` is the bad one."""
 
-    def __init__(self, data: bytes, profile: Profile) -> None:
-        self._data = data
+    def __init__(self, profile: Profile) -> None:
         self._profile = profile
         self.line_number: i64 = 0
-        self.line_start: i64 = 0
+        self.line = b""
 
         # The first line with each thing that some compiler refuses or misreads; 0 for none.
         self.trailing_space_line: i64 = 0
@@ -72,61 +73,56 @@ class TextScanner:
         self._depth: i64 = 0
         self._metadata_indent: i64 = 0
 
-    def scan(self) -> None:
-        data = self._data
-        size: i64 = len(data)
-        start: i64 = 0
-        while start < size:
-            end: i64 = data.find(b"\n", start)
-            if end < 0:
-                end = size
+    def scan(self, text: bytes) -> None:
+        for line in io.BytesIO(text):
+            self.line = line
             self.line_number += 1
-            self.line_start = start
-            self._line(start, end)
-            start = end + 1
+            self._read_line(line)
 
-    def _line(self, start: i64, end: i64) -> None:
-        data = self._data
-        if end > start and data[end - 1] == _CARRIAGE_RETURN:
+    def _read_line(self, data: bytes) -> None:
+        end: i64 = len(data)
+        if data[end - 1] == _LINE_FEED:
+            end -= 1
+        if end > 0 and data[end - 1] == _CARRIAGE_RETURN:
             end -= 1
         padded_end = end
-        while end > start and _is_blank(data[end - 1]):
+        while end > 0 and _is_blank(data[end - 1]):
             end -= 1
-        first = start
+        first: i64 = 0
         while first < end and data[first] == _SPACE:
             first += 1
 
         if first == end or data[first] == _HASH:
-            if self._depth == 0 and padded_end > start and data[start] != _HASH:
+            if self._depth == 0 and padded_end > 0 and data[0] != _HASH:
                 self.early_indent_line = self.early_indent_line or self.line_number
             return
-        if first == start:
-            self._header(start, end)
+        if first == 0:
+            self._header(end)
         elif self._depth == 0:
             raise self._error(EXPECTED_HEADER)
         elif data[first] == _BANG:
-            self._metadata(first - start, data[first:end])
+            self._metadata(first, data[first:end])
             return
-        elif not self._entry(first - start, first, end):
+        elif not self._entry(first, end):
             return
         if end != padded_end:
             self.trailing_space_line = self.trailing_space_line or self.line_number
 
-    def _header(self, start: i64, end: i64) -> None:
-        data = self._data
+    def _header(self, end: i64) -> None:
+        data = self.line
         profile = self._profile
-        head_colon = self._colon_before_number(start, end)
-        name_end = self._colon_before_number(start, head_colon)
-        if name_end == ABSENT or data[start] == _TAB:
+        head_colon = self._colon_before_number(0, end)
+        name_end = self._colon_before_number(0, head_colon)
+        if name_end == ABSENT or data[0] == _TAB:
             raise self._error(EXPECTED_HEADER)
         total = self._count(name_end + 1, head_colon)
         head = self._count(head_colon + 1, end)
         if self._depth == 0:
-            profile.hashed_names = _HASHED_HEADER.match(data, start) is not None
-        if data[start] == _OPEN_BRACKET:
-            row = self._context(data[start + 1 : name_end - 1], total, head)
+            profile.hashed_names = _HASHED_HEADER.match(data) is not None
+        if data[0] == _OPEN_BRACKET:
+            row = self._context(data[1 : name_end - 1], total, head)
         else:
-            row = profile.add_instance(ABSENT, 0, self._name(start, name_end), total, head)
+            row = profile.add_instance(ABSENT, 0, self._name(0, name_end), total, head)
             self._note_overflow(total, profile.instance_total[row])
         self._open[0] = row
         self._depth = 1
@@ -164,11 +160,11 @@ class TextScanner:
                 profile.instance_checksum[row] = value
                 profile.keys = Keys.PROBES
 
-    def _entry(self, indent: i64, start: i64, end: i64) -> bool:
+    def _entry(self, indent: i64, end: i64) -> bool:
         """A line that starts with a location. False if LLVM lets it end in a space."""
-        data = self._data
-        colon = self._skip_digits(start, end)
-        offset = self._u32(start, colon)
+        data = self.line
+        colon = self._skip_digits(indent, end)
+        offset = self._u32(indent, colon)
         discriminator: i64 = 0
         if colon < end and data[colon] == _DOT:
             dot = colon
@@ -216,7 +212,7 @@ class TextScanner:
 
     def _targets(self, record: i64, start: i64, end: i64) -> None:
         """A name can hold colons and spaces. It ends at the first colon that a whole number follows."""
-        data = self._data
+        data = self.line
         profile = self._profile
         first_new = len(profile.target_count)
         while start < end:
@@ -225,7 +221,7 @@ class TextScanner:
             colon = start
             while True:
                 colon = data.find(b":", colon + 1)
-                if colon < 0 or colon >= end or data[start] == _COLON:
+                if colon < 0 or data[start] == _COLON:
                     raise self._error(EXPECTED_TARGET)
                 count_end = self._skip_digits(colon + 1, end)
                 if count_end > colon + 1 and (count_end == end or data[count_end] == _SPACE):
@@ -249,17 +245,17 @@ class TextScanner:
             self.overflow_line = self.overflow_line or self.line_number
 
     def _name(self, start: i64, end: i64) -> i64:
-        return self._profile.names.add(decode_name(self._data[start:end]))
+        return self._profile.names.add(decode_name(self.line[start:end]))
 
     def _skip_digits(self, position: i64, end: i64) -> i64:
-        data = self._data
+        data = self.line
         while position < end and _is_digit(data[position]):
             position += 1
         return position
 
     def _colon_before_number(self, start: i64, end: i64) -> i64:
         """The colon of a final `:NUMBER`, or `ABSENT`."""
-        data = self._data
+        data = self.line
         colon = end - 1
         while colon >= start and _is_digit(data[colon]):
             colon -= 1
@@ -272,7 +268,7 @@ class TextScanner:
         return value
 
     def _count(self, start: i64, end: i64) -> i64:
-        data = self._data
+        data = self.line
         if end - start > _SAFE_DIGITS:
             return self._large_count(data[start:end])
         value: i64 = 0

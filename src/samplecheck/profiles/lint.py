@@ -1,0 +1,114 @@
+"""Signs that the pipeline that made a profile is broken."""
+
+from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.profile import Keys, Profile, unsigned
+from samplecheck.profiles.gcov import LLVM_VERSION
+from samplecheck.scan.profile_totals import all_offsets_are_zero, identical_bodies
+
+# Below this, a line with 1% of the samples has 100 or fewer, and 10% or more of sampling noise.
+_FEW_SAMPLES = 10_000
+# With fewer records, a profile of one-line functions is as likely as lost line numbers.
+_FEWEST_RECORDS_AT_ZERO = 5
+# Smaller bodies agree by chance.
+_FEWEST_RECORDS_IN_BODY = 3
+_FEWEST_FOLDED_COPIES = 3
+_FOLDED_PERCENT = 10
+_NAMED_FUNCTIONS = 10
+
+_FIRST_GCC_WITH_VERSION_2 = 12
+_FIRST_GCC_WITH_VERSION_3 = 16
+
+
+def lint(profile: Profile, samples: int, gcc_major: int | None) -> list[Diagnostic]:
+    findings = (
+        _too_few_samples(samples),
+        _zero_offsets(profile),
+        _folded_code(profile),
+        refused_gcov_version(profile, gcc_major),
+    )
+    return [finding for finding in findings if finding]
+
+
+def refused_gcov_version(profile: Profile, gcc_major: int | None) -> Diagnostic | None:
+    """Each GCC reads exactly one version. Without a GCC to ask, only the one that none reads is reported."""
+    version = profile.gcov_version
+    if not version:
+        return None
+    if gcc_major is None:
+        if version != LLVM_VERSION:
+            return None
+        return Diagnostic(
+            "gcov-version",
+            f"Clang reads gcov version {version}, but GCC refuses it",
+            "for GCC, run `create_gcov --gcov_version=N`: 1 up to GCC 11, 2 for 12 to 15, 3 from 16",
+        )
+    wanted = 1 + (gcc_major >= _FIRST_GCC_WITH_VERSION_2) + (gcc_major >= _FIRST_GCC_WITH_VERSION_3)
+    if version == str(wanted):
+        return None
+    return Diagnostic(
+        "gcov-version",
+        f"the profile has gcov version {version}, and GCC {gcc_major} reads only version {wanted}",
+        f"for this GCC, run `create_gcov --gcov_version={wanted}`",
+    )
+
+
+def installed_gcc_major() -> int | None:
+    """The version of the `gcc` on the path, if there is one."""
+    import subprocess
+
+    try:
+        # Clang, which macOS installs as `gcc`, does not know this option.
+        answer = subprocess.run(["gcc", "-dumpfullversion"], capture_output=True, timeout=10, check=True)
+        return int(answer.stdout.partition(b".")[0])
+    except (OSError, subprocess.SubprocessError, ValueError):
+        return None
+
+
+def _too_few_samples(samples: int) -> Diagnostic | None:
+    if samples == 0:
+        return Diagnostic(
+            "no-samples",
+            "the profile has no samples",
+            "record with `perf record -b`, and give the converter the very binary that ran, with its debug "
+            "information",
+        )
+    if samples < _FEW_SAMPLES:
+        return Diagnostic(
+            "few-samples",
+            f"the profile has only {samples:,} samples, so most of its counts are noise",
+            "record for longer, or merge several runs with `llvm-profdata merge --sample`",
+        )
+    return None
+
+
+def _zero_offsets(profile: Profile) -> Diagnostic | None:
+    records = len(profile.record_count)
+    if records < _FEWEST_RECORDS_AT_ZERO or profile.keys is Keys.PROBES or not all_offsets_are_zero(profile):
+        return None
+    return Diagnostic(
+        "zero-offsets",
+        f"all {records:,} records are at line offset 0, so the converter saw no line numbers",
+        "build the profiled binary with `-g`; if it has DWARF 5, use `-gdwarf-4` or a newer converter",
+    )
+
+
+def _folded_code(profile: Profile) -> Diagnostic | None:
+    """A converter gives the samples of folded code to each function that shares it."""
+
+    def total(row: int) -> int:
+        return unsigned(profile.instance_total[row])
+
+    groups = identical_bodies(profile, _FEWEST_RECORDS_IN_BODY)
+    copies = [row for rows in groups for row in rows[1:]]
+    everything = sum(total(row) for row, parent in enumerate(profile.instance_parent) if parent < 0)
+    if len(copies) < _FEWEST_FOLDED_COPIES or 100 * sum(map(total, copies)) < _FOLDED_PERCENT * everything:
+        return None
+    ranks = sorted(
+        (-total(row), profile.names.texts[profile.instance_name[row]]) for rows in groups for row in rows
+    )
+    return Diagnostic(
+        "identical-bodies",
+        f"{len(ranks):,} functions have exactly the same counts as another, as when the linker folds code",
+        "link the profiled binary with `-Wl,--icf=none`; with GCC, also compile it with `-fno-ipa-icf`",
+        functions=tuple(name for _, name in ranks[:_NAMED_FUNCTIONS]),
+    )
