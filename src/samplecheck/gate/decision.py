@@ -9,7 +9,7 @@ from samplecheck.model.percent import decimal_text, percent_text, share_text
 from samplecheck.model.results import Findings, FunctionResult, Metric, Status, Tally
 from samplecheck.model.targets import Compiler
 from samplecheck.model.text import counted
-from samplecheck.model.verdict import CheckResult, Comparison, Inputs, Scope, Thresholds, Verdict
+from samplecheck.model.verdict import CheckResult, Comparison, Inputs, Reason, Scope, Thresholds, Verdict
 
 MAX_PERCENT_WITHOUT_DEBUG_INFO = 20
 _FUNCTIONS_NAMED = 10
@@ -60,19 +60,19 @@ def _obstacle(findings: Findings, scope: Scope) -> Diagnostic | None:
     total, blind = findings.samples.total, findings.samples_without_debug_info
     if not total and scope.samples_left_out:
         return Diagnostic(
-            "nothing-in-scope",
+            Reason.NOTHING_IN_SCOPE,
             f"--include and --exclude leave out all {counted(scope.samples_left_out, 'sample')}",
             "widen the patterns; `--format json` without them lists the names and files",
         )
     if not total:
         return Diagnostic(
-            "no-samples",
+            Reason.NO_SAMPLES,
             "the profile has no samples",
             "record the program under load for longer, and convert the recording with the binary that ran",
         )
     if 100 * blind > MAX_PERCENT_WITHOUT_DEBUG_INFO * total:
         return Diagnostic(
-            "too-little-debug-info",
+            Reason.TOO_LITTLE_DEBUG_INFO,
             f"{share_text(blind, total)} of the samples are in code without usable debug information, "
             f"and the limit is {MAX_PERCENT_WITHOUT_DEBUG_INFO}%",
             _debug_remedy(findings),
@@ -80,7 +80,7 @@ def _obstacle(findings: Findings, scope: Scope) -> Diagnostic | None:
         )
     if not findings.samples.judged:
         return Diagnostic(
-            "nothing-judged",
+            Reason.NOTHING_JUDGED,
             "none of the samples is on a source line that could be judged",
             "check that the profile's offsets count from the first line of each function",
             total,
@@ -119,7 +119,7 @@ def _minimum_failures(
         named = {id(f) for f in below + _most_to_blame(findings, Fraction(thresholds.min_coverage))}
         failures.append(
             _failure(
-                "coverage-below-minimum",
+                Reason.BELOW_MINIMUM,
                 f"{percent_text(coverage, thresholds.places)} of {thresholds.metric} match, below {minimum}",
                 [function for function in findings.functions if id(function) in named],
             )
@@ -127,7 +127,7 @@ def _minimum_failures(
     if thresholds.per_function and (hot := [function for function in below if function.hot]):
         verb = "is" if len(hot) == 1 else "are"
         message = f"{counted(len(hot), 'hot function')} {verb} below {minimum}"
-        failures.append(_failure("function-below-minimum", message, hot))
+        failures.append(_failure(Reason.FUNCTION_BELOW_MINIMUM, message, hot))
     return failures
 
 
@@ -159,9 +159,7 @@ def _drop_failures(
     # A fall need not come from an edit: another optimiser can leave lines without code.
     culprits = [r.function for r in comparison.newly_drifted or regressions(baseline, findings)]
     culprits = culprits or [function for function in findings.functions if function.records.lost]
-    return [
-        _failure("coverage-dropped", message, culprits, f"{_REFRESH}, or accept the fall in a new baseline")
-    ]
+    return [_failure(Reason.DROPPED, message, culprits, f"{_REFRESH}, or accept the fall in a new baseline")]
 
 
 def _failure(code: str, message: str, functions: list[FunctionResult], remedy: str = _REFRESH) -> Failure:

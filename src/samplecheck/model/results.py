@@ -103,6 +103,8 @@ class FunctionResult:
     """The linkage name that a renamed function now has."""
     approximate: bool = False
     """The debug information allows only an estimate."""
+    cause: str | None = None
+    """The code of the diagnostic that accounts for most of `lost_samples`."""
 
     @property
     def display_name(self) -> str:

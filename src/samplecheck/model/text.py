@@ -15,9 +15,9 @@ def _escape(character: str) -> str:
     return character.encode("unicode_escape").decode()
 
 
-def valid_text(text: str, backslash: str = "\\") -> str:
+def valid_text(text: str) -> str:
     """Spell each byte that is not UTF-8 as `\\xNN`."""
-    return text if text.isascii() else _SURROGATE.sub(lambda found: backslash + _escape(found[0])[1:], text)
+    return text if text.isascii() else _SURROGATE.sub(lambda found: _escape(found[0]), text)
 
 
 def printable(text: str) -> str:

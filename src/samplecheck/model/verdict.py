@@ -18,6 +18,18 @@ class Verdict(StrEnum):
     UNKNOWN = "unknown"
 
 
+class Reason(StrEnum):
+    """The codes of what makes a verdict `fail`, then of what makes it `unknown`."""
+
+    BELOW_MINIMUM = "coverage-below-minimum"
+    FUNCTION_BELOW_MINIMUM = "function-below-minimum"
+    DROPPED = "coverage-dropped"
+    NO_SAMPLES = "no-samples"
+    NOTHING_IN_SCOPE = "nothing-in-scope"
+    TOO_LITTLE_DEBUG_INFO = "too-little-debug-info"
+    NOTHING_JUDGED = "nothing-judged"
+
+
 @dataclass(frozen=True, slots=True)
 class Thresholds:
     """Decimal, because 80.1 has no exact binary form and exactly 80.1% must pass."""

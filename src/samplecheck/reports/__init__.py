@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from samplecheck.model.verdict import CheckResult
     from samplecheck.reports.terminal import View
 
-CHECK_FORMATS = ("table", "json")
+CHECK_FORMATS = ("table", "json", "markdown", "github", "junit", "sarif")
 """Each is a module of this package with a `render(result, view)`, imported when it is asked for."""
 
 

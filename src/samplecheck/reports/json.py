@@ -1,22 +1,38 @@
 """The JSON report. `check.schema.json` describes it, and a later check can take it as its baseline."""
 
 import json
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
+from json.encoder import encode_basestring_ascii as _quoted
+from operator import attrgetter
 from typing import Any
 
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.percent import decimal_text, percent_number
-from samplecheck.model.results import FunctionResult, Metric, Tally
-from samplecheck.model.text import valid_text
+from samplecheck.model.results import FunctionResult, Metric, Outcome, Shift, Tally
 from samplecheck.model.verdict import SCHEMA_VERSION, CheckResult, Comparison
 from samplecheck.reports.terminal import View
 from samplecheck.version import __version__
 
 PLACES = 2
+_BOOLEANS = ("false", "true")
+_TALLY = "{" + ", ".join(f'"{key}": %d' for key in ("total", *Outcome)) + "}"
+_outcomes = attrgetter(*(outcome.value for outcome in Outcome))
 
-_encode = json.JSONEncoder(ensure_ascii=False, check_circular=False, allow_nan=False).encode
+_encode = json.JSONEncoder(check_circular=False, allow_nan=False).encode
+# An escaped backslash, a surrogate pair, or the lone surrogate that stands for a byte that is not UTF-8.
+_ESCAPE = re.compile(r"\\\\|\\ud[89ab]..\\ud...|\\udc(..)")
+
+
+@dataclass(frozen=True, slots=True)
+class Encoded:
+    """A list whose items are already in JSON."""
+
+    items: Iterable[str]
 
 
 def document(members: Mapping[str, Any]) -> str:
@@ -24,15 +40,23 @@ def document(members: Mapping[str, Any]) -> str:
 
     That keeps reports easy to grep and to diff, and `indent=` would leave the fast encoder.
     """
-    lines = []
-    for key, value in {"schema_version": SCHEMA_VERSION, **members}.items():
+    parts = [f'{{\n  "schema_version": {SCHEMA_VERSION}']
+    for key, value in members.items():
+        parts.append(f',\n  "{key}": ')
         if isinstance(value, list | Iterator):
-            items = ",\n    ".join(map(_encode, value))
-            lines.append(f'  "{key}": [\n    {items}\n  ]' if items else f'  "{key}": []')
+            value = Encoded(map(_encode, value))
+        if isinstance(value, Encoded):
+            parts.append("[")
+            for item in value.items:
+                parts += ("\n    ", item, ",")
+            parts[-1] = "[]" if parts[-1] == "[" else "\n  ]"
         else:
-            lines.append(f'  "{key}": {_encode(value)}')
-    # Strict parsers refuse lone surrogates. The backslash of `\xNN` needs its own escape in JSON.
-    return "{\n" + valid_text(",\n".join(lines), backslash="\\\\") + "\n}\n"
+            parts.append(_encode(value))
+    text = "".join([*parts, "\n}\n"])
+    if "\\udc" not in text:
+        return text
+    # Strict parsers refuse lone surrogates, so such bytes are spelled as `valid_text` does.
+    return _ESCAPE.sub(lambda found: f"\\\\x{found[1]}" if found[1] else found[0], text)
 
 
 def render(result: CheckResult, view: View) -> str:
@@ -67,21 +91,13 @@ def render(result: CheckResult, view: View) -> str:
             },
             "baseline": result.baseline and _comparison(result.baseline, places),
             "diagnostics": [diagnostic(found) for found in result.diagnostics],
-            "functions": (_function(function, thresholds.metric, places) for function in result.functions),
+            "functions": Encoded(_function(f, thresholds.metric, places) for f in result.functions),
         }
     )
 
 
 def tally(counts: Tally) -> dict[str, int]:
-    return {
-        "total": counts.total,
-        "matched": counts.matched,
-        "shifted": counts.shifted,
-        "wrong_callee": counts.wrong_callee,
-        "renamed": counts.renamed,
-        "missing": counts.missing,
-        "unjudged": counts.unjudged,
-    }
+    return {"total": counts.total, **asdict(counts)}
 
 
 def diagnostic(found: Diagnostic) -> dict[str, Any]:
@@ -115,22 +131,43 @@ def _comparison(baseline: Comparison, places: int) -> dict[str, Any]:
     }
 
 
-def _function(function: FunctionResult, metric: Metric, places: int) -> dict[str, Any]:
-    counted = function.tally(metric)
-    return {
-        "name": function.name,
-        "display_name": function.display_name,
-        "file": function.file,
-        "line": function.line,
-        "status": function.status,
-        "coverage": percent_number(counted.matched, counted.judged, places),
-        "lost_samples": function.lost_samples,
-        "hot": function.hot,
-        "approximate": function.approximate,
-        "explanation": function.explanation,
-        "drift_line": function.drift_line,
-        "shifts": [{"offset": shift.offset, "lines": shift.lines} for shift in function.shifts],
-        "successor": function.successor,
-        "samples": tally(function.samples),
-        "records": tally(function.records),
+def _function(function: FunctionResult, metric: Metric, places: int) -> str:
+    """Written out, because building and encoding 100,000 dictionaries takes three times as long."""
+    counts = function.tally(metric)
+    coverage = percent_number(counts.matched, counts.judged, places)
+    loss = _loss(
+        function.cause, function.explanation, function.drift_line, function.shifts, function.successor
+    )
+    return (
+        f'{{"name": {_quoted(function.name)}, "display_name": {_quoted(function.display_name)}, '
+        f'"file": {_encode(function.file)}, "line": {"null" if function.line is None else function.line}, '
+        f'"status": {_quoted(function.status)}, "coverage": {"null" if coverage is None else coverage}, '
+        f'"lost_samples": {function.lost_samples}, "hot": {_BOOLEANS[function.hot]}, '
+        f'"approximate": {_BOOLEANS[function.approximate]}, {loss}, '
+        f'"samples": {_tally(*_outcomes(function.samples))}, "records": {_tally(*_outcomes(function.records))}}}'
+    )
+
+
+# Most functions lose nothing, and many have the same small counts.
+@lru_cache
+def _loss(
+    cause: str | None,
+    explanation: str | None,
+    line: int | None,
+    shifts: tuple[Shift, ...],
+    successor: str | None,
+) -> str:
+    moves = [{"offset": shift.offset, "lines": shift.lines} for shift in shifts]
+    members = {
+        "cause": cause,
+        "explanation": explanation,
+        "drift_line": line,
+        "shifts": moves,
+        "successor": successor,
     }
+    return _encode(members)[1:-1]
+
+
+@lru_cache(maxsize=4096)
+def _tally(*counts: int) -> str:
+    return _TALLY % (sum(counts), *counts)

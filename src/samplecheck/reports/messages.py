@@ -26,7 +26,7 @@ def diagnostic_warnings(view: View, diagnostics: Iterable[Diagnostic]) -> str:
 
 def warnings(result: CheckResult, view: View) -> str:
     """About the inputs, then about each flagged function."""
-    lines = [diagnostic_warnings(view, (d for d in result.diagnostics if not d.samples))]
+    lines = [diagnostic_warnings(view, wording.input_warnings(result))]
     shown = result.flagged[: view.limit]
     for function in shown:
         file = wording.path(result, function)

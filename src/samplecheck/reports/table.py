@@ -14,10 +14,10 @@ def render(result: CheckResult, view: View) -> str:
     for cause in wording.causes(result):
         message = view.wrap(f"{cause.message} [{cause.code}]", rest="  ")
         sections.append(f"{message}\n{view.wrap(cause.remedy, '  remedy: ', '  ')}")
-    headers, rows, hidden = wording.function_table(result, view.limit)
-    if rows:
-        table = view.table(headers, rows, "lllrr", shrink=(0, 1))
-        sections.append(f"{table}\n{view.wrap(wording.more(hidden))}" if hidden else table)
+    listing = wording.listing(result, view.limit)
+    if listing.rows:
+        table = view.table(listing.headers, listing.rows, "lllrr", shrink=(0, 1))
+        sections.append(f"{table}\n{view.wrap(wording.more(listing.hidden))}" if listing.hidden else table)
     return inert("\n\n".join(sections)) + "\n"
 
 

@@ -1,11 +1,13 @@
 """The sentences that several formats print. They are plain text, which each format escapes."""
 
+from dataclasses import dataclass
+
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.names import display_name
 from samplecheck.model.percent import decimal_text, percent_text, share_text
 from samplecheck.model.results import FunctionResult, Outcome
 from samplecheck.model.text import counted, source_path
-from samplecheck.model.verdict import CheckResult, Verdict
+from samplecheck.model.verdict import CheckResult, Reason, Verdict
 from samplecheck.reports.terminal import shorten
 
 LONGEST_NAME = 160
@@ -58,6 +60,9 @@ def context(result: CheckResult) -> list[str]:
         change = ("+" if baseline.change >= 0 else "") + decimal_text(baseline.change, places)
         other = "" if baseline.same_profile else ", which was made with another profile"
         lines.append(f"{change} points from the baseline's {percent_text(baseline.coverage, places)}{other}")
+        if new := [name(regression.function) for regression in baseline.newly_drifted[:_NAMED]]:
+            rest = len(baseline.newly_drifted) - len(new)
+            lines.append(f"newly drifted: {', '.join(new)}" + (f" and {rest:,} more" if rest else ""))
     scope = result.scope
     if scope.include or scope.exclude:
         share = share_text(scope.samples_left_out, scope.samples_left_out + result.samples.total)
@@ -65,7 +70,7 @@ def context(result: CheckResult) -> list[str]:
             f"left out: {counted(scope.samples_left_out, 'sample')} ({share} of the profile) "
             f"in {counted(scope.functions_left_out, 'function')}"
         )
-    lines += [reason.message for reason in result.reasons if reason.code == "function-below-minimum"]
+    lines += [reason.message for reason in result.reasons if reason.code == Reason.FUNCTION_BELOW_MINIMUM]
     return lines
 
 
@@ -108,6 +113,10 @@ def causes(result: CheckResult) -> list[Diagnostic]:
     return [diagnostic for diagnostic in result.diagnostics if diagnostic.samples > smallest]
 
 
+def input_warnings(result: CheckResult) -> list[Diagnostic]:
+    return [diagnostic for diagnostic in result.diagnostics if not diagnostic.samples]
+
+
 OUTCOME_HEADERS = ("Outcome", "Samples", "Share", "Records")
 
 
@@ -122,16 +131,28 @@ def outcome_rows(result: CheckResult) -> Rows:
     return rows
 
 
-def function_table(result: CheckResult, limit: int | None) -> tuple[list[str], Rows, int]:
-    """Headers, rows, and how many more there are. Against a baseline, what is new matters most."""
-    if result.baseline and (new := result.baseline.newly_drifted):
-        headers = ["Newly drifted", "Source", "Status", "Match", "Points"]
-        rows = [_row(result, r.function, decimal_text(-r.points, 2)) for r in new[:limit]]
-        return headers, rows, len(new) - len(rows)
-    worst = noteworthy(result)
-    headers = ["Function", "Source", "Status", "Match", "Lost"]
-    rows = [_row(result, f, share_text(f.lost_samples, result.samples.judged)) for f in worst[:limit]]
-    return headers, rows, len(worst) - len(rows)
+@dataclass(frozen=True, slots=True)
+class Listing:
+    """The worst functions, with a row for each."""
+
+    functions: list[FunctionResult]
+    headers: list[str]
+    rows: Rows
+    hidden: int
+
+
+def listing(result: CheckResult, limit: int | None) -> Listing:
+    """Against a baseline, what is new matters most, unless old losses fail the gate too."""
+    new = result.baseline.newly_drifted if result.baseline else ()
+    if new and all(reason.code == Reason.DROPPED for reason in result.reasons):
+        first, last, count = "Newly drifted", "Points", len(new)
+        costs = [(r.function, decimal_text(-r.points, 2)) for r in new[:limit]]
+    else:
+        worst = noteworthy(result)
+        first, last, count = "Function", "Lost", len(worst)
+        costs = [(f, share_text(f.lost_samples, result.samples.judged)) for f in worst[:limit]]
+    rows = [_row(result, function, cost) for function, cost in costs]
+    return Listing([f for f, _ in costs], [first, "Source", "Status", "Match", last], rows, count - len(rows))
 
 
 def _row(result: CheckResult, function: FunctionResult, cost: str) -> list[str]:

@@ -1,0 +1,119 @@
+"""`--include` and `--exclude`: which functions count."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import translate
+from functools import cache
+from posixpath import basename
+
+from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.results import FunctionResult
+from samplecheck.model.text import counted, source_path
+from samplecheck.model.verdict import Scope
+
+_TEMPLATE_ARGUMENTS = re.compile(r"<[^<>]*>")
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    kept: list[FunctionResult]
+    scope: Scope
+    warnings: list[Diagnostic]
+
+
+class _Pattern:
+    """A glob in which `*` also matches `/` and `::`."""
+
+    def __init__(self, text: str, root: str) -> None:
+        self.text = text
+        self.matched_name = False
+        self.matched_path = False
+        self._root = root
+        self._match = re.compile(translate(text)).match
+        # As in .gitignore, a path can start at any directory, and a directory stands for all below it.
+        path = text.removeprefix("./").rstrip("/")
+        starts = [path] if text.startswith(("/", "./")) else [path, f"*/{path}"]
+        self._match_path = re.compile(
+            "|".join(translate(s + end) for s in starts for end in ("", "/*"))
+        ).match
+        self._matches_file = cache(self._test_file)
+
+    def matches(self, function: FunctionResult, names: Sequence[str]) -> bool:
+        by_name = self.text in names or any(map(self._match, names))
+        by_path = function.file is not None and self._matches_file(function.file, function.directory)
+        self.matched_name |= by_name
+        self.matched_path |= by_path
+        return by_name or by_path
+
+    def _test_file(self, file: str, directory: str | None) -> bool:
+        if "/" not in self.text:
+            return bool(self._match(basename(file)))
+        root = "." if self.text.startswith("/") else self._root
+        return bool(self._match_path(source_path(file, directory, root)))
+
+
+def select(
+    functions: Sequence[FunctionResult], include: Sequence[str], exclude: Sequence[str], root: str
+) -> Selection:
+    wanted = [_Pattern(text, root) for text in include]
+    unwanted = [_Pattern(text, root) for text in exclude]
+    verdicts = []
+    for function in functions:
+        names = _names(function)
+        # Every pattern sees every function, so that each knows whether it was of use.
+        included = sum(pattern.matches(function, names) for pattern in wanted)
+        excluded = sum(pattern.matches(function, names) for pattern in unwanted)
+        verdicts.append((function, included or not wanted, excluded))
+    # A deleted function has no file any more. Leaving it out for that would reward deleting it.
+    by_path = any(pattern.matched_path and not pattern.matched_name for pattern in wanted)
+    kept, left_out, homeless = [], [], []
+    for function, included, excluded in verdicts:
+        if excluded or not (included or (by_path and function.file is None)):
+            left_out.append(function)
+            continue
+        kept.append(function)
+        if not included:
+            homeless.append(function)
+    scope = Scope(
+        include=tuple(include),
+        exclude=tuple(exclude),
+        functions_left_out=len(left_out),
+        samples_left_out=sum(function.samples.total for function in left_out),
+        records_left_out=sum(function.records.total for function in left_out),
+    )
+    return Selection(kept, scope, _warnings(wanted + unwanted, homeless))
+
+
+def _names(function: FunctionResult) -> list[str]:
+    """The linkage name, the demangled name, and the qualified name without any types."""
+    display = function.display_name
+    if display == function.name:
+        return [display]
+    bare, replaced = display.replace("(anonymous namespace)::", ""), 1
+    while replaced:
+        bare, replaced = _TEMPLATE_ARGUMENTS.subn("", bare)
+    return [function.name, display, bare.partition("(")[0].rpartition(" ")[2]]
+
+
+def _warnings(patterns: list[_Pattern], homeless: list[FunctionResult]) -> list[Diagnostic]:
+    found = []
+    if unused := [f"'{p.text}'" for p in patterns if not (p.matched_name or p.matched_path)]:
+        found.append(
+            Diagnostic(
+                "unused-pattern",
+                f"no function of the profile matches {' or '.join(unused)}",
+                "correct or remove the pattern; write a directory with a slash, as in vendor/",
+            )
+        )
+    if homeless:
+        found.append(
+            Diagnostic(
+                "kept-without-source",
+                f"--include chooses by path, and kept {counted(len(homeless), 'function')} whose source file "
+                "this build does not tell",
+                "leave out those that are not yours with --exclude NAME",
+                functions=tuple(function.name for function in homeless[:10]),
+            )
+        )
+    return found

@@ -1,0 +1,229 @@
+import re
+from fractions import Fraction
+from html.parser import HTMLParser
+from urllib.parse import unquote, unquote_to_bytes
+
+import pytest
+from junitparser import Error, Failure, JUnitXml
+from markdown_it import MarkdownIt
+from support.findings import findings, function, judge, stale
+from support.schemas import valid_report, valid_sarif
+
+from samplecheck import Diagnostic, Status
+from samplecheck.model.percent import decimal_text, share_text
+from samplecheck.model.text import printable
+from samplecheck.reports import CHECK_FORMATS, markdown, messages, render_check
+from samplecheck.reports.terminal import View
+
+HOSTILE = [
+    "<script>alert(1)</script>",
+    "a|b\\|c",
+    "`x` ``y`` *z* _w_ [l](http://example.org) ![i](x) www.example.org @all #1 $m$ ~~s~~ &amp;",
+    "::error::x ##[error]y",
+    "100%0A%s{0},file=x",
+    "\x1b[31mred\x1b]0;title\x07\x9b\u202e\ufffe",
+    "bad\udcff\udc80 \\udcff \\\udcff good\U0001f4ff",
+    "line\n::set-output name=a::b\r\x00",
+    '"quoted" ]]> <!--',
+]
+
+
+def render(format, result, **view):
+    return render_check(format, result, View(**view))
+
+
+def log(result, **view):
+    return messages.warnings(result, View(**view)) + messages.errors(result, View(**view), with_cause=False)
+
+
+def drifted(text):
+    culprit = function(
+        text, file=text, status=Status.DRIFTED, shifted=9, matched=1, explanation=text, cause="source-drift"
+    )
+    return judge(findings(culprit, diagnostics=[Diagnostic("source-drift", text, text, 9, (text,))]), 80)
+
+
+def many(count, name="f"):
+    losers = [
+        function(f"{name}{n}", status=Status.DRIFTED, shifted=n + 1, explanation=name) for n in range(count)
+    ]
+    return judge(findings(*losers), 80)
+
+
+def junit_problems(text):
+    (suite,) = JUnitXml.fromstring(text.encode())
+    return {case.name: case.result for case in suite}
+
+
+def annotations(text):
+    found = [re.fullmatch(r"::(error|warning|notice) ([^:]*)::(.*)", line) for line in text.splitlines()]
+    return [
+        (
+            m[1],
+            {key: unquote(value) for key, value in (p.split("=", 1) for p in m[2].split(","))},
+            unquote(m[3]),
+        )
+        for m in found
+    ]
+
+
+class RenderedMarkdown(HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.tags, self.text = [], ""
+        self.feed(MarkdownIt().enable(["table", "strikethrough"]).render(text))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_figures_round_down_and_a_loss_never_reads_as_nothing():
+    assert decimal_text(Fraction(79_999, 1000), 1) == "79.9"
+    assert decimal_text(Fraction(-2001, 1000), 1) == "-2.1"
+    assert [share_text(part, 10**6) for part in (0, 1, 999_999)] == ["0.0%", "<0.1%", "99.9%"]
+
+
+@pytest.mark.parametrize(
+    ("matched", "shown", "verdict"), [(801_255, 80.125, "pass"), (801_249, 80.124, "fail")]
+)
+def test_a_figure_has_as_many_decimals_as_the_threshold(matched, shown, verdict):
+    result = judge(findings(function("f", matched=matched, missing=10**6 - matched)), "80.125")
+    assert render("table", result).startswith(f"{verdict.upper()}  {shown}% of samples match")
+    assert valid_report(render("json", result))["summary"]["coverage"] == shown
+
+
+def test_warnings_read_like_those_of_a_compiler():
+    assert log(judge(stale(), 80), top=2).splitlines()[2:] == [
+        "src/parse.c:41: warning: parse_value: 90% of samples match; "
+        "1 of 2 available profile records (50%) were applied",
+        "src/parse.c:58: note: from parse.c:58 on, lines moved down by 3",
+        "samplecheck: warning: checksum: 0% of samples match; "
+        "0 of 1 available profile records (0%) were applied",
+        "samplecheck: note: 1 more function not shown; --top 0 shows all",
+        "samplecheck: error: 59.0% of samples match, below the minimum of 80%; "
+        "most to blame: parse_value, checksum, json::skip()",
+    ]
+
+
+def test_a_fresh_build_gets_a_short_table_and_no_warning():
+    small = Diagnostic("no-code", "optimised away", "none", 2)
+    result = judge(findings(function("f", matched=998, missing=2), diagnostics=[small]), 80)
+    assert len(render("table", result).splitlines()) == 6
+    assert log(result) == ""
+
+
+@pytest.mark.parametrize("width", [60, 80, 200])
+def test_the_table_fits_the_terminal(width):
+    text = render("table", drifted("long_name/" * 50), width=width)
+    assert width - 12 < max(map(len, text.splitlines())) <= width
+
+
+def test_colour_changes_nothing_else():
+    result = judge(stale(), 80)
+    coloured = render("table", result, colour=True) + log(result, colour=True)
+    assert "\x1b[" in coloured
+    assert re.sub(r"\x1b\[[\d;]+m", "", coloured) == render("table", result) + log(result)
+
+
+def test_json_holds_every_function_whatever_top_says():
+    report = valid_report(render("json", judge(stale(), 80), top=1))
+    assert [(f["display_name"], f["coverage"], f["lost_samples"]) for f in report["functions"]] == [
+        ("parse_value", 90, 310),
+        ("checksum", 0, 100),
+        ("json::skip()", 0, 0),
+        ("main", 100, 0),
+    ]
+
+
+def test_annotations_point_at_the_line_where_the_drift_starts():
+    places = [
+        (level, p.get("file"), p.get("line"))
+        for level, p, _ in annotations(render("github", judge(stale(), 80)))
+    ]
+    assert places[0] == ("error", None, None)
+    assert ("warning", "src/parse.c", "58") in places
+
+
+def test_sarif_has_codes_as_rules_and_paths_from_the_repository():
+    (run,) = valid_sarif(render("sarif", judge(stale(), 80)))["runs"]
+    results = {result["ruleId"]: result for result in run["results"]}
+    assert set(results) == {rule["id"] for rule in run["tool"]["driver"]["rules"]}
+    assert results["source-drift"]["locations"][0]["physicalLocation"] == {
+        "artifactLocation": {"uri": "src/parse.c", "uriBaseId": "%SRCROOT%"},
+        "region": {"startLine": 58},
+    }
+
+
+@pytest.mark.parametrize(
+    ("found", "problem"),
+    [
+        (findings(function("gone", file=None, line=None, status=Status.MISSING, missing=5)), Failure),
+        (findings(), Error),
+        (findings(function("f", matched=5)), None),
+    ],
+)
+def test_every_format_agrees_on_the_verdict_without_a_source_line(found, problem):
+    result = judge(found, 80)
+    expected = ["error"] if problem else []
+    assert [level for level, _, _ in annotations(render("github", result)) if level == "error"] == expected
+    assert [r["level"] for r in valid_sarif(render("sarif", result))["runs"][0]["results"]] == expected
+    assert list(map(type, junit_problems(render("junit", result))["coverage"])) == [problem] * len(expected)
+    assert valid_report(render("json", result))["verdict"] == result.verdict
+    assert result.verdict.upper() in render("markdown", result).splitlines()[0]
+
+
+def test_junit_has_a_case_for_each_threshold():
+    problems = junit_problems(render("junit", judge(stale(), 50, per_function=True)))
+    assert {name: len(found) for name, found in problems.items()} == {"coverage": 0, "per-function": 1}
+    assert "checksum" in problems["per-function"][0].message
+
+
+def test_markdown_fits_a_comment_however_much_there_is():
+    text = render("markdown", many(300, "<>" * 2000))
+    assert len(text) <= markdown.MAX_CHARACTERS
+    assert re.search(r"And 2\d\d more", text)
+
+
+@pytest.mark.parametrize("text", HOSTILE)
+class TestNamesStayText:
+    @pytest.mark.parametrize("format", CHECK_FORMATS)
+    def test_output_is_utf8_without_control_codes(self, text, format):
+        assert not re.search(
+            r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e]", render(format, drifted(text)).encode().decode()
+        )
+
+    def test_in_a_log(self, text):
+        for line in (render("table", drifted(text)) + log(drifted(text))).split("\n"):
+            assert line.isprintable()
+            assert not line.lstrip().startswith("::")
+            assert "##[" not in line
+
+    def test_in_json(self, text):
+        name = valid_report(render("json", drifted(text)))["functions"][0]["name"]
+        assert name == text.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
+
+    def test_in_markdown(self, text):
+        page, plain = (RenderedMarkdown(render("markdown", drifted(t))) for t in (text, "plain"))
+        assert [tag for tag in page.tags if tag != "code"] == [tag for tag in plain.tags if tag != "code"]
+        assert page.text.count(printable(text)) >= 3
+
+    def test_in_annotations(self, text):
+        found = annotations(render("github", drifted(text)))
+        assert [level for level, _, _ in found] == ["error", "notice", "warning"]
+        assert set(found[2][1]) == {"file", "line", "title"}
+        assert found[2][2].endswith(printable(text))
+
+    def test_in_junit(self, text):
+        (failure,) = junit_problems(render("junit", drifted(text)))["coverage"]
+        assert failure.message.endswith(printable(text))
+
+    def test_in_sarif(self, text):
+        result = valid_sarif(render("sarif", drifted(text)))["runs"][0]["results"][1]
+        uri = result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]
+        assert re.fullmatch(r"[\w%./~-]+", uri)
+        assert unquote_to_bytes(uri) == text.replace("//", "/").encode("utf-8", "surrogateescape")
+        assert not re.search(r"(?<!\{)\{0\}|(?<!\\)\]\(", result["message"]["text"])
+        assert result["message"]["text"].isprintable()
