@@ -55,7 +55,7 @@ fixtures:
 
 accuracy: setup
 	$(SCRIPT) accuracy.build "$(CORPUS)" $(SUBJECTS)
-	$(SCRIPT) accuracy.score "$(CORPUS)" $(SCORES)
+	$(SCRIPT) accuracy.score "$(CORPUS)" $(if $(SCORES),--only $(SCORES))
 
 clean:
 	rm -rf .venv build dist wheelhouse

@@ -1,0 +1,189 @@
+"""Score samplecheck against the drift corpus, which it only reads. Exits 1 when a target is missed.
+
+python -m accuracy.score FOLDER... [--only SCORE...]
+"""
+
+import argparse
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import mean
+from typing import Any, NamedTuple
+
+from accuracy.llvm_check import llvm_coverage
+from accuracy.thin import thin_profile
+
+HOT_SHARE = 0.005
+BLAMED = {"drifted", "renamed", "missing"}
+THINNING = 100
+
+
+class Figure(NamedTuple):
+    name: str
+    value: float
+    at_most: float | None = None
+    at_least: float | None = None
+
+    @property
+    def missed(self) -> bool:
+        too_high = self.at_most is not None and self.value > self.at_most
+        return too_high or (self.at_least is not None and self.value < self.at_least)
+
+    def __str__(self) -> str:
+        limits = [("at most", self.at_most), ("at least", self.at_least)]
+        target = "".join(f"  {words} {limit}" for words, limit in limits if limit is not None)
+        return f"{self.name:40}{self.value:7.2f}{target}{'  MISSED' if self.missed else ''}"
+
+
+@dataclass
+class Case:
+    folder: Path
+    truth: dict[str, Any]
+
+    @property
+    def profile(self) -> Path:
+        return self.folder.parent / "profile.txt"
+
+    @property
+    def binary(self) -> Path:
+        return self.folder / "app.so"
+
+    @property
+    def ir_files(self) -> list[Path]:
+        return sorted(self.folder.glob("ir/*.ll"))
+
+
+def ask(*arguments: str | Path) -> Any:
+    command = [sys.executable, "-m", "samplecheck", *arguments, "--format", "json"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode != 0:
+        sys.exit(f"samplecheck exited {done.returncode} on {arguments[-1]}: {done.stderr[-300:]}")
+    return json.loads(done.stdout)
+
+
+def error_of(case: Case, coverage: float) -> float:
+    name = f"{case.folder.parent.name}/{case.folder.name}"
+    print(f"{name:28} truth {case.truth['freshness']:6.1f}  reported {coverage:6.1f}", flush=True)
+    return coverage - case.truth["freshness"]
+
+
+def error_figures(
+    errors: list[float], average: float | None = None, under: float | None = None, over: float | None = None
+) -> list[Figure]:
+    return [
+        Figure(f"mean error of {len(errors)} cases, points", mean(map(abs, errors)), at_most=average),
+        Figure("furthest below the truth, points", -min(errors), at_most=under),
+        Figure("furthest above the truth, points", max(errors), at_most=over),
+    ]
+
+
+def score_reports(
+    cases: list[Case], check: Callable[[Case], Any], average: float, under: float, over: float
+) -> list[Figure]:
+    errors = []
+    lost = lost_and_blamed = innocent = innocent_and_blamed = 0
+    for case in cases:
+        report = check(case)
+        errors.append(error_of(case, report["summary"]["coverage"]))
+        blamed = {function["name"] for function in report["functions"] if function["status"] in BLAMED}
+        for name, function in case.truth["functions"].items():
+            lost += function["lost"]
+            lost_and_blamed += function["lost"] * (name in blamed)
+            if not function["lost"] and function["samples"] >= HOT_SHARE * case.truth["samples"]:
+                innocent += 1
+                innocent_and_blamed += name in blamed
+    return [
+        *error_figures(errors, average, under, over),
+        Figure("lost samples blamed rightly, %", 100 * lost_and_blamed / lost, at_least=95),
+        Figure("unchanged hot functions blamed, %", 100 * innocent_and_blamed / innocent, at_most=1),
+    ]
+
+
+def score_binaries(cases: list[Case]) -> list[Figure]:
+    return score_reports(cases, lambda case: ask(case.profile, case.binary), average=1.5, under=5, over=2)
+
+
+def score_ir(cases: list[Case]) -> list[Figure]:
+    # Unoptimised IR lacks some keys that only the back end creates.
+    return score_reports(cases, lambda case: ask(case.profile, *case.ir_files), average=3, under=6, over=2)
+
+
+def score_thin(cases: list[Case]) -> list[Figure]:
+    """Held to the same targets, and the same truth, as the full profile."""
+
+    def check(case: Case) -> Any:
+        with tempfile.TemporaryDirectory() as scratch:
+            thin = Path(scratch, "thin.txt")
+            thin.write_text(thin_profile(case.profile.read_text(), THINNING))
+            return ask(thin, case.binary)
+
+    return score_reports(cases, check, average=1.5, under=5, over=2)
+
+
+def score_llvm(cases: list[Case]) -> list[Figure]:
+    return error_figures([error_of(case, llvm_coverage(case.profile, case.ir_files)) for case in cases])
+
+
+def score_weights(cases: list[Case]) -> list[Figure]:
+    overlaps = [block_overlap(case) for case in cases if case.folder.name == "profiled"]
+    return [
+        Figure("mean overlap with exact counts, %", mean(overlaps), at_least=95),
+        Figure("worst overlap, %", min(overlaps), at_least=92),
+    ]
+
+
+def block_overlap(case: Case) -> float:
+    counts = json.loads(case.profile.with_name("exact-counts.json").read_text())
+    exact = {int(address, 16): count for address, count in counts.items()}
+    report = ask("explain", "--all", case.profile, case.binary)
+    weights = {b["address"]: b["weight"] for function in report["functions"] for b in function["blocks"]}
+    # Blocks that the report leaves out count against it.
+    weights = dict.fromkeys(branch_targets(case.binary), 0) | weights
+    inferred, executed = sum(weights.values()), sum(exact.get(address, 0) for address in weights)
+    overlap = 100 * sum(min(w / inferred, exact.get(a, 0) / executed) for a, w in weights.items())
+    print(f"{case.folder.parent.name:28} {len(weights):6} blocks  overlap {overlap:.1f}%", flush=True)
+    return overlap
+
+
+def branch_targets(binary: Path) -> list[int]:
+    listing = subprocess.check_output(["llvm-objdump-19", "-d", "-j", ".text", binary], text=True)
+    return [int(target, 16) for target in re.findall(r"\tj\w+\s+0x([0-9a-f]+) <[^>@]*>", listing)]
+
+
+SCORES = {
+    "coverage": ("Coverage of binaries", score_binaries),
+    "llvm": ("LLVM 19's own check, for comparison", score_llvm),
+    "thin": (f"Coverage of binaries, {THINNING} times fewer samples", score_thin),
+    "coverage-on-ir": ("Coverage of IR", score_ir),
+    "weights": ("Block weights", score_weights),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Score samplecheck against the drift corpus.")
+    parser.add_argument("folders", nargs="+", type=Path, help="made by accuracy.build; several are pooled")
+    parser.add_argument("--only", nargs="+", choices=SCORES, default=list(SCORES))
+    args = parser.parse_args()
+    cases = []
+    for folder in args.folders:
+        truths = sorted(folder.glob("*/*/truth.json"))
+        if not truths:
+            parser.error(f"no finished cases in {folder}")
+        cases += [Case(truth.parent, json.loads(truth.read_text())) for truth in truths]
+
+    results = {}
+    for title, score in map(SCORES.get, args.only):
+        print(f"\n{title}")
+        results[title] = score(cases)
+    for title, figures in results.items():
+        print(f"\n{title}", *figures, sep="\n  ")
+    sys.exit(any(figure.missed for figures in results.values() for figure in figures))
+
+
+if __name__ == "__main__":
+    main()
