@@ -33,6 +33,10 @@ def _read_target(file: TargetFile, program: Program, advance: Callable[[float], 
         from samplecheck.programs.elf.reader import read_elf
 
         return read_elf(file, program, advance)
+    if kind in (FileKind.LLVM_IR, FileKind.BITCODE):
+        from samplecheck.programs.ir.reader import read_ir
+
+        return read_ir(file, kind, program, advance)
     raise kind.refusal(file.path, Role.TARGET)
 
 

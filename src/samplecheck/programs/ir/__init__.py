@@ -1,0 +1,1 @@
+"""LLVM IR, as text or bitcode."""

@@ -1,0 +1,74 @@
+"""Turns bitcode into text. LLVM does it, in another process, because it may crash on damaged input."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+
+from samplecheck.errors import SamplecheckError
+
+TIMEOUT_SECONDS = 300
+
+_WITH_LLVMLITE = """
+import sys, llvmlite.binding as llvm
+try:
+    module = llvm.parse_bitcode(sys.stdin.buffer.read())
+except RuntimeError as error:
+    sys.exit(" ".join(str(error).split()))
+open(sys.argv[1], "w", encoding="utf-8").write(str(module))
+"""
+_OUTPUT = "module.ll"
+_INSTALL = "install `samplecheck[bitcode]`, put the compiler's own `llvm-dis` on PATH, or pass text IR (`-S`)"
+
+
+def disassemble(bitcode: bytes, path: str) -> bytes:
+    """A reader that is older than the compiler refuses the file, so each one gets its turn."""
+    failures = []
+    for name, command in _disassemblers().items():
+        with tempfile.TemporaryDirectory(prefix="samplecheck-") as folder:
+            failure = _run([*command, str(Path(folder, _OUTPUT))], bitcode)
+            # A split ThinLTO unit becomes two numbered files. The first has the code.
+            outputs = sorted(Path(folder).iterdir())
+            if outputs and failure is None:
+                return outputs[0].read_bytes()
+        failures.append(f"{name}: {failure or 'no module in the file'}")
+    if not failures:
+        raise SamplecheckError("reading bitcode needs llvmlite or llvm-dis", remedy=_INSTALL, path=path)
+    raise SamplecheckError(
+        f"the bitcode is damaged, or newer than its reader ({failures[0]})",
+        remedy=f"generate it again; if it is intact, {_INSTALL}",
+        path=path,
+    )
+
+
+def _disassemblers() -> dict[str, list[str]]:
+    """Commands that read standard input and lack only the name of the output."""
+    commands = {"llvmlite": [sys.executable, "-P", "-c", _WITH_LLVMLITE]} if find_spec("llvmlite") else {}
+    versions = [
+        int(found[1])
+        for folder in os.get_exec_path()
+        for file in Path(folder).glob("llvm-dis-*")
+        if (found := re.fullmatch(r"llvm-dis-(\d+)", file.name))
+    ]
+    for name in [*(f"llvm-dis-{version}" for version in sorted(versions)[-1:]), "llvm-dis"]:
+        if executable := shutil.which(name):
+            commands[name] = [executable, "-", "-o"]
+    return commands
+
+
+def _run(command: list[str], bitcode: bytes) -> str | None:
+    """Why the command failed, if it did."""
+    try:
+        done = subprocess.run(command, input=bitcode, capture_output=True, timeout=TIMEOUT_SECONDS)
+    except subprocess.TimeoutExpired:
+        return f"no answer in {TIMEOUT_SECONDS} seconds"
+    except OSError as error:
+        return error.strerror or str(error)
+    if done.returncode < 0:
+        return "it crashed"
+    lines = done.stderr.decode(errors="replace").strip().splitlines() or [f"exit status {done.returncode}"]
+    return lines[-1].rpartition("error: ")[2] if done.returncode else None

@@ -1,0 +1,139 @@
+"""The instructions and blocks of one definition."""
+
+import re
+from collections.abc import Iterator
+
+from samplecheck.errors import MalformedError
+from samplecheck.model.cfg import Block, Cfg, Instruction, Role
+from samplecheck.model.code import Call
+from samplecheck.programs.ir.module import Definition, Module
+from samplecheck.programs.ir.syntax import NAME, STRING, malformed, not_ir, symbol, unquote, without_comments
+
+DAMAGED = "the IR is damaged or cut off: generate it again"
+
+# LLVM breaks lines inside `invoke`, `callbr`, `landingpad` and `switch`.
+_CONTINUATION = r"\n[ \t]*+(?:to |unwind |catch |filter |cleanup(?![-\w$.:])|i\d++ |label |\])"
+_LINE = re.compile(
+    rf"\n[ \t]*+(?:(?P<label>{NAME}):"
+    rf"|(?:%{NAME} *+= *+)?(?:(?:|must|no)tail )?(?P<opcode>[a-z_]++)(?![^\s,])"
+    rf"(?P<operands>.*+(?:{_CONTINUATION}.*+)*+)"
+    r"|(?!#dbg_)(?P<foreign>[^;\s]))"
+)
+_CALLEE = re.compile(
+    rf'(?:{STRING}|[-\w$.]++|[^"])*?'
+    rf"(?:@(?P<symbol>{NAME})(?: ?\(|(?P<cast> to ))|(?P<pointer>%{NAME}\()"
+    r"| asm |\)\(| (?:null|undef|poison)\()"
+)
+_SUCCESSOR = re.compile(rf"\blabel %({NAME})|{STRING}")
+
+_CALLS = frozenset(["call", "invoke", "callbr"])
+_TERMINATORS = frozenset(
+    "ret br switch indirectbr invoke callbr resume catchswitch catchret cleanupret unreachable".split()  # noqa: SIM905
+)
+# These leave no instruction behind, so their lines would seem to have code that no sample can hit.
+_MARKERS = ("llvm.dbg.", "llvm.lifetime.", "llvm.pseudoprobe")
+
+
+Statement = tuple[str, Role, str | None]
+"""An `Instruction` whose location is still the name of a metadata node."""
+
+
+class IrBody:
+    def __init__(self, module: Module, definition: Definition) -> None:
+        self._module = module
+        self._definition = definition
+
+    def statements(self) -> list[Statement]:
+        """The distinct ones, in order. Raises `MalformedError`."""
+        return list(dict.fromkeys(filter(None, map(self._statement, self._lines()))))
+
+    def calls(self) -> list[Call]:
+        return [
+            Call(instruction.stack, instruction.callee)
+            for block in self.cfg().blocks
+            for instruction in block.instructions
+            if instruction.callee or instruction.role is Role.INDIRECT_CALL
+        ]
+
+    def cfg(self) -> Cfg:
+        try:
+            return self._cfg()
+        except MalformedError as error:
+            raise error.in_file(self._module.path, DAMAGED) from None
+
+    def _lines(self) -> Iterator[re.Match[str]]:
+        return _LINE.finditer(self._module.text, self._definition.start, self._definition.end)
+
+    def _statement(self, line: re.Match[str]) -> Statement | None:
+        _, opcode, operands, foreign = line.groups("")
+        if foreign:
+            raise not_ir(self._module.text, line.start() + 1)
+        if ";" in operands:
+            operands = without_comments(operands)
+        _, has_location, attachments = operands.rpartition(", !dbg ")
+        if not has_location or '"' in attachments:
+            return None
+        location = attachments.partition(",")[0].strip()
+        if opcode not in _CALLS:
+            return location, Role.SKIPPED if opcode in ("br", "phi") else Role.PLAIN, None
+        call = _CALLEE.match(operands)
+        if not call:
+            raise self._error(line, "the call has no callee")
+        if not call["symbol"]:
+            return (location, Role.INDIRECT_CALL if call["pointer"] else Role.OPAQUE_CALL, None)
+        callee = symbol(call["symbol"])
+        if callee.startswith("llvm."):
+            role = Role.SKIPPED if opcode == "call" else Role.PLAIN
+            return None if callee.startswith(_MARKERS) else (location, role, None)
+        opaque = call["cast"] or callee in self._module.indirect_symbols
+        return (location, Role.OPAQUE_CALL if opaque else Role.DIRECT_CALL, callee)
+
+    def _cfg(self) -> Cfg:
+        stack = self._module.metadata.stack
+        blocks: list[tuple[str, list[Instruction], re.Match[str]]] = []
+        label: str | None = None
+        instructions: list[Instruction] = []
+        for line in self._lines():
+            if line["label"]:
+                if label is not None:
+                    raise self._error(line, "the block before this one has no terminator")
+                label = unquote(line["label"])
+                continue
+            if line["opcode"] in ("uselistorder", "uselistorder_bb"):
+                continue
+            if label is None:
+                label = f"<unnamed {len(blocks)}>" if blocks else self._entry_label()
+            if statement := self._statement(line):
+                location, role, callee = statement
+                instructions.append(Instruction(stack(location), role, callee))
+            if line["opcode"] in _TERMINATORS:
+                blocks.append((label, instructions, line))
+                label, instructions = None, []
+        if label is not None or not blocks:
+            raise malformed(self._module.text, self._definition.end + 1, "the last block has no terminator")
+
+        indices = {label: index for index, (label, _, _) in enumerate(blocks)}
+        dead_ends = {index for index, (_, _, end) in enumerate(blocks) if end["opcode"] == "unreachable"}
+        finished = []
+        for label, instructions, terminator in blocks:
+            successors = self._successors(terminator, indices)
+            unwinding = successors[1:] if terminator["opcode"] == "invoke" else ()
+            unlikely = frozenset(dead_ends.intersection(successors).union(unwinding))
+            finished.append(Block(tuple(dict.fromkeys(instructions)), successors, unlikely, label=label))
+        return Cfg(tuple(finished))
+
+    def _successors(self, terminator: re.Match[str], indices: dict[str, int]) -> tuple[int, ...]:
+        labels = [
+            unquote(name) for name in _SUCCESSOR.findall(without_comments(terminator["operands"])) if name
+        ]
+        for label in labels:
+            if label not in indices:
+                raise self._error(terminator, f"there is no block %{label}")
+        return tuple(indices[label] for label in labels)
+
+    def _entry_label(self) -> str:
+        """An entry block without a label has the number after those of the unnamed parameters."""
+        return str(len(re.findall(r" %\d+[,)]", self._definition.header)))
+
+    def _error(self, line: re.Match[str], cause: str) -> MalformedError:
+        return malformed(self._module.text, line.start() + 1, cause)

@@ -1,0 +1,162 @@
+"""Reads a module of LLVM IR into the program."""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+from samplecheck.errors import MalformedError, SamplecheckError
+from samplecheck.model.cfg import Role
+from samplecheck.model.code import Frame, Stack
+from samplecheck.model.filekinds import FileKind, text_encoding
+from samplecheck.model.ir import IrFunction, IrModule
+from samplecheck.model.names import source_name
+from samplecheck.model.program import ANY_CALLEE, FLOW_SENSITIVE, NO_DISCRIMINATORS, UNOPTIMISED, Program
+from samplecheck.model.targets import Compiler, DebugLevel, Gap, SourceFile, Target, Unit
+from samplecheck.programs.files import TargetFile
+from samplecheck.programs.ir.bitcode import disassemble
+from samplecheck.programs.ir.body import DAMAGED, IrBody
+from samplecheck.programs.ir.module import Module
+from samplecheck.programs.ir.syntax import malformed, unquote
+from samplecheck.programs.ir.traits import has_discriminators, is_optimised
+
+MAX_MODULE_SIZE = 1 << 30
+
+_DEBUG_LEVELS = {
+    "FullDebug": DebugLevel.FULL,
+    "LineTablesOnly": DebugLevel.LINE_TABLES_ONLY,
+    "DebugDirectivesOnly": DebugLevel.LINE_DIRECTIVES_ONLY,
+}
+# Clang describes a trap's message as a function that is inlined where the trap is.
+_TRAP_MESSAGE = "__clang_trap_msg"
+
+
+def read_ir(file: TargetFile, kind: FileKind, program: Program, advance: Callable[[float], None]) -> Target:
+    if file.size > MAX_MODULE_SIZE:
+        raise SamplecheckError(
+            f"the module exceeds {MAX_MODULE_SIZE >> 20} MiB",
+            remedy="pass the IR of each source file, not the linked whole",
+            path=file.path,
+        )
+    data = file.read(0, file.size)
+    if kind is FileKind.BITCODE:
+        data = disassemble(data, file.path)
+    try:
+        module = Module(_decode(data), file.path)
+        units = _ModuleReader(module, program).read(advance)
+    except MalformedError as error:
+        raise error.in_file(file.path, DAMAGED) from None
+    module.release()
+    return Target(
+        file.path, "bitcode" if kind is FileKind.BITCODE else "ir", module.architecture, units=units
+    )
+
+
+def _decode(data: bytes) -> str:
+    # LLVM escapes every byte outside ASCII, so only a comment can be undecodable.
+    text = data.decode(text_encoding(data), "replace")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if "\0" in text:
+        raise malformed("\n" + text, text.index("\0") + 1, "the text holds NUL bytes")
+    return text
+
+
+class _ModuleReader:
+    def __init__(self, module: Module, program: Program) -> None:
+        self._module = module
+        self._program = program
+        self._metadata = module.metadata
+        self._metadata.check_references()
+        self._has_discriminators = has_discriminators(module)
+        self._traits = (
+            (0 if self._has_discriminators else NO_DISCRIMINATORS)
+            | (0 if is_optimised(module) else UNOPTIMISED)
+            | (FLOW_SENSITIVE if module.is_flow_sensitive else 0)
+        )
+        self._functions: dict[tuple[str, int], int] = {}
+        self._has_inlined_code = False
+
+    def read(self, advance: Callable[[float], None]) -> list[Unit]:
+        module, program = self._module, self._program
+        units = self._units()
+        gap = Gap(
+            "no-debug-info",
+            f"{module.path} has their code, but no debug information for it",
+            f"build every source file with {units[0].compiler.debug_flags}",
+        )
+        described = []
+        names: dict[str, list[str]] = {}
+        for definition in module.definitions:
+            advance(definition.start / len(module.text))
+            body = IrBody(module, definition)
+            names[definition.symbol] = [source_name(definition.symbol)]
+            if definition.subprogram is None:
+                body.statements()  # It can be damaged all the same.
+                program.gaps[source_name(definition.symbol)] = gap
+                continue
+            _, name, line, file = self._metadata.subprogram(definition.subprogram)
+            names[definition.symbol].insert(0, name)
+            self._add_code(body, program.add_body(self._function(name, line, file), body))
+            described.append(
+                IrFunction(definition.symbol, module.suffix_policy(definition), file, line, body)
+            )
+
+        for alias, target in module.aliases.items():
+            if target in names:
+                names[target].append(source_name(alias))
+        for group in names.values():
+            program.add_aliases(group)
+        program.imports.update(name for name in module.declarations if not name.startswith("llvm."))
+        thresholds = self._metadata.count_thresholds()
+        program.ir_modules.append(
+            IrModule(module.path, tuple(described), self._has_inlined_code, module.has_probes, thresholds)
+        )
+        return units
+
+    def _units(self) -> list[Unit]:
+        units = []
+        for fields in self._metadata.compile_units():
+            producer = unquote(fields.get("producer", ""))
+            # Without -g, a build that uses a profile still tracks locations, in a "NoDebug" unit.
+            level = _DEBUG_LEVELS.get(fields.get("emissionKind", ""), DebugLevel.LINE_TABLES_ONLY)
+            name = self._metadata.file(fields).path
+            units.append(
+                Unit(name, producer, Compiler.from_producer(producer), level, self._has_discriminators)
+            )
+        compiler = Compiler.from_producer(self._metadata.identification())
+        return units or [Unit(self._module.source_name, "", compiler, DebugLevel.NONE, False)]
+
+    def _add_code(self, body: IrBody, row: int) -> None:
+        program = self._program
+        for location, role, callee in body.statements():
+            stack = self._metadata.stack(location)
+            frame = stack[-1]
+            function = self._function_of(frame)
+            if callee or role is Role.INDIRECT_CALL:
+                name = program.names.add(source_name(callee)) if callee else ANY_CALLEE
+                program.add_call(function, frame.location, name, False)
+            else:
+                program.add_site(function, frame.location)
+            if len(stack) > 1:
+                self._add_inlined_calls(stack, row)
+
+    def _add_inlined_calls(self, stack: Stack, row: int) -> None:
+        program = self._program
+        for site, inlined in pairwise(stack):
+            if inlined.function.startswith(_TRAP_MESSAGE):
+                program.add_site(self._function_of(site), site.location)
+                break
+            self._has_inlined_code = True
+            program.add_inlined_copy(self._function_of(inlined), row)
+            program.add_call(
+                self._function_of(site), site.location, program.names.add(inlined.function), True
+            )
+
+    def _function_of(self, frame: Frame) -> int:
+        return self._function(frame.function, frame.start_line, frame.file)
+
+    def _function(self, name: str, line: int, file: SourceFile) -> int:
+        row = self._functions.get((name, line))
+        if row is None:
+            row = self._program.add_function(self._program.names.add(name), line, file, self._traits)
+            self._functions[name, line] = row
+        return row

@@ -1,0 +1,43 @@
+"""How far a module has come through the compiler. IR has no field for that, so its traces tell."""
+
+import re
+
+from samplecheck.model.cfg import Role
+from samplecheck.programs.ir.body import IrBody
+from samplecheck.programs.ir.module import Module
+
+_DISCRIMINATOR = re.compile(r", discriminator: [1-9]")
+_THUNK_PREFIXES = ("_ZTh", "_ZTv", "_ZTc")
+
+
+def is_optimised(module: Module) -> bool:
+    """Passes that run after the profile loader leave these marks; a front end does so only in thunks."""
+    return " local_unnamed_addr " in module.text or any(
+        module.text.find(" tail call ", definition.start, definition.end) >= 0
+        for definition in module.definitions
+        if not definition.symbol.startswith(_THUNK_PREFIXES)
+    )
+
+
+def has_discriminators(module: Module) -> bool:
+    """True also for a module that was built for profiling and has no line that needs one."""
+    if _DISCRIMINATOR.search(module.text):
+        return True
+    if not any(unit.get("debugInfoForProfiling") == "true" for unit in module.metadata.compile_units()):
+        return False
+    # The flag alone does not tell: `-disable-llvm-passes` sets it and adds none.
+    return is_optimised(module) or not any(_shares_a_line(IrBody(module, d)) for d in module.definitions)
+
+
+def _shares_a_line(body: IrBody) -> bool:
+    """Whether two blocks, or two calls, are on one line."""
+    owners: dict[tuple[object, ...], object] = {}
+    for index, block in enumerate(body.cfg().blocks):
+        for instruction in block.instructions:
+            frame = instruction.stack[-1]
+            if owners.setdefault((frame.file, frame.line), index) != index:
+                return True
+            is_call = instruction.role not in (Role.PLAIN, Role.SKIPPED)
+            if is_call and owners.setdefault((frame.file, frame.line, "call"), instruction) != instruction:
+                return True
+    return False
