@@ -4,8 +4,10 @@ CORPUS ?= build/corpus
 
 BIN := .venv/bin
 SCRIPT := PYTHONPATH=tests $(BIN)/python -m
-COMPILED_SOURCES := $(wildcard $(addprefix src/samplecheck/,$(shell $(PYTHON) -c 'import tomllib; \
-	print(*tomllib.load(open("pyproject.toml", "rb"))["tool"]["hatch"]["build"]["targets"]["wheel"]["hooks"]["custom"]["compile"])')))
+COMPILED_SOURCES := $(shell $(PYTHON) -c 'import pathlib, tomllib; \
+	hatch = tomllib.load(open("pyproject.toml", "rb"))["tool"]["hatch"]; \
+	patterns = hatch["build"]["targets"]["wheel"]["hooks"]["custom"]["compile"]; \
+	print(*(file for p in patterns for file in pathlib.Path("src/samplecheck").glob(p)))' 2>/dev/null)
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
 .PHONY: setup demo test test-interpreted oracle lint format fixtures accuracy clean

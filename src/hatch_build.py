@@ -14,13 +14,14 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 PACKAGE = "samplecheck"
 # "always" fails the build without a compiler, "never" skips the compilation.
 MODE_VARIABLE = "SAMPLECHECK_COMPILE"
+MODES = ("auto", "always", "never")
 
 SETUP_SCRIPT = """
 from mypyc.build import mypycify
 from setuptools import setup
 
 options = ["--ignore-missing-imports", "--follow-imports=silent"]
-extensions = mypycify([*options, *{modules!r}], opt_level="2", debug_level="0", group_name={group!r})
+extensions = mypycify([*options, *{modules!r}], opt_level={level!r}, debug_level="0", group_name={group!r})
 setup(name={package!r}, packages=[], ext_modules=extensions)
 """
 
@@ -39,10 +40,15 @@ class MypycHook(BuildHookInterface):  # type: ignore[type-arg]
                 outdated.unlink()
 
         mode = os.environ.get(MODE_VARIABLE, "auto")
+        if mode not in MODES:
+            raise ValueError(f"{MODE_VARIABLE} is {mode!r}; it must be one of {', '.join(MODES)}")
         if mode == "never":
             return
-        if mode != "always" and not _compiler_works(scratch):
-            self.app.display_warning("No C compiler or Python headers: samplecheck will run interpreted.")
+        if not _compiler_works(scratch):
+            cause = "no working C compiler, or no Python headers"
+            if mode == "always":
+                raise RuntimeError(f"{cause}, and {MODE_VARIABLE}=always")
+            self.app.display_warning(f"samplecheck will run interpreted: {cause}")
             return
 
         for extension in _compile(source, self.config["compile"], scratch):
@@ -77,7 +83,8 @@ def _compile(source: Path, patterns: list[str], scratch: Path) -> list[Path]:
         for module in sorted(package.glob(pattern))
         if module.name != "__init__.py"
     ]
-    script = SETUP_SCRIPT.format(modules=modules, group=f"{PACKAGE}.scan.loops", package=PACKAGE)
+    level = os.environ.get("MYPYC_OPT_LEVEL", "2")
+    script = SETUP_SCRIPT.format(modules=modules, level=level, group=f"{PACKAGE}.scan.loops", package=PACKAGE)
     (scratch / "setup.py").write_text(script)
     subprocess.run([sys.executable, "setup.py", "-q", "build_ext", "--inplace"], cwd=scratch, check=True)
     return [extension.relative_to(scratch) for extension in package.rglob("*.so")]
