@@ -11,6 +11,11 @@ _CLONE_SUFFIX = re.compile(
     r"(?:\.(?:llvm|part|cold|isra|constprop|lto_priv|localalias|specialized|argprom|argelim|memprof"
     r"|clone|eh|cfi|cfi_jt|__part|resume|destroy|cleanup|\d+))+$"
 )
+# Rust's legacy mangling ends in a hash; its v0 mangling has one in front of each crate's name.
+_RUST_LEGACY_HASH = re.compile(r"17h[0-9a-f]{16}E$")
+_RUST_CRATE_HASH = re.compile(r"Cs[0-9a-zA-Z]+_")
+_INNERMOST_BRACKETS = re.compile(r"<[^<>]*>|\([^()]*\)|\[[^\[\]]*\]")
+_OPERATOR = re.compile(r"\boperator(\(\)|\[\]|[^\w\s(]+)")
 
 
 def source_name(name: str) -> str:
@@ -21,6 +26,25 @@ def source_name(name: str) -> str:
 def without_unique_suffix(name: str) -> str:
     """Drop what `-funique-internal-linkage-names` derives from the source file's path."""
     return _UNIQUE_SUFFIX.sub("", name)
+
+
+def without_rust_hash(name: str) -> str:
+    """Drop what rustc derives from a crate's version, its dependencies and the compiler."""
+    if name.startswith("_R"):
+        # Back references count bytes, so they change with the length of a hash.
+        return display_name(name) if _RUST_CRATE_HASH.search(name) else name
+    return _RUST_LEGACY_HASH.sub("E", name)
+
+
+def base_name(name: str) -> str:
+    """The name without namespace, class, template arguments or parameters."""
+    text = display_name(without_rust_hash(without_unique_suffix(name)))
+    text = _OPERATOR.sub(lambda found: "operator" + found[1].encode().hex(), text)
+    removed = 1
+    while removed:
+        text, removed = _INNERMOST_BRACKETS.subn("", text)
+    words = [word for word in text.rpartition("::")[2].split() if word.strip("&") not in ("", "const")]
+    return words[-1] if words else name
 
 
 def name_hash(name: str) -> int:

@@ -1,0 +1,182 @@
+"""Aligns a function's outline in the profile with its outline in the program.
+
+Edits move whole runs of lines, so the shift is piecewise constant along the function. A Viterbi
+search finds the run of shifts that explains the profile best. Scores are natural logarithms of
+how much likelier an observation is if two lines are the same than if they are unrelated.
+"""
+
+import math
+from typing import Final
+
+from librt.vecs import vec
+from mypy_extensions import i64
+
+from samplecheck.analysis.outlines import Line, Outline
+from samplecheck.analysis.subjects import REWRITTEN, Subject
+
+HAS_CODE: Final = 0.7
+NO_CODE: Final = -2.5
+SAME_DISCRIMINATOR: Final = 1.0
+ABSENT_DISCRIMINATOR: Final = -0.7
+EXTRA_DISCRIMINATOR: Final = -0.3
+SAME_CALLEE: Final = 2.0  # and more, the fewer lines call it
+INDIRECT_CALLEE: Final = 1.5
+ABSENT_CALL: Final = -2.0
+ABSENT_INLINEE: Final = -1.0
+EXTRA_CALLEE: Final = -0.7
+
+CHANGE: Final = -4.0
+CHANGE_PER_DOUBLING: Final = -0.4
+CHANGE_PER_OVERLAP: Final = -1.5
+LONGEST_OVERLAP: Final = 4
+REWRITE: Final = -6.0
+
+# These keep the cost linear in the length of the function.
+MAX_SHIFTS: Final = 40
+NEARBY_LINES: Final = 12
+MAX_LINES_OF_ONE_CALLEE: Final = 16
+
+_IMPOSSIBLE: Final = -1e18
+# Where the evidence leaves open at which line a shift starts, the earlier line is the safer answer.
+_TIE_BREAK: Final = 1e-6
+
+
+class Alignment:
+    def __init__(self, moves: dict[int, int], gain: float) -> None:
+        # By the profile's offset: how far the line moved down, or REWRITTEN. Unmoved lines are absent.
+        self.moves = moves
+        # How much better these moves explain the profile than no move at all.
+        self.gain = gain
+
+
+class Scorer:
+    """Scores a line of the profile against the lines of one function of the program."""
+
+    def __init__(self, code: Outline, strangers: dict[str, Subject], is_complete: bool) -> None:
+        """A complete profile lists the lines without samples too, so what it lacks is evidence."""
+        self.code = code
+        self.offsets_by_callee = code.offsets_by_callee()
+        self._strangers = strangers
+        self._is_complete = is_complete
+
+    def score(self, line: Line, shift: i64) -> float:
+        if shift == REWRITTEN:
+            return 0.0
+        if shift and (line.offset == 0 or line.offset + shift <= 0):
+            return _IMPOSSIBLE  # offsets count from the function's first line, so that one cannot move
+        other = self.code.lines.get(line.offset + shift)
+        if other is None:
+            return NO_CODE + self._absence(line)
+        return HAS_CODE + self._discriminators(line, other) + self._callees(line, other)
+
+    def _discriminators(self, line: Line, other: Line) -> float:
+        same = absent = 0
+        for discriminator in line.discriminators:
+            if discriminator not in other.discriminators:
+                absent += 1
+            elif discriminator:
+                same += 1
+        score = SAME_DISCRIMINATOR * min(same, 3) + ABSENT_DISCRIMINATOR * min(absent, 3)
+        if self._is_complete and len(other.discriminators) > len(line.discriminators) - absent:
+            score += EXTRA_DISCRIMINATOR
+        return score
+
+    def _callees(self, line: Line, other: Line) -> float:
+        if not line.callees:
+            return EXTRA_CALLEE if self._is_complete and False in other.callees.values() else 0.0
+        fewest_lines = 0
+        for callee in line.callees:
+            if callee in other.callees:
+                lines = len(self.offsets_by_callee[callee])
+                fewest_lines = min(lines, fewest_lines) if fewest_lines else lines
+        if fewest_lines:
+            return SAME_CALLEE + math.log(len(self.code.lines) / fewest_lines)
+        if other.calls_indirectly:
+            return INDIRECT_CALLEE
+        if other.callees and all(callee in self._strangers for callee in line.callees):
+            return INDIRECT_CALLEE  # it may be the same function under a new name
+        return self._absence(line)
+
+    def _absence(self, line: Line) -> float:
+        if not line.callees:
+            return 0.0
+        return ABSENT_CALL if True in line.callees.values() else ABSENT_INLINEE
+
+
+def align(profiled: Outline, scorer: Scorer) -> Alignment:
+    lines = [profiled.lines[offset] for offset in sorted(profiled.lines)]
+    shifts = vec[i64](_states(lines, scorer))
+    states: i64 = len(shifts)
+    totals = vec[float]([0.0] + [_IMPOSSIBLE] * (states - 1))
+    came_from = vec[i64]([0] * (len(lines) * states))
+    unmoved = 0.0
+    previous_offset: i64 = 0
+    for index in range(i64(len(lines))):
+        line = lines[index]
+        before = totals[:]
+        leader = _best(before)
+        for state in range(states):
+            origin = state
+            total = before[state]
+            # Every path that is worth switching from leads so far, or has not moved.
+            for other in (leader, i64(0)):
+                switched = before[other] + _change(
+                    shifts[other], shifts[state], line.offset - previous_offset
+                )
+                if other != state and switched > total:
+                    origin = other
+                    total = switched
+            came_from[index * states + state] = origin
+            totals[state] = total + scorer.score(line, shifts[state]) + (_TIE_BREAK if state else 0.0)
+        unmoved += scorer.score(line, 0)
+        previous_offset = line.offset
+
+    state = _best(totals)
+    gain = totals[state] - unmoved
+    moves: dict[int, int] = {}
+    for index in range(i64(len(lines)) - 1, -1, -1):
+        if state:
+            moves[lines[index].offset] = shifts[state]
+        state = came_from[index * states + state]
+    return Alignment(moves, gain)
+
+
+def _best(totals: vec[float]) -> i64:
+    best: i64 = 0
+    for state in range(i64(len(totals))):
+        if totals[state] > totals[best]:
+            best = state
+    return best
+
+
+def _change(before: i64, after: i64, gap: i64) -> float:
+    """The score of a new shift, `gap` lines below the last line that had the old one."""
+    if before == REWRITTEN or after == REWRITTEN:
+        return REWRITE if after == REWRITTEN else CHANGE
+    step = after - before
+    score = CHANGE + CHANGE_PER_DOUBLING * math.log(float(max(step, -step, 1))) / math.log(2.0)
+    # Moving up further than the gap allows means that profiled lines were deleted or reordered.
+    overlap = 1 - gap - step
+    return score + CHANGE_PER_OVERLAP * float(min(overlap, LONGEST_OVERLAP)) if overlap > 0 else score
+
+
+def _states(lines: list[Line], scorer: Scorer) -> list[int]:
+    """No shift first, then the shifts that most lines vote for, by their callees or by code nearby."""
+    votes: dict[int, float] = {}
+    code = scorer.code.lines
+    for line in lines:
+        for callee in line.callees:
+            offsets = scorer.offsets_by_callee.get(callee, [])
+            if len(offsets) <= MAX_LINES_OF_ONE_CALLEE:
+                for offset in offsets:
+                    shift = offset - line.offset
+                    votes[shift] = votes.get(shift, 0.0) + float(len(lines)) / len(offsets)
+        for shift in range(-NEARBY_LINES, NEARBY_LINES + 1):
+            if line.offset + shift in code:
+                votes[shift] = votes.get(shift, 0.0) + 1.0
+    if lines and code:
+        # Whatever was inserted, the function's last line usually has code.
+        votes[max(code) - lines[-1].offset] = math.inf
+    votes.pop(0, None)
+    ranked = sorted([(-weight, abs(shift), shift) for shift, weight in votes.items()])
+    return [0, *(shift for _, _, shift in ranked[:MAX_SHIFTS]), REWRITTEN]

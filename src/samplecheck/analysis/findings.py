@@ -1,0 +1,97 @@
+"""Turns a matching into the findings that the gate and the reports work from."""
+
+from samplecheck.analysis.causes import Causes
+from samplecheck.analysis.matcher import Matching
+from samplecheck.analysis.sentences import drift_line, explain_loss, shifts
+from samplecheck.analysis.subjects import Subject
+from samplecheck.analysis.totals import Totals
+from samplecheck.analysis.tracker import (
+    GONE,
+    MATCHED,
+    NO_CODE,
+    NO_DEBUG_INFO,
+    NO_LINE,
+    RENAMED,
+    SHIFTED,
+    WRONG_CALLEE,
+)
+from samplecheck.model.program import ESTIMATED_START
+from samplecheck.model.results import Findings, FunctionResult, Status, Tally
+from samplecheck.model.targets import NO_FILE
+
+
+def assess(matching: Matching) -> Findings:
+    totals = Totals(matching.profile, matching.subjects, matching.fates)
+    all_samples = totals.all_samples()
+    samples = _tally(all_samples)
+    causes = Causes(matching, totals, samples)
+    functions = [
+        _function_result(subject, matching, totals, causes, samples.judged)
+        for subject in matching.subjects.every
+        if subject.is_profiled
+    ]
+    functions.sort(key=lambda f: (-f.lost_samples, -f.samples.lost, -f.samples.total, f.name))
+    return Findings(
+        samples=samples,
+        records=_tally(totals.all_records()),
+        samples_without_debug_info=all_samples[NO_DEBUG_INFO],
+        functions=tuple(functions),
+        diagnostics=causes.diagnostics(),
+    )
+
+
+def _tally(by_fate: list[int]) -> Tally:
+    return Tally(
+        matched=by_fate[MATCHED],
+        shifted=by_fate[SHIFTED],
+        wrong_callee=by_fate[WRONG_CALLEE],
+        renamed=by_fate[RENAMED],
+        missing=by_fate[NO_CODE] + by_fate[GONE],
+        unjudged=by_fate[NO_DEBUG_INFO] + by_fate[NO_LINE],
+    )
+
+
+def _function_result(
+    subject: Subject, matching: Matching, totals: Totals, causes: Causes, judged: int
+) -> FunctionResult:
+    program = matching.program
+    source, line = NO_FILE, 0
+    if subject.definitions:
+        source = program.function_file[subject.definitions[0]]
+        line = subject.start_lines[0]
+    samples = _tally(totals.samples(subject))
+    records = _tally(totals.records(subject))
+    lost = sum(totals.blamed(subject)[NO_CODE:NO_DEBUG_INFO])
+    status = _status(subject, samples, records, lost, totals.drift_has_samples[subject.row])
+    cause = causes.main_cause(subject) if lost or status is not Status.FRESH else None
+    drifted = status is Status.DRIFTED
+    return FunctionResult(
+        name=subject.name,
+        file=source.path or None,
+        directory=source.directory or None,
+        line=line or None,
+        samples=samples,
+        records=records,
+        status=status,
+        lost_samples=lost,
+        hot=totals.is_hot[subject.row],
+        explanation=explain_loss(subject, matching, cause, lost, judged) if cause else None,
+        drift_line=drift_line(subject) if drifted else None,
+        shifts=shifts(subject) if drifted else (),
+        successor=matching.program_name(subject) if subject.rename else None,
+        approximate=bool(subject.traits & ESTIMATED_START),
+        cause=cause,
+    )
+
+
+def _status(subject: Subject, samples: Tally, records: Tally, lost: int, drift_has_samples: bool) -> Status:
+    if subject.rename:
+        return Status.RENAMED
+    if records.total and not records.judged and not lost and not drift_has_samples:
+        return Status.UNJUDGED
+    if not subject.definitions:
+        return Status.MISSING if subject.gap is None else Status.UNJUDGED
+    # An edit below the last line that ran costs nothing, so it is not worth a developer's attention.
+    if drift_has_samples or (subject.has_drifted and not samples.total):
+        return Status.DRIFTED
+    return Status.FRESH

@@ -1,0 +1,83 @@
+"""The one matcher: binds names, finds drift and renames, and gives each record its outcome."""
+
+from dataclasses import dataclass
+
+from samplecheck.analysis import tracker
+from samplecheck.analysis.binding import Binder
+from samplecheck.analysis.drift import DriftFinder
+from samplecheck.analysis.outlines import Outlines
+from samplecheck.analysis.renames import RenameFinder
+from samplecheck.analysis.subjects import Subject, Subjects
+from samplecheck.analysis.tracker import Fates, ProgramKeys
+from samplecheck.errors import SamplecheckError
+from samplecheck.model.profile import Keys, Profile
+from samplecheck.model.program import Program
+from samplecheck.model.remapping import Remapping
+from samplecheck.model.results import Outcome
+
+OUTCOME_OF_FATE = {
+    tracker.MATCHED: Outcome.MATCHED,
+    tracker.NO_CODE: Outcome.MISSING,
+    tracker.GONE: Outcome.MISSING,
+    tracker.WRONG_CALLEE: Outcome.WRONG_CALLEE,
+    tracker.SHIFTED: Outcome.SHIFTED,
+    tracker.RENAMED: Outcome.RENAMED,
+    tracker.NO_DEBUG_INFO: Outcome.UNJUDGED,
+    tracker.NO_LINE: Outcome.UNJUDGED,
+}
+
+
+@dataclass(frozen=True)
+class Matching:
+    profile: Profile
+    program: Program
+    subjects: Subjects
+    """`subjects.of_name(row)` is the source function behind a row of the profile's names."""
+    fates: Fates
+    outlines: Outlines
+
+    def outcome(self, record: int) -> Outcome:
+        return OUTCOME_OF_FATE[self.fates.of_record[record]]
+
+    def culprit(self, record: int) -> Subject:
+        """The function that decided the record's outcome: its own, or one that it was inlined into."""
+        return self.subjects.every[self.fates.culprits[record]]
+
+    def program_name(self, subject: Subject) -> str | None:
+        """What the program calls the function, or its successor if it was renamed."""
+        if not subject.definitions:
+            return None
+        return self.program.names.texts[self.program.function_name[subject.definitions[0]]]
+
+
+def match(profile: Profile, program: Program, remapping: Remapping | None = None) -> Matching:
+    if profile.keys is Keys.PROBES:
+        raise SamplecheckError(
+            "the profile is keyed by pseudo-probes, but the targets have none",
+            remedy="build with `-fpseudo-probe-for-profiling`",
+            path=profile.path,
+        )
+    binder = Binder(profile, program, remapping)
+    subjects = binder.bind()
+    keys = ProgramKeys(profile, program, subjects)
+    outlines = Outlines(profile, program, subjects)
+    renames = RenameFinder(program, subjects, binder, outlines)
+    drift = DriftFinder(program, outlines, is_complete=0 in profile.record_count)
+
+    suspects = [subject for subject in keys.suspects() if subject.gap is None]
+    present = sum(subject.is_profiled and bool(subject.definitions) for subject in subjects.every)
+    renames.by_suffix()
+    comparisons = drift.compare(suspects)
+    drift.find_moves(comparisons, present)
+    renames.by_callers(comparisons)
+    renames.by_base_name()
+    renames.by_shape()
+
+    # A line that calls a function by its new name has not drifted.
+    renamed = [subject for subject in subjects.every if subject.rename]
+    if renamed:
+        for comparison in comparisons:
+            comparison.profiled = outlines.of_profile(comparison.subject)
+    drift.find_miscalls(comparisons)
+    drift.find_moves(drift.compare(renamed), len(renamed))
+    return Matching(profile, program, subjects, Fates(profile, subjects, keys), outlines)

@@ -1,0 +1,73 @@
+"""Says, for one function, what changed and where, in words that a developer can act on."""
+
+from samplecheck.analysis import codes
+from samplecheck.analysis.matcher import Matching
+from samplecheck.analysis.subjects import REWRITTEN, Rename, Subject
+from samplecheck.model.names import display_name
+from samplecheck.model.percent import share_text
+from samplecheck.model.results import Shift
+from samplecheck.model.text import counted
+
+_WHAT_CHANGED = {
+    Rename.CLONE_SUFFIX: "the profile's name has a suffix that LLVM will not cut off",
+    Rename.UNIQUE_SUFFIX: "only the `.__uniq` suffix of its name changed",
+    Rename.RUST_HASH: "only the hash in its name changed",
+}
+
+
+def explain_loss(subject: Subject, matching: Matching, cause: str, lost: int, judged: int) -> str:
+    sentence = _what_happened(subject, matching, cause)
+    return f"{sentence}; {share_text(lost, judged)} of all samples lost" if lost else sentence
+
+
+def shifts(subject: Subject) -> tuple[Shift, ...]:
+    """The places where the shift changes. A line that stays put between moved ones ends a shift."""
+    found: list[Shift] = []
+    for offset in subject.aligned_offsets:
+        lines = subject.moves.get(offset, 0)
+        if lines != REWRITTEN and lines != (found[-1].lines if found else 0):
+            found.append(Shift(offset, lines))
+    return tuple(found)
+
+
+def drift_line(subject: Subject) -> int:
+    offset = min([*subject.moves, *subject.miscalls])
+    lines = subject.moves.get(offset, 0)
+    return subject.start_lines[0] + offset + (0 if lines == REWRITTEN else min(lines, 0))
+
+
+def _what_happened(subject: Subject, matching: Matching, cause: str) -> str:
+    if subject.rename:
+        successor = display_name(matching.program_name(subject) or "")
+        return _WHAT_CHANGED.get(subject.rename, f"it is probably {successor} now")
+    if cause == codes.MISSING_LIBRARY.code:
+        return "the targets import it from a library"
+    if subject.is_missing:
+        return "this build has no such function"
+    if subject.gap:
+        return subject.gap.cause
+    if cause == codes.ABSOLUTE_LINES.code:
+        return f"its records look like absolute lines; subtract {subject.start_lines[0]} from each"
+    if subject.has_drifted:
+        return _describe_drift(subject, matching)
+    return "no code on some of its lines: optimised away or edited"
+
+
+def _describe_drift(subject: Subject, matching: Matching) -> str:
+    file = matching.program.function_file[subject.definitions[0]].path
+    place = f"{file}:{drift_line(subject)}" if file else f"line {drift_line(subject)}"
+    first = min([*subject.moves, *subject.miscalls])
+    if first in subject.miscalls:
+        miscall = subject.miscalls[first]
+        sentence = (
+            f"{place} now calls {display_name(miscall.found[0])}, not {display_name(miscall.expected[0])}"
+        )
+        further = len(subject.miscalls) - 1 + len(shifts(subject))
+    elif subject.moves[first] == REWRITTEN:
+        sentence = f"from {place} on, the code was rewritten"
+        further = 0
+    else:
+        lines = subject.moves[first]
+        sentence = f"from {place} on, lines moved {'down' if lines > 0 else 'up'} by {abs(lines)}"
+        further = len(subject.miscalls) + len(shifts(subject)) - 1
+    return f"{sentence}, with {counted(further, 'more change')} below" if further else sentence

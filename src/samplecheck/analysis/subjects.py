@@ -1,0 +1,82 @@
+"""A subject is one source function of the profile, with all that the matcher learns about it."""
+
+from enum import Enum
+from typing import Final
+
+from librt.vecs import vec
+from mypy_extensions import i64
+
+from samplecheck.model.location import FIRST_WRAPPED_OFFSET, line_offset
+from samplecheck.model.targets import Gap
+
+# In place of a distance: the line lies in code that was rewritten, so it has no new place.
+REWRITTEN: Final = -(1 << 32)
+
+
+class Rename(Enum):
+    """What changed in a function's name."""
+
+    CLONE_SUFFIX = "clone-suffix"
+    UNIQUE_SUFFIX = "unique-suffix"
+    RUST_HASH = "rust-hash"
+    SIGNATURE = "signature"  # the parameters, template arguments or namespace
+    NAME = "name"
+
+
+class Miscall:
+    """A line that calls other functions than the profile says."""
+
+    def __init__(self, expected: list[str], found: list[str], moved_to: int | None) -> None:
+        self.expected = expected
+        self.found = found
+        # The offset of the line that now makes the expected call, if one does.
+        self.moved_to = moved_to
+
+
+class Subject:
+    def __init__(self, row: i64, name: str) -> None:
+        self.row = row
+        self.name = name
+        # A call target that has no samples of its own is a subject only so that it has a name.
+        self.is_profiled = False
+        # Rows of the program's functions: several for static functions that share a name.
+        self.definitions: list[int] = []
+        self.start_lines: list[int] = []
+        self.traits: i64 = 0
+        # With definitions, a gap means that they are not the whole story: what does not match is unjudged.
+        self.gap: Gap | None = None
+        # If set, the definitions are those of the function's likely successor.
+        self.rename: Rename | None = None
+        # By the profile's offset: how far the line moved down, or REWRITTEN. Unmoved lines are absent.
+        self.moves: dict[int, int] = {}
+        # If any line moved, the offsets of all the profile's lines, in order.
+        self.aligned_offsets: list[int] = []
+        self.miscalls: dict[int, Miscall] = {}
+
+    @property
+    def is_missing(self) -> bool:
+        return not self.definitions and self.gap is None
+
+    @property
+    def has_drifted(self) -> bool:
+        return bool(self.moves) or bool(self.miscalls)
+
+    def is_line_zero(self, offset: i64) -> bool:
+        """Code that belongs to no line has this offset, for as long as the function stays where it is."""
+        for start_line in self.start_lines:  # noqa: SIM110 (a plain loop compiles to faster code)
+            if start_line and offset == line_offset(0, start_line):
+                return True
+        return False
+
+    def is_body_line(self, offset: i64) -> bool:
+        return offset < FIRST_WRAPPED_OFFSET and not self.is_line_zero(offset)
+
+
+class Subjects:
+    def __init__(self, every: list[Subject], rows: list[int]) -> None:
+        """`rows` gives the subject of each of the profile's names."""
+        self.every = every
+        self.rows: vec[i64] = vec[i64](rows)
+
+    def of_name(self, name: i64) -> Subject:
+        return self.every[self.rows[name]]

@@ -1,0 +1,174 @@
+"""Gives every record its outcome, and the function to blame for it."""
+
+from typing import Final
+
+from librt.vecs import append, vec
+from mypy_extensions import i64
+
+from samplecheck.analysis.keys import profile_key, program_key, program_keys
+from samplecheck.analysis.subjects import REWRITTEN, Subject, Subjects
+from samplecheck.model.location import discriminator_of, offset_of
+from samplecheck.model.profile import Profile
+from samplecheck.model.program import GCC_DISCRIMINATORS, Program
+from samplecheck.model.tables import ABSENT, PairTable
+
+# Where several outcomes fit a record, the highest number wins.
+MATCHED: Final = 0
+NO_CODE: Final = 1  # missing: the function is there, but not the key
+GONE: Final = 2  # missing: the function, or this whole part of it, is not there
+WRONG_CALLEE: Final = 3
+SHIFTED: Final = 4
+RENAMED: Final = 5
+NO_DEBUG_INFO: Final = 6  # unjudged
+NO_LINE: Final = 7  # unjudged
+FATES: Final = 8
+
+
+class ProgramKeys:
+    """The keys and calls that the program has for each subject."""
+
+    def __init__(self, profile: Profile, program: Program, subjects: Subjects) -> None:
+        self._profile = profile
+        self._subjects = subjects
+        self._keys = PairTable()
+        # Pairs of a row of `_keys` and a row of the program's names.
+        self._calls = PairTable()
+
+        # Aliases can give a function several subjects, so they are chained.
+        first_link = vec[i64]([ABSENT] * len(program.function_name))
+        next_link = vec[i64]()
+        linked: list[Subject] = []
+        for subject in subjects.every:
+            for function in subject.definitions:
+                next_link = append(next_link, first_link[function])
+                first_link[function] = len(linked)
+                linked.append(subject)
+
+        functions = program.site_function
+        locations = program.site_location
+        for site in range(len(functions)):
+            link = first_link[functions[site]]
+            while link != ABSENT:
+                self._add_site(linked[link], locations[site])
+                link = next_link[link]
+        callees = program.call_callee
+        sites = program.call_site
+        for call in range(len(sites)):
+            link = first_link[functions[sites[call]]]
+            while link != ABSENT:
+                subject = linked[link]
+                key = program_key(locations[sites[call]], subject.traits)
+                self._calls.add(self._keys.find(subject.row, key), callees[call])
+                link = next_link[link]
+        names = program.function_name
+        self._program_names = vec[i64](
+            [
+                names[subject.definitions[0]] if subject.definitions else len(program.names)
+                for subject in subjects.every
+            ]
+        )
+
+    def _add_site(self, subject: Subject, location: i64) -> None:
+        if subject.is_line_zero(offset_of(location)):
+            return
+        if subject.traits & GCC_DISCRIMINATORS and discriminator_of(location):
+            for key in program_keys(location, subject.traits):
+                self._keys.add(subject.row, key)
+        else:
+            self._keys.add(subject.row, program_key(location, subject.traits))
+
+    def _find(self, subject: Subject, location: i64) -> i64:
+        return self._keys.find(subject.row, profile_key(location, self._profile.keys, subject.traits))
+
+    def has(self, subject: Subject, location: i64) -> bool:
+        return self._find(subject, location) != ABSENT
+
+    def _has_call(self, subject: Subject, location: i64, callee: i64) -> bool:
+        key = self._find(subject, location)
+        return (
+            key != ABSENT
+            and self._calls.find(key, self._program_names[self._subjects.rows[callee]]) != ABSENT
+        )
+
+    def suspects(self) -> list[Subject]:
+        """The functions in which some key or call of the profile is not in its place. Most have none."""
+        profile = self._profile
+        subjects = self._subjects
+        names = profile.instance_name
+        instances = profile.record_instance
+        locations = profile.record_location
+        is_suspect = vec[bool]([False] * len(subjects.every))
+        for record in range(len(instances)):
+            subject = subjects.of_name(names[instances[record]])
+            if not self.has(subject, locations[record]) and subject.is_body_line(
+                offset_of(locations[record])
+            ):
+                is_suspect[subject.row] = True
+        records = profile.target_record
+        for target in range(len(records)):
+            subject = subjects.of_name(names[instances[records[target]]])
+            if self._lacks_call(subject, locations[records[target]], profile.target_name[target]):
+                is_suspect[subject.row] = True
+        for instance in range(len(names)):
+            parent = profile.instance_parent[instance]
+            if parent != ABSENT:
+                subject = subjects.of_name(names[parent])
+                if self._lacks_call(subject, profile.instance_site[instance], names[instance]):
+                    is_suspect[subject.row] = True
+        return [subject for subject in subjects.every if is_suspect[subject.row] and subject.definitions]
+
+    def _lacks_call(self, subject: Subject, location: i64, callee: i64) -> bool:
+        return not self._has_call(subject, location, callee) and subject.is_body_line(offset_of(location))
+
+
+class Fates:
+    """For each record, what became of it and because of which subject."""
+
+    def __init__(self, profile: Profile, subjects: Subjects, keys: ProgramKeys) -> None:
+        self.of_record: vec[i64] = vec[i64]([MATCHED] * len(profile.record_count))
+        self.culprits: vec[i64] = vec[i64]([ABSENT] * len(profile.record_count))
+
+        # What the call sites above each instance pass down to it. Between equals, the inner one is to blame.
+        names = profile.instance_name
+        inherited = vec[i64]([MATCHED] * len(names))
+        inherited_from = vec[i64]([ABSENT] * len(names))
+        for instance in range(len(names)):
+            parent = profile.instance_parent[instance]
+            if parent != ABSENT:
+                caller = subjects.of_name(names[parent])
+                site = profile.instance_site[instance]
+                fate = _fate(caller, site, keys.has(caller, site))
+                if fate == NO_CODE:
+                    # Inlining can leave nothing of a call at the call's own line.
+                    fate = MATCHED
+                own = fate >= inherited[parent]
+                inherited[instance] = fate if own else inherited[parent]
+                inherited_from[instance] = caller.row if own else inherited_from[parent]
+
+        instances = profile.record_instance
+        locations = profile.record_location
+        for record in range(len(instances)):
+            instance = instances[record]
+            subject = subjects.of_name(names[instance])
+            fate = _fate(subject, locations[record], keys.has(subject, locations[record]))
+            own = fate >= inherited[instance]
+            self.of_record[record] = fate if own else inherited[instance]
+            self.culprits[record] = subject.row if own else inherited_from[instance]
+
+
+def _fate(subject: Subject, location: i64, has_key: bool) -> i64:
+    """What one frame of a record's stack says, whatever the other frames do."""
+    offset = offset_of(location)
+    if not has_key and not subject.is_body_line(offset):
+        return NO_LINE
+    if subject.rename is not None:
+        return RENAMED
+    if not subject.definitions:
+        return GONE if subject.gap is None else NO_DEBUG_INFO
+    if subject.moves and offset in subject.moves:
+        return GONE if subject.moves[offset] == REWRITTEN and not has_key else SHIFTED
+    if subject.miscalls and offset in subject.miscalls:
+        return WRONG_CALLEE
+    if has_key:
+        return MATCHED
+    return NO_CODE if subject.gap is None else NO_DEBUG_INFO
