@@ -2,21 +2,25 @@
 
 from samplecheck.model.cfg import Cfg
 from samplecheck.model.code import Call, Frame, Span, Stack
+from samplecheck.model.names import source_name
 from samplecheck.model.tables import ABSENT
-from samplecheck.programs.elf.container import as_address
+from samplecheck.programs.elf.container import as_address, as_bits
 from samplecheck.programs.elf.debug_info import DebugInfo
+from samplecheck.programs.elf.memory import ElfMemory
 from samplecheck.scan.dwarf.layout import UnitLayout
 
 
 class ElfBody:
     """Holds only where the function is. Its unit is decoded again when someone asks."""
 
-    __slots__ = ("_debug", "_root", "_unit")
+    __slots__ = ("_calls", "_debug", "_memory", "_root", "_unit")
 
-    def __init__(self, debug: DebugInfo, unit: int, root: int) -> None:
+    def __init__(self, debug: DebugInfo, memory: ElfMemory, unit: int, root: int) -> None:
         self._debug = debug
+        self._memory = memory
         self._unit = unit
         self._root = root
+        self._calls: list[Call] | None = None
 
     def extents(self) -> list[tuple[int, int]]:
         """Its address ranges, the one with the entry first."""
@@ -40,10 +44,28 @@ class ElfBody:
         return spans
 
     def calls(self) -> list[Call]:
-        return []
+        if self._calls is None:
+            with self._debug.reading():
+                self._calls = self._find_calls()
+        return self._calls
 
     def cfg(self) -> Cfg | None:
         return None
+
+    def _find_calls(self) -> list[Call]:
+        decoder = self._memory.decoder
+        if decoder is None:
+            return []
+        layout = self._debug.layout(self._unit)
+        segments = layout.segments(self._root)
+        calls = []
+        for address, callee in decoder.calls(self.extents(), [as_address(at) for at in segments.starts]):
+            segment = segments.find(as_bits(address))
+            if segment != ABSENT:
+                scope, row = segments.scopes[segment], segments.rows[segment]
+                frame = self._frame(layout, scope, layout.rows.lines[row], layout.rows.discriminators[row])
+                calls.append(Call((*self._callers(layout, scope), frame), callee and source_name(callee)))
+        return calls
 
     def _callers(self, layout: UnitLayout, scope: int) -> Stack:
         scopes = layout.scopes

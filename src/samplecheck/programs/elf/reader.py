@@ -14,6 +14,7 @@ from samplecheck.model.targets import Compiler, DebugLevel, Gap, Target, Unit
 from samplecheck.programs.elf.body import ElfBody
 from samplecheck.programs.elf.container import ElfImage, as_address
 from samplecheck.programs.elf.debug_info import DebugInfo
+from samplecheck.programs.elf.memory import ElfMemory
 from samplecheck.programs.elf.symbols import read_symbols
 from samplecheck.programs.files import TargetFile
 from samplecheck.scan.dwarf.layout import UnitLayout
@@ -30,6 +31,7 @@ class _ElfReader:
         self._program = program
         self._symbols = read_symbols(image)
         self._debug = DebugInfo(image, program.names)
+        self._memory = ElfMemory(image, self._symbols)
         # The functions that have an address range starting at each address.
         self._described: dict[int, list[int]] = {}
 
@@ -72,7 +74,8 @@ class _ElfReader:
             if function not in self._described.get(starts[0], ()):
                 for address in starts:
                     self._described.setdefault(address, []).append(function)
-                writer.add_root(root, self._program.add_body(function, ElfBody(self._debug, start, root)))
+                body = ElfBody(self._debug, self._memory, start, root)
+                writer.add_root(root, self._program.add_body(function, body))
         return unit
 
     def _add_symbols(self, compiler: Compiler) -> None:

@@ -1,0 +1,62 @@
+"""A decoded instruction, and what the analysis needs from a file and from an instruction set."""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+from typing import NamedTuple, Protocol
+
+
+class Kind(Enum):
+    """What an instruction does to the flow of control."""
+
+    PLAIN = auto()
+    PADDING = auto()
+    UNKNOWN = auto()  # bytes that the disassembler rejects, taken to run on into what follows
+    CALL = auto()
+    BRANCH = auto()  # conditional
+    JUMP = auto()
+    RETURN = auto()
+    TRAP = auto()
+
+
+class Op(NamedTuple):
+    address: int
+    size: int
+    kind: Kind
+    mnemonic: str = ""
+    operands: str = ""
+    target: int | None = None
+    """Where a direct call, branch or jump leads."""
+
+    @property
+    def end(self) -> int:
+        return self.address + self.size
+
+
+class Memory(Protocol):
+    """A file as it is loaded."""
+
+    def bytes_at(self, address: int, length: int) -> bytes:
+        """Fewer bytes, or none, where the file has no more."""
+
+    def pointer_at(self, address: int) -> int | None:
+        """The address that the loader leaves in an 8-byte slot, if it is one in this file."""
+
+    def function_at(self, address: int) -> str | None:
+        """The symbol of the function that starts here."""
+
+    def function_end(self, address: int) -> int | None:
+        """Where the next function starts."""
+
+    def bound_at(self, address: int) -> str | None:
+        """The function that the loader binds a slot of the global offset table to."""
+
+
+class InstructionSet(Protocol):
+    def decode(self, code: bytes, address: int) -> list[Op]:
+        """Up to the end of `code`, or to the first instruction whose length is unknown."""
+
+    def slot(self, ops: Sequence[Op], index: int) -> int | None:
+        """The fixed address that an indirect call or jump takes its destination from."""
+
+    def stub_target(self, ops: Sequence[Op], index: int) -> int | None:
+        """The fixed address that a linker's stub has computed for its indirect jump."""

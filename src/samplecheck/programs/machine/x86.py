@@ -1,0 +1,85 @@
+"""x86-64, in capstone's Intel syntax."""
+
+import re
+from collections.abc import Sequence
+
+import capstone
+
+from samplecheck.programs.machine.ops import Kind, Op
+
+_KINDS = {
+    "call": Kind.CALL,
+    "jmp": Kind.JUMP,
+    "nop": Kind.PADDING,
+    **dict.fromkeys(("loop", "loope", "loopne", "xbegin"), Kind.BRANCH),
+    **dict.fromkeys(("ret", "retf", "retfq", "iretq", "sysretq", "ljmp"), Kind.RETURN),
+    **dict.fromkeys(("ud0", "ud1", "ud2", "ud2b"), Kind.TRAP),
+}
+_TRANSFERS = (Kind.CALL, Kind.JUMP, Kind.BRANCH)
+_RIP_RELATIVE = re.compile(r"\[rip(?: ([+-]) (\w+))?\]")
+
+# The length of each VEX and EVEX prefix, and the bits of its second byte that select the opcode map.
+_VECTOR_PREFIXES = {0xC5: (2, 0), 0xC4: (3, 0x1F), 0x62: (4, 0x07)}
+_MAP_WITH_IMMEDIATES = 3
+_MAP_1_IMMEDIATES = frozenset((0x70, 0x71, 0x72, 0x73, 0xC2, 0xC4, 0xC5, 0xC6))
+_APX_MAP = 4
+_LONGEST_INSTRUCTION = 15
+
+
+class X86:
+    def __init__(self) -> None:
+        self._capstone = capstone.Cs(capstone.CS_ARCH_X86, capstone.CS_MODE_64)
+
+    def decode(self, code: bytes, address: int) -> list[Op]:
+        ops: list[Op] = []
+        done = 0
+        while done < len(code):
+            for at, size, text, operands in self._capstone.disasm_lite(code[done:], address + done):
+                mnemonic = text.rpartition(" ")[2]  # without `notrack`, `bnd` or `repz`
+                kind = (
+                    Kind.BRANCH
+                    if mnemonic[0] == "j" and mnemonic != "jmp"
+                    else _KINDS.get(mnemonic, Kind.PLAIN)
+                )
+                target = int(operands, 0) if kind in _TRANSFERS and operands[:1].isdigit() else None
+                ops.append(Op(at, size, kind, mnemonic, operands, target))
+                done += size
+            size = _vector_length(code[done : done + _LONGEST_INSTRUCTION])
+            if size is None:
+                break
+            ops.append(Op(address + done, size, Kind.PLAIN))
+            done += size
+        return ops
+
+    def slot(self, ops: Sequence[Op], index: int) -> int | None:
+        return _rip_relative(ops[index])
+
+    def stub_target(self, ops: Sequence[Op], index: int) -> int | None:
+        return None
+
+
+def _rip_relative(op: Op) -> int | None:
+    found = _RIP_RELATIVE.search(op.operands)
+    if found is None:
+        return None
+    return op.end + (int(found[1] + found[2], 0) if found[1] else 0)
+
+
+def _vector_length(code: bytes) -> int | None:
+    """The length of a VEX or EVEX instruction. Capstone lacks the newer ones, and none of them branches."""
+    if not code or code[0] not in _VECTOR_PREFIXES:
+        return None
+    prefix, map_mask = _VECTOR_PREFIXES[code[0]]
+    second, *_ = padded = code[1:].ljust(_LONGEST_INSTRUCTION, b"\0")
+    opcode_map = second & map_mask if map_mask else 1
+    if opcode_map == _APX_MAP:
+        return None
+    opcode, modrm, sib = padded[prefix - 1 : prefix + 2]
+    mode, base = modrm >> 6, modrm & 7
+    length = prefix + 2
+    if mode != 3 and base == 4:
+        length += 1
+        base = sib & 7
+    length += 1 if mode == 1 else 4 if mode == 2 or (mode == 0 and base == 5) else 0
+    length += opcode_map == _MAP_WITH_IMMEDIATES or (opcode_map == 1 and opcode in _MAP_1_IMMEDIATES)
+    return length if length <= len(code) else None
