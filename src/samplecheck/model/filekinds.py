@@ -149,6 +149,7 @@ _BINARY_PATTERNS = (
     (rb"(\x48[\x80-\xff]{8}.)?[\x0a\x5a]\x04\x08.\x10|\0{8}\x03\0{15}", FileKind.PPROF),
 )
 _TEXT_PATTERNS = (
+    (r"\A(\s*#[^\n]*\n)*\s*[^\s#;/][^\n]*:\d+:\d+[ \t\r]*$", FileKind.TEXT_PROFILE),
     (r"\A#!", FileKind.SCRIPT),
     (r"\Aversion https://git-lfs", FileKind.LFS_POINTER),
     (r"\A\s*<(?i:!doctype|html|\?xml)", FileKind.WEB_PAGE),
@@ -161,7 +162,8 @@ _TEXT_PATTERNS = (
     (r"PERF_RECORD_MMAP|0x[0-9a-f]+/0x[0-9a-f]+/| (cycles|cpu-clock|task-clock)\S*: ", FileKind.PERF_SCRIPT),
     (r"\A\d+\r?\n[0-9a-f]+-[0-9a-f]+:\d+\s", FileKind.ADDRESS_COUNTS),
     (r"^(# Func Hash:|:(ir|csir|fe)\s)", FileKind.PROFTEXT),
-    (r"^[^\s#][^\n]*:\d+:\d+[ \t\r]*(\Z|\n(\s|\Z))", FileKind.TEXT_PROFILE),
+    # A profile with a mistake at its top, which the reader will point out.
+    (r"^ *\d+(\.\d+)?: \d", FileKind.TEXT),
     (r"^(# ?(include|define|ifndef|pragma) |(pub )?fn |\w[^\n(]*\([^\n]*\)\s*[{;])", FileKind.SOURCE),
 )
 

@@ -81,7 +81,9 @@ class PairTable:
 
     def _is_above_last(self, first: i64, second: i64) -> bool:
         last = self.size - 1
-        return last < 0 or first > self.first[last] or (first == self.first[last] and second > self.second[last])
+        return (
+            last < 0 or first > self.first[last] or (first == self.first[last] and second > self.second[last])
+        )
 
     def _slot(self, first: i64, second: i64) -> i64:
         mask: i64 = len(self._slots) - 1

@@ -10,7 +10,7 @@ from samplecheck.scan.profile_totals import samples_by_name
 
 
 def inspect_profile(profile: Profile, *, top: int = 10, gcc_major: int | None = None) -> ProfileInspection:
-    """`top` is how many hot functions to list, 0 for all. `gcc_major` is the GCC that will use the profile."""
+    """List the `top` hottest functions, or all for 0. `gcc_major` is the GCC that will use the profile."""
     summary = summarise(profile)
     samples = samples_by_name(profile)
     ranks = [(-count, name) for count, name in zip(samples, profile.names.texts, strict=True) if count]

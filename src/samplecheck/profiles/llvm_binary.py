@@ -181,4 +181,5 @@ def _read_section(section: _Section, cursor: Cursor, scanner: LlvmScanner, profi
             if flags & _PROBES:
                 profile.keys = Keys.PROBES
         case _Type.SYMBOL_LIST:
+            table_size(cursor, cursor.data.count(b"\0"), 1)
             profile.symbols = decode_name(cursor.take(cursor.size)).removesuffix("\0").split("\0")

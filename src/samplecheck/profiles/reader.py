@@ -24,14 +24,14 @@ def read_profile(path: str) -> Profile:
     """Read a sample profile in any format, compressed or not. `-` is standard input."""
     shown = display_path(path)
     try:
-        return parse_profile(load(path), shown)
+        return _parse(load(path), shown)
     except MemoryError:
         raise SamplecheckError(
             "there is not enough memory to read the profile", remedy="run with more memory", path=shown
         ) from None
 
 
-def parse_profile(source: Source, path: str) -> Profile:
+def _parse(source: Source, path: str) -> Profile:
     try:
         profile = _READERS[source.kind](source.data, path)
     except MalformedError as error:

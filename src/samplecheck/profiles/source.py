@@ -2,6 +2,7 @@
 
 import io
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO, NamedTuple, Protocol
 
@@ -109,9 +110,14 @@ def _decompress(kind: FileKind, data: bytes, path: str) -> tuple[FileKind, bytes
     import lzma
     import zlib
 
-    openers = {FileKind.GZIP: gzip.open, FileKind.XZ: lzma.open, FileKind.BZIP2: bz2.open}
+    openers: dict[FileKind, Callable[[IO[bytes]], _Readable]] = {
+        FileKind.GZIP: gzip.open,
+        FileKind.XZ: lzma.open,
+        FileKind.BZIP2: bz2.open,
+        FileKind.ZSTD: _ZstdReader,
+    }
     try:
-        return _read_stream(openers.get(kind, _ZstdReader)(io.BytesIO(data)), path)  # type: ignore[operator]
+        return _read_stream(openers[kind](io.BytesIO(data)), path)
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         problem = "cut off" if isinstance(error, EOFError) else f"damaged ({error})"
         raise SamplecheckError(

@@ -44,7 +44,7 @@ _MISTAKES = (
     _Mistake(r".*[\xa0\u2000-\u200b\u3000]", "the line has a Unicode space", "retype it with plain spaces"),
     _Mistake(r" *(//|;|/\*|--)", "this is not a comment in a profile", "start a comment with `#`"),
     _Mistake(r".*\s(#|//)", "a comment follows the data", "put it on a line of its own, starting with `#`"),
-    _Mistake(rf"-?{_LOCATION}:\s", "the record is not indented", "start the line with one space"),
+    _Mistake(rf"-?{_LOCATION}:", "the record is not indented", "start the line with one space"),
     _Mistake(r"!", "the metadata is not indented", "start the line with one space"),
     _Mistake(r" +[^\d\s!-].*:\d+:\d+$", "the function header is indented", "start it in the first column"),
     _Mistake(r"[^\s\d][^:]*(::[^:]+)*:\d+$", "the header lacks its head count", _HEADER),

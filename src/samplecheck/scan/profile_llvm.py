@@ -10,14 +10,17 @@ from samplecheck.model.profile import MAX_CONTEXT_FRAMES, MAX_INLINE_DEPTH, Prof
 from samplecheck.model.tables import ABSENT, decode_name
 from samplecheck.scan.cursor import Cursor
 
+MAX_TABLE_ENTRIES: Final = 1 << 24
+
 _U32_MAX: Final = 0xFFFFFFFF
 
 
 def table_size(cursor: Cursor, count: i64, smallest_entry: i64) -> i64:
     """Refuse a count that the rest of the data cannot hold, before anything is allocated for it."""
-    remaining = cursor.remaining()
-    if count < 0 or count > remaining or count * smallest_entry > remaining:
-        raise cursor.error(f"a table has {unsigned(count)} entries, more than the remaining data can hold")
+    if count < 0 or count > MAX_TABLE_ENTRIES:
+        raise cursor.error(f"a table has {unsigned(count)} entries, above the limit of {MAX_TABLE_ENTRIES}")
+    if count * smallest_entry > cursor.remaining():
+        raise cursor.error(f"a table has {count} entries, more than the remaining data can hold")
     return count
 
 
