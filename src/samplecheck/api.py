@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from samplecheck.analysis.findings import assess
-from samplecheck.analysis.matcher import match
+from samplecheck.analysis.matcher import Matching, match
 from samplecheck.errors import SamplecheckError
 from samplecheck.gate.baseline import read_baseline
 from samplecheck.gate.decision import decide
+from samplecheck.gate.scope import select
 from samplecheck.gate.thresholds import Percentage, make_thresholds
-from samplecheck.model.results import Metric
+from samplecheck.model.results import Findings, Metric
 from samplecheck.model.verdict import CheckResult, Inputs, Scope
 from samplecheck.profiles import read_profile
 from samplecheck.profiles.remapping import read_remapping
@@ -28,6 +30,8 @@ def check(
     per_function: bool = False,
     baseline: StrPath | None = None,
     max_drop: Percentage | None = None,
+    include: str | Iterable[str] = (),
+    exclude: str | Iterable[str] = (),
     source_root: StrPath | None = None,
     remap: StrPath | None = None,
     progress: Callable[[int, int], None] | None = None,
@@ -51,9 +55,27 @@ def check(
     remapping = None if remap is None else read_remapping(os.fspath(remap))
     samples = read_profile(os.fspath(profile))
     program = read_program(target_paths, ReadOptions(progress=progress))
-    findings = assess(match(samples, program, remapping))
+    matching = match(samples, program, remapping)
     inputs = Inputs(samples.path, samples.digest, target_paths, _source_root(source_root))
-    return decide(findings, thresholds, inputs, Scope(), earlier)
+    findings, scope = _assess_scope(matching, _patterns(include), _patterns(exclude), inputs.source_root)
+    return decide(findings, thresholds, inputs, scope, earlier)
+
+
+def _assess_scope(
+    matching: Matching, include: list[str], exclude: list[str], root: str
+) -> tuple[Findings, Scope]:
+    findings = assess(matching)
+    if not (include or exclude):
+        return findings, Scope()
+    # Matching has seen the whole profile, so the scope changes what is counted and never an outcome.
+    selection = select(findings.functions, include, exclude, root)
+    if selection.left_out:
+        findings = assess(matching, selection.left_out)
+    return replace(findings, diagnostics=(*findings.diagnostics, *selection.warnings)), selection.scope
+
+
+def _patterns(given: str | Iterable[str]) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)
 
 
 def _target_paths(targets: StrPath | Iterable[StrPath]) -> tuple[str, ...]:

@@ -19,6 +19,10 @@ def choose(include=(), exclude=(), root="/repo"):
     return select(FUNCTIONS, include, exclude, root)
 
 
+def kept(selection):
+    return [f.name for f in FUNCTIONS if f.name not in selection.left_out]
+
+
 @pytest.mark.parametrize(
     ("pattern", "names"),
     [
@@ -45,23 +49,23 @@ def choose(include=(), exclude=(), root="/repo"):
 )
 def test_what_a_pattern_matches(pattern, names):
     selection = choose(exclude=[pattern])
-    assert [f.name for f in FUNCTIONS if f not in selection.kept] == names
+    assert [f.name for f in FUNCTIONS if f.name in selection.left_out] == names
     assert [w.code for w in selection.warnings] == ([] if names else ["unused-pattern"])
 
 
 def test_exclude_wins_and_what_is_left_out_is_counted():
     selection = choose(include=["main", "inflate"], exclude=["vendor/"])
     scope = selection.scope
-    assert [f.name for f in selection.kept] == ["main"]
+    assert kept(selection) == ["main"]
     assert (scope.functions_left_out, scope.samples_left_out, scope.records_left_out) == (4, 30, 4)
 
 
 def test_choosing_by_path_does_not_hide_deleted_functions():
     selection = choose(include=["src/"])
-    assert [f.name for f in selection.kept] == ["main", INDEX, "gone"]
+    assert kept(selection) == ["main", INDEX, "gone"]
     assert [(w.code, w.functions) for w in selection.warnings] == [("kept-without-source", ("gone",))]
-    assert [f.name for f in choose(include=["src/"], exclude=["gone"]).kept] == ["main", INDEX]
+    assert kept(choose(include=["src/"], exclude=["gone"])) == ["main", INDEX]
 
 
 def test_a_path_that_matches_nothing_keeps_nothing():
-    assert choose(include=["source/"]).kept == []
+    assert kept(choose(include=["source/"])) == []

@@ -32,13 +32,15 @@ class Causes:
         self._totals = totals
         # For each subject, the samples that each of its causes costs.
         self._costs: dict[Subject, Counter[Cause]] = {}
-        profiled = [subject for subject in matching.subjects.every if subject.is_profiled]
+        profiled = totals.in_scope
         absent = sum(totals.blamed(subject)[tracker.GONE] for subject in profiled if subject.is_missing)
         self._is_wrong_program = absent > WRONG_PROGRAM_SHARE * samples.judged
         for subject in profiled:
             if costs := self._costs_of(subject):
                 self._costs[subject] = costs
         self._recognise_absolute_lines(profiled)
+        for subject, callers in totals.lost_to_outside.items():
+            self._costs.setdefault(subject, Counter())[codes.CALLER_OUT_OF_SCOPE] = callers.total()
 
     def main_cause(self, subject: Subject) -> str | None:
         costs = self._costs.get(subject)

@@ -61,3 +61,8 @@ ABSOLUTE_LINES = Cause(
     "subtract the number of the line that has the function's name, which is offset 0; if a tool wrote "
     "the profile, the profiled build needs `-fdebug-info-for-profiling`",
 )
+CALLER_OUT_OF_SCOPE = Cause(
+    "caller-out-of-scope",
+    "samples of {functions} were inlined into callers that changed and are out of scope",
+    "collect a new profile; a check without --include and --exclude says what changed in the callers",
+)

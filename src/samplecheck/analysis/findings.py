@@ -20,15 +20,14 @@ from samplecheck.model.results import Findings, FunctionResult, Status, Tally
 from samplecheck.model.targets import NO_FILE
 
 
-def assess(matching: Matching) -> Findings:
-    totals = Totals(matching.profile, matching.subjects, matching.fates)
+def assess(matching: Matching, left_out: frozenset[str] = frozenset()) -> Findings:
+    """The records of the functions that `left_out` names count nowhere."""
+    totals = Totals(matching.profile, matching.subjects, matching.fates, left_out)
     all_samples = totals.all_samples()
     samples = _tally(all_samples)
     causes = Causes(matching, totals, samples)
     functions = [
-        _function_result(subject, matching, totals, causes, samples.judged)
-        for subject in matching.subjects.every
-        if subject.is_profiled
+        _function_result(subject, matching, totals, causes, samples.judged) for subject in totals.in_scope
     ]
     functions.sort(key=lambda f: (-f.lost_samples, -f.samples.lost, -f.samples.total, f.name))
     return Findings(
@@ -62,6 +61,8 @@ def _function_result(
     samples = _tally(totals.samples(subject))
     records = _tally(totals.records(subject))
     lost = sum(totals.blamed(subject)[NO_CODE:NO_DEBUG_INFO])
+    outside = totals.lost_to_outside.get(subject)
+    lost += outside.total() if outside else 0
     status = _status(subject, samples, records, lost, totals.drift_has_samples[subject.row])
     cause = causes.main_cause(subject) if lost or status is not Status.FRESH else None
     drifted = status is Status.DRIFTED
@@ -75,7 +76,7 @@ def _function_result(
         status=status,
         lost_samples=lost,
         hot=totals.is_hot[subject.row],
-        explanation=explain_loss(subject, matching, cause, lost, judged) if cause else None,
+        explanation=explain_loss(subject, matching, cause, lost, judged, outside) if cause else None,
         drift_line=drift_line(subject) if drifted else None,
         shifts=shifts(subject) if drifted else (),
         successor=matching.program_name(subject) if subject.rename else None,

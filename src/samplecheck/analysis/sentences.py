@@ -1,5 +1,7 @@
 """Says, for one function, what changed and where, in words that a developer can act on."""
 
+from collections import Counter
+
 from samplecheck.analysis import codes
 from samplecheck.analysis.matcher import Matching
 from samplecheck.analysis.subjects import REWRITTEN, Rename, Subject
@@ -15,8 +17,14 @@ _WHAT_CHANGED = {
 }
 
 
-def explain_loss(subject: Subject, matching: Matching, cause: str, lost: int, judged: int) -> str:
-    sentence = _what_happened(subject, matching, cause)
+def explain_loss(
+    subject: Subject, matching: Matching, cause: str, lost: int, judged: int, outside: Counter[str] | None
+) -> str:
+    """`outside` has the samples that it loses to each caller that is out of scope."""
+    if outside and cause == codes.CALLER_OUT_OF_SCOPE.code:
+        sentence = f"it was inlined into {display_name(outside.most_common(1)[0][0])}, which changed"
+    else:
+        sentence = _what_happened(subject, matching, cause)
     return f"{sentence}; {share_text(lost, judged)} of all samples lost" if lost else sentence
 
 

@@ -1,5 +1,7 @@
 """Adds up the records by function and by fate."""
 
+from collections import Counter, defaultdict
+
 from librt.vecs import vec
 from mypy_extensions import i64
 
@@ -15,7 +17,7 @@ from samplecheck.model.tables import ABSENT
 class Totals:
     """The accessors give one number for each fate. Sums are Python integers, so they cannot wrap."""
 
-    def __init__(self, profile: Profile, subjects: Subjects, fates: Fates) -> None:
+    def __init__(self, profile: Profile, subjects: Subjects, fates: Fates, left_out: frozenset[str]) -> None:
         count = len(subjects.every)
         self._samples: list[int] = [0] * (count * FATES)
         self._records: list[int] = [0] * (count * FATES)
@@ -24,6 +26,10 @@ class Totals:
         # Whether a line that moved or calls something else has samples, on it or inlined below it.
         self.drift_has_samples: vec[bool] = vec[bool]([False] * count)
         self.samples_matched_by_line_alone = 0
+        self.in_scope = [s for s in subjects.every if s.is_profiled and s.name not in left_out]
+        # For a function in scope, the samples that it loses to each caller that is not.
+        self.lost_to_outside: defaultdict[Subject, Counter[str]] = defaultdict(Counter)
+        is_left_out = vec[bool]([subject.name in left_out for subject in subjects.every])
 
         threshold = max(hot_threshold(profile), 1)
         duplicated = duplicated_instances(profile)
@@ -36,11 +42,17 @@ class Totals:
             if duplicated[instance]:
                 continue
             subject = subjects.of_name(names[instance])
+            if is_left_out[subject.row]:
+                continue
             fate = fates.of_record[record]
             samples = unsigned(profile.record_count[record])
             self._records[subject.row * FATES + fate] += 1
             self._samples[subject.row * FATES + fate] += samples
-            self._blamed[fates.culprits[record] * FATES + fate] += samples
+            culprit = fates.culprits[record]
+            if not is_left_out[culprit]:
+                self._blamed[culprit * FATES + fate] += samples
+            elif samples and MATCHED < fate < NO_DEBUG_INFO:
+                self.lost_to_outside[subject][subjects.every[culprit].name] += samples
             if samples >= threshold:
                 self.is_hot[subject.row] = True
             if samples and fate < NO_DEBUG_INFO:

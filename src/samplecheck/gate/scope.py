@@ -17,7 +17,8 @@ _TEMPLATE_ARGUMENTS = re.compile(r"<[^<>]*>")
 
 @dataclass(frozen=True, slots=True)
 class Selection:
-    kept: list[FunctionResult]
+    left_out: frozenset[str]
+    """Linkage names."""
     scope: Scope
     warnings: list[Diagnostic]
 
@@ -67,13 +68,11 @@ def select(
         verdicts.append((function, included or not wanted, excluded))
     # A deleted function has no file any more. Leaving it out for that would reward deleting it.
     by_path = any(pattern.matched_path and not pattern.matched_name for pattern in wanted)
-    kept, left_out, homeless = [], [], []
+    left_out, homeless = [], []
     for function, included, excluded in verdicts:
         if excluded or not (included or (by_path and function.file is None)):
             left_out.append(function)
-            continue
-        kept.append(function)
-        if not included:
+        elif not included:
             homeless.append(function)
     scope = Scope(
         include=tuple(include),
@@ -82,7 +81,9 @@ def select(
         samples_left_out=sum(function.samples.total for function in left_out),
         records_left_out=sum(function.records.total for function in left_out),
     )
-    return Selection(kept, scope, _warnings(wanted + unwanted, homeless))
+    return Selection(
+        frozenset(function.name for function in left_out), scope, _warnings(wanted + unwanted, homeless)
+    )
 
 
 def _names(function: FunctionResult) -> list[str]:
