@@ -18,7 +18,7 @@ DEFAULT_COMMAND = "check"
 _TYPO_SIMILARITY = 0.8
 
 
-# The contexts are `Any` because typer has them from click or from its own copy, by version.
+# The contexts are `Any` because their class is private to typer.
 class _Commands(TyperGroup):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         if args and not self._is_meant_for_group(ctx, args[0]):
