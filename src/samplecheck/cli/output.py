@@ -31,7 +31,7 @@ def plan_reports(
 ) -> list[Destination]:
     """Read `--format` and `--output`, and refuse what cannot work before any time is spent."""
     requests = [request.partition(":") for request in dict.fromkeys(formats or ())]
-    if all(separator for _, separator, _ in requests):
+    if all(separator and (output or file not in _STANDARD_OUTPUT) for _, separator, file in requests):
         requests.append(("table", "", ""))
     plan = []
     for format, separator, file in requests:

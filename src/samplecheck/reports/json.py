@@ -144,7 +144,8 @@ def _function(function: FunctionResult, metric: Metric, places: int) -> str:
         f'"status": {_quoted(function.status)}, "coverage": {"null" if coverage is None else coverage}, '
         f'"lost_samples": {function.lost_samples}, "hot": {_BOOLEANS[function.hot]}, '
         f'"approximate": {_BOOLEANS[function.approximate]}, {loss}, '
-        f'"samples": {_tally(*_outcomes(function.samples))}, "records": {_tally(*_outcomes(function.records))}}}'
+        f'"samples": {_tally(*_outcomes(function.samples))}, '
+        f'"records": {_tally(*_outcomes(function.records))}}}'
     )
 
 

@@ -1,0 +1,88 @@
+"""Runs the samplecheck commands and the Python examples that the docs show.
+
+In a `console` block, a command on files in fixtures/ must print what follows it; a line `...` stands for any
+lines. SAMPLECHECK_UPDATE_DOCS=1 rewrites the output that differs. Other commands get stand-ins for the usual
+file names, and those that name a file without one are only parsed.
+"""
+
+import os
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from support.command import run
+from support.fixtures import CALC, FIXTURES, ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+STAND_INS = {
+    "prof.txt": CALC.profile,
+    "prof.afdo": CALC.extbinary,
+    "app": CALC.build("release"),
+    "libapp.so": CALC.build("shared.so"),
+    "baseline.json": CALC.folder / "baseline-v1.json",
+}
+BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+COMMAND = r"(?:\S*/)?samplecheck ((?:.*\\\n)*.*)\n"
+IN_SCRIPT = re.compile(rf"^\s*(?:- )?{COMMAND}", re.MULTILINE)
+IN_CONSOLE = re.compile(rf"^\$ {COMMAND}((?:(?!\$ ).*\n)*)", re.MULTILINE)
+
+
+def blocks(page, *languages):
+    return [text for language, text in BLOCK.findall(page.read_text()) if language in languages]
+
+
+def arguments(command):
+    words = shlex.split(os.path.expandvars(command.replace("\\\n", " ")), comments=True)
+    ends = [index for index, word in enumerate(words) if re.match(r"[|;&]|\d?>", word)]
+    return words[: min(ends, default=None)]
+
+
+def assert_runs(command):
+    done = run(*arguments(command))
+    lacks_file = re.search(r"error: (.+?): ", done.err)
+    if done.status == 2:
+        assert lacks_file and not Path(lacks_file[1]).exists() and lacks_file[1] in command, done.err
+
+
+@pytest.fixture(autouse=True)
+def files(empty_directory, monkeypatch):
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", "summary.md")
+    Path("fixtures").symlink_to(FIXTURES)
+    for name, file in STAND_INS.items():
+        shutil.copy(file, name)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_commands(page):
+    for text in blocks(page, "sh", "bash", "yaml", "make"):
+        for command in IN_SCRIPT.findall(text):
+            assert_runs(command)
+    for text in blocks(page, "console"):
+        for found in IN_CONSOLE.finditer(text):
+            command, shown = found.groups()
+            if "fixtures/" not in command or "|" in command or ">" in command:
+                assert_runs(command)
+                continue
+            printed = run(*arguments(command), merged=True).out
+            parts = re.split(
+                r"^\.\.\.\n", shown.rstrip("\n") + "\n" if shown.strip() else "", flags=re.MULTILINE
+            )
+            if re.fullmatch("(?s:.*)".join(map(re.escape, parts)), printed):
+                continue
+            if not os.environ.get("SAMPLECHECK_UPDATE_DOCS"):
+                assert printed == shown, "SAMPLECHECK_UPDATE_DOCS=1 rewrites the page"
+            page.write_text(page.read_text().replace(found[0], found[0].removesuffix(shown) + printed))
+
+
+def test_the_python_example(capsys):
+    for text in blocks(ROOT / "docs/usage.md", "python"):
+        exec(text, {})
+    assert "parse_product drifted" in capsys.readouterr().out
+
+
+def test_the_settings_example():
+    Path("samplecheck.toml").write_text(blocks(ROOT / "docs/usage.md", "toml")[0])
+    assert run("prof.txt", CALC.build("edited")).status == 1
+    assert "<failure" in Path("samplecheck.xml").read_text()
