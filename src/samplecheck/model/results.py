@@ -38,6 +38,13 @@ class Metric(StrEnum):
     RECORDS = "records"
 
 
+class Rules(StrEnum):
+    """Whose idea of a match the counts follow."""
+
+    DEFAULT = "default"
+    LLVM = "llvm"
+
+
 @dataclass(frozen=True, slots=True)
 class Tally:
     """Samples or records, by outcome."""
@@ -77,6 +84,29 @@ class Shift:
 
 
 @dataclass(frozen=True, slots=True)
+class Applied:
+    """Two numbers of LLVM's coverage warning. In samples, `used` can exceed `total`."""
+
+    used: int
+    total: int
+
+
+@dataclass(frozen=True, slots=True)
+class LlvmCounts:
+    """What LLVM's profile loader counts for one definition in one module."""
+
+    target: str
+    symbol: str
+    file: str
+    line: int
+    records: Applied
+    samples: Applied
+
+    def applied(self, metric: Metric) -> Applied:
+        return self.samples if metric is Metric.SAMPLES else self.records
+
+
+@dataclass(frozen=True, slots=True)
 class FunctionResult:
     """One source function of the profile, pooled over all its copies."""
 
@@ -103,6 +133,8 @@ class FunctionResult:
     """The linkage name that a renamed function now has."""
     approximate: bool = False
     """The debug information allows only an estimate."""
+    llvm: tuple[LlvmCounts, ...] = ()
+    """Under `Rules.LLVM`, one for each definition that LLVM counts."""
     cause: str | None = None
     """The code of the diagnostic that accounts for most of `lost_samples`."""
 

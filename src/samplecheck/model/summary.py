@@ -10,6 +10,7 @@ from samplecheck.model.tables import ABSENT, PairTable
 
 # The hot records are the largest ones that together hold this share of the samples.
 HOT_CUTOFF: Final = 990_000
+COLD_CUTOFF: Final = 999_999
 _CUTOFF_SCALE: Final = 1_000_000
 _COUNT_RANGE: Final = 1 << 64
 
@@ -21,8 +22,13 @@ def summarise(profile: Profile) -> Summary:
         profile = _merge_contexts(profile)
     histogram = _histogram(profile)
     samples = sum(count * records for count, records in histogram) % _COUNT_RANGE
+    functions = sum(1 for parent in profile.instance_parent if parent == ABSENT)
+    threshold = _threshold(histogram, samples, HOT_CUTOFF)
+    return Summary(functions, sum(records for _, records in histogram), samples, threshold)
 
-    goal = samples * HOT_CUTOFF // _CUTOFF_SCALE
+
+def _threshold(histogram: list[tuple[int, int]], samples: int, cutoff: int) -> int:
+    goal = samples * cutoff // _CUTOFF_SCALE
     reached = 0
     threshold = 0
     for count, records in histogram:
@@ -30,9 +36,12 @@ def summarise(profile: Profile) -> Summary:
             break
         threshold = count
         reached = (reached + count * records) % _COUNT_RANGE
+    return threshold
 
-    functions = sum(1 for parent in profile.instance_parent if parent == ABSENT)
-    return Summary(functions, sum(records for _, records in histogram), samples, threshold)
+
+def cold_threshold(profile: Profile) -> int:
+    """The largest count that LLVM calls cold."""
+    return _threshold(_histogram(profile), summarise(profile).samples, COLD_CUTOFF)
 
 
 def hot_threshold(profile: Profile) -> int:
