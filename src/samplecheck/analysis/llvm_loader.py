@@ -16,8 +16,8 @@ from samplecheck.model.location import (
     probe_base,
 )
 from samplecheck.model.names import name_hash
-from samplecheck.model.profile import HOT_CUTOFF, Keys, Profile, unsigned
-from samplecheck.model.summary import COLD_CUTOFF, cold_threshold, hot_threshold
+from samplecheck.model.profile import Keys, Profile, unsigned
+from samplecheck.model.summary import COLD_CUTOFF, HOT_CUTOFF, cold_threshold, hot_threshold
 from samplecheck.model.tables import ABSENT, Groups
 
 _UNIQUE_SUFFIX = ".__uniq."
