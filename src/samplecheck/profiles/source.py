@@ -2,11 +2,11 @@
 
 import io
 import sys
-from collections.abc import Callable
 from pathlib import Path
-from typing import IO, NamedTuple, Protocol
+from typing import NamedTuple
 
 from samplecheck.errors import SamplecheckError
+from samplecheck.model.compression import Readable, decompressing
 from samplecheck.model.filekinds import HEAD_SIZE, FileKind, Role, identify
 
 STDIN = "-"
@@ -16,18 +16,12 @@ MAX_EXPANDED_SIZE = 1 << 30
 MAX_WRAPPERS = 4
 
 _CHUNK_SIZE = 1 << 20
-# zstandard cannot bound its output, so its input comes in pieces that expand to 128 MiB at most.
-_ZSTD_PIECE_SIZE = 4096
 
 
 class Source(NamedTuple):
     kind: FileKind
     data: bytes
     wrappers: tuple[str, ...]
-
-
-class _Readable(Protocol):
-    def read(self, size: int, /) -> bytes: ...
 
 
 def display_path(path: str) -> str:
@@ -56,7 +50,8 @@ def load(path: str) -> Source:
         if len(wrappers) == MAX_WRAPPERS:
             raise kind.refusal(display_path(path), Role.PROFILE)
         wrappers.append(kind.name.lower())
-        kind, data = _decompress(kind, data, display_path(path))
+        with decompressing(kind, io.BytesIO(data), display_path(path)) as stream:
+            kind, data = _read_stream(stream, display_path(path))
     return Source(kind, data, tuple(wrappers))
 
 
@@ -79,7 +74,7 @@ def _read_file(path: str) -> tuple[FileKind, bytes]:
         return kind, file.readall()
 
 
-def _read_stream(stream: _Readable, path: str) -> tuple[FileKind, bytes]:
+def _read_stream(stream: Readable, path: str) -> tuple[FileKind, bytes]:
     chunk = stream.read(HEAD_SIZE)
     kind = _accepted_kind(chunk, path)
     whole = io.BytesIO()
@@ -102,54 +97,3 @@ def _accepted_kind(head: bytes, path: str) -> FileKind:
     if kind.role not in (Role.PROFILE, Role.WRAPPER) and kind is not FileKind.TEXT:
         raise kind.refusal(path, Role.PROFILE)
     return kind
-
-
-def _decompress(kind: FileKind, data: bytes, path: str) -> tuple[FileKind, bytes]:
-    import bz2
-    import gzip
-    import lzma
-    import zlib
-
-    openers: dict[FileKind, Callable[[IO[bytes]], _Readable]] = {
-        FileKind.GZIP: gzip.open,
-        FileKind.XZ: lzma.open,
-        FileKind.BZIP2: bz2.open,
-        FileKind.ZSTD: _ZstdReader,
-    }
-    try:
-        return _read_stream(openers[kind](io.BytesIO(data)), path)
-    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
-        problem = "cut off" if isinstance(error, EOFError) else f"damaged ({error})"
-        raise SamplecheckError(
-            f"the {kind.name.lower()} data is {problem}", remedy="copy or download it again", path=path
-        ) from None
-
-
-class _ZstdReader:
-    """zstandard's own stream reader takes a cut-off frame for the end of the file."""
-
-    def __init__(self, stream: IO[bytes]) -> None:
-        import zstandard
-
-        self._stream = stream
-        self._damaged = zstandard.ZstdError
-        self._decompressor = zstandard.ZstdDecompressor()
-        self._frame = self._decompressor.decompressobj()
-
-    def read(self, size: int) -> bytes:
-        """At least `size` bytes, or all that is left."""
-        output = bytearray()
-        while len(output) < size:
-            next_frame = self._frame.unused_data if self._frame.eof else b""
-            piece = next_frame or self._stream.read(_ZSTD_PIECE_SIZE)
-            if self._frame.eof:
-                if not piece:
-                    break
-                self._frame = self._decompressor.decompressobj()
-            elif not piece:
-                raise EOFError
-            try:
-                output += self._frame.decompress(piece)
-            except self._damaged as error:
-                raise OSError(error) from None
-        return bytes(output)
