@@ -121,6 +121,15 @@ def test_what_is_in_scope_adds_up(flag, pattern):
     assert lost <= sum(d["samples"] for d in part["diagnostics"]) <= lost + samples["unjudged"]
 
 
+def test_leaving_out_a_caller_does_not_bring_back_what_was_inlined_into_it():
+    whole, part = report(*STALE), report("--exclude", "parse_product", *STALE)
+    before = {f["name"]: f["samples"] for f in whole["functions"] if f["name"] != "parse_product"}
+    assert {f["name"]: f["samples"] for f in part["functions"]} == before
+    victims = [f for f in part["functions"] if f["cause"] == "caller-out-of-scope"]
+    assert victims
+    assert all(f["status"] == "fresh" and "parse_product" in f["explanation"] for f in victims)
+
+
 def test_sarif_points_at_the_edit():
     (found,) = valid_sarif(run("--format", "sarif", *STALE).out)["runs"]
     places = [result["locations"][0] for result in found["results"]]

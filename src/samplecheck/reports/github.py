@@ -19,7 +19,12 @@ def render(result: CheckResult, view: View) -> str:
     for found in wording.causes(result) + wording.input_warnings(result):
         level = "notice" if found.samples else "warning"
         lines.append(
-            _command(level, f"samplecheck: {found.code}", [found.message, f"Remedy: {found.remedy}"], {})
+            _command(
+                level,
+                f"samplecheck: {found.code}",
+                [wording.cause(result, found), f"Remedy: {found.remedy}"],
+                {},
+            )
         )
     for function in wording.listing(result, view.limit).functions:
         title = f"samplecheck: {wording.name(function)} ({function.status})"

@@ -42,7 +42,10 @@ def _cases(result: CheckResult) -> dict[str, str]:
 
 def _details(result: CheckResult, view: View) -> str:
     lines = [wording.headline(result), *wording.context(result)]
-    lines += [f"{d.message} [{d.code}]" for d in wording.causes(result) + wording.input_warnings(result)]
+    lines += [
+        f"{wording.cause(result, d)} [{d.code}]"
+        for d in wording.causes(result) + wording.input_warnings(result)
+    ]
     listing = wording.listing(result, view.limit)
     for function in listing.functions:
         place = wording.place(wording.path(result, function), wording.drift_line(function))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.text import printable
 from samplecheck.model.verdict import CheckResult, Verdict
 from samplecheck.reports import wording
@@ -16,7 +17,7 @@ _MAX_CAUSES = 8
 _LONGEST_TEXT = 500
 
 # Markup, and what forges turn into links. An underscore inside a word means nothing.
-_SPECIAL = re.compile(r"[&<>|`*~\[\]\\$#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+:]|(?<=^\d)[.)]")
+_SPECIAL = re.compile(r"[&<>|`*~\[\]\\$#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 
 
@@ -26,13 +27,15 @@ def render(result: CheckResult, view: View) -> str:
     if result.verdict is Verdict.UNKNOWN:
         sections.append(f"Remedy: {_remedy(result.reasons[0].remedy)}")
     if result.samples.total:
-        sections.append(_table(wording.OUTCOME_HEADERS, wording.outcome_rows(result), "lrrr"))
-    if causes := (wording.causes(result) + wording.input_warnings(result))[:_MAX_CAUSES]:
         sections.append(
-            "\n".join(
-                f"- **{_text(c.code)}**: {_text(c.message)}<br>Remedy: {_remedy(c.remedy)}" for c in causes
+            _table(
+                wording.OUTCOME_HEADERS,
+                [list(map(_text, row)) for row in wording.outcome_rows(result)],
+                "lrrrr",
             )
         )
+    if causes := (wording.causes(result) + wording.input_warnings(result))[:_MAX_CAUSES]:
+        sections.append("\n".join(_cause(result, cause) for cause in causes))
     start = "\n\n".join(sections) + "\n"
     limit = min(view.limit or _MAX_ROWS, _MAX_ROWS)
     while len(report := start + _functions(result, limit)) > MAX_CHARACTERS and limit:
@@ -40,22 +43,26 @@ def render(result: CheckResult, view: View) -> str:
     return report
 
 
+def _cause(result: CheckResult, cause: Diagnostic) -> str:
+    text = _text(wording.cause(result, cause))
+    return f"- {text} ({_code(cause.code)})<br>Remedy: {_remedy(cause.remedy)}"
+
+
 def _functions(result: CheckResult, limit: int) -> str:
     listing = wording.listing(result, limit)
     if not listing.rows:
         return ""
     rows = [
-        [_code(name), _code(source), *map(_text, figures), _text(function.explanation or "")]
+        [_code(name), _code(source), *map(_text, figures), _text(wording.explanation(function))]
         for function, (name, source, *figures) in zip(listing.functions, listing.rows, strict=True)
     ]
     rest = f"\nAnd {listing.hidden:,} more.\n" if listing.hidden else ""
-    return f"\n{_table([*listing.headers, 'Why'], rows, 'lllrrl', escape=False)}\n{rest}"
+    return f"\n{_table([*listing.headers, 'Why'], rows, 'lllrrl')}\n{rest}"
 
 
-def _table(headers: Sequence[str], rows: wording.Rows, align: str, escape: bool = True) -> str:
+def _table(headers: Sequence[str], rows: wording.Rows, align: str) -> str:
     rule = ["---:" if side == "r" else "---" for side in align]
-    cells = [list(map(_text, row)) for row in rows] if escape else rows
-    return "\n".join(f"| {' | '.join(row)} |" for row in (headers, rule, *cells))
+    return "\n".join(f"| {' | '.join(row)} |" for row in (headers, rule, *rows))
 
 
 def _text(text: str) -> str:
@@ -71,5 +78,4 @@ def _code(text: str) -> str:
 
 def _remedy(text: str) -> str:
     """Remedies quote flags in backticks."""
-    escaped = _text(text)
-    return re.sub(r"&#96;(.+?)&#96;", r"<code>\1</code>", escaped)
+    return re.sub(r"&#96;(.+?)&#96;", r"<code>\1</code>", _text(text))

@@ -31,9 +31,9 @@ def warnings(result: CheckResult, view: View) -> str:
     for function in shown:
         file = wording.path(result, function)
         lines.append(message(view, "warning", wording.figures(function), wording.place(file, function.line)))
-        if function.explanation:
+        if explanation := wording.explanation(function):
             place = wording.place(file, wording.drift_line(function))
-            lines.append(message(view, "note", function.explanation, place))
+            lines.append(message(view, "note", explanation, place))
     if hidden := len(result.flagged) - len(shown):
         lines.append(message(view, "note", wording.more(hidden)))
     return "".join(lines)
@@ -45,7 +45,10 @@ def errors(result: CheckResult, view: View, *, with_cause: bool) -> str:
         return ""
     lines = []
     if with_cause:
-        lines += [message(view, "note", f"{d.message} [{d.code}]") for d in wording.causes(result)[:1]]
+        lines += [
+            message(view, "note", f"{wording.cause(result, d)} [{d.code}]")
+            for d in wording.causes(result)[:1]
+        ]
     if result.verdict is Verdict.UNKNOWN:
         lines.append(with_remedy(view, "error", wording.headline(result), result.reasons[0].remedy))
     else:

@@ -37,7 +37,7 @@ def render(result: CheckResult, view: View) -> str:
             results.append(_function_result(result, function, profile))
     for found in wording.causes(result) + wording.input_warnings(result):
         if found.code not in placed:
-            results.append(_result(found.code, "note", found.message, profile))
+            results.append(_result(found.code, "note", wording.cause(result, found), profile))
     run = {
         "tool": {"driver": {"name": "samplecheck", "version": __version__, "rules": list(rules.values())}},
         "invocations": [{"executionSuccessful": result.verdict is not Verdict.UNKNOWN}],

@@ -10,9 +10,9 @@ _COLOURS = {Verdict.PASS: Colour.GREEN, Verdict.FAIL: Colour.RED, Verdict.UNKNOW
 def render(result: CheckResult, view: View) -> str:
     sections = [_verdict(result, view)]
     if result.samples.total:
-        sections.append(view.table(wording.OUTCOME_HEADERS, wording.outcome_rows(result), "lrrr"))
+        sections.append(view.table(wording.OUTCOME_HEADERS, wording.outcome_rows(result), "lrrrr"))
     for cause in wording.causes(result):
-        message = view.wrap(f"{cause.message} [{cause.code}]", rest="  ")
+        message = view.wrap(f"{wording.cause(result, cause)} [{cause.code}]", rest="  ")
         sections.append(f"{message}\n{view.wrap(cause.remedy, '  remedy: ', '  ')}")
     listing = wording.listing(result, view.limit)
     if listing.rows:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.names import display_name
 from samplecheck.model.percent import decimal_text, percent_text, share_text
-from samplecheck.model.results import FunctionResult, Outcome
+from samplecheck.model.results import FunctionResult, Outcome, Tally
 from samplecheck.model.text import counted, source_path
 from samplecheck.model.verdict import CheckResult, Reason, Verdict
 from samplecheck.reports.terminal import shorten
@@ -85,8 +85,14 @@ def figures(function: FunctionResult) -> str:
     return f"{name(function)}: {text}"
 
 
+def explanation(function: FunctionResult) -> str:
+    if not function.explanation and function.samples.lost > function.lost_samples:
+        return "its own source is unchanged, but it was inlined into code that changed"
+    return function.explanation or ""
+
+
 def finding(function: FunctionResult) -> str:
-    return figures(function) + (f"; {function.explanation}" if function.explanation else "")
+    return "; ".join(filter(None, (figures(function), explanation(function))))
 
 
 def failure(reason: Diagnostic) -> str:
@@ -100,10 +106,13 @@ def more(hidden: int) -> str:
 
 
 def noteworthy(result: CheckResult) -> list[FunctionResult]:
-    """The flagged functions, then the others whose source changed."""
-    flagged = {id(function) for function in result.flagged}
-    changed = [f for f in result.functions if f.status.blamed and f.lost_samples and id(f) not in flagged]
-    return [*result.flagged, *changed]
+    """The functions behind a failure, then the others whose source changed."""
+    behind = result.flagged if result.verdict is Verdict.FAIL else ()
+    seen = {id(function) for function in behind}
+    return [
+        *behind,
+        *(f for f in result.functions if f.lost_samples and f.status.blamed and id(f) not in seen),
+    ]
 
 
 def causes(result: CheckResult) -> list[Diagnostic]:
@@ -113,22 +122,33 @@ def causes(result: CheckResult) -> list[Diagnostic]:
     return [diagnostic for diagnostic in result.diagnostics if diagnostic.samples > smallest]
 
 
+def cause(result: CheckResult, diagnostic: Diagnostic) -> str:
+    if not diagnostic.samples:
+        return diagnostic.message
+    # As in the list of functions, a share is of what was judged, unless too little was.
+    whole = result.samples.total if result.verdict is Verdict.UNKNOWN else result.samples.judged
+    return f"{share_text(diagnostic.samples, whole)} of samples: {diagnostic.message}"
+
+
 def input_warnings(result: CheckResult) -> list[Diagnostic]:
     return [diagnostic for diagnostic in result.diagnostics if not diagnostic.samples]
 
 
-OUTCOME_HEADERS = ("Outcome", "Samples", "Share", "Records")
+OUTCOME_HEADERS = ("Outcome", "Samples", "Share", "Records", "Share")
 
 
 def outcome_rows(result: CheckResult) -> Rows:
-    """The shares are of what was judged, so that by samples the first is the coverage."""
-    rows = []
-    for outcome in Outcome:
-        samples, records = getattr(result.samples, outcome), getattr(result.records, outcome)
-        if records or outcome is Outcome.MATCHED:
-            share = "-" if outcome is Outcome.UNJUDGED else share_text(samples, result.samples.judged)
-            rows.append([outcome.replace("_", " "), f"{samples:,}", share, f"{records:,}"])
-    return rows
+    """The shares are of what was judged, so that those of the first row are the coverage."""
+    return [
+        [outcome.replace("_", " "), *_count(result.samples, outcome), *_count(result.records, outcome)]
+        for outcome in Outcome
+        if getattr(result.records, outcome) or outcome is Outcome.MATCHED
+    ]
+
+
+def _count(tally: Tally, outcome: Outcome) -> tuple[str, str]:
+    count = getattr(tally, outcome)
+    return f"{count:,}", "-" if outcome is Outcome.UNJUDGED else share_text(count, tally.judged)
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,8 +165,8 @@ def listing(result: CheckResult, limit: int | None) -> Listing:
     """Against a baseline, what is new matters most, unless old losses fail the gate too."""
     new = result.baseline.newly_drifted if result.baseline else ()
     if new and all(reason.code == Reason.DROPPED for reason in result.reasons):
-        first, last, count = "Newly drifted", "Points", len(new)
-        costs = [(r.function, decimal_text(-r.points, 2)) for r in new[:limit]]
+        first, last, count = "Newly drifted", "Newly lost", len(new)
+        costs = [(r.function, share_text(*(r.points / 100).as_integer_ratio())) for r in new[:limit]]
     else:
         worst = noteworthy(result)
         first, last, count = "Function", "Lost", len(worst)
