@@ -10,6 +10,7 @@ from support.findings import findings, function, judge, stale
 from support.schemas import valid_report, valid_sarif
 
 from samplecheck import Diagnostic, Status
+from samplecheck.model.names import without_types
 from samplecheck.model.percent import decimal_text, share_text
 from samplecheck.model.text import printable
 from samplecheck.reports import CHECK_FORMATS, markdown, messages, render_check
@@ -93,6 +94,28 @@ def test_a_figure_has_as_many_decimals_as_the_threshold(matched, shown, verdict)
     result = judge(findings(function("f", matched=matched, missing=10**6 - matched)), "80.125")
     assert render("table", result).startswith(f"{verdict.upper()}  {shown}% of samples match")
     assert valid_report(render("json", result))["summary"]["coverage"] == shown
+
+
+@pytest.mark.parametrize(
+    ("demangled", "short"),
+    [
+        ("void ns::Map<int, A<b>>::put<c>(int (*)(d)) const", "ns::Map<...>::put<...>(...) const"),
+        ("unsigned long (anonymous namespace)::f()", "(anonymous namespace)::f()"),
+        ("A<int>::operator<<(B<int>)", "A<...>::operator<<(...)"),
+        ("A<int>::operator bool() const", "A<...>::operator bool() const"),
+        ("f(int)::'lambda'(int)::operator()(int) const", "f(...)::'lambda'(...)::operator()(...) const"),
+        ("<a::B<T> as c::D>::next", "<a::B<...> as c::D>::next"),
+    ],
+)
+def test_a_long_name_loses_only_its_types(demangled, short):
+    assert without_types(demangled) == short
+
+
+def test_a_cause_without_samples_is_no_warning_about_the_inputs():
+    cold = function("cold", status=Status.MISSING, missing=0, cause="gone")
+    found = findings(function("f", matched=9), cold, diagnostics=[Diagnostic("gone", "is gone", "none")])
+    assert "is gone" not in log(judge(found, 80)) + render("table", judge(found, 80))
+    assert "is gone" in render("table", judge(found, 80, metric="records"))
 
 
 def test_warnings_read_like_those_of_a_compiler():

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 
 from samplecheck.cli import check
 from samplecheck.cli.runtime import is_compiled
@@ -51,6 +51,12 @@ class _Commands(TyperGroup):
             formatter.write_dl([row for option in options if (row := option.get_help_record(ctx))])
 
 
+class _Command(TyperCommand):
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        """typer puts a required argument in braces, which reads as a choice."""
+        return [piece.replace("{", "").replace("}", "") for piece in super().collect_usage_pieces(ctx)]
+
+
 app = typer.Typer(
     cls=_Commands,
     no_args_is_help=True,
@@ -60,7 +66,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     epilog=check.EXIT_STATUS_HELP,
 )
-app.command(epilog=check.EXIT_STATUS_HELP)(check.check)
+app.command(cls=_Command, epilog=check.EXIT_STATUS_HELP)(check.check)
 
 
 def _show_version(wanted: bool) -> None:

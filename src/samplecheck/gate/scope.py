@@ -8,11 +8,12 @@ from functools import cache
 from posixpath import basename
 
 from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.names import without_types
 from samplecheck.model.results import FunctionResult
 from samplecheck.model.text import counted, source_path
 from samplecheck.model.verdict import Scope
 
-_TEMPLATE_ARGUMENTS = re.compile(r"<[^<>]*>")
+_PARAMETERS = re.compile(r"\((?:\.\.\.)?\)[ &a-z]*$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,10 +92,8 @@ def _names(function: FunctionResult) -> list[str]:
     display = function.display_name
     if display == function.name:
         return [display]
-    bare, replaced = display.replace("(anonymous namespace)::", ""), 1
-    while replaced:
-        bare, replaced = _TEMPLATE_ARGUMENTS.subn("", bare)
-    return [function.name, display, bare.partition("(")[0].rpartition(" ")[2]]
+    bare = without_types(display).replace("(anonymous namespace)::", "").replace("<...>", "")
+    return [function.name, display, _PARAMETERS.sub("", bare)]
 
 
 def _warnings(patterns: list[_Pattern], homeless: list[FunctionResult]) -> list[Diagnostic]:

@@ -16,6 +16,11 @@ _RUST_LEGACY_HASH = re.compile(r"17h[0-9a-f]{16}E$")
 _RUST_CRATE_HASH = re.compile(r"Cs[0-9a-zA-Z]+_")
 _INNERMOST_BRACKETS = re.compile(r"<[^<>]*>|\([^()]*\)|\[[^\[\]]*\]")
 _OPERATOR = re.compile(r"\boperator(\(\)|\[\]|[^\w\s(]+)")
+# The pieces of a demangled name. An operator's brackets and spaces are part of its piece.
+_PIECE = re.compile(
+    r"operator(?:\(\)|<=>|<<=?|>>=?|->\*?|[<>]=?| \w+)|\(anonymous namespace\)|\(\)|->|\w+|.", re.DOTALL
+)
+_NESTING = {"<": 1, "(": 1, ">": -1, ")": -1}
 
 
 def source_name(name: str) -> str:
@@ -62,3 +67,26 @@ def display_name(name: str) -> str:
         return pycxxfilt.demangle(name) or name
     except ValueError:
         return name
+
+
+def without_types(demangled: str) -> str:
+    """`void ns::Map<int>::put(int) const` becomes `ns::Map<...>::put(...) const`."""
+    kept: list[str] = []
+    depth = 0
+    may_be_return_type = True
+    for piece in _PIECE.findall(demangled):
+        if depth:
+            depth += _NESTING.get(piece, 0)
+        elif piece == "<" and (not kept or kept[-1] == ":"):
+            # Rust's `<Type as Trait>::method` says whose method it is.
+            kept.append(piece)
+            may_be_return_type = False
+        elif piece in ("<", "("):
+            kept.append("<...>" if piece == "<" else "(...)")
+            depth = 1
+        elif piece == " " and may_be_return_type:
+            kept.clear()
+        else:
+            kept.append(piece)
+        may_be_return_type &= not (kept and kept[-1] in ("()", "(...)"))
+    return "".join(kept)

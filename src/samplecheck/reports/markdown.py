@@ -7,7 +7,7 @@ from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.text import printable
 from samplecheck.model.verdict import CheckResult, Verdict
 from samplecheck.reports import wording
-from samplecheck.reports.terminal import View, shorten
+from samplecheck.reports.terminal import View
 
 MAX_CHARACTERS = 60_000
 """GitHub refuses a comment of more than 65,536."""
@@ -66,7 +66,8 @@ def _table(headers: Sequence[str], rows: wording.Rows, align: str) -> str:
 
 
 def _text(text: str) -> str:
-    text = shorten(printable(text), _LONGEST_TEXT).strip()
+    text = printable(text).strip()
+    text = text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "..."
     escaped = _SPECIAL.sub(lambda found: _ENTITIES.get(found[0], f"&#{ord(found[0])};"), text)
     # The comment keeps a forge from notifying someone who shares a name with a symbol version.
     return escaped.replace("@", "@<!-- -->")

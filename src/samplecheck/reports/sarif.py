@@ -62,7 +62,7 @@ def _function_result(result: CheckResult, function: FunctionResult, fallback: Js
     location = _location(file, wording.drift_line(function)) if file else fallback
     logical = {
         "kind": "function",
-        "fullyQualifiedName": printable(wording.name(function)),
+        "fullyQualifiedName": printable(function.display_name),
         "decoratedName": name,
     }
     found = _result(

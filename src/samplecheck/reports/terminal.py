@@ -71,11 +71,8 @@ class View:
 
 
 def shorten(text: str, width: int) -> str:
-    """Cut the middle: a name is known by its start, and a path by its end."""
-    if len(text) <= width:
-        return text
-    tail = (width - len("...")) // 2
-    return f"{text[: width - len('...') - tail]}...{text[-tail:]}"
+    """The end of a qualified name or of a path says more than its start."""
+    return text if len(text) <= width else "..." + text[len("...") - width :]
 
 
 def inert(text: str) -> str:

@@ -3,16 +3,16 @@
 from dataclasses import dataclass
 
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.model.names import display_name
+from samplecheck.model.names import display_name, without_types
 from samplecheck.model.percent import decimal_text, percent_text, share_text
 from samplecheck.model.results import FunctionResult, Outcome, Tally
 from samplecheck.model.text import counted, source_path
 from samplecheck.model.verdict import CheckResult, Reason, Verdict
 from samplecheck.reports.terminal import shorten
 
-LONGEST_NAME = 160
-"""Demangled templates run to many kilobytes. JSON has them in full."""
-
+# Demangled templates run to many kilobytes. JSON has them in full.
+_LONGEST_WITH_TYPES = 60
+_LONGEST_NAME = 160
 _NAMED = 3
 _QUIET_DIVISOR = 20
 
@@ -20,7 +20,14 @@ Rows = list[list[str]]
 
 
 def name(function: FunctionResult) -> str:
-    return shorten(function.display_name, LONGEST_NAME)
+    return short_name(function.name)
+
+
+def short_name(linkage_name: str) -> str:
+    text = display_name(linkage_name)
+    if len(text) > _LONGEST_WITH_TYPES and text != linkage_name:
+        text = without_types(text)
+    return shorten(text, _LONGEST_NAME)
 
 
 def path(result: CheckResult, function: FunctionResult) -> str | None:
@@ -60,7 +67,8 @@ def context(result: CheckResult) -> list[str]:
         change = ("+" if baseline.change >= 0 else "") + decimal_text(baseline.change, places)
         other = "" if baseline.same_profile else ", which was made with another profile"
         lines.append(f"{change} points from the baseline's {percent_text(baseline.coverage, places)}{other}")
-        if new := [name(regression.function) for regression in baseline.newly_drifted[:_NAMED]]:
+        new = [name(regression.function) for regression in baseline.newly_drifted[:_NAMED]]
+        if new and not _lists_what_is_new(result):
             rest = len(baseline.newly_drifted) - len(new)
             lines.append(f"newly drifted: {', '.join(new)}" + (f" and {rest:,} more" if rest else ""))
     scope = result.scope
@@ -76,7 +84,9 @@ def context(result: CheckResult) -> list[str]:
 
 def figures(function: FunctionResult) -> str:
     samples, records = function.samples, function.records
-    text = f"{percent_text(samples.coverage, 0)} of samples match" if samples.judged else "no samples"
+    text = (
+        f"{percent_text(samples.coverage, 0)} of samples match" if samples.judged else "no samples of its own"
+    )
     if records.judged:
         text += (
             f"; {records.matched} of {records.judged} available profile records "
@@ -97,7 +107,7 @@ def finding(function: FunctionResult) -> str:
 
 def failure(reason: Diagnostic) -> str:
     """A reason for the verdict, with the first functions behind it."""
-    worst = [shorten(display_name(function), LONGEST_NAME) for function in reason.functions[:_NAMED]]
+    worst = list(dict.fromkeys(map(short_name, reason.functions)))[:_NAMED]
     return reason.message + (f"; most to blame: {', '.join(worst)}" if worst else "")
 
 
@@ -117,9 +127,9 @@ def noteworthy(result: CheckResult) -> list[FunctionResult]:
 
 def causes(result: CheckResult) -> list[Diagnostic]:
     """Every optimised build loses a few samples, which is not worth a paragraph when all is well."""
-    quiet = result.verdict is Verdict.PASS and not noteworthy(result)
-    smallest = result.samples.total // _QUIET_DIVISOR if quiet else 0
-    return [diagnostic for diagnostic in result.diagnostics if diagnostic.samples > smallest]
+    smallest = result.samples.total // _QUIET_DIVISOR if result.verdict is Verdict.PASS else 0
+    named = {function.cause for function in noteworthy(result)}
+    return [found for found in result.diagnostics if found.samples > smallest or found.code in named]
 
 
 def cause(result: CheckResult, diagnostic: Diagnostic) -> str:
@@ -131,7 +141,9 @@ def cause(result: CheckResult, diagnostic: Diagnostic) -> str:
 
 
 def input_warnings(result: CheckResult) -> list[Diagnostic]:
-    return [diagnostic for diagnostic in result.diagnostics if not diagnostic.samples]
+    """A cause that happens to cost no sample is not one of these."""
+    codes = {function.cause for function in result.functions}
+    return [found for found in result.diagnostics if not found.samples and found.code not in codes]
 
 
 OUTCOME_HEADERS = ("Outcome", "Samples", "Share", "Records", "Share")
@@ -162,9 +174,8 @@ class Listing:
 
 
 def listing(result: CheckResult, limit: int | None) -> Listing:
-    """Against a baseline, what is new matters most, unless old losses fail the gate too."""
     new = result.baseline.newly_drifted if result.baseline else ()
-    if new and all(reason.code == Reason.DROPPED for reason in result.reasons):
+    if new and _lists_what_is_new(result):
         first, last, count = "Newly drifted", "Newly lost", len(new)
         costs = [(r.function, share_text(*(r.points / 100).as_integer_ratio())) for r in new[:limit]]
     else:
@@ -173,6 +184,11 @@ def listing(result: CheckResult, limit: int | None) -> Listing:
         costs = [(f, share_text(f.lost_samples, result.samples.judged)) for f in worst[:limit]]
     rows = [_row(result, function, cost) for function, cost in costs]
     return Listing([f for f, _ in costs], [first, "Source", "Status", "Match", last], rows, count - len(rows))
+
+
+def _lists_what_is_new(result: CheckResult) -> bool:
+    """Against a baseline, what is new matters most, unless old losses fail the gate too."""
+    return all(reason.code == Reason.DROPPED for reason in result.reasons)
 
 
 def _row(result: CheckResult, function: FunctionResult, cost: str) -> list[str]:
