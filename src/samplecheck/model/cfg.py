@@ -40,11 +40,17 @@ class Block:
     instructions: tuple[Instruction, ...] = ()
     """Those that have a source location, in order. Repeats may be left out."""
     successors: tuple[int, ...] = ()
-    """In the terminator's order, repeats included. A block without any is an exit."""
+    """In the terminator's order, repeats included."""
     unlikely: frozenset[int] = frozenset()
     """The successors that an exception or a path that never returns leads to."""
     label: str | None = None
     address: int | None = None
+    tail_calls: bool = False
+    """It may leave the function although it has successors, as a conditional tail call does."""
+
+    @property
+    def is_exit(self) -> bool:
+        return self.tail_calls or not self.successors
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,8 @@ class Cfg:
 
     blocks: tuple[Block, ...]
     entry: int = 0
+    undecoded: tuple[int, ...] = ()
+    """Addresses of instructions that the disassembler rejects. A branch among them is missing here."""
 
     @cached_property
     def graph(self) -> networkx.DiGraph[int]:

@@ -67,7 +67,7 @@ def cheapest_flow(cfg: Cfg, sampled: Sequence[int | None], costs: Costs) -> Flow
     for source, target in branches:
         cost = costs.unlikely_edge if target in cfg.blocks[source].unlikely else 0
         network.add_edge(outlet(source), target, "branch", weight=cost)
-    exits = [block for block in reachable if not cfg.blocks[block].successors]
+    exits = [block for block in reachable if cfg.blocks[block].is_exit]
     for block in exits:
         network.add_edge(outlet(block), cfg.entry, "return", weight=0)
 

@@ -47,7 +47,7 @@ def join_islands(flow: Flow) -> None:
         rank = 2 if target in cfg.blocks[source].unlikely else 0 if weight else 1
         roads.add_edge(source, target, weight=len(cfg.blocks) ** rank)
     roads.add_node(_ANY_EXIT)
-    roads.add_edges_from((block, _ANY_EXIT) for block in graph if not graph[block])
+    roads.add_edges_from((block, _ANY_EXIT) for block in graph if cfg.blocks[block].is_exit)
     towards_entry, _ = nx.dijkstra_predecessor_and_distance(roads, cfg.entry)
     towards_exit, _ = nx.dijkstra_predecessor_and_distance(roads.reverse(copy=False), _ANY_EXIT)
 
@@ -82,7 +82,7 @@ def spread_ties(flow: Flow, sampled: Sequence[int | None]) -> None:
     ties: dict[int, list[list[int]]] = {}
     for block in postorder:
         groups: dict[int, list[int]] = defaultdict(list)
-        pinned = sampled[block] is not None or block == cfg.entry
+        pinned = sampled[block] is not None or block == cfg.entry or cfg.blocks[block].tail_calls
         for target in graph[block]:
             # A target that has no destination yet heads a cycle.
             destination = destinations.setdefault(target, target)

@@ -2,7 +2,6 @@
 
 from samplecheck.model.cfg import Cfg
 from samplecheck.model.code import Call, Frame, Span, Stack
-from samplecheck.model.names import source_name
 from samplecheck.model.tables import ABSENT
 from samplecheck.programs.elf.container import as_address, as_bits
 from samplecheck.programs.elf.debug_info import DebugInfo
@@ -50,7 +49,9 @@ class ElfBody:
         return self._calls
 
     def cfg(self) -> Cfg | None:
-        return None
+        decoder = self._memory.decoder
+        with self._debug.reading():
+            return decoder.cfg(self.extents(), self.spans()) if decoder else None
 
     def _find_calls(self) -> list[Call]:
         decoder = self._memory.decoder
@@ -64,7 +65,7 @@ class ElfBody:
             if segment != ABSENT:
                 scope, row = segments.scopes[segment], segments.rows[segment]
                 frame = self._frame(layout, scope, layout.rows.lines[row], layout.rows.discriminators[row])
-                calls.append(Call((*self._callers(layout, scope), frame), callee and source_name(callee)))
+                calls.append(Call((*self._callers(layout, scope), frame), callee))
         return calls
 
     def _callers(self, layout: UnitLayout, scope: int) -> Stack:

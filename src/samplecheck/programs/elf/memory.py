@@ -10,10 +10,11 @@ from elftools.elf.enums import ENUM_RELOC_TYPE_AARCH64, ENUM_RELOC_TYPE_x64
 
 from samplecheck.model.tables import decode_name
 from samplecheck.programs.elf.container import ElfImage, SectionHeader
+from samplecheck.programs.elf.exceptions import ExceptionTables
 from samplecheck.programs.elf.symbols import Symbols
 
 if TYPE_CHECKING:
-    from samplecheck.programs.machine.function import Decoder
+    from samplecheck.programs.machine.decoder import Decoder
 
 _POINTER_SIZE = 8
 _RELOCATION = struct.Struct("<QIIQ")  # slot, type, symbol, addend
@@ -41,7 +42,7 @@ class ElfMemory:
     @cached_property
     def decoder(self) -> "Decoder | None":
         """None for an architecture that cannot be decoded."""
-        from samplecheck.programs.machine.function import INSTRUCTION_SETS, Decoder
+        from samplecheck.programs.machine.decoder import INSTRUCTION_SETS, Decoder
 
         image = self._image
         if image.machine not in INSTRUCTION_SETS or not image.is_64_bit or image.big_endian:
@@ -71,6 +72,13 @@ class ElfMemory:
             return None
         pointer = self.pointer_at(address)
         return self._relocations.names.get(address) if pointer is None else self.function_at(pointer)
+
+    def landing_pads(self, start: int) -> list[tuple[int, int, int]]:
+        return self._exceptions.landing_pads(start)
+
+    @cached_property
+    def _exceptions(self) -> ExceptionTables:
+        return ExceptionTables(self._image)
 
     @cached_property
     def _starts(self) -> list[int]:

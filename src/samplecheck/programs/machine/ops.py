@@ -32,6 +32,18 @@ class Op(NamedTuple):
         return self.address + self.size
 
 
+class Formula(NamedTuple):
+    """What an instruction computes: a constant plus scaled registers, or what is stored there."""
+
+    terms: tuple[tuple[str, int], ...] = ()
+    constant: int = 0
+    is_address: bool = False
+    """The constant is a place in the file."""
+    loaded_bytes: int = 0
+    signed: bool = False
+    """A narrow value, loaded or in a register, is sign-extended."""
+
+
 class Memory(Protocol):
     """A file as it is loaded."""
 
@@ -50,6 +62,9 @@ class Memory(Protocol):
     def bound_at(self, address: int) -> str | None:
         """The function that the loader binds a slot of the global offset table to."""
 
+    def landing_pads(self, start: int) -> list[tuple[int, int, int]]:
+        """For the code that starts here: from where up to where an exception leads to which address."""
+
 
 class InstructionSet(Protocol):
     def decode(self, code: bytes, address: int) -> list[Op]:
@@ -60,3 +75,9 @@ class InstructionSet(Protocol):
 
     def stub_target(self, ops: Sequence[Op], index: int) -> int | None:
         """The fixed address that a linker's stub has computed for its indirect jump."""
+
+    def written(self, op: Op) -> str | None:
+        """The register that `op` changes, under one name for all its widths."""
+
+    def formula(self, op: Op) -> Formula | None:
+        """What goes into that register, or where an indirect jump goes. None if no jump table needs it."""

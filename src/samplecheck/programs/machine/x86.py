@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import capstone
 
-from samplecheck.programs.machine.ops import Kind, Op
+from samplecheck.programs.machine.ops import Formula, Kind, Op
 
 _KINDS = {
     "call": Kind.CALL,
@@ -17,6 +17,18 @@ _KINDS = {
 }
 _TRANSFERS = (Kind.CALL, Kind.JUMP, Kind.BRANCH)
 _RIP_RELATIVE = re.compile(r"\[rip(?: ([+-]) (\w+))?\]")
+
+_REGISTERS = {
+    name: f"r{core}"
+    for core in ("ax", "bx", "cx", "dx", "si", "di", "bp", "sp")
+    for name in (f"r{core}", f"e{core}", core, f"{core.removesuffix('x')}l")
+} | {f"r{number}{width}": f"r{number}" for number in range(8, 16) for width in ("", "d", "w", "b")}
+# A stack slot counts as a register, so that a spilled value can be followed.
+_STACK_SLOT = re.compile(r"qword ptr \[r[sb]p(?: [+-] \w+)?\]")
+_WIDTHS = {"byte": 1, "word": 2, "dword": 4, "qword": 8}
+_ONLY_READ = frozenset(("cmp", "test", "push", "bt"))
+_MOVES = frozenset(("mov", "movabs", "movzx", "movsx", "movsxd", "lea"))
+_LOWEST_FIXED_ADDRESS = 0x10000  # Linux maps nothing below it
 
 # The length of each VEX and EVEX prefix, and the bits of its second byte that select the opcode map.
 _VECTOR_PREFIXES = {0xC5: (2, 0), 0xC4: (3, 0x1F), 0x62: (4, 0x07)}
@@ -56,6 +68,49 @@ class X86:
 
     def stub_target(self, ops: Sequence[Op], index: int) -> int | None:
         return None
+
+    def written(self, op: Op) -> str | None:
+        if op.kind is Kind.CALL:
+            return "rax"
+        if op.kind is not Kind.PLAIN or op.mnemonic in _ONLY_READ:
+            return None
+        return _register(op.operands.partition(",")[0])
+
+    def formula(self, op: Op) -> Formula | None:
+        first, _, second = op.operands.partition(", ")
+        if op.kind is Kind.JUMP:
+            return _operand(op, first)
+        if op.mnemonic in _MOVES:
+            return _operand(op, second)
+        register = _register(first)
+        if op.mnemonic == "add" and register and (added := _operand(op, second)) and not added.loaded_bytes:
+            return added._replace(terms=((register, 1), *added.terms))
+        return None
+
+
+def _register(operand: str) -> str | None:
+    return operand if _STACK_SLOT.fullmatch(operand) else _REGISTERS.get(operand)
+
+
+def _operand(op: Op, operand: str) -> Formula | None:
+    if register := _register(operand):
+        return Formula(((register, 1),))
+    width, _, inside = operand.removesuffix("]").rpartition("[")
+    loaded_bytes = _WIDTHS.get(width.partition(" ")[0], 0)
+    signed = op.mnemonic.startswith("movsx")
+    if (address := _rip_relative(op)) is not None:
+        return Formula((), address, True, loaded_bytes, signed)
+    terms, constant = [], 0
+    for part in inside.replace(" - ", " + -").split(" + "):
+        name, _, scale = part.partition("*")
+        if name in _REGISTERS:
+            terms.append((_REGISTERS[name], int(scale or 1)))
+        elif name.removeprefix("-")[:1].isdigit():
+            constant = int(name, 0)
+        else:
+            return None
+    # Without PIC an address is a plain number. A negative one is in a kernel.
+    return Formula(tuple(terms), constant, abs(constant) >= _LOWEST_FIXED_ADDRESS, loaded_bytes, signed)
 
 
 def _rip_relative(op: Op) -> int | None:

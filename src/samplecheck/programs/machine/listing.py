@@ -1,0 +1,83 @@
+"""The instructions of one function, and where control goes after each."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+
+from samplecheck.programs.machine.ops import InstructionSet, Kind, Memory, Op
+
+Extents = list[tuple[int, int]]
+"""Address ranges, the one with the entry first. A function with a split-off cold part has two."""
+
+_STOPS = (Kind.JUMP, Kind.RETURN, Kind.TRAP)
+
+
+class Listing:
+    """An instruction is known by its index in `ops`. The entry is 0."""
+
+    def __init__(
+        self, memory: Memory, instructions: InstructionSet, extents: Extents, boundaries: Sequence[int]
+    ) -> None:
+        """`boundaries` are sorted addresses at which the line table says that an instruction starts."""
+        self.extents = extents
+        self.boundaries = boundaries
+        self.ops: list[Op] = []
+        for start, end in extents:
+            self._decode(instructions, memory.bytes_at(start, end - start), start)
+        self.index_at = {op.address: index for index, op in enumerate(self.ops)}
+        # Where an instruction leads, other than to the next one.
+        self.jumps: dict[int, list[int]] = {}
+        for index, op in enumerate(self.ops):
+            if op.kind in (Kind.JUMP, Kind.BRANCH) and op.target is not None:
+                # Some assembly code jumps over a `lock` prefix.
+                target = self.index_at.get(op.target, self.index_at.get(op.target - 1))
+                if target is not None:
+                    self.jumps[index] = [target]
+        self.landing_pads: dict[int, int] = {}
+        self.final_calls: set[int] = set()
+
+    def _decode(self, instructions: InstructionSet, code: bytes, start: int) -> None:
+        address, end = start, start + len(code)
+        while address < end:
+            ops = instructions.decode(code[address - start :], address)
+            if not ops:
+                after = bisect_right(self.boundaries, address)
+                resume = min(self.boundaries[after], end) if after < len(self.boundaries) else end
+                ops = [Op(address, resume - address, Kind.UNKNOWN)]
+            self.ops += ops
+            address = ops[-1].end
+
+    def runs_on(self, index: int) -> bool:
+        op = self.ops[index]
+        return (
+            op.kind not in _STOPS and index not in self.final_calls and self.index_at.get(op.end) == index + 1
+        )
+
+    def successors(self, index: int) -> list[int]:
+        found = [*self.jumps.get(index, ())]
+        if self.runs_on(index):
+            found.append(index + 1)
+        if index in self.landing_pads:
+            found.append(self.landing_pads[index])
+        return found
+
+    def leaves(self, index: int) -> bool:
+        """Whether the instruction is a jump to somewhere outside the function."""
+        return self.ops[index].kind in (Kind.JUMP, Kind.BRANCH) and index not in self.jumps
+
+    def orphans(self) -> list[int]:
+        """Instructions that nothing leads to but padding, which nothing leads to either."""
+        targets = {0, *self.landing_pads.values()}.union(*self.jumps.values())
+        found = []
+        reached = False
+        for index, op in enumerate(self.ops):
+            reached = reached or index in targets
+            if not reached and not is_filler(op):
+                found.append(index)
+                reached = True
+            reached = reached and self.runs_on(index)
+        return found
+
+
+def is_filler(op: Op) -> bool:
+    """What compilers put where control never goes."""
+    return op.kind in (Kind.PADDING, Kind.TRAP) or op.mnemonic == "int3"
