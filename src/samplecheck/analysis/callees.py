@@ -3,11 +3,9 @@
 import re
 
 from samplecheck.analysis.subjects import Subject, Subjects
-from samplecheck.model.names import source_name
+from samplecheck.model.names import STRUCTOR_VARIANT, source_name
 from samplecheck.model.program import Program
 
-# The complete, base and unified variants of a constructor or destructor.
-_VARIANT = re.compile(r"([CD])[0-5](?=[EIB])")
 # A jump into another part of the same function looks like a call to a profiler.
 _FUNCTION_PART = re.compile(r"\.(cold|part|__part|eh)\b")
 # Calls that optimisers add, drop and exchange for each other.
@@ -40,7 +38,7 @@ class CalleeNames:
             if _LIBRARY_CALL.fullmatch(source):
                 common = ""
             elif common.startswith("_Z"):
-                common = _VARIANT.sub(r"\1", common)
+                common = STRUCTOR_VARIANT.sub(r"\1", common)
             self._common[name] = common
             self._spelled.setdefault(common, source)
         return common

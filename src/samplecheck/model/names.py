@@ -14,6 +14,8 @@ _CLONE_SUFFIX = re.compile(
 # Rust's legacy mangling ends in a hash; its v0 mangling has one in front of each crate's name.
 _RUST_LEGACY_HASH = re.compile(r"17h[0-9a-f]{16}E$")
 _RUST_CRATE_HASH = re.compile(r"Cs[0-9a-zA-Z]+_")
+# The variants of a constructor or destructor: deleting, complete, base and unified.
+STRUCTOR_VARIANT = re.compile(r"([CD])[0-5](?=[EIB])")
 _INNERMOST_BRACKETS = re.compile(r"<[^<>]*>|\([^()]*\)|\[[^\[\]]*\]")
 _OPERATOR = re.compile(r"\boperator(\(\)|\[\]|[^\w\s(]+)")
 # The pieces of a demangled name. An operator's brackets and spaces are part of its piece.

@@ -1,8 +1,73 @@
 """Reads a file in the format of Clang's `-fprofile-remapping-file`."""
 
+from pathlib import Path
+
 from samplecheck.errors import SamplecheckError
-from samplecheck.model.remapping import Remapping
+from samplecheck.model.filekinds import text_encoding
+from samplecheck.model.remapping import KINDS, Remapping, Tokens, parse_fragment
+
+MAX_SIZE = 4 << 20
+
+_FORMAT = "write each line as `name`, `type` or `encoding` and two mangled fragments, as in `name 3old 3new`"
+_EXAMPLES = {
+    "name": "`3foo` for foo, or `N2ns3fooE` for ns::foo",
+    "type": "`i` for int, or `PK3Foo` for const Foo *",
+    "encoding": "`3fooi` for foo(int), or `3foo` for a C function",
+}
+_QUOTED_LENGTH = 60
 
 
 def read_remapping(path: str) -> Remapping:
-    raise SamplecheckError("remapping files are not read yet", remedy="leave out --remap", path=path)
+    pairs = []
+    for number, line in enumerate(_read_text(path).splitlines(), 1):
+        words = line.split()
+        if words and not words[0].startswith("#"):
+            pairs.append(_parse_line(words, path, f"line {number}"))
+    return Remapping(path, pairs)
+
+
+def _read_text(path: str) -> str:
+    try:
+        with Path(path).open("rb") as stream:
+            data = stream.read(MAX_SIZE + 1)
+    except OSError as error:
+        raise SamplecheckError(
+            f"cannot read the remapping file: {error.strerror}",
+            remedy="check the path and its permissions",
+            path=path,
+        ) from None
+    if len(data) > MAX_SIZE:
+        raise SamplecheckError(
+            f"the remapping file exceeds {MAX_SIZE >> 20} MiB",
+            remedy="remap namespaces and types, not each function that uses them",
+            path=path,
+        )
+    return data.decode(text_encoding(data), "replace")
+
+
+def _parse_line(words: list[str], path: str, position: str) -> tuple[Tokens, Tokens]:
+    def error(cause: str, remedy: str) -> SamplecheckError:
+        return SamplecheckError(cause, remedy=remedy, path=path, position=position)
+
+    kind = words[0]
+    if len(words) != 3:
+        has_comment = any(word.startswith("#") for word in words)
+        raise error(
+            f"expected a kind and two fragments, found `{' '.join(words)[:_QUOTED_LENGTH]}`",
+            "put the comment on a line of its own" if has_comment else _FORMAT,
+        )
+    if kind not in KINDS:
+        raise error(f"`{kind[:_QUOTED_LENGTH]}` is no kind of fragment", _FORMAT)
+
+    def parse(fragment: str) -> Tokens:
+        tokens = parse_fragment(kind, fragment)
+        if tokens:
+            return tokens
+        raise error(
+            f"`{fragment[:_QUOTED_LENGTH]}` is not a mangled {kind}",
+            "for a whole symbol, use `encoding` and leave out the `_Z`"
+            if fragment.startswith("_Z")
+            else f"write it as the Itanium ABI mangles it: {_EXAMPLES[kind]}",
+        )
+
+    return parse(words[1]), parse(words[2])
