@@ -21,7 +21,7 @@ class Binder:
         self._program = program
         self._remapping = remapping
         self._functions = Groups(program.function_name, len(program.names))
-        self._other_spellings: dict[str, str] | None = None
+        self._other_spellings: dict[object, str] | None = None
 
     def bind(self) -> Subjects:
         by_name: dict[str, Subject] = {}
@@ -75,7 +75,7 @@ class Binder:
         traits = self._program.function_traits
         return any(traits[function] & GCC_DISCRIMINATORS for function in self.definitions(name))
 
-    def _spellings(self) -> dict[str, str]:
+    def _spellings(self) -> dict[object, str]:
         """The program's names, by the other forms in which the compiler would find them in this profile."""
         if self._other_spellings is None:
             program, profile = self._program, self._profile
@@ -83,7 +83,7 @@ class Binder:
             drops_unique = profile.format == "extbinary" and not any(
                 name != without_unique_suffix(name) for name in profile.names.texts
             )
-            spellings: dict[str, str] = {}
+            spellings: dict[object, str] = {}
             for name in [*program.imports, *program.gaps, *program.aliases, *program.names.texts]:
                 for form in {name, without_unique_suffix(name) if drops_unique else name}:
                     if profile.hashed_names:

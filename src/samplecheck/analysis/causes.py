@@ -8,6 +8,7 @@ from samplecheck.analysis.matcher import Matching
 from samplecheck.analysis.subjects import Rename, Subject
 from samplecheck.analysis.totals import Totals
 from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.profile import Keys
 from samplecheck.model.results import Tally
 from samplecheck.model.text import counted
 
@@ -38,7 +39,8 @@ class Causes:
         for subject in profiled:
             if costs := self._costs_of(subject):
                 self._costs[subject] = costs
-        self._recognise_absolute_lines(profiled)
+        if matching.profile.keys is not Keys.PROBES:
+            self._recognise_absolute_lines(profiled)
         for subject, callers in totals.lost_to_outside.items():
             self._costs.setdefault(subject, Counter())[codes.CALLER_OUT_OF_SCOPE] = callers.total()
 
@@ -84,7 +86,8 @@ class Causes:
             message = "{functions} cannot be judged: " + subject.gap.cause
             costs[Cause(subject.gap.code, message, subject.gap.remedy)] = blamed[tracker.NO_DEBUG_INFO]
         elif self._totals.drift_has_samples[subject.row]:
-            costs[codes.SOURCE_DRIFT] = sum(blamed[tracker.GONE : tracker.RENAMED])
+            cause = codes.PROBE_CHECKSUM if subject.checksum_changed else codes.SOURCE_DRIFT
+            costs[cause] = sum(blamed[tracker.GONE : tracker.RENAMED])
         if blamed[tracker.NO_CODE]:
             costs[codes.NO_CODE] = blamed[tracker.NO_CODE]
         return costs

@@ -13,6 +13,11 @@ class Cause(NamedTuple):
 _PROFILE_AGAIN = "collect a new profile from a build of this source"
 
 SOURCE_DRIFT = Cause("source-drift", "source drift: lines or calls have moved in {functions}", _PROFILE_AGAIN)
+PROBE_CHECKSUM = Cause(
+    "probe-checksum-changed",
+    "the control flow of {functions} has changed, so the profile's probe ids mean other blocks",
+    _PROFILE_AGAIN,
+)
 NO_CODE = Cause(
     "no-code",
     "some profiled lines of {functions} have no code in this build: optimised away or edited",

@@ -77,7 +77,7 @@ def _function_result(
         lost_samples=lost,
         hot=totals.is_hot[subject.row],
         explanation=explain_loss(subject, matching, cause, lost, judged, outside) if cause else None,
-        drift_line=drift_line(subject) if drifted else None,
+        drift_line=drift_line(subject) if drifted and line else None,
         shifts=shifts(subject) if drifted else (),
         successor=matching.program_name(subject) if subject.rename else None,
         approximate=bool(subject.traits & ESTIMATED_START),

@@ -55,7 +55,9 @@ def copy_records(source: Profile, into: Profile, rows: dict[int, int], location_
         for record, (instance, location, count) in enumerate(records)
         if instance in rows
     }
-    for record, name, count in zip(source.target_record, source.target_name, source.target_count, strict=True):
+    for record, name, count in zip(
+        source.target_record, source.target_name, source.target_count, strict=True
+    ):
         if record in copies:
             into.add_target(copies[record], name, count)
 

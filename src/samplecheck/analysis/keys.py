@@ -20,7 +20,7 @@ def profile_key(location: i64, keys: Keys, traits: i64) -> i64:
     discriminator = discriminator_of(location)
     if discriminator == 0:
         return location
-    if traits & NO_DISCRIMINATORS:
+    if traits & NO_DISCRIMINATORS or keys is Keys.PROBES:
         discriminator = 0
     elif traits & FLOW_SENSITIVE or keys is Keys.FLOW_SENSITIVE:
         # The upper bits number machine blocks, which the profile itself rearranges. A text

@@ -1,15 +1,16 @@
 """The one matcher: binds names, finds drift and renames, and gives each record its outcome."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from samplecheck.analysis import tracker
 from samplecheck.analysis.binding import Binder
 from samplecheck.analysis.drift import DriftFinder
 from samplecheck.analysis.outlines import Outlines
+from samplecheck.analysis.probes import ProbeDriftFinder, compare_checksums, keyed_by_probes, read_probes
 from samplecheck.analysis.renames import RenameFinder
 from samplecheck.analysis.subjects import Subject, Subjects
 from samplecheck.analysis.tracker import Fates, ProgramKeys
-from samplecheck.errors import SamplecheckError
+from samplecheck.model.probes import Probes
 from samplecheck.model.profile import Keys, Profile
 from samplecheck.model.program import Program
 from samplecheck.model.remapping import Remapping
@@ -51,18 +52,25 @@ class Matching:
 
 
 def match(profile: Profile, program: Program, remapping: Remapping | None = None) -> Matching:
-    if profile.keys is Keys.PROBES:
-        raise SamplecheckError(
-            "the profile is keyed by pseudo-probes, but the targets have none",
-            remedy="build with `-fpseudo-probe-for-profiling`",
-            path=profile.path,
-        )
+    if profile.keys is not Keys.PROBES:
+        return _match(profile, program, remapping, None)
+    probes = read_probes(profile, program)
+    return replace(_match(profile, keyed_by_probes(program, probes), remapping, probes), program=program)
+
+
+def _match(
+    profile: Profile, program: Program, remapping: Remapping | None, probes: Probes | None
+) -> Matching:
     binder = Binder(profile, program, remapping)
     subjects = binder.bind()
+    if probes:
+        compare_checksums(profile, program, probes, subjects)
     keys = ProgramKeys(profile, program, subjects)
     outlines = Outlines(profile, program, subjects)
-    renames = RenameFinder(program, subjects, binder, outlines)
-    drift = DriftFinder(program, outlines, is_complete=0 in profile.record_count)
+    renames = RenameFinder(program, subjects, binder, outlines, probes)
+    drift = (ProbeDriftFinder if probes else DriftFinder)(
+        program, outlines, is_complete=0 in profile.record_count
+    )
 
     suspects = [subject for subject in keys.suspects() if subject.gap is None]
     present = sum(subject.is_profiled and bool(subject.definitions) for subject in subjects.every)

@@ -8,6 +8,7 @@ from samplecheck.analysis.drift import Comparison
 from samplecheck.analysis.outlines import Outline, Outlines
 from samplecheck.analysis.subjects import Rename, Subject, Subjects
 from samplecheck.model.names import base_name, source_name, without_rust_hash, without_unique_suffix
+from samplecheck.model.probes import Probes
 from samplecheck.model.program import Program
 
 # How many candidates one missing function is compared with, so that the search stays linear.
@@ -22,7 +23,10 @@ _Feature = tuple[int, int] | str  # a key or a callee
 
 
 class RenameFinder:
-    def __init__(self, program: Program, subjects: Subjects, binder: Binder, outlines: Outlines) -> None:
+    def __init__(
+        self, program: Program, subjects: Subjects, binder: Binder, outlines: Outlines, probes: Probes | None
+    ) -> None:
+        self._probes = probes
         self._binder = binder
         self._outlines = outlines
         self._missing = [

@@ -8,6 +8,7 @@ from samplecheck.analysis.subjects import REWRITTEN, Rename, Subject
 from samplecheck.model.names import display_name
 from samplecheck.model.percent import share_text
 from samplecheck.model.results import Shift
+from samplecheck.model.tables import ABSENT
 from samplecheck.model.text import counted
 
 _WHAT_CHANGED = {
@@ -39,6 +40,8 @@ def shifts(subject: Subject) -> tuple[Shift, ...]:
 
 
 def drift_line(subject: Subject) -> int:
+    if subject.last_probe != ABSENT:
+        return subject.start_lines[0]  # a probe id is no line
     offset = min([*subject.moves, *subject.miscalls])
     lines = subject.moves.get(offset, 0)
     return subject.start_lines[0] + offset + (0 if lines == REWRITTEN else min(lines, 0))
@@ -56,6 +59,8 @@ def _what_happened(subject: Subject, matching: Matching, cause: str) -> str:
         return subject.gap.cause
     if cause == codes.ABSOLUTE_LINES.code:
         return f"its records look like absolute lines; subtract {subject.start_lines[0]} from each"
+    if subject.checksum_changed:
+        return "its blocks or calls changed, so its pseudo-probe checksum differs"
     if subject.has_drifted:
         return _describe_drift(subject, matching)
     return "no code on some of its lines: optimised away or edited"
@@ -65,6 +70,8 @@ def _describe_drift(subject: Subject, matching: Matching) -> str:
     file = matching.program.function_file[subject.definitions[0]].path
     place = f"{file}:{drift_line(subject)}" if file else f"line {drift_line(subject)}"
     first = min([*subject.moves, *subject.miscalls])
+    if subject.last_probe != ABSENT:
+        place = f"probe {first}"
     if first in subject.miscalls:
         miscall = subject.miscalls[first]
         sentence = (

@@ -7,6 +7,7 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET, line_offset
+from samplecheck.model.tables import ABSENT
 from samplecheck.model.targets import Gap
 
 # In place of a distance: the line lies in code that was rewritten, so it has no new place.
@@ -52,6 +53,10 @@ class Subject:
         # If any line moved, the offsets of all the profile's lines, in order.
         self.aligned_offsets: list[int] = []
         self.miscalls: dict[int, Miscall] = {}
+        # Only for a profile of pseudo-probes: its checksums, and the program's ids, which run from 1.
+        self.checksums: set[int] = set()
+        self.checksum_changed = False
+        self.last_probe: i64 = ABSENT
 
     @property
     def is_missing(self) -> bool:
@@ -59,7 +64,7 @@ class Subject:
 
     @property
     def has_drifted(self) -> bool:
-        return bool(self.moves) or bool(self.miscalls)
+        return bool(self.moves) or bool(self.miscalls) or self.checksum_changed
 
     def is_line_zero(self, offset: i64) -> bool:
         """Code that belongs to no line has this offset, for as long as the function stays where it is."""

@@ -81,6 +81,8 @@ class ProgramKeys:
         return self._keys.find(subject.row, profile_key(location, self._profile.keys, subject.traits))
 
     def has(self, subject: Subject, location: i64) -> bool:
+        if subject.last_probe != ABSENT:
+            return 0 < offset_of(location) <= subject.last_probe
         return self._find(subject, location) != ABSENT
 
     def _has_call(self, subject: Subject, location: i64, callee: i64) -> bool:
@@ -151,6 +153,8 @@ class Fates:
             instance = instances[record]
             subject = subjects.of_name(names[instance])
             fate = _fate(subject, locations[record], keys.has(subject, locations[record]))
+            if fate == NO_CODE and subject.checksum_changed:
+                fate = GONE
             own = fate >= inherited[instance]
             self.of_record[record] = fate if own else inherited[instance]
             self.culprits[record] = subject.row if own else inherited_from[instance]

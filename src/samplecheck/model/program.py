@@ -8,6 +8,7 @@ from mypy_extensions import i64
 from samplecheck.model.code import Body
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.ir import IrModule
+from samplecheck.model.probes import ProbeReader
 from samplecheck.model.tables import ABSENT, NameTable, PairTable
 from samplecheck.model.targets import Gap, SourceFile, Target
 
@@ -48,6 +49,7 @@ class Program:
         self.bodies: list[Body] = []
         self.body_function: vec[i64] = vec[i64]()
         self.ir_modules: list[IrModule] = []
+        self.probe_readers: list[ProbeReader] = []
 
         # Functions that are in a target but cannot be judged, by name.
         self.gaps: dict[str, Gap] = {}

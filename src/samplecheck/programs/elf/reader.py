@@ -15,6 +15,7 @@ from samplecheck.programs.elf.body import ElfBody
 from samplecheck.programs.elf.container import ElfImage, as_address
 from samplecheck.programs.elf.debug_info import DebugInfo
 from samplecheck.programs.elf.memory import ElfMemory
+from samplecheck.programs.elf.probes import probe_readers
 from samplecheck.programs.elf.symbols import read_symbols
 from samplecheck.programs.files import TargetFile
 from samplecheck.scan.dwarf.layout import UnitLayout
@@ -48,6 +49,7 @@ class _ElfReader:
         if not target.units:
             target.units.append(Unit("", "", compiler, DebugLevel.NONE, has_discriminators=False))
         self._add_symbols(compiler)
+        self._program.probe_readers += probe_readers(image)
         return target
 
     def _add_unit(self, start: int, layout: UnitLayout) -> Unit:

@@ -15,6 +15,7 @@ from samplecheck.programs.files import TargetFile
 from samplecheck.programs.ir.bitcode import disassemble
 from samplecheck.programs.ir.body import DAMAGED, IrBody
 from samplecheck.programs.ir.module import Module
+from samplecheck.programs.ir.probes import probe_readers
 from samplecheck.programs.ir.syntax import malformed, unquote
 from samplecheck.programs.ir.traits import has_discriminators, is_optimised
 
@@ -45,6 +46,7 @@ def read_ir(file: TargetFile, kind: FileKind, program: Program, advance: Callabl
     except MalformedError as error:
         raise error.in_file(file.path, DAMAGED) from None
     module.release()
+    program.probe_readers += probe_readers(module)
     return Target(
         file.path, "bitcode" if kind is FileKind.BITCODE else "ir", module.architecture, units=units
     )

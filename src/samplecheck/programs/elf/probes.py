@@ -1,0 +1,34 @@
+"""The pseudo-probes of an ELF file."""
+
+from functools import partial
+
+from samplecheck.errors import MalformedError
+from samplecheck.model.probes import ProbeReader, Probes
+from samplecheck.programs.elf.container import DAMAGED_REMEDY, ElfImage
+from samplecheck.scan.cursor import Cursor
+from samplecheck.scan.probes import ProbeTrees, read_descriptors
+
+_DESCRIPTORS = ".pseudo_probe_desc"
+_PROBES = ".pseudo_probe"
+
+
+def probe_readers(image: ElfImage) -> list[ProbeReader]:
+    has_probes = any(header.name == _DESCRIPTORS and header.is_stored for header in image.headers)
+    return [partial(_read, image)] if has_probes else []
+
+
+def _read(image: ElfImage, probes: Probes) -> None:
+    descriptors = []
+    trees = ProbeTrees()
+    try:
+        # An object file has these sections once for each function.
+        for header in image.headers:
+            if header.name == _DESCRIPTORS:
+                descriptors += read_descriptors(Cursor(image.contents(header), header.name, image.big_endian))
+            elif header.name == _PROBES:
+                trees.read(Cursor(image.contents(header), header.name, image.big_endian))
+    except MalformedError as error:
+        raise error.in_file(image.file.path, DAMAGED_REMEDY) from None
+    finally:
+        image.file.close()
+    probes.add(descriptors, trees.last_probes, trees.inlined)
