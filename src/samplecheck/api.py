@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from samplecheck.analysis import llvm_rules
 from samplecheck.analysis.findings import assess
 from samplecheck.analysis.matcher import Matching, match
 from samplecheck.errors import SamplecheckError
@@ -12,7 +13,7 @@ from samplecheck.gate.baseline import read_baseline
 from samplecheck.gate.decision import decide
 from samplecheck.gate.scope import select
 from samplecheck.gate.thresholds import Percentage, make_thresholds
-from samplecheck.model.results import Findings, Metric
+from samplecheck.model.results import Findings, Metric, Rules
 from samplecheck.model.verdict import CheckResult, Inputs, Scope
 from samplecheck.profiles import read_profile
 from samplecheck.profiles.remapping import read_remapping
@@ -27,6 +28,7 @@ def check(
     *,
     min_coverage: Percentage | None = None,
     metric: Metric | str = Metric.SAMPLES,
+    rules: Rules | str = Rules.DEFAULT,
     per_function: bool = False,
     baseline: StrPath | None = None,
     max_drop: Percentage | None = None,
@@ -46,31 +48,39 @@ def check(
     thresholds = make_thresholds(
         min_coverage=min_coverage,
         metric=metric,
+        rules=rules,
         per_function=per_function,
         max_drop=max_drop,
         has_baseline=baseline is not None,
     )
+    if thresholds.rules is Rules.LLVM and remap is not None:
+        raise SamplecheckError("--rules llvm does not apply --remap", remedy="leave out one of the two")
     target_paths = _target_paths(targets)
-    earlier = None if baseline is None else read_baseline(os.fspath(baseline))
+    earlier = None if baseline is None else read_baseline(os.fspath(baseline), thresholds.rules)
     remapping = None if remap is None else read_remapping(os.fspath(remap))
     samples = read_profile(os.fspath(profile))
     program = read_program(target_paths, ReadOptions(progress=progress))
+    if thresholds.rules is Rules.LLVM:
+        llvm_rules.require_countable(samples, program)
     matching = match(samples, program, remapping)
     inputs = Inputs(samples.path, samples.digest, target_paths, _source_root(source_root))
-    findings, scope = _assess_scope(matching, _patterns(include), _patterns(exclude), inputs.source_root)
+    findings, scope = _assess_scope(
+        matching, thresholds.rules, _patterns(include), _patterns(exclude), inputs.source_root
+    )
     return decide(findings, thresholds, inputs, scope, earlier)
 
 
 def _assess_scope(
-    matching: Matching, include: list[str], exclude: list[str], root: str
+    matching: Matching, rules: Rules, include: list[str], exclude: list[str], root: str
 ) -> tuple[Findings, Scope]:
-    findings = assess(matching)
+    count = llvm_rules.assess if rules is Rules.LLVM else assess
+    findings = count(matching)
     if not (include or exclude):
         return findings, Scope()
     # Matching has seen the whole profile, so the scope changes what is counted and never an outcome.
     selection = select(findings.functions, include, exclude, root)
     if selection.left_out:
-        findings = assess(matching, selection.left_out)
+        findings = count(matching, selection.left_out)
     return replace(findings, diagnostics=(*findings.diagnostics, *selection.warnings)), selection.scope
 
 

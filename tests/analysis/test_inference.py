@@ -3,12 +3,12 @@ from dataclasses import replace
 
 import networkx as nx
 import pytest
+from support.cfgs import assert_conserved, make_cfg, profi_cost, random_samples, random_successors
 
 from samplecheck.analysis.inference import PROFI_COSTS, infer_flow, propagate
 from samplecheck.analysis.inference.flow import cheapest_flow
 from samplecheck.analysis.inference.shaping import spread_ties
 from samplecheck.model.cfg import Cfg
-from support.cfgs import assert_conserved, make_cfg, profi_cost, random_samples, random_successors
 
 DIAMOND = make_cfg((1, 2), (3,), (3,), ())
 LOOP = make_cfg((1,), (2, 3), (1,), ())

@@ -61,7 +61,11 @@ def compare_propagation(version, profile, module_path, scratch):
             sampled = loader.block_weights(instance, cfg)
             ours = as_metadata(cfg, propagate(cfg, sampled, loader.profile.instance_head[instance]))
             # An invoke has two successors too, but carries a call count.
-            pairs = [(a, b) for a, b, c in zip(ours, theirs[function.symbol][1], cfg.blocks, strict=True) if b or not c.unlikely]
+            pairs = [
+                (a, b)
+                for a, b, c in zip(ours, theirs[function.symbol][1], cfg.blocks, strict=True)
+                if b or not c.unlikely
+            ]
             assert [a for a, _ in pairs] == [b for _, b in pairs], function.symbol
             compared += sum(1 for _, b in pairs if b)
     return compared
@@ -92,7 +96,9 @@ def profi_blocks(cfg, entry_count, branches):
 @pytest.mark.parametrize("version", opt.VERSIONS)
 def test_flow_costs_what_profi_does(version, tmp_path):
     functions, profile, ir = random_functions(version, tmp_path)
-    theirs = opt.annotations(version, profile, ir, "-sample-profile-use-profi", "-sample-profile-join-islands=false")
+    theirs = opt.annotations(
+        version, profile, ir, "-sample-profile-use-profi", "-sample-profile-join-islands=false"
+    )
     compared = 0
     for name, (cfg, sampled, head) in functions.items():
         assert_conserved(cfg, infer_flow(cfg, sampled))

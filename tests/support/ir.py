@@ -28,7 +28,7 @@ def module(code):
 
     def subprogram(name):
         return node(
-            f"distinct !DISubprogram(name: \"{name}\", file: !1, line: {START_LINE}, type: !3, "
+            f'distinct !DISubprogram(name: "{name}", file: !1, line: {START_LINE}, type: !3, '
             "spFlags: DISPFlagDefinition, unit: !0)"
         )
 

@@ -17,6 +17,10 @@ def flatten(profile: Profile) -> Profile:
     calls: list[tuple[int, int]] = []
     if len(profile.contexts):
         instances = list(dict.fromkeys(profile.contexts))
+        # A frame's total includes those of the longer contexts below it.
+        for row, parent in enumerate(parents):
+            if parent != ABSENT:
+                totals[parent] = max(totals[parent] - totals[row], 0)
     else:
         instances = list(range(len(names)))
         estimates = entry_estimates(profile)

@@ -53,7 +53,9 @@ class Loader:
         weights: list[int | None] = []
         for block in cfg.blocks:
             found = {self._look_up(instance, one) for one in block.instructions} - {ABSENT}
-            weights.append(max((0 if r == _INLINED_CALL else unsigned(counts[r]) for r in found), default=None))
+            weights.append(
+                max((0 if r == _INLINED_CALL else unsigned(counts[r]) for r in found), default=None)
+            )
         return weights
 
     def counted_records(self, instance: int, module: IrModule) -> list[int]:
@@ -90,9 +92,10 @@ class Loader:
             if instance == ABSENT:
                 return ABSENT
         key = self._key(stack[-1])
-        if role is not Role.PLAIN and (instance, key) in self._call_sites:
-            if role is Role.OPAQUE_CALL or (callee and self._inlinee(instance, key, callee) != ABSENT):
-                return _INLINED_CALL
+        if role is Role.OPAQUE_CALL and (instance, key) in self._call_sites:
+            return _INLINED_CALL
+        if callee and self._inlinee(instance, key, callee) != ABSENT:
+            return _INLINED_CALL
         return self.profile.find_record(instance, key)
 
     def _inlinee(self, caller: int, site: int, callee: str) -> int:

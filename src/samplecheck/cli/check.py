@@ -30,6 +30,15 @@ Metric = Annotated[
         help="What coverage counts.",
     ),
 ]
+Rules = Annotated[
+    str,
+    typer.Option(
+        "--rules",
+        metavar="default|llvm",
+        autocompletion=options.completing(("default", "llvm")),
+        help="With llvm, count IR as LLVM's own coverage check does.",
+    ),
+]
 PerFunction = Annotated[
     bool,
     typer.Option(
@@ -73,6 +82,7 @@ def check(
     targets: options.Targets,
     min_coverage: MinCoverage = None,
     metric: Metric = "samples",
+    rules: Rules = "default",
     per_function: PerFunction = False,
     baseline: Baseline = None,
     max_drop: MaxDrop = None,
@@ -100,6 +110,7 @@ def check(
             targets,
             min_coverage=min_coverage,
             metric=metric,
+            rules=rules,
             per_function=per_function,
             baseline=baseline,
             max_drop=max_drop,

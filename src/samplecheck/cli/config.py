@@ -69,6 +69,7 @@ SHARED_KEYS: dict[str, Reader] = {
 CHECK_KEYS: dict[str, Reader] = {
     "min-coverage": percentage,
     "metric": one_of("samples", "records"),
+    "rules": one_of("default", "llvm"),
     "per-function": switch,
     "exit-zero": switch,
     "baseline": path,

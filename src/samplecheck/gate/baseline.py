@@ -9,14 +9,14 @@ from typing import Any, TypeVar
 
 from samplecheck.errors import SamplecheckError
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.model.results import Findings, Metric, Outcome, Tally
+from samplecheck.model.results import Findings, Metric, Outcome, Rules, Tally
 from samplecheck.model.text import valid_text
 from samplecheck.model.verdict import SCHEMA_VERSION, Comparison, Regression, Scope, Verdict
 
 T = TypeVar("T")
 
 _REMEDY = "write the baseline with `samplecheck --format json --output FILE PROFILE TARGET`"
-_KIND_NAMES = {int: "a count", str: "a string", list: "a list"}
+_KIND_NAMES = {int: "a count", str: "a string", list: "a list", dict: "an object"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,9 +31,9 @@ class Baseline:
     """By function name, as JSON spells it."""
 
 
-def read_baseline(path: str) -> Baseline:
+def read_baseline(path: str, rules: Rules = Rules.DEFAULT) -> Baseline:
     try:
-        return _parse(path, _load(path))
+        return _parse(path, _load(path), rules)
     except _DamagedError as error:
         raise SamplecheckError(
             f"the baseline is not a report of `samplecheck check`: {error}", remedy=_REMEDY, path=path
@@ -84,12 +84,18 @@ def _patterns(report: Any, key: str) -> frozenset[str]:
     return frozenset(map(str, _field(report, list, "scope", key)))
 
 
-def _parse(path: str, report: Any) -> Baseline:
+def _parse(path: str, report: Any, rules: Rules) -> Baseline:
     version = _field(report, int, "schema_version")
     if version != SCHEMA_VERSION:
         raise SamplecheckError(
             f"the baseline has schema version {version}, and this samplecheck reads version {SCHEMA_VERSION}",
             remedy=f"upgrade samplecheck, or {_REMEDY}",
+            path=path,
+        )
+    if _field(report, dict, "gate").get("rules", Rules.DEFAULT) != rules:
+        raise SamplecheckError(
+            "the baseline was counted by other --rules, so the two figures cannot be compared",
+            remedy=f"write the baseline again with `--rules {rules}`",
             path=path,
         )
     verdict = _field(report, str, "verdict")

@@ -3,7 +3,7 @@
 from decimal import Decimal, InvalidOperation
 
 from samplecheck.errors import SamplecheckError
-from samplecheck.model.results import Metric
+from samplecheck.model.results import Metric, Rules
 from samplecheck.model.verdict import Thresholds
 
 Percentage = int | float | str | Decimal
@@ -32,10 +32,13 @@ def make_thresholds(
     per_function: bool,
     max_drop: Percentage | None,
     has_baseline: bool,
+    rules: Rules | str = Rules.DEFAULT,
 ) -> Thresholds:
     """A gate that could never fail is refused."""
     if metric not in list(Metric):
         raise SamplecheckError(f"there is no metric '{metric}'", remedy=f"choose {' or '.join(Metric)}")
+    if rules not in list(Rules):
+        raise SamplecheckError(f"there are no rules '{rules}'", remedy=f"choose {' or '.join(Rules)}")
     if per_function and min_coverage is None:
         raise SamplecheckError("--per-function has no threshold to apply", remedy="add --min-coverage N")
     if max_drop is not None and not has_baseline:
@@ -46,6 +49,7 @@ def make_thresholds(
     return Thresholds(
         min_coverage=None if min_coverage is None else parse_percentage(min_coverage, "--min-coverage"),
         metric=Metric(metric),
+        rules=Rules(rules),
         per_function=per_function,
         max_drop=None if max_drop is None else parse_percentage(max_drop, "--max-drop"),
     )

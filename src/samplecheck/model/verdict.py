@@ -6,7 +6,7 @@ from enum import StrEnum
 from fractions import Fraction
 
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.model.results import FunctionResult, Metric, Tally
+from samplecheck.model.results import FunctionResult, LlvmCounts, Metric, Rules, Tally
 
 SCHEMA_VERSION = 1
 """Of every JSON report. It changes only when a key goes away or changes its meaning."""
@@ -38,6 +38,7 @@ class Thresholds:
     metric: Metric = Metric.SAMPLES
     per_function: bool = False
     max_drop: Decimal | None = None
+    rules: Rules = Rules.DEFAULT
 
     @property
     def places(self) -> int:
@@ -112,6 +113,17 @@ class CheckResult:
     def tally(self) -> Tally:
         """The samples or the records, whichever the gate counts."""
         return self.samples if self.thresholds.metric is Metric.SAMPLES else self.records
+
+    @property
+    def llvm_flagged(self) -> list[tuple[FunctionResult, LlvmCounts]]:
+        """Under `Rules.LLVM`, the definitions that LLVM would warn about."""
+        minimum, metric = Fraction(self.thresholds.min_coverage or 0), self.thresholds.metric
+        return [
+            (function, counts)
+            for function in self.functions
+            for counts in function.llvm
+            if 100 * counts.applied(metric).used < minimum * counts.applied(metric).total
+        ]
 
     @property
     def coverage(self) -> Fraction | None:

@@ -2,8 +2,10 @@
 
 import os
 import stat
+from pathlib import Path
 
 from samplecheck.errors import SamplecheckError
+from samplecheck.model.filekinds import HEAD_SIZE, Role, identify
 
 
 class TargetFile:
@@ -51,3 +53,29 @@ class TargetFile:
             remedy="check the path and its permissions",
             path=self.path,
         )
+
+
+def target_files(path: str) -> list[TargetFile]:
+    """The file itself, or the targets at any depth of a directory, in the order of their names."""
+    if not os.path.isdir(path):  # noqa: PTH112 (it never raises)
+        return [TargetFile(path)]
+    files = []
+    for folder, subfolders, names in os.walk(path, onerror=_refuse_folder):
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        for name in sorted(names):
+            if Path(folder, name).is_file():
+                file = TargetFile(str(Path(folder, name)))
+                if identify(file.read(0, HEAD_SIZE)).role is Role.TARGET:
+                    files.append(file)
+                file.close()
+    if not files:
+        raise SamplecheckError(
+            "the directory holds no ELF file and no LLVM IR", remedy="name the build's output", path=path
+        )
+    return files
+
+
+def _refuse_folder(error: OSError) -> None:
+    raise SamplecheckError(
+        f"cannot list the directory: {error.strerror}", remedy="check its permissions", path=error.filename
+    )

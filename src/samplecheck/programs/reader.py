@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from samplecheck.errors import SamplecheckError
 from samplecheck.model.filekinds import HEAD_SIZE, FileKind, Role, identify
 from samplecheck.model.program import Program
-from samplecheck.model.targets import Compiler, DebugLevel, Target
-from samplecheck.programs.files import TargetFile
+from samplecheck.model.targets import Compiler, DebugLevel, Target, Unit
+from samplecheck.programs.files import TargetFile, target_files
 from samplecheck.programs.options import ReadOptions
 
 _DEFAULTS = ReadOptions()
@@ -14,16 +14,19 @@ _DEFAULTS = ReadOptions()
 
 def read_program(paths: Sequence[str], options: ReadOptions = _DEFAULTS) -> Program:
     program = Program()
-    files = [TargetFile(path) for path in dict.fromkeys(paths)]
-    progress = _Progress(sum(file.size for file in files), options.progress)
-    for file in files:
-        progress.start(file.size)
-        try:
-            target = _read_target(file, program, progress.advance)
-        finally:
-            file.close()
-        _require_debug_information(target)
-        program.targets.append(target)
+    files = {path: target_files(path) for path in paths}
+    progress = _Progress(sum(file.size for group in files.values() for file in group), options.progress)
+    targets: dict[str, Target] = {}
+    for path, group in files.items():
+        for file in group:
+            progress.start(file.size)
+            try:
+                if file.path not in targets:
+                    targets[file.path] = _read_target(file, program, progress.advance)
+            finally:
+                file.close()
+        _require_debug_information(path, [unit for file in group for unit in targets[file.path].units])
+    program.targets.extend(targets.values())
     return program
 
 
@@ -40,15 +43,15 @@ def _read_target(file: TargetFile, program: Program, advance: Callable[[float], 
     raise kind.refusal(file.path, Role.TARGET)
 
 
-def _require_debug_information(target: Target) -> None:
+def _require_debug_information(path: str, units: list[Unit]) -> None:
     """Without it, the target's static and inlined functions would look as if they were gone."""
-    compiled = [unit for unit in target.units if unit.compiler is not Compiler.ASSEMBLER]
+    compiled = [unit for unit in units if unit.compiler is not Compiler.ASSEMBLER]
     if all(unit.debug_level is DebugLevel.NONE for unit in compiled):
         compiler = compiled[0].compiler if compiled else Compiler.UNKNOWN
         raise SamplecheckError(
             "the target has no debug information: it is stripped, or was built without any",
             remedy=f"build it with {compiler.debug_flags}, and check it before it is stripped",
-            path=target.path,
+            path=path,
         )
 
 

@@ -71,6 +71,7 @@ def render(result: CheckResult, view: View) -> str:
             "targets": [{"path": path} for path in inputs.targets],
             "gate": {
                 "metric": thresholds.metric,
+                "rules": thresholds.rules,
                 "min_coverage": _threshold(thresholds.min_coverage),
                 "per_function": thresholds.per_function,
                 "max_drop": _threshold(thresholds.max_drop),
@@ -138,6 +139,7 @@ def _function(function: FunctionResult, metric: Metric, places: int) -> str:
     loss = _loss(
         function.cause, function.explanation, function.drift_line, function.shifts, function.successor
     )
+    llvm = f', "llvm": {_encode([asdict(counts) for counts in function.llvm])}' if function.llvm else ""
     return (
         f'{{"name": {_quoted(function.name)}, "display_name": {_quoted(function.display_name)}, '
         f'"file": {_encode(function.file)}, "line": {"null" if function.line is None else function.line}, '
@@ -145,7 +147,7 @@ def _function(function: FunctionResult, metric: Metric, places: int) -> str:
         f'"lost_samples": {function.lost_samples}, "hot": {_BOOLEANS[function.hot]}, '
         f'"approximate": {_BOOLEANS[function.approximate]}, {loss}, '
         f'"samples": {_tally(*_outcomes(function.samples))}, '
-        f'"records": {_tally(*_outcomes(function.records))}}}'
+        f'"records": {_tally(*_outcomes(function.records))}{llvm}}}'
     )
 
 

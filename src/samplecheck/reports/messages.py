@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.results import Rules
 from samplecheck.model.text import printable
 from samplecheck.model.verdict import CheckResult, Verdict
 from samplecheck.reports import wording
@@ -27,6 +28,8 @@ def diagnostic_warnings(view: View, diagnostics: Iterable[Diagnostic]) -> str:
 def warnings(result: CheckResult, view: View) -> str:
     """About the inputs, then about each flagged function."""
     lines = [diagnostic_warnings(view, wording.input_warnings(result))]
+    if result.thresholds.rules is Rules.LLVM:
+        return "".join(lines + _llvm_warnings(result, view))
     shown = result.flagged[: view.limit]
     for function in shown:
         file = wording.path(result, function)
@@ -37,6 +40,22 @@ def warnings(result: CheckResult, view: View) -> str:
     if hidden := len(result.flagged) - len(shown):
         lines.append(message(view, "note", wording.more(hidden)))
     return "".join(lines)
+
+
+def _llvm_warnings(result: CheckResult, view: View) -> list[str]:
+    """Each line is the one that `opt` prints. That names no function, so a note does."""
+    metric = result.thresholds.metric
+    lines = []
+    for function, counts in result.llvm_flagged:
+        applied = counts.applied(metric)
+        text = (
+            f"{counts.file}:{counts.line}: {applied.used} of {applied.total} available profile {metric} "
+            f"({100 * applied.used // applied.total}%) were applied"
+        )
+        note = f"in {wording.name(function)}, from {counts.target}"
+        for level, words in (("warning", text), ("note", note)):
+            lines.append(inert(f"{view.paint(level + ':', _COLOURS[level])} {printable(words)}\n"))
+    return lines
 
 
 def errors(result: CheckResult, view: View, *, with_cause: bool) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.names import display_name, without_types
 from samplecheck.model.percent import decimal_text, percent_text, share_text
-from samplecheck.model.results import FunctionResult, Outcome, Tally
+from samplecheck.model.results import FunctionResult, Outcome, Rules, Tally
 from samplecheck.model.text import counted, source_path
 from samplecheck.model.verdict import CheckResult, Reason, Verdict
 from samplecheck.reports.terminal import shorten
@@ -61,7 +61,7 @@ def headline(result: CheckResult) -> str:
 
 def context(result: CheckResult) -> list[str]:
     """What a reader must know to take the headline rightly."""
-    lines = []
+    lines = ["counted by LLVM's rules"] if result.thresholds.rules is Rules.LLVM else []
     if baseline := result.baseline:
         places = result.thresholds.places
         change = ("+" if baseline.change >= 0 else "") + decimal_text(baseline.change, places)

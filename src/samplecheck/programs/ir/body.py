@@ -12,7 +12,7 @@ from samplecheck.programs.ir.syntax import NAME, STRING, malformed, not_ir, symb
 DAMAGED = "the IR is damaged or cut off: generate it again"
 
 # LLVM breaks lines inside `invoke`, `callbr`, `landingpad` and `switch`.
-_CONTINUATION = r"\n[ \t]*+(?:to |unwind |catch |filter |cleanup(?![-\w$.:])|i\d++ |label |\])"
+_CONTINUATION = r"\n\s*+(?:to |unwind |catch |filter |cleanup(?![-\w$.:])|i\d++ |label |\])"
 _LINE = re.compile(
     rf"\n[ \t]*+(?:(?P<label>{NAME}):"
     rf"|(?:%{NAME} *+= *+)?(?:(?:|must|no)tail )?(?P<opcode>[a-z_]++)(?![^\s,])"
