@@ -95,6 +95,23 @@ def test_a_fault_is_never_taken_for_a_failed_gate(monkeypatch, error):
     assert "Traceback" not in done.err
 
 
+def test_a_remapping_file_brings_back_a_renamed_function():
+    def status(*flags):
+        functions = report(*flags, SHAPES.profile, SHAPES.build("edited"))["functions"]
+        return next(f["status"] for f in functions if "Scene::hit(" in f["display_name"])
+
+    Path("remap.txt").write_text("name 3hit 6reward\n")
+    assert (status(), status("--remap", "remap.txt")) == ("renamed", "fresh")
+
+
+def test_the_source_root_is_the_git_work_tree_unless_it_is_given(tmp_path, monkeypatch):
+    Path(".git").mkdir()
+    Path("build").mkdir()
+    monkeypatch.chdir("build")
+    assert samplecheck.check(*FRESH).inputs.source_root == str(tmp_path)
+    assert samplecheck.check(*FRESH, source_root="/src/build/..").inputs.source_root == "/src"
+
+
 def test_a_mistyped_command_gets_a_suggestion_unless_it_is_a_file():
     assert "Did you mean 'check'" in run("chek", *FRESH).err
     Path("chek").write_bytes(CALC.profile.read_bytes())
