@@ -30,6 +30,8 @@ demo: setup
 	$(BIN)/samplecheck --min-coverage 80 fixtures/calc/profile.txt fixtures/calc/bin/release
 	@printf '\n== Stale: three lines inserted, one function renamed, one deleted\n'
 	$(BIN)/samplecheck --min-coverage 80 fixtures/calc/profile.txt fixtures/calc/bin/edited; test $$? = 1
+	@printf '\n== The arms of a biased if/else swapped\n'
+	$(BIN)/samplecheck fixtures/calc/profile.txt fixtures/calc/bin/swapped
 
 test: setup
 	$(BIN)/pytest --loops=compiled $(ARGS)

@@ -77,8 +77,8 @@ def error_figures(
 ) -> list[Figure]:
     return [
         Figure(f"mean error of {len(errors)} cases, points", mean(map(abs, errors)), at_most=average),
-        Figure("furthest below the truth, points", -min(errors), at_most=under),
-        Figure("furthest above the truth, points", max(errors), at_most=over),
+        Figure("furthest below the truth, points", max(0, -min(errors)), at_most=under),
+        Figure("furthest above the truth, points", max(0, *errors), at_most=over),
     ]
 
 
