@@ -97,12 +97,13 @@ def test_attributes_last_only_when_they_come_last(tmp_path):
         (LINES.rstrip(), None),
         (LINES.replace("\n", "\r"), "lone CR"),
         (LINES.replace("\n", " \t\n"), "line 1 ends in white space"),
+        (LINES + "\t\n", "ends in white space"),
         ("  # note\n" + LINES, "line 1 is indented"),
         (LINES.encode("utf-8-sig"), "byte order mark"),
         (LINES.replace("\n", "\r\n").encode("utf-16"), "UTF-16"),
         (codecs.BOM_UTF16_BE + LINES.encode("utf-16-be"), "UTF-16"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_ways_of_saving_change_nothing(tmp_path, data, warning):
     profile = read_bytes(tmp_path, data)
@@ -169,6 +170,7 @@ def test_text_made_from_an_md5_profile(tmp_path):
         (" 1: 10 :5", "expected call targets"),
         (" 1.4294967296: 10", "expected OFFSET"),
         (f" 1: {2**64}", "64 bits"),
+        (" 1: vtables _ZTV1A:4 _ZTV", "for each vtable"),
         (" !Weight: 1", "expected !CFGChecksum"),
         ("<<<<<<< HEAD", "merge conflict"),
     ],

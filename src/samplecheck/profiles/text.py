@@ -98,7 +98,7 @@ def _warn_of_quirks(scanner: TextScanner, profile: Profile) -> None:
     for line, problem, remedy in quirks:
         if line:
             _warn(profile, f"line {line} {problem}", remedy)
-    if scanner.vtables_line:
+    if scanner.has_vtables:
         profile.storage.append("vtables")
     if profile.hashed_names:
         profile.hashed_names = all(name.isdecimal() for name in profile.names.texts)

@@ -20,6 +20,7 @@ _REMEDIES = {
     profile_text.EXPECTED_HEADER: _HEADER,
     profile_text.EXPECTED_RECORD: _RECORD,
     profile_text.EXPECTED_TARGET: "give each callee a count, as in ` 3: 100 parse:60 print:40`",
+    profile_text.EXPECTED_VTABLES: "write it as in ` 3: vtables _ZTV1A:60 _ZTV1B:40`, or remove the line",
     profile_text.EXPECTED_METADATA: "correct or remove the line",
     profile_text.AFTER_METADATA: "move the lines that start with `!` below the function's records",
     profile_text.COUNT_TOO_LARGE: "scale the counts down; the largest is 18446744073709551615",
@@ -28,7 +29,13 @@ _REMEDIES = {
         "flatten it with `llvm-profdata merge --sample --convert-sample-profile-layout=flat`"
     ),
 }
-_FINAL_CAUSES = (profile_text.AFTER_METADATA, profile_text.COUNT_TOO_LARGE, profile_text.TOO_DEEP)
+# These say all that there is to say, whatever the line looks like.
+_FINAL_CAUSES = (
+    profile_text.EXPECTED_VTABLES,
+    profile_text.AFTER_METADATA,
+    profile_text.COUNT_TOO_LARGE,
+    profile_text.TOO_DEEP,
+)
 
 
 class _Mistake(NamedTuple):

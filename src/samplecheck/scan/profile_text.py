@@ -38,6 +38,7 @@ _U64_DIGITS: Final = 20
 _SAFE_DIGITS: Final = 18  # so many always fit a signed 64-bit number
 
 _VTABLES: Final = b"vtables "
+_VTABLE_COUNTS: Final = re.compile(rb"( *+[^\s:]++:\d++(?= |$))++")
 _METADATA: Final = re.compile(rb"!(CFGChecksum|Attributes): *(\d+)")
 _FRAME_SITE: Final = re.compile(rb"(-?\d{1,10})(?:\.(\d{1,10}))?")
 # A header that starts with a name's MD5 hash. Fewer digits than this are a typing mistake.
@@ -46,6 +47,7 @@ _HASHED_HEADER: Final = re.compile(rb"\[?\d{10,20}[]:]")
 EXPECTED_HEADER: Final = "expected a function header, NAME:TOTAL:HEAD"
 EXPECTED_RECORD: Final = "expected OFFSET: COUNT, or OFFSET: CALLEE:TOTAL for an inlined call"
 EXPECTED_TARGET: Final = "expected call targets, NAME:COUNT, after the count"
+EXPECTED_VTABLES: Final = "expected NAME:COUNT for each vtable"
 EXPECTED_METADATA: Final = "expected !CFGChecksum: NUMBER, !Attributes: NUMBER or !Flat"
 AFTER_METADATA: Final = "a record follows its function's metadata"
 COUNT_TOO_LARGE: Final = "a count does not fit in 64 bits"
@@ -65,7 +67,8 @@ class TextScanner:
         self.early_indent_line: i64 = 0
         self.captured_line: i64 = 0
         self.overflow_line: i64 = 0
-        self.vtables_line: i64 = 0
+
+        self.has_vtables = False
 
         # The instances that a line can belong to, and the indentation of the lines that began them.
         self._open: vec[i64] = vec[i64]([ABSENT] * (MAX_INLINE_DEPTH + 1))
@@ -95,6 +98,8 @@ class TextScanner:
         if first == end or data[first] == _HASH:
             if self._depth == 0 and padded_end > 0 and data[0] != _HASH:
                 self.early_indent_line = self.early_indent_line or self.line_number
+            elif first == end and _TAB in data:
+                self.trailing_space_line = self.trailing_space_line or self.line_number
             return
         if first == 0:
             self._header(end)
@@ -190,7 +195,9 @@ class TextScanner:
         elif count_end > value and not self._profile.hashed_names:
             raise self._error(EXPECTED_RECORD)
         elif data[value] == _LETTER_V and data[value : value + len(_VTABLES)] == _VTABLES:
-            self.vtables_line = self.vtables_line or self.line_number
+            if _VTABLE_COUNTS.fullmatch(data, value + len(_VTABLES), end) is None:
+                raise self._error(EXPECTED_VTABLES)
+            self.has_vtables = True
             return False
         else:
             self._call_site(indent, owner, location, value, end)
