@@ -3,9 +3,10 @@
 from elftools.elf.elffile import ELFFile
 
 from samplecheck.programs.elf.container import ElfImage, as_address
-from samplecheck.programs.files import TargetFile
+from samplecheck.programs.files import open_file
 from samplecheck.scan.dwarf.line_header import LineHeader
 from samplecheck.scan.dwarf.lines import LineRows
+from samplecheck.scan.dwarf.ranges import CodeRanges
 from samplecheck.scan.dwarf.units import DebugFile
 
 
@@ -23,11 +24,11 @@ def pyelftools_rows(path):
 
 
 def our_rows(path, offsets):
-    file = DebugFile(ElfImage(TargetFile(str(path))).section)
+    file = DebugFile(ElfImage(open_file(str(path))).section)
     tables = {}
     for offset in offsets:
         rows = LineRows()
-        rows.run(file.line, LineHeader(file, offset, ""))
+        rows.run(LineHeader(file, offset, ""), CodeRanges([]))
         columns = (map(as_address, rows.addresses), rows.files, rows.lines, rows.discriminators)
         tables[offset] = list(zip(*columns, strict=True))
     return tables

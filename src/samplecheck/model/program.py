@@ -8,6 +8,7 @@ from mypy_extensions import i64
 from samplecheck.model.code import Body
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.ir import IrModule
+from samplecheck.model.location import discriminator_of, line_offset, offset_of, pack
 from samplecheck.model.probes import ProbeReader
 from samplecheck.model.tables import ABSENT, NameTable, PairTable
 from samplecheck.model.targets import Gap, SourceFile, Target
@@ -53,6 +54,10 @@ class Program:
 
         # Functions that are in a target but cannot be judged, by name.
         self.gaps: dict[str, Gap] = {}
+        # Set when some code may hold functions whose very names are not known.
+        self.blind_spot: Gap | None = None
+        # Corrections of estimated start lines, by name and estimate. Bodies apply them to their frames.
+        self.moved_starts: dict[tuple[int, int], int] = {}
         # Names of one piece of code (aliases, folded functions) map to the same list. It starts
         # with the name that the debug information uses.
         self.aliases: dict[str, list[str]] = {}
@@ -121,6 +126,24 @@ class Program:
     def add_inlined_copy(self, function: i64, body: i64) -> None:
         if self.function_host[function] == ABSENT:
             self.function_host[function] = body
+
+    def move_starts(self, lines_up: dict[int, int]) -> None:
+        """Correct the estimated start lines of some functions. Their code keeps its lines."""
+        functions = self._functions
+        for function, distance in lines_up.items():
+            estimate = functions.second[function]
+            functions.second[function] = estimate - distance
+            self.moved_starts[functions.first[function], estimate] = estimate - distance
+        sites = self._sites
+        for site in range(sites.size):
+            distance = lines_up.get(sites.first[site], 0)
+            if distance:
+                location = sites.second[site]
+                sites.second[site] = pack(
+                    line_offset(offset_of(location), -distance), discriminator_of(location)
+                )
+        functions.reindex()
+        sites.reindex()
 
     def add_aliases(self, names: list[str]) -> None:
         distinct = list(dict.fromkeys(names))

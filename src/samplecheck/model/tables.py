@@ -79,6 +79,10 @@ class PairTable:
         self.size += 1
         return row
 
+    def reindex(self) -> None:
+        """Call it after changing pairs in place."""
+        self._build_index()
+
     def _is_above_last(self, first: i64, second: i64) -> bool:
         last = self.size - 1
         return (

@@ -54,6 +54,15 @@ class DebugLevel(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
+class Gap:
+    """Why a function that is in a target cannot be judged. Functions with one cause share one gap."""
+
+    code: str
+    cause: str
+    remedy: str
+
+
+@dataclass(frozen=True, slots=True)
 class Unit:
     """A compile unit, or a module of IR."""
 
@@ -62,21 +71,30 @@ class Unit:
     compiler: Compiler
     debug_level: DebugLevel
     has_discriminators: bool
+    approximate: bool = False
+    """It does not say where its functions start."""
+
+    @property
+    def is_compiled(self) -> bool:
+        return self.compiler is not Compiler.ASSEMBLER
+
+    @property
+    def is_described(self) -> bool:
+        return self.debug_level is not DebugLevel.NONE
 
 
 @dataclass(slots=True)
 class Target:
+    """One file with code, or one member of an archive."""
+
     path: str
     kind: str
     architecture: str
     build_id: str | None = None
     units: list[Unit] = field(default_factory=list)
-
-
-@dataclass(frozen=True, slots=True)
-class Gap:
-    """Why a function that is in a target cannot be judged. Functions with one cause share one gap."""
-
-    code: str
-    cause: str
-    remedy: str
+    debug_files: list[str] = field(default_factory=list)
+    """The other files that its debug information came from."""
+    unreadable: list[Gap] = field(default_factory=list)
+    """Debug information that it should have, but that is damaged or was not found."""
+    flow_sensitive: bool = False
+    has_probes: bool = False

@@ -3,8 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+SYSTEM_DEBUG_DIR = "/usr/lib/debug"
+
 
 @dataclass(frozen=True, slots=True)
 class ReadOptions:
     progress: Callable[[int, int], None] | None = None
     """Called now and then with the bytes done and the bytes in all."""
+    debug_files: tuple[str, ...] = ()
+    """Separate debug files, dwz files and DWARF packages. Each must belong to one of the targets."""
+    debug_dirs: tuple[str, ...] = ()
+    """Where to look for those, in place of `SYSTEM_DEBUG_DIR`."""

@@ -43,7 +43,7 @@ class ElfBody:
         return spans
 
     def calls(self) -> list[Call]:
-        if self._calls is None:
+        if self._calls is None or self._debug.has_estimates:
             with self._debug.reading():
                 self._calls = self._find_calls()
         return self._calls

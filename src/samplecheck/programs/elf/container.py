@@ -1,103 +1,212 @@
-"""The ELF container: its header and its sections."""
+"""The ELF container: its sections as a linker would leave them, and its symbols."""
 
-from dataclasses import dataclass
-from pathlib import Path
+from bisect import bisect_right
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from itertools import pairwise
 
-from elftools.common.exceptions import ELFError
-from elftools.elf.constants import SH_FLAGS
-from elftools.elf.elffile import ELFFile
-from elftools.elf.sections import NoteSection
+from elftools.elf.constants import SHN_INDICES
 
-from samplecheck.errors import SamplecheckError
+from samplecheck.errors import MalformedError, SamplecheckError
 from samplecheck.model.tables import decode_name
+from samplecheck.programs.elf.compressed import expanded
+from samplecheck.programs.elf.headers import EXTENDED_INDEX, ElfHeader, SectionHeader, Symbol, rows
+from samplecheck.programs.elf.relocations import can_relocate, relocate
 from samplecheck.programs.files import TargetFile
-from samplecheck.scan.cursor import Section
+from samplecheck.scan.cursor import Cursor, Section
 
 DAMAGED_REMEDY = "copy or build the file again"
+# For what is read whole: symbols and their names, relocations, and the sections that they apply to.
+MAX_TABLE_SIZE = 1 << 30
 
-
-@dataclass(frozen=True, slots=True)
-class SectionHeader:
-    name: str
-    type: str
-    flags: int
-    address: int
-    offset: int
-    size: int
-    link: int
-
-    @property
-    def is_code(self) -> bool:
-        return bool(self.flags & SH_FLAGS.SHF_EXECINSTR)
-
-    @property
-    def is_stored(self) -> bool:
-        return self.type not in ("SHT_NOBITS", "SHT_NULL")
+# `ld -r` leaves the code that it drops at address 0, so what remains is placed well above that.
+_FIRST_ADDRESS = 0x100000
+_ALIGNMENT = 16
+_BUILD_ID_NOTE = (3, b"GNU\0")
+_LONGEST_NOTES = 4096
 
 
 class ElfImage:
-    """Addresses here are unsigned; the compiled scanner holds their bits (see `as_bits`)."""
+    """Addresses here are unsigned; the compiled scanner holds their bits (see `as_bits`).
+
+    The sections of an object file all start at 0. Here they are placed one after another.
+    """
 
     def __init__(self, file: TargetFile) -> None:
         self.file = file
-        self.build_id: str | None = None
-        try:
-            with Path(file.path).open("rb") as stream:
-                self._read_headers(ELFFile(stream))
-        except (ELFError, OSError, OverflowError, ValueError) as error:
-            raise SamplecheckError(
-                f"the ELF file is cut off or damaged ({error})",
-                remedy=DAMAGED_REMEDY,
-                path=file.path,
-                position="ELF headers",
-            ) from None
-        for header in self.headers:
-            if header.is_stored and header.offset + header.size > file.size:
-                raise SamplecheckError(
-                    f"the file is cut off after {file.size} bytes",
-                    remedy=DAMAGED_REMEDY,
-                    path=file.path,
-                    position=header.name,
-                )
-        self._by_name = {header.name: header for header in self.headers if header.is_stored}
+        with self.reading():
+            self.elf = ElfHeader(file)
+            self.headers = self.elf.sections(file)
+        self.machine = self.elf.machine
+        self.is_64_bit = self.elf.is_64_bit
+        self.big_endian = self.elf.big_endian
+        self.is_object = self.elf.kind == "ET_REL"
+        self._contents: dict[int, TargetFile] = {}
+        self._by_name: dict[str, list[int]] = {}
+        self._relocations: dict[int, list[SectionHeader]] = {}
+        for index, header in enumerate(self.headers):
+            if header.is_stored and header.size:
+                self._by_name.setdefault(header.name.replace(".zdebug", ".debug"), []).append(index)
+            if self.is_object and header.type in ("SHT_REL", "SHT_RELA"):
+                self._relocations.setdefault(header.info, []).append(header)
+        self._first_external = self._place_sections() if self.is_object else 0
 
-    def _read_headers(self, elf: ELFFile) -> None:
-        self.kind: str = elf["e_type"]
-        self.machine: str = str(elf["e_machine"])
-        self.architecture: str = elf.get_machine_arch()
-        self.is_64_bit: bool = elf.elfclass == 64
-        self.big_endian: bool = not elf.little_endian
-        self.headers: list[SectionHeader] = []
-        for section in elf.iter_sections():
-            fields = ("sh_type", "sh_flags", "sh_addr", "sh_offset", "sh_size", "sh_link")
-            self.headers.append(SectionHeader(section.name, *(section[field] for field in fields)))
-            if isinstance(section, NoteSection) and section.name == ".note.gnu.build-id":
-                self.build_id = next((note["n_desc"] for note in section.iter_notes()), None)
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Turn what the readers of bytes raise into an error that names the file."""
+        try:
+            yield
+        except MalformedError as error:
+            raise error.in_file(self.file.path, DAMAGED_REMEDY) from None
+
+    @property
+    def architecture(self) -> str:
+        return self.machine.removeprefix("EM_").lower()
+
+    @cached_property
+    def build_id(self) -> str | None:
+        for header in self.headers:
+            if header.type == "SHT_NOTE":
+                data = self.file.read(header.offset, min(header.size, _LONGEST_NOTES))
+                if found := _find_build_id(Cursor(data, header.name, self.big_endian)):
+                    return found.hex()
+        return None
+
+    def has(self, name: str) -> bool:
+        return name in self._by_name
+
+    def section_names(self) -> list[str]:
+        return list(self._by_name)
 
     def section(self, name: str) -> Section:
-        """An empty section if there is none of that name."""
-        header = self._by_name.get(name)
-        start, size = (header.offset, header.size) if header else (0, 0)
-        return Section(name, size, lambda at, length: self.file.read(start + at, length), self.big_endian)
+        """All sections of that name, joined, expanded and relocated. Empty if there is none."""
+        with self.reading():
+            parts = [self._content(index) for index in self._by_name.get(name, ())]
+        if len(parts) > 1:
+            whole = self.file.derive(lambda: (chunk for part in parts for chunk in part.chunks()))
+        else:
+            whole = parts[0] if parts else self.file.part(0, 0)
+        return Section(name, whole.size, whole.read, self.big_endian)
+
+    def data(self, name: str) -> bytes:
+        """The whole of a small section."""
+        return self.contents(self.headers[self._by_name[name][0]]) if self.has(name) else b""
 
     def contents(self, header: SectionHeader) -> bytes:
-        return self.file.read(header.offset, header.size) if header.is_stored else b""
+        """Expanded, but not relocated."""
+        with self.reading():
+            content = self._expanded(header)
+            if content.size > MAX_TABLE_SIZE:
+                raise SamplecheckError(
+                    f"the section exceeds {MAX_TABLE_SIZE >> 20} MiB, the limit for one that is read whole",
+                    remedy="pass the linked program; if this is one, it is probably damaged",
+                    path=self.file.path,
+                    position=header.name,
+                )
+            return content.read(0, content.size)
 
     def bytes_at(self, address: int, length: int) -> bytes:
         """What is loaded at `address`, up to the end of its section."""
-        for header in self.headers:
-            inside = address - header.address
-            if header.flags & SH_FLAGS.SHF_ALLOC and header.is_stored and 0 <= inside < header.size:
-                return self.file.read(header.offset + inside, min(length, header.size - inside))
-        return b""
+        at = bisect_right(self._loaded, address, key=lambda index: self.headers[index].address) - 1
+        if at < 0:
+            return b""
+        with self.reading():
+            return self._content(self._loaded[at]).read(
+                address - self.headers[self._loaded[at]].address, length
+            )
 
     def code_ranges(self) -> list[tuple[int, int]]:
         return [(h.address, h.address + h.size) for h in self.headers if h.is_code and h.size]
 
     def comments(self) -> list[str]:
         """The compilers and linkers that signed the file. Stripping leaves them in."""
-        header = self._by_name.get(".comment")
-        return [decode_name(text) for text in self.contents(header).split(b"\0") if text] if header else []
+        return [decode_name(text) for text in self.data(".comment").split(b"\0") if text]
+
+    def table(self, section_type: str) -> SectionHeader | None:
+        return next((header for header in self.headers if header.type == section_type), None)
+
+    def symbols(self, table: SectionHeader) -> Iterator[Symbol]:
+        """In an object file, each gets the address of its place, and an undefined one gets a spare address."""
+        symbols = self.elf.symbols(self.contents(table))
+        return self._placed(symbols) if self.is_object else symbols
+
+    def _placed(self, symbols: Iterator[Symbol]) -> Iterator[Symbol]:
+        extension = self.table("SHT_SYMTAB_SHNDX")
+        long_indexes = list(rows(self.elf.layout("I"), self.contents(extension))) if extension else []
+        for number, (name_at, info, section, value, size) in enumerate(symbols):
+            home = section if section < SHN_INDICES.SHN_LORESERVE else len(self.headers)
+            if section == EXTENDED_INDEX and number < len(long_indexes):
+                (home,) = long_indexes[number]
+            if section == SHN_INDICES.SHN_UNDEF:
+                value = self._first_external + number * _ALIGNMENT if name_at else 0
+            elif home < len(self.headers):
+                value += self.headers[home].address
+            yield Symbol(name_at, info, section, value, size)
+
+    def _place_sections(self) -> int:
+        """Return the first address above them. The code of a plain object keeps the addresses that tools show."""
+        address = 0 if len(self.code_ranges()) == 1 else _FIRST_ADDRESS
+        for header in sorted(self.headers, key=lambda header: not (header.is_code and header.size)):
+            header.address = address if header.is_loaded else 0
+            if header.is_loaded:
+                address += header.size + _ALIGNMENT - header.size % _ALIGNMENT
+        with self.reading():
+            for name, indexes in self._by_name.items():
+                if name.startswith(".debug"):
+                    for before, after in pairwise(indexes):
+                        previous = self.headers[before]
+                        self.headers[after].address = previous.address + self._expanded(previous).size
+        return address
+
+    @cached_property
+    def _loaded(self) -> list[int]:
+        indexes = [index for indexes in self._by_name.values() for index in indexes]
+        loaded = [index for index in indexes if self.headers[index].is_loaded]
+        return sorted(loaded, key=lambda index: self.headers[index].address)
+
+    @cached_property
+    def _symbol_values(self) -> list[int]:
+        table = self.table("SHT_SYMTAB")
+        return [symbol.value for symbol in self.symbols(table)] if table else []
+
+    def _expanded(self, header: SectionHeader) -> TargetFile:
+        return expanded(self.file.part(header.offset, header.size * header.is_stored), header, self.elf)
+
+    def _content(self, index: int) -> TargetFile:
+        if index not in self._contents:
+            if index in self._relocations:
+                self._contents[index] = self.file.derive(lambda: [self._relocated(index)])
+            else:
+                self._contents[index] = self._expanded(self.headers[index])
+        return self._contents[index]
+
+    def _relocated(self, index: int) -> bytes:
+        if not can_relocate(self.elf):
+            raise SamplecheckError(
+                f"the relocations of {self.architecture} object files are not known",
+                remedy="pass the linked program, which can be of any architecture",
+                path=self.file.path,
+            )
+        header = self.headers[index]
+        data = bytearray(self.contents(header))
+        for table in self._relocations[index]:
+            relocate(data, header.address, table, self.contents(table), self._symbol_values, self.elf)
+        return bytes(data)
+
+
+def _find_build_id(notes: Cursor) -> bytes | None:
+    try:
+        while notes.remaining():
+            name_size, size, kind = notes.u32(), notes.u32(), notes.u32()
+            name = notes.take(name_size + -name_size % 4)
+            description = notes.take(size)
+            if (kind, name) == _BUILD_ID_NOTE:
+                return description
+            notes.skip(-size % 4)
+    except MalformedError:
+        pass  # Other notes have other layouts, and nothing depends on them.
+    return None
 
 
 def as_bits(address: int) -> int:

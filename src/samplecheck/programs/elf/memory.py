@@ -9,8 +9,9 @@ from elftools.elf.constants import SH_FLAGS
 from elftools.elf.enums import ENUM_RELOC_TYPE_AARCH64, ENUM_RELOC_TYPE_x64
 
 from samplecheck.model.tables import decode_name
-from samplecheck.programs.elf.container import ElfImage, SectionHeader
+from samplecheck.programs.elf.container import ElfImage
 from samplecheck.programs.elf.exceptions import ExceptionTables
+from samplecheck.programs.elf.headers import SectionHeader
 from samplecheck.programs.elf.symbols import Symbols
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ class ElfMemory:
     def __init__(self, image: ElfImage, symbols: Symbols) -> None:
         self._image = image
         self._functions = symbols.functions
+        self._externals = symbols.externals
 
     @cached_property
     def decoder(self) -> "Decoder | None":
@@ -60,7 +62,7 @@ class ElfMemory:
 
     def function_at(self, address: int) -> str | None:
         names = self._functions.get(address)
-        return names[0] if names else None
+        return names[0] if names else self._externals.get(address)
 
     def function_end(self, address: int) -> int | None:
         after = bisect_right(self._starts, address)

@@ -29,6 +29,4 @@ def _read(image: ElfImage, probes: Probes) -> None:
                 trees.read(Cursor(image.contents(header), header.name, image.big_endian))
     except MalformedError as error:
         raise error.in_file(image.file.path, DAMAGED_REMEDY) from None
-    finally:
-        image.file.close()
     probes.add(descriptors, trees.last_probes, trees.inlined)

@@ -1,16 +1,18 @@
-"""The symbol table, which pyelftools would read 75 times more slowly."""
+"""What the symbol table says about functions and source files."""
 
-import struct
 from dataclasses import dataclass, field
 
 from samplecheck.model.tables import decode_name
-from samplecheck.programs.elf.container import ElfImage
+from samplecheck.programs.elf.container import ElfImage, as_address
 
 _STT_FUNC = 2
+_STT_FILE = 4
 _STT_GNU_IFUNC = 10
 _TYPE_MASK = 0xF
 _SHN_UNDEF = 0
-_THUMB_BIT = 1
+_LONGEST_NAME = 1 << 16
+# The lowest bit of a function's address selects Thumb, MIPS16 or microMIPS.
+_HAS_MODE_BIT = ("EM_ARM", "EM_MIPS")
 
 # Defined by a build with `-enable-fs-discriminator`.
 _FLOW_SENSITIVE_MARK = b"__llvm_fs_discriminator__\0"
@@ -20,35 +22,49 @@ _FLOW_SENSITIVE_MARK = b"__llvm_fs_discriminator__\0"
 class Symbols:
     functions: dict[int, list[str]] = field(default_factory=dict)
     """The names at each address."""
+    sizes: dict[int, int] = field(default_factory=dict)
     imports: set[str] = field(default_factory=set)
+    externals: dict[int, str] = field(default_factory=dict)
+    """The imports of an object file, by the spare addresses that its calls now go to."""
+    source_files: list[str] = field(default_factory=list)
     flow_sensitive: bool = False
+    has_locals: bool = False
 
 
-def read_symbols(image: ElfImage) -> Symbols:
-    symbols = Symbols()
-    tables = {header.type: header for header in image.headers}
-    table = tables.get("SHT_SYMTAB") or tables.get("SHT_DYNSYM")
-    if table is None or table.link >= len(image.headers):
+def read_symbols(image: ElfImage, debug_image: ElfImage | None = None) -> Symbols:
+    """Stripping moves the full table to the debug file."""
+    home = debug_image if debug_image and not image.table("SHT_SYMTAB") else image
+    table = home.table("SHT_SYMTAB")
+    symbols = Symbols(has_locals=table is not None)
+    if table is None:
+        home, table = image, image.table("SHT_DYNSYM")
+    if table is None or table.link >= len(home.headers):
         return symbols
-    strings = image.contents(image.headers[table.link])
+    strings = home.contents(home.headers[table.link])
     symbols.flow_sensitive = _FLOW_SENSITIVE_MARK in strings
-    address_mask = ~_THUMB_BIT if image.machine == "EM_ARM" else -1
-    for name_at, info, section, value in _entries(image, image.contents(table)):
-        if section == _SHN_UNDEF or info & _TYPE_MASK in (_STT_FUNC, _STT_GNU_IFUNC):
-            # Some linkers append the symbol's version.
-            name = decode_name(strings[name_at : strings.find(b"\0", name_at)]).partition("@")[0]
-            if section == _SHN_UNDEF:
-                symbols.imports.add(name)
-            elif name:
-                symbols.functions.setdefault(value & address_mask, []).append(name)
+    descriptors = next((header for header in image.headers if header.name == ".opd"), None)
+    for name_at, info, section, value, size in home.symbols(table):
+        kind = info & _TYPE_MASK
+        if section != _SHN_UNDEF and kind not in (_STT_FUNC, _STT_GNU_IFUNC, _STT_FILE):
+            continue
+        end = strings.find(b"\0", name_at, name_at + _LONGEST_NAME)
+        if end <= name_at:
+            continue
+        name = decode_name(strings[name_at:end])
+        if kind == _STT_FILE:
+            symbols.source_files.append(name)
+            continue
+        name = name.partition("@")[0]  # some linkers append the symbol's version
+        if section == _SHN_UNDEF:
+            symbols.imports.add(name)
+            if image.is_object:
+                symbols.externals[value] = name
+            continue
+        if image.machine in _HAS_MODE_BIT:
+            value &= ~1
+        elif descriptors and 0 <= value - descriptors.address < descriptors.size:
+            # In the first PPC64 ABI, a function's symbol is at a descriptor that points to the code.
+            value = int.from_bytes(image.bytes_at(value, 8), "big") or value
+        symbols.functions.setdefault(as_address(value), []).append(name)
+        symbols.sizes[as_address(value)] = size
     return symbols
-
-
-def _entries(image: ElfImage, data: bytes) -> list[tuple[int, int, int, int]]:
-    """Each symbol's name offset, info, section index and value."""
-    order = ">" if image.big_endian else "<"
-    layout = struct.Struct(order + ("IBxHQ8x" if image.is_64_bit else "II4xBxH"))
-    rows = layout.iter_unpack(data[: len(data) - len(data) % layout.size])
-    if image.is_64_bit:
-        return list(rows)
-    return [(name_at, info, section, value) for name_at, value, info, section in rows]

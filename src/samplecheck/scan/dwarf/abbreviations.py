@@ -9,6 +9,7 @@ from samplecheck.scan.dwarf import constants as dw
 from samplecheck.scan.dwarf.forms import VARIABLE_WIDTH, Encoding
 
 MAX_CODE: Final = 1 << 18
+MAX_ATTRIBUTES: Final = 1024
 
 # What the scan does with an entry.
 SKIP: Final = 0
@@ -16,6 +17,11 @@ SKIP_SUBTREE: Final = 1  # nothing below it has code, and it says where its sibl
 FUNCTION: Final = 2
 INLINED: Final = 3
 CALL: Final = 4
+
+# What an entry reveals about the debug level of its unit. They are bits.
+HAS_TYPES: Final = 1
+HAS_DECLARATIONS: Final = 2  # start lines and linkage names
+LISTS_CALLS: Final = 4
 
 _WANTED: Final = frozenset(
     [
@@ -42,13 +48,15 @@ _WANTED: Final = frozenset(
         dw.AT_ADDR_BASE,
         dw.AT_GNU_ADDR_BASE,
         dw.AT_RNGLISTS_BASE,
+        dw.AT_LANGUAGE,
+        dw.AT_DWO_NAME,
+        dw.AT_GNU_DWO_NAME,
+        dw.AT_GNU_DWO_ID,
+        dw.AT_GNU_RANGES_BASE,
     ]
 )
 _CALLS_LISTED: Final = frozenset(
     [dw.AT_CALL_ALL_CALLS, dw.AT_CALL_ALL_TAIL_CALLS, dw.AT_GNU_ALL_CALL_SITES, dw.AT_GNU_ALL_TAIL_CALL_SITES]
-)
-_TYPE_TAGS: Final = frozenset(
-    [dw.TAG_BASE_TYPE, dw.TAG_POINTER_TYPE, dw.TAG_STRUCTURE_TYPE, dw.TAG_FORMAL_PARAMETER]
 )
 
 
@@ -84,10 +92,21 @@ class Abbreviation:
         names = {int(attribute.attribute) for attribute in attributes}
         self.tag = tag
         self.has_children = has_children
-        self.lists_calls = not names.isdisjoint(_CALLS_LISTED)
+        self.marks: i64 = _marks(tag, names)
         self.action: i64 = _action(tag, names)
         self.read_plan = Plan(attributes, _WANTED)
         self.skip_plan = Plan(attributes, frozenset([dw.AT_SIBLING] if self.action == SKIP_SUBTREE else []))
+
+
+def _marks(tag: i64, attributes: set[int]) -> i64:
+    marks: i64 = 0 if attributes.isdisjoint(_CALLS_LISTED) else LISTS_CALLS
+    # dwz moves types to units that are imported, and GCC's LTO leaves them with the origins of parameters.
+    is_typed = tag == dw.TAG_IMPORTED_UNIT or tag == dw.TAG_FORMAL_PARAMETER
+    if is_typed or dw.AT_TYPE in attributes or dw.AT_PROTOTYPED in attributes:
+        marks |= HAS_TYPES
+    if not attributes.isdisjoint([dw.AT_DECL_LINE, dw.AT_LINKAGE_NAME, dw.AT_MIPS_LINKAGE_NAME]):
+        marks |= HAS_DECLARATIONS
+    return marks
 
 
 def _action(tag: i64, attributes: set[int]) -> i64:
@@ -105,7 +124,6 @@ def _action(tag: i64, attributes: set[int]) -> i64:
 class AbbreviationTable:
     def __init__(self, cursor: Cursor, encoding: Encoding) -> None:
         self._by_code: list[Abbreviation | None] = []
-        self.describes_types = False
         while cursor.remaining():
             code = cursor.uleb()
             if code == 0:
@@ -117,7 +135,6 @@ class AbbreviationTable:
             while len(self._by_code) <= code:
                 self._by_code.append(None)
             self._by_code[code] = Abbreviation(tag, has_children, _read_attributes(cursor, encoding))
-            self.describes_types = self.describes_types or tag in _TYPE_TAGS
 
     def find(self, code: i64, entries: Cursor) -> Abbreviation:
         abbreviation = self._by_code[code] if 0 <= code < len(self._by_code) else None
@@ -133,5 +150,7 @@ def _read_attributes(cursor: Cursor, encoding: Encoding) -> list[Step]:
         form = cursor.uleb()
         if attribute == 0 and form == 0:
             return attributes
+        if len(attributes) == MAX_ATTRIBUTES:
+            raise cursor.error(f"an abbreviation has more than the limit of {MAX_ATTRIBUTES} attributes")
         constant: i64 = cursor.sleb() if form == dw.FORM_IMPLICIT_CONST else 0
         attributes.append(Step(attribute, form, encoding.width(form), constant))

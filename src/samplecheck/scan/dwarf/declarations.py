@@ -7,13 +7,14 @@ from mypy_extensions import i64
 from samplecheck.model.tables import ABSENT, NameTable, PairTable
 from samplecheck.model.targets import NO_FILE, SourceFile
 from samplecheck.scan.dwarf import constants as dw
-from samplecheck.scan.dwarf.entries import Entry, Value
+from samplecheck.scan.dwarf.entries import IN_SUPPLEMENT, Entry, Value
 from samplecheck.scan.dwarf.line_header import LineHeader
-from samplecheck.scan.dwarf.scopes import origin_of
 from samplecheck.scan.dwarf.units import DebugFile, DwarfUnit
 
 # Real chains have up to four links. A longer one is a cycle.
 MAX_ORIGIN_CHAIN: Final = 32
+
+_KEPT_UNITS: Final = 256
 
 
 class UnitFiles:
@@ -23,27 +24,24 @@ class UnitFiles:
         self.unit = unit
         self.header: LineHeader | None = None
         if unit.line_table != ABSENT:
-            self.header = LineHeader(unit.file, unit.line_table, unit.directory())
-
-    def source_file(self, index: i64) -> SourceFile:
-        return NO_FILE if self.header is None else self.header.source_file(index)
+            self.header = LineHeader(unit.host, unit.line_table, unit.directory())
 
     def holds(self, offset: i64) -> bool:
         return self.unit.first_entry <= offset < self.unit.encoding.end
 
 
 class Declaration:
-    def __init__(self, home: UnitFiles) -> None:
+    def __init__(self) -> None:
         self.name: i64 = ABSENT  # the linkage name if there is one
         self.line: i64 = 0
         self.is_function = False
         self.file_index: i64 = ABSENT
-        self.file_unit = home
+        self.files: LineHeader | None = None
         # Its row in the program, for whoever fills one.
         self.function: i64 = ABSENT
 
     def source_file(self) -> SourceFile:
-        return self.file_unit.source_file(self.file_index)
+        return NO_FILE if self.files is None else self.files.source_file(self.file_index)
 
 
 class Declarations:
@@ -54,7 +52,7 @@ class Declarations:
         self._file = file
         self._entry = Entry()
         self._name_at_offset: dict[int, int] = {}
-        # Link-time optimisation refers to the entries of other units.
+        # Link-time optimisation and dwz refer to the entries of other units.
         self._other_units: dict[int, UnitFiles] = {}
         self._offsets = PairTable()
         self._known: list[Declaration] = []
@@ -72,15 +70,19 @@ class Declarations:
 
     def _read(self, offset: i64, home: UnitFiles) -> Declaration:
         """Each attribute comes from the first entry of the chain that has it."""
-        declaration = Declaration(home)
+        declaration = Declaration()
         entry = self._entry
         plain_name = Value()
         plain_name_unit = home.unit
+        file = self._file
         for link in range(MAX_ORIGIN_CHAIN + 1):
             if offset == ABSENT:
                 break
-            owner = home if home.holds(offset) else self._other_unit(offset)
-            cursor = self._file.info if owner is home else self._file.far_info
+            if offset >= IN_SUPPLEMENT:
+                file = file.required_supplement()
+                offset -= IN_SUPPLEMENT
+            owner = home if file is self._file and home.holds(offset) else self._other_unit(file, offset)
+            cursor = file.info if owner is home else file.far_info
             cursor.seek(offset)
             if link == MAX_ORIGIN_CHAIN:
                 raise cursor.error("entries refer to each other in a cycle")
@@ -96,14 +98,16 @@ class Declarations:
                 declaration.line = entry.decl_line
             if declaration.file_index == ABSENT:
                 declaration.file_index = entry.decl_file
-                declaration.file_unit = owner
-            offset = origin_of(entry)
+                declaration.files = owner.header
+            offset = entry.origin_offset()
         if declaration.name == ABSENT:
             declaration.name = self._name(plain_name_unit, plain_name)
         return declaration
 
     def _name(self, unit: DwarfUnit, value: Value) -> i64:
         offset = unit.string_offset(value)
+        if unit.file is not self._file:
+            offset |= IN_SUPPLEMENT
         name: i64 = self._name_at_offset.get(offset, ABSENT)
         if name == ABSENT:
             name = self.names.add(unit.string(value))
@@ -111,8 +115,11 @@ class Declarations:
                 self._name_at_offset[offset] = name
         return name
 
-    def _other_unit(self, offset: i64) -> UnitFiles:
-        start = self._file.start_of_unit_at(offset)
-        if start not in self._other_units:
-            self._other_units[start] = UnitFiles(DwarfUnit(self._file, start))
-        return self._other_units[start]
+    def _other_unit(self, file: DebugFile, offset: i64) -> UnitFiles:
+        start = file.start_of_unit_at(offset)
+        key = start if file is self._file else start | IN_SUPPLEMENT
+        if key not in self._other_units:
+            if len(self._other_units) == _KEPT_UNITS:
+                del self._other_units[next(iter(self._other_units))]
+            self._other_units[key] = UnitFiles(DwarfUnit(file, start))
+        return self._other_units[key]

@@ -1,5 +1,7 @@
 """Decoding and skipping one debugging information entry."""
 
+from typing import Final
+
 from mypy_extensions import i64
 
 from samplecheck.model.tables import ABSENT
@@ -7,6 +9,9 @@ from samplecheck.scan.cursor import Cursor
 from samplecheck.scan.dwarf import constants as dw
 from samplecheck.scan.dwarf.abbreviations import Abbreviation
 from samplecheck.scan.dwarf.forms import Encoding, is_unit_reference, read_value
+
+# Added to an offset that counts from the start of a section in the dwz supplement.
+IN_SUPPLEMENT: Final = 1 << 62
 
 
 class Value:
@@ -59,6 +64,15 @@ class Entry:
                 number = read_value(cursor, form, step.width)
             self._keep(step.attribute, form, number, encoding)
         cursor.index += plan.last_gap
+
+    def origin_offset(self) -> i64:
+        """The offset of the entry that this one refers to, or `ABSENT`."""
+        form = self.origin.form
+        if dw.FORM_REF_ADDR <= form <= dw.FORM_REF_UDATA:
+            return self.origin.number
+        if form == dw.FORM_GNU_REF_ALT or form == dw.FORM_REF_SUP4 or form == dw.FORM_REF_SUP8:
+            return self.origin.number | IN_SUPPLEMENT
+        return ABSENT
 
     def _keep(self, attribute: i64, form: i64, number: i64, encoding: Encoding) -> None:
         if attribute in (dw.AT_ABSTRACT_ORIGIN, dw.AT_SPECIFICATION, dw.AT_CALL_ORIGIN):

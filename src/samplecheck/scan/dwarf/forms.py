@@ -44,6 +44,7 @@ class Encoding:
             length = cursor.u64()
         if length < 0 or length > cursor.remaining():
             raise cursor.error("a unit is longer than its section")
+        self.length_size: i64 = cursor.tell() - self.start
         self.end: i64 = cursor.tell() + length
         self.version: i64 = cursor.u16() if length else 0
         self.address_size: i64 = 0

@@ -5,11 +5,13 @@ from typing import Final
 from librt.vecs import append, vec
 from mypy_extensions import i32, i64
 
+from samplecheck.errors import MalformedError
 from samplecheck.model.tables import ABSENT, Groups
 from samplecheck.scan.dwarf.declarations import Declaration, Declarations, UnitFiles
+from samplecheck.scan.dwarf.line_header import LineHeader
 from samplecheck.scan.dwarf.lines import LineRows
 from samplecheck.scan.dwarf.ranges import CodeRanges, last_at_or_below
-from samplecheck.scan.dwarf.scopes import MAX_NESTING, Scopes
+from samplecheck.scan.dwarf.scopes import MAX_NESTING, Scopes, ScopeScanner
 from samplecheck.scan.dwarf.units import DwarfUnit
 
 MAX_FUNCTION_BYTES: Final = 1 << 26
@@ -41,22 +43,26 @@ class Segments:
 class UnitLayout:
     """One decoded unit."""
 
-    def __init__(self, unit: DwarfUnit, code: CodeRanges, declarations: Declarations) -> None:
-        files = UnitFiles(unit)
-        rows = LineRows()
-        if files.header is not None:
-            rows.run(unit.file.line, files.header)
-        scopes = Scopes(unit, code)
-        scopes.scan()
-        declarations.start_unit()
-
-        self.files = files
+    def __init__(
+        self,
+        header: LineHeader | None,
+        rows: LineRows,
+        scopes: Scopes,
+        declarations: list[Declaration],
+        callees: list[Declaration],
+    ) -> None:
+        """There is a declaration for each scope, and a callee for each call."""
+        self.header = header
         self.rows = rows
         self.scopes = scopes
-        self.declarations: list[Declaration] = [declarations.find(at, files) for at in scopes.functions]
-        self.callees: list[Declaration] = [declarations.find(at, files) for at in scopes.call_callees]
+        self.declarations = declarations
+        self.callees = callees
         range_roots = vec[i64]([scopes.roots[owner] for owner in scopes.ranges.owners])
         self._ranges = Groups(range_roots, len(scopes.roots))
+
+    def roots(self) -> list[int]:
+        parents: vec[i64] = self.scopes.parents
+        return [scope for scope in range(len(parents)) if parents[scope] == ABSENT]
 
     def extents(self, root: i64) -> list[tuple[int, int]]:
         """The address ranges of an out-of-line function as it lists them, which is with its entry first."""
@@ -70,15 +76,15 @@ class UnitLayout:
 
     def segments(self, root: i64) -> Segments:
         segments = Segments()
-        for start, end in sorted(self.extents(root)):
+        extents = sorted(self.extents(root))
+        if sum([end - start for start, end in extents]) > MAX_FUNCTION_BYTES:
+            raise self._error(root, f"a function is larger than the limit of {MAX_FUNCTION_BYTES} bytes")
+        for start, end in extents:
             self._cut(start, self._innermost_scopes(root, start, end), self.declarations[root].line, segments)
         return segments
 
     def _innermost_scopes(self, root: i64, start: i64, end: i64) -> vec[i32]:
         """The scope of each byte. Children come after their parents, so they paint over them."""
-        info = self.files.unit.file.info
-        if end - start > MAX_FUNCTION_BYTES:
-            raise info.error(f"a function is larger than the limit of {MAX_FUNCTION_BYTES} bytes")
         table = self.scopes.ranges
         owners = vec[i32]([i32(root)] * (end - start))
         budget = (end - start) * MAX_NESTING
@@ -89,10 +95,13 @@ class UnitLayout:
             if scope != root and low < high:
                 budget -= high - low
                 if budget < 0:
-                    raise info.error("inlined calls overlap each other")
+                    raise self._error(root, "inlined calls overlap each other")
                 for byte in range(low, high):
                     owners[byte] = i32(scope)
         return owners
+
+    def _error(self, root: i64, cause: str) -> MalformedError:
+        return MalformedError(cause, f".debug_info, offset {hex(self.scopes.functions[root])}")
 
     def _cut(self, start: i64, owners: vec[i32], start_line: i64, segments: Segments) -> None:
         rows = self.rows
@@ -101,7 +110,8 @@ class UnitLayout:
         while address < end:
             sequence = rows.find_sequence(address, start_line)
             if sequence == ABSENT:
-                return
+                address = rows.start_after(address, end)
+                continue
             row = rows.first_row_at(sequence, address)
             while address < end and row < rows.last_rows[sequence]:
                 stop = min(rows.addresses[row + 1], end)
@@ -114,3 +124,22 @@ class UnitLayout:
                         address += 1
                     segments.add(first, address, i64(scope), row)
                 row += 1
+
+
+def decode_unit(unit: DwarfUnit, code: CodeRanges, declarations: Declarations) -> UnitLayout:
+    files = UnitFiles(unit)
+    rows = LineRows()
+    if files.header is not None:
+        rows.run(files.header, code)
+    scopes = ScopeScanner(unit, code).scan()
+    declarations.start_unit()
+    functions = [declarations.find(at, files) for at in scopes.functions]
+    callees = [declarations.find(at, files) for at in scopes.call_callees]
+    return UnitLayout(files.header, rows, scopes, functions, callees)
+
+
+def decode_line_table(header: LineHeader, code: CodeRanges) -> UnitLayout:
+    """A table by itself, which knows no functions."""
+    rows = LineRows()
+    rows.run(header, code)
+    return UnitLayout(header, rows, Scopes(), [], [])

@@ -1,9 +1,11 @@
 """The header of a line table: how its program is encoded, and its files."""
 
 import posixpath
+from typing import Final
 
 from mypy_extensions import i64
 
+from samplecheck.errors import MalformedError
 from samplecheck.model.tables import decode_name
 from samplecheck.model.targets import NO_FILE, SourceFile
 from samplecheck.scan.cursor import Cursor
@@ -11,6 +13,8 @@ from samplecheck.scan.dwarf import constants as dw
 from samplecheck.scan.dwarf.entries import Value
 from samplecheck.scan.dwarf.forms import Encoding, read_value
 from samplecheck.scan.dwarf.units import DebugFile
+
+MAX_FILES: Final = 1 << 20
 
 
 class _Path:
@@ -48,22 +52,32 @@ class LineHeader:
             raise cursor.error("a line table's line range or opcode base is 0")
         self.operand_counts = cursor.take(self.opcode_base - 1)
 
+        self.cursor: Cursor = cursor
         self._file = file
-        self._compilation_directory = compilation_directory
         if encoding.version >= 5:
             self._directories = _read_described_paths(cursor, encoding)
             self._files = _read_described_paths(cursor, encoding)
         else:
             self._directories = _read_listed_paths(cursor, False)
             self._files = _read_listed_paths(cursor, True)
+        self._compilation_directory = compilation_directory
+        if not compilation_directory and self._directories:
+            self._compilation_directory = self._text(self._directories[0].name)
 
     def source_file(self, index: i64) -> SourceFile:
         if not 0 <= index < len(self._files):
             return NO_FILE
         entry = self._files[index]
         if entry.resolved is None:
-            entry.resolved = self._resolve(entry)
+            try:
+                entry.resolved = self._resolve(entry)
+            except MalformedError:
+                entry.resolved = NO_FILE  # no result depends on a file's name
         return entry.resolved
+
+    def main_file(self) -> SourceFile:
+        """Up to DWARF 4 it is only the first file with code."""
+        return self.source_file(0 if self._files and self._files[0].name.form else 1)
 
     def _resolve(self, entry: _Path) -> SourceFile:
         path = self._text(entry.name)
@@ -110,8 +124,8 @@ def _read_described_paths(cursor: Cursor, encoding: Encoding) -> list[_Path]:
         form = cursor.uleb()
         fields.append((content, form, encoding.width(form)))
     count = cursor.uleb()
-    if count < 0 or count > encoding.end - cursor.tell():
-        raise cursor.error("a line table lists more files than it has room for")
+    if count < 0 or count > min(encoding.end - cursor.tell(), MAX_FILES):
+        raise cursor.error(f"a line table lists more files than it has room for, or than {MAX_FILES}")
     paths: list[_Path] = []
     for _ in range(count):
         path = _Path()

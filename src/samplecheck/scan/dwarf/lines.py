@@ -9,7 +9,7 @@ from samplecheck.model.tables import ABSENT
 from samplecheck.scan.cursor import Cursor
 from samplecheck.scan.dwarf import constants as dw
 from samplecheck.scan.dwarf.line_header import LineHeader
-from samplecheck.scan.dwarf.ranges import last_at_or_below
+from samplecheck.scan.dwarf.ranges import CodeRanges, last_at_or_below
 
 _LAST_OPCODE: Final = 255
 
@@ -23,7 +23,7 @@ class LineRows:
         self.discriminators: vec[i64] = vec[i64]()
         self.files: vec[i64] = vec[i64]()
         self.has_discriminators = False
-        # Sequences, in the order of their first addresses.
+        # The sequences that the linker kept, in the order of their first addresses.
         self.sequence_starts: vec[i64] = vec[i64]()
         self.first_rows: vec[i64] = vec[i64]()
         self.last_rows: vec[i64] = vec[i64]()
@@ -42,6 +42,15 @@ class LineRows:
             sequence -= 1
         return found
 
+    def start_after(self, address: i64, limit: i64) -> i64:
+        """Where the next sequence starts, or `limit` if none does before it."""
+        following = last_at_or_below(self.sequence_starts, 0, len(self.sequence_starts), address) + 1
+        return min(self.sequence_starts[following], limit) if following < len(self.sequence_starts) else limit
+
+    def extents(self) -> list[tuple[int, int]]:
+        starts = self.sequence_starts
+        return [(starts[at], self.addresses[self.last_rows[at]]) for at in range(len(starts))]
+
     def first_row_at(self, sequence: i64, address: i64) -> i64:
         """The first of the rows that start at `address`, or else the row that covers it."""
         first = self.first_rows[sequence]
@@ -54,14 +63,17 @@ class LineRows:
         difference = self.lines[self.first_rows[sequence]] - line
         return difference if difference >= 0 else -difference
 
-    def run(self, cursor: Cursor, header: LineHeader) -> None:
+    def run(self, header: LineHeader, code: CodeRanges) -> None:
         """Execute the table's program."""
         sequences: list[tuple[int, int, int]] = []
+        cursor = header.cursor
         cursor.seek(header.program_start)
         while cursor.tell() < header.end:
             first: i64 = len(self.addresses)
             if self._run_sequence(cursor, header) and len(self.addresses) > first + 1:
-                sequences.append((self.addresses[first], first, len(self.addresses) - 1))
+                address = self.addresses[first]
+                if code.holds(address, address + 1):
+                    sequences.append((address, first, len(self.addresses) - 1))
         for start, first_row, last_row in sorted(sequences):
             self.sequence_starts = append(self.sequence_starts, start)
             self.first_rows = append(self.first_rows, first_row)

@@ -1,5 +1,7 @@
 """Address ranges: those of an entry, and those that hold the file's code."""
 
+from typing import Final
+
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
@@ -8,6 +10,9 @@ from samplecheck.scan.dwarf import constants as dw
 from samplecheck.scan.dwarf.entries import Entry
 from samplecheck.scan.dwarf.forms import is_address_index
 from samplecheck.scan.dwarf.units import DwarfUnit
+
+# Entries can share a list, so a small unit could describe any number.
+MAX_RANGES: Final = 1 << 24
 
 
 def last_at_or_below(values: vec[i64], low: i64, high: i64, value: i64) -> i64:
@@ -35,19 +40,32 @@ class CodeRanges:
 
 
 class RangeTable:
-    """The address ranges of a unit's entries. Empty and discarded ranges are left out."""
+    """The address ranges of a unit's scopes."""
 
-    def __init__(self, unit: DwarfUnit, code: CodeRanges) -> None:
+    def __init__(self) -> None:
         self.starts: vec[i64] = vec[i64]()
         self.ends: vec[i64] = vec[i64]()
         self.owners: vec[i64] = vec[i64]()
+
+    def add(self, start: i64, end: i64, owner: i64) -> None:
+        self.starts = append(self.starts, start)
+        self.ends = append(self.ends, end)
+        self.owners = append(self.owners, owner)
+
+
+class RangeReader:
+    """Fills a table from a unit's entries. Empty and discarded ranges are left out."""
+
+    def __init__(self, table: RangeTable, unit: DwarfUnit, code: CodeRanges) -> None:
+        self._table = table
         self._unit = unit
         self._code = code
         self._base_address: i64 = unit.base_address()
+        self._seen: i64 = 0
 
     def add_entry(self, entry: Entry, owner: i64) -> bool:
         """Return whether the entry has any code."""
-        before = len(self.starts)
+        before = len(self._table.starts)
         unit = self._unit
         if entry.ranges.form == dw.FORM_RNGLISTX:
             cursor = unit.file.range_lists
@@ -56,24 +74,25 @@ class RangeTable:
         elif entry.ranges.form and unit.encoding.version >= 5:
             self._read_list(entry.ranges.number, owner)
         elif entry.ranges.form:
-            self._read_pairs(entry.ranges.number, owner)
+            self._read_pairs(unit.ranges_base + entry.ranges.number, owner)
         elif entry.low_pc.form and entry.high_pc.form:
             start = unit.address(entry.low_pc)
             if entry.high_pc.form == dw.FORM_ADDR or is_address_index(entry.high_pc.form):
                 self._add(start, unit.address(entry.high_pc), owner)
             else:
                 self._add(start, start + entry.high_pc.number, owner)
-        return len(self.starts) > before
+        return len(self._table.starts) > before
 
     def _add(self, start: i64, end: i64, owner: i64) -> None:
+        self._seen += 1
+        if self._seen > MAX_RANGES:
+            raise self._unit.file.info.error(f"a unit has more address ranges than the limit of {MAX_RANGES}")
         if self._code.holds(start, end):
-            self.starts = append(self.starts, start)
-            self.ends = append(self.ends, end)
-            self.owners = append(self.owners, owner)
+            self._table.add(start, end, owner)
 
     def _read_pairs(self, offset: i64, owner: i64) -> None:
         """A list in `.debug_ranges`, up to DWARF 4."""
-        cursor = self._unit.file.ranges
+        cursor = self._unit.host.ranges
         cursor.seek(offset)
         width = self._unit.encoding.address_size
         selects_base: i64 = -1 if width == 8 else (i64(1) << (8 * width)) - 1

@@ -6,10 +6,9 @@ from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from samplecheck.model.tables import ABSENT
-from samplecheck.scan.dwarf import constants as dw
 from samplecheck.scan.dwarf.abbreviations import CALL, FUNCTION, INLINED, SKIP_SUBTREE
 from samplecheck.scan.dwarf.entries import Entry, skip_entry
-from samplecheck.scan.dwarf.ranges import CodeRanges, RangeTable
+from samplecheck.scan.dwarf.ranges import CodeRanges, RangeReader, RangeTable
 from samplecheck.scan.dwarf.units import DwarfUnit
 
 MAX_NESTING: Final = 4096
@@ -21,21 +20,37 @@ class Scopes:
     A parent comes before its children. Functions are named by the offset of an entry.
     """
 
-    def __init__(self, unit: DwarfUnit, code: CodeRanges) -> None:
+    def __init__(self) -> None:
         self.functions: vec[i64] = vec[i64]()
         self.parents: vec[i64] = vec[i64]()
         self.roots: vec[i64] = vec[i64]()
         self.call_lines: vec[i64] = vec[i64]()
         self.call_discriminators: vec[i64] = vec[i64]()
-        self.ranges = RangeTable(unit, code)
+        self.ranges = RangeTable()
         # Calls that were not inlined: an address within the instruction, and the callee or ABSENT.
         self.call_addresses: vec[i64] = vec[i64]()
         self.call_callees: vec[i64] = vec[i64]()
         self.call_roots: vec[i64] = vec[i64]()
-        self.lists_calls = False
-        self._unit = unit
+        # The marks of all the unit's entries.
+        self.marks: i64 = 0
 
-    def scan(self) -> None:
+    def add(self, function: i64, parent: i64, call_line: i64, call_discriminator: i64) -> i64:
+        scope: i64 = len(self.functions)
+        self.functions = append(self.functions, function)
+        self.parents = append(self.parents, parent)
+        self.roots = append(self.roots, scope if parent == ABSENT else self.roots[parent])
+        self.call_lines = append(self.call_lines, call_line)
+        self.call_discriminators = append(self.call_discriminators, call_discriminator)
+        return scope
+
+
+class ScopeScanner:
+    def __init__(self, unit: DwarfUnit, code: CodeRanges) -> None:
+        self._unit = unit
+        self._scopes = Scopes()
+        self._ranges = RangeReader(self._scopes.ranges, unit, code)
+
+    def scan(self) -> Scopes:
         encoding = self._unit.encoding
         abbreviations = self._unit.abbreviations
         cursor = self._unit.file.info
@@ -45,20 +60,22 @@ class Scopes:
         # The scope around each open entry.
         enclosing = vec[i64]([ABSENT] * (MAX_NESTING + 1))
         depth: i64 = 0
+        marks: i64 = 0
         while cursor.tell() < encoding.end:
             offset = cursor.tell()
             code = cursor.uleb()
             if code == 0:
-                if depth:
-                    depth -= 1
+                depth -= 1
+                if depth <= 0:
+                    break
                 continue
             abbreviation = abbreviations.find(code, cursor)
             action = abbreviation.action
+            marks |= abbreviation.marks
             scope = enclosing[depth]
             if action == FUNCTION:
                 entry.read(cursor, abbreviation, encoding)
                 scope = self._add_function(entry, offset)
-                self.lists_calls = self.lists_calls or abbreviation.lists_calls
             elif action == INLINED and scope != ABSENT:
                 entry.read(cursor, abbreviation, encoding)
                 scope = self._add_inlined(entry, scope)
@@ -77,26 +94,21 @@ class Scopes:
                 enclosing[depth] = scope
         if cursor.tell() > encoding.end:
             raise cursor.error("an entry runs past the end of its unit")
+        while cursor.tell() < encoding.end:
+            if cursor.u8():
+                raise cursor.error("entries follow the end of their unit's tree")
+        self._scopes.marks = marks
+        return self._scopes
 
     def _add_function(self, entry: Entry, offset: i64) -> i64:
-        scope: i64 = len(self.functions)
-        if not self.ranges.add_entry(entry, scope):
+        if not self._ranges.add_entry(entry, len(self._scopes.functions)):
             return ABSENT
-        self._add_scope(offset, ABSENT, scope, entry)
-        return scope
+        return self._scopes.add(offset, ABSENT, 0, 0)
 
     def _add_inlined(self, entry: Entry, parent: i64) -> i64:
-        scope: i64 = len(self.functions)
-        self.ranges.add_entry(entry, scope)
-        self._add_scope(origin_of(entry), parent, self.roots[parent], entry)
+        scope = self._scopes.add(entry.origin_offset(), parent, entry.call_line, entry.discriminator)
+        self._ranges.add_entry(entry, scope)
         return scope
-
-    def _add_scope(self, function: i64, parent: i64, root: i64, entry: Entry) -> None:
-        self.functions = append(self.functions, function)
-        self.parents = append(self.parents, parent)
-        self.roots = append(self.roots, root)
-        self.call_lines = append(self.call_lines, entry.call_line)
-        self.call_discriminators = append(self.call_discriminators, entry.discriminator)
 
     def _add_call(self, entry: Entry, scope: i64) -> None:
         if entry.call_pc.form:
@@ -105,11 +117,7 @@ class Scopes:
             address = self._unit.address(entry.low_pc) - 1  # it is the return address
         else:
             return
-        self.call_addresses = append(self.call_addresses, address)
-        self.call_callees = append(self.call_callees, origin_of(entry))
-        self.call_roots = append(self.call_roots, self.roots[scope])
-
-
-def origin_of(entry: Entry) -> i64:
-    """The offset of the entry that this one refers to, or `ABSENT`."""
-    return entry.origin.number if dw.FORM_REF_ADDR <= entry.origin.form <= dw.FORM_REF_UDATA else ABSENT
+        scopes = self._scopes
+        scopes.call_addresses = append(scopes.call_addresses, address)
+        scopes.call_callees = append(scopes.call_callees, entry.origin_offset())
+        scopes.call_roots = append(scopes.call_roots, scopes.roots[scope])

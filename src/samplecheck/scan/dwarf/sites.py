@@ -1,6 +1,5 @@
 """Adds the functions, sites and calls of a decoded unit to the program."""
 
-from librt.vecs import vec
 from mypy_extensions import i64
 
 from samplecheck.model.location import line_offset, pack
@@ -22,10 +21,6 @@ class SiteWriter:
         self._scopes = Groups(scopes.roots, len(scopes.roots))
         self._calls = Groups(scopes.call_roots, len(scopes.roots))
 
-    def roots(self) -> list[int]:
-        parents: vec[i64] = self._layout.scopes.parents
-        return [scope for scope in range(len(parents)) if parents[scope] == ABSENT]
-
     def function(self, scope: i64) -> i64:
         """The program's row for the scope's source function."""
         declaration = self._layout.declarations[scope]
@@ -38,7 +33,7 @@ class SiteWriter:
             )
         return declaration.function
 
-    def add_root(self, root: i64, body: i64) -> None:
+    def add_root(self, root: i64, segments: Segments, body: i64) -> None:
         layout = self._layout
         scopes = layout.scopes
         program = self._program
@@ -50,7 +45,6 @@ class SiteWriter:
                 location = pack(offset, scopes.call_discriminators[scope])
                 program.add_call(caller.function, location, layout.declarations[scope].name, True)
 
-        segments = layout.segments(root)
         for segment in range(i64(len(segments.rows))):
             scope = segments.scopes[segment]
             if segments.starts[segment] == segments.ends[segment]:
@@ -96,7 +90,7 @@ class SiteWriter:
         return best
 
     def _is_in_file(self, declaration: Declaration, file_index: i64) -> bool:
-        files = self._layout.files
-        if declaration.file_unit is files:
+        header = self._layout.header
+        if header is None or declaration.files is header:
             return declaration.file_index == file_index
-        return declaration.source_file().path == files.source_file(file_index).path
+        return declaration.source_file().path == header.source_file(file_index).path

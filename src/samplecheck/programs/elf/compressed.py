@@ -1,0 +1,61 @@
+"""Compressed sections: zlib or zstd after an ELF compression header, and the older `.zdebug` form."""
+
+import struct
+import zlib
+from collections.abc import Iterator
+
+from elftools.elf.constants import SH_FLAGS
+
+from samplecheck.errors import MalformedError, SamplecheckError
+from samplecheck.model.filekinds import FileKind
+from samplecheck.programs.elf.headers import ElfHeader, SectionHeader
+from samplecheck.programs.files import CHUNK_SIZE, TargetFile
+
+_ZLIB, _ZSTD = 1, 2
+_ZDEBUG_HEADER = struct.Struct(">4sQ")
+
+
+def expanded(stored: TargetFile, section: SectionHeader, elf: ElfHeader) -> TargetFile:
+    """The section's contents, given the bytes that the file stores for it."""
+    if section.flags & SH_FLAGS.SHF_COMPRESSED:
+        layout = elf.layout("I4xQ8x" if elf.is_64_bit else "II4x")
+    elif section.name.startswith(".zdebug") and stored.read(0, 4) == b"ZLIB":
+        layout = _ZDEBUG_HEADER
+    else:
+        return stored
+    if stored.size < layout.size:
+        raise MalformedError("the compression header is cut off", section.name)
+    method, size = layout.unpack(stored.read(0, layout.size))
+    if method not in (_ZLIB, _ZSTD, b"ZLIB"):
+        raise MalformedError(f"compression method {method} is neither zlib nor zstd", section.name)
+    data = stored.part(layout.size, stored.size)
+
+    def produce() -> Iterator[bytes]:
+        left = size
+        try:
+            data.check_expansion(size)
+            for chunk in data.expand(FileKind.ZSTD) if method == _ZSTD else _inflate(data):
+                left -= len(chunk)
+                if left < 0:
+                    break
+                yield chunk
+        except zlib.error as error:
+            raise MalformedError(f"the zlib data is damaged ({error})", section.name) from None
+        except SamplecheckError as error:
+            error.position = section.name
+            raise
+        if left:
+            raise MalformedError(f"the data does not expand to the stated {size} bytes", section.name)
+
+    return stored.derive(produce)
+
+
+def _inflate(data: TargetFile) -> Iterator[bytes]:
+    stream = zlib.decompressobj()
+    for piece in data.chunks():
+        while piece and not stream.eof:
+            yield stream.decompress(piece, CHUNK_SIZE)
+            piece = stream.unconsumed_tail
+    yield stream.flush()
+    if not stream.eof:
+        raise zlib.error("it ends early")

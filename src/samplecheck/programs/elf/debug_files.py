@@ -1,0 +1,205 @@
+"""Finds debug information that is kept outside a program, on the local disk only."""
+
+import os
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from samplecheck.errors import SamplecheckError
+from samplecheck.model.filekinds import FileKind
+from samplecheck.model.tables import decode_name
+from samplecheck.model.targets import Gap
+from samplecheck.programs.elf.container import ElfImage
+from samplecheck.programs.files import OpenFiles, open_file
+from samplecheck.programs.options import SYSTEM_DEBUG_DIR, ReadOptions
+from samplecheck.scan.cursor import Cursor
+
+_PASS_IT = "pass the debug file of this very build with --debug-file, or its directory with --debug-dir"
+
+Objection = Callable[[ElfImage], str | None]
+"""Says why a file is not the one that is wanted."""
+
+
+class MissingDebugFileError(Exception):
+    def __init__(self, cause: str, remedy: str = _PASS_IT) -> None:
+        super().__init__(cause)
+        self.gap = Gap("missing-debug-file", cause, remedy)
+
+
+class DebugFiles:
+    def __init__(self, options: ReadOptions, open_files: OpenFiles) -> None:
+        self._open_files = open_files
+        for folder in options.debug_dirs:
+            if not os.path.isdir(folder):  # noqa: PTH112 (Path.is_dir can raise)
+                raise SamplecheckError(
+                    "there is no such directory", remedy="check the value of --debug-dir", path=folder
+                )
+        self.folders = [Path(folder) for folder in options.debug_dirs or [SYSTEM_DEBUG_DIR]]
+        self.given = [self._open(path) for path in dict.fromkeys(options.debug_files)]
+        self._unused = dict.fromkeys(self.given, "")
+
+    def separate(self, image: ElfImage) -> ElfImage | None:
+        """What `objcopy --only-keep-debug` took out of the image. None if there is no sign of such a file."""
+        if has_dwarf(image) and not self.given:
+            return None
+        name, checksum = _debug_link(image)
+
+        def objection(candidate: ElfImage) -> str | None:
+            if not has_dwarf(candidate):
+                return "it has no debug information"
+            if image.build_id or candidate.build_id:
+                return _compare_ids(candidate.build_id, image.build_id)
+            if name:
+                return _compare_checksums(candidate, checksum)
+            return (
+                None if candidate.code_ranges() == image.code_ranges() else "its code is laid out otherwise"
+            )
+
+        def objection_to_link(candidate: ElfImage) -> str | None:
+            return objection(candidate) or (
+                _compare_checksums(candidate, checksum) if image.build_id else None
+            )
+
+        search = _Search()
+        given = [candidate for candidate in self.given if not _is_auxiliary(candidate)]
+        found = self._take(search.first(given, objection))
+        if found or has_dwarf(image):
+            self._note(search)
+            return found
+        found = search.first(self.existing(self._by_build_id(image.build_id)), objection)
+        if not found and name:
+            folders = homes(image)
+            folders += [folder / ".debug" for folder in folders]
+            folders += [top / folders[0].resolve().relative_to("/") for top in self.folders] + self.folders
+            paths = [folder / name for folder in folders]
+            others = (
+                other
+                for other in self.existing(paths)
+                if not other.file.location.samefile(image.file.location)
+            )
+            found = search.first(others, objection_to_link)
+        self._note(search)
+        if not found and (name or search.objections):
+            raise search.failure(f"the debug file {name}".rstrip())
+        return found
+
+    def supplement(self, image: ElfImage) -> ElfImage | None:
+        """The file to which dwz moved what several programs share."""
+        name, identity = _supplement_link(image)
+        if not name:
+            return None
+
+        def objection(candidate: ElfImage) -> str | None:
+            own = candidate.build_id or _supplement_link(candidate)[1]
+            return _compare_ids(own, identity) if _is_auxiliary(candidate) else "it is not a dwz file"
+
+        below = name.removeprefix(SYSTEM_DEBUG_DIR).lstrip("/")
+        paths = [folder / name for folder in homes(image)] + [top / below for top in self.folders]
+        paths += self._by_build_id(identity) + [top / Path(name).name for top in homes(image) + self.folders]
+        search = _Search()
+        given = [candidate for candidate in self.given if _is_auxiliary(candidate)]
+        found = self._take(search.first(given, objection)) or search.first(self.existing(paths), objection)
+        if not found:
+            raise search.failure(f"the shared dwz file {name}")
+        return found
+
+    def existing(self, paths: Iterable[Path]) -> Iterator[ElfImage]:
+        for path in dict.fromkeys(paths):
+            if os.path.isfile(path):  # noqa: PTH113
+                file = open_file(str(path), self._open_files)
+                if file.kind() is FileKind.ELF:
+                    yield ElfImage(file)
+
+    def mark_used(self, image: ElfImage) -> None:
+        self._unused.pop(image, None)
+
+    def refuse_unused(self) -> None:
+        for image, objection in self._unused.items():
+            raise SamplecheckError(
+                f"the debug file belongs to none of the targets{objection and ': '}{objection}",
+                remedy="pass the debug file of this very build",
+                path=image.file.path,
+            )
+
+    def _open(self, path: str) -> ElfImage:
+        file = open_file(path, self._open_files).unwrapped()
+        if file.kind() is not FileKind.ELF:
+            raise SamplecheckError(
+                f"the file is {file.kind().description}, not a debug file",
+                remedy="--debug-file takes an ELF file with DWARF, a .dwp or a .dwo",
+                path=path,
+            )
+        return ElfImage(file)
+
+    def _take(self, image: ElfImage | None) -> ElfImage | None:
+        if image:
+            self.mark_used(image)
+        return image
+
+    def _note(self, search: "_Search") -> None:
+        self._unused |= {image: why for image, why in search.objections.items() if image in self._unused}
+
+    def _by_build_id(self, build_id: str | None) -> list[Path]:
+        return [
+            top / ".build-id" / build_id[:2] / f"{build_id[2:]}.debug" for top in self.folders if build_id
+        ]
+
+
+class _Search:
+    def __init__(self) -> None:
+        self.objections: dict[ElfImage, str] = {}
+
+    def first(self, candidates: Iterable[ElfImage], objection: Objection) -> ElfImage | None:
+        for candidate in candidates:
+            why = objection(candidate)
+            if why is None:
+                return candidate
+            self.objections[candidate] = why
+        return None
+
+    def failure(self, wanted: str) -> MissingDebugFileError:
+        for image, why in self.objections.items():
+            return MissingDebugFileError(f"{image.file.path} is refused as its debug file: {why}")
+        return MissingDebugFileError(f"its debug information is in {wanted}, which was not found")
+
+
+def has_dwarf(image: ElfImage) -> bool:
+    return image.has(".debug_info") or image.has(".debug_line")
+
+
+def homes(image: ElfImage) -> list[Path]:
+    """The directory in which the file was named, and the one that a symbolic link leads to."""
+    return list(dict.fromkeys([image.file.location.parent, image.file.location.resolve().parent]))
+
+
+def _is_auxiliary(image: ElfImage) -> bool:
+    """A dwz file, a .dwo or a .dwp describes no code by itself."""
+    return not image.code_ranges() or image.has(".debug_info.dwo")
+
+
+def _debug_link(image: ElfImage) -> tuple[str, int]:
+    data = image.data(".gnu_debuglink")
+    name = decode_name(data.partition(b"\0")[0])
+    return Path(name).name, int.from_bytes(data[-4:], "big" if image.big_endian else "little")
+
+
+def _supplement_link(image: ElfImage) -> tuple[str, str]:
+    """The other file's name and identity. That file has the same identity, without a name."""
+    if image.has(".debug_sup"):
+        with image.reading():
+            cursor = Cursor(image.data(".debug_sup"), ".debug_sup")
+            cursor.skip(3)  # version, is_supplementary
+            return decode_name(cursor.cstring()), cursor.take(cursor.uleb()).hex()
+    name, _, identity = image.data(".gnu_debugaltlink").partition(b"\0")
+    return decode_name(name), identity.hex()
+
+
+def _compare_ids(found: str | None, wanted: str | None) -> str | None:
+    return None if found == wanted else f"its build id is {found or 'absent'}, not {wanted or 'absent'}"
+
+
+def _compare_checksums(candidate: ElfImage, wanted: int) -> str | None:
+    found = 0
+    for chunk in candidate.file.chunks():
+        found = zlib.crc32(chunk, found)
+    return None if found == wanted else f"its CRC is {found:08x}, not {wanted:08x} as the debug link says"

@@ -1,0 +1,135 @@
+"""Applies the relocations of an object file that debug information and direct calls need."""
+
+from collections.abc import Iterator, Sequence
+from enum import Enum, auto
+from typing import Literal
+
+from samplecheck.errors import MalformedError
+from samplecheck.programs.elf.headers import ElfHeader, SectionHeader, rows
+
+
+class _Effect(Enum):
+    SET = auto()
+    # Where the linker may still shorten code, a distance is the sum of an ADD and a SUB.
+    ADD = auto()
+    SUB = auto()
+    RELATIVE = auto()
+    RELATIVE_WORDS = auto()
+
+
+# In place of a number of bits: a ULEB128 number, which keeps its length.
+_ULEB = 0
+_LEB_MORE = 0x80
+_LEB_BITS = 7
+_LONGEST_LEB = 10
+
+_Rules = dict[int, tuple[_Effect, int]]
+
+
+def _rules(effect: _Effect, bits_by_type: dict[int, int]) -> _Rules:
+    return {kind: (effect, bits) for kind, bits in bits_by_type.items()}
+
+
+def _absolute(bits_by_type: dict[int, int]) -> _Rules:
+    return _rules(_Effect.SET, bits_by_type)
+
+
+_SPARC = _absolute({3: 32, 23: 32, 32: 64, 54: 64})
+# The numbers are those of each processor's ABI supplement. Debug sections have other types
+# only in the locations of thread-local variables.
+_RULES: dict[str, _Rules] = {
+    "EM_386": _absolute({1: 32}),
+    "EM_68K": _absolute({1: 32}),
+    "EM_AARCH64": _absolute({257: 64, 258: 32})
+    | _rules(_Effect.RELATIVE, {261: 32})
+    | _rules(_Effect.RELATIVE_WORDS, {282: 26, 283: 26}),
+    "EM_AMDGPU": _absolute({3: 64, 6: 32}),
+    "EM_ARM": _absolute({2: 32}),
+    "EM_AVR": _absolute({1: 32, 4: 16}),
+    "EM_BPF": _absolute({2: 64, 3: 32}),
+    "EM_CUDA": _absolute({1: 32, 2: 64}),
+    "EM_LOONGARCH": _absolute({1: 32, 2: 64})
+    | _rules(_Effect.ADD, {47: 8, 48: 16, 49: 24, 50: 32, 51: 64, 105: 6, 107: _ULEB})
+    | _rules(_Effect.SUB, {52: 8, 53: 16, 54: 24, 55: 32, 56: 64, 106: 6, 108: _ULEB}),
+    "EM_MIPS": _absolute({2: 32, 18: 64}),
+    "EM_MSP430": _absolute({1: 32, 5: 16}),
+    "EM_PPC": _absolute({1: 32, 24: 32}),
+    "EM_PPC64": _absolute({1: 32, 24: 32, 38: 64, 43: 64}),
+    "EM_QDSP6": _absolute({6: 32}),
+    "EM_RISCV": _absolute({1: 32, 2: 64, 53: 6, 54: 8, 55: 16, 56: 32, 60: _ULEB})
+    | _rules(_Effect.ADD, {33: 8, 34: 16, 35: 32, 36: 64})
+    | _rules(_Effect.SUB, {37: 8, 38: 16, 39: 32, 40: 64, 52: 6, 61: _ULEB}),
+    "EM_S390": _absolute({4: 32, 22: 64}),
+    "EM_SPARC": _SPARC,
+    "EM_SPARC32PLUS": _SPARC,
+    "EM_SPARCV9": _SPARC,
+    "EM_X86_64": _absolute({1: 64, 10: 32, 11: 32}) | _rules(_Effect.RELATIVE, {2: 32, 4: 32}),
+}
+
+
+def can_relocate(elf: ElfHeader) -> bool:
+    return elf.machine in _RULES
+
+
+def relocate(
+    data: bytearray, address: int, table: SectionHeader, entries: bytes, values: Sequence[int], elf: ElfHeader
+) -> None:
+    """`data` is a section that is placed at `address`, and `values` has the address of each symbol."""
+    rules = _RULES.get(elf.machine, {})
+    order: Literal["big", "little"] = "big" if elf.big_endian else "little"
+    for offset, symbol, kind, addend in _entries(table, entries, elf):
+        if kind not in rules:
+            continue
+        effect, bits = rules[kind]
+        end = offset + (bits + 7) // 8 if bits != _ULEB else _end_of_leb(data, offset)
+        if end > len(data) or symbol >= len(values):
+            raise MalformedError("a relocation lies outside its section or has no symbol", table.name)
+        old = int.from_bytes(data[offset:end], order) if bits != _ULEB else _from_leb(data[offset:end])
+        value = values[symbol] + (old if addend is None else addend)
+        if effect is not _Effect.SET:
+            value = _combine(effect, old, value, address + offset)
+        if bits == _ULEB:
+            data[offset:end] = _to_leb(value, end - offset)
+        else:
+            mask = (1 << bits) - 1
+            data[offset:end] = (old & ~mask | value & mask).to_bytes(end - offset, order)
+
+
+def _combine(effect: _Effect, old: int, value: int, place: int) -> int:
+    match effect:
+        case _Effect.ADD:
+            return old + value
+        case _Effect.SUB:
+            return old - value
+        case _Effect.RELATIVE:
+            return value - place
+    return (value - place) >> 2
+
+
+def _entries(table: SectionHeader, data: bytes, elf: ElfHeader) -> Iterator[tuple[int, int, int, int | None]]:
+    """Offset, symbol, type and addend. Without an addend, the place itself holds it."""
+    addend = "w" if table.type == "SHT_RELA" else ""
+    if elf.is_64_bit and elf.machine == "EM_MIPS":
+        # A symbol and then four single bytes, in either byte order. The last is the first type.
+        for offset, symbol, kind, *rest in rows(elf.layout("QI3xB" + addend), data):
+            yield offset, symbol, kind, rest[0] if rest else None
+    else:
+        shift = 32 if elf.is_64_bit else 8
+        for offset, info, *rest in rows(elf.layout("WW" + addend), data):
+            yield offset, info >> shift, info & ((1 << shift) - 1), rest[0] if rest else None
+
+
+def _end_of_leb(data: bytearray, offset: int) -> int:
+    window = data[offset : offset + _LONGEST_LEB]
+    return offset + 1 + next((at for at, byte in enumerate(window) if byte < _LEB_MORE), len(data))
+
+
+def _from_leb(data: bytearray) -> int:
+    return sum((byte % _LEB_MORE) << (_LEB_BITS * at) for at, byte in enumerate(data))
+
+
+def _to_leb(value: int, length: int) -> bytes:
+    return bytes(
+        (value >> (_LEB_BITS * at)) % _LEB_MORE | (_LEB_MORE if at < length - 1 else 0)
+        for at in range(length)
+    )
