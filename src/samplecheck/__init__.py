@@ -9,36 +9,45 @@ from typing import TYPE_CHECKING
 from samplecheck.version import __version__
 
 if TYPE_CHECKING:
-    from samplecheck.api import check
+    from samplecheck.api import check, inspect
     from samplecheck.errors import SamplecheckError
     from samplecheck.model.diagnostics import Diagnostic
+    from samplecheck.model.inspection import ForeignFile, ProfileInspection, TargetInspection
     from samplecheck.model.results import FunctionResult, Metric, Status, Tally
     from samplecheck.model.verdict import CheckResult, Verdict
 
 __all__ = [
     "CheckResult",
     "Diagnostic",
+    "ForeignFile",
     "FunctionResult",
     "Metric",
+    "ProfileInspection",
     "SamplecheckError",
     "Status",
     "Tally",
+    "TargetInspection",
     "Verdict",
     "__version__",
     "check",
+    "inspect",
 ]
 
 # Imported on first use, so that `--help` and `--version` do not load the readers.
 _HOMES = {
     "CheckResult": "model.verdict",
     "Diagnostic": "model.diagnostics",
+    "ForeignFile": "model.inspection",
     "FunctionResult": "model.results",
     "Metric": "model.results",
+    "ProfileInspection": "model.inspection",
     "SamplecheckError": "errors",
     "Status": "model.results",
     "Tally": "model.results",
+    "TargetInspection": "model.inspection",
     "Verdict": "model.verdict",
     "check": "api",
+    "inspect": "api",
 }
 
 

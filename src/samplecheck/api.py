@@ -13,11 +13,17 @@ from samplecheck.gate.baseline import read_baseline
 from samplecheck.gate.decision import decide
 from samplecheck.gate.scope import select
 from samplecheck.gate.thresholds import Percentage, make_thresholds
+from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.filekinds import FileKind, Role
+from samplecheck.model.inspection import ForeignFile, Inspection
 from samplecheck.model.results import Findings, Metric, Rules
 from samplecheck.model.verdict import CheckResult, Inputs, Scope
 from samplecheck.profiles import read_profile
+from samplecheck.profiles.inspection import inspect_profile, installed_gcc
 from samplecheck.profiles.remapping import read_remapping
 from samplecheck.programs import ReadOptions, read_program
+from samplecheck.programs.collect import kind_of
+from samplecheck.programs.inspection import inspect_target
 
 StrPath = str | os.PathLike[str]
 
@@ -36,6 +42,8 @@ def check(
     exclude: str | Iterable[str] = (),
     source_root: StrPath | None = None,
     remap: StrPath | None = None,
+    debug_file: StrPath | Iterable[StrPath] = (),
+    debug_dir: StrPath | Iterable[StrPath] = (),
     progress: Callable[[int, int], None] | None = None,
 ) -> CheckResult:
     """Say how much of `profile` matches the build in `targets`, and apply the gate.
@@ -59,7 +67,7 @@ def check(
     earlier = None if baseline is None else read_baseline(os.fspath(baseline), thresholds.rules)
     remapping = None if remap is None else read_remapping(os.fspath(remap))
     samples = read_profile(os.fspath(profile))
-    program = read_program(target_paths, ReadOptions(progress=progress))
+    program = read_program(target_paths, _read_options(debug_file, debug_dir, progress))
     if thresholds.rules is Rules.LLVM:
         llvm_rules.require_countable(samples, program)
     matching = match(samples, program, remapping)
@@ -68,6 +76,44 @@ def check(
         matching, thresholds.rules, _patterns(include), _patterns(exclude), inputs.source_root
     )
     return decide(findings, thresholds, inputs, scope, earlier)
+
+
+def inspect(
+    file: StrPath,
+    *,
+    top: int = 10,
+    debug_file: StrPath | Iterable[StrPath] = (),
+    debug_dir: StrPath | Iterable[StrPath] = (),
+    progress: Callable[[int, int], None] | None = None,
+) -> Inspection:
+    """Say what a profile or a target is, and what it lacks.
+
+    `top` is how many hot functions to list, 0 for all.
+    A file that is missing, damaged or of an unknown kind raises `SamplecheckError`.
+    """
+    path = os.fspath(file)
+    kind = kind_of(path)
+    if os.path.isdir(path) or (kind and kind.role is Role.TARGET):  # noqa: PTH112 (it never raises)
+        program = read_program([path], _read_options(debug_file, debug_dir, progress), needs_debug_info=False)
+        return inspect_target(path, kind, program)
+    if kind and kind.role is Role.OTHER and kind not in (FileKind.TEXT, FileKind.EMPTY, FileKind.UNKNOWN):
+        advice = Diagnostic("unusable-file", "samplecheck cannot use the file as it is", kind.value.remedy)
+        return ForeignFile(path, kind.name.lower().replace("_", "-"), kind.description, (advice,))
+    profile = read_profile(path)
+    return inspect_profile(profile, top=top, gcc_major=installed_gcc() if profile.gcov_version else None)
+
+
+def _read_options(
+    debug_file: StrPath | Iterable[StrPath],
+    debug_dir: StrPath | Iterable[StrPath],
+    progress: Callable[[int, int], None] | None,
+) -> ReadOptions:
+    return ReadOptions(progress, _paths(debug_file), _paths(debug_dir))
+
+
+def _paths(given: StrPath | Iterable[StrPath]) -> tuple[str, ...]:
+    paths = [given] if isinstance(given, str | os.PathLike) else given
+    return tuple(os.fspath(path) for path in paths)
 
 
 def _assess_scope(
@@ -89,8 +135,7 @@ def _patterns(given: str | Iterable[str]) -> list[str]:
 
 
 def _target_paths(targets: StrPath | Iterable[StrPath]) -> tuple[str, ...]:
-    given = [targets] if isinstance(targets, str | os.PathLike) else targets
-    paths = tuple(os.fspath(target) for target in given)
+    paths = _paths(targets)
     if not paths:
         raise SamplecheckError("there is no target to check", remedy="name the program or its libraries")
     return paths

@@ -64,7 +64,10 @@ class Scorer:
             return 0.0
         if shift and (line.offset == 0 or line.offset + shift <= 0):
             return _IMPOSSIBLE  # offsets count from the function's first line, so that one cannot move
-        other = self.code.lines.get(line.offset + shift)
+        return self.score_at(line, line.offset + shift)
+
+    def score_at(self, line: Line, offset: i64) -> float:
+        other = self.code.lines.get(offset)
         if other is None:
             return NO_CODE + self._absence(line)
         return HAS_CODE + self._discriminators(line, other) + self._callees(line, other)

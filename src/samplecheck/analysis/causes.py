@@ -9,7 +9,9 @@ from samplecheck.analysis.subjects import Rename, Subject
 from samplecheck.analysis.totals import Totals
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.profile import Keys
+from samplecheck.model.program import ESTIMATED_START
 from samplecheck.model.results import Tally
+from samplecheck.model.targets import Compiler
 from samplecheck.model.text import counted
 
 FUNCTIONS_NAMED = 10
@@ -126,6 +128,16 @@ class Causes:
                     "no-discriminators",
                     "the profile has discriminators, but some code has none and was matched by line alone",
                     "build with `-fdebug-info-for-profiling` (Clang) for an exact check",
+                )
+            )
+        if estimated := [s.name for s in self._totals.in_scope if s.traits & ESTIMATED_START]:
+            caveats.append(
+                Diagnostic(
+                    "approximate",
+                    f"the result is approximate for {counted(len(estimated), 'function')}: "
+                    "the debug information has their lines, but not where they start",
+                    f"build with {Compiler.CLANG.debug_flags} for an exact check",
+                    functions=tuple(estimated[:FUNCTIONS_NAMED]),
                 )
             )
         return caveats

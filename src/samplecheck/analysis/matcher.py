@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from samplecheck.analysis import tracker
 from samplecheck.analysis.binding import Binder
 from samplecheck.analysis.drift import DriftFinder
+from samplecheck.analysis.gaps import correct_starts, spread_gaps
 from samplecheck.analysis.outlines import Outlines
 from samplecheck.analysis.probes import ProbeDriftFinder, compare_checksums, keyed_by_probes, read_probes
 from samplecheck.analysis.renames import RenameFinder
@@ -65,6 +66,9 @@ def _match(
     subjects = binder.bind()
     if probes:
         compare_checksums(profile, program, probes, subjects)
+    else:
+        correct_starts(profile, program, subjects)
+    spread_gaps(profile, program, subjects)
     keys = ProgramKeys(profile, program, subjects)
     outlines = Outlines(profile, program, subjects)
     renames = RenameFinder(program, subjects, binder, outlines, probes)

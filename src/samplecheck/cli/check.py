@@ -91,6 +91,8 @@ def check(
     exclude: Exclude = None,
     source_root: SourceRoot = None,
     remap: options.Remap = None,
+    debug_file: options.DebugFile = None,
+    debug_dir: options.DebugDir = None,
     format: Annotated[list[str] | None, options.format_option(CHECK_FORMATS)] = None,
     output: options.Output = None,
     top: Top = 5,
@@ -103,7 +105,8 @@ def check(
     from samplecheck.model.verdict import Verdict
     from samplecheck.reports import messages, render_check
 
-    plan = plan_reports(format, output, CHECK_FORMATS, [profile, *targets, baseline, remap, config])
+    inputs = [profile, *targets, *(debug_file or ()), baseline, remap, config]
+    plan = plan_reports(format, output, CHECK_FORMATS, inputs)
     with working() as progress:
         result = api.check(
             profile,
@@ -118,6 +121,8 @@ def check(
             exclude=exclude or (),
             source_root=source_root,
             remap=remap,
+            debug_file=debug_file or (),
+            debug_dir=debug_dir or (),
             progress=progress,
         )
     log = view_of(sys.stderr, top)

@@ -65,6 +65,8 @@ def many(reader: Reader) -> Reader:
 # Each key is the name of a flag. These say how to read the inputs, and hold for every command with the flag.
 SHARED_KEYS: dict[str, Reader] = {
     "remap": path,
+    "debug-file": many(path),
+    "debug-dir": many(path),
 }
 CHECK_KEYS: dict[str, Reader] = {
     "min-coverage": percentage,

@@ -37,6 +37,14 @@ Remap = Annotated[
     str | None,
     typer.Option("--remap", metavar="FILE", help="Name equivalences, as for -fprofile-remapping-file."),
 ]
+DebugFile = Annotated[
+    list[str] | None,
+    typer.Option("--debug-file", metavar="FILE", help="A target's separate debug file, dwz file or .dwp."),
+]
+DebugDir = Annotated[
+    list[str] | None,
+    typer.Option("--debug-dir", metavar="DIR", help="Look for debug files here, not in /usr/lib/debug."),
+]
 Config = Annotated[
     str | None,
     typer.Option(

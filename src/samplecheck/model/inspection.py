@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.names import display_name
+from samplecheck.model.targets import Compiler, DebugLevel
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,3 +37,53 @@ class ProfileInspection:
     hottest: tuple[HotFunction, ...]
     diagnostics: tuple[Diagnostic, ...]
     """The reader's warnings, then the lint."""
+
+
+@dataclass(frozen=True, slots=True)
+class InspectedUnit:
+    name: str
+    target: str
+    """The file, or the member of an archive, that it is in."""
+    compiler: Compiler
+    debug_level: DebugLevel
+    discriminators: bool
+    approximate: bool
+
+
+@dataclass(frozen=True, slots=True)
+class TargetInspection:
+    kind: ClassVar[str] = "target"
+
+    path: str
+    format: str
+    """`elf`, `ir`, `bitcode`, `archive`, `thin-archive` or `directory`."""
+    files: int
+    architectures: tuple[str, ...]
+    build_id: str | None
+    debug_files: tuple[str, ...]
+    producers: tuple[str, ...]
+    debug_level: DebugLevel
+    """The lowest among the compiled units, leaving out start-up code and assembly."""
+    discriminators: tuple[str, ...]
+    """The schemes in use: `llvm`, `flow-sensitive`, `gcc`."""
+    pseudo_probes: bool
+    functions: int
+    """Source functions with code, inlined or not."""
+    units: tuple[InspectedUnit, ...]
+    diagnostics: tuple[Diagnostic, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class ForeignFile:
+    """A file that samplecheck knows but cannot use. Its diagnostic says what to run."""
+
+    kind: ClassVar[str] = "other"
+
+    path: str
+    format: str
+    """Such as `perf-data`, `profraw` or `mach-o`."""
+    description: str
+    diagnostics: tuple[Diagnostic, ...]
+
+
+Inspection = ProfileInspection | TargetInspection | ForeignFile

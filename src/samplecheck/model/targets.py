@@ -97,4 +97,3 @@ class Target:
     unreadable: list[Gap] = field(default_factory=list)
     """Debug information that it should have, but that is damaged or was not found."""
     flow_sensitive: bool = False
-    has_probes: bool = False

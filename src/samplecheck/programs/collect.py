@@ -1,7 +1,9 @@
 """Finds the files with code in what the user named: directories, archives and compressed files."""
 
 import os
+import stat
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from samplecheck.errors import SamplecheckError
@@ -10,8 +12,6 @@ from samplecheck.programs.archives import members
 from samplecheck.programs.files import OpenFiles, TargetFile, open_file, unreadable
 
 MAX_CONTAINER_DEPTH = 8
-
-ARCHIVES = (FileKind.ARCHIVE, FileKind.THIN_ARCHIVE)
 
 _LIBTOOL_OUTPUT = ".libs"
 
@@ -53,7 +53,7 @@ class Collector:
             if inner.role not in (Role.TARGET, Role.WRAPPER):
                 raise inner.refusal(file.path, Role.TARGET)
             yield from self._leaves(file.unwrapped(), advance, depth + 1, thin_archives)
-        elif kind in ARCHIVES:
+        elif kind in (FileKind.ARCHIVE, FileKind.THIN_ARCHIVE):
             if kind is FileKind.THIN_ARCHIVE:
                 # They can name each other in a cycle.
                 if os.path.realpath(file.location) in thin_archives:
@@ -69,14 +69,25 @@ class Collector:
             yield file
 
 
+def kind_of(path: str) -> FileKind | None:
+    """What a file is under its compression. None for a directory, and for a pipe, which reads only once."""
+    try:
+        is_regular = path != "-" and stat.S_ISREG(Path(path).stat().st_mode)
+    except (OSError, ValueError) as error:
+        raise unreadable(path, error) from None
+    return _inner_kind(open_file(path)) if is_regular else None
+
+
 def _holds_target(file: TargetFile) -> bool:
+    return _inner_kind(file).role is Role.TARGET
+
+
+def _inner_kind(file: TargetFile) -> FileKind:
     kind = file.kind()
     if kind.role is Role.WRAPPER:
-        try:
-            kind = _kind_inside(file, kind)
-        except SamplecheckError:
-            return False
-    return kind.role is Role.TARGET
+        with suppress(SamplecheckError):
+            return _kind_inside(file, kind)
+    return kind
 
 
 def _kind_inside(file: TargetFile, wrapper: FileKind) -> FileKind:

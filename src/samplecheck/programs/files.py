@@ -41,7 +41,7 @@ _Store = bytes | _Descriptor
 
 
 class OpenFiles:
-    """Keeps only the latest files open, so that thousands of targets need few descriptors and little space."""
+    """Keeps only the latest files open, so thousands of targets need few descriptors and little space."""
 
     def __init__(self) -> None:
         self._stores: dict[int, _Store] = {}
@@ -137,7 +137,7 @@ def open_file(path: str, open_files: OpenFiles | None = None) -> TargetFile:
 
 def unreadable(path: str, error: Exception) -> SamplecheckError:
     return SamplecheckError(
-        f"cannot read the target: {getattr(error, 'strerror', None) or error}",
+        f"cannot read the file: {getattr(error, 'strerror', None) or error}",
         remedy="check the path and its permissions",
         path=path,
     )

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from samplecheck.errors import SamplecheckError
 from samplecheck.model.diagnostics import Diagnostic
@@ -70,8 +71,9 @@ def _read_target(
 def _require_debug_information(path: str, targets: list[Target]) -> None:
     """Without it, the static and inlined functions would look as if they were gone."""
     if not targets:
+        holder = "directory" if Path(path).is_dir() else "archive"
         raise SamplecheckError(
-            "it holds no ELF file and no LLVM IR",
+            f"the {holder} holds no ELF file and no LLVM IR",
             remedy="pass the directory or archive that the build wrote, or the linked program",
             path=path,
         )

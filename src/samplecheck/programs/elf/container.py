@@ -127,7 +127,7 @@ class ElfImage:
         return next((header for header in self.headers if header.type == section_type), None)
 
     def symbols(self, table: SectionHeader) -> Iterator[Symbol]:
-        """In an object file, each gets the address of its place, and an undefined one gets a spare address."""
+        """In an object file, each gets the address of its place, or a spare one if it is undefined."""
         symbols = self.elf.symbols(self.contents(table))
         return self._placed(symbols) if self.is_object else symbols
 
@@ -145,7 +145,7 @@ class ElfImage:
             yield Symbol(name_at, info, section, value, size)
 
     def _place_sections(self) -> int:
-        """Return the first address above them. The code of a plain object keeps the addresses that tools show."""
+        """Return the first address above them. A lone code section stays at 0, where other tools show it."""
         address = 0 if len(self.code_ranges()) == 1 else _FIRST_ADDRESS
         for header in sorted(self.headers, key=lambda header: not (header.is_code and header.size)):
             header.address = address if header.is_loaded else 0

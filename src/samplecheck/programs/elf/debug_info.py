@@ -33,7 +33,7 @@ class Decoded(NamedTuple):
 
 
 class DebugInfo:
-    """A unit's key is its offset in `.debug_info`. That of a bare line table is `~offset` in `.debug_line`."""
+    """A unit's key is its offset in `.debug_info`; a bare line table's is `~offset` in `.debug_line`."""
 
     def __init__(
         self,

@@ -40,9 +40,7 @@ def read_elf(
     file: TargetFile, program: Program, debug_files: DebugFiles, advance: Callable[[float], None]
 ) -> Target:
     image = ElfImage(file)
-    target = Target(
-        file.path, "elf", image.architecture, image.build_id, has_probes=image.has(".pseudo_probe")
-    )
+    target = Target(file.path, "elf", image.architecture, image.build_id)
     if image.code_ranges():
         _ElfReader(image, target, program, debug_files).read(advance)
         program.probe_readers += probe_readers(image)

@@ -17,8 +17,8 @@ _MAX_COLUMNS = 16
 _COLUMNS = {1: ".debug_info", 3: ".debug_abbrev", 6: ".debug_str_offsets"}
 _COLUMNS_OF_VERSION_5 = _COLUMNS | {8: ".debug_rnglists"}
 _REMEDY = (
-    "keep the .dwo files where the compiler wrote them, or pack them with `llvm-dwp -e PROGRAM -o PROGRAM.dwp`; "
-    "--debug-dir and --debug-file name other places"
+    "keep the .dwo files where the compiler wrote them, or pack them with "
+    "`llvm-dwp -e PROGRAM -o PROGRAM.dwp`; --debug-dir and --debug-file name other places"
 )
 
 

@@ -48,7 +48,11 @@ def read_ir(file: TargetFile, kind: FileKind, program: Program, advance: Callabl
     module.release()
     program.probe_readers += probe_readers(module)
     return Target(
-        file.path, "bitcode" if kind is FileKind.BITCODE else "ir", module.architecture, units=units
+        file.path,
+        "bitcode" if kind is FileKind.BITCODE else "ir",
+        module.architecture,
+        units=units,
+        flow_sensitive=module.is_flow_sensitive,
     )
 
 

@@ -26,7 +26,7 @@ def _header_pattern(version_5: bytes, older_version: bytes) -> re.Pattern[bytes]
 
 
 def find_unit_starts(cursor: Cursor) -> list[int]:
-    """A place where a unit should start and none does is listed too, so that reading it reports the damage."""
+    """A place where a unit should start and none does is listed too, so reading it reports the damage."""
     starts: list[int] = []
     position: i64 = 0
     searched: i64 = 0

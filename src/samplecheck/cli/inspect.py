@@ -1,0 +1,41 @@
+"""`samplecheck inspect`: what a file is, and whether it is fit for use."""
+
+from typing import Annotated
+
+import typer
+
+from samplecheck.cli import options
+from samplecheck.cli.runtime import working
+
+FORMATS = ("table", "json")
+EXIT_STATUS_HELP = "Exit status: 0 for any file that it can read or name, 2 for bad usage or input."
+
+File = Annotated[
+    str, typer.Argument(metavar="FILE", help="A profile, a target, or - for a profile on standard input.")
+]
+Top = Annotated[
+    int, typer.Option("--top", metavar="N", min=0, help="List N functions or units; 0 lists all.")
+]
+
+
+def inspect(
+    file: File,
+    debug_file: options.DebugFile = None,
+    debug_dir: options.DebugDir = None,
+    format: Annotated[list[str] | None, options.format_option(FORMATS)] = None,
+    output: options.Output = None,
+    top: Top = 10,
+    config: options.Config = None,
+    no_config: options.NoConfig = False,
+) -> None:
+    """Say what a profile or a target is, and what it lacks."""
+    from samplecheck import api
+    from samplecheck.cli.output import plan_reports, write_reports
+    from samplecheck.reports.inspection import render_inspection
+
+    plan = plan_reports(format, output, FORMATS, [file, *(debug_file or ()), config])
+    with working() as progress:
+        result = api.inspect(
+            file, top=top, debug_file=debug_file or (), debug_dir=debug_dir or (), progress=progress
+        )
+    write_reports(plan, lambda format, view: render_inspection(format, result, view), top)

@@ -1,0 +1,92 @@
+"""What a target is made of, and what its debug information lacks."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.filekinds import FileKind
+from samplecheck.model.inspection import InspectedUnit, TargetInspection
+from samplecheck.model.program import Program
+from samplecheck.model.targets import Compiler, DebugLevel, Gap, Target, Unit
+from samplecheck.model.text import counted
+from samplecheck.programs.elf import gaps
+
+_ARCHIVES = {FileKind.ARCHIVE: "archive", FileKind.THIN_ARCHIVE: "thin-archive"}
+_NO_DISCRIMINATORS = Gap(
+    "no-discriminators",
+    "there are no discriminators, so records are matched by line alone",
+    "build with `-fdebug-info-for-profiling`",
+)
+
+
+def inspect_target(path: str, kind: FileKind | None, program: Program) -> TargetInspection:
+    """`program` was read from `path` alone. `kind` is None for a directory."""
+    targets = program.targets
+    units = [unit for target in targets for unit in target.units]
+    levels = [unit.debug_level for unit in units if unit.is_compiled]
+    is_one_file = kind is not None and kind not in _ARCHIVES
+    return TargetInspection(
+        path=path,
+        format=targets[0].kind if is_one_file else _ARCHIVES[kind] if kind else "directory",
+        files=len(targets),
+        architectures=tuple(sorted({target.architecture for target in targets} - {""})),
+        build_id=targets[0].build_id if is_one_file else None,
+        debug_files=tuple(dict.fromkeys(file for target in targets for file in target.debug_files)),
+        producers=tuple(name for name, _ in Counter(unit.producer for unit in units).most_common() if name),
+        debug_level=min(levels, key=list(DebugLevel).index, default=DebugLevel.NONE),
+        discriminators=tuple(sorted({scheme for target in targets for scheme in _schemes(target)})),
+        pseudo_probes=bool(program.probe_readers),
+        functions=len(program.function_name),
+        units=tuple(
+            InspectedUnit(
+                unit.name,
+                target.path,
+                unit.compiler,
+                unit.debug_level,
+                unit.has_discriminators,
+                unit.approximate,
+            )
+            for target in targets
+            for unit in target.units
+        ),
+        diagnostics=(*program.warnings, *_shortcomings(targets)),
+    )
+
+
+def _schemes(target: Target) -> Iterator[str]:
+    for unit in target.units:
+        if unit.has_discriminators and unit.compiler is Compiler.GCC:
+            yield "gcc"
+        elif unit.has_discriminators:
+            yield "flow-sensitive" if target.flow_sensitive else "llvm"
+
+
+def _shortcomings(targets: list[Target]) -> list[Diagnostic]:
+    found: Counter[Gap] = Counter()
+    for target in targets:
+        # A small unit can lack discriminators because no line of it needs one.
+        has_discriminators = any(unit.has_discriminators for unit in target.units)
+        for unit in target.units:
+            if gap := _shortcoming(unit, has_discriminators, explained=bool(target.unreadable)):
+                found[gap] += 1
+    return [
+        Diagnostic(gap.code, f"{counted(count, 'unit')}: {gap.cause}", gap.remedy)
+        for gap, count in found.items()
+    ]
+
+
+def _shortcoming(unit: Unit, has_discriminators: bool, explained: bool) -> Gap | None:
+    if not unit.is_compiled:
+        return None
+    if not unit.is_described:
+        absent = gaps.no_debug_info(unit.compiler)
+        return (
+            None
+            if explained
+            else Gap(absent.code, "stripped, or built without debug information", absent.remedy)
+        )
+    if unit.approximate:
+        return (
+            gaps.LINE_TABLES_ONLY if unit.debug_level is DebugLevel.LINE_TABLES_ONLY else gaps.DIRECTIVES_ONLY
+        )
+    return _NO_DISCRIMINATORS if unit.compiler is Compiler.CLANG and not has_discriminators else None
