@@ -32,6 +32,8 @@ demo: setup
 	$(BIN)/samplecheck --min-coverage 80 fixtures/calc/profile.txt fixtures/calc/bin/edited; test $$? = 1
 	@printf '\n== The arms of a biased if/else swapped\n'
 	$(BIN)/samplecheck fixtures/calc/profile.txt fixtures/calc/bin/swapped
+	@printf '\n== The block weights of that function\n'
+	$(BIN)/samplecheck explain --source-root fixtures/calc/swapped fixtures/calc/profile.txt fixtures/calc/bin/swapped parse_factor
 
 test: setup
 	$(BIN)/pytest --loops=compiled $(ARGS)

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 from samplecheck.version import __version__
 
 if TYPE_CHECKING:
-    from samplecheck.api import check, inspect
+    from samplecheck.api import check, explain, inspect
     from samplecheck.errors import SamplecheckError
     from samplecheck.model.diagnostics import Diagnostic
+    from samplecheck.model.explanation import Explanation
     from samplecheck.model.inspection import ForeignFile, ProfileInspection, TargetInspection
     from samplecheck.model.results import FunctionResult, Metric, Status, Tally
     from samplecheck.model.verdict import CheckResult, Verdict
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 __all__ = [
     "CheckResult",
     "Diagnostic",
+    "Explanation",
     "ForeignFile",
     "FunctionResult",
     "Metric",
@@ -30,6 +32,7 @@ __all__ = [
     "Verdict",
     "__version__",
     "check",
+    "explain",
     "inspect",
 ]
 
@@ -37,6 +40,7 @@ __all__ = [
 _HOMES = {
     "CheckResult": "model.verdict",
     "Diagnostic": "model.diagnostics",
+    "Explanation": "model.explanation",
     "ForeignFile": "model.inspection",
     "FunctionResult": "model.results",
     "Metric": "model.results",
@@ -47,6 +51,7 @@ _HOMES = {
     "TargetInspection": "model.inspection",
     "Verdict": "model.verdict",
     "check": "api",
+    "explain": "api",
     "inspect": "api",
 }
 

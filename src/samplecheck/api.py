@@ -1,19 +1,24 @@
 """The library: read, analyse, gate."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from samplecheck.analysis import llvm_rules
+from samplecheck.analysis.explain import explain_functions
 from samplecheck.analysis.findings import assess
+from samplecheck.analysis.harm import with_harm
+from samplecheck.analysis.lookup import find_functions
 from samplecheck.analysis.matcher import Matching, match
+from samplecheck.analysis.weights.blocks import make_method
 from samplecheck.errors import SamplecheckError
 from samplecheck.gate.baseline import read_baseline
 from samplecheck.gate.decision import decide
 from samplecheck.gate.scope import select
 from samplecheck.gate.thresholds import Percentage, make_thresholds
 from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.explanation import MAX_PROPAGATE_ITERATIONS, Explanation, Inference
 from samplecheck.model.filekinds import FileKind, Role
 from samplecheck.model.inspection import ForeignFile, Inspection
 from samplecheck.model.results import Findings, Metric, Rules
@@ -24,6 +29,7 @@ from samplecheck.profiles.remapping import read_remapping
 from samplecheck.programs import ReadOptions, read_program
 from samplecheck.programs.collect import kind_of
 from samplecheck.programs.inspection import inspect_target
+from samplecheck.programs.sources import Sources
 
 StrPath = str | os.PathLike[str]
 
@@ -75,7 +81,39 @@ def check(
     findings, scope = _assess_scope(
         matching, thresholds.rules, _patterns(include), _patterns(exclude), inputs.source_root
     )
-    return decide(findings, thresholds, inputs, scope, earlier)
+    return decide(with_harm(findings, matching), thresholds, inputs, scope, earlier)
+
+
+def explain(
+    profile: StrPath,
+    targets: StrPath | Iterable[StrPath],
+    functions: str | Iterable[str] | None = None,
+    *,
+    inference: Inference | str = Inference.FLOW,
+    max_propagate_iterations: int = MAX_PROPAGATE_ITERATIONS,
+    source_root: StrPath | None = None,
+    path_map: Mapping[str, str] | None = None,
+    remap: StrPath | None = None,
+    debug_file: StrPath | Iterable[StrPath] = (),
+    debug_dir: StrPath | Iterable[StrPath] = (),
+    progress: Callable[[int, int], None] | None = None,
+) -> Explanation:
+    """Give the records, source lines and block weights of `functions`, or of every profiled function.
+
+    The options mean what the flags of `samplecheck explain` do. A name that the profile does not
+    have raises `SamplecheckError`.
+    """
+    method = make_method(inference, max_propagate_iterations)
+    target_paths = _target_paths(targets)
+    remapping = None if remap is None else read_remapping(os.fspath(remap))
+    samples = read_profile(os.fspath(profile))
+    program = read_program(target_paths, _read_options(debug_file, debug_dir, progress))
+    matching = match(samples, program, remapping)
+    inputs = Inputs(samples.path, samples.digest, target_paths, _source_root(source_root))
+    chosen = find_functions(None if functions is None else _patterns(functions), assess(matching), program)
+    sources = Sources(inputs.source_root, path_map or {}, search_root=source_root is not None)
+    explained = explain_functions(matching, chosen, method, sources.lines, with_hosts=functions is not None)
+    return Explanation(inputs, method.inference, explained, (*samples.warnings, *program.warnings))
 
 
 def inspect(

@@ -65,6 +65,8 @@ def many(reader: Reader) -> Reader:
 # Each key is the name of a flag. These say how to read the inputs, and hold for every command with the flag.
 SHARED_KEYS: dict[str, Reader] = {
     "remap": path,
+    "source-root": path,
+    "path-map": many(text),
     "debug-file": many(path),
     "debug-dir": many(path),
 }
@@ -78,7 +80,6 @@ CHECK_KEYS: dict[str, Reader] = {
     "max-drop": percentage,
     "include": many(text),
     "exclude": many(text),
-    "source-root": path,
     "format": many(report),
     "top": count,
 }

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from samplecheck.cli.config import apply_configuration, skip_configuration
+from samplecheck.errors import SamplecheckError
 
 
 def completing(words: Sequence[str]) -> Callable[[str], list[str]]:
@@ -13,6 +14,17 @@ def completing(words: Sequence[str]) -> Callable[[str], list[str]]:
         return [word for word in words if word.startswith(incomplete)]
 
     return complete
+
+
+def read_path_map(entries: Sequence[str] | None) -> dict[str, str]:
+    pairs = [entry.partition("=") for entry in entries or ()]
+    for old, separator, _ in pairs:
+        if not (old and separator):
+            raise SamplecheckError(
+                "--path-map takes OLD=NEW",
+                remedy="name both directories, as in --path-map /build=/home/me/app",
+            )
+    return {old: new for old, _, new in pairs}
 
 
 def format_option(formats: Sequence[str]) -> Any:
@@ -44,6 +56,10 @@ DebugFile = Annotated[
 DebugDir = Annotated[
     list[str] | None,
     typer.Option("--debug-dir", metavar="DIR", help="Look for debug files here, not in /usr/lib/debug."),
+]
+PathMap = Annotated[
+    list[str] | None,
+    typer.Option("--path-map", metavar="OLD=NEW", help="Source files that were below OLD are now below NEW."),
 ]
 Config = Annotated[
     str | None,

@@ -46,6 +46,7 @@ class Program:
         self._sites = PairTable()
         self._calls = PairTable()
         self.call_is_inlined: vec[bool] = vec[bool]()
+        self.call_is_ever_inlined: vec[bool] = vec[bool]()
 
         self.bodies: list[Body] = []
         self.body_function: vec[i64] = vec[i64]()
@@ -111,7 +112,10 @@ class Program:
         row = self._calls.add(self.add_site(function, location), callee)
         if row == len(self.call_is_inlined):
             self.call_is_inlined = append(self.call_is_inlined, inlined)
-        elif not inlined:
+            self.call_is_ever_inlined = append(self.call_is_ever_inlined, inlined)
+        elif inlined:
+            self.call_is_ever_inlined[row] = True
+        else:
             self.call_is_inlined[row] = False
 
     def add_body(self, function: i64, body: Body) -> i64:

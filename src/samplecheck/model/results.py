@@ -107,6 +107,39 @@ class LlvmCounts:
 
 
 @dataclass(frozen=True, slots=True)
+class ColdBlock:
+    """A hot block that the compiler will take for cold."""
+
+    line: int | None
+    weight: int
+    seen_weight: int
+
+
+@dataclass(frozen=True, slots=True)
+class Flip:
+    """A branch whose usual way the compiler will take for the rare one."""
+
+    line: int | None
+    usual_line: int | None
+    """Where it usually goes."""
+    weight: int
+    share: Fraction
+    """The percentage of its runs that go the usual way."""
+    seen_share: Fraction
+
+
+@dataclass(frozen=True, slots=True)
+class Harm:
+    """How the weights that the compiler will see differ from those with the function's drift undone."""
+
+    misplaced: Fraction
+    """The percentage of the function's weight that is on the wrong blocks."""
+    cold_blocks: tuple[ColdBlock, ...]
+    flips: tuple[Flip, ...]
+    """Both are sorted by weight, largest first."""
+
+
+@dataclass(frozen=True, slots=True)
 class FunctionResult:
     """One source function of the profile, pooled over all its copies."""
 
@@ -137,6 +170,8 @@ class FunctionResult:
     """Under `Rules.LLVM`, one for each definition that LLVM counts."""
     cause: str | None = None
     """The code of the diagnostic that accounts for most of `lost_samples`."""
+    harm: Harm | None = None
+    """Only for the ten drifted or renamed functions that lose most, where their code can be weighed."""
 
     @property
     def display_name(self) -> str:

@@ -4,13 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from samplecheck.model.explanation import Explanation
     from samplecheck.model.verdict import CheckResult
     from samplecheck.reports.terminal import View
 
 CHECK_FORMATS = ("table", "json", "markdown", "github", "junit", "sarif")
 """Each is a module of this package with a `render(result, view)`, imported when it is asked for."""
+EXPLAIN_FORMATS = ("table", "json", "dot")
+"""The same, with `explain_` before the module's name."""
 
 
 def render_check(format: str, result: "CheckResult", view: "View") -> str:
     report: str = import_module(f"{__name__}.{format}").render(result, view)
+    return report
+
+
+def render_explanation(format: str, result: "Explanation", view: "View") -> str:
+    report: str = import_module(f"{__name__}.explain_{format}").render(result, view)
     return report

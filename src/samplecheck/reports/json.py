@@ -13,7 +13,7 @@ from typing import Any
 
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.percent import decimal_text, percent_number
-from samplecheck.model.results import FunctionResult, Metric, Outcome, Shift, Tally
+from samplecheck.model.results import FunctionResult, Harm, Metric, Outcome, Shift, Tally
 from samplecheck.model.verdict import SCHEMA_VERSION, CheckResult, Comparison
 from samplecheck.reports.terminal import View
 from samplecheck.version import __version__
@@ -146,9 +146,14 @@ def _function(function: FunctionResult, metric: Metric, places: int) -> str:
         f'"status": {_quoted(function.status)}, "coverage": {"null" if coverage is None else coverage}, '
         f'"lost_samples": {function.lost_samples}, "hot": {_BOOLEANS[function.hot]}, '
         f'"approximate": {_BOOLEANS[function.approximate]}, {loss}, '
+        f'"harm": {_harm(function.harm, places) if function.harm else "null"}, '
         f'"samples": {_tally(*_outcomes(function.samples))}, '
         f'"records": {_tally(*_outcomes(function.records))}{llvm}}}'
     )
+
+
+def _harm(harm: Harm, places: int) -> str:
+    return json.dumps(asdict(harm), default=lambda share: _number(share, places))
 
 
 # Most functions lose nothing, and many have the same small counts.

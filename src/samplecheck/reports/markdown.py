@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.results import FunctionResult
 from samplecheck.model.text import printable
 from samplecheck.model.verdict import CheckResult, Verdict
 from samplecheck.reports import wording
@@ -53,11 +54,15 @@ def _functions(result: CheckResult, limit: int) -> str:
     if not listing.rows:
         return ""
     rows = [
-        [_code(name), _code(source), *map(_text, figures), _text(wording.explanation(function))]
+        [_code(name), _code(source), *map(_text, figures), _why(function)]
         for function, (name, source, *figures) in zip(listing.functions, listing.rows, strict=True)
     ]
     rest = f"\nAnd {listing.hidden:,} more.\n" if listing.hidden else ""
     return f"\n{_table([*listing.headers, 'Why'], rows, 'lllrrl')}\n{rest}"
+
+
+def _why(function: FunctionResult) -> str:
+    return "<br>".join(map(_text, filter(None, (wording.explanation(function), wording.harm(function)))))
 
 
 def _table(headers: Sequence[str], rows: wording.Rows, align: str) -> str:

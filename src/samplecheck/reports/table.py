@@ -18,6 +18,10 @@ def render(result: CheckResult, view: View) -> str:
     if listing.rows:
         table = view.table(listing.headers, listing.rows, "lllrr", shrink=(0, 1))
         sections.append(f"{table}\n{view.wrap(wording.more(listing.hidden))}" if listing.hidden else table)
+    if harmed := [function for function in listing.functions if function.harm]:
+        sections.append(
+            "\n".join(view.wrap(f"{wording.name(f)}: {wording.harm(f)}", rest="  ") for f in harmed)
+        )
     return inert("\n\n".join(sections)) + "\n"
 
 

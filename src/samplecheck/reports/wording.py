@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.names import display_name, without_types
 from samplecheck.model.percent import decimal_text, percent_text, share_text
-from samplecheck.model.results import FunctionResult, Outcome, Rules, Tally
+from samplecheck.model.results import Flip, FunctionResult, Outcome, Rules, Tally
 from samplecheck.model.text import counted, source_path
 from samplecheck.model.verdict import CheckResult, Reason, Verdict
 from samplecheck.reports.terminal import shorten
@@ -102,7 +102,36 @@ def explanation(function: FunctionResult) -> str:
 
 
 def finding(function: FunctionResult) -> str:
-    return "; ".join(filter(None, (figures(function), explanation(function))))
+    return "; ".join(filter(None, (figures(function), explanation(function), harm(function))))
+
+
+def harm(function: FunctionResult) -> str:
+    found = function.harm
+    if found is None:
+        return ""
+    if not found.misplaced and not found.flips:
+        return "its block weights come out the same"
+    share = share_text(*(found.misplaced / 100).as_integer_ratio(), 0)
+    parts = [f"{share} of its weight lands on the wrong blocks"]
+    if cold := found.cold_blocks:
+        lines = list(dict.fromkeys(block.line for block in cold if block.line))
+        listed = ", ".join(map(str, sorted(lines[:_NAMED]))) + (", ..." if len(lines) > _NAMED else "")
+        where = f" ({'line' if len(lines) == 1 else 'lines'} {listed})" if lines else ""
+        parts.append(f"{counted(len(cold), 'hot block')} {'turns' if len(cold) == 1 else 'turn'} cold{where}")
+    if found.flips:
+        others = len(found.flips) - 1
+        parts.append(
+            _flip(found.flips[0])
+            + (f", and so {'does' if others == 1 else 'do'} {others:,} more" if others else "")
+        )
+    return "; ".join(parts)
+
+
+def _flip(flip: Flip) -> str:
+    branch = f"the branch on line {flip.line}" if flip.line else "a branch"
+    way = f"to line {flip.usual_line}" if flip.usual_line else "one way"
+    share, seen = percent_text(flip.share, 0), percent_text(flip.seen_share, 0)
+    return f"{branch} flips ({share} goes {way}, but the compiler sees {seen})"
 
 
 def failure(reason: Diagnostic) -> str:

@@ -3,7 +3,7 @@
 Importing this package imports networkx, which takes about 200 ms.
 """
 
-from samplecheck.analysis.inference.flow import PROFI_COSTS, Costs, infer_flow
-from samplecheck.analysis.inference.propagation import MAX_ITERATIONS, propagate
+from samplecheck.analysis.inference.flow import BOUND_COSTS, PROFI_COSTS, Costs, infer_flow
+from samplecheck.analysis.inference.propagation import propagate
 
-__all__ = ["MAX_ITERATIONS", "PROFI_COSTS", "Costs", "infer_flow", "propagate"]
+__all__ = ["BOUND_COSTS", "PROFI_COSTS", "Costs", "infer_flow", "propagate"]

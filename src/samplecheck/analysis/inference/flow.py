@@ -22,21 +22,30 @@ class Costs:
 
 
 PROFI_COSTS = Costs(increase=10, decrease=20, increase_from_zero=11, entry_increase=40, entry_decrease=10)
+# For weights that are upper bounds. A path that ends in `exit` may be hot, so samples outweigh that hint.
+BOUND_COSTS = Costs(
+    increase=100, decrease=1, increase_from_zero=100, entry_increase=100, entry_decrease=1, unlikely_edge=5
+)
 
 
-def infer_flow(cfg: Cfg, sampled: Sequence[int | None], costs: Costs = PROFI_COSTS) -> Weights:
-    """`sampled` has one weight for each block, None where it is unknown.
+def infer_flow(
+    cfg: Cfg, sampled: Sequence[int | None], costs: Costs = PROFI_COSTS, firmness: Sequence[int] = ()
+) -> Weights:
+    """`sampled` has one weight for each block, None where it is unknown. `firmness`, if given, says
+    for each block how much more it costs to decrease.
 
     Flow is conserved at every block but the entry and the exits. So an endless loop keeps its weight
     although nothing flows into it, and a block that the entry does not reach weighs 0.
     """
-    flow = cheapest_flow(cfg, sampled, costs)
+    flow = cheapest_flow(cfg, sampled, costs, firmness)
     join_islands(flow)
     spread_ties(flow, sampled)
     return Weights(tuple(map(flow.through, cfg.graph)), flow.edges)
 
 
-def cheapest_flow(cfg: Cfg, sampled: Sequence[int | None], costs: Costs) -> Flow:
+def cheapest_flow(
+    cfg: Cfg, sampled: Sequence[int | None], costs: Costs, firmness: Sequence[int] = ()
+) -> Flow:
     flow = Flow(cfg)
     reachable = sorted(nx.descendants(cfg.graph, cfg.entry) | {cfg.entry})
     if not any(sampled[block] for block in reachable):
@@ -58,6 +67,8 @@ def cheapest_flow(cfg: Cfg, sampled: Sequence[int | None], costs: Costs) -> Flow
             weight, increase, decrease = max(weight, 1), costs.entry_increase, costs.entry_decrease
         else:
             increase, decrease = costs.increase if weight else costs.increase_from_zero, costs.decrease
+        if firmness:
+            decrease += firmness[block]
         network.add_node(block, demand=weight)
         network.add_node(outlet(block), demand=-weight)
         network.add_edge(block, outlet(block), "increase", weight=increase)

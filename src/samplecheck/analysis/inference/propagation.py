@@ -10,12 +10,11 @@ from samplecheck.analysis.inference.structure import (
     innermost_loops,
 )
 from samplecheck.model.cfg import Cfg, Edge, Weights
-
-MAX_ITERATIONS = 100
+from samplecheck.model.explanation import MAX_PROPAGATE_ITERATIONS
 
 
 def propagate(
-    cfg: Cfg, sampled: Sequence[int | None], head_samples: int, max_iterations: int = MAX_ITERATIONS
+    cfg: Cfg, sampled: Sequence[int | None], head_samples: int, max_iterations: int = MAX_PROPAGATE_ITERATIONS
 ) -> Weights:
     """`sampled` has one weight for each block, None where it is unknown.
 

@@ -63,7 +63,7 @@ class ExceptionTables:
 
 
 def _pointer_encodings(cursor: Cursor) -> tuple[int, int] | None:
-    """How the functions that share a common entry point to their code and to their table, if they have one."""
+    """How the functions of a common entry point to their code and their table, if they have one."""
     cursor.u8()  # the version
     augmentation = cursor.cstring().decode("latin-1")
     if "L" not in augmentation:

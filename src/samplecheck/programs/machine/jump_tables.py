@@ -56,7 +56,7 @@ def resolve_jumps(listing: Listing, memory: Memory, instructions: InstructionSet
             if targets := reader.targets(value, tracer.bound(jump)):
                 listing.jumps[jump] = targets
 
-    # Code that nothing leads to belongs to a table that was cut short, or to a jump whose destination is data.
+    # Code that nothing leads to belongs to a table that was cut short, or to a jump that has no table.
     orphans = set(listing.orphans())
     if orphans and values:
         listed = {jump: orphans.intersection(reader.entries(value)) for jump, value in values.items()}

@@ -1,0 +1,76 @@
+"""`explain` as JSON."""
+
+from typing import Any
+
+from samplecheck.model.explanation import Explanation, FunctionExplanation, Record, WeightedBlock
+from samplecheck.reports.json import diagnostic, document, tally
+from samplecheck.reports.terminal import View
+from samplecheck.version import __version__
+
+Json = dict[str, Any]
+
+
+def render(result: Explanation, view: View) -> str:
+    inputs = result.inputs
+    return document(
+        {
+            "samplecheck_version": __version__,
+            "profile": {"path": inputs.profile, "digest": inputs.profile_digest},
+            "targets": [{"path": path} for path in inputs.targets],
+            "inference": result.inference,
+            "diagnostics": [diagnostic(found) for found in result.warnings],
+            "functions": map(_function, result.functions),
+        }
+    )
+
+
+def _function(function: FunctionExplanation) -> Json:
+    result = function.result
+    return {
+        "name": result.name,
+        "display_name": result.display_name,
+        "file": result.file,
+        "line": result.line,
+        "status": result.status,
+        "explanation": result.explanation,
+        "samples": tally(result.samples),
+        "host": function.host,
+        "notes": function.notes,
+        "records": [_record(record, function.source) for record in function.records],
+        "blocks": [_block(block) for block in function.blocks],
+        "edges": [
+            {
+                "source": edge.source,
+                "target": edge.target,
+                "weight": edge.weight,
+                "weight_without_drift": edge.weight_without_drift,
+            }
+            for edge in function.edges
+        ],
+    }
+
+
+def _record(record: Record, source: dict[int, str]) -> Json:
+    return {
+        "offset": record.offset,
+        "discriminator": record.discriminator,
+        "samples": record.samples,
+        "outcome": record.outcome,
+        "line": record.line,
+        "text": source.get(record.line or 0),
+        "moved_to": record.moved_to,
+        "blamed": record.blamed,
+        "calls": [{"name": name, "count": count} for name, count in record.calls],
+        "inlined_at": [site._asdict() for site in record.inlined_at],
+    }
+
+
+def _block(block: WeightedBlock) -> Json:
+    return {
+        **({"label": block.label} if block.address is None else {"address": block.address}),
+        "body": block.body,
+        "lines": block.lines,
+        "sampled": block.sampled,
+        "weight": block.weight,
+        "weight_without_drift": block.weight_without_drift,
+    }

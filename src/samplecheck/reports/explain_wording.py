@@ -1,0 +1,16 @@
+"""What the table and the graph of `explain` both print."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from samplecheck.model.explanation import WeightedBlock
+
+
+def block_name(block: WeightedBlock) -> str:
+    return f"%{block.label}" if block.address is None else f"{block.address:#x}"
+
+
+def line_ranges(lines: Sequence[int]) -> str:
+    """Sorted lines as `3-5,9`."""
+    runs = ([line for _, line in run] for _, run in groupby(enumerate(lines), lambda pair: pair[1] - pair[0]))
+    return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
