@@ -15,7 +15,7 @@ Target = Annotated[
 ]
 Functions = Annotated[
     list[str] | None,
-    typer.Argument(metavar="[FUNCTION]...", help="A linkage name, a demangled name, or the end of one."),
+    typer.Argument(metavar="FUNCTION", help="A linkage name, a demangled name, or the end of one."),
 ]
 All = Annotated[bool, typer.Option("--all", help="Explain every profiled function.")]
 Inference = Annotated[
@@ -63,7 +63,9 @@ def explain(
             "--all is given with a function" if every else "no function is named",
             remedy="name functions after the target, or give --all",
         )
-    plan = plan_reports(format, output, EXPLAIN_FORMATS, [profile, target, *(debug_file or ()), remap, config])
+    plan = plan_reports(
+        format, output, EXPLAIN_FORMATS, [profile, target, *(debug_file or ()), remap, config]
+    )
     with working() as progress:
         result = api.explain(
             profile,
