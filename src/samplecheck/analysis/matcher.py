@@ -71,19 +71,17 @@ def _match(
     spread_gaps(profile, program, subjects)
     keys = ProgramKeys(profile, program, subjects)
     outlines = Outlines(profile, program, subjects)
-    renames = RenameFinder(program, subjects, binder, outlines, probes)
+    renames = RenameFinder(profile, program, subjects, binder, outlines, probes)
     drift = (ProbeDriftFinder if probes else DriftFinder)(
         program, outlines, is_complete=0 in profile.record_count
     )
 
-    suspects = [subject for subject in keys.suspects() if subject.gap is None]
+    suspects = binder.judgeable(keys.suspects())
     present = sum(subject.is_profiled and bool(subject.definitions) for subject in subjects.every)
     renames.by_suffix()
     comparisons = drift.compare(suspects)
     drift.find_moves(comparisons, present)
-    renames.by_callers(comparisons)
-    renames.by_base_name()
-    renames.by_shape()
+    renames.by_evidence(comparisons)
 
     # A line that calls a function by its new name has not drifted.
     renamed = [subject for subject in subjects.every if subject.rename]

@@ -49,6 +49,7 @@ def keyed_by_probes(program: Program, probes: Probes) -> Program:
 
     view = Program()
     view.names, view.aliases, view.imports = program.names, program.aliases, program.imports
+    view.own_symbols, view.shared_symbols = program.own_symbols, program.shared_symbols
     unprobed = (name for name in (*program.gaps, *described) if name not in probes.functions)
     view.gaps = dict.fromkeys(unprobed, NO_PROBES)
     for function, row in enumerate(program.function_name):

@@ -1,162 +1,281 @@
-"""Pairs the profile's missing functions with their likely successors in the program."""
+"""Pairs the profile's missing functions with their likely successors in the program.
 
-from collections import Counter
-from collections.abc import Callable
+The searches run from the surest evidence to the weakest. Each looks candidates up in an index and
+compares only a few, so the cost is linear in the number of names.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from functools import cache, cached_property
 
 from samplecheck.analysis.binding import Binder
 from samplecheck.analysis.drift import Comparison
-from samplecheck.analysis.outlines import Outline, Outlines
-from samplecheck.analysis.subjects import Rename, Subject, Subjects
-from samplecheck.model.names import base_name, source_name, without_rust_hash, without_unique_suffix
+from samplecheck.analysis.outlines import Outlines
+from samplecheck.analysis.resemblance import Feature, Resemblance, distinctiveness, similarity
+from samplecheck.analysis.subjects import REWRITTEN, Rename, Subject, Subjects
+from samplecheck.model.names import (
+    STRUCTOR_VARIANT,
+    are_instances_of_one_template,
+    base_name,
+    display_name,
+    qualified_name,
+    scopes,
+    source_name,
+    unique_suffix,
+    without_rust_hash,
+    without_unique_suffix,
+)
 from samplecheck.model.probes import Probes
+from samplecheck.model.profile import Profile
 from samplecheck.model.program import Program
+from samplecheck.model.tables import ABSENT, Groups
 
-# How many candidates one missing function is compared with, so that the search stays linear.
+# How many candidates one missing function is compared with.
 MAX_CANDIDATES = 8
-# The share of a function's features that its successor must have, by how much else speaks for the pair.
-SIMILARITY_WITH_A_HINT = 0.5
-SIMILARITY_ALONE = 0.8
-# Short functions resemble each other by chance.
-FEATURES_ALONE = 6
+# With more new functions than this, lines alone single out none, so only shared callees are followed.
+MAX_SHAPES = 1000
+MAX_SCOPE_CHANGES = 8
+# How similar a successor must be, by how much else speaks for the pair.
+SIMILAR = 0.5
+ALIKE = 0.8
+# Short functions resemble each other by chance. See `distinctiveness`.
+DISTINCT_WITH_ITS_NAME = 6
+DISTINCT_ALONE = 14
+# A new hash on this share of the profiled functions is no accident of inlining.
+REHASHED_SHARE = 0.1
 
-_Feature = tuple[int, int] | str  # a key or a callee
+_ScopeChange = tuple[frozenset[str], frozenset[str]]
+"""The namespaces and classes that a name lost, and those that it gained."""
+_NO_CHANGE: _ScopeChange = (frozenset(), frozenset())
 
 
 class RenameFinder:
     def __init__(
-        self, program: Program, subjects: Subjects, binder: Binder, outlines: Outlines, probes: Probes | None
+        self,
+        profile: Profile,
+        program: Program,
+        subjects: Subjects,
+        binder: Binder,
+        outlines: Outlines,
+        probes: Probes | None,
     ) -> None:
-        self._probes = probes
+        self._profile = profile
+        self._program = program
+        self._subjects = subjects
         self._binder = binder
         self._outlines = outlines
-        self._missing = [
-            subject
-            for subject in subjects.every
-            if subject.is_missing and subject.name not in program.imports
-        ]
-        # The functions that the profile has never heard of, in the program's order.
-        self._unclaimed: dict[str, None] = {}
-        if self._missing:
-            claimed = {function for subject in subjects.every for function in subject.definitions}
-            names = program.function_name
-            self._unclaimed = {
-                program.names.texts[names[f]]: None for f in range(len(names)) if f not in claimed
-            }
+        self._resemblance = Resemblance(binder, outlines, probes)
+        self._missing = [s for s in subjects.every if s.is_missing and s.name not in program.imports]
+        self._features = cache(self._resemblance.of_profile)
+        self._scope_changes: Counter[_ScopeChange] = Counter()
+        # Renamed functions whose calls have yet to be followed.
+        self._pending: list[Subject] = []
 
     def by_suffix(self) -> None:
         """Names that differ only in a part that the compiler derives. No other evidence is needed."""
         for subject in self._still_missing():
-            source = source_name(subject.name)
-            if self._binder.definitions(source):
-                self._binder.adopt(subject, source, Rename.CLONE_SUFFIX)
-        for rename, strip in (
-            (Rename.UNIQUE_SUFFIX, without_unique_suffix),
-            (Rename.RUST_HASH, without_rust_hash),
-        ):
-            # The instances of a generic function differ only in their hash, so they may share a successor.
-            index = self._index(strip)
-            for subject in self._still_missing():
-                candidates = index.get(strip(subject.name))
-                if candidates:
-                    successor = (
-                        candidates[0] if len(candidates) == 1 else self._closest(subject, candidates, 0.0)
-                    )
-                    self._adopt(subject, successor, rename)
+            if self._binder.definitions(source := source_name(subject.name)):
+                self._adopt(subject, source, Rename.CLONE_SUFFIX)
+        if self._still_missing():
+            self._by_unique_suffix()
+            self._by_rust_hash()
 
-    def by_callers(self, comparisons: list[Comparison]) -> None:
+    def by_evidence(self, comparisons: list[Comparison]) -> None:
+        """`comparisons` are of the functions that kept their names, after alignment."""
+        if not self._still_missing() or not self._newcomers:
+            return
+        self._by_callers(comparisons)
+        for search in (self._by_signature, self._by_base_name, self._by_scope, self._by_shape):
+            if self._still_missing():
+                search()
+        # A renamed function's calls lead to further ones, and so on down.
+        outlines = self._outlines
+        unexplained = len(self._still_missing())
+        while self._pending and unexplained:
+            callers, self._pending = self._pending, []
+            self._by_callers(Comparison(s, outlines.of_profile(s), outlines.of_program(s)) for s in callers)
+            unexplained -= len(self._pending)
+
+    def _by_unique_suffix(self) -> None:
+        in_use = {unique_suffix(name) for name in self._program.names.texts} - {""}
+        # A suffix that is still in use belongs to a file that has not moved.
+        moved = [s for s in self._missing if unique_suffix(s.name) not in in_use]
+        if in_use or any(unique_suffix(subject.name) for subject in moved):
+            for subject, candidates in self._sharing(without_unique_suffix, moved):
+                self._adopt(subject, self._closest(subject, candidates), Rename.UNIQUE_SUFFIX)
+
+    def _by_rust_hash(self) -> None:
+        hashed = [s for s in self._still_missing() if without_rust_hash(s.name) != s.name]
+        pairs = self._sharing(without_rust_hash, hashed)
+        # The instances of a generic function differ only in their hash too, and inlining can leave
+        # no trace of one.
+        profiled = sum(subject.is_profiled for subject in self._subjects.every)
+        if len(pairs) >= REHASHED_SHARE * profiled or any(s in self._out_of_line for s, _ in pairs):
+            for subject, candidates in pairs:
+                self._adopt(subject, self._closest(subject, candidates), Rename.RUST_HASH)
+
+    def _by_callers(self, comparisons: Iterable[Comparison]) -> None:
         """A line that called a missing function and now calls a new one."""
-        callees = self._outlines.callees
-        votes: dict[Subject, Counter[str]] = {}
+        votes: defaultdict[Subject, Counter[str]] = defaultdict(Counter)
         for comparison in comparisons:
-            for offset, line in comparison.profiled.lines.items():
-                now = comparison.code.lines.get(offset + comparison.subject.moves.get(offset, 0))
-                for callee in line.callees:
-                    if now is not None and callee in callees.strangers:
-                        newcomers = (
-                            callees.linkage_name(name) for name in now.callees if name not in line.callees
-                        )
-                        votes.setdefault(callees.strangers[callee], Counter()).update(newcomers)
+            self._vote(comparison, votes)
         for subject, counter in votes.items():
-            if subject.is_missing:
-                candidates = [name for name, _ in counter.most_common()]
-                self._adopt(subject, self._closest(subject, candidates, SIMILARITY_WITH_A_HINT))
+            self._pair(subject, [name for name, _ in counter.most_common()], SIMILAR)
 
-    def by_base_name(self) -> None:
-        """The same name with another signature or in another namespace."""
-        index = self._index(base_name)
-        for subject in self._still_missing():
-            candidates = index.get(base_name(subject.name), [])
-            self._adopt(subject, self._closest(subject, candidates, SIMILARITY_WITH_A_HINT))
+    def _vote(self, comparison: Comparison, votes: defaultdict[Subject, Counter[str]]) -> None:
+        callees, caller = self._outlines.callees, comparison.subject
+        for offset, line in comparison.profiled.lines.items():
+            move = caller.moves.get(offset, 0)
+            now = comparison.code.lines.get(offset + move) if move != REWRITTEN else None
+            if now is None or len(now.callees) > MAX_CANDIDATES:
+                continue
+            for callee, is_called in line.callees.items():
+                subject = callees.strangers.get(callee)
+                if subject is None or not subject.is_missing:
+                    continue
+                for name in map(callees.linkage_name, sorted(now.callees.keys() - line.callees.keys())):
+                    # Of several calls that are inlined on one line, each build may keep only some.
+                    if is_called or caller.rename or not self._may_be_neighbours(subject, name):
+                        votes[subject][name] += 1
 
-    def by_shape(self) -> None:
+    def _may_be_neighbours(self, subject: Subject, name: str) -> bool:
+        if name not in self._newcomers or are_instances_of_one_template(subject.name, name):
+            return True
+        # One accessor looks like any other, and C++ has many on a line.
+        return not self._is_distinct(subject, DISTINCT_WITH_ITS_NAME) and subject.name.startswith("_Z")
+
+    def _by_signature(self) -> None:
+        """The same name in the same scope, with other parameters."""
+        subjects = [
+            subject
+            for subject in self._missing
+            if subject in self._out_of_line or self._is_distinct(subject, DISTINCT_WITH_ITS_NAME)
+        ]
+        for subject, overloads in self._sharing(qualified_name, subjects):
+            # A constructor's or destructor's other variant is no successor, and looks the same.
+            others = [name for name in overloads if display_name(name) != display_name(subject.name)]
+            self._pair(subject, others, SIMILAR)
+
+    def _by_base_name(self) -> None:
+        """The same name in another scope, if few new functions have it."""
+        subjects = [s for s in self._missing if self._is_distinct(s, DISTINCT_WITH_ITS_NAME)]
+        for subject, namesakes in self._sharing(base_name, subjects):
+            if len(namesakes) <= MAX_CANDIDATES:
+                self._pair(subject, _without_siblings(subject, namesakes), ALIKE)
+
+    def _by_scope(self) -> None:
+        """A namespace or class that other functions show to have been renamed."""
+        changes = [change for change, _ in self._scope_changes.most_common(MAX_SCOPE_CHANGES)]
+        words = sorted({word for change in changes for side in change for word in side}, key=_longest_first)
+
+        def without_scopes(name: str) -> str:
+            text = display_name(name)
+            for word in words:
+                text = text.replace(f"{word}::", "").replace(word, "")
+            return text + "".join(found[0] for found in STRUCTOR_VARIANT.finditer(name))
+
+        allowed = {*changes, _NO_CHANGE}  # it may be only in the types
+        for subject, candidates in self._sharing(without_scopes, self._missing if changes else []):
+            self._pair(subject, [n for n in candidates if _scope_change(subject.name, n) in allowed], SIMILAR)
+
+    def _by_shape(self) -> None:
         """The same lines and calls under any name. Only rare features are followed."""
-        missing = {subject: self._profile_features(subject) for subject in self._still_missing()}
-        missing = {
-            subject: features for subject, features in missing.items() if len(features) >= FEATURES_ALONE
+        missing = {s: self._features(s) for s in self._missing if self._is_distinct(s, DISTINCT_ALONE)}
+        holders: dict[Feature, list[str]] = {
+            feature: [] for features in missing.values() for feature in features
         }
         if not missing:
             return
-        holders: dict[_Feature, list[str]] = {
-            feature: [] for features in missing.values() for feature in features
-        }
-        for name in self._unclaimed:
-            for feature in self._program_features(name) & holders.keys():
+        for name in self._newcomers if len(self._newcomers) <= MAX_SHAPES else self._callers_of(holders):
+            for feature in self._resemblance.of_program(name) & holders.keys():
                 holders[feature].append(name)
         for subject, features in missing.items():
-            votes: Counter[str] = Counter()
-            for feature in sorted(features, key=repr):
-                if len(holders[feature]) <= MAX_CANDIDATES:
-                    votes.update(holders[feature])
-            candidates = [name for name, _ in votes.most_common()]
-            self._adopt(subject, self._closest(subject, candidates, SIMILARITY_ALONE))
+            votes = Counter(n for f in features if len(holders[f]) <= MAX_CANDIDATES for n in holders[f])
+            candidates = sorted(votes, key=lambda name: (-votes[name], name))[:MAX_CANDIDATES]
+            alike = [n for n in candidates if similarity(features, self._resemblance.of_program(n)) >= ALIKE]
+            self._pair(subject, _without_siblings(subject, alike), ALIKE)
+
+    def _callers_of(self, features: Iterable[Feature]) -> list[str]:
+        """The new functions that call one of the rare callees among `features`."""
+        program = self._program
+        calls = Groups(program.call_callee, len(program.names))
+        callers: set[int] = set()
+        for callee in features:
+            if isinstance(callee, str):
+                row = program.names.find(self._outlines.callees.linkage_name(callee))
+                if row != ABSENT and len(rows := calls.rows(row)) <= MAX_CANDIDATES**2:
+                    callers.update(program.site_function[program.call_site[call]] for call in rows)
+        names = {program.names.texts[program.function_name[function]] for function in callers}
+        return sorted(names & self._newcomers.keys())
+
+    @cached_property
+    def _newcomers(self) -> dict[str, None]:
+        """The functions that the profile has never heard of, in the program's order."""
+        claimed = {function for subject in self._subjects.every for function in subject.definitions}
+        texts = self._program.names.texts
+        return {texts[row]: None for f, row in enumerate(self._program.function_name) if f not in claimed}
+
+    @cached_property
+    def _out_of_line(self) -> set[Subject]:
+        """Unlike inlined code, these do not vanish because the optimiser decides differently."""
+        profile = self._profile
+        rows = map(profile.find_top_level, range(len(profile.names)))
+        return {self._subjects.of_name(profile.instance_name[row]) for row in rows if row != ABSENT}
 
     def _still_missing(self) -> list[Subject]:
         self._missing = [subject for subject in self._missing if subject.is_missing]
         return self._missing
 
-    def _index(self, key: Callable[[str], str]) -> dict[str, list[str]]:
-        index: dict[str, list[str]] = {}
-        if self._still_missing():
-            for name in self._unclaimed:
-                index.setdefault(key(name), []).append(name)
-        return index
+    def _sharing(self, key: Callable[[str], str], subjects: list[Subject]) -> list[tuple[Subject, list[str]]]:
+        """Each subject with the first few new functions whose names have the same key, if there are any."""
+        keys = {subject: key(subject.name) for subject in subjects}
+        index: dict[str, list[str]] = {wanted: [] for wanted in keys.values()}
+        for name in self._newcomers if index else ():
+            names = index.get(key(name))
+            if names is not None and len(names) <= MAX_CANDIDATES:
+                names.append(name)
+        return [(subject, index[wanted]) for subject, wanted in keys.items() if index[wanted]]
 
-    def _closest(self, subject: Subject, candidates: list[str], least: float) -> str | None:
-        candidates = candidates[:MAX_CANDIDATES]
-        if least:
-            candidates = [name for name in candidates if name in self._unclaimed]
-        if not candidates:
-            return None
-        features = self._profile_features(subject)
-        similarity = {name: _similarity(features, self._program_features(name)) for name in candidates}
-        best = max(candidates, key=similarity.__getitem__)
-        return best if similarity[best] >= least else None
+    def _is_distinct(self, subject: Subject, needed: int) -> bool:
+        return distinctiveness(self._features(subject)) >= needed
 
-    def _adopt(self, subject: Subject, successor: str | None, rename: Rename | None = None) -> None:
-        if successor is not None:
-            same_base = base_name(subject.name) == base_name(successor)
-            self._unclaimed.pop(successor, None)
-            self._binder.adopt(subject, successor, rename or (Rename.SIGNATURE if same_base else Rename.NAME))
+    def _similarity(self, subject: Subject, name: str) -> float:
+        return similarity(self._features(subject), self._resemblance.of_program(name))
 
-    def _profile_features(self, subject: Subject) -> set[_Feature]:
-        return _features(self._outlines.of_profile(subject))
+    def _closest(self, subject: Subject, candidates: list[str]) -> str:
+        if len(candidates) == 1:
+            return candidates[0]
+        return max(candidates[:MAX_CANDIDATES], key=lambda name: self._similarity(subject, name))
 
-    def _program_features(self, name: str) -> set[_Feature]:
-        candidate = Subject(0, name)
-        self._binder.define(candidate, self._binder.definitions(name))
-        return _features(self._outlines.of_program(candidate))
+    def _pair(self, subject: Subject, candidates: list[str], least: float) -> None:
+        """Adopt the closest of the candidates that are still free, if it is close enough."""
+        candidates = [name for name in candidates if name in self._newcomers]
+        if not candidates or self._similarity(subject, best := self._closest(subject, candidates)) < least:
+            return
+        if without_rust_hash(subject.name) == without_rust_hash(best):
+            self._adopt(subject, best, Rename.RUST_HASH)
+        elif base_name(subject.name) != base_name(best):
+            self._adopt(subject, best, Rename.NAME)
+        else:
+            self._adopt(subject, best, Rename.SIGNATURE)
+            if (change := _scope_change(subject.name, best)) != _NO_CHANGE:
+                self._scope_changes[change] += 1
 
-
-def _features(outline: Outline) -> set[_Feature]:
-    features: set[_Feature] = set()
-    for offset, line in outline.lines.items():
-        features.update((offset, discriminator) for discriminator in line.discriminators)
-        features.update(line.callees)
-    return features
+    def _adopt(self, subject: Subject, successor: str, rename: Rename) -> None:
+        self._newcomers.pop(successor, None)
+        self._binder.adopt(subject, successor, rename)
+        self._pending.append(subject)
 
 
-def _similarity(profiled: set[_Feature], code: set[_Feature]) -> float:
-    """A profile may leave out cold lines, so what only the code has counts little."""
-    if not profiled:
-        return SIMILARITY_WITH_A_HINT
-    return len(profiled & code) / (len(profiled) + len(code - profiled) / 4)
+def _without_siblings(subject: Subject, names: list[str]) -> list[str]:
+    """A template's instances all look alike, and the optimiser can leave no trace of one."""
+    return [name for name in names if not are_instances_of_one_template(subject.name, name)]
+
+
+def _scope_change(old: str, new: str) -> _ScopeChange:
+    before, after = scopes(old), scopes(new)
+    return before - after, after - before
+
+
+def _longest_first(word: str) -> tuple[int, str]:
+    return -len(word), word

@@ -2,7 +2,9 @@
 
 import hashlib
 import re
+from functools import lru_cache
 
+from samplecheck.model.brackets import skip_brackets
 from samplecheck.model.tables import encode_name
 
 _UNIQUE_SUFFIX = re.compile(r"\.__uniq\.\d+")
@@ -16,18 +18,24 @@ _RUST_LEGACY_HASH = re.compile(r"17h[0-9a-f]{16}E$")
 _RUST_CRATE_HASH = re.compile(r"Cs[0-9a-zA-Z]+_")
 # The variants of a constructor or destructor: deleting, complete, base and unified.
 STRUCTOR_VARIANT = re.compile(r"([CD])[0-5](?=[EIB])")
-_INNERMOST_BRACKETS = re.compile(r"<[^<>]*>|\([^()]*\)|\[[^\[\]]*\]")
-_OPERATOR = re.compile(r"\boperator(\(\)|\[\]|[^\w\s(]+)")
 # The pieces of a demangled name. An operator's brackets and spaces are part of its piece.
 _PIECE = re.compile(
-    r"operator(?:\(\)|<=>|<<=?|>>=?|->\*?|[<>]=?| \w+)|\(anonymous namespace\)|\(\)|->|\w+|.", re.DOTALL
+    r"operator(?:\(\)|<=>|<<=?|>>=?|->\*?|[<>]=?| \w+)|\(anonymous namespace\)|\(\)|->|::| \(\.|\w+|.",
+    re.DOTALL,
 )
-_NESTING = {"<": 1, "(": 1, ">": -1, ")": -1}
+_PARAMETERS = ("()", "(...)")
+_TYPES = ("<...>", *_PARAMETERS)
 
 
 def source_name(name: str) -> str:
     """The function that a clone or a split-off part was made from. `.__uniq.N` stays."""
     return (_CLONE_SUFFIX.sub("", name) or name) if "." in name else name
+
+
+def unique_suffix(name: str) -> str:
+    """Empty where there is none."""
+    found = _UNIQUE_SUFFIX.search(name) if "." in name else None
+    return found[0] if found else ""
 
 
 def without_unique_suffix(name: str) -> str:
@@ -41,17 +49,6 @@ def without_rust_hash(name: str) -> str:
         # Back references count bytes, so they change with the length of a hash.
         return display_name(name) if _RUST_CRATE_HASH.search(name) else name
     return _RUST_LEGACY_HASH.sub("E", name)
-
-
-def base_name(name: str) -> str:
-    """The name without namespace, class, template arguments or parameters."""
-    text = display_name(without_rust_hash(without_unique_suffix(name)))
-    text = _OPERATOR.sub(lambda found: "operator" + found[1].encode().hex(), text)
-    removed = 1
-    while removed:
-        text, removed = _INNERMOST_BRACKETS.subn("", text)
-    words = [word for word in text.rpartition("::")[2].split() if word.strip("&") not in ("", "const")]
-    return words[-1] if words else name
 
 
 def name_hash(name: str) -> int:
@@ -73,22 +70,63 @@ def display_name(name: str) -> str:
 
 def without_types(demangled: str) -> str:
     """`void ns::Map<int>::put(int) const` becomes `ns::Map<...>::put(...) const`."""
-    kept: list[str] = []
-    depth = 0
+    return "".join(short for short, _ in _pieces(demangled))
+
+
+def qualified_name(name: str) -> str:
+    """What overloads share: `ns::Map<int>::put`."""
+    return "".join(full for _, full in _up_to_parameters(name))
+
+
+def base_name(name: str) -> str:
+    """The name without namespace, class, template arguments or parameters."""
+    return _components(name)[-1]
+
+
+def scopes(name: str) -> frozenset[str]:
+    """The namespaces and classes around a function, without their template arguments."""
+    return frozenset(_components(name)[:-1])
+
+
+def are_instances_of_one_template(name: str, other: str) -> bool:
+    if _RUST_LEGACY_HASH.search(name):  # which stands for the generic arguments too
+        return without_rust_hash(name) == without_rust_hash(other)
+    return _components(name) == _components(other) and qualified_name(name) != qualified_name(other)
+
+
+def _components(name: str) -> list[str]:
+    bare = "".join(short for short, _ in _up_to_parameters(name) if short not in _TYPES)
+    return bare.rstrip(":").split("::")
+
+
+@lru_cache(maxsize=16)
+def _up_to_parameters(name: str) -> list[tuple[str, str]]:
+    pieces = _pieces(display_name(without_rust_hash(without_unique_suffix(name))))
+    # The parameters of the function around a lambda or a local class are part of its scope.
+    for index in reversed(range(len(pieces))):
+        if pieces[index][0] == "::":
+            break
+        if pieces[index][0] in _PARAMETERS:
+            return pieces[:index]
+    return pieces
+
+
+def _pieces(demangled: str) -> list[tuple[str, str]]:
+    """Each piece after the return type, without its types and with them."""
+    pieces: list[tuple[str, str]] = []
     may_be_return_type = True
-    for piece in _PIECE.findall(demangled):
-        if depth:
-            depth += _NESTING.get(piece, 0)
-        elif piece == "<" and (not kept or kept[-1] == ":"):
-            # Rust's `<Type as Trait>::method` says whose method it is.
-            kept.append(piece)
-            may_be_return_type = False
-        elif piece in ("<", "("):
-            kept.append("<...>" if piece == "<" else "(...)")
-            depth = 1
-        elif piece == " " and may_be_return_type:
-            kept.clear()
-        else:
-            kept.append(piece)
-        may_be_return_type &= not (kept and kept[-1] in ("()", "(...)"))
-    return "".join(kept)
+    end = 0
+    while found := _PIECE.match(demangled, end):
+        short, end = found[0], found.end()
+        if short == "<" and (not pieces or demangled.startswith("impl ", end)):
+            may_be_return_type = False  # Rust's `<Type as Trait>::method` says whose method it is.
+        elif short in ("<", "("):
+            short, end = "<...>" if short == "<" else "(...)", skip_brackets(demangled, found.start())
+        elif short == " " and may_be_return_type:
+            pieces.clear()
+            continue
+        elif short == " (.":
+            break  # the symbol's suffix
+        may_be_return_type &= short not in _PARAMETERS
+        pieces.append((short, demangled[found.start() : end]))
+    return pieces

@@ -62,6 +62,10 @@ class Program:
         # Names of one piece of code (aliases, folded functions) map to the same list. It starts
         # with the name that the debug information uses.
         self.aliases: dict[str, list[str]] = {}
+        # The functions that describe the code of a symbol under another name: where the symbol is
+        # that code's only one, and where there are more, as after folding.
+        self.own_symbols: dict[str, list[int]] = {}
+        self.shared_symbols: dict[str, list[int]] = {}
         # Functions that a target calls but expects from another file.
         self.imports: set[str] = set()
 
@@ -148,6 +152,15 @@ class Program:
                 )
         functions.reindex()
         sites.reindex()
+
+    def add_symbols(self, symbols: list[str], functions: list[int]) -> None:
+        """`symbols` are all the names of one piece of code, and `functions` describe it."""
+        described = [self.names.texts[self.function_name[function]] for function in functions]
+        self.add_aliases(described + symbols)
+        table = self.own_symbols if len(set(symbols)) == 1 else self.shared_symbols
+        for symbol in symbols:
+            if symbol not in described:
+                table.setdefault(symbol, []).extend(functions)
 
     def add_aliases(self, names: list[str]) -> None:
         distinct = list(dict.fromkeys(names))

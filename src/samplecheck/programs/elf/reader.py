@@ -43,7 +43,6 @@ def read_elf(
     target = Target(file.path, "elf", image.architecture, image.build_id)
     if image.code_ranges():
         _ElfReader(image, target, program, debug_files).read(advance)
-        program.probe_readers += probe_readers(image)
     elif any(name.startswith(".gnu.lto_") for name in image.section_names()):
         _warn(program, target, gaps.GCC_BYTECODE)
         program.blind_spot = gaps.GCC_BYTECODE
@@ -69,6 +68,7 @@ class _ElfReader:
         except MissingDebugFileError as error:
             self._lost = self._report(error)
         self._symbols = read_symbols(image, separate)
+        program.probe_readers += probe_readers(image) or probe_readers(separate or image)
         self._split = SplitUnits([image, separate] if separate else [image], debug_files)
         self._debug = DebugInfo(separate or image, supplement, self._split, self._symbols, program)
         self._memory = ElfMemory(image, self._symbols)
@@ -214,19 +214,16 @@ class _ElfReader:
     def _add_symbols(self) -> None:
         program, target = self._program, self._target
         texts = program.names.texts
-        described = {
-            address: [texts[program.function_name[function]] for function in functions]
-            for address, functions in self._described.items()
-        }
-        described_names = {name for names in described.values() for name in names}
+        described_names = {texts[program.function_name[f]] for some in self._described.values() for f in some}
         claims = gaps.AddressMap(self._claims)
         has_undescribed_code = False
         program.imports |= self._symbols.imports
         for address, symbols in self._symbols.functions.items():
             names = [source_name(symbol) for symbol in symbols]
-            program.add_aliases(described.get(address, []) + names)
-            if address in described:
+            if address in self._described:
+                program.add_symbols(names, self._described[address])
                 continue
+            program.add_aliases(names)
             claim = claims.get(as_bits(address))
             # The cold part of a described function, or a second entry point.
             if claim is self._no_debug_info and not described_names.isdisjoint(names):

@@ -90,6 +90,7 @@ class _ModuleReader:
             f"build every source file with {units[0].compiler.debug_flags}",
         )
         described = []
+        functions: dict[str, int] = {}
         names: dict[str, list[str]] = {}
         for definition in module.definitions:
             advance(definition.start / len(module.text))
@@ -101,7 +102,10 @@ class _ModuleReader:
                 continue
             _, name, line, file = self._metadata.subprogram(definition.subprogram)
             names[definition.symbol].insert(0, name)
-            self._add_code(body, program.add_body(self._function(name, line, file), body))
+            function = self._function(name, line, file)
+            program.add_symbols([source_name(definition.symbol)], [function])
+            self._add_code(body, program.add_body(function, body))
+            functions[definition.symbol] = function
             described.append(
                 IrFunction(definition.symbol, module.suffix_policy(definition), file, line, body)
             )
@@ -109,6 +113,8 @@ class _ModuleReader:
         for alias, target in module.aliases.items():
             if target in names:
                 names[target].append(source_name(alias))
+            if target in functions:
+                program.add_symbols([source_name(target), source_name(alias)], [functions[target]])
         for group in names.values():
             program.add_aliases(group)
         program.imports.update(name for name in module.declarations if not name.startswith("llvm."))
