@@ -12,24 +12,32 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from samplecheck.analysis.outlines import Line, Outline
-from samplecheck.analysis.subjects import REWRITTEN, Subject
+from samplecheck.analysis.subjects import Subject
 
+# What a line of the profile finds at its supposed place in the program.
 HAS_CODE: Final = 0.7
+HAS_CODE_IN_COMPLETE_PROFILE: Final = 1.7  # it also accounts for a line that would be left over
 NO_CODE: Final = -2.5
+NO_CODE_AGAIN: Final = -1.8  # optimisers remove neighbouring lines together
 SAME_DISCRIMINATOR: Final = 1.0
 ABSENT_DISCRIMINATOR: Final = -0.7
 EXTRA_DISCRIMINATOR: Final = -0.3
+MOST_DISCRIMINATORS: Final = 3
 SAME_CALLEE: Final = 2.0  # and more, the fewer lines call it
-INDIRECT_CALLEE: Final = 1.5
+POSSIBLE_CALLEE: Final = 1.5
 ABSENT_CALL: Final = -2.0
 ABSENT_INLINEE: Final = -1.0
-EXTRA_CALLEE: Final = -0.7
+CALLED_ELSEWHERE: Final = -1.5
+EXTRA_INLINEE: Final = -0.7
+# Compilers disagree about the line of a macro argument, so no single line is ever conclusive.
+MOST_FOR_ONE_LINE: Final = 5.0
 
-CHANGE: Final = -4.0
-CHANGE_PER_DOUBLING: Final = -0.4
+# What a change of shift costs. It is less likely at any one place of a long function, and when it is far.
+CHANGE: Final = -2.5
+CHANGE_PER_LOG_LINES: Final = -0.7
+CHANGE_PER_LOG_DISTANCE: Final = -0.6
 CHANGE_PER_OVERLAP: Final = -1.5
 LONGEST_OVERLAP: Final = 4
-REWRITE: Final = -6.0
 
 # These keep the cost linear in the length of the function.
 MAX_SHIFTS: Final = 40
@@ -42,11 +50,13 @@ _TIE_BREAK: Final = 1e-6
 
 
 class Alignment:
-    def __init__(self, moves: dict[int, int], gain: float) -> None:
-        # By the profile's offset: how far the line moved down, or REWRITTEN. Unmoved lines are absent.
+    def __init__(self, moves: dict[int, int], gain: float, rests_on_one_key: bool) -> None:
+        # By the profile's offset: how far the line moved down. Unmoved lines are absent.
         self.moves = moves
         # How much better these moves explain the profile than no move at all.
         self.gain = gain
+        # Whether all that speaks for them is a single line without code.
+        self.rests_on_one_key = rests_on_one_key
 
 
 class Scorer:
@@ -59,18 +69,19 @@ class Scorer:
         self._strangers = strangers
         self._is_complete = is_complete
 
-    def score(self, line: Line, shift: i64) -> float:
-        if shift == REWRITTEN:
-            return 0.0
+    def score(self, line: Line, shift: i64, above: Line | None) -> float:
+        """`above` is the profile's previous line."""
         if shift and (line.offset == 0 or line.offset + shift <= 0):
             return _IMPOSSIBLE  # offsets count from the function's first line, so that one cannot move
-        return self.score_at(line, line.offset + shift)
+        again = above is not None and above.offset + shift not in self.code.lines
+        return self.score_at(line, line.offset + shift, again)
 
-    def score_at(self, line: Line, offset: i64) -> float:
+    def score_at(self, line: Line, offset: i64, after_no_code: bool = False) -> float:
         other = self.code.lines.get(offset)
         if other is None:
-            return NO_CODE + self._absence(line)
-        return HAS_CODE + self._discriminators(line, other) + self._callees(line, other)
+            return (NO_CODE_AGAIN if after_no_code else NO_CODE) + self._absence(line)
+        score = HAS_CODE_IN_COMPLETE_PROFILE if self._is_complete else HAS_CODE
+        return min(score + self._discriminators(line, other) + self._callees(line, other), MOST_FOR_ONE_LINE)
 
     def _discriminators(self, line: Line, other: Line) -> float:
         same = absent = 0
@@ -79,14 +90,15 @@ class Scorer:
                 absent += 1
             elif discriminator:
                 same += 1
-        score = SAME_DISCRIMINATOR * min(same, 3) + ABSENT_DISCRIMINATOR * min(absent, 3)
+        score = SAME_DISCRIMINATOR * min(same, MOST_DISCRIMINATORS)
+        score += ABSENT_DISCRIMINATOR * min(absent, MOST_DISCRIMINATORS)
         if self._is_complete and len(other.discriminators) > len(line.discriminators) - absent:
             score += EXTRA_DISCRIMINATOR
         return score
 
     def _callees(self, line: Line, other: Line) -> float:
         if not line.callees:
-            return EXTRA_CALLEE if self._is_complete and False in other.callees.values() else 0.0
+            return EXTRA_INLINEE if self._is_complete and False in other.callees.values() else 0.0
         fewest_lines = 0
         for callee in line.callees:
             if callee in other.callees:
@@ -95,10 +107,11 @@ class Scorer:
         if fewest_lines:
             return SAME_CALLEE + math.log(len(self.code.lines) / fewest_lines)
         if other.calls_indirectly:
-            return INDIRECT_CALLEE
+            return POSSIBLE_CALLEE
         if other.callees and all(callee in self._strangers for callee in line.callees):
-            return INDIRECT_CALLEE  # it may be the same function under a new name
-        return self._absence(line)
+            return POSSIBLE_CALLEE  # it may be the same function under a new name
+        called_once = any(len(self.offsets_by_callee.get(callee, [])) == 1 for callee in line.callees)
+        return self._absence(line) + (CALLED_ELSEWHERE if called_once else 0.0)
 
     def _absence(self, line: Line) -> float:
         if not line.callees:
@@ -113,9 +126,11 @@ def align(profiled: Outline, scorer: Scorer) -> Alignment:
     totals = vec[float]([0.0] + [_IMPOSSIBLE] * (states - 1))
     came_from = vec[i64]([0] * (len(lines) * states))
     unmoved = 0.0
-    previous_offset: i64 = 0
+    above: Line | None = None
+    place_of_change = CHANGE_PER_LOG_LINES * math.log(float(max(len(lines), 1)))
     for index in range(i64(len(lines))):
         line = lines[index]
+        gap = line.offset if above is None else line.offset - above.offset
         before = totals[:]
         leader = _best(before)
         for state in range(states):
@@ -123,16 +138,14 @@ def align(profiled: Outline, scorer: Scorer) -> Alignment:
             total = before[state]
             # Every path that is worth switching from leads so far, or has not moved.
             for other in (leader, i64(0)):
-                switched = before[other] + _change(
-                    shifts[other], shifts[state], line.offset - previous_offset
-                )
+                switched = before[other] + place_of_change + _change(shifts[other], shifts[state], gap)
                 if other != state and switched > total:
                     origin = other
                     total = switched
             came_from[index * states + state] = origin
-            totals[state] = total + scorer.score(line, shifts[state]) + (_TIE_BREAK if state else 0.0)
-        unmoved += scorer.score(line, 0)
-        previous_offset = line.offset
+            totals[state] = total + scorer.score(line, shifts[state], above) + (_TIE_BREAK if state else 0.0)
+        unmoved += scorer.score(line, 0, above)
+        above = line
 
     state = _best(totals)
     gain = totals[state] - unmoved
@@ -141,7 +154,9 @@ def align(profiled: Outline, scorer: Scorer) -> Alignment:
         if state:
             moves[lines[index].offset] = shifts[state]
         state = came_from[index * states + state]
-    return Alignment(moves, gain)
+    absent = [offset for offset in moves if offset not in scorer.code.lines]
+    has_callees = any(profiled.lines[offset].callees for offset in moves)
+    return Alignment(moves, gain, len(absent) <= 1 and not has_callees)
 
 
 def _best(totals: vec[float]) -> i64:
@@ -154,10 +169,8 @@ def _best(totals: vec[float]) -> i64:
 
 def _change(before: i64, after: i64, gap: i64) -> float:
     """The score of a new shift, `gap` lines below the last line that had the old one."""
-    if before == REWRITTEN or after == REWRITTEN:
-        return REWRITE if after == REWRITTEN else CHANGE
     step = after - before
-    score = CHANGE + CHANGE_PER_DOUBLING * math.log(float(max(step, -step, 1))) / math.log(2.0)
+    score = CHANGE + CHANGE_PER_LOG_DISTANCE * math.log(float(max(step, -step, 1)))
     # Moving up further than the gap allows means that profiled lines were deleted or reordered.
     overlap = 1 - gap - step
     return score + CHANGE_PER_OVERLAP * float(min(overlap, LONGEST_OVERLAP)) if overlap > 0 else score
@@ -182,4 +195,4 @@ def _states(lines: list[Line], scorer: Scorer) -> list[int]:
         votes[max(code) - lines[-1].offset] = math.inf
     votes.pop(0, None)
     ranked = sorted([(-weight, abs(shift), shift) for shift, weight in votes.items()])
-    return [0, *(shift for _, _, shift in ranked[:MAX_SHIFTS]), REWRITTEN]
+    return [0, *[shift for _, _, shift in ranked[:MAX_SHIFTS]]]

@@ -9,6 +9,7 @@ from samplecheck.analysis.gaps import correct_starts, spread_gaps
 from samplecheck.analysis.outlines import Outlines
 from samplecheck.analysis.probes import ProbeDriftFinder, compare_checksums, keyed_by_probes, read_probes
 from samplecheck.analysis.renames import RenameFinder
+from samplecheck.analysis.strays import unjudge_strays
 from samplecheck.analysis.subjects import Subject, Subjects
 from samplecheck.analysis.tracker import Fates, ProgramKeys
 from samplecheck.model.probes import Probes
@@ -69,8 +70,8 @@ def _match(
     else:
         correct_starts(profile, program, subjects)
     spread_gaps(profile, program, subjects)
-    keys = ProgramKeys(profile, program, subjects)
     outlines = Outlines(profile, program, subjects)
+    keys = ProgramKeys(profile, program, subjects, outlines.templates)
     renames = RenameFinder(profile, program, subjects, binder, outlines, probes)
     drift = (ProbeDriftFinder if probes else DriftFinder)(
         program, outlines, is_complete=0 in profile.record_count
@@ -90,4 +91,6 @@ def _match(
             comparison.profiled = outlines.of_profile(comparison.subject)
     drift.find_miscalls(comparisons)
     drift.find_moves(drift.compare(renamed), len(renamed))
-    return Matching(profile, program, subjects, Fates(profile, subjects, keys), outlines)
+    fates = Fates(profile, subjects, keys)
+    unjudge_strays(profile, subjects, fates)
+    return Matching(profile, program, subjects, fates, outlines)

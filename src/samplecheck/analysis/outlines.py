@@ -7,8 +7,9 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from samplecheck.analysis.callees import CalleeNames
-from samplecheck.analysis.keys import profile_key, program_keys
+from samplecheck.analysis.keys import profile_key
 from samplecheck.analysis.subjects import Subject, Subjects
+from samplecheck.analysis.templates import Templates
 from samplecheck.model.location import discriminator_of, offset_of
 from samplecheck.model.profile import Profile, unsigned
 from samplecheck.model.program import ANY_CALLEE, Program
@@ -47,6 +48,14 @@ class Outline:
             callees = self.line(offset).callees
             callees[callee] = is_called or callees.get(callee, False)
 
+    def last_call(self) -> int:
+        """The offset of the last line with a callee, or 0."""
+        return max([offset for offset, line in self.lines.items() if line.callees], default=0)
+
+    def drop_from(self, first: int) -> list[Line]:
+        """Remove and return the lines from this offset on."""
+        return [self.lines.pop(offset) for offset in list(self.lines) if offset >= first]
+
     def offsets_by_callee(self) -> dict[str, list[int]]:
         offsets: dict[str, list[int]] = {}
         for line in self.lines.values():
@@ -71,7 +80,7 @@ class Outlines:
         self._targets = Groups(vec[i64]([record_owners[row] for row in profile.target_record]), count)
         self._inlinees = Groups(callers, count)
         functions = program.site_function
-        self._sites = Groups(functions, len(program.function_name))
+        self.templates = Templates(program, Groups(functions, len(program.function_name)))
         self._calls = Groups(
             vec[i64]([functions[site] for site in program.call_site]), len(program.function_name)
         )
@@ -104,10 +113,9 @@ class Outlines:
         locations = program.site_location
         outline = Outline()
         for function in subject.definitions:
-            for site in self._sites.rows(function):
-                if subject.is_body_line(offset_of(locations[site])):
-                    for key in program_keys(locations[site], subject.traits):
-                        outline.add_key(key)
+            for key in self.templates.keys(function, subject.traits):
+                if subject.is_body_line(offset_of(key)):
+                    outline.add_key(key)
             for call in self._calls.rows(function):
                 offset = offset_of(locations[program.call_site[call]])
                 callee = program.call_callee[call]

@@ -44,6 +44,8 @@ class Subject:
         self.definitions: list[int] = []
         self.start_lines: list[int] = []
         self.traits: i64 = 0
+        # The offset at which the next function starts, once someone has asked.
+        self.end: i64 = FIRST_WRAPPED_OFFSET
         # With definitions, a gap means that they are not the whole story: what does not match is unjudged.
         self.gap: Gap | None = None
         # If set, the definitions are those of the function's likely successor.

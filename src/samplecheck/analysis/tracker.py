@@ -7,6 +7,7 @@ from mypy_extensions import i64
 
 from samplecheck.analysis.keys import profile_key, program_key, program_keys
 from samplecheck.analysis.subjects import REWRITTEN, Subject, Subjects
+from samplecheck.analysis.templates import Templates
 from samplecheck.model.location import discriminator_of, offset_of
 from samplecheck.model.profile import Profile
 from samplecheck.model.program import GCC_DISCRIMINATORS, Program
@@ -27,8 +28,9 @@ FATES: Final = 8
 class ProgramKeys:
     """The keys and calls that the program has for each subject."""
 
-    def __init__(self, profile: Profile, program: Program, subjects: Subjects) -> None:
+    def __init__(self, profile: Profile, program: Program, subjects: Subjects, templates: Templates) -> None:
         self._profile = profile
+        self._templates = templates
         self._subjects = subjects
         self._keys = PairTable()
         # Pairs of a row of `_keys` and a row of the program's names.
@@ -83,7 +85,12 @@ class ProgramKeys:
     def has(self, subject: Subject, location: i64) -> bool:
         if subject.last_probe != ABSENT:
             return 0 < offset_of(location) <= subject.last_probe
-        return self._find(subject, location) != ABSENT
+        if self._find(subject, location) != ABSENT:
+            return True
+        if not subject.is_body_line(offset_of(location)):
+            return False
+        key = profile_key(location, self._profile.keys, subject.traits)
+        return any(key in self._templates.keys(function, subject.traits) for function in subject.definitions)
 
     def _has_call(self, subject: Subject, location: i64, callee: i64) -> bool:
         key = self._find(subject, location)
@@ -102,7 +109,7 @@ class ProgramKeys:
         is_suspect = vec[bool]([False] * len(subjects.every))
         for record in range(len(instances)):
             subject = subjects.of_name(names[instances[record]])
-            if not self.has(subject, locations[record]) and subject.is_body_line(
+            if self._find(subject, locations[record]) == ABSENT and subject.is_body_line(
                 offset_of(locations[record])
             ):
                 is_suspect[subject.row] = True
