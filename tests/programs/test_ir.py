@@ -93,6 +93,10 @@ def test_markers_and_debug_records_are_not_code(read):
     assert sites(read(module(code))) == {"f:4"}
 
 
+def test_the_opening_brace_will_have_the_prologue(read):
+    assert "f:7" in sites(read(SIMPLE.replace("line: 10,", "line: 10, scopeLine: 17,")))
+
+
 def test_inline_stacks_become_inlined_calls(read):
     program = read(module("define void @f() #0 {\n  call void @k() {1.1 g 2 h -1}\n  ret void\n}"))
     assert calls(program) == {("f:1.2", "g", True), ("g:2", "h", True), ("h:65535", "k", False)}

@@ -33,6 +33,8 @@ class Subprogram(NamedTuple):
     own_name: str
     """The name of its out-of-line copy. The symbol supplies it where there is no linkage name."""
     line: int
+    scope_line: int
+    """The line of its opening brace; 0 if unknown."""
     file: SourceFile
 
 
@@ -140,9 +142,8 @@ class Metadata:
         name = linkage_name or unquote(fields.get("name", ""))
         own_name = linkage_name or source_name(self._symbols.get(node, name))
         file = self.file(fields)
-        self._scopes[node] = _Scope(
-            Subprogram(name, own_name, self._number(node, fields, "line"), file), 0, file
-        )
+        line, scope_line = (self._number(node, fields, key) for key in ("line", "scopeLine"))
+        self._scopes[node] = _Scope(Subprogram(name, own_name, line, scope_line, file), 0, file)
 
     def file(self, owner: dict[str, str]) -> SourceFile:
         node = owner.get("file")

@@ -8,6 +8,7 @@ from samplecheck.model.cfg import Role
 from samplecheck.model.code import Frame, Stack
 from samplecheck.model.filekinds import FileKind, text_encoding
 from samplecheck.model.ir import IrFunction, IrModule
+from samplecheck.model.location import line_offset, pack
 from samplecheck.model.names import source_name
 from samplecheck.model.program import ANY_CALLEE, FLOW_SENSITIVE, NO_DISCRIMINATORS, UNOPTIMISED, Program
 from samplecheck.model.targets import Compiler, DebugLevel, Gap, SourceFile, Target, Unit
@@ -100,12 +101,15 @@ class _ModuleReader:
                 body.statements()  # It can be damaged all the same.
                 program.gaps[source_name(definition.symbol)] = gap
                 continue
-            _, name, line, file = self._metadata.subprogram(definition.subprogram)
+            _, name, line, scope_line, file = self._metadata.subprogram(definition.subprogram)
             names[definition.symbol].insert(0, name)
             function = self._function(name, line, file)
             program.add_symbols([source_name(definition.symbol)], [function])
             self._add_code(body, program.add_body(function, body))
             functions[definition.symbol] = function
+            if scope_line:
+                # No instruction is there yet, but the back end puts the prologue on this line.
+                program.add_site(function, pack(line_offset(scope_line, line), 0))
             described.append(
                 IrFunction(definition.symbol, module.suffix_policy(definition), file, line, body)
             )
