@@ -210,6 +210,7 @@ def test_a_file_that_is_cut_off_anywhere_is_refused(read):
         ("line: 12", "line: 4294967296", "line 16: !7 has a line that is not a 32-bit number"),
         ("\n!7 =", "\n!6 =", "line 16: !6 is defined twice"),
         ("ret void", "br label %nowhere", "line 3: there is no block %nowhere"),
+        ("@g(), ", "noundef " * 99 + ", ", "line 2: the call has no callee"),
         ("ret void", "fence acquire", "line 4: the last block has no terminator"),
     ],
 )

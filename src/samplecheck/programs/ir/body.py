@@ -20,7 +20,7 @@ _LINE = re.compile(
     r"|(?!#dbg_)(?P<foreign>[^;\s]))"
 )
 _CALLEE = re.compile(
-    rf'(?:{STRING}|[-\w$.]++|[^"])*?'
+    rf'(?:{STRING}|[-\w$.]++|[^-\w$."])*?'
     rf"(?:@(?P<symbol>{NAME})(?: ?\(|(?P<cast> to ))|(?P<pointer>%{NAME}\()"
     r"| asm |\)\(| (?:null|undef|poison)\()"
 )
@@ -48,11 +48,11 @@ class IrBody:
         return list(dict.fromkeys(filter(None, map(self._statement, self._lines()))))
 
     def calls(self) -> list[Call]:
+        stack = self._module.metadata.stack
         return [
-            Call(instruction.stack, instruction.callee)
-            for block in self.cfg().blocks
-            for instruction in block.instructions
-            if instruction.callee or instruction.role is Role.INDIRECT_CALL
+            Call(stack(location), callee)
+            for location, role, callee in self.statements()
+            if callee or role is Role.INDIRECT_CALL
         ]
 
     def cfg(self) -> Cfg:
