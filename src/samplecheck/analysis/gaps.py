@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 
-from samplecheck.analysis.alignment import Scorer
+from samplecheck.analysis.alignment import Scorer, align
 from samplecheck.analysis.drift import Comparison, DriftFinder
 from samplecheck.analysis.outlines import Outlines
-from samplecheck.analysis.subjects import Subject, Subjects
+from samplecheck.analysis.subjects import REWRITTEN, Subject, Subjects
 from samplecheck.model.profile import Profile
 from samplecheck.model.program import ESTIMATED_START, Program
 from samplecheck.model.tables import ABSENT
@@ -74,10 +74,21 @@ def correct_starts(profile: Profile, program: Program, subjects: Subjects) -> No
     parts = [_part(s, f, program) for s in estimated for f in s.definitions if traits[f] & ESTIMATED_START]
     if not parts:
         return
-    comparisons = DriftFinder(program, Outlines(profile, program, subjects), is_complete=False).compare(parts)
+    comparisons = _compare(parts, profile, program, subjects)
     program.move_starts({c.subject.definitions[0]: _start_error(c) for c in comparisons})
     for subject in subjects.every:
         subject.start_lines = [program.function_line[function] for function in subject.definitions]
+
+    # With a gap, lines that seem to have moved prove no drift, but the keys that match may do so by chance.
+    for comparison in _compare([s for s in estimated if s.gap], profile, program, subjects):
+        moves = align(comparison.profiled, Scorer(comparison.code, {}, is_complete=False)).moves
+        if any(distance != REWRITTEN for distance in moves.values()):
+            comparison.subject.definitions = []
+            comparison.subject.start_lines = []
+
+
+def _compare(chosen: list[Subject], profile: Profile, program: Program, subjects: Subjects) -> list[Comparison]:
+    return DriftFinder(program, Outlines(profile, program, subjects), is_complete=False).compare(chosen)
 
 
 def _part(subject: Subject, function: int, program: Program) -> Subject:

@@ -30,6 +30,8 @@ class Decoded(NamedTuple):
     unit: DwarfUnit | None
     """None for a line table that no unit owns."""
     is_estimated: bool
+    missing: MissingDebugFileError | None = None
+    """Set if the unit is only a skeleton, which describes the functions that have inlined calls."""
 
 
 class DebugInfo:
@@ -90,17 +92,19 @@ class DebugInfo:
             return Decoded(self._estimated(self.bare_table(~key), has_entries=False), None, True)
         unit = DwarfUnit(self.file, key)
         declarations = self._declarations
+        missing = None
         if unit.is_skeleton:
             try:
                 unit = self._split.complete(unit)
                 declarations = Declarations(unit.file, self.names)
-            except MissingDebugFileError:
-                if not unit.has_children:  # `-fsplit-dwarf-inlining` leaves enough in the skeleton
+            except MissingDebugFileError as error:
+                if not unit.has_children:  # only `-fsplit-dwarf-inlining` leaves something
                     raise
+                missing = error
         layout = decode_unit(unit, self._code, declarations)
         if _lacks_start_lines(unit, layout):
-            return Decoded(self._estimated(layout, has_entries=True), unit, True)
-        return Decoded(layout, unit, False)
+            return Decoded(self._estimated(layout, has_entries=True), unit, True, missing)
+        return Decoded(layout, unit, False, missing)
 
     def bare_table(self, offset: int) -> UnitLayout:
         return decode_line_table(LineHeader(self.file, offset, ""), self._code)

@@ -174,11 +174,13 @@ class _ElfReader:
             texts = self._program.names.texts
             self._program.gaps.update((texts[declaration.name], gap) for declaration in layout.declarations)
             self._program.blind_spot = gap
+        elif decoded.missing:
+            gap = self._report(decoded.missing)
         self._claim(layout, gap or self._no_debug_info)
         self._target.units.append(unit)
 
     def _describe(self, decoded: Decoded) -> Unit:
-        layout, dwarf, is_estimated = decoded
+        layout, dwarf, is_estimated, _ = decoded
         has_discriminators = layout.rows.has_discriminators
         if dwarf is None:
             level = DebugLevel.LINE_DIRECTIVES_ONLY
@@ -200,7 +202,7 @@ class _ElfReader:
         return traits
 
     def _gap_of(self, decoded: Decoded) -> Gap | None:
-        layout, dwarf, is_estimated = decoded
+        layout, dwarf, is_estimated, _ = decoded
         if dwarf is None:
             return gaps.DIRECTIVES_ONLY
         if not is_estimated:

@@ -99,6 +99,8 @@ class Abbreviation:
 
 
 def _marks(tag: i64, attributes: set[int]) -> i64:
+    if dw.AT_DECLARATION in attributes:
+        return 0  # Clang describes the external functions that a unit calls at every level
     marks: i64 = 0 if attributes.isdisjoint(_CALLS_LISTED) else LISTS_CALLS
     # dwz moves types to units that are imported, and GCC's LTO leaves them with the origins of parameters.
     is_typed = tag == dw.TAG_IMPORTED_UNIT or tag == dw.TAG_FORMAL_PARAMETER
