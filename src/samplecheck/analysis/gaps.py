@@ -87,7 +87,9 @@ def correct_starts(profile: Profile, program: Program, subjects: Subjects) -> No
             comparison.subject.start_lines = []
 
 
-def _compare(chosen: list[Subject], profile: Profile, program: Program, subjects: Subjects) -> list[Comparison]:
+def _compare(
+    chosen: list[Subject], profile: Profile, program: Program, subjects: Subjects
+) -> list[Comparison]:
     return DriftFinder(program, Outlines(profile, program, subjects), is_complete=False).compare(chosen)
 
 
