@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from samplecheck.analysis.alignment import Alignment, Scorer, align
-from samplecheck.analysis.miscalls import find_miscalls
+from samplecheck.analysis.miscalls import calls_traded_places, find_miscalls
 from samplecheck.analysis.outlines import Line, Outline, Outlines
 from samplecheck.analysis.subjects import REWRITTEN, Subject
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET, offset_of
@@ -64,6 +64,8 @@ class DriftFinder:
             if alignment.gain > CERTAIN_GAIN and len(alignment.moves) > 1
         }
         for comparison, alignment in zip(comparisons, alignments, strict=True):
+            if calls_traded_places(comparison.profiled, comparison.code, alignment.moves):
+                continue
             if _is_convincing(alignment, len(certain), functions):
                 comparison.subject.moves = alignment.moves
                 comparison.subject.aligned_offsets = sorted(comparison.profiled.lines)
