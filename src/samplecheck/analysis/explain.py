@@ -7,8 +7,9 @@ from samplecheck.analysis.matcher import Matching
 from samplecheck.analysis.subjects import Subject
 from samplecheck.analysis.weights.blocks import Method, weigh
 from samplecheck.analysis.weights.bodies import Code, hottest_inlined_copy, own_code
-from samplecheck.analysis.weights.counts import Counts, new_offsets
-from samplecheck.analysis.weights.index import Index
+from samplecheck.analysis.weights.copies import Reading
+from samplecheck.analysis.weights.counts import Counts
+from samplecheck.analysis.weights.index import Index, new_offset
 from samplecheck.model.explanation import CallSite, FunctionExplanation, Record, WeightedBlock, WeightedEdge
 from samplecheck.model.location import discriminator_of, line_at, offset_of
 from samplecheck.model.profile import Keys, unsigned
@@ -55,6 +56,8 @@ class _Explainer:
         self._with_hosts = with_hosts
         self._duplicated = duplicated_instances(matching.profile)
         self._has_lines = matching.profile.keys is not Keys.PROBES
+        self._as_read = Reading(self.index)
+        self._undone = Reading(self.index, lambda subject: True)
         self._has_drift = any(subject.has_drifted or subject.rename for subject in matching.subjects.every)
 
     def explain(self, subject: Subject, result: FunctionResult) -> FunctionExplanation:
@@ -82,13 +85,13 @@ class _Explainer:
         index = self.index
         if not self._has_lines:
             return []
-        if (
-            self._with_hosts
-            and index.only_runs_inlined(subject)
-            and (copy := hottest_inlined_copy(index, subject))
-        ):
-            return [copy]
-        return own_code(index, subject)
+        undone = Counts(self._undone)
+        name = self._matching.program_name(subject)
+        if self._with_hosts and name and (not index.bodies(subject) or undone.mostly_runs_inlined(name)):
+            copy = hottest_inlined_copy(index, subject)
+            if copy:
+                return [copy]
+        return list(own_code(index, subject))
 
     def _obstacle(self, subject: Subject) -> str:
         if not subject.definitions:
@@ -111,10 +114,10 @@ class _Explainer:
             graph.notes.append(
                 f"the instruction at {cfg.undecoded[0]:#x} is unknown, so a branch near it may be missing"
             )
-        weights = weigh(cfg, code.host, Counts(self.index), self._method)
+        weights = weigh(cfg, code.host, Counts(self._as_read), self._method)
         undone = weights
         if self._has_drift:
-            undone = weigh(cfg, code.host, Counts(self.index, lambda subject: True), self._method)
+            undone = weigh(cfg, code.host, Counts(self._undone), self._method)
         positions = {block: len(graph.blocks) + position for position, block in enumerate(code.blocks())}
         for index in positions:
             block = cfg.blocks[index]
@@ -137,7 +140,6 @@ class _Explainer:
 
     def _records(self, subject: Subject) -> tuple[Record, ...]:
         index, matching, profile = self.index, self._matching, self._matching.profile
-        places = new_offsets(subject)
         records = []
         for instance in index.instances(subject):
             if self._duplicated[instance]:
@@ -146,6 +148,7 @@ class _Explainer:
             for record in index.records.rows(instance):
                 location = profile.record_location[record]
                 offset = offset_of(location)
+                now = new_offset(subject, offset)
                 outcome, culprit = matching.outcome(record), matching.culprit(record)
                 calls = (
                     (self._name(profile.target_name[target]), unsigned(profile.target_count[target]))
@@ -158,7 +161,7 @@ class _Explainer:
                         samples=unsigned(profile.record_count[record]),
                         outcome=outcome,
                         line=self._line(subject, offset),
-                        moved_to=self._line(subject, places.get(offset)),
+                        moved_to=None if now == offset else self._line(subject, now),
                         blamed=None if culprit is subject or outcome is Outcome.MATCHED else culprit.name,
                         calls=tuple(sorted(calls, key=lambda call: (-call[1], call[0]))),
                         inlined_at=inlined_at,

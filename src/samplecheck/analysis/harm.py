@@ -9,6 +9,7 @@ from samplecheck.analysis.matcher import Matching
 from samplecheck.analysis.subjects import Subject
 from samplecheck.analysis.weights.blocks import Method, Weighing, weigh
 from samplecheck.analysis.weights.bodies import Code, hottest_inlined_copy, own_code
+from samplecheck.analysis.weights.copies import Reading
 from samplecheck.analysis.weights.counts import Counts
 from samplecheck.analysis.weights.index import Index
 from samplecheck.model.profile import Keys
@@ -41,6 +42,7 @@ def with_harm(findings: Findings, matching: Matching) -> Findings:
 class _HarmFinder:
     def __init__(self, matching: Matching) -> None:
         self._index = Index(matching)
+        self._undone = Counts(Reading(self._index, lambda subject: True), pooled=True)
         self._hot = max(hot_threshold(matching.profile), 1)
 
     def harm(self, subject: Subject) -> Harm | None:
@@ -49,12 +51,11 @@ class _HarmFinder:
         None where the function has no code that can be weighed.
         """
         index = self._index
-        code = hottest_inlined_copy(index, subject) if index.only_runs_inlined(subject) else None
-        code = code or max(own_code(index, subject), key=lambda own: len(own.cfg.blocks), default=None)
+        code = next(own_code(index, subject), None) or hottest_inlined_copy(index, subject)
         if code is None or len(code.cfg.blocks) > MAX_BLOCKS:
             return None
-        right = weigh(code.cfg, code.host, Counts(index, lambda other: True), Method())
-        read = weigh(code.cfg, code.host, Counts(index, lambda other: other is not subject), Method())
+        as_read = Counts(Reading(index, lambda other: other is not subject), pooled=True)
+        right, read = (weigh(code.cfg, code.host, counts, Method()) for counts in (self._undone, as_read))
         blocks = code.blocks()
         if not any(right.blocks[block] for block in blocks):
             return None

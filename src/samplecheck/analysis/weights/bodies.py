@@ -1,5 +1,6 @@
 """Chooses the compiled code that shows how a source function runs."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from samplecheck.analysis.subjects import Subject
@@ -30,9 +31,9 @@ class Code:
         return [index for index, block in blocks if self.host == self.function or self.lines(block)]
 
 
-def own_code(index: Index, subject: Subject) -> list[Code]:
+def own_code(index: Index, subject: Subject) -> Iterator[Code]:
     """Those of the function's bodies that can be decoded."""
-    return [code for body in index.bodies(subject) if (code := _code(index, subject, body))]
+    return (code for body in index.bodies(subject) if (code := _code(index, subject, body)))
 
 
 def hottest_inlined_copy(index: Index, subject: Subject) -> Code | None:

@@ -1,10 +1,11 @@
-"""Finds the profile's instances and the program's bodies of a function."""
+"""Finds the profile's instances and the program's bodies of a function, and where its samples now run."""
 
-from collections import defaultdict
+from collections import Counter
 from functools import cached_property
 
 from samplecheck.analysis.matcher import Matching
-from samplecheck.analysis.subjects import Subject
+from samplecheck.analysis.subjects import REWRITTEN, Subject
+from samplecheck.model.location import offset_of
 from samplecheck.model.profile import DUPLICATED_INTO_BASE, unsigned
 from samplecheck.model.tables import ABSENT, Groups
 
@@ -20,11 +21,12 @@ class Index:
         self.records = Groups(profile.record_instance, len(profile.instance_name))
         self.inlinees = Groups(profile.instance_parent, len(profile.instance_name))
         self.targets = Groups(profile.target_record, len(profile.record_count))
+        self._targets_named = Groups(profile.target_name, len(profile.names))
         self._instances = Groups(profile.instance_name, len(profile.names))
         self._spellings = Groups(matching.subjects.rows, len(matching.subjects.every))
         self._bodies = Groups(program.body_function, len(program.function_name))
         self._calls_to = Groups(program.call_callee, len(program.names))
-        self._inliners: dict[Subject, set[int]] = {}
+        self._inlined_at: dict[Subject, dict[int, dict[int | None, bool]]] = {}
 
     def subjects(self, name: str) -> list[Subject]:
         """Several if the profile knows the function under several names."""
@@ -36,6 +38,9 @@ class Index:
     def instances(self, subject: Subject) -> list[int]:
         return [row for name in self._spellings.rows(subject.row) for row in self._instances.rows(name)]
 
+    def bodies(self, subject: Subject) -> list[int]:
+        return [body for function in subject.definitions for body in self._bodies.rows(function)]
+
     def is_duplicate(self, instance: int) -> bool:
         profile = self.matching.profile
         marked = profile.instance_attributes[instance] & DUPLICATED_INTO_BASE
@@ -46,42 +51,77 @@ class Index:
         parent = self.matching.profile.instance_parent[instance]
         if parent == ABSENT:
             return True
-        return self._inlined_into(self.subject_of(instance)).isdisjoint(self.subject_of(parent).definitions)
+        return (
+            self._inliners(self.subject_of(instance)).keys().isdisjoint(self.subject_of(parent).definitions)
+        )
 
-    def only_runs_inlined(self, subject: Subject) -> bool:
-        """It has no body, or none of its samples belong to that."""
-        totals = self.matching.profile.instance_total
-        sampled = [instance for instance in self.instances(subject) if totals[instance]]
-        return not self.bodies(subject) or (bool(sampled) and not any(map(self.runs_out_of_line, sampled)))
-
-    def bodies(self, subject: Subject) -> list[int]:
-        return [body for function in subject.definitions for body in self._bodies.rows(function)]
+    def newly_inlined(self, subject: Subject) -> Counter[int]:
+        """By the caller's instance, the calls in the profile that this build no longer makes."""
+        profile = self.matching.profile
+        inliners = self._inliners(subject)
+        calls: Counter[int] = Counter()
+        for name in self._spellings.rows(subject.row) if inliners else ():
+            for target in self._targets_named.rows(name):
+                record = profile.target_record[target]
+                instance = profile.record_instance[record]
+                caller = self.subject_of(instance)
+                offset = new_offset(caller, offset_of(profile.record_location[record]))
+                sites = [inliners[f][offset] for f in caller.definitions if offset in inliners.get(f, ())]
+                if sites and (all(sites) or not self._still_calls(instance, offset, subject)):
+                    calls[instance] += unsigned(profile.target_count[target])
+        return calls
 
     def hosts(self, subject: Subject) -> list[int]:
-        """A few bodies that the function may be inlined into, those in which it ran most first."""
-        profile, program = self.matching.profile, self.matching.program
-        samples: dict[int, int] = defaultdict(int)
-        for instance in self.instances(subject):
-            total = unsigned(profile.instance_total[instance])
-            while not self.runs_out_of_line(instance):
-                instance = profile.instance_parent[instance]
-            for body in self.bodies(self.subject_of(instance)):
-                samples[body] += total
+        """A few bodies that the function may be inlined into, those that enter it most first."""
+        program = self.matching.program
+        entries = self.newly_inlined(subject)
+        entries.update({instance: self.entries(instance) for instance in self.instances(subject)})
+        by_body: Counter[int] = Counter()
+        for instance, count in entries.items():
+            by_body.update(dict.fromkeys(self._bodies_around(instance), count))
         own = {ABSENT, *self.bodies(subject)}
-        likely = sorted(samples.keys() - own, key=lambda body: (-samples[body], body))[:_LIKELY_HOSTS]
-        certain = (program.function_host[function] for function in subject.definitions)
-        return [body for body in dict.fromkeys([*likely, *certain]) if body not in own]
+        likely = [body for body, _ in by_body.most_common() if body not in own][:_LIKELY_HOSTS]
+        certain = [program.function_host[function] for function in subject.definitions]
+        return [body for body in dict.fromkeys(likely + certain) if body not in own]
 
-    def _inlined_into(self, subject: Subject) -> set[int]:
-        if subject not in self._inliners:
+    def entries(self, instance: int) -> int:
+        """An instance without head samples is taken to be entered as often as its first line runs."""
+        profile = self.matching.profile
+        while not profile.instance_head[instance]:
+            records = [(profile.record_location[row], row) for row in self.records.rows(instance)]
+            inlinees = [(profile.instance_site[row], row) for row in self.inlinees.rows(instance)]
+            if not inlinees or (records and min(records)[0] <= min(inlinees)[0]):
+                return unsigned(profile.record_count[min(records)[1]]) if records else 0
+            instance = min(inlinees)[1]
+        return unsigned(profile.instance_head[instance])
+
+    def _bodies_around(self, instance: int) -> list[int]:
+        while not self.runs_out_of_line(instance):
+            instance = self.matching.profile.instance_parent[instance]
+        return self.bodies(self.subject_of(instance))
+
+    def _still_calls(self, instance: int, offset: int | None, callee: Subject) -> bool:
+        matching = self.matching
+        names = matching.program_name(self.subject_of(instance)), matching.program_name(callee)
+        return any(
+            (stack[-1].function, called) == names and offset_of(stack[-1].location) == offset
+            for body in self._bodies_around(instance)
+            for stack, called in matching.program.bodies[body].calls()
+            if stack
+        )
+
+    def _inliners(self, subject: Subject) -> dict[int, dict[int | None, bool]]:
+        """The program's functions that inline it: at which offsets, and whether all their copies do."""
+        if subject not in self._inlined_at:
             program = self.matching.program
-            self._inliners[subject] = {
-                program.site_function[program.call_site[call]]
-                for function in subject.definitions
-                for call in self._calls_to.rows(program.function_name[function])
-                if program.call_is_ever_inlined[call]
-            }
-        return self._inliners[subject]
+            found = self._inlined_at[subject] = {}
+            for function in subject.definitions:
+                for call in self._calls_to.rows(program.function_name[function]):
+                    site = program.call_site[call]
+                    if program.call_is_ever_inlined[call]:
+                        offsets = found.setdefault(program.site_function[site], {})
+                        offsets[offset_of(program.site_location[site])] = program.call_is_inlined[call]
+        return self._inlined_at[subject]
 
     @cached_property
     def _subjects(self) -> dict[str, list[Subject]]:
@@ -92,3 +132,11 @@ class Index:
             if subject.is_profiled and subject.definitions:
                 found.setdefault(texts[names[subject.definitions[0]]], []).append(subject)
         return found
+
+
+def new_offset(subject: Subject, offset: int) -> int | None:
+    """Where a line of the profile is now. None if it was rewritten."""
+    if offset in subject.moves:
+        return None if subject.moves[offset] == REWRITTEN else offset + subject.moves[offset]
+    miscall = subject.miscalls.get(offset)
+    return offset if miscall is None or miscall.moved_to is None else miscall.moved_to
