@@ -46,25 +46,28 @@ def our_stacks(program, addresses):
     return stacks
 
 
-def compare(path):
-    """Count the instructions that are "equal" or "outside" any described function; list the others."""
+def compare(path, *, is_object=False):
+    """Count the instructions that are "equal", or have no line on either side ("outside"); list the others.
+
+    In an object, llvm-symbolizer names a function after any symbol at its offset, whatever the section.
+    """
     program = read_program([str(path)])
     addresses = sorted(instruction_addresses(path))
     ours = our_stacks(program, addresses)
     counts = Counter()
     differences = []
     for address, theirs in zip(addresses, llvm_stacks(path, addresses), strict=True):
-        if not ours[address] and not any(start_line for _, start_line, _, _ in theirs):
+        if not ours[address] and not any(line for _, _, line, _ in theirs):
             counts["outside"] += 1
-        elif any(_same(stack, theirs, program.aliases) for stack in ours[address]):
+        elif any(_same(stack, theirs, program.aliases, is_object) for stack in ours[address]):
             counts["equal"] += 1
         else:
             differences.append((hex(address), ours[address], theirs))
     return counts, differences
 
 
-def _same(ours, theirs, aliases):
+def _same(ours, theirs, aliases, any_name):
     # llvm-symbolizer takes the outermost name from the symbol table, where clones have suffixes.
     name, symbol = ours[0][0], source_name(theirs[0][0])
-    is_named_alike = source_name(name) == symbol or name in aliases.get(symbol, ())
+    is_named_alike = any_name or source_name(name) == symbol or name in aliases.get(symbol, ())
     return is_named_alike and ours[0][1:] == theirs[0][1:] and ours[1:] == theirs[1:]

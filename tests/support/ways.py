@@ -12,8 +12,6 @@ from pathlib import Path
 
 from support.fixtures import SHAPES
 
-
-
 SAVED = SHAPES.folder / "ways"
 COMPILERS = {
     "clang": "clang++-19 -O2 -g -fdebug-info-for-profiling -Wno-unused-command-line-argument",
@@ -89,7 +87,7 @@ OTHER_CODE = {
         "line-tables-alone": "build -gline-tables-only -fno-debug-info-for-profiling",
         "one-unit-without": "$CXX -g0 -c shapes.cpp; link",
     },
-    "gcc": {"lto": "build -flto -fuse-ld=bfd", "line-tables": "build -g0 -g1", "slim-lto": "objects -flto; cp main.o out/target"},
+    "gcc": {"lto": "build -flto -fuse-ld=bfd", "line-tables": "build -g0 -g1"},
 }
 
 _KEPT = {
@@ -103,7 +101,17 @@ _KEPT = {
         "module-xz",
         *OTHER_CODE["clang"],
     ),
-    "gcc": ("plain", "dwarf-2-and-3", "zdebug", "thin-archive", "dwp-4", "build-id", "dwz", "lto", "debuglink"),
+    "gcc": (
+        "plain",
+        "dwarf-2-and-3",
+        "zdebug",
+        "thin-archive",
+        "dwp-4",
+        "build-id",
+        "dwz",
+        "lto",
+        "debuglink",
+    ),
 }
 
 

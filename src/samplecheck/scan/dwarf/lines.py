@@ -12,6 +12,7 @@ from samplecheck.scan.dwarf.line_header import LineHeader
 from samplecheck.scan.dwarf.ranges import CodeRanges, last_at_or_below
 
 _LAST_OPCODE: Final = 255
+_ABOVE: Final = 1 << 32
 
 
 class LineRows:
@@ -60,8 +61,9 @@ class LineRows:
         return row
 
     def _distance(self, sequence: i64, line: i64) -> i64:
+        """A function's code starts at or below its name, so any line above that is further away."""
         difference = self.lines[self.first_rows[sequence]] - line
-        return difference if difference >= 0 else -difference
+        return difference if difference >= 0 else _ABOVE - difference
 
     def run(self, header: LineHeader, code: CodeRanges) -> None:
         """Execute the table's program."""
