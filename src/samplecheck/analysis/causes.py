@@ -84,12 +84,12 @@ class Causes:
             costs[_CAUSE_OF_RENAME[subject.rename]] = blamed[tracker.RENAMED]
         elif subject.is_missing:
             costs[self._cause_of_absence(subject)] = blamed[tracker.GONE]
-        elif subject.gap and blamed[tracker.NO_DEBUG_INFO]:
-            message = "{functions} cannot be judged: " + subject.gap.cause
-            costs[Cause(subject.gap.code, message, subject.gap.remedy)] = blamed[tracker.NO_DEBUG_INFO]
         elif self._totals.drift_has_samples[subject.row]:
             cause = codes.PROBE_CHECKSUM if subject.checksum_changed else codes.SOURCE_DRIFT
             costs[cause] = sum(blamed[tracker.GONE : tracker.RENAMED])
+        if subject.gap and blamed[tracker.NO_DEBUG_INFO]:
+            message = "{functions} cannot be judged: " + subject.gap.cause
+            costs[Cause(subject.gap.code, message, subject.gap.remedy)] = blamed[tracker.NO_DEBUG_INFO]
         if blamed[tracker.NO_CODE]:
             costs[codes.NO_CODE] = blamed[tracker.NO_CODE]
         return costs

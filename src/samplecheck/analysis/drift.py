@@ -9,7 +9,7 @@ from functools import cached_property
 from samplecheck.analysis.alignment import Alignment, Scorer, align
 from samplecheck.analysis.miscalls import calls_traded_places, find_miscalls
 from samplecheck.analysis.outlines import Line, Outline, Outlines
-from samplecheck.analysis.subjects import REWRITTEN, Subject
+from samplecheck.analysis.subjects import REWRITTEN, Miscall, Subject
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET, offset_of
 from samplecheck.model.program import CALLS_UNLISTED, Program
 from samplecheck.model.tables import ABSENT
@@ -74,16 +74,20 @@ class DriftFinder:
                 comparison.subject.moves = dict.fromkeys(_rewritten_lines(comparison), REWRITTEN)
 
     def find_miscalls(self, comparisons: list[Comparison]) -> None:
-        doubted = [c for c in comparisons if find_miscalls(c.profiled, c.code, c.subject.moves)]
+        doubted = [c for c in comparisons if self._miscalls(c)]
         # Even where DWARF lists call sites, it leaves out some indirect calls.
         self._disassemble([c for c in doubted if not c.has_all_calls])
         linkage_name = self._outlines.callees.linkage_name
         for comparison in doubted:
-            miscalls = find_miscalls(comparison.profiled, comparison.code, comparison.subject.moves)
+            miscalls = self._miscalls(comparison)
             for miscall in miscalls.values():
                 miscall.expected = [linkage_name(callee) for callee in miscall.expected]
                 miscall.found = [linkage_name(callee) for callee in miscall.found]
             comparison.subject.miscalls = miscalls
+
+    def _miscalls(self, comparison: Comparison) -> dict[int, Miscall]:
+        itself = self._outlines.callees.of_subject(comparison.subject)
+        return find_miscalls(comparison.profiled, comparison.code, comparison.subject.moves, itself)
 
     def _put_drifted_definition_first(self, subject: Subject) -> None:
         """Reports name the first of several static functions that share a name."""

@@ -4,7 +4,7 @@ from samplecheck.analysis.outlines import Outline
 from samplecheck.analysis.subjects import Miscall
 
 
-def find_miscalls(profiled: Outline, code: Outline, moves: dict[int, int]) -> dict[int, Miscall]:
+def find_miscalls(profiled: Outline, code: Outline, moves: dict[int, int], itself: str) -> dict[int, Miscall]:
     """A call that is merely absent proves nothing: optimisers merge calls and inline them to nothing."""
     called_at = code.offsets_by_callee()
     miscalls: dict[int, Miscall] = {}
@@ -12,7 +12,8 @@ def find_miscalls(profiled: Outline, code: Outline, moves: dict[int, int]) -> di
         now = code.lines.get(offset)
         if offset in moves or now is None or not line.callees or not now.callees or now.calls_indirectly:
             continue
-        if any(callee in now.callees for callee in line.callees):
+        # A part that was split off the function has its name, and took the line's calls along.
+        if any(callee in now.callees for callee in (itself, *line.callees)):
             continue
         newcomers = [
             other

@@ -86,6 +86,9 @@ def compare_checksums(profile: Profile, view: Program, probes: Probes, subjects:
 
 
 class ProbeDriftFinder(DriftFinder):
+    def _drop_foreign_lines(self, comparison: Comparison) -> None:
+        """No probe is foreign, however high its id."""
+
     def find_moves(self, comparisons: list[Comparison], functions: int) -> None:
         """Where the checksum changed, an inlined callee keeps its samples only if its id still calls it."""
         for comparison in comparisons:

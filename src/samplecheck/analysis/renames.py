@@ -4,20 +4,28 @@ The searches run from the surest evidence to the weakest. Each looks candidates 
 compares only a few, so the cost is linear in the number of names.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 
 from samplecheck.analysis.binding import Binder
 from samplecheck.analysis.drift import Comparison
 from samplecheck.analysis.outlines import Outlines
-from samplecheck.analysis.resemblance import Feature, Resemblance, distinctiveness, similarity
-from samplecheck.analysis.subjects import REWRITTEN, Rename, Subject, Subjects
+from samplecheck.analysis.resemblance import (
+    Feature,
+    Resemblance,
+    distinctiveness,
+    is_recognisable,
+    similarity,
+)
+from samplecheck.analysis.subjects import Rename, Subject, Subjects
 from samplecheck.model.names import (
     STRUCTOR_VARIANT,
     are_instances_of_one_template,
     base_name,
     display_name,
+    is_mangled,
     qualified_name,
     scopes,
     source_name,
@@ -35,14 +43,18 @@ MAX_CANDIDATES = 8
 # With more new functions than this, lines alone single out none, so only shared callees are followed.
 MAX_SHAPES = 1000
 MAX_SCOPE_CHANGES = 8
+FEW_NAMES = 64
 # How similar a successor must be, by how much else speaks for the pair.
 SIMILAR = 0.5
 ALIKE = 0.8
 # Short functions resemble each other by chance. See `distinctiveness`.
-DISTINCT_WITH_ITS_NAME = 6
+DISTINCT_WITH_A_HINT = 6
 DISTINCT_ALONE = 14
 # A new hash on this share of the profiled functions is no accident of inlining.
 REHASHED_SHARE = 0.1
+
+# Unrelated programs use different overloads from it.
+_STANDARD_LIBRARY = re.compile(r"_Z(NK?)?S[a-z]")
 
 _ScopeChange = tuple[frozenset[str], frozenset[str]]
 """The namespaces and classes that a name lost, and those that it gained."""
@@ -66,6 +78,7 @@ class RenameFinder:
         self._outlines = outlines
         self._resemblance = Resemblance(binder, outlines, probes)
         self._missing = [s for s in subjects.every if s.is_missing and s.name not in program.imports]
+        self._base_name = cache(base_name)
         self._features = cache(self._resemblance.of_profile)
         self._scope_changes: Counter[_ScopeChange] = Counter()
         # Renamed functions whose calls have yet to be followed.
@@ -85,7 +98,7 @@ class RenameFinder:
         if not self._still_missing() or not self._newcomers:
             return
         self._by_callers(comparisons)
-        for search in (self._by_signature, self._by_base_name, self._by_scope, self._by_shape):
+        for search in (self._by_base_name, self._by_scope, self._by_shape):
             if self._still_missing():
                 search()
         # A renamed function's calls lead to further ones, and so on down.
@@ -101,12 +114,12 @@ class RenameFinder:
         # A suffix that is still in use belongs to a file that has not moved.
         moved = [s for s in self._missing if unique_suffix(s.name) not in in_use]
         if in_use or any(unique_suffix(subject.name) for subject in moved):
-            for subject, candidates in self._sharing(without_unique_suffix, moved):
+            for subject, candidates in _sharing(without_unique_suffix, moved, self._newcomers):
                 self._adopt(subject, self._closest(subject, candidates), Rename.UNIQUE_SUFFIX)
 
     def _by_rust_hash(self) -> None:
         hashed = [s for s in self._still_missing() if without_rust_hash(s.name) != s.name]
-        pairs = self._sharing(without_rust_hash, hashed)
+        pairs = _sharing(without_rust_hash, hashed, self._newcomers)
         # The instances of a generic function differ only in their hash too, and inlining can leave
         # no trace of one.
         profiled = sum(subject.is_profiled for subject in self._subjects.every)
@@ -115,53 +128,82 @@ class RenameFinder:
                 self._adopt(subject, self._closest(subject, candidates), Rename.RUST_HASH)
 
     def _by_callers(self, comparisons: Iterable[Comparison]) -> None:
-        """A line that called a missing function and now calls a new one."""
-        votes: defaultdict[Subject, Counter[str]] = defaultdict(Counter)
+        """A function that called a missing one now calls a new one. The closest pairs are made first."""
+        ranks: dict[tuple[Subject, str], tuple[float, bool]] = {}
         for comparison in comparisons:
-            self._vote(comparison, votes)
-        for subject, counter in votes.items():
-            self._pair(subject, [name for name, _ in counter.most_common()], SIMILAR)
+            for subject, name, is_same_line in self._exchanged_callees(comparison):
+                likeness = self._similarity(subject, name)
+                if is_same_line or (likeness >= ALIKE and self._is_distinct(subject, DISTINCT_WITH_A_HINT)):
+                    ranks[subject, name] = max(
+                        (likeness, is_same_line), ranks.get((subject, name), (0, False))
+                    )
+        for subject, name in sorted(ranks, key=ranks.__getitem__, reverse=True):
+            if subject.is_missing:
+                self._pair(subject, [name], SIMILAR)
 
-    def _vote(self, comparison: Comparison, votes: defaultdict[Subject, Counter[str]]) -> None:
+    def _exchanged_callees(self, comparison: Comparison) -> Iterator[tuple[Subject, str, bool]]:
+        """A missing callee, a new one, and whether the line of the one now calls the other."""
         callees, caller = self._outlines.callees, comparison.subject
-        for offset, line in comparison.profiled.lines.items():
-            move = caller.moves.get(offset, 0)
-            now = comparison.code.lines.get(offset + move) if move != REWRITTEN else None
-            if now is None or len(now.callees) > MAX_CANDIDATES:
-                continue
-            for callee, is_called in line.callees.items():
-                subject = callees.strangers.get(callee)
-                if subject is None or not subject.is_missing:
-                    continue
-                for name in map(callees.linkage_name, sorted(now.callees.keys() - line.callees.keys())):
-                    # Of several calls that are inlined on one line, each build may keep only some.
-                    if is_called or caller.rename or not self._may_be_neighbours(subject, name):
-                        votes[subject][name] += 1
+        lost = [
+            (line, callees.strangers[callee], is_called)
+            for line in comparison.profiled.lines.values()
+            for callee, is_called in line.callees.items()
+            if callee in callees.strangers and callees.strangers[callee].is_missing
+        ]
+        if not lost or not is_recognisable(comparison):
+            return
+        gained: dict[int, list[str]] = {}
+        for offset, now in comparison.code.lines.items():
+            if names := [n for n in map(callees.linkage_name, sorted(now.callees)) if n in self._newcomers]:
+                gained[offset] = names[:MAX_CANDIDATES]
+        anywhere = list(dict.fromkeys(name for names in gained.values() for name in names))
+        for line, subject, is_called in lost:
+            here = gained.get(line.offset + caller.moves.get(line.offset, 0), [])
+            for name in anywhere if len(anywhere) <= MAX_CANDIDATES else here:
+                if (is_called and name in here) or not self._is_look_alike(subject, name):
+                    yield subject, name, name in here
 
-    def _may_be_neighbours(self, subject: Subject, name: str) -> bool:
-        if name not in self._newcomers or are_instances_of_one_template(subject.name, name):
-            return True
+    def _is_look_alike(self, subject: Subject, name: str) -> bool:
+        """Of several calls that are inlined on one line, each build may keep the code of only some."""
+        if self._base_name(subject.name) == self._base_name(name):
+            return are_instances_of_one_template(subject.name, name)
         # One accessor looks like any other, and C++ has many on a line.
-        return not self._is_distinct(subject, DISTINCT_WITH_ITS_NAME) and subject.name.startswith("_Z")
+        return is_mangled(name) and not self._is_distinct(subject, DISTINCT_WITH_A_HINT)
 
-    def _by_signature(self) -> None:
-        """The same name in the same scope, with other parameters."""
+    def _by_base_name(self) -> None:
+        """The same name with other parameters or, if few new functions have it, in another scope."""
         subjects = [
             subject
             for subject in self._missing
-            if subject in self._out_of_line or self._is_distinct(subject, DISTINCT_WITH_ITS_NAME)
+            if not _STANDARD_LIBRARY.match(subject.name)
+            and (subject in self._out_of_line or self._is_distinct(subject, DISTINCT_WITH_A_HINT))
         ]
-        for subject, overloads in self._sharing(qualified_name, subjects):
+        namesakes = self._namesakes({self._base_name(subject.name) for subject in subjects})
+        subjects = [subject for subject in subjects if self._base_name(subject.name) in namesakes]
+        every = [name for names in namesakes.values() for name in names]
+        for subject, overloads in _sharing(qualified_name, subjects, every):
             # A constructor's or destructor's other variant is no successor, and looks the same.
-            others = [name for name in overloads if display_name(name) != display_name(subject.name)]
-            self._pair(subject, others, SIMILAR)
+            text = display_name(subject.name)
+            self._pair(subject, [name for name in overloads if display_name(name) != text], SIMILAR)
+        for subject in subjects:
+            names = namesakes[self._base_name(subject.name)]
+            may_have_moved = subject.is_missing and is_mangled(subject.name) and len(names) <= MAX_CANDIDATES
+            if may_have_moved and self._is_distinct(subject, DISTINCT_WITH_A_HINT):
+                moved = [name for name in names if _scope_change(subject.name, name) != _NO_CHANGE]
+                self._pair(subject, moved, ALIKE)
 
-    def _by_base_name(self) -> None:
-        """The same name in another scope, if few new functions have it."""
-        subjects = [s for s in self._missing if self._is_distinct(s, DISTINCT_WITH_ITS_NAME)]
-        for subject, namesakes in self._sharing(base_name, subjects):
-            if len(namesakes) <= MAX_CANDIDATES:
-                self._pair(subject, _without_siblings(subject, namesakes), ALIKE)
+    def _namesakes(self, bases: set[str]) -> dict[str, list[str]]:
+        """The new functions that have these base names."""
+        names: Iterable[str] = self._newcomers
+        if len(bases) <= FEW_NAMES:
+            # Far quicker than demangling, but an operator is not spelled out in its mangled name.
+            words = ["" if base.startswith("operator") else base.lstrip("~") for base in bases]
+            names = (name for name in names if any(map(name.__contains__, words)))
+        index: dict[str, list[str]] = {}
+        for name in names:
+            if (base := self._base_name(name)) in bases:
+                index.setdefault(base, []).append(name)
+        return index
 
     def _by_scope(self) -> None:
         """A namespace or class that other functions show to have been renamed."""
@@ -175,7 +217,9 @@ class RenameFinder:
             return text + "".join(found[0] for found in STRUCTOR_VARIANT.finditer(name))
 
         allowed = {*changes, _NO_CHANGE}  # it may be only in the types
-        for subject, candidates in self._sharing(without_scopes, self._missing if changes else []):
+        for subject, candidates in _sharing(
+            without_scopes, self._missing if changes else [], self._newcomers
+        ):
             self._pair(subject, [n for n in candidates if _scope_change(subject.name, n) in allowed], SIMILAR)
 
     def _by_shape(self) -> None:
@@ -226,16 +270,6 @@ class RenameFinder:
         self._missing = [subject for subject in self._missing if subject.is_missing]
         return self._missing
 
-    def _sharing(self, key: Callable[[str], str], subjects: list[Subject]) -> list[tuple[Subject, list[str]]]:
-        """Each subject with the first few new functions whose names have the same key, if there are any."""
-        keys = {subject: key(subject.name) for subject in subjects}
-        index: dict[str, list[str]] = {wanted: [] for wanted in keys.values()}
-        for name in self._newcomers if index else ():
-            names = index.get(key(name))
-            if names is not None and len(names) <= MAX_CANDIDATES:
-                names.append(name)
-        return [(subject, index[wanted]) for subject, wanted in keys.items() if index[wanted]]
-
     def _is_distinct(self, subject: Subject, needed: int) -> bool:
         return distinctiveness(self._features(subject)) >= needed
 
@@ -254,7 +288,7 @@ class RenameFinder:
             return
         if without_rust_hash(subject.name) == without_rust_hash(best):
             self._adopt(subject, best, Rename.RUST_HASH)
-        elif base_name(subject.name) != base_name(best):
+        elif self._base_name(subject.name) != self._base_name(best):
             self._adopt(subject, best, Rename.NAME)
         else:
             self._adopt(subject, best, Rename.SIGNATURE)
@@ -265,6 +299,19 @@ class RenameFinder:
         self._newcomers.pop(successor, None)
         self._binder.adopt(subject, successor, rename)
         self._pending.append(subject)
+
+
+def _sharing(
+    key: Callable[[str], str], subjects: list[Subject], names: Iterable[str]
+) -> list[tuple[Subject, list[str]]]:
+    """Each subject with the first few names that have the same key, if there are any."""
+    keys = {subject: key(subject.name) for subject in subjects}
+    index: dict[str, list[str]] = {wanted: [] for wanted in keys.values()}
+    for name in names if index else ():
+        found = index.get(key(name))
+        if found is not None and len(found) < MAX_CANDIDATES:
+            found.append(name)
+    return [(subject, index[wanted]) for subject, wanted in keys.items() if index[wanted]]
 
 
 def _without_siblings(subject: Subject, names: list[str]) -> list[str]:

@@ -1,17 +1,20 @@
 """How much a function of the profile looks like one of the program, whatever they are called."""
 
 from samplecheck.analysis.binding import Binder
+from samplecheck.analysis.drift import Comparison
 from samplecheck.analysis.outlines import Outline, Outlines
 from samplecheck.analysis.subjects import Subject
 from samplecheck.model.probes import Probes
+from samplecheck.model.tables import ABSENT
 
 Feature = int | tuple[int, int] | str
 """A line that has code, a discriminator on a line or a share of a checksum, or a callee."""
 
 # A profile may leave out cold lines, so what only the code has counts little.
 _WEIGHT_OF_EXTRA_CODE = 0.25
-# A checksum stands for one feature for each edge of the control flow that it covers, up to this many.
+# A checksum stands for one feature for every two edges of the control flow that it covers, up to this many.
 _LARGEST_CHECKSUM_WEIGHT = 12
+_SHARE_IN_PLACE = 0.9
 
 
 class Resemblance:
@@ -46,8 +49,26 @@ class Resemblance:
                 features.update((offset, number) for number in line.discriminators if number)
         for checksum in checksums:
             edges = (checksum >> 32 & 0xFFFF) // 4
-            features.update((checksum, share) for share in range(min(edges + 1, _LARGEST_CHECKSUM_WEIGHT)))
+            features.update(
+                (checksum, share) for share in range(min(edges // 2 + 1, _LARGEST_CHECKSUM_WEIGHT))
+            )
         return features
+
+
+def is_recognisable(comparison: Comparison) -> bool:
+    """Whether a function has more than its name in common with the profile's. Any program has a `main`."""
+    subject, profiled, code = comparison.subject, comparison.profiled, comparison.code
+    if not profiled.offsets_by_callee().keys().isdisjoint(code.offsets_by_callee()):
+        return True
+    if subject.last_probe != ABSENT:
+        return not subject.checksum_changed
+    # Without a common callee, one distance must bring nearly every key to its place.
+    keys = [(offset, number) for offset, line in profiled.lines.items() for number in line.discriminators]
+    in_place = 0
+    for offset, number in keys:
+        now = code.lines.get(offset + subject.moves.get(offset, 0))
+        in_place += now is not None and number in now.discriminators
+    return len(set(subject.moves.values())) <= 1 and in_place >= _SHARE_IN_PLACE * len(keys)
 
 
 def similarity(profiled: set[Feature], code: set[Feature]) -> float:

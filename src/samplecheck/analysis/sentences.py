@@ -55,7 +55,7 @@ def _what_happened(subject: Subject, matching: Matching, cause: str) -> str:
         return "the targets import it from a library"
     if subject.is_missing:
         return "this build has no such function"
-    if subject.gap:
+    if subject.gap and not subject.has_drifted:
         return subject.gap.cause
     if cause == codes.ABSOLUTE_LINES.code:
         return f"its records look like absolute lines; subtract {subject.start_lines[0]} from each"

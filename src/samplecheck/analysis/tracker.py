@@ -109,8 +109,11 @@ class ProgramKeys:
         is_suspect = vec[bool]([False] * len(subjects.every))
         for record in range(len(instances)):
             subject = subjects.of_name(names[instances[record]])
-            if self._find(subject, locations[record]) == ABSENT and subject.is_body_line(
-                offset_of(locations[record])
+            offset = offset_of(locations[record])
+            if (
+                offset > subject.last_probe
+                and self._find(subject, locations[record]) == ABSENT
+                and subject.is_body_line(offset)
             ):
                 is_suspect[subject.row] = True
         records = profile.target_record

@@ -56,9 +56,13 @@ def name_hash(name: str) -> int:
     return int.from_bytes(hashlib.md5(encode_name(name), usedforsecurity=False).digest()[:8], "little")
 
 
+def is_mangled(name: str) -> bool:
+    return name.startswith(("_Z", "_R"))
+
+
 def display_name(name: str) -> str:
     """The demangled name, or the name itself where it is not a mangled one."""
-    if not name.startswith(("_Z", "_R")):
+    if not is_mangled(name):
         return name
     import pycxxfilt
 
