@@ -17,11 +17,16 @@ MODE_VARIABLE = "SAMPLECHECK_COMPILE"
 MODES = ("auto", "always", "never")
 
 SETUP_SCRIPT = """
+import sys
+
 from mypyc.build import mypycify
 from setuptools import setup
 
 options = ["--ignore-missing-imports", "--follow-imports=silent"]
 extensions = mypycify([*options, *{modules!r}], opt_level={level!r}, debug_level="0", group_name={group!r})
+if sys.platform == "linux":
+    # Otherwise the C compiler may not inline one compiled function into another.
+    extensions[0].extra_compile_args.append("-fno-semantic-interposition")
 setup(name={package!r}, packages=[], ext_modules=extensions)
 """
 

@@ -20,6 +20,8 @@ FLOW_SENSITIVE: Final = 4  # LLVM's flow-sensitive discriminators
 CALLS_UNLISTED: Final = 8  # only the machine code tells what it calls
 ESTIMATED_START: Final = 16  # the start line is a guess, so results are approximate
 UNOPTIMISED: Final = 32  # IR: every line has its code, but keys that the back end makes are absent
+# One copy without these makes up for the others. Any program has small units that lack both by chance.
+_OF_EVERY_COPY: Final = NO_DISCRIMINATORS | CALLS_UNLISTED
 
 # The callee of an indirect call.
 ANY_CALLEE: Final = -1
@@ -101,7 +103,8 @@ class Program:
             self.function_traits = append(self.function_traits, traits)
             self.function_host = append(self.function_host, ABSENT)
         else:
-            self.function_traits[row] |= traits
+            known = self.function_traits[row]
+            self.function_traits[row] = (known | traits) & ~_OF_EVERY_COPY | (known & traits)
         return row
 
     def find_function(self, name: i64, line: i64) -> i64:

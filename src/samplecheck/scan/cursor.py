@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Final
 
-from librt.strings import read_i64_be, read_i64_le
+from librt.strings import read_i64_be, read_i64_le, read_u32_le
 from mypy_extensions import i64
 
 from samplecheck.errors import MalformedError
@@ -16,6 +16,10 @@ _TOP_BIT: Final = 63
 _ONLY_TOP_BIT: Final = -(1 << 63)
 # Assemblers pad numbers that a linker may patch, so a few bytes beyond the ten that count are legal.
 _LONGEST_LEB_BITS: Final = 20 * _LEB_BITS
+
+_BLOCK_SIZE: Final = 1 << 14
+_BLOCK_OVERLAP: Final = 1 << 10
+_KEPT_BLOCKS: Final = 256
 
 
 class Cursor:
@@ -92,6 +96,8 @@ class Cursor:
         self.require(width)
         start = self.index
         self.index = start + width
+        if width == 4 and not self.big_endian:
+            return i64(read_u32_le(self.data, start))
         value: i64 = 0
         for step in range(width):
             byte: i64 = self.data[start + step if self.big_endian else start + width - 1 - step]
@@ -174,3 +180,27 @@ class SectionCursor(Cursor):
         self.data = self._section.read(self.base, min(max(count, self._window), remaining))
         if len(self.data) < count:
             raise self.error("the file is cut off")
+
+
+class BlockCursor(SectionCursor):
+    """For short reads that jump about within a region, as those of a unit's names do."""
+
+    def __init__(self, section: Section) -> None:
+        super().__init__(section, _BLOCK_OVERLAP)
+        self._blocks: dict[int, bytes] = {}
+
+    def _load(self, count: i64) -> None:
+        offset = self.tell()
+        start = offset - offset % _BLOCK_SIZE
+        block = self._blocks.get(start)
+        if block is None:
+            if len(self._blocks) == _KEPT_BLOCKS:
+                del self._blocks[next(iter(self._blocks))]
+            block = self._section.read(start, max(min(_BLOCK_SIZE + _BLOCK_OVERLAP, self.size - start), 0))
+            self._blocks[start] = block
+        if 0 <= count <= len(block) - (offset - start):
+            self.data = block
+            self.base = start
+            self.index = offset - start
+        else:
+            super()._load(count)

@@ -1,7 +1,8 @@
-"""Abbreviations, each turned into a plan for reading or skipping its entries."""
+"""Abbreviations: what the scan does with each kind of entry, and how far to jump over it."""
 
 from typing import Final
 
+from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from samplecheck.scan.cursor import Cursor
@@ -60,42 +61,53 @@ _CALLS_LISTED: Final = frozenset(
 )
 
 
-class Step:
-    """Jump over `gap` bytes, then read one attribute."""
+class Attributes:
+    """The attributes of all abbreviations of a table, one after the other."""
 
-    def __init__(self, attribute: i64, form: i64, width: i64, constant: i64) -> None:
-        self.gap: i64 = 0
-        self.attribute = attribute
-        self.form = form
-        self.width = width
-        self.constant = constant
+    def __init__(self) -> None:
+        self.names: vec[i64] = vec[i64]()
+        self.forms: vec[i64] = vec[i64]()
+        self.widths: vec[i64] = vec[i64]()
+        self.constants: vec[i64] = vec[i64]()
+        # Whether it can be jumped over: it has a fixed width, and nobody wants its value.
+        self.is_filler: vec[bool] = vec[bool]()
 
-
-class Plan:
-    """Visits the attributes that are wanted or have no fixed width, and jumps over the rest."""
-
-    def __init__(self, attributes: list[Step], wanted: frozenset[int]) -> None:
-        self.steps: list[Step] = []
-        self.last_gap: i64 = 0
-        for attribute in attributes:
-            if attribute.width == VARIABLE_WIDTH or attribute.attribute in wanted:
-                step = Step(attribute.attribute, attribute.form, attribute.width, attribute.constant)
-                step.gap = self.last_gap
-                self.steps.append(step)
-                self.last_gap = 0
-            else:
-                self.last_gap += attribute.width
+    def read(self, cursor: Cursor, encoding: Encoding) -> set[int]:
+        """Add those of one abbreviation, and return their names."""
+        names: set[int] = set()
+        for _ in range(MAX_ATTRIBUTES + 1):
+            name = cursor.uleb()
+            form = cursor.uleb()
+            if name == 0 and form == 0:
+                return names
+            width = encoding.width(form)
+            names.add(name)
+            self.names = append(self.names, name)
+            self.forms = append(self.forms, form)
+            self.widths = append(self.widths, width)
+            self.constants = append(self.constants, cursor.sleb() if form == dw.FORM_IMPLICIT_CONST else 0)
+            self.is_filler = append(self.is_filler, width != VARIABLE_WIDTH and name not in _WANTED)
+        raise cursor.error(f"an abbreviation has more than the limit of {MAX_ATTRIBUTES} attributes")
 
 
 class Abbreviation:
-    def __init__(self, tag: i64, has_children: bool, attributes: list[Step]) -> None:
-        names = {int(attribute.attribute) for attribute in attributes}
-        self.tag = tag
-        self.has_children = has_children
-        self.marks: i64 = _marks(tag, names)
-        self.action: i64 = _action(tag, names)
-        self.read_plan = Plan(attributes, _WANTED)
-        self.skip_plan = Plan(attributes, frozenset([dw.AT_SIBLING] if self.action == SKIP_SUBTREE else []))
+    def __init__(self, cursor: Cursor, attributes: Attributes, encoding: Encoding) -> None:
+        self.tag: i64 = cursor.uleb()
+        self.has_children = cursor.u8() != 0
+        self.attributes = attributes
+        self.first: i64 = len(attributes.names)
+        names = attributes.read(cursor, encoding)
+        self.end: i64 = len(attributes.names)
+        self.marks: i64 = _marks(self.tag, names)
+        self.action: i64 = _action(self.tag, names)
+
+    def width(self) -> i64:
+        total: i64 = 0
+        for at in range(self.first, self.end):
+            if self.attributes.widths[at] == VARIABLE_WIDTH:
+                return VARIABLE_WIDTH
+            total += self.attributes.widths[at]
+        return total
 
 
 def _marks(tag: i64, attributes: set[int]) -> i64:
@@ -124,35 +136,34 @@ def _action(tag: i64, attributes: set[int]) -> i64:
 
 
 class AbbreviationTable:
+    """Most entries only need to be jumped over. For those, the arrays, which go by code, are enough."""
+
     def __init__(self, cursor: Cursor, encoding: Encoding) -> None:
         self._by_code: list[Abbreviation | None] = []
+        # VARIABLE_WIDTH also where the code is not defined, or its entries must be looked at.
+        self.jumps: vec[i64] = vec[i64]()
+        self.marks: vec[i64] = vec[i64]()
+        self.has_children: vec[bool] = vec[bool]()
+        attributes = Attributes()
         while cursor.remaining():
             code = cursor.uleb()
             if code == 0:
                 break
             if code < 0 or code > MAX_CODE:
                 raise cursor.error(f"abbreviation code {code} is above the limit of {MAX_CODE}")
-            tag = cursor.uleb()
-            has_children = cursor.u8() != 0
             while len(self._by_code) <= code:
                 self._by_code.append(None)
-            self._by_code[code] = Abbreviation(tag, has_children, _read_attributes(cursor, encoding))
+                self.jumps = append(self.jumps, VARIABLE_WIDTH)
+                self.marks = append(self.marks, 0)
+                self.has_children = append(self.has_children, False)
+            abbreviation = Abbreviation(cursor, attributes, encoding)
+            self._by_code[code] = abbreviation
+            self.jumps[code] = abbreviation.width() if abbreviation.action == SKIP else VARIABLE_WIDTH
+            self.marks[code] = abbreviation.marks
+            self.has_children[code] = abbreviation.has_children
 
     def find(self, code: i64, entries: Cursor) -> Abbreviation:
         abbreviation = self._by_code[code] if 0 <= code < len(self._by_code) else None
         if abbreviation is None:
             raise entries.error(f"abbreviation code {code} is not defined")
         return abbreviation
-
-
-def _read_attributes(cursor: Cursor, encoding: Encoding) -> list[Step]:
-    attributes: list[Step] = []
-    while True:
-        attribute = cursor.uleb()
-        form = cursor.uleb()
-        if attribute == 0 and form == 0:
-            return attributes
-        if len(attributes) == MAX_ATTRIBUTES:
-            raise cursor.error(f"an abbreviation has more than the limit of {MAX_ATTRIBUTES} attributes")
-        constant: i64 = cursor.sleb() if form == dw.FORM_IMPLICIT_CONST else 0
-        attributes.append(Step(attribute, form, encoding.width(form), constant))

@@ -37,8 +37,11 @@ class Declaration:
         self.is_function = False
         self.file_index: i64 = ABSENT
         self.files: LineHeader | None = None
-        # Its row in the program, for whoever fills one.
+        # For whoever fills a program: its row there, and what has been added for it already.
         self.function: i64 = ABSENT
+        self.added_offsets: i64 = 0
+        self.last_caller: i64 = ABSENT
+        self.last_call_site: i64 = 0
 
     def source_file(self) -> SourceFile:
         return NO_FILE if self.files is None else self.files.source_file(self.file_index)

@@ -8,7 +8,7 @@ from samplecheck.model.tables import ABSENT
 from samplecheck.scan.cursor import Cursor
 from samplecheck.scan.dwarf import constants as dw
 from samplecheck.scan.dwarf.abbreviations import Abbreviation
-from samplecheck.scan.dwarf.forms import Encoding, is_unit_reference, read_value
+from samplecheck.scan.dwarf.forms import VARIABLE_WIDTH, Encoding, is_unit_reference, read_value
 
 # Added to an offset that counts from the start of a section in the dwz supplement.
 IN_SUPPLEMENT: Final = 1 << 62
@@ -43,7 +43,7 @@ class Entry:
         self.decl_line: i64 = ABSENT
         self.call_line: i64 = 0
         self.discriminator: i64 = 0
-        # Whatever else the plan visits; kept only for the entry of a unit.
+        # Whatever else is wanted; kept only for the entry of a unit.
         self.others: dict[int, Value] | None = None
 
     def read(self, cursor: Cursor, abbreviation: Abbreviation, encoding: Encoding) -> None:
@@ -51,19 +51,20 @@ class Entry:
         self.low_pc.form = self.high_pc.form = self.ranges.form = self.call_pc.form = 0
         self.decl_file = self.decl_line = ABSENT
         self.call_line = self.discriminator = 0
-        plan = abbreviation.read_plan
-        for step in plan.steps:
-            cursor.index += step.gap
-            form = step.form
+        attributes = abbreviation.attributes
+        for at in range(abbreviation.first, abbreviation.end):
+            if attributes.is_filler[at]:
+                cursor.index += attributes.widths[at]
+                continue
+            form = attributes.forms[at]
             if form == dw.FORM_IMPLICIT_CONST:
-                number = step.constant
+                number = attributes.constants[at]
             elif form == dw.FORM_INDIRECT:
                 form = cursor.uleb()
                 number = read_value(cursor, form, encoding.width(form))
             else:
-                number = read_value(cursor, form, step.width)
-            self._keep(step.attribute, form, number, encoding)
-        cursor.index += plan.last_gap
+                number = read_value(cursor, form, attributes.widths[at])
+            self._keep(attributes.names[at], form, number, encoding)
 
     def origin_offset(self) -> i64:
         """The offset of the entry that this one refers to, or `ABSENT`."""
@@ -104,17 +105,19 @@ class Entry:
 
 
 def skip_entry(cursor: Cursor, abbreviation: Abbreviation, encoding: Encoding) -> i64:
-    """Return the offset of the entry's sibling where the plan asks for it, else `ABSENT`."""
+    """Return the offset of the entry's sibling, or `ABSENT` if it does not give one."""
     sibling: i64 = ABSENT
-    plan = abbreviation.skip_plan
-    for step in plan.steps:
-        cursor.index += step.gap
-        if step.form == dw.FORM_INDIRECT:
+    attributes = abbreviation.attributes
+    for at in range(abbreviation.first, abbreviation.end):
+        form = attributes.forms[at]
+        width = attributes.widths[at]
+        if attributes.names[at] == dw.AT_SIBLING and is_unit_reference(form):
+            sibling = encoding.start + read_value(cursor, form, width)
+        elif width != VARIABLE_WIDTH:
+            cursor.index += width
+        elif form == dw.FORM_INDIRECT:
             form = cursor.uleb()
             read_value(cursor, form, encoding.width(form))
         else:
-            number = read_value(cursor, step.form, step.width)
-            if step.attribute == dw.AT_SIBLING and is_unit_reference(step.form):
-                sibling = encoding.start + number
-    cursor.index += plan.last_gap
+            read_value(cursor, form, width)
     return sibling

@@ -8,6 +8,7 @@ from mypy_extensions import i64
 from samplecheck.model.tables import ABSENT
 from samplecheck.scan.dwarf.abbreviations import CALL, FUNCTION, INLINED, SKIP_SUBTREE
 from samplecheck.scan.dwarf.entries import Entry, skip_entry
+from samplecheck.scan.dwarf.forms import VARIABLE_WIDTH
 from samplecheck.scan.dwarf.ranges import CodeRanges, RangeReader, RangeTable
 from samplecheck.scan.dwarf.units import DwarfUnit
 
@@ -53,6 +54,7 @@ class ScopeScanner:
     def scan(self) -> Scopes:
         encoding = self._unit.encoding
         abbreviations = self._unit.abbreviations
+        jumps = abbreviations.jumps
         cursor = self._unit.file.info
         cursor.seek(self._unit.first_entry)
         cursor.require(encoding.end - self._unit.first_entry)
@@ -69,25 +71,29 @@ class ScopeScanner:
                 if depth <= 0:
                     break
                 continue
-            abbreviation = abbreviations.find(code, cursor)
-            action = abbreviation.action
-            marks |= abbreviation.marks
             scope = enclosing[depth]
-            if action == FUNCTION:
-                entry.read(cursor, abbreviation, encoding)
-                scope = self._add_function(entry, offset)
-            elif action == INLINED and scope != ABSENT:
-                entry.read(cursor, abbreviation, encoding)
-                scope = self._add_inlined(entry, scope)
-            elif action == CALL and scope != ABSENT:
-                entry.read(cursor, abbreviation, encoding)
-                self._add_call(entry, scope)
+            if 0 < code < len(jumps) and jumps[code] != VARIABLE_WIDTH:
+                cursor.index += jumps[code]
             else:
-                sibling = skip_entry(cursor, abbreviation, encoding)
-                if action == SKIP_SUBTREE and cursor.tell() < sibling <= encoding.end:
-                    cursor.seek(sibling)
-                    continue
-            if abbreviation.has_children:
+                abbreviation = abbreviations.find(code, cursor)
+                action = abbreviation.action
+                if action == FUNCTION:
+                    entry.read(cursor, abbreviation, encoding)
+                    scope = self._add_function(entry, offset)
+                elif action == INLINED and scope != ABSENT:
+                    entry.read(cursor, abbreviation, encoding)
+                    scope = self._add_inlined(entry, scope)
+                elif action == CALL and scope != ABSENT:
+                    entry.read(cursor, abbreviation, encoding)
+                    self._add_call(entry, scope)
+                else:
+                    sibling = skip_entry(cursor, abbreviation, encoding)
+                    if action == SKIP_SUBTREE and cursor.tell() < sibling <= encoding.end:
+                        marks |= abbreviation.marks
+                        cursor.seek(sibling)
+                        continue
+            marks |= abbreviations.marks[code]
+            if abbreviations.has_children[code]:
                 depth += 1
                 if depth > MAX_NESTING:
                     raise cursor.error(f"entries nest deeper than the limit of {MAX_NESTING}")

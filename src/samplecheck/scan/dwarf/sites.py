@@ -1,5 +1,8 @@
 """Adds the functions, sites and calls of a decoded unit to the program."""
 
+from typing import Final
+
+from librt.vecs import vec
 from mypy_extensions import i64
 
 from samplecheck.model.location import line_offset, pack
@@ -8,6 +11,8 @@ from samplecheck.model.tables import ABSENT, Groups
 from samplecheck.model.targets import NO_FILE
 from samplecheck.scan.dwarf.declarations import Declaration
 from samplecheck.scan.dwarf.layout import Segments, UnitLayout
+
+_OFFSETS_IN_A_WORD: Final = 63
 
 
 class SiteWriter:
@@ -19,6 +24,7 @@ class SiteWriter:
         self._traits = traits
         scopes = layout.scopes
         self._scopes = Groups(scopes.roots, len(scopes.roots))
+        self._start_lines: vec[i64] = vec[i64]([declaration.line for declaration in layout.declarations])
         self._calls = Groups(scopes.call_roots, len(scopes.roots))
 
     def function(self, scope: i64) -> i64:
@@ -40,10 +46,14 @@ class SiteWriter:
         for scope in self._scopes.rows(root):
             if scope != root:
                 program.add_inlined_copy(self.function(scope), body)
+                callee = layout.declarations[scope]
                 caller = layout.declarations[scopes.parents[scope]]
                 offset = line_offset(scopes.call_lines[scope], caller.line)
                 location = pack(offset, scopes.call_discriminators[scope])
-                program.add_call(caller.function, location, layout.declarations[scope].name, True)
+                if callee.last_caller != caller.function or callee.last_call_site != location:
+                    callee.last_caller = caller.function
+                    callee.last_call_site = location
+                    program.add_call(caller.function, location, callee.name, True)
 
         for segment in range(i64(len(segments.rows))):
             scope = segments.scopes[segment]
@@ -52,18 +62,25 @@ class SiteWriter:
                     self._scope_of_empty(segments, segment) if self._traits & GCC_DISCRIMINATORS else ABSENT
                 )
             if scope != ABSENT:
-                owner = layout.declarations[scope]
-                program.add_site(owner.function, self._location(owner, segments.rows[segment]))
+                self._add_site(layout.declarations[scope], segments.rows[segment])
 
         for call in self._calls.rows(root):
             segment = segments.find(scopes.call_addresses[call])
             if segment != ABSENT:
                 caller = layout.declarations[segments.scopes[segment]]
                 # Clang names the function pointer as the origin of an indirect call.
-                callee = layout.callees[call].name if layout.callees[call].is_function else ANY_CALLEE
-                program.add_call(
-                    caller.function, self._location(caller, segments.rows[segment]), callee, False
-                )
+                name = layout.callees[call].name if layout.callees[call].is_function else ANY_CALLEE
+                program.add_call(caller.function, self._location(caller, segments.rows[segment]), name, False)
+
+    def _add_site(self, owner: Declaration, row: i64) -> None:
+        """Nearly every row repeats a site, and a bit is much cheaper to test than the program's table."""
+        rows = self._layout.rows
+        offset = rows.lines[row] - owner.line
+        if 0 <= offset < _OFFSETS_IN_A_WORD and rows.discriminators[row] == 0:
+            if owner.added_offsets >> offset & 1:
+                return
+            owner.added_offsets |= i64(1) << offset
+        self._program.add_site(owner.function, self._location(owner, row))
 
     def _location(self, owner: Declaration, row: i64) -> i64:
         rows = self._layout.rows
@@ -82,10 +99,12 @@ class SiteWriter:
         best_line: i64 = 0
         scope = segments.scopes[segment]
         while scope != ABSENT:
-            candidate = layout.declarations[scope]
-            if best_line < candidate.line <= line and self._is_in_file(candidate, layout.rows.files[row]):
+            start = self._start_lines[scope]
+            if best_line < start <= line and self._is_in_file(
+                layout.declarations[scope], layout.rows.files[row]
+            ):
                 best = scope
-                best_line = candidate.line
+                best_line = start
             scope = layout.scopes.parents[scope]
         return best
 

@@ -7,7 +7,7 @@ from typing import Final
 from mypy_extensions import i64
 
 from samplecheck.model.tables import ABSENT, decode_name
-from samplecheck.scan.cursor import Section, SectionCursor
+from samplecheck.scan.cursor import BlockCursor, Section, SectionCursor
 from samplecheck.scan.dwarf import constants as dw
 from samplecheck.scan.dwarf.abbreviations import AbbreviationTable
 from samplecheck.scan.dwarf.entries import IN_SUPPLEMENT, Entry, Value
@@ -33,8 +33,8 @@ class DebugFile:
         self.far_info = SectionCursor(section(".debug_info"), _SHORT_WINDOW)
         self.abbrev = SectionCursor(section(".debug_abbrev"), _LONG_WINDOW)
         self.line = SectionCursor(section(".debug_line"), _LONG_WINDOW)
-        self.strings = SectionCursor(section(".debug_str"), _SHORT_WINDOW)
-        self.line_strings = SectionCursor(section(".debug_line_str"), _SHORT_WINDOW)
+        self.strings = BlockCursor(section(".debug_str"))
+        self.line_strings = BlockCursor(section(".debug_line_str"))
         self.string_offsets = SectionCursor(section(".debug_str_offsets"), _LONG_WINDOW)
         self.addresses = SectionCursor(section(".debug_addr"), _LONG_WINDOW)
         self.ranges = SectionCursor(section(".debug_ranges"), _LONG_WINDOW)
