@@ -6,10 +6,14 @@ from support.fixtures import SHAPES
 from support.fuzzing import fuzz
 from support.ways import saved
 
-import samplecheck
+from samplecheck.analysis.findings import assess
+from samplecheck.analysis.matcher import match
+from samplecheck.profiles import read_profile
 from samplecheck.programs import read_program
+from samplecheck.programs.inspection import inspect_target
 
-ROUNDS = 40
+ROUNDS = 60
+PROFILE = read_profile(str(SHAPES.profile))
 FILES = {
     "programs": [("clang", "plain"), ("gcc", "dwarf-2-and-3"), ("clang", "directives-only"), ("gcc", "lto")],
     "compressed": [("clang", "zstd"), ("gcc", "zdebug"), ("clang", "module-xz")],
@@ -19,11 +23,12 @@ FILES = {
 
 def use(path):
     """Also what only some checks ask for: the stacks and calls of every function."""
-    for body in read_program([str(path)], needs_debug_info=False).bodies:
+    program = read_program([str(path)], needs_debug_info=False)
+    for body in program.bodies:
         body.spans()
         body.calls()
-    samplecheck.inspect(path)
-    samplecheck.check(SHAPES.profile, path)
+    inspect_target(str(path), None, program)
+    assess(match(PROFILE, program))
 
 
 @pytest.mark.parametrize("family", FILES)
