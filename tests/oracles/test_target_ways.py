@@ -14,6 +14,7 @@ ARCHITECTURES = [
     "aarch64-linux-gnu",
     "aarch64_be-linux-gnu",
     "armv7-linux-gnueabihf -mthumb",
+    "avr -mmcu=atmega328 -nostdlib",
     "hexagon",
     "i686-linux-gnu",
     "loongarch64-linux-gnu",

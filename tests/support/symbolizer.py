@@ -47,7 +47,7 @@ def our_stacks(program, addresses):
 
 
 def compare(path, *, is_object=False):
-    """Count the instructions that are "equal", or have no line on either side ("outside"); list the others.
+    """Count the instructions that are "equal", or are on no function's line ("outside"); list the others.
 
     In an object, llvm-symbolizer names a function after any symbol at its offset, whatever the section.
     """
@@ -57,7 +57,7 @@ def compare(path, *, is_object=False):
     counts = Counter()
     differences = []
     for address, theirs in zip(addresses, llvm_stacks(path, addresses), strict=True):
-        if not ours[address] and not any(line for _, _, line, _ in theirs):
+        if not ours[address] and not any(start and line for _, start, line, _ in theirs):
             counts["outside"] += 1
         elif any(_same(stack, theirs, program.aliases, is_object) for stack in ours[address]):
             counts["equal"] += 1

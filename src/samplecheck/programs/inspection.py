@@ -62,6 +62,9 @@ def _schemes(target: Target) -> Iterator[str]:
 
 
 def _shortcomings(targets: list[Target]) -> list[Diagnostic]:
+    if not any(target.units or target.unreadable for target in targets):
+        absent = gaps.no_debug_info(Compiler.UNKNOWN)
+        return [Diagnostic(absent.code, "it has no code with debug information", absent.remedy)]
     found: Counter[Gap] = Counter()
     for target in targets:
         # A small unit can lack discriminators because no line of it needs one.

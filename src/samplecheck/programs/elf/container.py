@@ -20,8 +20,8 @@ DAMAGED_REMEDY = "copy or build the file again"
 # For what is read whole: symbols and their names, relocations, and the sections that they apply to.
 MAX_TABLE_SIZE = 1 << 30
 
-# `ld -r` leaves the code that it drops at address 0, so what remains is placed well above that.
-_FIRST_ADDRESS = 0x100000
+# `ld -r` leaves the code that it drops at address 0, so the rest is placed above that, but within 16 bits.
+_FIRST_ADDRESS = 0x1000
 _ALIGNMENT = 16
 _BUILD_ID_NOTE = (3, b"GNU\0")
 _LONGEST_NOTES = 4096

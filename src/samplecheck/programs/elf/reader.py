@@ -235,7 +235,10 @@ class _ElfReader:
 
         sources = gaps.undescribed_sources(self._symbols.source_files, target.units)
         if not target.units:
-            sources = sources or [""]
+            # An object that no compiler has signed is probably assembly.
+            sources = sources or (
+                [] if self._image.is_object and self._compiler is Compiler.UNKNOWN else [""]
+            )
             if not self._symbols.has_locals:
                 program.blind_spot = self._lost or self._no_debug_info
         elif not has_undescribed_code:
@@ -250,6 +253,4 @@ def _main_file(layout: UnitLayout) -> str:
 def _signing_compiler(image: ElfImage) -> Compiler:
     """A program from another compiler still has GCC's name in it, from the start-up code."""
     signed = {Compiler.from_producer(comment) for comment in image.comments()}
-    if not signed and image.is_object:
-        return Compiler.ASSEMBLER
     return next((c for c in (Compiler.RUSTC, Compiler.CLANG, Compiler.GCC) if c in signed), Compiler.UNKNOWN)
