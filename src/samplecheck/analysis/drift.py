@@ -64,7 +64,8 @@ class DriftFinder:
             if alignment.gain > CERTAIN_GAIN and len(alignment.moves) > 1
         }
         for comparison, alignment in zip(comparisons, alignments, strict=True):
-            if calls_traded_places(comparison.profiled, comparison.code, alignment.moves):
+            itself = self._outlines.callees.of_subject(comparison.subject)
+            if calls_traded_places(comparison.profiled, comparison.code, alignment.moves, itself):
                 continue
             if _is_convincing(alignment, len(certain), functions):
                 comparison.subject.moves = alignment.moves

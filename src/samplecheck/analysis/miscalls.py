@@ -28,7 +28,7 @@ def find_miscalls(profiled: Outline, code: Outline, moves: dict[int, int], itsel
     return miscalls
 
 
-def calls_traded_places(profiled: Outline, code: Outline, moves: dict[int, int]) -> bool:
+def calls_traded_places(profiled: Outline, code: Outline, moves: dict[int, int], itself: str) -> bool:
     """Whether these moves are only calls that swapped lines, which is better told as a wrong callee."""
     landed = {offset: lines for offset, lines in moves.items() if offset + lines in code.lines}
     if not landed:
@@ -36,4 +36,6 @@ def calls_traded_places(profiled: Outline, code: Outline, moves: dict[int, int])
     last = max(profiled.lines)
     goes_both_ways = min(landed.values()) < 0 < max(landed.values())
     ends_in_place = last not in landed and last in code.lines
-    return (goes_both_ways or ends_in_place) and landed.keys() <= find_miscalls(profiled, code, {}).keys()
+    return (goes_both_ways or ends_in_place) and landed.keys() <= find_miscalls(
+        profiled, code, {}, itself
+    ).keys()
