@@ -34,4 +34,5 @@ class Fixture:
 
 FIRST = Fixture(FIXTURES / "first")
 CALC = Fixture(FIXTURES / "calc")
+BRANCHES = Fixture(FIXTURES / "branches")
 SHAPES = Fixture(FIXTURES / "shapes")

@@ -5,13 +5,12 @@ from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 from samplecheck.errors import SamplecheckError
-from samplecheck.model.names import display_name, source_name, without_types, without_unique_suffix
+from samplecheck.model.names import base_name, display_name, qualified_name, source_name, without_types
 from samplecheck.model.program import Program
 from samplecheck.model.results import Findings, FunctionResult
 
 _SUGGESTIONS = 3
-_OPERATOR = re.compile(r"\boperator\b.*")
-_DECORATION = re.compile(r"<\.\.\.>|\[abi:\w+\]|\(\.\.\.\).*|\(\)[^(]*$|::h[0-9a-f]{16}$")
+_NOT_IN_MANGLED_NAME = re.compile(r"(?:\boperator\b|[<(\[]).*")
 
 
 def find_functions(
@@ -55,32 +54,25 @@ def _fitting(wanted: str, names: Collection[str]) -> list[str]:
     if wanted in names:
         return [wanted]
     # Mangling keeps identifiers whole, so most names need not be demangled.
-    word = "".join(re.findall(r"\w+", _OPERATOR.sub("", _bare(wanted)))[-1:])
-    demangled = {name: _demangled(name) for name in names if word in name}
+    word = "".join(re.findall(r"\w+", _NOT_IN_MANGLED_NAME.sub("", wanted))[-1:])
+    candidates = [name for name in names if word in name]
     unspaced = wanted.replace(" ", "")
-    exact = [name for name, text in demangled.items() if unspaced in _spellings(name, text)]
-    return exact or [name for name, text in demangled.items() if f"::{_bare(text)}".endswith(f"::{wanted}")]
+    exact = [name for name in candidates if unspaced in _spellings(name)]
+    return exact or [name for name in candidates if f"::{_bare(name)}".endswith(f"::{wanted}")]
 
 
-def _spellings(name: str, demangled: str) -> Iterable[str]:
+def _spellings(name: str) -> Iterable[str]:
     """Among them is the short form that reports print."""
-    return (text.replace(" ", "") for text in (display_name(name), demangled, without_types(demangled)))
+    demangled = display_name(name)
+    return (text.replace(" ", "") for text in (demangled, without_types(demangled), qualified_name(name)))
 
 
 def _near(wanted: str, names: Iterable[str]) -> list[str]:
     """Compared by their last parts, since a user seldom types the namespaces."""
-    qualified: dict[str, str] = {}
-    for name in names:
-        bare = _bare(_demangled(name))
-        qualified.setdefault(bare.rpartition("::")[2], bare)
-    last = _bare(_demangled(wanted)).rpartition("::")[2]
-    return [qualified[close] for close in get_close_matches(last, qualified, _SUGGESTIONS)]
+    by_base = {base_name(name): name for name in names}
+    return [_bare(by_base[close]) for close in get_close_matches(base_name(wanted), by_base, _SUGGESTIONS)]
 
 
-def _demangled(name: str) -> str:
-    return display_name(source_name(without_unique_suffix(name)))
-
-
-def _bare(demangled: str) -> str:
-    """The qualified name alone, without template arguments and parameters."""
-    return _DECORATION.sub("", without_types(demangled))
+def _bare(name: str) -> str:
+    """The qualified name without template arguments."""
+    return without_types(qualified_name(source_name(name))).replace("<...>", "")

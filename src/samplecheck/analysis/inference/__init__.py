@@ -3,7 +3,7 @@
 Importing this package imports networkx, which takes about 200 ms.
 """
 
-from samplecheck.analysis.inference.flow import BOUND_COSTS, PROFI_COSTS, Costs, infer_flow
+from samplecheck.analysis.inference.flow import BOUND_COSTS, PROFI_COSTS, Costs, Leeway, infer_flow
 from samplecheck.analysis.inference.propagation import propagate
 
-__all__ = ["BOUND_COSTS", "PROFI_COSTS", "Costs", "infer_flow", "propagate"]
+__all__ = ["BOUND_COSTS", "PROFI_COSTS", "Costs", "Leeway", "infer_flow", "propagate"]

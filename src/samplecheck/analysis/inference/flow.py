@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import networkx as nx
 
@@ -21,6 +22,15 @@ class Costs:
     unlikely_edge: int = 1 << 30
 
 
+class Leeway(NamedTuple):
+    """How one block's costs differ from the others'."""
+
+    firmness: int = 0
+    """What decreasing it costs on top."""
+    headroom: int = 0
+    """By how much it can increase as cheaply as it decreases."""
+
+
 PROFI_COSTS = Costs(increase=10, decrease=20, increase_from_zero=11, entry_increase=40, entry_decrease=10)
 # For weights that are upper bounds. A path that ends in `exit` may be hot, so samples outweigh that hint.
 BOUND_COSTS = Costs(
@@ -29,22 +39,21 @@ BOUND_COSTS = Costs(
 
 
 def infer_flow(
-    cfg: Cfg, sampled: Sequence[int | None], costs: Costs = PROFI_COSTS, firmness: Sequence[int] = ()
+    cfg: Cfg, sampled: Sequence[int | None], costs: Costs = PROFI_COSTS, leeway: Sequence[Leeway] = ()
 ) -> Weights:
-    """`sampled` has one weight for each block, None where it is unknown. `firmness`, if given, says
-    for each block how much more it costs to decrease.
+    """`sampled` has one weight for each block, None where it is unknown. So has `leeway`, if given.
 
     Flow is conserved at every block but the entry and the exits. So an endless loop keeps its weight
     although nothing flows into it, and a block that the entry does not reach weighs 0.
     """
-    flow = cheapest_flow(cfg, sampled, costs, firmness)
+    flow = cheapest_flow(cfg, sampled, costs, leeway)
     join_islands(flow)
     spread_ties(flow, sampled)
     return Weights(tuple(map(flow.through, cfg.graph)), flow.edges)
 
 
 def cheapest_flow(
-    cfg: Cfg, sampled: Sequence[int | None], costs: Costs, firmness: Sequence[int] = ()
+    cfg: Cfg, sampled: Sequence[int | None], costs: Costs, leeway: Sequence[Leeway] = ()
 ) -> Flow:
     flow = Flow(cfg)
     reachable = sorted(nx.descendants(cfg.graph, cfg.entry) | {cfg.entry})
@@ -67,12 +76,13 @@ def cheapest_flow(
             weight, increase, decrease = max(weight, 1), costs.entry_increase, costs.entry_decrease
         else:
             increase, decrease = costs.increase if weight else costs.increase_from_zero, costs.decrease
-        if firmness:
-            decrease += firmness[block]
+        firmness, headroom = leeway[block] if leeway else Leeway()
         network.add_node(block, demand=weight)
         network.add_node(outlet(block), demand=-weight)
         network.add_edge(block, outlet(block), "increase", weight=increase)
-        network.add_edge(outlet(block), block, "decrease", weight=decrease, capacity=weight)
+        network.add_edge(outlet(block), block, "decrease", weight=decrease + firmness, capacity=weight)
+        if headroom:
+            network.add_edge(block, outlet(block), "headroom", weight=decrease, capacity=headroom)
 
     branches = list(cfg.graph.edges(reachable))
     for source, target in branches:

@@ -11,7 +11,9 @@ from samplecheck.model.cfg import Cfg, Edge
 from samplecheck.model.explanation import MAX_PROPAGATE_ITERATIONS, Inference
 
 _FIRMNESS = 40
+# Two counts are taken for the same if they differ by no more than sampling noise and a fiftieth.
 _NOISE_DEVIATIONS = 2
+_BIAS_DIVISOR = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +45,7 @@ def weigh(cfg: Cfg, function: str, counts: Counts, method: Method) -> Weighing:
     In IR, a block gets the largest of its records, as in LLVM. In machine code, each is an upper bound.
     """
     # A check of a fresh build must not pay for importing networkx.
-    from samplecheck.analysis.inference import BOUND_COSTS, infer_flow, propagate
+    from samplecheck.analysis.inference import BOUND_COSTS, Leeway, infer_flow, propagate
 
     samples = [list(filter(None, map(counts.of, block.instructions))) for block in cfg.blocks]
     is_machine_code = cfg.blocks[cfg.entry].address is not None
@@ -52,21 +54,31 @@ def weigh(cfg: Cfg, function: str, counts: Counts, method: Method) -> Weighing:
     if method.inference is Inference.PROPAGATE:
         weights = propagate(cfg, sampled, counts.entries(function), method.max_iterations)
     elif is_machine_code:
-        weights = infer_flow(cfg, sampled, BOUND_COSTS, _firmness(samples, sampled))
+        # A block that no record vouches for may weigh anything up to its bound, so it aims for half.
+        leeway = [
+            Leeway(firmness, headroom=0 if firmness else (bound or 0) // 2)
+            for firmness, bound in zip(_firmness(samples, sampled), sampled, strict=True)
+        ]
+        aims = [bound and bound - one.headroom for bound, one in zip(sampled, leeway, strict=True)]
+        weights = infer_flow(cfg, aims, BOUND_COSTS, leeway)
     else:
         weights = infer_flow(cfg, sampled)
     return Weighing(sampled, weights.blocks, weights.edges)
 
 
 def _firmness(samples: list[list[Sample]], bounds: list[int | None]) -> list[int]:
-    """Some block did run as often as each record says. The fewer that can have, the surer each is."""
+    """Some block did run as often as each record says. The fewer that can have, the surer each is.
+
+    A record that a sure block accounts for says nothing about the others that have its key.
+    """
     witnesses: dict[Hashable, set[int]] = defaultdict(set)
     for block, found in enumerate(samples):
         for count, origin in found:
-            if (bounds[block] or 0) >= count - _NOISE_DEVIATIONS * isqrt(count):
+            if (bounds[block] or 0) >= count - _NOISE_DEVIATIONS * isqrt(count) - count // _BIAS_DIVISOR:
                 witnesses[origin].add(block)
-    firmness = [0] * len(samples)
-    for blocks in witnesses.values():
+    sure = {block for blocks in witnesses.values() if len(blocks) == 1 for block in blocks}
+    firmness = [_FIRMNESS * (block in sure) for block in range(len(samples))]
+    for blocks in filter(sure.isdisjoint, witnesses.values()):
         for block in blocks:
             firmness[block] = max(firmness[block], _FIRMNESS // len(blocks))
     return firmness

@@ -88,10 +88,13 @@ class Index:
         """An instance without head samples is taken to be entered as often as its first line runs."""
         profile = self.matching.profile
         while not profile.instance_head[instance]:
-            records = [(profile.record_location[row], row) for row in self.records.rows(instance)]
-            inlinees = [(profile.instance_site[row], row) for row in self.inlinees.rows(instance)]
+            records = [
+                (offset_of(profile.record_location[row]), -unsigned(profile.record_count[row]))
+                for row in self.records.rows(instance)
+            ]
+            inlinees = [(offset_of(profile.instance_site[row]), row) for row in self.inlinees.rows(instance)]
             if not inlinees or (records and min(records)[0] <= min(inlinees)[0]):
-                return unsigned(profile.record_count[min(records)[1]]) if records else 0
+                return -min(records)[1] if records else 0
             instance = min(inlinees)[1]
         return unsigned(profile.instance_head[instance])
 

@@ -64,6 +64,9 @@ class ElfMemory:
         names = self._functions.get(address)
         return names[0] if names else self._externals.get(address)
 
+    def address_of(self, function: str) -> int | None:
+        return self._addresses.get(function)
+
     def function_end(self, address: int) -> int | None:
         after = bisect_right(self._starts, address)
         return self._starts[after] if after < len(self._starts) else None
@@ -81,6 +84,10 @@ class ElfMemory:
     @cached_property
     def _exceptions(self) -> ExceptionTables:
         return ExceptionTables(self._image)
+
+    @cached_property
+    def _addresses(self) -> dict[str, int]:
+        return {name: address for address, names in self._functions.items() for name in names}
 
     @cached_property
     def _starts(self) -> list[int]:

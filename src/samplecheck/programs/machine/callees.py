@@ -50,8 +50,8 @@ class Callees:
         if _NEVER_RETURNS.fullmatch(name):
             return False
         target = ops[index].target
-        if target is None and (slot := self._instructions.slot(ops, index)) is not None:
-            target = self._memory.pointer_at(slot)
+        if target is None or self._memory.function_at(target) != name:
+            target = self._memory.address_of(name)
         if target is None:
             return True
         if target not in self._returns:
@@ -60,7 +60,7 @@ class Callees:
 
     def _has_way_out(self, start: int) -> bool:
         end = self._memory.function_end(start)
-        if end is None or end - start > _LONGEST_ERROR_PATH or self._memory.function_at(start) is None:
+        if end is None or end - start > _LONGEST_ERROR_PATH:
             return True
         ops = self._instructions.decode(self._memory.bytes_at(start, end - start), start)
         if not ops or ops[-1].end < end:

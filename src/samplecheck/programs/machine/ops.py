@@ -56,6 +56,9 @@ class Memory(Protocol):
     def function_at(self, address: int) -> str | None:
         """The symbol of the function that starts here."""
 
+    def address_of(self, function: str) -> int | None:
+        """Where this file defines a function."""
+
     def function_end(self, address: int) -> int | None:
         """Where the next function starts."""
 
