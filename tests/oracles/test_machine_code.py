@@ -57,7 +57,7 @@ def differences(cfg, theirs):
     for start, end, successors in theirs:
         inside = [block for block in cfg.blocks if start <= block.address < end]
         following = min((address for address in code if address >= end), default=None)
-        if start not in labels or (following is not None and following not in labels):
+        if start == end or start not in labels or (following is not None and following not in labels):
             continue
         found = {cfg.blocks[successor].address for block in inside for successor in block.successors}
         # What lies between two of LLVM's blocks is alignment, which leads to the second.
