@@ -11,7 +11,7 @@ from samplecheck.analysis.findings import assess
 from samplecheck.analysis.harm import with_harm
 from samplecheck.analysis.lookup import find_functions
 from samplecheck.analysis.matcher import Matching, match
-from samplecheck.analysis.weights.blocks import make_method
+from samplecheck.analysis.weights.blocks import Method, make_method
 from samplecheck.errors import SamplecheckError
 from samplecheck.gate.baseline import read_baseline
 from samplecheck.gate.decision import decide
@@ -46,7 +46,9 @@ def check(
     max_drop: Percentage | None = None,
     include: str | Iterable[str] = (),
     exclude: str | Iterable[str] = (),
+    details: int = 0,
     source_root: StrPath | None = None,
+    path_map: Mapping[str, str] | None = None,
     remap: StrPath | None = None,
     debug_file: StrPath | Iterable[StrPath] = (),
     debug_dir: StrPath | Iterable[StrPath] = (),
@@ -55,6 +57,7 @@ def check(
     """Say how much of `profile` matches the build in `targets`, and apply the gate.
 
     The options mean what the flags of `samplecheck check` do; no settings file is read.
+    `details` is how many of the worst functions to explain, as the HTML report does.
     `progress` is called with the bytes of the targets that have been read, and their total.
     Bad input raises `SamplecheckError`. A failed gate does not: see `CheckResult.verdict`.
     """
@@ -81,7 +84,12 @@ def check(
     findings, scope = _assess_scope(
         matching, thresholds.rules, _patterns(include), _patterns(exclude), inputs.source_root
     )
-    return decide(with_harm(findings, matching), thresholds, inputs, scope, earlier)
+    result = decide(with_harm(findings, matching), thresholds, inputs, scope, earlier)
+    if details <= 0 or not (chosen := result.explainable[:details]):
+        return result
+    sources = Sources(inputs.source_root, path_map or {}, search_root=source_root is not None)
+    explained = explain_functions(matching, chosen, Method(), sources.lines, with_hosts=True)
+    return replace(result, details=explained)
 
 
 def explain(

@@ -8,7 +8,7 @@ import typer
 from samplecheck.cli import options
 from samplecheck.cli.runtime import working
 from samplecheck.cli.status import ExitStatus
-from samplecheck.reports import CHECK_FORMATS
+from samplecheck.reports import CHECK_FORMATS, HTML_DETAILS
 
 EXIT_STATUS_HELP = "Exit status: 0 the gate passes, 1 it fails, 2 bad usage, bad input or no way to judge."
 
@@ -90,6 +90,7 @@ def check(
     include: Include = None,
     exclude: Exclude = None,
     source_root: SourceRoot = None,
+    path_map: options.PathMap = None,
     remap: options.Remap = None,
     debug_file: options.DebugFile = None,
     debug_dir: options.DebugDir = None,
@@ -119,7 +120,9 @@ def check(
             max_drop=max_drop,
             include=include or (),
             exclude=exclude or (),
+            details=HTML_DETAILS if any(report.format == "html" for report in plan) else 0,
             source_root=source_root,
+            path_map=options.read_path_map(path_map),
             remap=remap,
             debug_file=debug_file or (),
             debug_dir=debug_dir or (),

@@ -97,11 +97,12 @@ class FunctionExplanation:
         """Whether drift, in this function or in one inlined with it, changes a weight."""
         return any(block.weight != block.weight_without_drift for block in self.blocks)
 
-    def pooled_records(self) -> list[Record]:
-        """Records that differ only in where they were inlined, added up."""
+    def pooled_records(self, *, by_line: bool = False) -> list[Record]:
+        """Records that differ only in where they were inlined, or also in their discriminators, added up."""
         pools: dict[Record, list[Record]] = defaultdict(list)
         for record in self.records:
-            pools[replace(record, samples=0, calls=(), inlined_at=())].append(record)
+            kept = 0 if by_line else record.discriminator
+            pools[replace(record, discriminator=kept, samples=0, calls=(), inlined_at=())].append(record)
         return [replace(key, samples=sum(record.samples for record in pool)) for key, pool in pools.items()]
 
     def successors(self) -> list[list[WeightedEdge]]:

@@ -4,9 +4,13 @@ from dataclasses import dataclass
 from decimal import Decimal
 from enum import StrEnum
 from fractions import Fraction
+from typing import TYPE_CHECKING
 
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.model.results import FunctionResult, LlvmCounts, Metric, Rules, Tally
+from samplecheck.model.results import FunctionResult, LlvmCounts, Metric, Rules, Status, Tally
+
+if TYPE_CHECKING:
+    from samplecheck.model.explanation import FunctionExplanation
 
 SCHEMA_VERSION = 1
 """Of every JSON report. It changes only when a key goes away or changes its meaning."""
@@ -108,11 +112,22 @@ class CheckResult:
     """The functions that get a warning, those behind a failure first."""
     diagnostics: tuple[Diagnostic, ...]
     baseline: Comparison | None
+    details: "tuple[FunctionExplanation, ...]" = ()
+    """What `explain` says about the worst functions, if that was asked for."""
 
     @property
     def tally(self) -> Tally:
         """The samples or the records, whichever the gate counts."""
         return self.samples if self.thresholds.metric is Metric.SAMPLES else self.records
+
+    @property
+    def explainable(self) -> list[FunctionResult]:
+        """Those with code in this build that drifted or lose samples: the new first, then the changed."""
+        new = [regression.function for regression in self.baseline.newly_drifted] if self.baseline else []
+        changed = (f for f in self.functions if f.status.blamed)
+        losing = (f for f in self.functions if f.lost_samples)
+        ordered = {function.name: function for function in (*new, *changed, *losing)}
+        return [f for f in ordered.values() if f.status not in (Status.MISSING, Status.UNJUDGED)]
 
     @property
     def llvm_flagged(self) -> list[tuple[FunctionResult, LlvmCounts]]:

@@ -8,10 +8,12 @@ if TYPE_CHECKING:
     from samplecheck.model.verdict import CheckResult
     from samplecheck.reports.terminal import View
 
-CHECK_FORMATS = ("table", "json", "markdown", "github", "junit", "sarif")
+CHECK_FORMATS = ("table", "json", "markdown", "github", "junit", "sarif", "html")
 """Each is a module of this package with a `render(result, view)`, imported when it is asked for."""
 EXPLAIN_FORMATS = ("table", "json", "dot")
 """The same, with `explain_` before the module's name."""
+HTML_DETAILS = 50
+"""How many functions an HTML report shows with their source and their blocks."""
 
 
 def render_check(format: str, result: "CheckResult", view: "View") -> str:
