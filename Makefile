@@ -10,7 +10,7 @@ COMPILED_SOURCES := $(shell $(PYTHON) -c 'import pathlib, tomllib; \
 	print(*(file for p in patterns for file in pathlib.Path("src/samplecheck").glob(p)))' 2>/dev/null)
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
-.PHONY: setup demo test test-interpreted oracle lint format fixtures accuracy clean
+.PHONY: setup demo picture test test-interpreted oracle lint format fixtures accuracy clean
 
 setup: .venv/compiled
 
@@ -58,6 +58,9 @@ format: .venv/installed
 
 fixtures:
 	for recipe in fixtures/*/rebuild.sh; do bash "$$recipe" || exit; done
+
+picture: setup
+	$(SCRIPT) support.browser docs/report.png
 
 accuracy: setup
 	$(SCRIPT) accuracy.build "$(CORPUS)" $(SUBJECTS)

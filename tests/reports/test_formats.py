@@ -6,7 +6,8 @@ from urllib.parse import unquote, unquote_to_bytes
 import pytest
 from junitparser import Error, Failure, JUnitXml
 from markdown_it import MarkdownIt
-from support.findings import findings, function, judge, stale
+from support.findings import HOSTILE, drifted, findings, function, judge, many, stale
+from support.pages import Page
 from support.schemas import valid_report, valid_sarif
 
 from samplecheck import Diagnostic, Status
@@ -16,18 +17,6 @@ from samplecheck.model.text import printable
 from samplecheck.reports import CHECK_FORMATS, markdown, messages, render_check
 from samplecheck.reports.terminal import View
 
-HOSTILE = [
-    "<script>alert(1)</script>",
-    "a|b\\|c",
-    "`x` ``y`` *z* _w_ [l](http://example.org) ![i](x) www.example.org @all #1 $m$ ~~s~~ &amp;",
-    "::error::x ##[error]y",
-    "100%0A%s{0},file=x",
-    "\x1b[31mred\x1b]0;title\x07\x9b\u202e\ufffe",
-    "bad\udcff\udc80 \\udcff \\\udcff good\U0001f4ff",
-    "line\n::set-output name=a::b\r\x00",
-    '"quoted" ]]> <!--',
-]
-
 
 def render(format, result, **view):
     return render_check(format, result, View(**view))
@@ -35,20 +24,6 @@ def render(format, result, **view):
 
 def log(result, **view):
     return messages.warnings(result, View(**view)) + messages.errors(result, View(**view), with_cause=False)
-
-
-def drifted(text):
-    culprit = function(
-        text, file=text, status=Status.DRIFTED, shifted=9, matched=1, explanation=text, cause="source-drift"
-    )
-    return judge(findings(culprit, diagnostics=[Diagnostic("source-drift", text, text, 9, (text,))]), 80)
-
-
-def many(count, name="f"):
-    losers = [
-        function(f"{name}{n}", status=Status.DRIFTED, shifted=n + 1, explanation=name) for n in range(count)
-    ]
-    return judge(findings(*losers), 80)
 
 
 def junit_problems(text):
@@ -196,6 +171,7 @@ def test_every_format_agrees_on_the_verdict_without_a_source_line(found, problem
     assert list(map(type, junit_problems(render("junit", result))["coverage"])) == [problem] * len(expected)
     assert valid_report(render("json", result))["verdict"] == result.verdict
     assert result.verdict.upper() in render("markdown", result).splitlines()[0]
+    assert Page(render("html", result)).text.split()[0] == f"{result.verdict.upper()}:"
 
 
 def test_junit_has_a_case_for_each_threshold():
@@ -232,6 +208,12 @@ class TestNamesStayText:
         page, plain = (RenderedMarkdown(render("markdown", drifted(t))) for t in (text, "plain"))
         assert [tag for tag in page.tags if tag != "code"] == [tag for tag in plain.tags if tag != "code"]
         assert page.text.count(printable(text)) >= 3
+
+    def test_in_html(self, text):
+        page, plain = (Page(render("html", drifted(t))) for t in (text, "plain"))
+        assert page.structure == plain.structure
+        assert page.text.count(printable(text)) >= 10
+        assert page.rows[0]["name"] == page.rows[0]["why"] == printable(text)
 
     def test_in_annotations(self, text):
         found = annotations(render("github", drifted(text)))

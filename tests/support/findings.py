@@ -1,12 +1,27 @@
 """Findings written by hand, for tests of the gate and the reports."""
 
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 from samplecheck.gate.decision import decide
 from samplecheck.gate.thresholds import make_thresholds
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.model.results import Findings, FunctionResult, Status, Tally
+from samplecheck.model.explanation import FunctionExplanation, Record, WeightedBlock, WeightedEdge
+from samplecheck.model.results import Findings, FunctionResult, Outcome, Status, Tally
 from samplecheck.model.verdict import Inputs, Scope
+
+HOSTILE = [
+    "<script>alert(1)</script>",
+    "a|b\\|c",
+    "`x` ``y`` *z* _w_ [l](http://example.org) ![i](x) www.example.org @all #1 $m$ ~~s~~ &amp;",
+    "::error::x ##[error]y",
+    "100%0A%s{0},file=x",
+    "\x1b[31mred\x1b]0;title\x07\x9b\u202e\ufffe",
+    "bad\udcff\udc80 \\udcff \\\udcff good\U0001f4ff",
+    "line\n::set-output name=a::b\r\x00",
+    '"quoted" ]]> <!--',
+    "</script></template></title></svg><img src=x onerror=alert(1)>",
+    "' onfocus='alert(1)' \" onclick=\"alert(1) {{ 6 * 7 }} <!--<script>\u2028",
+]
 
 
 def function(name, *, status=Status.FRESH, lost=None, records=None, **values):
@@ -74,3 +89,28 @@ def stale():
             Diagnostic("no-discriminators", "app has no discriminators", "add the flag"),
         ],
     )
+
+
+def drifted(text):
+    """A failed check with `text` wherever an input can put it."""
+    culprit = function(
+        text, file=text, status=Status.DRIFTED, shifted=9, matched=1, explanation=text, cause="source-drift"
+    )
+    result = judge(findings(culprit, diagnostics=[Diagnostic("source-drift", text, text, 9, (text,))]), 80)
+    detail = FunctionExplanation(
+        result=culprit,
+        records=(Record(1, 0, 9, Outcome.SHIFTED, 42, 43, text, (), ()),),
+        source={42: text},
+        blocks=(WeightedBlock(None, text, 0, (42,), 9, 9, 1),),
+        edges=(WeightedEdge(0, 0, 8, 0),),
+        host=text,
+        notes=(text,),
+    )
+    return replace(result, inputs=replace(result.inputs, targets=(text,)), details=(detail,))
+
+
+def many(count, name="f"):
+    losers = [
+        function(f"{name}{n}", status=Status.DRIFTED, shifted=n + 1, explanation=name) for n in range(count)
+    ]
+    return judge(findings(*losers), 80)

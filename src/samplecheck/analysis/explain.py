@@ -1,5 +1,6 @@
 """Puts together what `explain` shows about a function."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
@@ -61,7 +62,7 @@ class _Explainer:
         self._has_drift = any(subject.has_drifted or subject.rename for subject in matching.subjects.every)
 
     def explain(self, subject: Subject, result: FunctionResult) -> FunctionExplanation:
-        records = self._records(subject)
+        records, lost_below = self._records(subject), self._lost_below(subject)
         graph = _Graph([], [], [])
         codes = self._code(subject)
         for number, code in enumerate(codes):
@@ -69,7 +70,7 @@ class _Explainer:
         if not codes:
             graph.notes.append(f"block weights are unavailable: {self._obstacle(subject)}")
         text = self._source(result.file, result.directory)
-        last = max((line or 0 for record in records for line in (record.line, record.moved_to)), default=0)
+        last = max((line or 0 for r in (*records, *lost_below) for line in (r.line, r.moved_to)), default=0)
         numbers = range(result.line, min(max(last, result.line), len(text)) + 1) if result.line else ()
         return FunctionExplanation(
             result=result,
@@ -79,6 +80,7 @@ class _Explainer:
             edges=tuple(graph.edges),
             host=next((code.host for code in codes if code.host != code.function), None),
             notes=tuple(graph.notes),
+            lost_below=lost_below,
         )
 
     def _code(self, subject: Subject) -> list[Code]:
@@ -148,7 +150,6 @@ class _Explainer:
             for record in index.records.rows(instance):
                 location = profile.record_location[record]
                 offset = offset_of(location)
-                now = new_offset(subject, offset)
                 outcome, culprit = matching.outcome(record), matching.culprit(record)
                 calls = (
                     (self._name(profile.target_name[target]), unsigned(profile.target_count[target]))
@@ -161,13 +162,36 @@ class _Explainer:
                         samples=unsigned(profile.record_count[record]),
                         outcome=outcome,
                         line=self._line(subject, offset),
-                        moved_to=None if now == offset else self._line(subject, now),
+                        moved_to=self._moved_to(subject, offset),
                         blamed=None if culprit is subject or outcome is Outcome.MATCHED else culprit.name,
                         calls=tuple(sorted(calls, key=lambda call: (-call[1], call[0]))),
                         inlined_at=inlined_at,
                     )
                 )
         return tuple(sorted(records, key=lambda r: (r.offset, r.discriminator, r.inlined_at)))
+
+    def _lost_below(self, subject: Subject) -> tuple[Record, ...]:
+        index, matching, profile = self.index, self._matching, self._matching.profile
+        calls = [row for instance in index.instances(subject) for row in index.inlinees.rows(instance)]
+        waiting = [(row, offset_of(profile.instance_site[row])) for row in calls]
+        lost: Counter[tuple[int, Outcome]] = Counter()
+        while waiting:
+            instance, offset = waiting.pop()
+            if self._duplicated[instance] or index.subject_of(instance) is subject:
+                continue
+            waiting += [(row, offset) for row in index.inlinees.rows(instance)]
+            for record in index.records.rows(instance):
+                if matching.culprit(record) is subject:
+                    lost[offset, matching.outcome(record)] += unsigned(profile.record_count[record])
+        return tuple(
+            Record(at, 0, count, outcome, self._line(subject, at), self._moved_to(subject, at), None, (), ())
+            for (at, outcome), count in sorted(lost.items())
+            if count and outcome not in (Outcome.MATCHED, Outcome.UNJUDGED)
+        )
+
+    def _moved_to(self, subject: Subject, offset: int) -> int | None:
+        now = new_offset(subject, offset)
+        return None if now == offset else self._line(subject, now)
 
     def _line(self, subject: Subject, offset: int | None) -> int | None:
         if offset is None or not (

@@ -87,6 +87,8 @@ class FunctionExplanation:
     """If the blocks are those of a copy that is inlined into another function, that function."""
     notes: tuple[str, ...]
     """Why weights are unavailable or in doubt."""
+    lost_below: tuple[Record, ...] = ()
+    """The samples of inlined callees that it loses, as one record for each line with such calls."""
 
     @property
     def name(self) -> str:

@@ -9,8 +9,8 @@ from samplecheck.model.explanation import FunctionExplanation, WeightedBlock, We
 from samplecheck.reports.explain_wording import block_name, line_ranges
 from samplecheck.reports.html.layers import Point, lay_out
 
-MAX_BLOCKS = 100
-MAX_EDGES = 300
+MAX_BLOCKS = 200
+MAX_EDGES = 400
 BOX_WIDTH = 96
 BOX_HEIGHT = 32
 

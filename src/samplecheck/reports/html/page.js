@@ -92,7 +92,7 @@ function setOpen(row, open) {
   const cell = detail.appendChild(element("td"));
   cell.colSpan = headings.filter((heading) => heading.offsetParent).length;
   if (entry.why) cell.append(element("p", "why", entry.why));
-  cell.append(element("p", "quiet", [entry.figures, entry.place, entry.symbol].filter(Boolean).join(" · ")));
+  cell.append(element("p", "quiet", [entry.place, entry.figures, entry.symbol].filter(Boolean).join(" · ")));
   const template = byId(`detail-${entry.number}`) ?? (entry.status === "missing" ? null : byId("no-detail"));
   if (template) cell.append(template.content.cloneNode(true));
   row.after(detail);

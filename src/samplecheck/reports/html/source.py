@@ -14,9 +14,11 @@ _TAB_WIDTH = 4
 
 
 class Row(NamedTuple):
-    """A line has one row for each outcome of its samples. With neither field, it stands for skipped lines."""
+    """A line has one row for each outcome of its samples. An empty row stands for skipped lines."""
 
     record: Record | None = None
+    is_inlined: bool = False
+    """The samples are those of callees that were inlined on this line."""
     line: int | None = None
     text: str = ""
     harm: str = ""
@@ -54,11 +56,16 @@ def _drift_row(function: FunctionExplanation, rows: list[Row]) -> int:
 
 
 def _rows(function: FunctionExplanation) -> list[Row]:
-    records: dict[int | None, list[Record]] = defaultdict(list)
-    for record in function.pooled_records(by_line=True):
-        records[record.line].append(record)
+    by_line: dict[int | None, list[Row]] = defaultdict(list)
+    records = function.pooled_records(by_line=True)
+    for record in function.lost_below:
+        by_line[record.line].append(Row(record, is_inlined=True))
+    for record in records:
+        # A record without samples is evidence of drift, but needs no row beside one that has some.
+        if record.samples or not by_line[record.line]:
+            by_line[record.line].append(Row(record))
     harms = _harms(function)
-    mentioned = {line for r in function.records for line in (r.line, r.moved_to) if line}
+    mentioned = {line for r in (*records, *function.lost_below) for line in (r.line, r.moved_to) if line}
     steps = range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)
     near = {line + step for line in (*mentioned, *harms, function.result.line) if line for step in steps}
     shown = mentioned | (near & function.source.keys())
@@ -66,10 +73,11 @@ def _rows(function: FunctionExplanation) -> list[Row]:
     for line in sorted(shown):
         if rows and function.source and line - 1 not in shown:
             rows.append(Row())
-        text = function.source.get(line, "")[:_LONGEST_LINE].expandtabs(_TAB_WIDTH)
-        first, *others = records[line] or [None]
-        rows += [Row(first, line, text, harms.get(line, "")), *(Row(record) for record in others)]
-    return rows + [Row(record) for record in records[None]]
+        text = function.source.get(line, "").expandtabs(_TAB_WIDTH)
+        text = text if len(text) <= _LONGEST_LINE else text[:_LONGEST_LINE] + "…"
+        first, *others = by_line[line] or [Row()]
+        rows += [first._replace(line=line, text=text, harm=harms.get(line, "")), *others]
+    return rows + by_line[None]
 
 
 def _harms(function: FunctionExplanation) -> dict[int | None, str]:

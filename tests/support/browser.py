@@ -1,0 +1,54 @@
+"""Opens HTML reports in the system's Chromium. As a script, it takes the picture that the docs show.
+
+python -m support.browser docs/report.png
+"""
+
+import argparse
+import shutil
+import tempfile
+from contextlib import chdir, contextmanager
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+from support.command import run
+from support.fixtures import ROOT
+
+OFFLINE = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+
+@contextmanager
+def chromium():
+    program = shutil.which("chromium")
+    assert program, "chromium is not on the path"
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, args=OFFLINE)
+        yield browser
+        browser.close()
+
+
+def main():
+    parser = argparse.ArgumentParser(description="Take a picture of the report on a stale build.")
+    parser.add_argument("picture", type=Path)
+    picture = parser.parse_args().picture.resolve()
+    with tempfile.TemporaryDirectory() as scratch, chdir(ROOT / "fixtures/calc"), chromium() as browser:
+        report = Path(scratch, "report.html")
+        options = ["--min-coverage=80", "--source-root=edited", f"--format=html:{report}"]
+        assert run(*options, "profile.txt", "bin/edited").status == 1
+        page = browser.new_page(viewport={"width": 1280, "height": 640})
+        page.goto(report.as_uri())
+        page.locator(".function").first.click()
+        last = (
+            page.locator(".function").nth(2).evaluate("row => row.getBoundingClientRect().bottom + scrollY")
+        )
+        page.screenshot(path=picture, full_page=True, clip={"x": 0, "y": 0, "width": 1280, "height": last})
+
+
+if __name__ == "__main__":
+    main()
