@@ -24,8 +24,7 @@ def test_every_option_is_a_key_and_is_documented():
     options = [
         p for p in typer.main.get_command(app).commands["check"].params if p.param_type_name == "option"
     ]
-    keys = set(KEYS) - {"path-map"}  # for commands that read source files
-    assert {p.name.replace("_", "-") for p in options} - {"output", "config", "no-config"} == keys
+    assert {p.name.replace("_", "-") for p in options} - {"output", "config", "no-config"} == set(KEYS)
     manual = (ROOT / "docs/usage.md").read_text()
     assert [flag for p in options for flag in p.opts if f"`{flag}" not in manual] == []
 

@@ -20,6 +20,8 @@ STAND_INS = {
     "prof.txt": CALC.profile,
     "prof.afdo": CALC.extbinary,
     "app": CALC.build("release"),
+    "target/release/app": CALC.build("release"),
+    "vmlinux": CALC.build("release"),
     "libapp.so": CALC.build("shared.so"),
     "baseline.json": CALC.folder / "baseline-v1.json",
 }
@@ -51,6 +53,7 @@ def files(empty_directory, monkeypatch):
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", "summary.md")
     Path("fixtures").symlink_to(FIXTURES)
     for name, file in STAND_INS.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(file, name)
 
 

@@ -52,6 +52,9 @@ def test_a_wheel_holds_the_compiled_scanner_and_runs_the_gate(install, tmp_path)
     stale = run(*gate, CALC.build("edited"), cwd=tmp_path, status=1)
     assert [json.loads(done.stdout)["verdict"] for done in (fresh, stale)] == ["pass", "fail"]
     assert "interpreted" not in fresh.stderr
+    # The templates are files of the package.
+    page = run(command, "--format", "html", CALC.profile, CALC.build("edited"), cwd=tmp_path).stdout
+    assert 'class="block"' in page
 
 
 def test_without_a_compiler_it_installs_runs_interpreted_and_says_so(install, tmp_path):
