@@ -61,6 +61,7 @@ fixtures:
 
 picture: setup
 	$(SCRIPT) support.browser docs/report.png
+	pngquant --force --strip --nofs --ext .png docs/report.png
 
 accuracy: setup
 	$(SCRIPT) accuracy.build "$(CORPUS)" $(SUBJECTS)

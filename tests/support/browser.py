@@ -13,7 +13,8 @@ from playwright.sync_api import sync_playwright
 from support.command import run
 from support.fixtures import ROOT
 
-OFFLINE = [
+FLAGS = [
+    "--disable-lcd-text",
     "--disable-gpu",
     "--disable-quic",
     "--no-first-run",
@@ -28,7 +29,7 @@ def chromium():
     program = shutil.which("chromium")
     assert program, "chromium is not on the path"
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=OFFLINE)
+        browser = playwright.chromium.launch(executable_path=program, args=FLAGS)
         yield browser
         browser.close()
 
