@@ -1,6 +1,7 @@
 """Block weights and harm, from real builds of the fixtures."""
 
 import json
+import re
 from collections import Counter
 
 import pytest
@@ -151,3 +152,19 @@ def test_undoing_a_rename_gives_the_weights_of_the_unchanged_function():
     renamed, unchanged = (explained(CALC.build(build), "parse_sum") for build in ("edited", "release"))
     assert renamed.blocks[0].weight == 0
     assert renamed.blocks[0].weight_without_drift == pytest.approx(unchanged.blocks[0].weight, rel=0.02)
+
+
+def test_harm_to_a_function_that_is_only_inlined(tmp_path):
+    """The later lines of `apply` move down in the profile, as if three had been deleted since."""
+    lines, depth = [], None
+    for line in CALC.profile.read_text().splitlines():
+        indent = len(line) - len(line.lstrip())
+        if depth is not None and indent > depth:
+            line = re.sub(r"^( +)([4-6])\b", lambda found: f"{found[1]}{int(found[2]) + 3}", line)
+        else:
+            depth = indent if ": apply:" in line else None
+        lines.append(line)
+    (profile := tmp_path / "profile.txt").write_text("\n".join(lines) + "\n")
+    result = samplecheck.check(profile, CALC.build("profiled"))
+    (harmed,) = (function for function in result.functions if function.harm)
+    assert harmed.name == "apply" and harmed.harm.misplaced > 0

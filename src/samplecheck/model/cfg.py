@@ -45,12 +45,12 @@ class Block:
     """The successors that an exception or a path that never returns leads to."""
     label: str | None = None
     address: int | None = None
-    tail_calls: bool = False
+    may_leave: bool = False
     """It may leave the function although it has successors, as a conditional tail call does."""
 
     @property
     def is_exit(self) -> bool:
-        return self.tail_calls or not self.successors
+        return self.may_leave or not self.successors
 
 
 @dataclass(frozen=True)

@@ -82,7 +82,7 @@ def spread_ties(flow: Flow, sampled: Sequence[int | None]) -> None:
     ties: dict[int, list[list[int]]] = {}
     for block in postorder:
         groups: dict[int, list[int]] = defaultdict(list)
-        pinned = sampled[block] is not None or block == cfg.entry or cfg.blocks[block].tail_calls
+        pinned = sampled[block] is not None or block == cfg.entry or cfg.blocks[block].may_leave
         for target in graph[block]:
             # A target that has no destination yet heads a cycle.
             destination = destinations.setdefault(target, target)

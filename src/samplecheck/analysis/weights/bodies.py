@@ -1,7 +1,7 @@
 """Chooses the compiled code that shows how a source function runs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from samplecheck.analysis.subjects import Subject
 from samplecheck.analysis.weights.index import Index
@@ -27,8 +27,30 @@ class Code:
 
     def blocks(self) -> list[int]:
         """Those that hold the function's code."""
-        blocks = enumerate(self.cfg.blocks)
-        return [index for index, block in blocks if self.host == self.function or self.lines(block)]
+        if self.host == self.function:
+            return list(range(len(self.cfg.blocks)))
+        return [
+            index
+            for index, block in enumerate(self.cfg.blocks)
+            if any(frame.function == self.function for one in block.instructions for frame in one.stack)
+        ]
+
+    def without_host(self) -> "Code":
+        """Its blocks alone. A new entry leads to those that the host leads to, and ways back become exits."""
+        if self.host == self.function:
+            return self
+        cfg = self.cfg
+        kept = {old: new for new, old in enumerate(self.blocks(), 1)}
+        outside = (block for index, block in enumerate(cfg.blocks) if index not in kept)
+        entered = {cfg.entry}.union(*(block.successors for block in outside))
+        entry = Block(successors=tuple(kept[old] for old in kept if old in entered))
+        blocks = [replace(entry, address=cfg.blocks[cfg.entry].address)]
+        for block in map(cfg.blocks.__getitem__, kept):
+            successors = tuple(kept[old] for old in block.successors if old in kept)
+            unlikely = frozenset(kept[old] for old in block.unlikely if old in kept)
+            leaves = block.may_leave or len(successors) < len(block.successors)
+            blocks.append(replace(block, successors=successors, unlikely=unlikely, may_leave=leaves))
+        return replace(self, cfg=Cfg(tuple(blocks)))
 
 
 def own_code(index: Index, subject: Subject) -> Iterator[Code]:
@@ -45,6 +67,6 @@ def hottest_inlined_copy(index: Index, subject: Subject) -> Code | None:
 
 def _code(index: Index, subject: Subject, body: int) -> Code | None:
     program = index.matching.program
-    cfg = program.bodies[body].cfg()
+    cfg = index.cfg(body)
     host = program.names.texts[program.function_name[program.body_function[body]]]
     return None if cfg is None else Code(index.matching.program_name(subject) or subject.name, host, cfg)

@@ -1,7 +1,7 @@
 """Finds the profile's instances and the program's bodies of a function, and where its samples now run."""
 
 from collections import Counter
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from samplecheck.analysis.matcher import Matching
 from samplecheck.analysis.subjects import REWRITTEN, Subject
@@ -10,6 +10,7 @@ from samplecheck.model.profile import DUPLICATED_INTO_BASE, unsigned
 from samplecheck.model.tables import ABSENT, Groups
 
 _LIKELY_HOSTS = 4
+_CACHED_BODIES = 8
 
 
 class Index:
@@ -26,6 +27,8 @@ class Index:
         self._spellings = Groups(matching.subjects.rows, len(matching.subjects.every))
         self._bodies = Groups(program.body_function, len(program.function_name))
         self._calls_to = Groups(program.call_callee, len(program.names))
+        # Several functions of one report are often inlined into the same large body.
+        self.cfg = lru_cache(_CACHED_BODIES)(lambda body: program.bodies[body].cfg())
         self._inlined_at: dict[Subject, dict[int, dict[int | None, bool]]] = {}
 
     def subjects(self, name: str) -> list[Subject]:

@@ -42,7 +42,7 @@ def build_cfg(listing: Listing, spans: Sequence[Span], calls: dict[int, str | No
                 successors,
                 frozenset(unlikely.intersection(successors) if len(successors) > 1 else ()),
                 address=ops[run.start].address,
-                tail_calls=bool(successors) and listing.leaves(run[-1]),
+                may_leave=bool(successors) and listing.leaves(run[-1]),
             )
         )
     return Cfg(tuple(blocks), undecoded=tuple(op.address for op in ops if op.kind is Kind.UNKNOWN))
