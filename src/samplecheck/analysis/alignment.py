@@ -68,37 +68,45 @@ class Scorer:
         self.offsets_by_callee = code.offsets_by_callee()
         self._strangers = strangers
         self._is_complete = is_complete
+        self._has_code = HAS_CODE_IN_COMPLETE_PROFILE if is_complete else HAS_CODE
+
+    def bounds(self, lines: list[Line]) -> tuple[float, float]:
+        """The score if no line moved, and one that no alignment can beat."""
+        unmoved = best = 0.0
+        above: Line | None = None
+        for line in lines:
+            unmoved += self.score(line, 0, above)
+            evidence = SAME_DISCRIMINATOR * _few_bits(line.discriminator_bits >> 1)
+            best += MOST_FOR_ONE_LINE if line.callees else min(self._has_code + evidence, MOST_FOR_ONE_LINE)
+            above = line
+        return unmoved, best
 
     def score(self, line: Line, shift: i64, above: Line | None) -> float:
         """`above` is the profile's previous line."""
         if shift and (line.offset == 0 or line.offset + shift <= 0):
             return _IMPOSSIBLE  # offsets count from the function's first line, so that one cannot move
-        again = above is not None and above.offset + shift not in self.code.lines
-        return self.score_at(line, line.offset + shift, again)
+        return self.score_at(line, line.offset + shift, above)
 
-    def score_at(self, line: Line, offset: i64, after_no_code: bool = False) -> float:
+    def score_at(self, line: Line, offset: i64, above: Line | None = None) -> float:
         other = self.code.lines.get(offset)
         if other is None:
-            return (NO_CODE_AGAIN if after_no_code else NO_CODE) + self._absence(line)
-        score = HAS_CODE_IN_COMPLETE_PROFILE if self._is_complete else HAS_CODE
-        return min(score + self._discriminators(line, other) + self._callees(line, other), MOST_FOR_ONE_LINE)
+            again = above is not None and above.offset + offset - line.offset not in self.code.lines
+            return (NO_CODE_AGAIN if again else NO_CODE) + self._absence(line)
+        score = self._has_code + self._discriminators(line, other) + self._callees(line, other)
+        return score if score < MOST_FOR_ONE_LINE else MOST_FOR_ONE_LINE
 
     def _discriminators(self, line: Line, other: Line) -> float:
-        same = absent = 0
-        for discriminator in line.discriminators:
-            if discriminator not in other.discriminators:
-                absent += 1
-            elif discriminator:
-                same += 1
-        score = SAME_DISCRIMINATOR * min(same, MOST_DISCRIMINATORS)
-        score += ABSENT_DISCRIMINATOR * min(absent, MOST_DISCRIMINATORS)
-        if self._is_complete and len(other.discriminators) > len(line.discriminators) - absent:
+        profiled, found = line.discriminator_bits, other.discriminator_bits
+        score = SAME_DISCRIMINATOR * _few_bits((profiled & found) >> 1)
+        score += ABSENT_DISCRIMINATOR * _few_bits(profiled & ~found)
+        if self._is_complete and found & ~profiled:
             score += EXTRA_DISCRIMINATOR
         return score
 
     def _callees(self, line: Line, other: Line) -> float:
         if not line.callees:
-            return EXTRA_INLINEE if self._is_complete and False in other.callees.values() else 0.0
+            has_inlinee = self._is_complete and bool(other.callees) and False in other.callees.values()
+            return EXTRA_INLINEE if has_inlinee else 0.0
         fewest_lines = 0
         for callee in line.callees:
             if callee in other.callees:
@@ -119,15 +127,27 @@ class Scorer:
         return ABSENT_CALL if True in line.callees.values() else ABSENT_INLINEE
 
 
+def _few_bits(bits: i64) -> float:
+    """The number of set bits, up to `MOST_DISCRIMINATORS`."""
+    count: i64 = 0
+    while bits and count < MOST_DISCRIMINATORS:
+        bits &= bits - 1
+        count += 1
+    return float(count)
+
+
 def align(profiled: Outline, scorer: Scorer) -> Alignment:
     lines = [profiled.lines[offset] for offset in sorted(profiled.lines)]
+    place_of_change = CHANGE_PER_LOG_LINES * math.log(float(max(len(lines), 1)))
+    unmoved, best_possible = scorer.bounds(lines)
+    if best_possible + place_of_change + CHANGE <= unmoved:
+        return Alignment({}, 0.0, False)
+
     shifts = vec[i64](_states(lines, scorer))
     states: i64 = len(shifts)
     totals = vec[float]([0.0] + [_IMPOSSIBLE] * (states - 1))
     came_from = vec[i64]([0] * (len(lines) * states))
-    unmoved = 0.0
     above: Line | None = None
-    place_of_change = CHANGE_PER_LOG_LINES * math.log(float(max(len(lines), 1)))
     for index in range(i64(len(lines))):
         line = lines[index]
         gap = line.offset if above is None else line.offset - above.offset
@@ -138,13 +158,14 @@ def align(profiled: Outline, scorer: Scorer) -> Alignment:
             total = before[state]
             # Every path that is worth switching from leads so far, or has not moved.
             for other in (leader, i64(0)):
-                switched = before[other] + place_of_change + _change(shifts[other], shifts[state], gap)
-                if other != state and switched > total:
-                    origin = other
-                    total = switched
+                switched = before[other] + place_of_change
+                if switched + CHANGE > total:
+                    switched += _change(shifts[other], shifts[state], gap)
+                    if switched > total:
+                        origin = other
+                        total = switched
             came_from[index * states + state] = origin
             totals[state] = total + scorer.score(line, shifts[state], above) + (_TIE_BREAK if state else 0.0)
-        unmoved += scorer.score(line, 0, above)
         above = line
 
     state = _best(totals)
@@ -170,7 +191,7 @@ def _best(totals: vec[float]) -> i64:
 def _change(before: i64, after: i64, gap: i64) -> float:
     """The score of a new shift, `gap` lines below the last line that had the old one."""
     step = after - before
-    score = CHANGE + CHANGE_PER_LOG_DISTANCE * math.log(float(max(step, -step, 1)))
+    score = CHANGE + CHANGE_PER_LOG_DISTANCE * math.log(float(step if step > 0 else -step))
     # Moving up further than the gap allows means that profiled lines were deleted or reordered.
     overlap = 1 - gap - step
     return score + CHANGE_PER_OVERLAP * float(min(overlap, LONGEST_OVERLAP)) if overlap > 0 else score

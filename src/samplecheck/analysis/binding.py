@@ -39,7 +39,7 @@ _LOCAL_MANGLING = re.compile(r"_Z.*(L\d|_GLOBAL__N|Z.*E)")
 class Binder:
     def __init__(self, profile: Profile, program: Program, remapping: Remapping | None) -> None:
         self._profile = profile
-        self._program = program
+        self.program = program
         self._remapping = remapping
         self._functions = Groups(program.function_name, len(program.names))
         # Folded functions that have only the lines of the function that they were folded into.
@@ -56,17 +56,19 @@ class Binder:
     def bind(self) -> Subjects:
         by_name: dict[str, Subject] = {}
         rows: list[int] = []
+        special = {*self.program.gaps, *self.program.own_symbols, *self.program.shared_symbols}
         for written in self._profile.names.texts:
-            name, found = self._look_up(written)
+            definitions = self._plain_definitions(written, special)
+            name, found = (written, []) if definitions else self._look_up(written)
             subject = by_name.get(name)
             if subject is None:
                 subject = by_name[name] = Subject(len(by_name), name)
-                self._attach(subject, found)
+                if definitions:
+                    subject.define(self.program, definitions)
+                else:
+                    self._attach(subject, found)
             rows.append(subject.row)
-        subjects = Subjects(list(by_name.values()), rows)
-        for name_row in self._profile.instance_name:
-            subjects.of_name(name_row).is_profiled = True
-        return subjects
+        return Subjects(list(by_name.values()), rows, self._profile.instance_name)
 
     def judgeable(self, suspects: list[Subject]) -> list[Subject]:
         """Those that can be aligned. Borrowed lines that do not fit throughout prove nothing, so they go."""
@@ -75,18 +77,17 @@ class Binder:
         return [subject for subject in suspects if subject.definitions and subject.gap in (None, FOLDED)]
 
     def definitions(self, name: str) -> list[int]:
-        row = self._program.names.find(name)
+        row = self.program.names.find(name)
         return [] if row == ABSENT else list(self._functions.rows(row))
 
     def adopt(self, subject: Subject, successor: str, rename: Rename) -> None:
         subject.rename = rename
-        self.define(subject, self.definitions(successor))
+        subject.define(self.program, self.definitions(successor))
 
-    def define(self, subject: Subject, definitions: list[int]) -> None:
-        subject.definitions = definitions
-        for function in definitions:
-            subject.start_lines.append(self._program.function_line[function])
-            subject.traits |= self._program.function_traits[function]
+    def _plain_definitions(self, written: str, special: set[str]) -> list[int]:
+        """Nearly every name is simply that of a function, and needs none of the rules below."""
+        is_plain = "." not in written and written not in special and not self._profile.hashed_names
+        return self.definitions(written) if is_plain else []
 
     def _look_up(self, written: str) -> tuple[str, list[str]]:
         """The name to report a profile's name under, and the names to look for in the program."""
@@ -107,7 +108,7 @@ class Binder:
         return written, found or [written]
 
     def _is_known(self, name: str) -> bool:
-        program = self._program
+        program = self.program
         return (
             bool(self.definitions(name))
             or name in program.gaps
@@ -116,15 +117,15 @@ class Binder:
         )
 
     def _is_from_gcc(self, name: str) -> bool:
-        program = self._program
+        program = self.program
         functions = self.definitions(name) or program.own_symbols.get(name, [])
         return any(program.function_traits[function] & GCC_DISCRIMINATORS for function in functions)
 
     def _name(self, function: int) -> str:
-        return self._program.names.texts[self._program.function_name[function]]
+        return self.program.names.texts[self.program.function_name[function]]
 
     def _every_name(self) -> Iterator[str]:
-        program = self._program
+        program = self.program
         tables = (program.gaps, program.own_symbols, program.shared_symbols, sorted(program.imports))
         yield from dict.fromkeys(name for table in (program.names.texts, *tables) for name in table)
 
@@ -137,8 +138,8 @@ class Binder:
             name == without_unique_suffix(name) for name in profile.names.texts
         )
         index: dict[str, list[str]] = {}
-        for row in self._program.function_name:
-            name = self._program.names.texts[row]
+        for row in self.program.function_name:
+            name = self.program.names.texts[row]
             if "." in name and not _is_outlined(name):
                 if name != without_unique_suffix(name) and not drops_unique:
                     short = source_name(name)
@@ -159,14 +160,14 @@ class Binder:
         profiled = {profile.names.texts[row] for row in profile.instance_name}
         index: dict[Hashable, list[str]] = {}
         for name in self._every_name():
-            if name not in profiled and (self._is_known(name) or name in self._program.imports):
+            if name not in profiled and (self._is_known(name) or name in self.program.imports):
                 index.setdefault(self._remapping.canonical(name), []).append(name)
         return index
 
     @cached_property
     def _inlined_locals(self) -> dict[str, list[int]]:
         """GCC's functions that have neither a linkage name nor a symbol, by their base name."""
-        program = self._program
+        program = self.program
         outlined = set(program.body_function)
         index: dict[str, list[int]] = {}
         for function, traits in enumerate(program.function_traits):
@@ -177,7 +178,7 @@ class Binder:
         return index
 
     def _attach(self, subject: Subject, names: list[str]) -> None:
-        program = self._program
+        program = self.program
         own: list[int] = []
         folded_into: list[int] = []
         for name in names:
@@ -195,7 +196,7 @@ class Binder:
             own = self._inlined_locals.get(base_name(names[0]), [])
             if len(own) > MAX_NAMESAKES:
                 own, subject.gap = [], AMBIGUOUS
-        self.define(subject, list(dict.fromkeys(own)))
+        subject.define(self.program, list(dict.fromkeys(own)))
 
 
 def _is_outlined(name: str) -> bool:

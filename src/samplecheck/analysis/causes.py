@@ -35,14 +35,14 @@ class Causes:
         self._totals = totals
         # For each subject, the samples that each of its causes costs.
         self._costs: dict[Subject, Counter[Cause]] = {}
-        profiled = totals.in_scope
-        absent = sum(totals.blamed(subject)[tracker.GONE] for subject in profiled if subject.is_missing)
+        troubled = totals.troubled()
+        absent = sum(totals.blamed(subject)[tracker.GONE] for subject in troubled if subject.is_missing)
         self._is_wrong_program = absent > WRONG_PROGRAM_SHARE * samples.judged
-        for subject in profiled:
+        for subject in troubled:
             if costs := self._costs_of(subject):
                 self._costs[subject] = costs
         if matching.profile.keys is not Keys.PROBES:
-            self._recognise_absolute_lines(profiled)
+            self._recognise_absolute_lines(samples)
         for subject, callers in totals.lost_to_outside.items():
             self._costs.setdefault(subject, Counter())[codes.CALLER_OUT_OF_SCOPE] = callers.total()
 
@@ -69,16 +69,8 @@ class Causes:
         matching = self._matching
         return (*diagnostics, *self._caveats(), *matching.profile.warnings, *matching.program.warnings)
 
-    def _costs_of(self, subject: Subject) -> Counter[Cause] | None:
+    def _costs_of(self, subject: Subject) -> Counter[Cause]:
         blamed = self._totals.blamed(subject)
-        if not (
-            subject.is_missing
-            or subject.rename
-            or subject.gap
-            or subject.has_drifted
-            or blamed[tracker.NO_CODE]
-        ):
-            return None
         costs: Counter[Cause] = Counter()
         if subject.rename:
             costs[_CAUSE_OF_RENAME[subject.rename]] = blamed[tracker.RENAMED]
@@ -99,11 +91,11 @@ class Causes:
             return codes.MISSING_LIBRARY
         return codes.WRONG_PROGRAM if self._is_wrong_program else codes.MISSING
 
-    def _recognise_absolute_lines(self, profiled: list[Subject]) -> None:
-        present = [subject for subject in profiled if subject.definitions and not subject.rename]
-        own_samples = {subject: sum(self._totals.samples(subject)) for subject in present}
-        affected = [subject for subject in present if subject in self._costs]
-        needed = ABSOLUTE_LINES_SHARE * sum(own_samples.values())
+    def _recognise_absolute_lines(self, samples: Tally) -> None:
+        affected = [subject for subject in self._costs if subject.definitions and not subject.rename]
+        own_samples = {subject: self._totals.samples(subject).total for subject in self._costs}
+        elsewhere = sum(own_samples.values()) - sum(own_samples[subject] for subject in affected)
+        needed = ABSOLUTE_LINES_SHARE * (samples.total - elsewhere)
         if sum(own_samples[subject] for subject in affected) < needed:
             return
         absolute = [subject for subject in affected if self._reads_better_as_absolute(subject)]

@@ -99,8 +99,7 @@ class DriftFinder:
                 keys = self._outlines.templates.keys(function, subject.traits)
                 return len(new_offsets.intersection(map(offset_of, keys)))
 
-            subject.definitions = sorted(subject.definitions, key=moved_lines_in, reverse=True)
-            subject.start_lines = [self._program.function_line[function] for function in subject.definitions]
+            subject.define(self._program, sorted(subject.definitions, key=moved_lines_in, reverse=True))
 
     def _drop_foreign_lines(self, comparison: Comparison) -> None:
         """Lines past the function's end are its neighbours' (see `strays`), and would move with those."""

@@ -5,16 +5,6 @@ from samplecheck.analysis.matcher import Matching
 from samplecheck.analysis.sentences import drift_line, explain_loss, shifts
 from samplecheck.analysis.subjects import Subject
 from samplecheck.analysis.totals import Totals
-from samplecheck.analysis.tracker import (
-    GONE,
-    MATCHED,
-    NO_CODE,
-    NO_DEBUG_INFO,
-    NO_LINE,
-    RENAMED,
-    SHIFTED,
-    WRONG_CALLEE,
-)
 from samplecheck.model.program import ESTIMATED_START
 from samplecheck.model.results import Findings, FunctionResult, Status, Tally
 from samplecheck.model.targets import NO_FILE
@@ -23,30 +13,17 @@ from samplecheck.model.targets import NO_FILE
 def assess(matching: Matching, left_out: frozenset[str] = frozenset()) -> Findings:
     """The records of the functions that `left_out` names count nowhere."""
     totals = Totals(matching.profile, matching.subjects, matching.fates, left_out)
-    all_samples = totals.all_samples()
-    samples = _tally(all_samples)
+    samples = totals.all_samples()
     causes = Causes(matching, totals, samples)
-    functions = [
-        _function_result(subject, matching, totals, causes, samples.judged) for subject in totals.in_scope
-    ]
+    judged = samples.judged
+    functions = [_function_result(subject, matching, totals, causes, judged) for subject in totals.in_scope]
     functions.sort(key=lambda f: (-f.lost_samples, -f.samples.lost, -f.samples.total, f.name))
     return Findings(
         samples=samples,
-        records=_tally(totals.all_records()),
-        samples_without_debug_info=all_samples[NO_DEBUG_INFO],
+        records=totals.all_records(),
+        samples_without_debug_info=totals.samples_without_debug_info(),
         functions=tuple(functions),
         diagnostics=causes.diagnostics(),
-    )
-
-
-def _tally(by_fate: list[int]) -> Tally:
-    return Tally(
-        matched=by_fate[MATCHED],
-        shifted=by_fate[SHIFTED],
-        wrong_callee=by_fate[WRONG_CALLEE],
-        renamed=by_fate[RENAMED],
-        missing=by_fate[NO_CODE] + by_fate[GONE],
-        unjudged=by_fate[NO_DEBUG_INFO] + by_fate[NO_LINE],
     )
 
 
@@ -58,11 +35,10 @@ def _function_result(
     if subject.definitions:
         source = program.function_file[subject.definitions[0]]
         line = subject.start_lines[0]
-    samples = _tally(totals.samples(subject))
-    records = _tally(totals.records(subject))
-    lost = sum(totals.blamed(subject)[NO_CODE:NO_DEBUG_INFO])
+    samples = totals.samples(subject)
+    records = totals.records(subject)
+    lost = totals.lost(subject)
     outside = totals.lost_to_outside.get(subject)
-    lost += outside.total() if outside else 0
     status = _status(subject, samples, records, lost, totals.drift_has_samples[subject.row])
     cause = causes.main_cause(subject) if lost or status is not Status.FRESH else None
     drifted = status is Status.DRIFTED
@@ -88,7 +64,7 @@ def _function_result(
 def _status(subject: Subject, samples: Tally, records: Tally, lost: int, drift_has_samples: bool) -> Status:
     if subject.rename:
         return Status.RENAMED
-    if records.total and not records.judged and not lost and not drift_has_samples:
+    if not records.matched and records.unjudged and not records.lost and not lost and not drift_has_samples:
         return Status.UNJUDGED
     if not subject.definitions:
         return Status.MISSING if subject.gap is None else Status.UNJUDGED

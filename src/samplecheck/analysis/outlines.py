@@ -3,6 +3,8 @@
 The profile and the program each give one, pooled over all copies of the function.
 """
 
+from typing import Final
+
 from librt.vecs import vec
 from mypy_extensions import i64
 
@@ -15,11 +17,15 @@ from samplecheck.model.profile import Profile, unsigned
 from samplecheck.model.program import ANY_CALLEE, Program
 from samplecheck.model.tables import ABSENT, Groups
 
+_DISCRIMINATOR_BITS: Final = 62
+
 
 class Line:
     def __init__(self, offset: i64) -> None:
         self.offset = offset
         self.discriminators: set[int] = set()
+        # The same for quick comparison: bit 0 for discriminator 0, and the others folded into the rest.
+        self.discriminator_bits: i64 = 0
         # For each callee, whether it is called for real and not only inlined.
         self.callees: dict[str, bool] = {}
         self.calls_indirectly = False
@@ -39,7 +45,9 @@ class Outline:
 
     def add_key(self, key: i64) -> Line:
         line = self.line(offset_of(key))
-        line.discriminators.add(discriminator_of(key))
+        discriminator = discriminator_of(key)
+        line.discriminators.add(discriminator)
+        line.discriminator_bits |= i64(1) << (1 + discriminator % _DISCRIMINATOR_BITS if discriminator else 0)
         return line
 
     def add_callee(self, offset: i64, callee: str, is_called: bool) -> None:

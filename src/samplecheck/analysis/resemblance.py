@@ -31,7 +31,7 @@ class Resemblance:
         features = self._of_program.get(name)
         if features is None:
             candidate = Subject(0, name)
-            self._binder.define(candidate, self._binder.definitions(name))
+            candidate.define(self._binder.program, self._binder.definitions(name))
             probed = self._probes.functions.get(name) if self._probes else None
             outline = self._outlines.of_program(candidate)
             features = self._features(outline, probed.checksums if probed else set())

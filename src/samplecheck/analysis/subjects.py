@@ -7,6 +7,7 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET, line_offset
+from samplecheck.model.program import Program
 from samplecheck.model.tables import ABSENT
 from samplecheck.model.targets import Gap
 
@@ -60,6 +61,12 @@ class Subject:
         self.checksum_changed = False
         self.last_probe: i64 = ABSENT
 
+    def define(self, program: Program, definitions: list[int]) -> None:
+        self.definitions = definitions
+        self.start_lines = [program.function_line[function] for function in definitions]
+        for function in definitions:
+            self.traits |= program.function_traits[function]
+
     @property
     def is_missing(self) -> bool:
         return not self.definitions and self.gap is None
@@ -80,10 +87,12 @@ class Subject:
 
 
 class Subjects:
-    def __init__(self, every: list[Subject], rows: list[int]) -> None:
+    def __init__(self, every: list[Subject], rows: list[int], instance_names: vec[i64]) -> None:
         """`rows` gives the subject of each of the profile's names."""
         self.every = every
         self.rows: vec[i64] = vec[i64](rows)
+        for name in instance_names:
+            self.of_name(name).is_profiled = True
 
     def of_name(self, name: i64) -> Subject:
         return self.every[self.rows[name]]

@@ -6,22 +6,35 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from samplecheck.analysis.subjects import Subject, Subjects
-from samplecheck.analysis.tracker import FATES, MATCHED, NO_DEBUG_INFO, Fates
+from samplecheck.analysis.tracker import (
+    FATES,
+    GONE,
+    MATCHED,
+    NO_CODE,
+    NO_DEBUG_INFO,
+    NO_LINE,
+    RENAMED,
+    SHIFTED,
+    WRONG_CALLEE,
+    Fates,
+)
 from samplecheck.model.location import discriminator_of, offset_of
 from samplecheck.model.profile import Profile, unsigned
 from samplecheck.model.program import NO_DISCRIMINATORS
+from samplecheck.model.results import Tally
 from samplecheck.model.summary import duplicated_instances, hot_threshold
 from samplecheck.model.tables import ABSENT
 
 
 class Totals:
-    """The accessors give one number for each fate. Sums are Python integers, so they cannot wrap."""
+    """Sums are Python integers, so they cannot wrap."""
 
     def __init__(self, profile: Profile, subjects: Subjects, fates: Fates, left_out: frozenset[str]) -> None:
         count = len(subjects.every)
         self._samples: list[int] = [0] * (count * FATES)
         self._records: list[int] = [0] * (count * FATES)
         self._blamed: list[int] = [0] * (count * FATES)
+        self._wholly_matched: dict[int, Tally] = {}
         self.is_hot: vec[bool] = vec[bool]([False] * count)
         # Whether a line that moved or calls something else has samples, on it or inlined below it.
         self.drift_has_samples: vec[bool] = vec[bool]([False] * count)
@@ -73,22 +86,69 @@ class Totals:
         ):
             self.drift_has_samples[subject.row] = True
 
-    def samples(self, subject: Subject) -> list[int]:
-        return _row(self._samples, subject.row)
+    def samples(self, subject: Subject) -> Tally:
+        return self._tally(self._samples, subject.row * FATES)
 
-    def records(self, subject: Subject) -> list[int]:
-        return _row(self._records, subject.row)
+    def records(self, subject: Subject) -> Tally:
+        return self._tally(self._records, subject.row * FATES)
 
     def blamed(self, subject: Subject) -> list[int]:
-        """The samples whose fate this function decided, wherever they are."""
-        return _row(self._blamed, subject.row)
+        """For each fate, the samples whose fate this function decided, wherever they are."""
+        return self._blamed[subject.row * FATES : (subject.row + 1) * FATES]
 
-    def all_samples(self) -> list[int]:
-        return [sum(self._samples[fate::FATES]) for fate in range(FATES)]
+    def lost(self, subject: Subject) -> int:
+        """The samples that are lost because of this function, or of its callers that are out of scope."""
+        lost = self.lost_to_outside[subject].total() if subject in self.lost_to_outside else 0
+        for fate in range(NO_CODE, NO_DEBUG_INFO):
+            lost += self._blamed[subject.row * FATES + fate]
+        return lost
 
-    def all_records(self) -> list[int]:
-        return [sum(self._records[fate::FATES]) for fate in range(FATES)]
+    def troubled(self) -> list[Subject]:
+        """The functions in scope that are not simply in place with all their samples."""
+        return [
+            subject
+            for subject in self.in_scope
+            if not subject.definitions
+            or subject.rename is not None
+            or subject.gap is not None
+            or subject.has_drifted
+            or self._blamed[subject.row * FATES + NO_CODE]
+        ]
+
+    def all_samples(self) -> Tally:
+        return self._tally(_column_sums(self._samples), 0)
+
+    def all_records(self) -> Tally:
+        return self._tally(_column_sums(self._records), 0)
+
+    def samples_without_debug_info(self) -> int:
+        return _column_sums(self._samples)[NO_DEBUG_INFO]
+
+    def _tally(self, table: list[int], start: i64) -> Tally:
+        """Most functions match wholly, and many have the same counts, so they share their tallies."""
+        matched = table[start + MATCHED]
+        if _is_zero(table, start + MATCHED + 1, start + FATES):
+            if matched not in self._wholly_matched:
+                self._wholly_matched[matched] = Tally(matched)
+            return self._wholly_matched[matched]
+        return Tally(
+            matched=matched,
+            shifted=table[start + SHIFTED],
+            wrong_callee=table[start + WRONG_CALLEE],
+            renamed=table[start + RENAMED],
+            missing=table[start + NO_CODE] + table[start + GONE],
+            unjudged=table[start + NO_DEBUG_INFO] + table[start + NO_LINE],
+        )
 
 
-def _row(table: list[int], row: i64) -> list[int]:
-    return table[row * FATES : (row + 1) * FATES]
+def _is_zero(table: list[int], start: i64, end: i64) -> bool:
+    while start < end and table[start] == 0:
+        start += 1
+    return start == end
+
+
+def _column_sums(table: list[int]) -> list[int]:
+    sums = [0] * FATES
+    for at in range(len(table)):
+        sums[at % FATES] += table[at]
+    return sums

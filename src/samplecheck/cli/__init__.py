@@ -1,5 +1,6 @@
 """The command line. Whatever goes wrong, it ends with one message and never with a failed gate's status."""
 
+import gc
 import os
 import signal
 import sys
@@ -9,9 +10,12 @@ from samplecheck.cli.status import ExitStatus
 from samplecheck.errors import SamplecheckError
 
 TRACEBACK_VARIABLE = "SAMPLECHECK_TRACEBACK"
+# A large check keeps a million objects and makes few cycles, so frequent passes would only cost time.
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         from samplecheck.cli.app import app
 

@@ -24,6 +24,7 @@ _TALLY = "{" + ", ".join(f'"{key}": %d' for key in ("total", *Outcome)) + "}"
 _outcomes = attrgetter(*(outcome.value for outcome in Outcome))
 
 _encode = json.JSONEncoder(check_circular=False, allow_nan=False).encode
+_file = lru_cache(maxsize=4096)(_encode)
 # An escaped backslash, a surrogate pair, or the lone surrogate that stands for a byte that is not UTF-8.
 _ESCAPE = re.compile(r"\\\\|\\ud[89ab]..\\ud...|\\udc(..)")
 
@@ -142,13 +143,13 @@ def _function(function: FunctionResult, metric: Metric, places: int) -> str:
     llvm = f', "llvm": {_encode([asdict(counts) for counts in function.llvm])}' if function.llvm else ""
     return (
         f'{{"name": {_quoted(function.name)}, "display_name": {_quoted(function.display_name)}, '
-        f'"file": {_encode(function.file)}, "line": {"null" if function.line is None else function.line}, '
+        f'"file": {_file(function.file)}, "line": {"null" if function.line is None else function.line}, '
         f'"status": {_quoted(function.status)}, "coverage": {"null" if coverage is None else coverage}, '
         f'"lost_samples": {function.lost_samples}, "hot": {_BOOLEANS[function.hot]}, '
         f'"approximate": {_BOOLEANS[function.approximate]}, {loss}, '
         f'"harm": {_harm(function.harm, places) if function.harm else "null"}, '
-        f'"samples": {_tally(*_outcomes(function.samples))}, '
-        f'"records": {_tally(*_outcomes(function.records))}{llvm}}}'
+        f'"samples": {_tally(_outcomes(function.samples))}, '
+        f'"records": {_tally(_outcomes(function.records))}{llvm}}}'
     )
 
 
@@ -177,5 +178,5 @@ def _loss(
 
 
 @lru_cache(maxsize=4096)
-def _tally(*counts: int) -> str:
+def _tally(counts: tuple[int, ...]) -> str:
     return _TALLY % (sum(counts), *counts)
