@@ -52,6 +52,7 @@ def check(
     remap: StrPath | None = None,
     debug_file: StrPath | Iterable[StrPath] = (),
     debug_dir: StrPath | Iterable[StrPath] = (),
+    arch: str | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> CheckResult:
     """Say how much of `profile` matches the build in `targets`, and apply the gate.
@@ -76,7 +77,7 @@ def check(
     earlier = None if baseline is None else read_baseline(os.fspath(baseline), thresholds.rules)
     remapping = None if remap is None else read_remapping(os.fspath(remap))
     samples = read_profile(os.fspath(profile))
-    program = read_program(target_paths, _read_options(debug_file, debug_dir, progress))
+    program = read_program(target_paths, _read_options(debug_file, debug_dir, arch, progress))
     if thresholds.rules is Rules.LLVM:
         llvm_rules.require_countable(samples, program)
     matching = match(samples, program, remapping)
@@ -104,6 +105,7 @@ def explain(
     remap: StrPath | None = None,
     debug_file: StrPath | Iterable[StrPath] = (),
     debug_dir: StrPath | Iterable[StrPath] = (),
+    arch: str | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Explanation:
     """Give the records, source lines and block weights of `functions`, or of every profiled function.
@@ -115,7 +117,7 @@ def explain(
     target_paths = _target_paths(targets)
     remapping = None if remap is None else read_remapping(os.fspath(remap))
     samples = read_profile(os.fspath(profile))
-    program = read_program(target_paths, _read_options(debug_file, debug_dir, progress))
+    program = read_program(target_paths, _read_options(debug_file, debug_dir, arch, progress))
     matching = match(samples, program, remapping)
     inputs = Inputs(samples.path, samples.digest, target_paths, _source_root(source_root))
     chosen = find_functions(None if functions is None else _patterns(functions), assess(matching), program)
@@ -130,6 +132,7 @@ def inspect(
     top: int = 10,
     debug_file: StrPath | Iterable[StrPath] = (),
     debug_dir: StrPath | Iterable[StrPath] = (),
+    arch: str | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Inspection:
     """Say what a profile or a target is, and what it lacks.
@@ -140,7 +143,9 @@ def inspect(
     path = os.fspath(file)
     kind = kind_of(path)
     if os.path.isdir(path) or (kind and kind.role is Role.TARGET):  # noqa: PTH112 (it never raises)
-        program = read_program([path], _read_options(debug_file, debug_dir, progress), needs_debug_info=False)
+        program = read_program(
+            [path], _read_options(debug_file, debug_dir, arch, progress), needs_debug_info=False
+        )
         return inspect_target(path, kind, program)
     if kind and kind.role is Role.OTHER and kind not in (FileKind.TEXT, FileKind.EMPTY, FileKind.UNKNOWN):
         advice = Diagnostic("unusable-file", "samplecheck cannot use the file as it is", kind.value.remedy)
@@ -152,9 +157,10 @@ def inspect(
 def _read_options(
     debug_file: StrPath | Iterable[StrPath],
     debug_dir: StrPath | Iterable[StrPath],
+    arch: str | None,
     progress: Callable[[int, int], None] | None,
 ) -> ReadOptions:
-    return ReadOptions(progress, _paths(debug_file), _paths(debug_dir))
+    return ReadOptions(progress, _paths(debug_file), _paths(debug_dir), arch)
 
 
 def _paths(given: StrPath | Iterable[StrPath]) -> tuple[str, ...]:

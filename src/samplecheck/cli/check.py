@@ -94,6 +94,7 @@ def check(
     remap: options.Remap = None,
     debug_file: options.DebugFile = None,
     debug_dir: options.DebugDir = None,
+    arch: options.Arch = None,
     format: Annotated[list[str] | None, options.format_option(CHECK_FORMATS)] = None,
     output: options.Output = None,
     top: Top = 5,
@@ -126,6 +127,7 @@ def check(
             remap=remap,
             debug_file=debug_file or (),
             debug_dir=debug_dir or (),
+            arch=arch,
             progress=progress,
         )
     log = view_of(sys.stderr, top)

@@ -69,6 +69,7 @@ SHARED_KEYS: dict[str, Reader] = {
     "path-map": many(text),
     "debug-file": many(path),
     "debug-dir": many(path),
+    "arch": text,
 }
 CHECK_KEYS: dict[str, Reader] = {
     "min-coverage": percentage,

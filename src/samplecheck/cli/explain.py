@@ -48,6 +48,7 @@ def explain(
     remap: options.Remap = None,
     debug_file: options.DebugFile = None,
     debug_dir: options.DebugDir = None,
+    arch: options.Arch = None,
     format: Annotated[list[str] | None, options.format_option(EXPLAIN_FORMATS)] = None,
     output: options.Output = None,
     config: options.Config = None,
@@ -78,6 +79,7 @@ def explain(
             remap=remap,
             debug_file=debug_file or (),
             debug_dir=debug_dir or (),
+            arch=arch,
             progress=progress,
         )
     tell(messages.diagnostic_warnings(view_of(sys.stderr), result.warnings))

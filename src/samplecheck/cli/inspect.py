@@ -22,6 +22,7 @@ def inspect(
     file: File,
     debug_file: options.DebugFile = None,
     debug_dir: options.DebugDir = None,
+    arch: options.Arch = None,
     format: Annotated[list[str] | None, options.format_option(FORMATS)] = None,
     output: options.Output = None,
     top: Top = 10,
@@ -36,6 +37,11 @@ def inspect(
     plan = plan_reports(format, output, FORMATS, [file, *(debug_file or ()), config])
     with working() as progress:
         result = api.inspect(
-            file, top=top, debug_file=debug_file or (), debug_dir=debug_dir or (), progress=progress
+            file,
+            top=top,
+            debug_file=debug_file or (),
+            debug_dir=debug_dir or (),
+            arch=arch,
+            progress=progress,
         )
     write_reports(plan, lambda format, view: render_inspection(format, result, view), top)

@@ -57,6 +57,10 @@ DebugDir = Annotated[
     list[str] | None,
     typer.Option("--debug-dir", metavar="DIR", help="Look for debug files here, not in /usr/lib/debug."),
 ]
+Arch = Annotated[
+    str | None,
+    typer.Option("--arch", metavar="NAME", help="Read only the code for this architecture, such as sm_90."),
+]
 PathMap = Annotated[
     list[str] | None,
     typer.Option("--path-map", metavar="OLD=NEW", help="Source files that were below OLD are now below NEW."),

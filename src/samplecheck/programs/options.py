@@ -14,3 +14,5 @@ class ReadOptions:
     """Separate debug files, dwz files and DWARF packages. Each must belong to one of the targets."""
     debug_dirs: tuple[str, ...] = ()
     """Where to look for those, in place of `SYSTEM_DEBUG_DIR`."""
+    arch: str | None = None
+    """Which code to read from files that hold it for several architectures."""
