@@ -20,6 +20,7 @@ FLOW_SENSITIVE: Final = 4  # LLVM's flow-sensitive discriminators
 CALLS_UNLISTED: Final = 8  # only the machine code tells what it calls
 ESTIMATED_START: Final = 16  # the start line is a guess, so results are approximate
 UNOPTIMISED: Final = 32  # IR: every line has its code, but keys that the back end makes are absent
+UNNAMED_INLINING: Final = 64  # it may hold inlined functions, whose names are not known
 # One copy without these makes up for the others. Any program has small units that lack both by chance.
 _OF_EVERY_COPY: Final = NO_DISCRIMINATORS | CALLS_UNLISTED
 

@@ -24,6 +24,8 @@ class LineRows:
         self.discriminators: vec[i64] = vec[i64]()
         self.files: vec[i64] = vec[i64]()
         self.has_discriminators = False
+        # In a cubin, from a row on: the call's row in the sequence (from 1, or 0) and the callee's name.
+        self.inlined_calls: dict[int, tuple[int, int]] = {}
         # The sequences that the linker kept, in the order of their first addresses.
         self.sequence_starts: vec[i64] = vec[i64]()
         self.first_rows: vec[i64] = vec[i64]()
@@ -129,6 +131,8 @@ class LineRows:
                 elif extended == dw.LNE_END_SEQUENCE:
                     self._add_row(address, line, discriminator, file)
                     return True
+                elif extended == dw.LNE_NVIDIA_INLINED_CALL:
+                    self.inlined_calls[len(self.addresses)] = (cursor.uleb(), cursor.uleb())
                 cursor.seek(after)
             else:
                 for _ in range(header.operand_counts[opcode - 1]):
