@@ -24,6 +24,8 @@ _CAUSE_OF_RENAME = {
     Rename.CLONE_SUFFIX: codes.CLONE_SUFFIX,
     Rename.UNIQUE_SUFFIX: codes.UNIQUE_SUFFIX,
     Rename.RUST_HASH: codes.RUST_HASH,
+    Rename.OFFLOAD_ID: codes.OFFLOAD_ID,
+    Rename.MODULE_ID: codes.MODULE_ID,
     Rename.SIGNATURE: codes.RENAMED,
     Rename.NAME: codes.RENAMED,
 }

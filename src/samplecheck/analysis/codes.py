@@ -55,6 +55,18 @@ UNIQUE_SUFFIX = Cause(
     "the suffix is a hash of the source file's path: compile from the same relative paths as the "
     "profiled build, with `-funique-internal-linkage-names` in both builds or in neither",
 )
+OFFLOAD_ID = Cause(
+    "offload-id-changed",
+    "only the file id or the line changed in the OpenMP kernel names of {functions}",
+    "a kernel's name holds its source file's device and inode numbers and its directive's line, so a new "
+    "checkout renames it: profile and build in one checkout, or put the new names into the profile",
+)
+MODULE_ID = Cause(
+    "nvcc-hash-changed",
+    "only nvcc's hash changed in the names of {functions} with internal linkage",
+    "the hash covers the source file's absolute path: build in the same directory as the profiled build, "
+    "or give the functions external linkage",
+)
 CLONE_SUFFIX = Cause(
     "suffixed-names",
     "the profile names {functions} with a suffix such as `.llvm.N`, which LLVM does not cut off a profile",

@@ -30,6 +30,9 @@ from samplecheck.model.names import (
     scopes,
     source_name,
     unique_suffix,
+    without_nvcc_hashes,
+    without_offload_file,
+    without_offload_place,
     without_rust_hash,
     without_unique_suffix,
 )
@@ -92,6 +95,7 @@ class RenameFinder:
         if self._still_missing():
             self._by_unique_suffix()
             self._by_rust_hash()
+            self._by_device_id()
 
     def by_evidence(self, comparisons: list[Comparison]) -> None:
         """`comparisons` are of the functions that kept their names, after alignment."""
@@ -126,6 +130,17 @@ class RenameFinder:
         if len(pairs) >= REHASHED_SHARE * profiled or any(s in self._out_of_line for s, _ in pairs):
             for subject, candidates in pairs:
                 self._adopt(subject, self._closest(subject, candidates), Rename.RUST_HASH)
+
+    def _by_device_id(self) -> None:
+        for stable, rename in (
+            (without_nvcc_hashes, Rename.MODULE_ID),
+            (without_offload_file, Rename.OFFLOAD_ID),
+            (without_offload_place, Rename.OFFLOAD_ID),
+        ):
+            unstable = [s for s in self._still_missing() if stable(s.name) != s.name]
+            for subject, candidates in _sharing(stable, unstable, self._newcomers):
+                if free := [name for name in candidates if name in self._newcomers]:
+                    self._adopt(subject, self._closest(subject, free), rename)
 
     def _by_callers(self, comparisons: Iterable[Comparison]) -> None:
         """A function that called a missing one now calls a new one. The closest pairs are made first."""

@@ -15,6 +15,8 @@ _WHAT_CHANGED = {
     Rename.CLONE_SUFFIX: "the profile's name has a suffix that LLVM will not cut off",
     Rename.UNIQUE_SUFFIX: "only the `.__uniq` suffix of its name changed",
     Rename.RUST_HASH: "only the hash in its name changed",
+    Rename.OFFLOAD_ID: "only the file id or the line in its OpenMP kernel name changed",
+    Rename.MODULE_ID: "only nvcc's hash in its name changed",
 }
 
 

@@ -21,6 +21,8 @@ class Rename(Enum):
     CLONE_SUFFIX = "clone-suffix"
     UNIQUE_SUFFIX = "unique-suffix"
     RUST_HASH = "rust-hash"
+    OFFLOAD_ID = "offload-id"
+    MODULE_ID = "module-id"
     SIGNATURE = "signature"  # the parameters, template arguments or namespace
     NAME = "name"
 

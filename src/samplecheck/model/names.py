@@ -16,6 +16,14 @@ _CLONE_SUFFIX = re.compile(
 # Rust's legacy mangling ends in a hash; its v0 mangling has one in front of each crate's name.
 _RUST_LEGACY_HASH = re.compile(r"17h[0-9a-f]{16}E$")
 _RUST_CRATE_HASH = re.compile(r"Cs[0-9a-zA-Z]+_")
+# An OpenMP kernel: the device and inode of its file, the function around it, and its directive's line.
+_OFFLOAD_FILE = re.compile(r"(?<=^__omp_offloading_)[0-9a-f]+_[0-9a-f]+_")
+_OFFLOAD_LINE = re.compile(r"_l\d+(?=(?:_\d+|_debug__|_omp_outlined|_wrapper)*+$)")
+# nvcc's id of a module follows its length: a hash of the path, the file's name, and further numbers.
+_NVCC_MODULE = re.compile(
+    r"(?:(?P<length>\d{2,3})(?=_INTERNAL_|_GLOBAL__N__)|__nv_static_(?P<static>\d{2,3})_)"
+    r"(?P<id>(?P<kind>_INTERNAL|_GLOBAL__N_|)_[0-9a-f]{8}_(?P<file_length>\d{1,3})_)"
+)
 # The variants of a constructor or destructor: deleting, complete, base and unified.
 STRUCTOR_VARIANT = re.compile(r"([CD])[0-5](?=[EIB])")
 # The pieces of a demangled name. An operator's brackets and spaces are part of its piece.
@@ -49,6 +57,26 @@ def without_rust_hash(name: str) -> str:
         # Back references count bytes, so they change with the length of a hash.
         return display_name(name) if _RUST_CRATE_HASH.search(name) else name
     return _RUST_LEGACY_HASH.sub("E", name)
+
+
+def without_offload_file(name: str) -> str:
+    """Drop what an OpenMP kernel's name has from the file system."""
+    return _OFFLOAD_FILE.sub("", name) if name.startswith("__omp_") else name
+
+
+def without_offload_place(name: str) -> str:
+    """Drop its line too."""
+    return _OFFLOAD_LINE.sub("", without_offload_file(name)) if name.startswith("__omp_") else name
+
+
+def without_nvcc_hashes(name: str) -> str:
+    """Of each module id, keep only the name of the file."""
+    kept, end = [], 0
+    while found := _NVCC_MODULE.search(name, end):
+        file = name[found.end() : found.end() + int(found["file_length"])]
+        kept += [name[end : found.start()], found["kind"], file]
+        end = max(found.start("id") + int(found["length"] or found["static"]), found.end())
+    return "".join(kept) + name[end:]
 
 
 def name_hash(name: str) -> int:
