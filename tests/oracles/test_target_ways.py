@@ -8,6 +8,7 @@ from support.symbolizer import compare
 from support.ways import SAME_CODE, Builder, debug_dirs, facts
 
 import samplecheck
+from samplecheck.model.location import FIRST_WRAPPED_OFFSET, offset_of
 from samplecheck.programs import read_program
 
 ARCHITECTURES = [
@@ -74,7 +75,9 @@ def test_an_object_of_any_architecture_reads_as_llvm_reads_it(builder, architect
     target = builder.build("clang", f"{compile} out/target; {compile} out/sections -ffunction-sections")
     counts, differences = compare(target, is_object=True)
     assert differences == [] and counts["equal"] > 50
-    assert facts(target.with_name("sections")) == facts(target)
+    # In one section, a function's last row can run on into the start of the next function.
+    changed = facts(target.with_name("sections")) ^ facts(target)
+    assert [fact for fact in changed if offset_of(fact[2]) < FIRST_WRAPPED_OFFSET] == []
     assert samplecheck.inspect(target).diagnostics == ()
 
 

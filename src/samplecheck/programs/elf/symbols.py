@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass, field
 
+from samplecheck.errors import SamplecheckError
 from samplecheck.model.tables import decode_name
-from samplecheck.programs.elf.container import ElfImage, as_address
+from samplecheck.programs.elf.container import DAMAGED_REMEDY, MAX_TABLE_SIZE, ElfImage, as_address
 
 _STT_FUNC = 2
 _STT_FILE = 4
 _STT_GNU_IFUNC = 10
 _TYPE_MASK = 0xF
 _SHN_UNDEF = 0
-_LONGEST_NAME = 1 << 16
 # The lowest bit of a function's address selects Thumb, MIPS16 or microMIPS.
 _HAS_MODE_BIT = ("EM_ARM", "EM_MIPS")
 
@@ -40,16 +40,25 @@ def read_symbols(image: ElfImage, debug_image: ElfImage | None = None) -> Symbol
         home, table = image, image.table("SHT_DYNSYM")
     if table is None or table.link >= len(home.headers):
         return symbols
-    strings = home.contents(home.headers[table.link])
+    strings = home.contents(home.headers[table.link]) + b"\0"
     symbols.flow_sensitive = _FLOW_SENSITIVE_MARK in strings
     descriptors = next((header for header in image.headers if header.name == ".opd"), None)
+    name_bytes = 0
     for name_at, info, section, value, size in home.symbols(table):
         kind = info & _TYPE_MASK
         if section != _SHN_UNDEF and kind not in (_STT_FUNC, _STT_GNU_IFUNC, _STT_FILE):
             continue
-        end = strings.find(b"\0", name_at, name_at + _LONGEST_NAME)
+        end = strings.find(b"\0", name_at)
         if end <= name_at:
             continue
+        name_bytes += end - name_at  # names can overlap
+        if name_bytes > MAX_TABLE_SIZE:
+            raise SamplecheckError(
+                f"the names of the symbols exceed the limit of {MAX_TABLE_SIZE >> 20} MiB",
+                remedy=DAMAGED_REMEDY,
+                path=home.file.path,
+                position=table.name,
+            )
         name = decode_name(strings[name_at:end])
         if kind == _STT_FILE:
             symbols.source_files.append(name)

@@ -13,6 +13,8 @@ from samplecheck.scan.dwarf.units import DebugFile, DwarfUnit
 
 # Real chains have up to four links. A longer one is a cycle.
 MAX_ORIGIN_CHAIN: Final = 32
+# Names can overlap, so the size of their sections does not bound the time and memory that they take.
+MAX_NAME_OVERLAP: Final = 64
 
 _KEPT_UNITS: Final = 256
 
@@ -54,6 +56,9 @@ class Declarations:
         self.names = names
         self._file = file
         self._entry = Entry()
+        self._name_budget: i64 = MAX_NAME_OVERLAP * (file.strings.size + file.info.size)
+        if file.supplement is not None:
+            self._name_budget += MAX_NAME_OVERLAP * (file.supplement.strings.size + file.supplement.info.size)
         self._name_at_offset: dict[int, int] = {}
         # Link-time optimisation and dwz refer to the entries of other units.
         self._other_units: dict[int, UnitFiles] = {}
@@ -113,7 +118,13 @@ class Declarations:
             offset |= IN_SUPPLEMENT
         name: i64 = self._name_at_offset.get(offset, ABSENT)
         if name == ABSENT:
-            name = self.names.add(unit.string(value))
+            if self._name_budget < 0:
+                raise self._file.strings.error(
+                    f"names overlap more than the limit of {MAX_NAME_OVERLAP} times"
+                )
+            text = unit.string(value)
+            self._name_budget -= len(text)
+            name = self.names.add(text)
             if offset != ABSENT:
                 self._name_at_offset[offset] = name
         return name
