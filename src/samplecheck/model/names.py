@@ -11,7 +11,7 @@ _UNIQUE_SUFFIX = re.compile(r"\.__uniq\.\d+")
 # What optimisers append to a clone or a part of a function. It runs to the end of the name.
 _CLONE_SUFFIX = re.compile(
     r"(?:\.(?:llvm|part|cold|isra|constprop|lto_priv|localalias|specialized|argprom|argelim|memprof"
-    r"|clone|eh|cfi|cfi_jt|__part|resume|destroy|cleanup|\d+))+$"
+    r"|clone|eh|cfi|cfi_jt|__part|resume|destroy|cleanup|(?<!\.__uniq\.)\d+))+$"
 )
 # Rust's legacy mangling ends in a hash; its v0 mangling has one in front of each crate's name.
 _RUST_LEGACY_HASH = re.compile(r"17h[0-9a-f]{16}E$")
@@ -24,6 +24,8 @@ _NVCC_MODULE = re.compile(
     r"(?:(?P<length>\d{2,3})(?=_INTERNAL_|_GLOBAL__N__)|__nv_static_(?P<static>\d{2,3})_)"
     r"(?P<id>(?P<kind>_INTERNAL|_GLOBAL__N_|)_[0-9a-f]{8}_(?P<file_length>\d{1,3})_)"
 )
+_RUST_PUNCTUATION = {"SP": "@", "BP": "*", "RF": "&", "LT": "<", "GT": ">", "LP": "(", "RP": ")", "C": ","}
+_RUST_ESCAPE = re.compile(rf"(?:\b_)?\$(?:u(?P<code>[2-7][0-9a-f])|(?P<name>{'|'.join(_RUST_PUNCTUATION)}))\$|\.\.")
 # The variants of a constructor or destructor: deleting, complete, base and unified.
 STRUCTOR_VARIANT = re.compile(r"([CD])[0-5](?=[EIB])")
 # The pieces of a demangled name. An operator's brackets and spaces are part of its piece.
@@ -95,9 +97,16 @@ def display_name(name: str) -> str:
     import pycxxfilt
 
     try:
-        return pycxxfilt.demangle(name) or name
+        text = pycxxfilt.demangle(name) or name
     except ValueError:
         return name
+    return _RUST_ESCAPE.sub(_unescape, text) if _RUST_LEGACY_HASH.search(name) else text
+
+
+def _unescape(found: re.Match[str]) -> str:
+    if found["code"]:
+        return chr(int(found["code"], 16))
+    return _RUST_PUNCTUATION[found["name"]] if found["name"] else "::"
 
 
 def without_types(demangled: str) -> str:
