@@ -10,6 +10,7 @@ from samplecheck.model.names import (
     STRUCTOR_VARIANT,
     are_instances_of_one_template,
     base_name,
+    is_mangled,
     name_hash,
     source_name,
     without_unique_suffix,
@@ -173,7 +174,7 @@ class Binder:
         for function, traits in enumerate(program.function_traits):
             if traits & GCC_DISCRIMINATORS and function not in outlined:
                 name = self._name(function)
-                if not name.startswith("_Z"):
+                if not is_mangled(name):
                     index.setdefault(base_name(name), []).append(function)
         return index
 
@@ -207,7 +208,7 @@ def _is_outlined(name: str) -> bool:
 def _is_same_source(symbol: str, described: str) -> bool:
     """Whether a function that has the code of `symbol` was compiled from the same lines."""
     described = source_name(described)
-    if not described.startswith("_Z"):
+    if not is_mangled(described):
         # GCC gives local C++ functions no linkage name.
         return base_name(symbol) == base_name(described)
     variants = {STRUCTOR_VARIANT.sub(r"\1", name) for name in (symbol, described)}

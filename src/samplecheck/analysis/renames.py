@@ -235,7 +235,7 @@ class RenameFinder:
         for subject, candidates in _sharing(
             without_scopes, self._missing if changes else [], self._newcomers
         ):
-            self._pair(subject, [n for n in candidates if _scope_change(subject.name, n) in allowed], SIMILAR)
+            self._pair(subject, [n for n in candidates if _scope_change(subject.name, n) in allowed], 0)
 
     def _by_shape(self) -> None:
         """The same lines and calls under any name. Only rare features are followed."""
@@ -304,7 +304,9 @@ class RenameFinder:
         if without_rust_hash(subject.name) == without_rust_hash(best):
             self._adopt(subject, best, Rename.RUST_HASH)
         elif self._base_name(subject.name) != self._base_name(best):
-            self._adopt(subject, best, Rename.NAME)
+            # A new name and another language at once would be too much of a change.
+            if not is_mangled(subject.name) or any(map(is_mangled, self._program.aliases.get(best, [best]))):
+                self._adopt(subject, best, Rename.NAME)
         else:
             self._adopt(subject, best, Rename.SIGNATURE)
             if (change := _scope_change(subject.name, best)) != _NO_CHANGE:
