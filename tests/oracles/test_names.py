@@ -95,8 +95,9 @@ def test_a_local_function_that_gcc_now_inlines_everywhere_is_found(tmp_path):
 
 
 def test_too_many_inlined_namesakes_are_unjudged(tmp_path):
-    lambdas = "".join(f"n = [](int v) {{ return v * v % {k}; }}(n);\n" for k in range(11, 21))
-    source = f"int main(int n, char **) {{\n{lambdas}return n; }}"
+    moduli = range(11, 21)
+    source = "".join(f"namespace n{k} {{ static int f(int v) {{ return v * v % {k}; }} }}\n" for k in moduli)
+    source += "int main(int n, char **) {" + "".join(f"n = n{k}::f(n);\n" for k in moduli) + "return n; }"
     tool(*GCC.split(), "-fno-inline", "-xc++", "-", "-o", tmp_path / "gcc", input=source)
     tool(*GCC.split(), "-xc++", "-", "-o", tmp_path / "inlined", input=source)
     found = run("--format", "json", profile_of(tmp_path / "gcc", tmp_path), tmp_path / "inlined").json

@@ -25,7 +25,9 @@ _NVCC_MODULE = re.compile(
     r"(?P<id>(?P<kind>_INTERNAL|_GLOBAL__N_|)_[0-9a-f]{8}_(?P<file_length>\d{1,3})_)"
 )
 _RUST_PUNCTUATION = {"SP": "@", "BP": "*", "RF": "&", "LT": "<", "GT": ">", "LP": "(", "RP": ")", "C": ","}
-_RUST_ESCAPE = re.compile(rf"(?:\b_)?\$(?:u(?P<code>[2-7][0-9a-f])|(?P<name>{'|'.join(_RUST_PUNCTUATION)}))\$|\.\.")
+_RUST_ESCAPE = re.compile(
+    rf"(?:\b_)?\$(?:u(?P<code>[2-7][0-9a-f])|(?P<name>{'|'.join(_RUST_PUNCTUATION)}))\$|\.\."
+)
 # The variants of a constructor or destructor: deleting, complete, base and unified.
 STRUCTOR_VARIANT = re.compile(r"([CD])[0-5](?=[EIB])")
 # The pieces of a demangled name. An operator's brackets and spaces are part of its piece.
