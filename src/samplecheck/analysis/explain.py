@@ -104,8 +104,7 @@ class _Explainer:
             return "the profile is not keyed by source lines"
         if not self.index.bodies(subject) and not self._with_hosts:
             return "it is inlined everywhere, so its blocks are among its callers'"
-        kinds = ", ".join(sorted({target.architecture for target in self._matching.program.targets}))
-        return f"they need IR, or x86-64 or AArch64 code that is in the file, and the target is for {kinds}"
+        return "its code is not for x86-64 or AArch64, or the target is only a debug file"
 
     def _add_body(self, graph: _Graph, number: int, code: Code) -> None:
         cfg = code.cfg
