@@ -1,6 +1,7 @@
 # See docs/development.md. Every target sets up what it needs in .venv.
 PYTHON ?= python3
 CORPUS ?= build/corpus
+LARGE ?= build/large
 
 BIN := .venv/bin
 SCRIPT := PYTHONPATH=tests $(BIN)/python -m
@@ -10,7 +11,7 @@ COMPILED_SOURCES := $(shell $(PYTHON) -c 'import pathlib, tomllib; \
 	print(*(file for p in patterns for file in pathlib.Path("src/samplecheck").glob(p)))' 2>/dev/null)
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
-.PHONY: setup demo picture test test-interpreted oracle lint format fixtures accuracy clean
+.PHONY: setup demo picture test test-interpreted oracle lint format fixtures accuracy bench clean
 
 setup: .venv/compiled
 
@@ -66,6 +67,10 @@ picture: setup
 accuracy: setup
 	$(SCRIPT) accuracy.build "$(CORPUS)" $(SUBJECTS)
 	$(SCRIPT) accuracy.score "$(CORPUS)" $(if $(SCORES),--only $(SCORES))
+
+bench: setup
+	$(SCRIPT) benchmarks.inputs "$(LARGE)"
+	$(SCRIPT) benchmarks.run "$(LARGE)" $(ARGS)
 
 clean:
 	rm -rf .venv build dist wheelhouse

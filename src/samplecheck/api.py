@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from samplecheck.analysis import llvm_rules
@@ -21,6 +22,8 @@ from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.explanation import MAX_PROPAGATE_ITERATIONS, Explanation, Inference
 from samplecheck.model.filekinds import FileKind, Role
 from samplecheck.model.inspection import ForeignFile, Inspection
+from samplecheck.model.profile import Profile
+from samplecheck.model.program import Program
 from samplecheck.model.results import Findings, Metric, Rules
 from samplecheck.model.verdict import CheckResult, Inputs, Scope
 from samplecheck.profiles import read_profile
@@ -53,6 +56,7 @@ def check(
     debug_file: StrPath | Iterable[StrPath] = (),
     debug_dir: StrPath | Iterable[StrPath] = (),
     arch: str | None = None,
+    jobs: int = 1,
     progress: Callable[[int, int], None] | None = None,
 ) -> CheckResult:
     """Say how much of `profile` matches the build in `targets`, and apply the gate.
@@ -76,8 +80,8 @@ def check(
     target_paths = _target_paths(targets)
     earlier = None if baseline is None else read_baseline(os.fspath(baseline), thresholds.rules)
     remapping = None if remap is None else read_remapping(os.fspath(remap))
-    samples = read_profile(os.fspath(profile))
-    program = read_program(target_paths, _read_options(debug_file, debug_dir, arch, progress))
+    options = _read_options(debug_file, debug_dir, arch, progress)
+    samples, program = _read(profile, target_paths, options, jobs)
     if thresholds.rules is Rules.LLVM:
         llvm_rules.require_countable(samples, program)
     matching = match(samples, program, remapping)
@@ -152,6 +156,24 @@ def inspect(
         return ForeignFile(path, kind.name.lower().replace("_", "-"), kind.description, (advice,))
     profile = read_profile(path)
     return inspect_profile(profile, top=top, gcc_major=installed_gcc() if profile.gcov_version else None)
+
+
+def _read(
+    profile: StrPath, targets: tuple[str, ...], options: ReadOptions, jobs: int
+) -> tuple[Profile, Program]:
+    if jobs < 0:
+        raise SamplecheckError(
+            f"there cannot be {jobs} jobs", remedy="give 1 or more, or 0 for one on each CPU"
+        )
+    samples = cache(lambda: read_profile(os.fspath(profile)))
+    if jobs == 1:
+        samples()  # a bad profile is quicker to refuse
+    program = read_program(targets, replace(options, jobs=jobs or _usable_cpus(), meanwhile=samples))
+    return samples(), program
+
+
+def _usable_cpus() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _read_options(

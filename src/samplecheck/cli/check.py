@@ -74,6 +74,12 @@ SourceRoot = Annotated[
         help="Where the repository was during the build. The default is the current Git work tree.",
     ),
 ]
+Jobs = Annotated[
+    int,
+    typer.Option(
+        "--jobs", "-j", metavar="N", min=0, help="Read large targets in N processes; 0 uses every CPU."
+    ),
+]
 Top = Annotated[int, typer.Option("--top", metavar="N", min=0, help="List N functions; 0 lists all.")]
 
 
@@ -98,6 +104,7 @@ def check(
     format: Annotated[list[str] | None, options.format_option(CHECK_FORMATS)] = None,
     output: options.Output = None,
     top: Top = 5,
+    jobs: Jobs = 1,
     config: options.Config = None,
     no_config: options.NoConfig = False,
 ) -> None:
@@ -128,6 +135,7 @@ def check(
             debug_file=debug_file or (),
             debug_dir=debug_dir or (),
             arch=arch,
+            jobs=jobs,
             progress=progress,
         )
     log = view_of(sys.stderr, top)

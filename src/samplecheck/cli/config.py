@@ -83,6 +83,7 @@ CHECK_KEYS: dict[str, Reader] = {
     "exclude": many(text),
     "format": many(report),
     "top": count,
+    "jobs": count,
 }
 KEYS = SHARED_KEYS | CHECK_KEYS
 _ALIASES = {"fail-under": "min-coverage", "output": "format"}

@@ -116,8 +116,11 @@ class Program:
         return self._sites.add(function, location)
 
     def add_call(self, function: i64, location: i64, callee: i64, inlined: bool) -> None:
+        self.add_call_at(self.add_site(function, location), callee, inlined)
+
+    def add_call_at(self, site: i64, callee: i64, inlined: bool) -> None:
         """A call counts as inlined only if every copy of it is."""
-        row = self._calls.add(self.add_site(function, location), callee)
+        row = self._calls.add(site, callee)
         if row == len(self.call_is_inlined):
             self.call_is_inlined = append(self.call_is_inlined, inlined)
             self.call_is_ever_inlined = append(self.call_is_ever_inlined, inlined)

@@ -16,3 +16,7 @@ class ReadOptions:
     """Where to look for those, in place of `SYSTEM_DEBUG_DIR`."""
     arch: str | None = None
     """Which code to read from files that hold it for several architectures."""
+    jobs: int = 1
+    """How many processes may read at once."""
+    meanwhile: Callable[[], object] | None = None
+    """Other work for this process, which is called each time that it would only wait for its workers."""

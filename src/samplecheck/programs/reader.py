@@ -37,7 +37,11 @@ def read_program(
                 read[file.path] = [
                     # The members of an archive are too small to report on one by one.
                     _read_target(
-                        leaf, program, debug_files, progress.advance if leaf.path == file.path else _ignore
+                        leaf,
+                        program,
+                        debug_files,
+                        progress.advance if leaf.path == file.path else _ignore,
+                        options,
                     )
                     for leaf in collector.leaves(file, progress.advance)
                 ]
@@ -54,13 +58,17 @@ def _ignore(share: float) -> None:
 
 
 def _read_target(
-    file: TargetFile, program: Program, debug_files: DebugFiles, advance: Callable[[float], None]
+    file: TargetFile,
+    program: Program,
+    debug_files: DebugFiles,
+    advance: Callable[[float], None],
+    options: ReadOptions,
 ) -> Target:
     kind = file.kind()
     if kind is FileKind.ELF:
         from samplecheck.programs.elf.reader import read_elf
 
-        return read_elf(file, program, debug_files, advance)
+        return read_elf(file, program, debug_files, advance, options)
     if kind in (FileKind.LLVM_IR, FileKind.BITCODE):
         from samplecheck.programs.ir.reader import read_ir
 

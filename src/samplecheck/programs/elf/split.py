@@ -79,8 +79,7 @@ class SplitUnits:
         try:
             for file in self._candidates(name, skeleton.directory()):
                 if unit := file.unit(skeleton.split_id):
-                    self._debug_files.mark_used(file.image)
-                    self.paths[file.image.file.path] = None
+                    self.note_used([file.image.file.path])
                     unit.join(skeleton)
                     return unit
                 stranger = file.image.file.path
@@ -88,6 +87,12 @@ class SplitUnits:
             raise MalformedError(error.cause, ", ".join(filter(None, (error.path, error.position)))) from None
         where = f"and {stranger} is from another build" if stranger else "which was not found"
         raise MissingDebugFileError(f"debug information is in {name}, {where}", _REMEDY)
+
+    def note_used(self, paths: list[str]) -> None:
+        self.paths.update(dict.fromkeys(paths))
+        for image in self._debug_files.given:
+            if image.file.path in paths:
+                self._debug_files.mark_used(image)
 
     def _candidates(self, name: str, directory: str) -> Iterator[_SplitFile]:
         yield from self._packages

@@ -1,0 +1,220 @@
+"""Reads the units of an ELF file's debug information into a program."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from samplecheck.errors import MalformedError, SamplecheckError
+from samplecheck.model.parts import Part, absorb, absorb_hosts, export
+from samplecheck.model.program import (
+    CALLS_UNLISTED,
+    ESTIMATED_START,
+    FLOW_SENSITIVE,
+    GCC_DISCRIMINATORS,
+    NO_DISCRIMINATORS,
+    Program,
+)
+from samplecheck.model.targets import Compiler, DebugLevel, Gap, Unit
+from samplecheck.programs.elf import gaps
+from samplecheck.programs.elf.body import ElfBody
+from samplecheck.programs.elf.container import DAMAGED_REMEDY, as_address
+from samplecheck.programs.elf.debug_files import MissingDebugFileError
+from samplecheck.programs.elf.debug_info import DebugInfo, Decoded, compiler_of
+from samplecheck.programs.elf.memory import ElfMemory
+from samplecheck.programs.elf.symbols import Symbols
+from samplecheck.scan.dwarf import constants as dw
+from samplecheck.scan.dwarf.abbreviations import HAS_TYPES, LISTS_CALLS
+from samplecheck.scan.dwarf.layout import UnitLayout
+from samplecheck.scan.dwarf.sites import SiteWriter
+from samplecheck.scan.dwarf.units import DwarfUnit
+
+_DAMAGED = Gap("damaged-debug-info", "their debug information is damaged", DAMAGED_REMEDY)
+_NOT_FOUND = "their debug information is in a file that was not found"
+
+
+@dataclass(slots=True)
+class Notes:
+    """What the units say beyond the program's tables."""
+
+    units: list[Unit] = field(default_factory=list)
+    problems: list[Gap] = field(default_factory=list)
+    gaps: dict[str, Gap] = field(default_factory=dict)
+    line_tables: set[int] = field(default_factory=set)
+    claims: list[tuple[int, int, Gap]] = field(default_factory=list)
+    """The code of each unit, with the gap for its functions that are not described."""
+    blind_spot: Gap | None = None
+    lost: Gap | None = None
+    """The gap of the code that no unit accounts for, if it is not just built without `-g`."""
+
+    def extend(self, later: "Notes") -> None:
+        self.units += later.units
+        self.problems += later.problems
+        self.gaps |= later.gaps
+        self.line_tables |= later.line_tables
+        self.claims += later.claims
+        self.blind_spot = later.blind_spot or self.blind_spot
+        self.lost = later.lost or self.lost
+
+
+class _Place(NamedTuple):
+    """Where an out-of-line function is described, and where each of its address ranges starts."""
+
+    function: int
+    unit: int
+    root: int
+    starts: list[int]
+
+
+class Batch(NamedTuple):
+    """All that a reader has read, for the reader of another process."""
+
+    part: Part
+    places: list[_Place]
+    notes: Notes
+
+
+class UnitReader:
+    def __init__(
+        self,
+        path: str,
+        compiler: Compiler,
+        symbols: Symbols,
+        memory: ElfMemory,
+        debug: DebugInfo,
+        program: Program,
+    ) -> None:
+        self.debug = debug
+        self.notes = Notes()
+        # For each address, the functions that have a range starting there, with their bodies.
+        self.described: dict[int, dict[int, int]] = {}
+        self._path = path
+        self._compiler = compiler
+        self._symbols = symbols
+        self._memory = memory
+        self._program = program
+        self._places: list[_Place] = []
+
+    def export(self) -> Batch:
+        return Batch(export(self._program), self._places, self.notes)
+
+    def absorb(self, batch: Batch) -> None:
+        """The result is the same as if the batch's units had been read here."""
+        functions = absorb(self._program, batch.part)
+        bodies = [self._body(place._replace(function=functions[place.function])) for place in batch.places]
+        absorb_hosts(self._program, batch.part, functions, bodies)
+        self.notes.extend(batch.notes)
+        self.debug.has_estimates |= any(unit.approximate for unit in batch.notes.units)
+
+    def read(self, key: int) -> None:
+        line_table = ~key if key < 0 else None
+        try:
+            with self.debug.reading(key):
+                if key >= 0:
+                    header = DwarfUnit(self.debug.file, key)
+                    line_table = header.line_table
+                    self.notes.line_tables.add(line_table)
+                    if not header.has_code:
+                        return
+                decoded = self.debug.decode(key)
+                if len(decoded.layout.rows.sequence_starts):
+                    self._add_unit(key, decoded)
+        except (SamplecheckError, MissingDebugFileError) as error:
+            gap = self.report(error)
+            if line_table is None or not self.claim_table(line_table, gap):
+                self.notes.lost = gap
+
+    def report(self, error: SamplecheckError | MissingDebugFileError) -> Gap:
+        """Warn with the details. The gap has none, so that its functions add up to one diagnostic."""
+        if isinstance(error, MissingDebugFileError):
+            detail, gap = error.gap, Gap(error.gap.code, _NOT_FOUND, error.gap.remedy)
+        else:
+            cause = f"{error.position}: {error.cause}" if error.position else error.cause
+            if error.path != self._path:
+                cause = f"{error.path}: {cause}"
+            detail, gap = Gap(_DAMAGED.code, cause, error.remedy), _DAMAGED
+        self.notes.problems.append(detail)
+        self.notes.blind_spot = gap
+        return gap
+
+    def claim_table(self, offset: int, gap: Gap) -> bool:
+        """The line table of a unit that cannot be read still tells which code is affected."""
+        with suppress(MalformedError, OverflowError):
+            layout = self.debug.bare_table(offset)
+            self._claim(layout, gap)
+            if len(layout.rows.sequence_starts):
+                self.notes.units.append(Unit(_main_file(layout), "", self._compiler, DebugLevel.NONE, False))
+            return True
+        return False
+
+    def _claim(self, layout: UnitLayout, gap: Gap) -> None:
+        self.notes.claims += [(start, end, gap) for start, end in layout.rows.extents()]
+
+    def _add_unit(self, key: int, decoded: Decoded) -> None:
+        layout = decoded.layout
+        unit = self._describe(decoded)
+        writer = SiteWriter(self._program, layout, self._traits(unit, layout))
+        for root in layout.roots():
+            segments = layout.segments(root)
+            # gold leaves a discarded function its offset in its section, which can pass for an address.
+            if len(segments.rows):
+                starts = [as_address(first) for first, _ in layout.extents(root)]
+                writer.add_root(root, segments, self._body(_Place(writer.function(root), key, root, starts)))
+
+        gap = self._gap_of(decoded)
+        if gap:
+            texts = self._program.names.texts
+            self.notes.gaps.update((texts[declaration.name], gap) for declaration in layout.declarations)
+            self.notes.blind_spot = gap
+        elif decoded.missing:
+            gap = self.report(decoded.missing)
+        self._claim(layout, gap or gaps.no_debug_info(self._compiler))
+        self.notes.units.append(unit)
+
+    def _body(self, place: _Place) -> int:
+        # GNU ld points every unit's copy of an inline function at the one that it kept.
+        body = self.described.get(place.starts[0], {}).get(place.function)
+        if body is None:
+            code = ElfBody(self.debug, self._memory, place.unit, place.root)
+            body = self._program.add_body(place.function, code)
+            self._places.append(place)
+            for address in place.starts:
+                self.described.setdefault(address, {})[place.function] = body
+        return body
+
+    def _describe(self, decoded: Decoded) -> Unit:
+        layout, dwarf, is_estimated, _ = decoded
+        has_discriminators = layout.rows.has_discriminators
+        if dwarf is None:
+            level = DebugLevel.LINE_DIRECTIVES_ONLY
+            return Unit(_main_file(layout), "", self._compiler, level, has_discriminators, is_estimated)
+        level = DebugLevel.FULL if layout.scopes.marks & HAS_TYPES else DebugLevel.LINE_TABLES_ONLY
+        name = dwarf.name() or _main_file(layout)
+        return Unit(name, dwarf.producer(), compiler_of(dwarf), level, has_discriminators, is_estimated)
+
+    def _traits(self, unit: Unit, layout: UnitLayout) -> int:
+        traits = 0 if unit.has_discriminators else NO_DISCRIMINATORS
+        if unit.compiler is Compiler.GCC:
+            traits |= GCC_DISCRIMINATORS
+        elif self._symbols.flow_sensitive:
+            traits |= FLOW_SENSITIVE
+        if unit.approximate:
+            traits |= ESTIMATED_START | CALLS_UNLISTED
+        elif not layout.scopes.marks & LISTS_CALLS:
+            traits |= CALLS_UNLISTED
+        return traits
+
+    def _gap_of(self, decoded: Decoded) -> Gap | None:
+        layout, dwarf, is_estimated, _ = decoded
+        if dwarf is None:
+            return gaps.DIRECTIVES_ONLY
+        if not is_estimated:
+            return None
+        # Inlined functions have only their names in the source, which in C are their linkage names.
+        texts = self._program.names.texts
+        is_mangled = any(texts[declaration.name].startswith("_Z") for declaration in layout.declarations)
+        knows_names = dwarf.language in dw.LANGS_OF_C and self._symbols.has_locals and not is_mangled
+        return None if knows_names else gaps.LINE_TABLES_ONLY
+
+
+def _main_file(layout: UnitLayout) -> str:
+    return layout.header.main_file().path if layout.header else ""

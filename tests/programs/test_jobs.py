@@ -1,0 +1,51 @@
+"""Several jobs give what one gives."""
+
+import os
+import signal
+
+import pytest
+from support.fixtures import SHAPES
+
+import samplecheck
+from samplecheck.model.parts import export
+from samplecheck.programs import ReadOptions, read_program
+from samplecheck.programs.elf import reader
+
+
+@pytest.fixture(autouse=True)
+def batches_of_any_size(monkeypatch):
+    monkeypatch.setattr(reader, "SMALLEST_BATCH", 1)
+
+
+@pytest.mark.parametrize("build", SHAPES.builds(), ids=lambda path: path.name)
+def test_workers_fill_the_same_program(build):
+    waits = []
+    alone = read_program([str(build)])
+    together = read_program([str(build)], ReadOptions(jobs=8, meanwhile=lambda: waits.append(True)))
+    assert waits, "no worker ran"
+    assert export(together) == export(alone)
+    assert (together.targets, together.gaps, together.aliases) == (alone.targets, alone.gaps, alone.aliases)
+    assert [body.spans() for body in together.bodies] == [body.spans() for body in alone.bodies]
+
+
+@pytest.mark.parametrize("jobs", [0, 8])
+def test_the_result_is_the_same(jobs):
+    targets = [SHAPES.build("edited"), SHAPES.build("gcc-O2")]
+    assert samplecheck.check(SHAPES.profile, targets, jobs=jobs) == samplecheck.check(SHAPES.profile, targets)
+
+
+def test_a_bad_profile_is_refused_while_the_workers_run(tmp_path):
+    with pytest.raises(samplecheck.SamplecheckError, match=r"absent\.txt"):
+        samplecheck.check(tmp_path / "absent.txt", SHAPES.build("release"), jobs=8)
+
+
+def test_a_killed_worker_is_an_error(monkeypatch):
+    parent = os.getpid()
+
+    def die(self, keys):
+        assert os.getpid() != parent
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    monkeypatch.setattr(reader._ElfReader, "_read_batch", die)
+    with pytest.raises(samplecheck.SamplecheckError, match="killed"):
+        samplecheck.check(SHAPES.profile, SHAPES.build("release"), jobs=8)
