@@ -1,0 +1,157 @@
+"""Build the inputs of the benchmark in a folder. What is there already is kept.
+
+The program is Debian's ceph-mon, joined with its debug file. The keys of its profiles are real, since
+llvm-profgen derives them from the binary. The counts are synthetic: heavy-tailed, and equal throughout
+a function.
+"""
+
+import argparse
+import random
+import re
+import shutil
+import struct
+import subprocess
+import zlib
+from pathlib import Path
+
+from elftools.elf.elffile import ELFFile
+
+TIMES = 10
+LONG_FUNCTION_LINES = 10_000
+ENTRY = re.compile(r"( +)(\d+)([.\d]*: (\S+).*)")
+
+
+def run(*command, cwd=None):
+    return subprocess.check_output([str(word) for word in command], cwd=cwd, text=True)
+
+
+def join_program(folder, out):
+    run("apt-get", "download", "-qq", "ceph-mon", "ceph-mon-dbg", cwd=folder)
+    for package in folder.glob("*.deb"):
+        run("dpkg-deb", "-x", package, folder / "root")
+    stripped = folder / "root/usr/bin/ceph-mon"
+    build_id = run("readelf", "-n", stripped).split("Build ID: ")[1].split()[0]
+    debug = folder / "root/usr/lib/debug/.build-id" / build_id[:2] / f"{build_id[2:]}.debug"
+    run("eu-unstrip", stripped, debug, "-o", out)
+    run("objcopy", "--decompress-debug-sections", out)
+
+
+def symbolise(folder, out, every):
+    """A profile of every `every`th function."""
+    rows = map(str.split, run("nm", "-S", "--defined-only", folder / "app").splitlines())
+    sizes = {int(row[0], 16): int(row[1], 16) for row in rows if len(row) == 4 and row[2] in "tTwW"}
+    rng = random.Random(0)
+    ranges = [f"{a:x}-{a + n - 1:x}:{int(rng.paretovariate(0.9) * 5)}" for a, n in sorted(sizes.items())]
+    chosen = ranges[::every]
+    raw = folder / "ranges.txt"
+    raw.write_text("\n".join([str(len(chosen)), *chosen, "0", ""]))
+    inputs = [f"--binary={folder / 'app'}", f"--unsymbolized-profile={raw}", "--use-offset=0"]
+    run("llvm-profgen-22", *inputs, "--format=text", f"--output={out}")
+    raw.unlink()
+
+
+def convert(folder, out):
+    run("llvm-profdata-22", "merge", "--sample", "--extbinary", folder / "profile.txt", "-o", out)
+
+
+def shift_a_third(folder, out):
+    """As if a third of the functions had since lost two lines near their top."""
+    owners = []
+    with (folder / "profile.txt").open() as lines, out.open("w") as stale:
+        for line in lines:
+            if entry := ENTRY.match(line):
+                indent, offset, rest, value = entry.groups()
+                del owners[len(indent) :]
+                moved = 2 < int(offset) < 0x8000 and zlib.crc32(owners[-1].encode()) % 3 == 0
+                line = f"{indent}{int(offset) + 2 * moved}{rest}\n"
+                if not value.isdigit():
+                    owners.append(value.rsplit(":", 1)[0])
+            elif not line.startswith(" "):
+                owners = [line.rsplit(":", 2)[0]]
+            stale.write(line)
+
+
+def repeat_records(folder, out):
+    """Each function holds nine more copies of itself, as if its recursion had been inlined."""
+    with out.open("w") as repeated:
+        for block in re.split(r"\n(?=\S)", (folder / "profile.txt").read_text().rstrip("\n")):
+            header, *body = block.split("\n")
+            name, total, _ = header.rsplit(":", 2)
+            site = body[0].split(":")[0].strip()
+            print(header, file=repeated)
+            for depth in range(TIMES):
+                if depth:
+                    print(f"{' ' * depth}{site}: {name}:{total}", file=repeated)
+                repeated.writelines(f"{' ' * depth}{line}\n" for line in body)
+
+
+def rename_everything(folder, out):
+    """Two copies of the profile under names that the program lacks: over 100,000 missing functions."""
+    text = (folder / "profile.txt").read_text()
+    with out.open("w") as renamed:
+        for namespace in ("3one", "3two"):
+            renamed.write(re.sub(r"(?m)(^|: )(_ZNK?|_Z)", rf"\1\g<2>{namespace}", text))
+
+
+def repeat_units(folder, out):
+    """The program with each unit ten times, so every entry and line table is decoded ten times."""
+    shutil.copy(folder / "app", out)
+    with out.open("r+b") as file:
+        elf = ELFFile(file)
+        index = elf.get_section_index(".debug_info")
+        units = elf.get_section(index).data()
+        end = file.seek(0, 2)
+        file.writelines([units] * TIMES)
+        offset_and_size = struct.calcsize("<IIQQ")  # after the name, type, flags and address
+        file.seek(elf["e_shoff"] + index * elf["e_shentsize"] + offset_and_size)
+        file.write(struct.pack("<QQ", end, len(units) * TIMES))
+
+
+def long_function(folder, out):
+    """One function of 10,000 statements, and a profile from before a line was inserted every 100."""
+    rng = random.Random(0)
+    callees = [f"step{number}" for number in range(50)]
+    source = [*(f"int {callee}(int);" for callee in callees), "int run(int x) {"]
+    records = []
+    for offset in range(1, LONG_FUNCTION_LINES + 1):
+        if offset % 100 == 0:
+            source.append("")
+        callee = rng.choice(callees) if offset % 10 == 0 else None
+        source.append(f"if (x & {offset}) x = {callee}(x);" if callee else f"x = x * 3 + {offset};")
+        records.append("100" + (f" {callee}:100" if callee else ""))
+        if rng.random() < 0.3:  # a comment
+            source.append("")
+            records.append(None)
+    body = [f" {offset}: {record}" for offset, record in enumerate(records, 1) if record]
+    (folder / "long.txt").write_text("\n".join(["run:1:1", *body, ""]))
+    (folder / "long.c").write_text("\n".join([*source, "return x; }", ""]))
+    run("clang-22", "-g", "-fdebug-info-for-profiling", "-shared", "-fPIC", "long.c", "-o", out, cwd=folder)
+
+
+RECIPES = {
+    "app": join_program,
+    "profile.txt": lambda folder, out: symbolise(folder, out, 1),
+    "profile-tenth.txt": lambda folder, out: symbolise(folder, out, 10),
+    "profile.afdo": convert,
+    "profile-stale.txt": shift_a_third,
+    "profile-tenfold.txt": repeat_records,
+    "profile-renamed.txt": rename_everything,
+    "app-tenfold": repeat_units,
+    "long.so": long_function,
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    folder = parser.parse_args().folder.resolve()
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, recipe in RECIPES.items():
+        if not (folder / name).exists():
+            print(f"building {name}", flush=True)
+            recipe(folder, folder / "unfinished")
+            (folder / "unfinished").rename(folder / name)
+
+
+if __name__ == "__main__":
+    main()

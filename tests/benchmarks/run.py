@@ -1,0 +1,131 @@
+"""Measure samplecheck against its peers. Each figure is the median ratio of paired runs."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+from support.fixtures import CALC
+from tabulate import tabulate
+
+SAMPLECHECK = [sys.executable, "-m", "samplecheck", "--no-config"]
+LIST_LIBRARIES = """
+import atexit, runpy, sys
+own = {*sys.stdlib_module_names, "samplecheck", "__main__", *sys.modules}
+libraries = lambda: (n for n, m in sys.modules.items() if n.split(".")[0] not in own and m.__spec__)
+atexit.register(lambda: print(",".join(libraries()), file=sys.stderr))
+runpy.run_module("samplecheck", run_name="__main__")
+"""
+
+
+class Usage(NamedTuple):
+    cpu: float
+    wall: float
+    megabytes: float
+
+
+class Case(NamedTuple):
+    title: str
+    ours: list
+    peer_name: str
+    peers: list[list]
+    """Their times add up. The memory is the first one's."""
+    limits: dict[str, float | None]
+    """The ratios to print, each with its target if it has one."""
+    coverage: tuple[float, float] | None = None
+    """The range in which the answer must lie, so that a quick wrong answer cannot count."""
+
+
+def measure(command):
+    start = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return Usage(usage.ru_utime + usage.ru_stime, time.perf_counter() - start, usage.ru_maxrss / 1024)
+
+
+def cases(folder):
+    def check(profile, program="app", *flags):
+        output = ["--format", "json", "--output", folder / "report.json"]
+        return [*SAMPLECHECK, *output, *flags, folder / profile, folder / program]
+
+    def against_llvm(title, profile, limits, coverage):
+        gsymutil = ["llvm-gsymutil-22", "--convert", folder / "app", "--num-threads=1", "-o", folder / "gsym"]
+        profdata = ["llvm-profdata-22", "show", "--sample", "--function=main", folder / profile]
+        return Case(title, check(profile), "LLVM", [gsymutil, profdata], limits, coverage)
+
+    def against_fresh(title, command, limits, coverage):
+        return Case(title, command, "fresh, text", [check("profile.txt")], limits, coverage)
+
+    fresh, stale = (97, 100), (0, 70)
+    yield against_llvm("fresh, text", "profile.txt", {"cpu": 1.0, "megabytes": 0.5}, fresh)
+    yield against_llvm("fresh, extbinary", "profile.afdo", {"cpu": 1.0, "megabytes": 0.5}, fresh)
+    yield against_llvm("a third shifted", "profile-stale.txt", {"cpu": 2.0}, stale)
+    yield against_fresh("a tenth of the profile", check("profile-tenth.txt"), {"cpu": 0.7}, fresh)
+    scaling = {"cpu": 11.0, "megabytes": None}
+    yield against_fresh("ten times the records", check("profile-tenfold.txt"), scaling, fresh)
+    yield against_fresh("ten times the units", check("profile.txt", "app-tenfold"), scaling, fresh)
+    yield against_fresh("100,000 missing names", check("profile-renamed.txt"), {"cpu": None}, stale)
+    yield against_fresh("a 10,000-line function", check("long.txt", "long.so"), {"cpu": None}, stale)
+    for program, title in (("app", "--jobs 2"), ("app-tenfold", "--jobs 2, ten times the units")):
+        two, one = (check("profile.txt", program, "--jobs", jobs) for jobs in "21")
+        yield Case(title, two, "--jobs 1", [one], {"wall": 1 / 1.5}, fresh)
+
+    arguments = ["--no-config", "--format", "json", CALC.profile, CALC.build("release")]
+    listing = subprocess.run(
+        [sys.executable, "-c", LIST_LIBRARIES, *arguments], capture_output=True, text=True
+    )
+    imports = [sys.executable, "-c", f"import {listing.stderr.splitlines()[-1]}"]
+    yield Case("a fixture", [*SAMPLECHECK, *arguments[1:]], "its imports", [imports], {"cpu": 1.5})
+
+
+def check_answer(case, report):
+    """Reads only the top of the report: this process's peak memory is inherited by those that it starts."""
+    with report.open() as lines:
+        summary = next(line for line in lines if line.startswith('  "summary"'))
+    coverage = json.loads("{" + summary.rstrip(",\n") + "}")["summary"]["coverage"]
+    if not case.coverage[0] <= coverage <= case.coverage[1]:
+        sys.exit(f"{case.title}: coverage {coverage} is outside {case.coverage}")
+
+
+def compare(case, folder, runs):
+    """One row for each of the case's ratios."""
+    pairs = []
+    for _ in range(runs):
+        peers = [measure(command) for command in case.peers]
+        peer = Usage(sum(p.cpu for p in peers), sum(p.wall for p in peers), peers[0].megabytes)
+        pairs.append((measure(case.ours), peer))
+        if case.coverage:
+            check_answer(case, folder / "report.json")
+    for quantity, limit in case.limits.items():
+        ours, peer = ([getattr(usage, quantity) for usage in side] for side in zip(*pairs, strict=True))
+        ratio = median(a / b for a, b in zip(ours, peer, strict=True))
+        verdict = "" if limit is None else "met" if ratio <= limit else "MISSED"
+        yield [case.title, quantity, median(ours), case.peer_name, median(peer), ratio, limit, verdict]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="what benchmarks.inputs built")
+    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--only", default="", metavar="TEXT", help="the cases with this in their title")
+    arguments = parser.parse_args()
+    folder = arguments.folder.resolve()
+    rows = []
+    for case in cases(folder):
+        if arguments.only in case.title:
+            print(f"measuring {case.title}", file=sys.stderr, flush=True)
+            rows += compare(case, folder, arguments.runs)
+    headers = ["Case", "Quantity", "Ours", "Peer", "Peer's", "Ratio", "Target", ""]
+    print(tabulate(rows, headers, floatfmt=".2f"))
+
+
+if __name__ == "__main__":
+    main()
