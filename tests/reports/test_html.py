@@ -18,8 +18,8 @@ from samplecheck.reports.html.layers import lay_out
 from samplecheck.reports.terminal import View
 
 
-def report(*options, build="edited"):
-    done = run("--no-config", "--format=html", *options, CALC.profile, CALC.build(build))
+def report(*options):
+    done = run("--no-config", "--format=html", *options, CALC.profile, CALC.build("edited"))
     assert done.status == 0, done.err
     return Page(done.out)
 

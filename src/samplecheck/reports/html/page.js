@@ -117,10 +117,10 @@ function reveal(hash) {
 
 // A function's source and blocks
 
-function centre(part) {
+function centre(part, evenIfVisible = false) {
   const pane = part.closest(".scroll");
   const [inner, outer] = [part.getBoundingClientRect(), pane.getBoundingClientRect()];
-  if (inner.top < outer.top + inner.height || inner.bottom > outer.bottom - inner.height) {
+  if (evenIfVisible || inner.top < outer.top + inner.height || inner.bottom > outer.bottom - inner.height) {
     pane.scrollTop += inner.top - outer.top - outer.height / 3;
   }
   if (part.matches(".block") && (inner.left < outer.left || inner.right > outer.right)) {
@@ -145,7 +145,7 @@ function connect(detail) {
   const pickBlock = (block) => pick([block], lines.filter((line) => holds(block, line)));
 
   const start = detail.querySelector(".start");
-  if (start) centre(start);
+  if (start) centre(start, true);
   if (!blocks.length) return;
   centre((start && blocks.find((block) => holds(block, start))) ?? blocks[0]);
   for (const block of blocks) block.onclick = () => pickBlock(block);
