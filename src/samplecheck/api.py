@@ -28,6 +28,7 @@ from samplecheck.model.results import Findings, Metric, Rules
 from samplecheck.model.verdict import CheckResult, Inputs, Scope
 from samplecheck.profiles import read_profile
 from samplecheck.profiles.inspection import inspect_profile, installed_gcc
+from samplecheck.profiles.instrumentation import require_front_end
 from samplecheck.profiles.remapping import read_remapping
 from samplecheck.programs import ReadOptions, read_program
 from samplecheck.programs.collect import kind_of
@@ -81,18 +82,19 @@ def check(
     earlier = None if baseline is None else read_baseline(os.fspath(baseline), thresholds.rules)
     remapping = None if remap is None else read_remapping(os.fspath(remap))
     options = _read_options(debug_file, debug_dir, arch, progress)
-    samples, program = _read(profile, target_paths, options, jobs)
+    root = _source_root(source_root)
+    sources = Sources(root, path_map or {}, search_root=source_root is not None)
+    samples, program = _read(profile, target_paths, options, jobs, sources)
+    inputs = Inputs(samples.path, samples.digest, target_paths, root)
     if thresholds.rules is Rules.LLVM:
         llvm_rules.require_countable(samples, program)
     matching = match(samples, program, remapping)
-    inputs = Inputs(samples.path, samples.digest, target_paths, _source_root(source_root))
     findings, scope = _assess_scope(
         matching, thresholds.rules, _patterns(include), _patterns(exclude), inputs.source_root
     )
     result = decide(with_harm(findings, matching), thresholds, inputs, scope, earlier)
     if details <= 0 or not (chosen := result.explainable[:details]):
         return result
-    sources = Sources(inputs.source_root, path_map or {}, search_root=source_root is not None)
     explained = explain_functions(matching, chosen, Method(), sources.lines, with_hosts=True)
     return replace(result, details=explained)
 
@@ -120,12 +122,13 @@ def explain(
     method = make_method(inference, max_propagate_iterations)
     target_paths = _target_paths(targets)
     remapping = None if remap is None else read_remapping(os.fspath(remap))
-    samples = read_profile(os.fspath(profile))
-    program = read_program(target_paths, _read_options(debug_file, debug_dir, arch, progress))
+    options = _read_options(debug_file, debug_dir, arch, progress)
+    root = _source_root(source_root)
+    sources = Sources(root, path_map or {}, search_root=source_root is not None)
+    samples, program = _read(profile, target_paths, options, 1, sources)
+    inputs = Inputs(samples.path, samples.digest, target_paths, root)
     matching = match(samples, program, remapping)
-    inputs = Inputs(samples.path, samples.digest, target_paths, _source_root(source_root))
     chosen = find_functions(None if functions is None else _patterns(functions), assess(matching), program)
-    sources = Sources(inputs.source_root, path_map or {}, search_root=source_root is not None)
     explained = explain_functions(matching, chosen, method, sources.lines, with_hosts=functions is not None)
     return Explanation(inputs, method.inference, explained, (*samples.warnings, *program.warnings))
 
@@ -146,11 +149,16 @@ def inspect(
     """
     path = os.fspath(file)
     kind = kind_of(path)
-    if os.path.isdir(path) or (kind and kind.role is Role.TARGET):  # noqa: PTH112 (it never raises)
-        program = read_program(
-            [path], _read_options(debug_file, debug_dir, arch, progress), needs_debug_info=False
-        )
-        return inspect_target(path, kind, program)
+    options = _read_options(debug_file, debug_dir, arch, progress)
+    has_code = os.path.isdir(path) or (kind and kind.role is Role.TARGET)  # noqa: PTH112 (it never raises)
+    if has_code or kind in (FileKind.MACH_O, FileKind.COVERAGE_CONTAINER):
+        from samplecheck.programs.coverage.reader import read_mappings
+
+        mapped = read_mappings([path], options, Sources(_source_root(None), {}), for_inspection=True)
+        if has_code:
+            return inspect_target(path, kind, read_program([path], options, needs_debug_info=False), mapped)
+        if mapped.instrumentation.versions:
+            return inspect_target(path, kind, mapped, mapped)
     if kind and kind.role is Role.OTHER and kind not in (FileKind.TEXT, FileKind.EMPTY, FileKind.UNKNOWN):
         advice = Diagnostic("unusable-file", "samplecheck cannot use the file as it is", kind.value.remedy)
         return ForeignFile(path, kind.name.lower().replace("_", "-"), kind.description, (advice,))
@@ -159,17 +167,27 @@ def inspect(
 
 
 def _read(
-    profile: StrPath, targets: tuple[str, ...], options: ReadOptions, jobs: int
+    profile: StrPath, targets: tuple[str, ...], options: ReadOptions, jobs: int, sources: Sources
 ) -> tuple[Profile, Program]:
     if jobs < 0:
         raise SamplecheckError(
             f"there cannot be {jobs} jobs", remedy="give 1 or more, or 0 for one on each CPU"
         )
     samples = cache(lambda: read_profile(os.fspath(profile)))
-    if jobs == 1:
-        samples()  # a bad profile is quicker to refuse
+    # A bad profile is quicker to refuse than the targets are to read, and its kind says how to read them.
+    if (jobs == 1 or not _is_sample_profile(os.fspath(profile))) and samples().keys.are_counters:
+        from samplecheck.programs.coverage.reader import read_mappings
+
+        require_front_end(samples())
+        return samples(), read_mappings(targets, options, sources)
     program = read_program(targets, replace(options, jobs=jobs or _usable_cpus(), meanwhile=samples))
     return samples(), program
+
+
+def _is_sample_profile(path: str) -> bool:
+    """Whether that is plain from its first bytes."""
+    kind = kind_of(path) if os.path.isfile(path) else None  # noqa: PTH113 (it never raises)
+    return bool(kind and kind.role is Role.PROFILE and kind not in (FileKind.PROFDATA, FileKind.PROFTEXT))
 
 
 def _usable_cpus() -> int:

@@ -134,6 +134,8 @@ class Binder:
     def _shortened(self) -> dict[str, list[str]]:
         """The program's names that have a suffix, by what LLVM looks up in this profile."""
         profile = self._profile
+        if profile.keys.are_counters:
+            return {}  # a dot in their names is that of a file
         # Only an extbinary profile can tell LLVM that none of its names has a unique suffix.
         drops_unique = profile.format == "extbinary" and all(
             name == without_unique_suffix(name) for name in profile.names.texts

@@ -8,7 +8,6 @@ from samplecheck.analysis.matcher import Matching
 from samplecheck.analysis.subjects import Rename, Subject
 from samplecheck.analysis.totals import Totals
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.model.profile import Keys
 from samplecheck.model.program import ESTIMATED_START
 from samplecheck.model.results import Tally
 from samplecheck.model.targets import Compiler
@@ -27,6 +26,7 @@ _CAUSE_OF_RENAME = {
     Rename.OFFLOAD_ID: codes.OFFLOAD_ID,
     Rename.MODULE_ID: codes.MODULE_ID,
     Rename.SIGNATURE: codes.RENAMED,
+    Rename.FILE: codes.FILE_RENAMED,
     Rename.NAME: codes.RENAMED,
 }
 
@@ -43,7 +43,7 @@ class Causes:
         for subject in troubled:
             if costs := self._costs_of(subject):
                 self._costs[subject] = costs
-        if matching.profile.keys is not Keys.PROBES:
+        if matching.profile.keys.are_lines:
             self._recognise_absolute_lines(samples)
         for subject, callers in totals.lost_to_outside.items():
             self._costs.setdefault(subject, Counter())[codes.CALLER_OUT_OF_SCOPE] = callers.total()
@@ -79,7 +79,10 @@ class Causes:
         elif subject.is_missing:
             costs[self._cause_of_absence(subject)] = blamed[tracker.GONE]
         elif self._totals.drift_has_samples[subject.row]:
-            cause = codes.PROBE_CHECKSUM if subject.checksum_changed else codes.SOURCE_DRIFT
+            checksum = (
+                codes.HASH_CHANGED if self._matching.profile.keys.are_counters else codes.PROBE_CHECKSUM
+            )
+            cause = checksum if subject.checksum_changed else codes.SOURCE_DRIFT
             costs[cause] = sum(blamed[tracker.GONE : tracker.RENAMED])
         if subject.gap and blamed[tracker.NO_DEBUG_INFO]:
             message = "{functions} cannot be judged: " + subject.gap.cause

@@ -18,6 +18,16 @@ PROBE_CHECKSUM = Cause(
     "the control flow of {functions} has changed, so the profile's probe ids mean other blocks",
     _PROFILE_AGAIN,
 )
+HASH_CHANGED = Cause(
+    "function-hash-changed",
+    "the control flow of {functions} has changed, so the compiler will ignore the counts",
+    _PROFILE_AGAIN,
+)
+FILE_RENAMED = Cause(
+    "source-file-renamed",
+    "the compiler will not find the profile of {functions}: the name of a local function includes its file's",
+    _PROFILE_AGAIN,
+)
 NO_CODE = Cause(
     "no-code",
     "some profiled lines of {functions} have no code in this build: optimised away or edited",

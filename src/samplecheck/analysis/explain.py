@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from samplecheck.analysis.exact_counts import lines_of_counters
 from samplecheck.analysis.matcher import Matching
 from samplecheck.analysis.subjects import Subject
 from samplecheck.analysis.weights.blocks import Method, weigh
@@ -13,7 +14,7 @@ from samplecheck.analysis.weights.counts import Counts
 from samplecheck.analysis.weights.index import Index, new_offset
 from samplecheck.model.explanation import CallSite, FunctionExplanation, Record, WeightedBlock, WeightedEdge
 from samplecheck.model.location import discriminator_of, line_at, offset_of
-from samplecheck.model.profile import Keys, unsigned
+from samplecheck.model.profile import unsigned
 from samplecheck.model.results import FunctionResult, Outcome
 from samplecheck.model.summary import duplicated_instances
 from samplecheck.model.tables import ABSENT
@@ -56,7 +57,8 @@ class _Explainer:
         self._source = source
         self._with_hosts = with_hosts
         self._duplicated = duplicated_instances(matching.profile)
-        self._has_lines = matching.profile.keys is not Keys.PROBES
+        self._has_lines = matching.profile.keys.are_lines
+        self._mapped = {function.name: function for function in matching.program.instrumentation.functions}
         self._as_read = Reading(self.index)
         self._undone = Reading(self.index, lambda subject: True)
         self._has_drift = any(subject.has_drifted or subject.rename for subject in matching.subjects.every)
@@ -141,6 +143,8 @@ class _Explainer:
 
     def _records(self, subject: Subject) -> tuple[Record, ...]:
         index, matching, profile = self.index, self._matching, self._matching.profile
+        if profile.keys.are_counters:
+            return self._counters(subject)
         records = []
         for instance in index.instances(subject):
             if self._duplicated[instance]:
@@ -168,6 +172,20 @@ class _Explainer:
                     )
                 )
         return tuple(sorted(records, key=lambda r: (r.offset, r.discriminator, r.inlined_at)))
+
+    def _counters(self, subject: Subject) -> tuple[Record, ...]:
+        """The key of a counter is its index, and then which of the function's hashes it belongs to."""
+        matching, profile = self._matching, self._matching.profile
+        function = self._mapped.get(matching.program_name(subject) or "")
+        lines = lines_of_counters(function) if function else {}
+        records = []
+        for instance in self.index.instances(subject):
+            variant = profile.instance_site[instance]
+            for counter, record in enumerate(self.index.records.rows(instance)):
+                count, outcome = unsigned(profile.record_count[record]), matching.outcome(record)
+                line = None if variant in subject.moves else lines.get(counter)
+                records.append(Record(counter, variant, count, outcome, line, None, None, (), ()))
+        return tuple(records)
 
     def _lost_below(self, subject: Subject) -> tuple[Record, ...]:
         index, matching, profile = self.index, self._matching, self._matching.profile

@@ -11,7 +11,8 @@ from samplecheck.model.targets import NO_FILE
 
 
 def assess(matching: Matching, left_out: frozenset[str] = frozenset()) -> Findings:
-    """The records of the functions that `left_out` names count nowhere."""
+    """The records of the functions that `left_out` names count nowhere, nor do generated ones."""
+    left_out |= {f.name for f in matching.program.instrumentation.functions if f.is_generated}
     totals = Totals(matching.profile, matching.subjects, matching.fates, left_out)
     samples = totals.all_samples()
     causes = Causes(matching, totals, samples)

@@ -14,7 +14,6 @@ from samplecheck.analysis.weights.bodies import Code, hottest_inlined_copy, own_
 from samplecheck.analysis.weights.copies import Reading
 from samplecheck.analysis.weights.counts import Counts
 from samplecheck.analysis.weights.index import Index
-from samplecheck.model.profile import Keys
 from samplecheck.model.results import ColdBlock, Findings, Flip, Harm, Status
 from samplecheck.model.summary import hot_threshold
 
@@ -31,7 +30,7 @@ def with_harm(findings: Findings, matching: Matching) -> Findings:
         f for f in findings.functions if f.lost_samples and f.status in (Status.DRIFTED, Status.RENAMED)
     )
     names = {function.name for function in islice(changed, FUNCTIONS)}
-    if not names or matching.profile.keys is Keys.PROBES:
+    if not names or not matching.profile.keys.are_lines:
         return findings
     with _heap_set_aside():
         finder = _HarmFinder(matching)

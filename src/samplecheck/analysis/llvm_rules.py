@@ -28,6 +28,12 @@ NOT_APPLIED = codes.Cause(
 
 
 def require_countable(profile: Profile, program: Program) -> None:
+    if profile.keys.are_counters:
+        raise SamplecheckError(
+            "--rules llvm counts the records of a sample profile, and this is an instrumentation profile",
+            remedy="leave out --rules llvm",
+            path=profile.path,
+        )
     modules = {module.path for module in program.ir_modules}
     for target in program.targets:
         if target.path not in modules:

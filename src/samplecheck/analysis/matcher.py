@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from samplecheck.analysis import tracker
 from samplecheck.analysis.binding import Binder
+from samplecheck.analysis.counters import Counters
 from samplecheck.analysis.drift import DriftFinder
 from samplecheck.analysis.gaps import correct_starts, spread_gaps
 from samplecheck.analysis.outlines import Outlines
@@ -54,10 +55,23 @@ class Matching:
 
 
 def match(profile: Profile, program: Program, remapping: Remapping | None = None) -> Matching:
+    if profile.keys.are_counters:
+        return _match_counters(profile, program, remapping)
     if profile.keys is not Keys.PROBES:
         return _match(profile, program, remapping, None)
     probes = read_probes(profile, program)
     return replace(_match(profile, keyed_by_probes(program, probes), remapping, probes), program=program)
+
+
+def _match_counters(profile: Profile, program: Program, remapping: Remapping | None) -> Matching:
+    binder = Binder(profile, program, remapping)
+    subjects = binder.bind()
+    counters = Counters(profile, program, subjects)
+    counters.compare_hashes()
+    counters.find_renames(binder)
+    outlines = Outlines(profile, program, subjects)
+    keys = ProgramKeys(profile, program, subjects, outlines.templates)
+    return Matching(profile, program, subjects, Fates(profile, subjects, keys), outlines)
 
 
 def _match(

@@ -42,8 +42,8 @@ def shifts(subject: Subject) -> tuple[Shift, ...]:
 
 
 def drift_line(subject: Subject) -> int:
-    if subject.last_probe != ABSENT:
-        return subject.start_lines[0]  # a probe id is no line
+    if subject.last_probe != ABSENT or subject.checksum_changed:
+        return subject.start_lines[0]  # neither a probe nor a counter is a line
     offset = min([*subject.moves, *subject.miscalls])
     lines = subject.moves.get(offset, 0)
     return subject.start_lines[0] + offset + (0 if lines == REWRITTEN else min(lines, 0))
@@ -61,6 +61,8 @@ def _what_happened(subject: Subject, matching: Matching, cause: str) -> str:
         return subject.gap.cause
     if cause == codes.ABSOLUTE_LINES.code:
         return f"its records look like absolute lines; subtract {subject.start_lines[0]} from each"
+    if cause == codes.HASH_CHANGED.code:
+        return "its branches, loops or comparisons changed, so its hash differs"
     if subject.checksum_changed:
         return "its blocks or calls changed, so its pseudo-probe checksum differs"
     if subject.has_drifted:

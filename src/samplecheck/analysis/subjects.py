@@ -24,6 +24,7 @@ class Rename(Enum):
     OFFLOAD_ID = "offload-id"
     MODULE_ID = "module-id"
     SIGNATURE = "signature"  # the parameters, template arguments or namespace
+    FILE = "file"  # the source file, which is part of a local function's name in an instrumentation profile
     NAME = "name"
 
 
@@ -58,7 +59,7 @@ class Subject:
         # If any line moved, the offsets of all the profile's lines, in order.
         self.aligned_offsets: list[int] = []
         self.miscalls: dict[int, Miscall] = {}
-        # Only for a profile of pseudo-probes: its checksums, and the program's ids, which run from 1.
+        # For pseudo-probes and counters: the profile's checksums. For probes: the last id, counted from 1.
         self.checksums: set[int] = set()
         self.checksum_changed = False
         self.last_probe: i64 = ABSENT

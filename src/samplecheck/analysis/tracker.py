@@ -30,6 +30,7 @@ class ProgramKeys:
 
     def __init__(self, profile: Profile, program: Program, subjects: Subjects, templates: Templates) -> None:
         self._profile = profile
+        self._are_counters = profile.keys.are_counters
         self._templates = templates
         self._subjects = subjects
         self._keys = PairTable()
@@ -83,6 +84,8 @@ class ProgramKeys:
         return self._keys.find(subject.row, profile_key(location, self._profile.keys, subject.traits))
 
     def has(self, subject: Subject, location: i64) -> bool:
+        if self._are_counters:
+            return offset_of(location) not in subject.moves
         if subject.last_probe != ABSENT:
             return 0 < offset_of(location) <= subject.last_probe
         if self._find(subject, location) != ABSENT:

@@ -27,7 +27,7 @@ class _Facts(NamedTuple):
 _CONVERT_PERF = (
     "convert it with `llvm-profgen --binary=PROGRAM {}=FILE --output=PROFILE`, or for GCC with `create_gcov`"
 )
-_INSTRUMENTED = "samplecheck reads sample profiles: record one with `perf record -b` and `llvm-profgen`"
+_MERGE = "index it with `llvm-profdata merge FILE -o app.profdata`, from the LLVM that built the program"
 _USE_IR = "pass the program's LLVM IR instead (`clang -g -fdebug-info-for-profiling -emit-llvm -c`)"
 _MAKE_PROFILE = "pass an LLVM sample profile (text or binary) or a GCC .afdo file"
 _MAKE_TARGET = "pass an ELF file, an archive of them or LLVM IR, built with debug information"
@@ -39,6 +39,8 @@ class FileKind(Enum):
     COMPACT_PROFILE = _Facts(Role.PROFILE, "an LLVM compact binary sample profile")
     EXTBINARY_PROFILE = _Facts(Role.PROFILE, "an LLVM extbinary sample profile")
     GCOV_PROFILE = _Facts(Role.PROFILE, "a GCC AutoFDO profile")
+    PROFDATA = _Facts(Role.PROFILE, "an indexed instrumentation profile (.profdata)")
+    PROFTEXT = _Facts(Role.PROFILE, "an instrumentation profile in text form")
 
     ELF = _Facts(Role.TARGET, "an ELF file")
     ARCHIVE = _Facts(Role.TARGET, "an ar archive")
@@ -61,9 +63,7 @@ class FileKind(Enum):
         "a profile of addresses, not yet symbolised",
         _CONVERT_PERF.format("--unsymbolized-profile"),
     )
-    PROFRAW = _Facts(Role.OTHER, "a raw instrumentation profile (.profraw)", _INSTRUMENTED)
-    PROFDATA = _Facts(Role.OTHER, "an indexed instrumentation profile (.profdata)", _INSTRUMENTED)
-    PROFTEXT = _Facts(Role.OTHER, "an instrumentation profile in text form", _INSTRUMENTED)
+    PROFRAW = _Facts(Role.OTHER, "a raw instrumentation profile (.profraw)", _MERGE)
     GCDA = _Facts(
         Role.OTHER,
         "GCC instrumentation data (.gcda or .gcno)",
@@ -80,6 +80,9 @@ class FileKind(Enum):
         "view it with `pprof`; for samplecheck, record with `perf record -b` and convert with `llvm-profgen`",
     )
     MACH_O = _Facts(Role.OTHER, "a Mach-O file", _USE_IR)
+    COVERAGE_CONTAINER = _Facts(
+        Role.OTHER, "a coverage mapping without code", "pass it as the target of an instrumentation profile"
+    )
     PE = _Facts(Role.OTHER, "a Windows PE or PDB file", _USE_IR)
     WASM = _Facts(Role.OTHER, "a WebAssembly module", _USE_IR)
     PACKAGE = _Facts(Role.OTHER, "a tar, zip, deb or rpm package", "unpack it and pass the file inside")
@@ -108,7 +111,9 @@ class FileKind(Enum):
         """The error for a file of this kind where a profile or a target is wanted."""
         is_profile = wanted is Role.PROFILE
         cause = f"the file is {self.description}"
-        if self is not FileKind.EMPTY:
+        if self is FileKind.PROFRAW and is_profile:
+            cause += ", which only its own version of LLVM can read"
+        elif self is not FileKind.EMPTY:
             cause += ", not a sample profile" if is_profile else ", not a program that samplecheck reads"
         if self.role is (Role.TARGET if is_profile else Role.PROFILE):
             remedy = "the arguments may be swapped: the profile comes first, then the program"
@@ -139,6 +144,7 @@ _BINARY_PATTERNS = (
     (rb"PERFILE2|2ELIFREP|PERFFILE", FileKind.PERF_DATA),
     (rb"\x81[rR]forpl\xff|\xfflprof[rR]\x81", FileKind.PROFRAW),
     (rb"\xfflprofi\x81", FileKind.PROFDATA),
+    (rb"llvmcovm", FileKind.COVERAGE_CONTAINER),
     (
         rb"[\xce\xcf]\xfa\xed\xfe|\xfe\xed\xfa[\xce\xcf]|\xca\xfe\xba[\xbe\xbf]\0\0\0[\x01-\x1f]",
         FileKind.MACH_O,
@@ -161,7 +167,9 @@ _TEXT_PATTERNS = (
     (r"^[012] \S+ [0-9a-f]+ ([012] \S+ [0-9a-f]+ \d+ )?\d+\r?$|^  profile-version:", FileKind.BOLT_PROFILE),
     (r"PERF_RECORD_MMAP|0x[0-9a-f]+/0x[0-9a-f]+/| (cycles|cpu-clock|task-clock)\S*: ", FileKind.PERF_SCRIPT),
     (r"\A\d+\r?\n[0-9a-f]+-[0-9a-f]+:\d+\s", FileKind.ADDRESS_COUNTS),
-    (r"^(# Func Hash:|:(ir|csir|fe)\s)", FileKind.PROFTEXT),
+    (r"(^|\r)(# Func Hash:|:(ir|csir|fe|single_byte_coverage)\s)", FileKind.PROFTEXT),
+    # Without its comments: a name, then a hash, a number of counters and the first count.
+    (r"\A(\s*#[^\n]*\n)*\s*[^\s#\d][^\n]*\n((\s*#[^\n]*\n)*\s*\d+[ \t\r]*$){3}", FileKind.PROFTEXT),
     # A profile with a mistake at its top, which the reader will point out.
     (r"^ *\d+(\.\d+)?: \d", FileKind.TEXT),
     (r"^(# ?(include|define|ifndef|pragma) |(pub )?fn |\w[^\n(]*\([^\n]*\)\s*[{;])", FileKind.SOURCE),

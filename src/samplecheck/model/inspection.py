@@ -25,7 +25,7 @@ class ProfileInspection:
 
     path: str
     format: str
-    """`text`, `raw`, `compact`, `extbinary` or `gcov`."""
+    """`text`, `raw`, `compact`, `extbinary`, `gcov`, `profdata` or `proftext`."""
     flags: tuple[str, ...]
     """Such as `context-sensitive`, `md5` or `gzip`; `docs/profiles.md` lists them."""
     digest: str
@@ -37,6 +37,10 @@ class ProfileInspection:
     hottest: tuple[HotFunction, ...]
     diagnostics: tuple[Diagnostic, ...]
     """The reader's warnings, then the lint."""
+
+    @property
+    def is_instrumented(self) -> bool:
+        return self.format in ("profdata", "proftext")
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,12 +55,23 @@ class InspectedUnit:
 
 
 @dataclass(frozen=True, slots=True)
+class InspectedMapping:
+    """LLVM's coverage mapping. Generated code is left out."""
+
+    versions: tuple[int, ...]
+    functions: int
+    files: int
+    """The source files that the functions start in."""
+    kernels: int
+
+
+@dataclass(frozen=True, slots=True)
 class TargetInspection:
     kind: ClassVar[str] = "target"
 
     path: str
     format: str
-    """`elf`, `ir`, `bitcode`, `archive`, `thin-archive` or `directory`."""
+    """`elf`, `mach-o`, `covmapping`, `ir`, `bitcode`, `archive`, `thin-archive` or `directory`."""
     files: int
     architectures: tuple[str, ...]
     build_id: str | None
@@ -69,6 +84,7 @@ class TargetInspection:
     pseudo_probes: bool
     functions: int
     """Source functions with code, inlined or not."""
+    coverage_mapping: InspectedMapping | None
     units: tuple[InspectedUnit, ...]
     diagnostics: tuple[Diagnostic, ...]
 

@@ -35,6 +35,7 @@ _PIECE = re.compile(
     r"operator(?:\(\)|<=>|<<=?|>>=?|->\*?|[<>]=?| \w+)|\(anonymous namespace\)|\(\)|->|::| \(\.|\w+|.",
     re.DOTALL,
 )
+_FILE_PREFIX = re.compile(r"(?:[A-Z]:\\)?[^:;]+[:;](?=[\w.$]+$)")
 _PARAMETERS = ("()", "(...)")
 _TYPES = ("<...>", *_PARAMETERS)
 
@@ -83,6 +84,12 @@ def without_nvcc_hashes(name: str) -> str:
     return "".join(kept) + name[end:]
 
 
+def without_file(name: str) -> str:
+    """An instrumentation profile puts the main source file in front of a local function's name."""
+    found = _FILE_PREFIX.match(name) if ":" in name or ";" in name else None
+    return name[found.end() :] if found else name
+
+
 def name_hash(name: str) -> int:
     """What LLVM calls a GUID, and stores in place of the name in an MD5 profile."""
     return int.from_bytes(hashlib.md5(encode_name(name), usedforsecurity=False).digest()[:8], "little")
@@ -95,7 +102,8 @@ def is_mangled(name: str) -> bool:
 def display_name(name: str) -> str:
     """The demangled name, or the name itself where it is not a mangled one."""
     if not is_mangled(name):
-        return name
+        local = without_file(name)
+        return name if local == name else name.removesuffix(local) + display_name(local)
     import pycxxfilt
 
     try:

@@ -32,6 +32,16 @@ class Keys(Enum):
     FLOW_SENSITIVE = "flow-sensitive"  # line offset and the whole discriminator
     GCOV = "gcov"  # line offset and the DWARF discriminator, in 16 bits
     PROBES = "probes"  # pseudo-probe id
+    COUNTERS = "counters"  # front-end instrumentation: which of the name's hashes, and a counter's index
+    EDGE_COUNTERS = "edge-counters"  # the same for IR-level instrumentation, which nothing can match
+
+    @property
+    def are_lines(self) -> bool:
+        return self in (Keys.BASE, Keys.FLOW_SENSITIVE, Keys.GCOV)
+
+    @property
+    def are_counters(self) -> bool:
+        return self in (Keys.COUNTERS, Keys.EDGE_COUNTERS)
 
 
 class Summary(NamedTuple):

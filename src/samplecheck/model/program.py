@@ -6,6 +6,7 @@ from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from samplecheck.model.code import Body
+from samplecheck.model.coverage import Instrumentation
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.ir import IrModule
 from samplecheck.model.location import discriminator_of, line_offset, offset_of, pack
@@ -55,6 +56,7 @@ class Program:
         self.body_function: vec[i64] = vec[i64]()
         self.ir_modules: list[IrModule] = []
         self.probe_readers: list[ProbeReader] = []
+        self.instrumentation = Instrumentation()
 
         # Functions that are in a target but cannot be judged, by name.
         self.gaps: dict[str, Gap] = {}

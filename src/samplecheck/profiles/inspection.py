@@ -45,6 +45,8 @@ def _flags(profile: Profile) -> tuple[str, ...]:
         "context-sensitive": len(profile.contexts) > 0,
         "flow-sensitive": profile.keys is Keys.FLOW_SENSITIVE,
         "pseudo-probes": profile.keys is Keys.PROBES,
+        "front-end": profile.keys is Keys.COUNTERS,
+        "ir-level": profile.keys is Keys.EDGE_COUNTERS,
         "pre-inlined": any(attributes & SHOULD_BE_INLINED for attributes in profile.instance_attributes),
         "md5": profile.hashed_names,
         "partial": profile.partial,

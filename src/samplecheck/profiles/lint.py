@@ -18,8 +18,14 @@ _NAMED_FUNCTIONS = 10
 _FIRST_GCC_WITH_VERSION_2 = 12
 _FIRST_GCC_WITH_VERSION_3 = 16
 
+_NEVER_RAN = Diagnostic(
+    "no-samples", "all counts of the profile are 0", "let the program exit normally, so that it writes them"
+)
+
 
 def lint(profile: Profile, samples: int, gcc_major: int | None) -> list[Diagnostic]:
+    if profile.keys.are_counters:
+        return [] if samples else [_NEVER_RAN]  # counts are exact, and have no lines
     findings = (
         _too_few_samples(samples),
         _zero_offsets(profile),

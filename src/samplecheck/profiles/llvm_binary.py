@@ -1,6 +1,5 @@
 """LLVM's three binary encodings: raw, compact and extbinary."""
 
-import zlib
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ from samplecheck.model.summary import HOT_CUTOFF
 from samplecheck.model.tables import decode_name
 from samplecheck.profiles.source import MAX_EXPANDED_SIZE
 from samplecheck.scan.cursor import Cursor
+from samplecheck.scan.inflate import inflate
 from samplecheck.scan.profile_llvm import LlvmScanner, table_size
 
 MAX_SECTIONS = 64
@@ -148,14 +148,7 @@ def _decompress(cursor: Cursor, allowance: int) -> Cursor:
     size = unsigned(cursor.uleb())
     if size > allowance:
         raise cursor.error(f"the sections expand to more than the limit of {MAX_EXPANDED_SIZE >> 20} MiB")
-    stream = zlib.decompressobj()
-    try:
-        data = stream.decompress(cursor.take(cursor.uleb()), size + 1)
-    except zlib.error as error:
-        raise cursor.error(f"the zlib data is damaged ({error})") from None
-    if len(data) != size or not stream.eof:
-        raise cursor.error(f"the zlib data does not expand to the stated {size} bytes")
-    return Cursor(data, f"{cursor.name} (decompressed)")
+    return Cursor(inflate(cursor, cursor.uleb(), size), f"{cursor.name} (decompressed)")
 
 
 def _read_section(section: _Section, cursor: Cursor, scanner: LlvmScanner, profile: Profile) -> None:

@@ -6,6 +6,7 @@ from samplecheck.errors import MalformedError, SamplecheckError
 from samplecheck.model.filekinds import FileKind
 from samplecheck.model.profile import Profile
 from samplecheck.profiles.gcov import read_gcov
+from samplecheck.profiles.instrumentation import read_indexed, read_proftext
 from samplecheck.profiles.llvm_binary import read_compact, read_extbinary, read_raw
 from samplecheck.profiles.source import Source, display_path, load
 from samplecheck.profiles.text import read_text
@@ -17,11 +18,13 @@ _READERS = {
     FileKind.COMPACT_PROFILE: read_compact,
     FileKind.EXTBINARY_PROFILE: read_extbinary,
     FileKind.GCOV_PROFILE: read_gcov,
+    FileKind.PROFDATA: read_indexed,
+    FileKind.PROFTEXT: read_proftext,
 }
 
 
 def read_profile(path: str) -> Profile:
-    """Read a sample profile in any format, compressed or not. `-` is standard input."""
+    """Read a profile in any format, compressed or not. `-` is standard input."""
     shown = display_path(path)
     try:
         return _parse(load(path), shown)

@@ -17,8 +17,10 @@ _LIBTOOL_OUTPUT = ".libs"
 
 
 class Collector:
-    def __init__(self, open_files: OpenFiles) -> None:
+    def __init__(self, open_files: OpenFiles, further_kinds: tuple[FileKind, ...] = ()) -> None:
+        """`further_kinds` are targets too, for the reader that asks."""
         self._open_files = open_files
+        self._kinds = {*further_kinds, *(kind for kind in FileKind if kind.role is Role.TARGET)}
 
     def files(self, path: str) -> list[TargetFile]:
         """The file itself, or the targets at any depth below a directory."""
@@ -30,7 +32,7 @@ class Collector:
             for entry in (Path(folder, name) for name in sorted(names)):
                 if os.path.isfile(entry):  # noqa: PTH113
                     file = open_file(str(entry), self._open_files)
-                    if _holds_target(file):
+                    if _inner_kind(file) in self._kinds:
                         found.setdefault(os.path.realpath(entry), file)
         return list(found.values())
 
@@ -50,7 +52,7 @@ class Collector:
         kind = file.kind()
         if kind.role is Role.WRAPPER:
             inner = _kind_inside(file, kind)
-            if inner.role not in (Role.TARGET, Role.WRAPPER):
+            if inner not in self._kinds and inner.role is not Role.WRAPPER:
                 raise inner.refusal(file.path, Role.TARGET)
             yield from self._leaves(file.unwrapped(), advance, depth + 1, thin_archives)
         elif kind in (FileKind.ARCHIVE, FileKind.THIN_ARCHIVE):
@@ -61,7 +63,7 @@ class Collector:
                 thin_archives.add(os.path.realpath(file.location))
             done = 0
             for member in members(file, self._open_files):
-                if _holds_target(member):
+                if _inner_kind(member) in self._kinds:
                     yield from self._leaves(member, lambda _: None, depth + 1, thin_archives)
                 done += member.size
                 advance(min(done / file.size, 1))
@@ -76,10 +78,6 @@ def kind_of(path: str) -> FileKind | None:
     except (OSError, ValueError) as error:
         raise unreadable(path, error) from None
     return _inner_kind(open_file(path)) if is_regular else None
-
-
-def _holds_target(file: TargetFile) -> bool:
-    return _inner_kind(file).role is Role.TARGET
 
 
 def _inner_kind(file: TargetFile) -> FileKind:

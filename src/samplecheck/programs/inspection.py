@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from samplecheck.model.coverage import Instrumentation
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.filekinds import FileKind
-from samplecheck.model.inspection import InspectedUnit, TargetInspection
+from samplecheck.model.inspection import InspectedMapping, InspectedUnit, TargetInspection
 from samplecheck.model.program import Program
 from samplecheck.model.targets import Compiler, DebugLevel, Gap, Target, Unit
-from samplecheck.model.text import counted
+from samplecheck.model.text import counted, source_path
 from samplecheck.programs.elf import gaps
 
 _ARCHIVES = {FileKind.ARCHIVE: "archive", FileKind.THIN_ARCHIVE: "thin-archive"}
@@ -19,8 +20,12 @@ _NO_DISCRIMINATORS = Gap(
 )
 
 
-def inspect_target(path: str, kind: FileKind | None, program: Program) -> TargetInspection:
-    """`program` was read from `path` alone. `kind` is None for a directory."""
+def inspect_target(path: str, kind: FileKind | None, program: Program, mapped: Program) -> TargetInspection:
+    """Both programs were read from `path` alone, `mapped` from its coverage mapping.
+
+    `kind` is None for a directory.
+    """
+    mapping = _coverage_mapping(mapped.instrumentation)
     targets = program.targets
     units = [unit for target in targets for unit in target.units]
     levels = [unit.debug_level for unit in units if unit.is_compiled]
@@ -36,7 +41,8 @@ def inspect_target(path: str, kind: FileKind | None, program: Program) -> Target
         debug_level=min(levels, key=list(DebugLevel).index, default=DebugLevel.NONE),
         discriminators=tuple(sorted({scheme for target in targets for scheme in _schemes(target)})),
         pseudo_probes=bool(program.probe_readers),
-        functions=len(program.function_name),
+        functions=len(program.function_name) or len(mapped.function_name),
+        coverage_mapping=mapping,
         units=tuple(
             InspectedUnit(
                 unit.name,
@@ -49,7 +55,21 @@ def inspect_target(path: str, kind: FileKind | None, program: Program) -> Target
             for target in targets
             for unit in target.units
         ),
-        diagnostics=(*program.warnings, *_shortcomings(targets)),
+        # An instrumented build needs no debug information.
+        diagnostics=(
+            *dict.fromkeys((*program.warnings, *mapped.warnings)),
+            *(() if mapping else _shortcomings(targets)),
+        ),
+    )
+
+
+def _coverage_mapping(instrumentation: Instrumentation) -> InspectedMapping | None:
+    if not instrumentation.versions:
+        return None
+    functions = [function for function in instrumentation.functions if not function.is_generated]
+    files = {source_path(*function.file, "/") for function in functions}
+    return InspectedMapping(
+        tuple(sorted(instrumentation.versions)), len(functions), len(files), len(instrumentation.kernels)
     )
 
 

@@ -49,7 +49,7 @@ def read_program(
         if needs_debug_info:
             _require_debug_information(path, [target for file in files for target in read[file.path]])
     debug_files.refuse_unused()
-    program.warnings = _abridged(program.warnings)
+    program.warnings = abridged(program.warnings)
     return program
 
 
@@ -100,7 +100,7 @@ def _require_debug_information(path: str, targets: list[Target]) -> None:
     )
 
 
-def _abridged(warnings: list[Diagnostic]) -> list[Diagnostic]:
+def abridged(warnings: list[Diagnostic]) -> list[Diagnostic]:
     """A lost build tree gives one warning for each of thousands of units."""
     seen: Counter[str] = Counter()
     kept = []

@@ -2,8 +2,15 @@
 
 from dataclasses import asdict, fields
 
-from samplecheck.model.inspection import ForeignFile, Inspection, ProfileInspection, TargetInspection
+from samplecheck.model.inspection import (
+    ForeignFile,
+    InspectedMapping,
+    Inspection,
+    ProfileInspection,
+    TargetInspection,
+)
 from samplecheck.model.targets import DebugLevel
+from samplecheck.model.text import counted
 from samplecheck.reports import json
 from samplecheck.reports.terminal import View, inert
 from samplecheck.version import __version__
@@ -23,6 +30,7 @@ def _json(result: Inspection) -> str:
         ]
     elif isinstance(result, TargetInspection):
         members["units"] = [asdict(unit) for unit in result.units]
+        members["coverage_mapping"] = asdict(result.coverage_mapping) if result.coverage_mapping else None
     return json.document({"samplecheck_version": __version__, "kind": result.kind, **members})
 
 
@@ -41,7 +49,7 @@ def _table(result: Inspection, view: View) -> str:
 
 def _profile(result: ProfileInspection, view: View) -> list[str]:
     facts = {
-        "kind": f"sample profile, {result.format}",
+        "kind": f"{'instrumentation' if result.is_instrumented else 'sample'} profile, {result.format}",
         "flags": ", ".join(result.flags) or "none",
         "functions": f"{result.functions:,}",
         "records": f"{result.records:,}",
@@ -65,6 +73,7 @@ def _target(result: TargetInspection, view: View) -> list[str]:
         "discriminators": ", ".join(result.discriminators) or "none",
         "pseudo-probes": "yes" if result.pseudo_probes else "no",
         "functions": f"{result.functions:,}",
+        "coverage mapping": _coverage_mapping(result.coverage_mapping) if result.coverage_mapping else "",
     }
     sections = [_facts(result.path, facts, view)]
     units = sorted(
@@ -86,6 +95,13 @@ def _target(result: TargetInspection, view: View) -> list[str]:
     return sections
 
 
+def _coverage_mapping(mapping: InspectedMapping) -> str:
+    contents = [counted(mapping.functions, "function"), counted(mapping.files, "source file")]
+    if mapping.kernels:
+        contents.append(counted(mapping.kernels, "SYCL kernel"))
+    return f"version {' and '.join(map(str, mapping.versions))}: {', '.join(contents)}"
+
+
 def _foreign(result: ForeignFile, view: View) -> list[str]:
     return [_facts(result.path, {"kind": result.description}, view)]
 
@@ -96,7 +112,7 @@ def _some(texts: tuple[str, ...], view: View) -> str:
 
 
 def _facts(title: str, facts: dict[str, str], view: View) -> str:
-    width = max(map(len, facts)) + len("    ")
+    width = max(len(label) for label, value in facts.items() if value) + len("    ")
     lines = [
         view.wrap(value, f"  {label}".ljust(width), " " * width) for label, value in facts.items() if value
     ]

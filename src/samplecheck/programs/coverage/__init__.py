@@ -1,0 +1,1 @@
+"""Targets with LLVM's coverage mapping, which an instrumentation profile is checked against."""

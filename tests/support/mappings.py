@@ -1,0 +1,59 @@
+"""Our reading of a coverage mapping, in the shape that `support.llvm_cov` gives to LLVM's."""
+
+import hashlib
+import struct
+from pathlib import Path
+
+from support.profile_files import uleb
+
+from samplecheck.analysis.exact_counts import ExactCounts
+from samplecheck.analysis.matcher import match
+from samplecheck.model.coverage import BRANCH, MCDC_BRANCH
+from samplecheck.model.names import name_hash, without_file
+from samplecheck.profiles import read_profile
+from samplecheck.programs import ReadOptions
+from samplecheck.programs.coverage.reader import read_mappings
+from samplecheck.programs.sources import Sources
+
+
+def read(target, arch=None):
+    return read_mappings([str(target)], ReadOptions(arch=arch), Sources(".", {}))
+
+
+def answer(target, profile, arch=None):
+    program = read(target, arch)
+    exact = ExactCounts(match(read_profile(str(profile)), program))
+    functions = {}
+    for function in program.instrumentation.functions:
+        mapping = function.decode()
+        count = mapping.evaluate(exact.counts(function, mapping)).count
+        regions, branches = [], []
+        for r in mapping.regions:
+            place, rest = [r.line, r.column, r.end_line, r.end_column], [r.file, r.expanded_file, r.kind]
+            if r.kind in (BRANCH, MCDC_BRANCH):
+                branches.append([*place, count(r.counter), count(r.false_counter), *rest])
+            elif r.kind < BRANCH:
+                regions.append([*place, count(r.counter), *rest])
+        name = f"{Path(mapping.files[0].path).name} {without_file(function.name)}"
+        functions[name] = {"regions": regions, "branches": branches}
+    lines = {
+        Path(file.path).name: [f"DA:{line},{count}" for line, count in counts.items()]
+        for file, counts in exact.lines().items()
+    }
+    return {"functions": functions, "lines": lines}
+
+
+def container(folder, functions, *, files=("a.c",), version=5, names=None):
+    """Write LLVM's testing container with one unit. Each function is a name, a hash and its mapping."""
+    joined = "\x01".join(name for name, _, _ in functions).encode()
+    names = names or uleb(len(joined), 0) + joined
+    paths = b"".join(uleb(len(str(file))) + str(file).encode() for file in files)
+    filenames = uleb(len(files), len(paths), 0) + paths
+    unit = struct.pack("<4I", 0, len(filenames), 0, version - 1) + filenames
+    parts = [b"llvmcovm" + struct.pack("<Q", 1) + uleb(len(names), 0) + names + uleb(len(unit)), unit]
+    for name, hash, mapping in functions:
+        head = struct.pack("<QIQ", name_hash(name), len(mapping), hash)
+        parts.append(head + hashlib.md5(filenames).digest()[:8] + mapping)
+    path = folder / "written.covmapping"
+    path.write_bytes(b"".join(part + bytes(-len(part) % 8) for part in parts))
+    return path
