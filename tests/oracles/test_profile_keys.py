@@ -73,6 +73,23 @@ def test_a_probe_that_calls_another_function_is_a_wrong_callee(tmp_path):
     assert function(found, "parse_product")["explanation"].startswith("probe 9 now calls parse_number")
 
 
+def test_probes_need_no_debug_information_but_lines_do(tmp_path):
+    profile = llvm_profile(build(tmp_path / "profiled", "original", PROBES), tmp_path / "profile")
+    tool("clang-19", "-O2", PROBES, "calc.c", "-o", tmp_path / "bare", cwd=CALC.source())
+    assert_fresh(report(profile, tmp_path / "bare"), 100)
+    tool(
+        "clang-19",
+        "-O2",
+        PROBES,
+        "-fno-unique-internal-linkage-names",
+        "calc.c",
+        "-o",
+        tmp_path / "bare",
+        cwd=CALC.source(),
+    )
+    assert run(CALC.profile, tmp_path / "bare").status == 2
+
+
 def test_a_unit_without_probes_is_unjudged(tmp_path):
     clang = ["clang++-19", "-O2", "-g", "-fdebug-info-for-profiling"]
     tool(*clang, PROBES, "main.cpp", "shapes.cpp", "-o", tmp_path / "profiled", cwd=SHAPES.source())

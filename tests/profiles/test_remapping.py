@@ -67,6 +67,7 @@ def test_a_file_as_people_save_it(write, encoding):
         ("name old new", "`old` is not a mangled name", "`3foo`"),
         ("name 3old 3newi", "`3newi` is not a mangled name", "`3foo`"),
         ("type i 4Foo", "`4Foo` is not a mangled type", "`i` for int"),
+        pytest.param("type i " + "P" * 8192 + "i", "exceeds 8192", "namespaces and types", id="long"),
         ("encoding _Z1fv _Z1gv", "not a mangled encoding", "leave out the `_Z`"),
     ],
 )

@@ -82,7 +82,9 @@ def compare_checksums(profile: Profile, view: Program, probes: Probes, subjects:
                 subject.checksum_changed = not subject.checksums <= probed.checksums
                 # The compiler reads the profile before it optimises, when no id is missing yet.
                 last = max(probed.last_probe, offset_of(last_calls.get(function, 0)))
-                subject.last_probe = 0 if subject.checksum_changed else last or _ANY_PROBE
+                if not last or not view.function_line[function]:
+                    last = _ANY_PROBE  # without debug information, calls have no probes
+                subject.last_probe = 0 if subject.checksum_changed else last
 
 
 class ProbeDriftFinder(DriftFinder):

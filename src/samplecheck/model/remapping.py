@@ -115,6 +115,8 @@ def _demangle(name: str) -> str:
     The demangler would name them after their class, which may be remapped, and hide the variant.
     """
     plain = text = display_name(name)
+    if plain == name:
+        return name
     for found in reversed(list(STRUCTOR_VARIANT.finditer(name))):
         tagged = f"{name[: found.end()]}B2{found[0]}{name[found.end() :]}"
         attempt = display_name(tagged)

@@ -7,6 +7,7 @@ from samplecheck.model.filekinds import text_encoding
 from samplecheck.model.remapping import KINDS, Remapping, Tokens, parse_fragment
 
 MAX_SIZE = 4 << 20
+MAX_FRAGMENT_LENGTH = 8192
 
 _FORMAT = "write each line as `name`, `type` or `encoding` and two mangled fragments, as in `name 3old 3new`"
 _EXAMPLES = {
@@ -14,6 +15,7 @@ _EXAMPLES = {
     "type": "`i` for int, or `PK3Foo` for const Foo *",
     "encoding": "`3fooi` for foo(int), or `3foo` for a C function",
 }
+_SMALLER_FRAGMENTS = "remap namespaces and types, not each function that uses them"
 _QUOTED_LENGTH = 60
 
 
@@ -39,7 +41,7 @@ def _read_text(path: str) -> str:
     if len(data) > MAX_SIZE:
         raise SamplecheckError(
             f"the remapping file exceeds {MAX_SIZE >> 20} MiB",
-            remedy="remap namespaces and types, not each function that uses them",
+            remedy=_SMALLER_FRAGMENTS,
             path=path,
         )
     return data.decode(text_encoding(data), "replace")
@@ -60,6 +62,8 @@ def _parse_line(words: list[str], path: str, position: str) -> tuple[Tokens, Tok
         raise error(f"`{kind[:_QUOTED_LENGTH]}` is no kind of fragment", _FORMAT)
 
     def parse(fragment: str) -> Tokens:
+        if len(fragment) > MAX_FRAGMENT_LENGTH:
+            raise error(f"a fragment exceeds {MAX_FRAGMENT_LENGTH} characters", _SMALLER_FRAGMENTS)
         tokens = parse_fragment(kind, fragment)
         if tokens:
             return tokens

@@ -31,6 +31,7 @@ def read_program(
     progress = _Progress(sum(file.size for files in named.values() for file in files), options.progress)
     read: dict[str, list[Target]] = {}
     for path, files in named.items():
+        probe_readers = len(program.probe_readers)
         for file in files:
             progress.start(file.size)
             if file.path not in read:
@@ -46,7 +47,8 @@ def read_program(
                     for leaf in collector.leaves(file, progress.advance)
                 ]
                 program.targets += read[file.path]
-        if needs_debug_info:
+        # Pseudo-probes describe a program by themselves.
+        if needs_debug_info and len(program.probe_readers) == probe_readers:
             _require_debug_information(path, [target for file in files for target in read[file.path]])
     debug_files.refuse_unused()
     program.warnings = abridged(program.warnings)
