@@ -1,8 +1,6 @@
 """What drift does to the compiler's picture of the functions that lose most."""
 
-import gc
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
 from fractions import Fraction
 from itertools import islice
@@ -32,24 +30,10 @@ def with_harm(findings: Findings, matching: Matching) -> Findings:
     names = {function.name for function in islice(changed, FUNCTIONS)}
     if not names or not matching.profile.keys.are_lines:
         return findings
-    with _heap_set_aside():
-        finder = _HarmFinder(matching)
-        harms = {s.name: finder.harm(s) for s in matching.subjects.every if s.name in names}
+    finder = _HarmFinder(matching)
+    harms = {s.name: finder.harm(s) for s in matching.subjects.every if s.name in names}
     functions = (replace(f, harm=harms[f.name]) if f.name in names else f for f in findings.functions)
     return replace(findings, functions=tuple(functions))
-
-
-@contextmanager
-def _heap_set_aside() -> Iterator[None]:
-    """Graphs are many small objects, which would have the collector walk a large program's too."""
-    is_ours = not gc.get_freeze_count()
-    if is_ours:
-        gc.freeze()
-    try:
-        yield
-    finally:
-        if is_ours:
-            gc.unfreeze()
 
 
 class _HarmFinder:
