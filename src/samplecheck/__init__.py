@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 from samplecheck.version import __version__
 
 if TYPE_CHECKING:
-    from samplecheck.api import check, explain, inspect
+    from samplecheck.api import check, explain, inspect, reach
     from samplecheck.errors import SamplecheckError
     from samplecheck.model.diagnostics import Diagnostic
     from samplecheck.model.explanation import Explanation
     from samplecheck.model.inspection import ForeignFile, ProfileInspection, TargetInspection
+    from samplecheck.model.reach import ReachResult
     from samplecheck.model.results import FunctionResult, Metric, Status, Tally
     from samplecheck.model.verdict import CheckResult, Verdict
 
@@ -25,6 +26,7 @@ __all__ = [
     "FunctionResult",
     "Metric",
     "ProfileInspection",
+    "ReachResult",
     "SamplecheckError",
     "Status",
     "Tally",
@@ -34,6 +36,7 @@ __all__ = [
     "check",
     "explain",
     "inspect",
+    "reach",
 ]
 
 # Imported on first use, so that `--help` and `--version` do not load the readers.
@@ -45,6 +48,7 @@ _HOMES = {
     "FunctionResult": "model.results",
     "Metric": "model.results",
     "ProfileInspection": "model.inspection",
+    "ReachResult": "model.reach",
     "SamplecheckError": "errors",
     "Status": "model.results",
     "Tally": "model.results",
@@ -53,6 +57,7 @@ _HOMES = {
     "check": "api",
     "explain": "api",
     "inspect": "api",
+    "reach": "api",
 }
 
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from samplecheck.analysis import llvm_rules
@@ -12,23 +12,30 @@ from samplecheck.analysis.findings import assess
 from samplecheck.analysis.harm import with_harm
 from samplecheck.analysis.lookup import find_functions
 from samplecheck.analysis.matcher import Matching, match
+from samplecheck.analysis.reach.evidence import Evidence, SampleEvidence
+from samplecheck.analysis.reach.hits import AddressEvidence
+from samplecheck.analysis.reach.survey import survey
 from samplecheck.analysis.weights.blocks import Method, make_method
 from samplecheck.errors import SamplecheckError
 from samplecheck.gate.baseline import read_baseline
-from samplecheck.gate.decision import decide
-from samplecheck.gate.scope import select
+from samplecheck.gate.decision import decide, find_obstacle
+from samplecheck.gate.reach import decide_reach, in_profile, make_goal
+from samplecheck.gate.scope import select, select_code
 from samplecheck.gate.thresholds import Percentage, make_thresholds
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.explanation import MAX_PROPAGATE_ITERATIONS, Explanation, Inference
 from samplecheck.model.filekinds import FileKind, Role
+from samplecheck.model.hits import AddressProfile
 from samplecheck.model.inspection import ForeignFile, Inspection
 from samplecheck.model.profile import Profile
 from samplecheck.model.program import Program
+from samplecheck.model.reach import ReachMetric, ReachResult
 from samplecheck.model.results import Findings, Metric, Rules
 from samplecheck.model.verdict import CheckResult, Inputs, Scope
 from samplecheck.profiles import read_profile
 from samplecheck.profiles.inspection import inspect_profile, installed_gcc
 from samplecheck.profiles.instrumentation import require_front_end
+from samplecheck.profiles.reader import read_run
 from samplecheck.profiles.remapping import read_remapping
 from samplecheck.programs import ReadOptions, read_program
 from samplecheck.programs.collect import kind_of
@@ -131,6 +138,49 @@ def explain(
     chosen = find_functions(None if functions is None else _patterns(functions), assess(matching), program)
     explained = explain_functions(matching, chosen, method, sources.lines, with_hosts=functions is not None)
     return Explanation(inputs, method.inference, explained, (*samples.warnings, *program.warnings))
+
+
+def reach(
+    profiles: StrPath | Iterable[StrPath],
+    targets: StrPath | Iterable[StrPath],
+    *,
+    min_reach: Percentage | None = None,
+    reach_metric: ReachMetric | str = ReachMetric.ADDRESSES,
+    include: str | Iterable[str] = (),
+    exclude: str | Iterable[str] = (),
+    source_root: StrPath | None = None,
+    remap: StrPath | None = None,
+    debug_file: StrPath | Iterable[StrPath] = (),
+    debug_dir: StrPath | Iterable[StrPath] = (),
+    arch: str | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> ReachResult:
+    """Say how much of the build in `targets` one or more profiles cover, and apply the gate.
+
+    The options mean what the flags of `samplecheck reach` do.
+    Bad input raises `SamplecheckError`. A failed gate does not: see `ReachResult.verdict`.
+    """
+    goal = make_goal(min_reach, reach_metric)
+    target_paths, root = _target_paths(targets), _source_root(source_root)
+    remapping = None if remap is None else read_remapping(os.fspath(remap))
+    runs = [read_run(path) for path in _paths(profiles)]
+    if not runs:
+        raise SamplecheckError("there is no profile", remedy="name at least one")
+    program = read_program(target_paths, _read_options(debug_file, debug_dir, arch, progress))
+    evidence: list[Evidence] = []
+    obstacles = []
+    while runs:
+        run = runs.pop(0)
+        if isinstance(run, AddressProfile):
+            evidence.append(AddressEvidence(run, program))
+            continue
+        matching = match(run, program, remapping)
+        findings = assess(matching)
+        evidence.append(SampleEvidence(matching, findings))
+        if obstacle := find_obstacle(findings, Scope()):
+            obstacles.append(in_profile(obstacle, run.path))
+    choose = partial(select_code, include=_patterns(include), exclude=_patterns(exclude), root=root)
+    return decide_reach(survey(program, evidence, root, choose), goal, obstacles, target_paths, root)
 
 
 def inspect(

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from samplecheck.cli import check, explain, inspect
+from samplecheck.cli import check, explain, inspect, reach
 from samplecheck.cli.runtime import is_compiled
 from samplecheck.version import __version__
 
@@ -68,6 +68,7 @@ app = typer.Typer(
 )
 app.command(cls=_Command, epilog=check.EXIT_STATUS_HELP)(check.check)
 app.command(cls=_Command)(explain.explain)
+app.command(cls=_Command, epilog=check.EXIT_STATUS_HELP)(reach.reach)
 app.command(cls=_Command, epilog=inspect.EXIT_STATUS_HELP)(inspect.inspect)
 
 

@@ -7,7 +7,7 @@ import typer
 
 from samplecheck.cli import options
 from samplecheck.cli.runtime import working
-from samplecheck.cli.status import ExitStatus
+from samplecheck.cli.status import status_of
 from samplecheck.reports import CHECK_FORMATS, HTML_DETAILS
 
 EXIT_STATUS_HELP = "Exit status: 0 the gate passes, 1 it fails, 2 bad usage, bad input or no way to judge."
@@ -111,7 +111,6 @@ def check(
     """Say how much of a profile matches a build, and gate on it."""
     from samplecheck import api
     from samplecheck.cli.output import Destination, plan_reports, tell, view_of, write_reports
-    from samplecheck.model.verdict import Verdict
     from samplecheck.reports import messages, render_check
 
     inputs = [profile, *targets, *(debug_file or ()), baseline, remap, config]
@@ -142,7 +141,4 @@ def check(
     tell(messages.warnings(result, log))
     write_reports(plan, lambda format, view: render_check(format, result, view), top)
     tell(messages.errors(result, log, with_cause=Destination("table", None) not in plan))
-    if result.verdict is Verdict.UNKNOWN:
-        raise typer.Exit(ExitStatus.ERROR)
-    if result.verdict is Verdict.FAIL and not exit_zero:
-        raise typer.Exit(ExitStatus.FAIL)
+    raise typer.Exit(status_of(result.verdict, exit_zero))

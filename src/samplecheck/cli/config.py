@@ -71,21 +71,24 @@ SHARED_KEYS: dict[str, Reader] = {
     "debug-dir": many(path),
     "arch": text,
 }
+GATE_KEYS: dict[str, Reader] = {"exit-zero": switch, "include": many(text), "exclude": many(text)}
+REACH_KEYS: dict[str, Reader] = {
+    "min-reach": percentage,
+    "reach-metric": one_of("addresses", "functions", "modules"),
+}
 CHECK_KEYS: dict[str, Reader] = {
     "min-coverage": percentage,
     "metric": one_of("samples", "records"),
     "rules": one_of("default", "llvm"),
     "per-function": switch,
-    "exit-zero": switch,
     "baseline": path,
     "max-drop": percentage,
-    "include": many(text),
-    "exclude": many(text),
     "format": many(report),
     "top": count,
     "jobs": count,
 }
-KEYS = SHARED_KEYS | CHECK_KEYS
+KEYS = SHARED_KEYS | GATE_KEYS | CHECK_KEYS | REACH_KEYS
+_OWN_KEYS = {"check": GATE_KEYS | CHECK_KEYS, "reach": GATE_KEYS | REACH_KEYS}
 _ALIASES = {"fail-under": "min-coverage", "output": "format"}
 
 
@@ -104,7 +107,7 @@ def apply_configuration(ctx: typer.Context, given: str | None) -> str | None:
         return None
     file, table = found
     settings = {key: _setting(file, key, value) for key, value in table.items()}
-    wanted = KEYS if ctx.command.name == "check" else SHARED_KEYS
+    wanted = SHARED_KEYS | _OWN_KEYS.get(ctx.command.name or "", {})
     ctx.default_map = {key.replace("-", "_"): value for key, value in settings.items() if key in wanted}
     return str(file)
 

@@ -3,9 +3,10 @@
 import os
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
@@ -17,6 +18,7 @@ _OPEN_FILES = ("/dev/stderr", "/dev/fd/", "/proc/")
 # Lines for a log can be mixed. Any other format must have its stream to itself.
 _LOG_FORMATS = {"table", "github"}
 _NARROWEST_TERMINAL = 40
+_PIECES_PER_WRITE = 1024
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,14 +83,19 @@ def _refuse_unwritable(path: str, inputs: list[str]) -> None:
                 raise SamplecheckError("the report would overwrite an input", remedy=remedy, path=path)
 
 
-def write_reports(plan: Sequence[Destination], render: Callable[[str, View], str], top: int = 0) -> None:
-    """`render` takes the format. Files come first, so that a pager cannot hold them up."""
+def write_reports(
+    plan: Sequence[Destination], render: Callable[[str, View], Iterable[str]], top: int = 0
+) -> None:
+    """`render` takes the format, and gives the text or its pieces.
+
+    Files come first, so that a pager cannot hold them up.
+    """
     for destination in sorted(plan, key=lambda destination: destination.path is None):
         try:
             if destination.path is None:
                 _write_stream(sys.stdout, render(destination.format, view_of(sys.stdout, top)), destination)
             else:
-                _write_file(destination.path, render(destination.format, View(top)).encode())
+                _write_file(destination.path, render(destination.format, View(top)))
         except BrokenPipeError:
             pass  # The reader has seen enough, and the verdict still decides the exit status.
         except OSError as error:
@@ -99,17 +106,24 @@ def write_reports(plan: Sequence[Destination], render: Callable[[str, View], str
             ) from None
 
 
-def _write_file(path: str, content: bytes) -> None:
+def _encoded(text: Iterable[str], encoding: str) -> Iterator[bytes]:
+    pieces = iter([text] if isinstance(text, str) else text)
+    while batch := list(islice(pieces, _PIECES_PER_WRITE)):
+        yield "".join(batch).encode(encoding, "backslashreplace")
+
+
+def _write_file(path: str, text: Iterable[str]) -> None:
+    content = _encoded(text, "utf-8")
     file = Path(path)
     if path.startswith(_OPEN_FILES) or (file.exists() and not file.is_file()):
         with file.open("ab") as stream:
-            stream.write(content)
+            stream.writelines(content)
         return
     file = Path(os.path.realpath(file))
     temporary = file.with_name(f".samplecheck-{os.urandom(6).hex()}.tmp")
     try:
         with temporary.open("xb") as stream:
-            stream.write(content)
+            stream.writelines(content)
         if file.exists():
             shutil.copymode(file, temporary)
         temporary.replace(file)
@@ -117,13 +131,13 @@ def _write_file(path: str, content: bytes) -> None:
         temporary.unlink(missing_ok=True)
 
 
-def _write_stream(stream: TextIO | None, text: str, destination: Destination | None = None) -> None:
+def _write_stream(stream: TextIO | None, text: Iterable[str], destination: Destination | None = None) -> None:
     if stream is None:
         return
     # Text for people follows the locale. Formats for programs are UTF-8 wherever they go.
     encoding = stream.encoding if destination is None or destination.format == "table" else "utf-8"
     try:
-        stream.buffer.write(text.encode(encoding, "backslashreplace"))
+        stream.buffer.writelines(_encoded(text, encoding))
         stream.flush()
     except OSError:
         # Python flushes once more at exit, and would change the exit status if that failed.

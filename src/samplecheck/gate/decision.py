@@ -26,7 +26,7 @@ def decide(
     diagnostics = findings.diagnostics
     comparison = None
     flagged: Iterable[FunctionResult] = ()
-    if obstacle := _obstacle(findings, scope):
+    if obstacle := find_obstacle(findings, scope):
         verdict, reasons = Verdict.UNKNOWN, [obstacle]
     else:
         assert coverage is not None
@@ -55,7 +55,7 @@ def decide(
     )
 
 
-def _obstacle(findings: Findings, scope: Scope) -> Diagnostic | None:
+def find_obstacle(findings: Findings, scope: Scope) -> Diagnostic | None:
     """Why there can be no answer."""
     total, blind = findings.samples.total, findings.samples_without_debug_info
     if not total and scope.samples_left_out:

@@ -8,7 +8,8 @@ from functools import cache
 from posixpath import basename
 
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.model.names import without_types
+from samplecheck.model.ledger import Ledger
+from samplecheck.model.names import display_name, without_types
 from samplecheck.model.results import FunctionResult
 from samplecheck.model.text import counted, source_path
 from samplecheck.model.verdict import Scope
@@ -41,9 +42,9 @@ class _Pattern:
         ).match
         self._matches_file = cache(self._test_file)
 
-    def matches(self, function: FunctionResult, names: Sequence[str]) -> bool:
+    def matches(self, names: Sequence[str], file: str | None, directory: str | None) -> bool:
         by_name = self.text in names or any(map(self._match, names))
-        by_path = function.file is not None and self._matches_file(function.file, function.directory)
+        by_path = file is not None and self._matches_file(file, directory)
         self.matched_name |= by_name
         self.matched_path |= by_path
         return by_name or by_path
@@ -62,11 +63,9 @@ def select(
     unwanted = [_Pattern(text, root) for text in exclude]
     verdicts = []
     for function in functions:
-        names = _names(function)
-        # Every pattern sees every function, so that each knows whether it was of use.
-        included = sum(pattern.matches(function, names) for pattern in wanted)
-        excluded = sum(pattern.matches(function, names) for pattern in unwanted)
-        verdicts.append((function, included or not wanted, excluded))
+        verdicts.append(
+            (function, *_test(wanted, unwanted, function.name, function.file, function.directory))
+        )
     # A deleted function has no file any more. Leaving it out for that would reward deleting it.
     by_path = any(pattern.matched_path and not pattern.matched_name for pattern in wanted)
     left_out, homeless = [], []
@@ -87,22 +86,52 @@ def select(
     )
 
 
-def _names(function: FunctionResult) -> list[str]:
+def select_code(
+    ledger: Ledger, include: Sequence[str], exclude: Sequence[str], root: str
+) -> tuple[list[int], list[Diagnostic]]:
+    """The same for the functions of a program. Gives the rows of those that are left out."""
+    wanted = [_Pattern(text, root) for text in include]
+    unwanted = [_Pattern(text, root) for text in exclude]
+    left_out = []
+    for row, size in enumerate(ledger.function_size if wanted or unwanted else ()):
+        if size:
+            included, excluded = _test(
+                wanted, unwanted, ledger.function_name[row], *ledger.function_file[row]
+            )
+            if excluded or not included:
+                left_out.append(row)
+    return left_out, _warnings(wanted + unwanted, [], "targets")
+
+
+def _test(
+    wanted: list[_Pattern], unwanted: list[_Pattern], name: str, file: str | None, directory: str | None
+) -> tuple[bool, bool]:
+    """Whether a function is included, and whether it is excluded."""
+    names = _names(name)
+    # Every pattern sees every function, so that each knows whether it was of use.
+    included = sum(pattern.matches(names, file, directory) for pattern in wanted)
+    excluded = sum(pattern.matches(names, file, directory) for pattern in unwanted)
+    return bool(included) or not wanted, bool(excluded)
+
+
+def _names(name: str) -> list[str]:
     """The linkage name, the demangled name, and the qualified name without any types."""
-    display = function.display_name
-    if display == function.name:
+    display = display_name(name)
+    if display == name:
         return [display]
     bare = without_types(display).replace("(anonymous namespace)::", "").replace("<...>", "")
-    return [function.name, display, _PARAMETERS.sub("", bare)]
+    return [name, display, _PARAMETERS.sub("", bare)]
 
 
-def _warnings(patterns: list[_Pattern], homeless: list[FunctionResult]) -> list[Diagnostic]:
+def _warnings(
+    patterns: list[_Pattern], homeless: list[FunctionResult], owner: str = "profile"
+) -> list[Diagnostic]:
     found = []
     if unused := [f"'{p.text}'" for p in patterns if not (p.matched_name or p.matched_path)]:
         found.append(
             Diagnostic(
                 "unused-pattern",
-                f"no function of the profile matches {' or '.join(unused)}",
+                f"no function of the {owner} matches {' or '.join(unused)}",
                 "correct or remove the pattern; write a directory with a slash, as in vendor/",
             )
         )

@@ -41,7 +41,10 @@ class Call(NamedTuple):
 
 
 class Body(Protocol):
-    """An out-of-line function with all that was inlined into it."""
+    """An out-of-line function with all that was inlined into it.
+
+    One that has addresses also has `code_map(program)`, which needs no disassembler.
+    """
 
     def calls(self) -> list[Call]:
         """Every call instruction; empty where the code cannot be decoded."""

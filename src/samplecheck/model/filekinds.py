@@ -41,6 +41,7 @@ class FileKind(Enum):
     GCOV_PROFILE = _Facts(Role.PROFILE, "a GCC AutoFDO profile")
     PROFDATA = _Facts(Role.PROFILE, "an indexed instrumentation profile (.profdata)")
     PROFTEXT = _Facts(Role.PROFILE, "an instrumentation profile in text form")
+    ROCPROF_SYS = _Facts(Role.PROFILE, "coverage JSON from rocprof-sys")
 
     ELF = _Facts(Role.TARGET, "an ELF file")
     ARCHIVE = _Facts(Role.TARGET, "an ar archive")
@@ -155,6 +156,7 @@ _BINARY_PATTERNS = (
     (rb"(\x48[\x80-\xff]{8}.)?[\x0a\x5a]\x04\x08.\x10|\0{8}\x03\0{15}", FileKind.PPROF),
 )
 _TEXT_PATTERNS = (
+    (r'\A\s*\{\s*"(rocprofsys|omnitrace)"', FileKind.ROCPROF_SYS),
     (r"\A(\s*#[^\n]*\n)*\s*[^\s#;/][^\n]*:\d+:\d+[ \t\r]*$", FileKind.TEXT_PROFILE),
     (r"\A#!", FileKind.SCRIPT),
     (r"\Aversion https://git-lfs", FileKind.LFS_POINTER),

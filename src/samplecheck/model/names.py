@@ -30,6 +30,13 @@ _RUST_ESCAPE = re.compile(
 )
 # The variants of a constructor or destructor: deleting, complete, base and unified.
 STRUCTOR_VARIANT = re.compile(r"([CD])[0-5](?=[EIB])")
+# What C libraries, compilers and linkers add to run before and after `main`.
+_STARTUP_FUNCTION = re.compile(
+    r"""_start | _init | _fini | (de)?register_tm_clones | frame_dummy | call_weak_fn | atexit
+    | _dl_relocate_static_pie | __do_global_[cd]tors_aux | __libc_csu_\w+ | _GLOBAL__.*
+    | __cxx_global_(var_init|array_dtor).* | (_ZL?41)?__static_initialization_and_destruction_.*""",
+    re.VERBOSE,
+)
 # The pieces of a demangled name. An operator's brackets and spaces are part of its piece.
 _PIECE = re.compile(
     r"operator(?:\(\)|<=>|<<=?|>>=?|->\*?|[<>]=?| \w+)|\(anonymous namespace\)|\(\)|->|::| \(\.|\w+|.",
@@ -43,6 +50,10 @@ _TYPES = ("<...>", *_PARAMETERS)
 def source_name(name: str) -> str:
     """The function that a clone or a split-off part was made from. `.__uniq.N` stays."""
     return (_CLONE_SUFFIX.sub("", name) or name) if "." in name else name
+
+
+def is_startup_function(name: str) -> bool:
+    return bool(_STARTUP_FUNCTION.fullmatch(name))
 
 
 def unique_suffix(name: str) -> str:

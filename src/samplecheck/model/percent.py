@@ -1,5 +1,6 @@
 """Percentages for display. They round down, so a printed figure never contradicts a verdict."""
 
+from decimal import Decimal
 from fractions import Fraction
 
 
@@ -7,6 +8,11 @@ def percent_number(part: int, whole: int, places: int) -> float | None:
     """None when there is nothing to measure."""
     scale: int = 10**places
     return 100 * scale * part // whole / scale if whole else None
+
+
+def places_for(*limits: Decimal | None) -> int:
+    """The decimals that a figure needs to show on which side of these limits it lies."""
+    return max([1, *(len(f"{limit:f}".partition(".")[2]) for limit in limits if limit is not None)])
 
 
 def decimal_text(value: Fraction, places: int) -> str:

@@ -54,12 +54,16 @@ class Program:
 
         self.bodies: list[Body] = []
         self.body_function: vec[i64] = vec[i64]()
+        # A target joins `targets` as soon as it has been read.
+        self.body_target: vec[i64] = vec[i64]()
         self.ir_modules: list[IrModule] = []
         self.probe_readers: list[ProbeReader] = []
         self.instrumentation = Instrumentation()
 
         # Functions that are in a target but cannot be judged, by name.
         self.gaps: dict[str, Gap] = {}
+        # Each function that has code but no body here: its symbol and its bytes, or 0 for unknown.
+        self.undescribed: list[tuple[str, int]] = []
         # Set when some code may hold functions whose very names are not known.
         self.blind_spot: Gap | None = None
         # Corrections of estimated start lines, by name and estimate. Bodies apply them to their frames.
@@ -135,6 +139,7 @@ class Program:
         row: i64 = len(self.bodies)
         self.bodies.append(body)
         self.body_function = append(self.body_function, function)
+        self.body_target = append(self.body_target, len(self.targets))
         host = self.function_host[function]
         if host == ABSENT or self.body_function[host] != function:
             self.function_host[function] = row

@@ -7,6 +7,7 @@ from fractions import Fraction
 from typing import TYPE_CHECKING
 
 from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.percent import places_for
 from samplecheck.model.results import FunctionResult, LlvmCounts, Metric, Rules, Status, Tally
 
 if TYPE_CHECKING:
@@ -28,10 +29,12 @@ class Reason(StrEnum):
     BELOW_MINIMUM = "coverage-below-minimum"
     FUNCTION_BELOW_MINIMUM = "function-below-minimum"
     DROPPED = "coverage-dropped"
+    REACH_BELOW_MINIMUM = "reach-below-minimum"
     NO_SAMPLES = "no-samples"
     NOTHING_IN_SCOPE = "nothing-in-scope"
     TOO_LITTLE_DEBUG_INFO = "too-little-debug-info"
     NOTHING_JUDGED = "nothing-judged"
+    NOTHING_TO_REACH = "nothing-to-reach"
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,9 +49,7 @@ class Thresholds:
 
     @property
     def places(self) -> int:
-        """The decimals that a figure needs to show on which side of the thresholds it lies."""
-        limits = (self.min_coverage, self.max_drop)
-        return max([1, *(len(f"{limit:f}".partition(".")[2]) for limit in limits if limit is not None)])
+        return places_for(self.min_coverage, self.max_drop)
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,10 +4,12 @@ import hashlib
 
 from samplecheck.errors import MalformedError, SamplecheckError
 from samplecheck.model.filekinds import FileKind
+from samplecheck.model.hits import AddressProfile
 from samplecheck.model.profile import Profile
 from samplecheck.profiles.gcov import read_gcov
 from samplecheck.profiles.instrumentation import read_indexed, read_proftext
 from samplecheck.profiles.llvm_binary import read_compact, read_extbinary, read_raw
+from samplecheck.profiles.rocprof import read_rocprof
 from samplecheck.profiles.source import Source, display_path, load
 from samplecheck.profiles.text import read_text
 
@@ -25,6 +27,18 @@ _READERS = {
 
 def read_profile(path: str) -> Profile:
     """Read a profile in any format, compressed or not. `-` is standard input."""
+    profile = read_run(path)
+    if isinstance(profile, AddressProfile):
+        raise SamplecheckError(
+            f"the file is {FileKind.ROCPROF_SYS.description}, which no compiler reads",
+            remedy="pass it to `samplecheck reach`",
+            path=profile.path,
+        )
+    return profile
+
+
+def read_run(path: str) -> Profile | AddressProfile:
+    """The same, or a profile of addresses."""
     shown = display_path(path)
     try:
         return _parse(load(path), shown)
@@ -34,8 +48,10 @@ def read_profile(path: str) -> Profile:
         ) from None
 
 
-def _parse(source: Source, path: str) -> Profile:
+def _parse(source: Source, path: str) -> Profile | AddressProfile:
     try:
+        if source.kind is FileKind.ROCPROF_SYS:
+            return read_rocprof(source.data, path)
         profile = _READERS[source.kind](source.data, path)
     except MalformedError as error:
         raise error.in_file(path, "the file is damaged or cut off: copy or generate it again") from None

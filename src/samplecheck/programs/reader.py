@@ -35,18 +35,12 @@ def read_program(
         for file in files:
             progress.start(file.size)
             if file.path not in read:
-                read[file.path] = [
+                first = len(program.targets)
+                for leaf in collector.leaves(file, progress.advance):
                     # The members of an archive are too small to report on one by one.
-                    _read_target(
-                        leaf,
-                        program,
-                        debug_files,
-                        progress.advance if leaf.path == file.path else _ignore,
-                        options,
-                    )
-                    for leaf in collector.leaves(file, progress.advance)
-                ]
-                program.targets += read[file.path]
+                    advance = progress.advance if leaf.path == file.path else _ignore
+                    program.targets.append(_read_target(leaf, program, debug_files, advance, options))
+                read[file.path] = program.targets[first:]
         # Pseudo-probes describe a program by themselves.
         if needs_debug_info and len(program.probe_readers) == probe_readers:
             _require_debug_information(path, [target for file in files for target in read[file.path]])

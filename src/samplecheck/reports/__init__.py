@@ -4,14 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from samplecheck.model.explanation import Explanation
+    from samplecheck.model.reach import ReachResult
     from samplecheck.model.verdict import CheckResult
+    from samplecheck.reports.reach_details import SourceLines
     from samplecheck.reports.terminal import View
 
 CHECK_FORMATS = ("table", "json", "markdown", "github", "junit", "sarif", "html")
 """Each is a module of this package with a `render(result, view)`, imported when it is asked for."""
 EXPLAIN_FORMATS = ("table", "json", "dot")
 """The same, with `explain_` before the module's name."""
+REACH_FORMATS = ("table", "json", "lcov", "rocprof-sys")
+"""The same, with `reach_`. These also take the source, and may give their text in pieces."""
 HTML_DETAILS = 50
 """How many functions an HTML report shows with their source and their blocks."""
 
@@ -23,4 +29,13 @@ def render_check(format: str, result: "CheckResult", view: "View") -> str:
 
 def render_explanation(format: str, result: "Explanation", view: "View") -> str:
     report: str = import_module(f"{__name__}.explain_{format}").render(result, view)
+    return report
+
+
+def render_reach(
+    format: str, result: "ReachResult", view: "View", source: "SourceLines | None"
+) -> "Iterable[str]":
+    report: Iterable[str] = import_module(f"{__name__}.reach_{format.replace('-', '_')}").render(
+        result, view, source
+    )
     return report

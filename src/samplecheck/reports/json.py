@@ -41,19 +41,32 @@ def document(members: Mapping[str, Any]) -> str:
 
     That keeps reports easy to grep and to diff, and `indent=` would leave the fast encoder.
     """
-    parts = [f'{{\n  "schema_version": {SCHEMA_VERSION}']
+    return _without_surrogates("".join(_parts(members)))
+
+
+def document_parts(members: Mapping[str, Any]) -> Iterator[str]:
+    """The same in pieces, for a report that may not fit in memory."""
+    return map(_without_surrogates, _parts(members))
+
+
+def _parts(members: Mapping[str, Any]) -> Iterator[str]:
+    yield f'{{\n  "schema_version": {SCHEMA_VERSION}'
     for key, value in members.items():
-        parts.append(f',\n  "{key}": ')
+        yield f',\n  "{key}": '
         if isinstance(value, list | Iterator):
             value = Encoded(map(_encode, value))
         if isinstance(value, Encoded):
-            parts.append("[")
+            opening = "["
             for item in value.items:
-                parts += ("\n    ", item, ",")
-            parts[-1] = "[]" if parts[-1] == "[" else "\n  ]"
+                yield f"{opening}\n    {item}"
+                opening = ","
+            yield "[]" if opening == "[" else "\n  ]"
         else:
-            parts.append(_encode(value))
-    text = "".join([*parts, "\n}\n"])
+            yield _encode(value)
+    yield "\n}\n"
+
+
+def _without_surrogates(text: str) -> str:
     if "\\udc" not in text:
         return text
     # Strict parsers refuse lone surrogates, so such bytes are spelled as `valid_text` does.

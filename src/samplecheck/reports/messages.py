@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.reach import ReachResult
 from samplecheck.model.results import Rules
 from samplecheck.model.text import printable
 from samplecheck.model.verdict import CheckResult, Verdict
@@ -73,3 +74,8 @@ def errors(result: CheckResult, view: View, *, with_cause: bool) -> str:
     else:
         lines += [message(view, "error", wording.failure(reason)) for reason in result.reasons]
     return "".join(lines)
+
+
+def reach_errors(result: ReachResult, view: View) -> str:
+    opening = "cannot judge: " if result.verdict is Verdict.UNKNOWN else ""
+    return "".join(with_remedy(view, "error", opening + r.message, r.remedy) for r in result.reasons)

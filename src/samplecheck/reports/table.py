@@ -8,7 +8,7 @@ _COLOURS = {Verdict.PASS: Colour.GREEN, Verdict.FAIL: Colour.RED, Verdict.UNKNOW
 
 
 def render(result: CheckResult, view: View) -> str:
-    sections = [_verdict(result, view)]
+    sections = [verdict_lines(result.verdict, [wording.headline(result), *wording.context(result)], view)]
     if result.samples.total:
         sections.append(view.table(wording.OUTCOME_HEADERS, wording.outcome_rows(result), "lrrrr"))
     for cause in wording.causes(result):
@@ -25,8 +25,8 @@ def render(result: CheckResult, view: View) -> str:
     return inert("\n\n".join(sections)) + "\n"
 
 
-def _verdict(result: CheckResult, view: View) -> str:
-    word = result.verdict.upper()
+def verdict_lines(verdict: Verdict, texts: list[str], view: View) -> str:
+    word = verdict.upper()
     indent = " " * len(f"{word}  ")
-    lines = [view.wrap(line, indent, indent) for line in (wording.headline(result), *wording.context(result))]
-    return view.paint(word, _COLOURS[result.verdict]) + "\n".join(lines)[len(word) :]
+    lines = [view.wrap(line, indent, indent) for line in texts]
+    return view.paint(word, _COLOURS[verdict]) + "\n".join(lines)[len(word) :]

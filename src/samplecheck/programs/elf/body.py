@@ -2,10 +2,13 @@
 
 from samplecheck.model.cfg import Cfg
 from samplecheck.model.code import Call, Frame, Span, Stack
+from samplecheck.model.ledger import CodeMap
+from samplecheck.model.program import Program
 from samplecheck.model.tables import ABSENT
 from samplecheck.programs.elf.container import as_address, as_bits
 from samplecheck.programs.elf.debug_info import DebugInfo
 from samplecheck.programs.elf.memory import ElfMemory
+from samplecheck.scan.dwarf.code_map import map_code
 from samplecheck.scan.dwarf.layout import UnitLayout
 
 
@@ -52,6 +55,10 @@ class ElfBody:
         decoder = self._memory.decoder
         with self._debug.reading():
             return decoder.cfg(self.extents(), self.spans()) if decoder else None
+
+    def code_map(self, program: Program) -> CodeMap:
+        with self._debug.reading():
+            return map_code(program, self._debug.layout(self._unit), self._root)
 
     def _find_calls(self) -> list[Call]:
         decoder = self._memory.decoder

@@ -6,16 +6,11 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from typing import Generic, TypeVar
 
+from samplecheck.model.names import is_startup_function
 from samplecheck.model.targets import Compiler, Gap, Unit
 
 _T = TypeVar("_T")
 
-# What C libraries, compilers and linkers add to every program.
-_RUNTIME_FUNCTION = re.compile(
-    r"""_start | _init | _fini | (de)?register_tm_clones | frame_dummy | call_weak_fn | atexit
-    | _dl_relocate_static_pie | __\w.* | _GLOBAL__.*""",
-    re.VERBOSE,
-)
 _RUNTIME_SOURCE = re.compile(r"crt\w*\.c|(elf-)?init\.c|abi-note\.c|static-reloc\.c|atexit\.c|.*\.mod\.c")
 _COMPILED_SOURCE = re.compile(r".*\.(c|cc|cp|cpp|cxx|c\+\+|C|cppm|cu|hip|m|mm|rs|[fF]\d*)")
 
@@ -46,7 +41,7 @@ def no_debug_info(compiler: Compiler) -> Gap:
 
 
 def is_runtime_function(name: str) -> bool:
-    return bool(_RUNTIME_FUNCTION.fullmatch(name))
+    return name.startswith("__") or is_startup_function(name)
 
 
 def undescribed_sources(source_files: list[str], units: list[Unit]) -> list[str]:

@@ -144,6 +144,7 @@ class _ElfReader:
             if claim == self._no_debug_info and not described_names.isdisjoint(names):
                 continue
             program.gaps.update(dict.fromkeys(names, claim or notes.lost or self._no_debug_info))
+            program.undescribed.append((names[0], self._symbols.sizes[address]))
             has_undescribed_code |= claim is None and not any(map(gaps.is_runtime_function, names))
 
         sources = gaps.undescribed_sources(self._symbols.source_files, target.units)

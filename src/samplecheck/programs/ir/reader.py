@@ -100,6 +100,7 @@ class _ModuleReader:
             if definition.subprogram is None:
                 body.statements()  # It can be damaged all the same.
                 program.gaps[source_name(definition.symbol)] = gap
+                program.undescribed.append((definition.symbol, 0))
                 continue
             _, name, line, scope_line, file = self._metadata.subprogram(definition.subprogram)
             names[definition.symbol].insert(0, name)

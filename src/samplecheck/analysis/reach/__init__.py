@@ -1,0 +1,1 @@
+"""How much of a program its profiles reach."""

@@ -1,0 +1,85 @@
+"""What one profile says about the program."""
+
+from functools import cached_property
+from typing import Protocol
+
+from samplecheck.analysis.matcher import Matching
+from samplecheck.analysis.probes import read_probes
+from samplecheck.analysis.reach.points import Points
+from samplecheck.analysis.reach.records import Records
+from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.ledger import Ledger
+from samplecheck.model.names import source_name
+from samplecheck.model.profile import Keys
+from samplecheck.model.reach import Absence, Run
+from samplecheck.model.results import Findings
+
+
+class Evidence(Protocol):
+    """Functions are rows of the program, which the ledger shares."""
+
+    probed: frozenset[str] | None
+    """Set for a profile that knows only these functions, and neither lines nor addresses."""
+
+    def cover_points(self, points: Points) -> None:
+        """Add its counts to those of one body."""
+
+    def finish(self, ledger: Ledger) -> tuple[Run, list[Diagnostic]]:
+        """After the last body: add its counts to lines and functions."""
+
+    def absence(self, function: int) -> Absence:
+        """Why it does not cover the function."""
+
+
+class SampleEvidence:
+    """Keeps only what it needs, so that the profile can go before the next one is read."""
+
+    def __init__(self, matching: Matching, findings: Findings) -> None:
+        profile, program = matching.profile, matching.program
+        self._program = program
+        self._records = Records(profile, program, matching.subjects, matching.fates)
+        self.probed = (
+            frozenset(read_probes(profile, program).functions) if profile.keys is Keys.PROBES else None
+        )
+        samples = findings.samples
+        self._run = Run(profile.path, profile.digest, samples.total, samples.matched, samples.lost)
+        self._warnings = profile.warnings
+        self._symbols = {source_name(symbol) for symbol in profile.symbols}
+        self._known: dict[int, Absence] = {}
+        stale = {function.name for function in findings.functions if function.samples.lost}
+        for subject in matching.subjects.every:
+            for function in subject.definitions:
+                if subject.name in stale:
+                    self._known[function] = Absence.STALE
+                else:
+                    self._known.setdefault(function, Absence.COLD)
+
+    def cover_points(self, points: Points) -> None:
+        if self.probed is None:
+            self._records.cover_points(points)
+
+    def finish(self, ledger: Ledger) -> tuple[Run, list[Diagnostic]]:
+        if self.probed is None:
+            self._records.cover_lines(ledger)
+            return self._run, self._warnings
+        self._records.cover_functions(ledger)
+        note = Diagnostic(
+            "probes-reach-functions",
+            f"{self._run.path} is keyed by pseudo-probes, so it covers functions but no addresses or lines",
+            "gate with `--reach-metric functions`",
+        )
+        return self._run, [*self._warnings, note]
+
+    def absence(self, function: int) -> Absence:
+        if function in self._known:
+            return self._known[function]
+        program = self._program
+        name = program.names.texts[program.function_name[function]]
+        if not self._symbols.isdisjoint([name, *program.aliases.get(name, ())]):
+            return Absence.COLD
+        # A symbol list names only the functions that had a body of their own.
+        return Absence.NEW if self._symbols and function in self._out_of_line else Absence.UNSAMPLED
+
+    @cached_property
+    def _out_of_line(self) -> set[int]:
+        return set(self._program.body_function)

@@ -1,0 +1,122 @@
+"""The flat tables behind `reach`: the code of one body, and every point and line with its count."""
+
+from typing import Final
+
+from librt.vecs import append, vec
+from mypy_extensions import i64
+
+from samplecheck.model.profile import add_counts
+from samplecheck.model.tables import PairTable
+from samplecheck.model.targets import SourceFile
+
+NO_ADDRESS: Final = -1
+
+
+class CodeMap:
+    """One compiled function, cut into runs of code that share an inline stack.
+
+    Scope 0 is the function itself. The others are inlined calls, each after its parent.
+    Addresses are the bits of unsigned numbers.
+    """
+
+    def __init__(self) -> None:
+        # Pairs of a parent and a call's location, and pairs of a row of those and a function.
+        self._sites = PairTable()
+        self._scopes = PairTable()
+        self.scope_parent: vec[i64] = vec[i64]()
+        self.scope_location: vec[i64] = vec[i64]()
+
+        self.run_scope: vec[i64] = vec[i64]()
+        self.run_location: vec[i64] = vec[i64]()
+        self.run_address: vec[i64] = vec[i64]()
+        self.run_size: vec[i64] = vec[i64]()
+
+    @property
+    def scope_function(self) -> vec[i64]:
+        """A row of the program's functions."""
+        return self._scopes.second
+
+    def add_scope(self, parent: i64, location: i64, function: i64) -> i64:
+        """Copies of one call, as unrolling makes them, are one scope."""
+        scope = self._scopes.add(self._sites.add(parent, location), function)
+        if scope == len(self.scope_parent):
+            self.scope_parent = append(self.scope_parent, parent)
+            self.scope_location = append(self.scope_location, location)
+        return scope
+
+    def add_run(self, scope: i64, location: i64, address: i64, size: i64) -> None:
+        self.run_scope = append(self.run_scope, scope)
+        self.run_location = append(self.run_location, location)
+        self.run_address = append(self.run_address, address)
+        self.run_size = append(self.run_size, size)
+
+
+class Ledger:
+    """Everything that a profile could reach. Whatever finds points writes them here.
+
+    Counts are stored as in `Profile`. A function or a line is covered if its count is not 0.
+    """
+
+    def __init__(self) -> None:
+        self.function_name: list[str] = []
+        self.function_file: list[SourceFile] = []
+        self.function_line: list[int] = []
+        # With all that is inlined into it. A function of size 0 is not possible.
+        self.function_size: vec[i64] = vec[i64]()
+        # From profiles that know no lines. Other functions take the count of their first covered line.
+        self.function_count: vec[i64] = vec[i64]()
+
+        self.point_function: vec[i64] = vec[i64]()
+        self.point_host: vec[i64] = vec[i64]()  # the function whose body holds the point
+        self.point_target: vec[i64] = vec[i64]()  # a row of the program's targets
+        self.point_address: vec[i64] = vec[i64]()
+        self.point_line: vec[i64] = vec[i64]()
+        self.point_size: vec[i64] = vec[i64]()
+        self.point_count: vec[i64] = vec[i64]()
+
+        self._lines = PairTable()
+        self.line_count: vec[i64] = vec[i64]()
+
+    @property
+    def line_function(self) -> vec[i64]:
+        return self._lines.first
+
+    @property
+    def line_number(self) -> vec[i64]:
+        return self._lines.second
+
+    def add_function(self, name: str, file: SourceFile, line: int) -> i64:
+        self.function_name.append(name)
+        self.function_file.append(file)
+        self.function_line.append(line)
+        self.function_size = append(self.function_size, 0)
+        self.function_count = append(self.function_count, 0)
+        return len(self.function_name) - 1
+
+    def add_point(
+        self, function: i64, host: i64, target: i64, address: i64, line: i64, size: i64, count: i64
+    ) -> None:
+        self.point_function = append(self.point_function, function)
+        self.point_host = append(self.point_host, host)
+        self.point_target = append(self.point_target, target)
+        self.point_address = append(self.point_address, address)
+        self.point_line = append(self.point_line, line)
+        self.point_size = append(self.point_size, size)
+        self.point_count = append(self.point_count, count)
+
+    def add_line(self, function: i64, line: i64, count: i64) -> None:
+        """Counts of one line add up."""
+        row = self._lines.add(function, line)
+        if row == len(self.line_count):
+            self.line_count = append(self.line_count, count)
+        else:
+            self.line_count[row] = add_counts(self.line_count[row], count)
+
+    def drop_functions(self, functions: list[int]) -> int:
+        """They are no longer possible. Gives the size of their own points."""
+        is_dropped = vec[bool]([False] * len(self.function_name))
+        for function in functions:
+            is_dropped[function] = True
+            self.function_size[function] = 0
+        owners = self.point_function
+        return sum([self.point_size[point] for point in range(len(owners)) if is_dropped[owners[point]]])

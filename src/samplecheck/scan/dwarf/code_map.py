@@ -1,0 +1,46 @@
+"""Writes one function of a decoded unit as a `CodeMap`."""
+
+from mypy_extensions import i64
+
+from samplecheck.model.ledger import CodeMap
+from samplecheck.model.location import line_offset, pack
+from samplecheck.model.program import Program
+from samplecheck.model.tables import ABSENT
+from samplecheck.scan.dwarf.layout import UnitLayout
+
+
+def map_code(program: Program, layout: UnitLayout, root: i64) -> CodeMap:
+    code = CodeMap()
+    mapped: dict[int, int] = {}
+    _map_scope(program, layout, root, code, mapped)
+    segments = layout.segments(root)
+    rows = layout.rows
+    for segment in range(i64(len(segments.rows))):
+        start = segments.starts[segment]
+        size = segments.ends[segment] - start
+        if size:
+            scope = segments.scopes[segment]
+            row = segments.rows[segment]
+            offset = line_offset(rows.lines[row], layout.declarations[scope].line)
+            location = pack(offset, rows.discriminators[row])
+            code.add_run(_map_scope(program, layout, scope, code, mapped), location, start, size)
+    return code
+
+
+def _map_scope(
+    program: Program, layout: UnitLayout, scope: i64, code: CodeMap, mapped: dict[int, int]
+) -> i64:
+    known = mapped.get(scope)
+    if known is not None:
+        return known
+    scopes = layout.scopes
+    parent = scopes.parents[scope]
+    location: i64 = 0
+    if parent != ABSENT:
+        offset = line_offset(scopes.call_lines[scope], layout.declarations[parent].line)
+        location = pack(offset, scopes.call_discriminators[scope])
+        parent = _map_scope(program, layout, parent, code, mapped)
+    declaration = layout.declarations[scope]
+    row = code.add_scope(parent, location, program.find_function(declaration.name, declaration.line))
+    mapped[scope] = row
+    return row
