@@ -121,7 +121,7 @@ class AddressEvidence:
             return run, []
         warning = Diagnostic(
             "stray-addresses",
-            f"{profile.path}: {len(strays):,} of its {len(profile.hits):,} addresses are outside their function",
+            f"{profile.path}: {len(strays):,} of {len(profile.hits):,} addresses have left their function",
             "addresses hold for one build only: pass the binary that was instrumented, or profile this one",
             lost,
         )

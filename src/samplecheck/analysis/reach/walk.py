@@ -18,10 +18,10 @@ NO_DEBUG_INFO = "no-debug-info"
 
 def walk(program: Program, evidence: Sequence[Evidence]) -> tuple[Ledger, list[LeftOut]]:
     ledger = Ledger()
-    for name, file, line in zip(
+    for name_row, file, line in zip(
         program.function_name, program.function_file, program.function_line, strict=True
     ):
-        ledger.add_function(program.names.texts[name], file, line)
+        ledger.add_function(program.names.texts[name_row], file, line)
     is_judged = list(map(_judge(program, evidence), range(len(ledger.function_name))))
     knows_lines = any(profile.probed is None for profile in evidence)
     skipped: dict[str, int] = {}
