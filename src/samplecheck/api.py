@@ -206,7 +206,8 @@ def inspect(
 
         mapped = read_mappings([path], options, Sources(_source_root(None), {}), for_inspection=True)
         if has_code:
-            return inspect_target(path, kind, read_program([path], options, needs_debug_info=False), mapped)
+            program = read_program([path], options, needs_debug_info=False, every_device=True)
+            return inspect_target(path, kind, program, mapped)
         if mapped.instrumentation.versions:
             return inspect_target(path, kind, mapped, mapped)
     if kind and kind.role is Role.OTHER and kind not in (FileKind.TEXT, FileKind.EMPTY, FileKind.UNKNOWN):

@@ -7,6 +7,7 @@ from samplecheck.analysis.codes import Cause
 from samplecheck.analysis.matcher import Matching
 from samplecheck.analysis.subjects import Rename, Subject
 from samplecheck.analysis.totals import Totals
+from samplecheck.model import devices
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.program import ESTIMATED_START
 from samplecheck.model.results import Tally
@@ -18,6 +19,8 @@ FUNCTIONS_NAMED = 10
 WRONG_PROGRAM_SHARE = 0.8
 # Absolute lines are a habit of the whole profile, so they must explain most of its loss.
 ABSOLUTE_LINES_SHARE = 0.8
+# With less than this share matched by the host's code, the profile may be a device's.
+HOST_PROFILE_SHARE = 0.5
 
 _CAUSE_OF_RENAME = {
     Rename.CLONE_SUFFIX: codes.CLONE_SUFFIX,
@@ -35,6 +38,7 @@ class Causes:
     def __init__(self, matching: Matching, totals: Totals, samples: Tally) -> None:
         self._matching = matching
         self._totals = totals
+        self._samples = samples
         # For each subject, the samples that each of its causes costs.
         self._costs: dict[Subject, Counter[Cause]] = {}
         troubled = totals.troubled()
@@ -119,7 +123,16 @@ class Causes:
     def _caveats(self) -> list[Diagnostic]:
         """What makes the figure less exact than it looks."""
         caveats = []
-        if self._totals.samples_matched_by_line_alone:
+        targets = self._matching.program.targets
+        is_nvidia = bool(targets) and all(devices.is_nvidia(target.architecture) for target in targets)
+        is_mostly_lost = self._samples.matched < HOST_PROFILE_SHARE * self._samples.total
+        if is_mostly_lost and any(target.has_device_code for target in targets):
+            message = "the targets also hold GPU code, and only the host's was checked"
+            caveats.append(Diagnostic("device-code-not-read", message, devices.CHOOSE_DEVICE))
+        if self._totals.samples_matched_by_line_alone and is_nvidia:
+            gap = devices.NO_DISCRIMINATORS
+            caveats.append(Diagnostic(gap.code, gap.cause, gap.remedy))
+        elif self._totals.samples_matched_by_line_alone:
             caveats.append(
                 Diagnostic(
                     "no-discriminators",
@@ -133,7 +146,9 @@ class Causes:
                     "approximate",
                     f"the result is approximate for {counted(len(estimated), 'function')}: "
                     "the debug information has their lines, but not where they start",
-                    f"build with {Compiler.CLANG.debug_flags} for an exact check",
+                    devices.DIRECTIVES_ONLY.remedy
+                    if is_nvidia
+                    else f"build with {Compiler.CLANG.debug_flags} for an exact check",
                     functions=tuple(estimated[:FUNCTIONS_NAMED]),
                 )
             )

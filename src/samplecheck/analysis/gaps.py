@@ -6,8 +6,9 @@ from samplecheck.analysis.alignment import Scorer, align
 from samplecheck.analysis.drift import Comparison, DriftFinder
 from samplecheck.analysis.outlines import Outlines
 from samplecheck.analysis.subjects import REWRITTEN, Subject, Subjects
+from samplecheck.model import devices
 from samplecheck.model.profile import Profile
-from samplecheck.model.program import ESTIMATED_START, Program
+from samplecheck.model.program import ESTIMATED_START, UNNAMED_INLINING, Program
 from samplecheck.model.tables import ABSENT
 
 # How far a function's name may stand above its first line of code.
@@ -18,7 +19,7 @@ _COST_PER_LINE = 0.05
 
 def spread_gaps(profile: Profile, program: Program, subjects: Subjects) -> None:
     """A function that seems to be gone may have been inlined into code that is not described."""
-    if not (program.blind_spot or any(subject.gap for subject in subjects.every)):
+    if not (program.blind_spot or any(s.gap or s.traits & UNNAMED_INLINING for s in subjects.every)):
         return
     callees = _absent_callees(profile, program, subjects)
     if program.blind_spot:
@@ -26,6 +27,10 @@ def spread_gaps(profile: Profile, program: Program, subjects: Subjects) -> None:
         for subject in subjects.every:
             if _is_absent(subject, program) and subject not in called:
                 subject.gap = program.blind_spot
+    for caller, absent in callees.items():
+        if caller.traits & UNNAMED_INLINING:
+            for callee in absent:
+                callee.gap = callee.gap or devices.DIRECTIVES_ONLY
     waiting = [subject for subject in subjects.every if subject.gap and _hides_inlining(subject)]
     while waiting:
         caller = waiting.pop()

@@ -30,7 +30,7 @@ _CONVERT_PERF = (
 _MERGE = "index it with `llvm-profdata merge FILE -o app.profdata`, from the LLVM that built the program"
 _USE_IR = "pass the program's LLVM IR instead (`clang -g -fdebug-info-for-profiling -emit-llvm -c`)"
 _MAKE_PROFILE = "pass an LLVM sample profile (text or binary) or a GCC .afdo file"
-_MAKE_TARGET = "pass an ELF file, an archive of them or LLVM IR, built with debug information"
+_MAKE_TARGET = "pass an ELF file, an archive of them, LLVM IR or GPU code, built with debug information"
 
 
 class FileKind(Enum):

@@ -66,12 +66,26 @@ class InspectedMapping:
 
 
 @dataclass(frozen=True, slots=True)
+class InspectedDevice:
+    """The GPU code for one architecture, in one format."""
+
+    architecture: str
+    format: str
+    """`ptx`, `cubin`, `amdgpu`, `ir` or `bitcode`."""
+    debug_level: DebugLevel
+    """The lowest among its units."""
+    approximate: bool
+
+
+@dataclass(frozen=True, slots=True)
 class TargetInspection:
+    """Where there is both host and device code, all but `devices` and `diagnostics` is about the host's."""
+
     kind: ClassVar[str] = "target"
 
     path: str
     format: str
-    """`elf`, `mach-o`, `covmapping`, `ir`, `bitcode`, `archive`, `thin-archive` or `directory`."""
+    """`elf`, `mach-o`, `covmapping`, `ir`, `bitcode`, `archive`, `thin-archive`, `directory`, or one of GPU code."""
     files: int
     architectures: tuple[str, ...]
     build_id: str | None
@@ -86,6 +100,7 @@ class TargetInspection:
     """Source functions with code, inlined or not."""
     coverage_mapping: InspectedMapping | None
     units: tuple[InspectedUnit, ...]
+    devices: tuple[InspectedDevice, ...]
     diagnostics: tuple[Diagnostic, ...]
 
 

@@ -18,6 +18,7 @@ class Compiler(StrEnum):
     CLANG = "clang"
     GCC = "gcc"
     RUSTC = "rustc"
+    NVCC = "nvcc"
     ASSEMBLER = "assembler"
     UNKNOWN = "unknown"
 
@@ -27,6 +28,8 @@ class Compiler(StrEnum):
             return cls.RUSTC
         if "clang" in producer.lower():
             return cls.CLANG
+        if producer.startswith(("lgenfe:", "Cuda compilation tools")):
+            return cls.NVCC
         if producer.startswith("GNU AS"):
             return cls.ASSEMBLER
         return cls.GCC if producer.startswith(("GNU ", "GCC: ")) else cls.UNKNOWN
@@ -97,3 +100,5 @@ class Target:
     unreadable: list[Gap] = field(default_factory=list)
     """Debug information that it should have, but that is damaged or was not found."""
     flow_sensitive: bool = False
+    has_device_code: bool = False
+    """It is a host's, and there is GPU code in it or beside it."""

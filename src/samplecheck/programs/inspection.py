@@ -3,16 +3,18 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from samplecheck.model import devices
 from samplecheck.model.coverage import Instrumentation
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.filekinds import FileKind
-from samplecheck.model.inspection import InspectedMapping, InspectedUnit, TargetInspection
+from samplecheck.model.inspection import InspectedDevice, InspectedMapping, InspectedUnit, TargetInspection
 from samplecheck.model.program import Program
 from samplecheck.model.targets import Compiler, DebugLevel, Gap, Target, Unit
 from samplecheck.model.text import counted, source_path
+from samplecheck.programs.device.formats import CONTAINERS
 from samplecheck.programs.elf import gaps
 
-_ARCHIVES = {FileKind.ARCHIVE: "archive", FileKind.THIN_ARCHIVE: "thin-archive"}
+_HOLDERS = {FileKind.ARCHIVE: "archive", FileKind.THIN_ARCHIVE: "thin-archive", **CONTAINERS}
 _NO_DISCRIMINATORS = Gap(
     "no-discriminators",
     "there are no discriminators, so records are matched by line alone",
@@ -26,19 +28,20 @@ def inspect_target(path: str, kind: FileKind | None, program: Program, mapped: P
     `kind` is None for a directory.
     """
     mapping = _coverage_mapping(mapped.instrumentation)
-    targets = program.targets
+    on_devices = [target for target in program.targets if devices.is_device(target.architecture)]
+    on_host = [target for target in program.targets if not devices.is_device(target.architecture)]
+    targets = on_host or on_devices
     units = [unit for target in targets for unit in target.units]
-    levels = [unit.debug_level for unit in units if unit.is_compiled]
-    is_one_file = kind is not None and kind not in _ARCHIVES
+    is_one_file = kind is not None and kind not in _HOLDERS
     return TargetInspection(
         path=path,
-        format=targets[0].kind if is_one_file else _ARCHIVES[kind] if kind else "directory",
+        format=targets[0].kind if is_one_file else _HOLDERS[kind] if kind else "directory",
         files=len(targets),
         architectures=tuple(sorted({target.architecture for target in targets} - {""})),
         build_id=targets[0].build_id if is_one_file else None,
         debug_files=tuple(dict.fromkeys(file for target in targets for file in target.debug_files)),
         producers=tuple(name for name, _ in Counter(unit.producer for unit in units).most_common() if name),
-        debug_level=min(levels, key=list(DebugLevel).index, default=DebugLevel.NONE),
+        debug_level=_lowest_level(units),
         discriminators=tuple(sorted({scheme for target in targets for scheme in _schemes(target)})),
         pseudo_probes=bool(program.probe_readers),
         functions=len(program.function_name) or len(mapped.function_name),
@@ -55,10 +58,12 @@ def inspect_target(path: str, kind: FileKind | None, program: Program, mapped: P
             for target in targets
             for unit in target.units
         ),
-        # An instrumented build needs no debug information.
+        devices=_devices(on_devices),
         diagnostics=(
             *dict.fromkeys((*program.warnings, *mapped.warnings)),
-            *(() if mapping else _shortcomings(targets)),
+            # An instrumented build needs no debug information.
+            *(() if mapping or (on_devices and not on_host) else _shortcomings(on_host, "unit")),
+            *(_shortcomings(on_devices, "device unit") if on_devices else ()),
         ),
     )
 
@@ -73,6 +78,21 @@ def _coverage_mapping(instrumentation: Instrumentation) -> InspectedMapping | No
     )
 
 
+def _lowest_level(units: list[Unit]) -> DebugLevel:
+    levels = [unit.debug_level for unit in units if unit.is_compiled]
+    return min(levels, key=list(DebugLevel).index, default=DebugLevel.NONE)
+
+
+def _devices(targets: list[Target]) -> tuple[InspectedDevice, ...]:
+    groups: dict[tuple[str, str], list[Unit]] = {}
+    for target in targets:
+        groups.setdefault((target.architecture, target.kind), []).extend(target.units)
+    return tuple(
+        InspectedDevice(*key, _lowest_level(units), any(unit.approximate for unit in units))
+        for key, units in sorted(groups.items())
+    )
+
+
 def _schemes(target: Target) -> Iterator[str]:
     for unit in target.units:
         if unit.has_discriminators and unit.compiler is Compiler.GCC:
@@ -81,7 +101,7 @@ def _schemes(target: Target) -> Iterator[str]:
             yield "flow-sensitive" if target.flow_sensitive else "llvm"
 
 
-def _shortcomings(targets: list[Target]) -> list[Diagnostic]:
+def _shortcomings(targets: list[Target], noun: str) -> list[Diagnostic]:
     if not any(target.units or target.unreadable for target in targets):
         absent = gaps.no_debug_info(Compiler.UNKNOWN)
         return [Diagnostic(absent.code, "it has no code with debug information", absent.remedy)]
@@ -90,12 +110,27 @@ def _shortcomings(targets: list[Target]) -> list[Diagnostic]:
         # A small unit can lack discriminators because no line of it needs one.
         has_discriminators = any(unit.has_discriminators for unit in target.units)
         for unit in target.units:
-            if gap := _shortcoming(unit, has_discriminators, explained=bool(target.unreadable)):
+            if devices.is_nvidia(target.architecture):
+                found.update(_nvidia_shortcomings(unit))
+            elif gap := _shortcoming(unit, has_discriminators, explained=bool(target.unreadable)):
                 found[gap] += 1
     return [
-        Diagnostic(gap.code, f"{counted(count, 'unit')}: {gap.cause}", gap.remedy)
+        Diagnostic(gap.code, f"{counted(count, noun)}: {gap.cause}", gap.remedy)
         for gap, count in found.items()
     ]
+
+
+def _nvidia_shortcomings(unit: Unit) -> Iterator[Gap]:
+    if not unit.is_described:
+        yield devices.NO_LINES
+    elif unit.approximate:
+        yield (
+            devices.DIRECTIVES_ONLY
+            if unit.debug_level is DebugLevel.LINE_DIRECTIVES_ONLY
+            else devices.LINE_TABLES_ONLY
+        )
+    if unit.is_described and not unit.has_discriminators:
+        yield devices.NO_DISCRIMINATORS
 
 
 def _shortcoming(unit: Unit, has_discriminators: bool, explained: bool) -> Gap | None:

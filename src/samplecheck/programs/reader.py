@@ -3,16 +3,23 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from samplecheck.errors import SamplecheckError
+from samplecheck.model import devices
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.filekinds import FileKind, Role
 from samplecheck.model.program import Program
 from samplecheck.model.targets import Compiler, Target
 from samplecheck.programs.collect import Collector
+from samplecheck.programs.device.formats import CUBIN, PTX, device_format
 from samplecheck.programs.elf.debug_files import DebugFiles
 from samplecheck.programs.files import OpenFiles, TargetFile
 from samplecheck.programs.options import ReadOptions
+from samplecheck.programs.selection import Selection
+
+if TYPE_CHECKING:
+    from samplecheck.programs.device.containers import Image
 
 MAX_WARNINGS_OF_ONE_KIND = 10
 
@@ -20,30 +27,48 @@ _DEFAULTS = ReadOptions()
 
 
 def read_program(
-    paths: Sequence[str], options: ReadOptions = _DEFAULTS, *, needs_debug_info: bool = True
+    paths: Sequence[str],
+    options: ReadOptions = _DEFAULTS,
+    *,
+    needs_debug_info: bool = True,
+    every_device: bool = False,
 ) -> Program:
-    """Each path is a file or a directory. `Program.targets` gets every file or member with code."""
+    """Each path is a file or a directory. `Program.targets` gets every file or member with code.
+
+    With `every_device`, it also gets the device code of every architecture, unless one is chosen.
+    """
     program = Program()
     open_files = OpenFiles()
     collector = Collector(open_files)
     debug_files = DebugFiles(options, open_files)
     named = {path: collector.files(path) for path in dict.fromkeys(paths)}
     progress = _Progress(sum(file.size for files in named.values() for file in files), options.progress)
-    read: dict[str, list[Target]] = {}
+    read: dict[tuple[str, int], Target] = {}
     for path, files in named.items():
         probe_readers = len(program.probe_readers)
+        selection = Selection(path, options.arch)
+        targets = []
         for file in files:
             progress.start(file.size)
-            if file.path not in read:
-                first = len(program.targets)
-                for leaf in collector.leaves(file, progress.advance):
-                    # The members of an archive are too small to report on one by one.
-                    advance = progress.advance if leaf.path == file.path else _ignore
-                    program.targets.append(_read_target(leaf, program, debug_files, advance, options))
-                read[file.path] = program.targets[first:]
+            for index, leaf in enumerate(collector.leaves(file, progress.advance)):
+                if selection.is_host_code(leaf):
+                    if (file.path, index) not in read:
+                        # The members of an archive are too small to report on one by one.
+                        advance = progress.advance if leaf.path == file.path else _ignore
+                        read[file.path, index] = _read_target(leaf, program, debug_files, advance, options)
+                        program.targets.append(read[file.path, index])
+                    targets.append(read[file.path, index])
+        if targets:
+            targets[0].has_device_code |= selection.has_device_files
+        if every_device and not options.arch:
+            program.targets += _survey(selection, targets, program, debug_files)
+        elif not targets:
+            for image in selection.chosen_images():
+                targets.append(_read_image(image, program, debug_files))
+                program.targets.append(targets[-1])
         # Pseudo-probes describe a program by themselves.
         if needs_debug_info and len(program.probe_readers) == probe_readers:
-            _require_debug_information(path, [target for file in files for target in read[file.path]])
+            _require_debug_information(path, targets)
     debug_files.refuse_unused()
     program.warnings = abridged(program.warnings)
     return program
@@ -61,6 +86,15 @@ def _read_target(
     options: ReadOptions,
 ) -> Target:
     kind = file.kind()
+    format = device_format(file)
+    if format == PTX:
+        from samplecheck.programs.device.ptx import read_ptx
+
+        return read_ptx(file, program)
+    if format == CUBIN:
+        from samplecheck.programs.device.cubin import read_cubin
+
+        return read_cubin(file, program)
     if kind is FileKind.ELF:
         from samplecheck.programs.elf.reader import read_elf
 
@@ -70,6 +104,29 @@ def _read_target(
 
         return read_ir(file, kind, program, advance)
     raise kind.refusal(file.path, Role.TARGET)
+
+
+def _read_image(image: "Image", program: Program, debug_files: DebugFiles) -> Target:
+    file = image.load()
+    target = _read_target(file, program, debug_files, _ignore, _DEFAULTS)
+    target.architecture = image.architecture
+    target.kind = device_format(file) or target.kind
+    return target
+
+
+def _survey(
+    selection: Selection, hosts: list[Target], program: Program, debug_files: DebugFiles
+) -> list[Target]:
+    """Beside a host's code, the devices' adds no functions to the program, and its damage is no error."""
+    if not hosts:
+        return [_read_image(image, program, debug_files) for image in selection.every_image()]
+    if not any(host.has_device_code for host in hosts):
+        return []
+    try:
+        return [_read_image(image, Program(), debug_files) for image in selection.every_image()]
+    except SamplecheckError as error:
+        program.warnings.append(Diagnostic("unreadable-device-code", str(error), error.remedy))
+        return []
 
 
 def _require_debug_information(path: str, targets: list[Target]) -> None:
@@ -87,11 +144,14 @@ def _require_debug_information(path: str, targets: list[Target]) -> None:
     for target in targets:
         for gap in target.unreadable:
             raise SamplecheckError(gap.cause, remedy=gap.remedy, path=target.path)
+    if all(devices.is_nvidia(target.architecture) for target in targets):
+        raise SamplecheckError(devices.NO_LINES.cause, remedy=devices.NO_LINES.remedy, path=path)
+    other_code = f"; {devices.CHOOSE_DEVICE}" if any(target.has_device_code for target in targets) else ""
     compiler = units[0].compiler if units else Compiler.UNKNOWN
     raise SamplecheckError(
         "the target has no debug information: it is stripped, or was built without any",
         remedy=f"build it with {compiler.debug_flags}, and check it before it is stripped; "
-        "--debug-file names a separate debug file",
+        f"--debug-file names a separate debug file{other_code}",
         path=path,
     )
 

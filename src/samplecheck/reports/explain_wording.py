@@ -7,7 +7,10 @@ from samplecheck.model.explanation import WeightedBlock
 
 
 def block_name(block: WeightedBlock) -> str:
-    return f"%{block.label}" if block.address is None else f"{block.address:#x}"
+    if block.address is not None:
+        return f"{block.address:#x}"
+    label = block.label or ""
+    return label if label.startswith(("$", "<")) else f"%{label}"  # PTX has no such mark
 
 
 def line_ranges(lines: Sequence[int]) -> str:

@@ -31,6 +31,7 @@ def _json(result: Inspection) -> str:
     elif isinstance(result, TargetInspection):
         members["units"] = [asdict(unit) for unit in result.units]
         members["coverage_mapping"] = asdict(result.coverage_mapping) if result.coverage_mapping else None
+        members["devices"] = [asdict(device) for device in result.devices]
     return json.document({"samplecheck_version": __version__, "kind": result.kind, **members})
 
 
@@ -92,6 +93,12 @@ def _target(result: TargetInspection, view: View) -> list[str]:
         table = view.table(("Unit", "Compiler", "Debug level", "Discriminators"), rows, "llll", shrink=(0,))
         hidden = len(units) - len(rows)
         sections.append(f"{table}\nand {hidden:,} more; --top 0 lists all" if hidden else table)
+    if result.devices and result.architectures != (result.devices[0].architecture,):
+        devices = [
+            (device.architecture, device.format, device.debug_level + " (approximate)" * device.approximate)
+            for device in result.devices
+        ]
+        sections.append(view.table(("Device", "Format", "Debug level"), devices, "lll", shrink=(0,)))
     return sections
 
 

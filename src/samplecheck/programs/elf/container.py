@@ -41,7 +41,8 @@ class ElfImage:
         self.machine = self.elf.machine
         self.is_64_bit = self.elf.is_64_bit
         self.big_endian = self.elf.big_endian
-        self.is_object = self.elf.kind == "ET_REL"
+        # Even a linked cubin has every section at 0, and its relocations still to apply.
+        self.is_object = self.elf.kind == "ET_REL" or self.machine == "EM_CUDA"
         self._contents: dict[int, TargetFile] = {}
         self._by_name: dict[str, list[int]] = {}
         self._relocations: dict[int, list[SectionHeader]] = {}
@@ -62,7 +63,7 @@ class ElfImage:
 
     @property
     def architecture(self) -> str:
-        return self.machine.removeprefix("EM_").lower()
+        return self.elf.architecture
 
     @cached_property
     def build_id(self) -> str | None:

@@ -72,6 +72,7 @@ class ElfHeader:
         kind, machine, _, _, self._table, self._entry_size, self._count, self._names = fields
         self.kind = _KINDS.get(kind, str(kind))
         self.machine = _MACHINES.get(machine, f"EM_{machine}")
+        self.architecture = self.machine.removeprefix("EM_").lower()
 
     def layout(self, fields: str) -> struct.Struct:
         """As for `struct`, with `W` for a word of the file's class and `w` for a signed one."""

@@ -7,6 +7,7 @@ from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.names import source_name
 from samplecheck.model.program import Program
 from samplecheck.model.targets import Compiler, DebugLevel, Gap, Target, Unit
+from samplecheck.programs.device.formats import is_device_section
 from samplecheck.programs.elf import gaps
 from samplecheck.programs.elf.container import ElfImage, as_bits
 from samplecheck.programs.elf.debug_files import DebugFiles, MissingDebugFileError
@@ -34,6 +35,7 @@ def read_elf(
 ) -> Target:
     image = ElfImage(file)
     target = Target(file.path, "elf", image.architecture, image.build_id)
+    target.has_device_code = any(map(is_device_section, image.section_names()))
     if image.code_ranges():
         _ElfReader(image, target, program, debug_files).read(advance, options)
     elif any(name.startswith(".gnu.lto_") for name in image.section_names()):

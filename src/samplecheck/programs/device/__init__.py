@@ -1,0 +1,1 @@
+"""GPU code: PTX, cubins and AMDGPU code objects, and the containers that hold them."""
