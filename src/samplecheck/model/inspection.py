@@ -85,7 +85,8 @@ class TargetInspection:
 
     path: str
     format: str
-    """`elf`, `mach-o`, `covmapping`, `ir`, `bitcode`, `archive`, `thin-archive`, `directory`, or one of GPU code."""
+    """`elf`, `mach-o`, `covmapping`, `ir`, `bitcode`, `archive`, `thin-archive`, `directory`,
+    or that of device code or of its container."""
     files: int
     architectures: tuple[str, ...]
     build_id: str | None
