@@ -1,7 +1,7 @@
 """Binding and renames, on the fixtures and on profiles whose names were edited."""
 
 import pytest
-from support.fixtures import CALC, NAMES, RUST, SHAPES
+from support.fixtures import CALC, NAMES, PROBES, RUST, SHAPES
 from support.reports import codes, function, not_fresh, report
 
 
@@ -50,6 +50,10 @@ def test_llvm_cuts_no_suffix_off_the_profile(respelled):
 )
 def test_the_renamed_function_is_paired_and_the_deleted_one_is_not(fixture, expected):
     assert successors(report(fixture.profile, fixture.build("edited"))) == expected
+
+
+def test_c_functions_that_gained_a_unique_suffix():
+    assert codes(report(CALC.profile, PROBES.build("release")))[0] == "unique-suffix-changed"
 
 
 def test_a_new_signature(respelled):

@@ -307,6 +307,8 @@ class RenameFinder:
             # A new name and another language at once would be too much of a change.
             if not is_mangled(subject.name) or any(map(is_mangled, self._program.aliases.get(best, [best]))):
                 self._adopt(subject, best, Rename.NAME)
+        elif is_mangled(subject.name) != is_mangled(best) and unique_suffix(subject.name + best):
+            self._adopt(subject, best, Rename.UNIQUE_SUFFIX)  # Clang mangles a C function to give it one
         else:
             self._adopt(subject, best, Rename.SIGNATURE)
             if (change := _scope_change(subject.name, best)) != _NO_CHANGE:
