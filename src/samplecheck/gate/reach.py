@@ -8,7 +8,7 @@ from samplecheck.errors import SamplecheckError
 from samplecheck.gate.thresholds import Percentage, parse_percentage
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.percent import percent_text, places_for
-from samplecheck.model.reach import ReachMetric, ReachResult, Survey
+from samplecheck.model.reach import Omission, ReachMetric, ReachResult, Survey
 from samplecheck.model.targets import Compiler
 from samplecheck.model.verdict import Reason, Verdict
 
@@ -59,8 +59,11 @@ def _obstacles(survey: Survey, goal: Goal) -> list[Diagnostic]:
         if not run.samples:
             remedy = "record a run in which the instrumented code is called"
             return [Diagnostic(Reason.NO_SAMPLES, f"{run.path}: the profile has no counts", remedy)]
+        if survey.functions and not (run.matched or run.lost):
+            message = f"{run.path}: all its counts are in code that is left out"
+            return [Diagnostic(Reason.NOTHING_JUDGED, message, "build that code with debug information")]
     if not survey.functions:
-        if any(part.reason == "out-of-scope" for part in survey.left_out):
+        if any(part.reason is Omission.OUT_OF_SCOPE for part in survey.left_out):
             message = "--include and --exclude leave out every function"
             remedy = "widen the patterns; `--format json` without them lists the names and files"
             return [Diagnostic(Reason.NOTHING_IN_SCOPE, message, remedy)]

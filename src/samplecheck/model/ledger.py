@@ -30,6 +30,8 @@ class CodeMap:
         self.run_location: vec[i64] = vec[i64]()
         self.run_address: vec[i64] = vec[i64]()
         self.run_size: vec[i64] = vec[i64]()
+        # For functions that are declared nowhere, as GCC's lambdas are: the file of their first line.
+        self.files: dict[int, SourceFile] = {}
 
     @property
     def scope_function(self) -> vec[i64]:

@@ -33,6 +33,15 @@ class Absence(StrEnum):
     """Cold or new: the profile does not tell."""
 
 
+class Omission(StrEnum):
+    """Why code is neither covered nor possible."""
+
+    STARTUP = "start-up"
+    NO_DEBUG_INFO = "no-debug-info"
+    LINE_ZERO = "line-zero"
+    OUT_OF_SCOPE = "out-of-scope"
+
+
 @dataclass(frozen=True, slots=True)
 class Reached:
     covered: int = 0
@@ -129,9 +138,9 @@ class Kernel:
 class LeftOut:
     """Code that is neither covered nor possible, for one reason."""
 
-    reason: str
-    """`start-up`, `no-debug-info` or `out-of-scope`."""
+    reason: Omission
     functions: int
+    """Those that are left out whole."""
     size: int
     """0 where the target does not tell."""
 

@@ -25,7 +25,7 @@ def render(result: ReachResult, view: View, source: SourceLines | None) -> Itera
         "samplecheck_version": __version__,
         "verdict": result.verdict,
         "reasons": [diagnostic(reason) for reason in result.reasons],
-        "thresholds": {
+        "gate": {
             "min_reach": None if result.min_reach is None else float(result.min_reach),
             "metric": result.metric,
         },

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from samplecheck.errors import SamplecheckError
 from samplecheck.model.reach import FunctionReach, ModuleReach, ReachResult
 from samplecheck.model.text import printable
 from samplecheck.reports.reach_details import SourceLines
@@ -10,6 +11,15 @@ from samplecheck.reports.terminal import View
 
 
 def render(result: ReachResult, view: View, source: SourceLines | None) -> Iterator[str]:
+    if result.modules and not any(module.lines for module in result.modules):
+        raise SamplecheckError(
+            "the lcov format lists lines, and a profile of pseudo-probes covers none",
+            remedy="use --format json, which lists the functions",
+        )
+    return _records(result)
+
+
+def _records(result: ReachResult) -> Iterator[str]:
     functions: dict[str, list[FunctionReach]] = defaultdict(list)
     for function in sorted(result.functions, key=lambda function: (function.line, function.name)):
         functions[function.module].append(function)

@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from heapq import nlargest
 
 from samplecheck.model.percent import percent_text, places_for, share_text
-from samplecheck.model.reach import Absence, ReachMetric, ReachResult, Run
+from samplecheck.model.reach import Absence, Omission, ReachMetric, ReachResult, Run
 from samplecheck.model.text import counted
 from samplecheck.model.verdict import Verdict
 from samplecheck.reports import wording
@@ -19,9 +20,10 @@ _ABSENCES = {
     Absence.UNSAMPLED: "unsampled (cold or new)",
 }
 _LEFT_OUT = {
-    "start-up": "of start-up code",
-    "no-debug-info": "without usable debug information",
-    "out-of-scope": "by --include and --exclude",
+    Omission.STARTUP: "of start-up code",
+    Omission.NO_DEBUG_INFO: "without usable debug information",
+    Omission.LINE_ZERO: "at line 0",
+    Omission.OUT_OF_SCOPE: "by --include and --exclude",
 }
 
 
@@ -97,7 +99,7 @@ def _context(result: ReachResult) -> list[str]:
         lines.append(f"Uncovered functions: {', '.join(parts)}.")
     if result.left_out:
         parts = [
-            f"{counted(part.functions, 'function')} {_LEFT_OUT[part.reason]}"
+            f"{counted(part.functions, 'function') if part.functions else 'code'} {_LEFT_OUT[part.reason]}"
             + (f" (size {part.size:,})" if part.size else "")
             for part in result.left_out
         ]
@@ -121,8 +123,6 @@ def _listing(
 
 
 def _details(result: ReachResult, view: View, source: SourceLines) -> str:
-    from heapq import nlargest
-
     total = result.addresses.possible
     rows = (
         (

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from samplecheck.analysis.reach.points import Points
+from samplecheck.errors import SamplecheckError
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.hits import AddressProfile, Hit
 from samplecheck.model.ledger import NO_ADDRESS, CodeMap, Ledger
@@ -19,6 +20,12 @@ class AddressEvidence:
     probed: frozenset[str] | None = None
 
     def __init__(self, profile: AddressProfile, program: Program) -> None:
+        if not any(hasattr(body, "code_map") for body in program.bodies):
+            raise SamplecheckError(
+                "the profile counts addresses, but the targets have no machine code",
+                remedy="pass the binary that rocprof-sys instrumented",
+                path=profile.path,
+            )
         self._profile = profile
         self._program = program
         self._addresses = [hit.address for hit in profile.hits]
@@ -28,6 +35,7 @@ class AddressEvidence:
         # By the index of a hit: whether it is in place, and else the function that has its address.
         self._placed = [False] * len(profile.hits)
         self._owners: dict[int, int] = {}
+        self._sees_inside = False
 
     def cover_points(self, points: Points) -> None:
         code = points.code
@@ -41,6 +49,7 @@ class AddressEvidence:
                 found[hit.address] = (run, earlier + hit.count, hit.is_block)
             else:
                 self._owners.setdefault(index, code.scope_function[0])
+        self._sees_inside |= len(found) > 1 or any(is_block for _, _, is_block in found.values())
         counts: dict[int, int] = {}
         for address, (first, count, is_block) in found.items():
             for point in self._points_from(points, first, address, is_block) if count else ():
@@ -117,15 +126,23 @@ class AddressEvidence:
             lost=lost,
             strays=tuple(sorted(strays, key=lambda stray: -stray.count)),
         )
-        if not strays:
-            return run, []
-        warning = Diagnostic(
-            "stray-addresses",
-            f"{profile.path}: {len(strays):,} of {len(profile.hits):,} addresses have left their function",
-            "addresses hold for one build only: pass the binary that was instrumented, or profile this one",
-            lost,
-        )
-        return run, [warning]
+        return run, list(self._warnings(run))
+
+    def _warnings(self, run: Run) -> Iterator[Diagnostic]:
+        if run.strays:
+            share = f"{len(run.strays):,} of {len(self._addresses):,}"
+            yield Diagnostic(
+                "stray-addresses",
+                f"{run.path}: {share} addresses no longer lie in their function",
+                "addresses hold for one build: pass the binary that was instrumented, or profile this one",
+                run.lost,
+            )
+        if run.matched and not self._sees_inside:
+            yield Diagnostic(
+                "entries-only",
+                f"{run.path} counts only the entries of functions, so it covers one address of each",
+                "instrument with `--coverage=basic_block`, or gate with `--reach-metric functions`",
+            )
 
     def absence(self, function: int) -> Absence:
         """The instrumenter passes over small functions, so one that is not listed need not be new."""

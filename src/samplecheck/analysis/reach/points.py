@@ -23,6 +23,8 @@ class Points:
         self.size: vec[i64] = vec[i64]()
         self.count: vec[i64] = vec[i64]()
         self.of_run: vec[i64] = vec[i64]([ABSENT] * len(code.run_scope))
+        # The size of each function's code that has no point.
+        self.passed_over: dict[int, int] = {}
         # With all that is inlined there.
         self._scope_size: vec[i64] = vec[i64]([0] * len(code.scope_parent))
         for run in range(len(code.run_scope)):
@@ -38,6 +40,9 @@ class Points:
                 self.size[point] += code.run_size[run]
                 self._scope_size[scope] += code.run_size[run]
                 self.of_run[run] = point
+            else:
+                function = code.scope_function[scope]
+                self.passed_over[function] = self.passed_over.get(function, 0) + code.run_size[run]
         for scope in range(len(code.scope_parent) - 1, 0, -1):
             self._scope_size[code.scope_parent[scope]] += self._scope_size[scope]
 

@@ -9,9 +9,7 @@ from samplecheck.analysis.reach.walk import walk
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.ledger import Ledger
 from samplecheck.model.program import Program
-from samplecheck.model.reach import Absence, LeftOut, Survey
-
-OUT_OF_SCOPE = "out-of-scope"
+from samplecheck.model.reach import Absence, LeftOut, Omission, Survey
 
 Selector = Callable[[Ledger], tuple[list[int], list[Diagnostic]]]
 """Gives the rows of the functions that do not count, and warnings."""
@@ -22,7 +20,7 @@ def survey(program: Program, evidence: Sequence[Evidence], source_root: str, sel
     runs, warnings = zip(*(profile.finish(ledger) for profile in evidence), strict=True)
     unwanted, pattern_warnings = select(ledger)
     if unwanted:
-        left_out.append(LeftOut(OUT_OF_SCOPE, len(unwanted), ledger.drop_functions(unwanted)))
+        left_out.append(LeftOut(Omission.OUT_OF_SCOPE, len(unwanted), ledger.drop_functions(unwanted)))
 
     def absence(function: int) -> Absence:
         return min((profile.absence(function) for profile in evidence), key=list(Absence).index)

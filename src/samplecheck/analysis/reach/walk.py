@@ -1,6 +1,8 @@
 """Goes through every body of a program once, and lets each profile cover its points."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
 
 from samplecheck.analysis.reach.evidence import Evidence
 from samplecheck.analysis.reach.points import Points
@@ -9,51 +11,49 @@ from samplecheck.model.code import Body, Stack
 from samplecheck.model.ledger import NO_ADDRESS, CodeMap, Ledger
 from samplecheck.model.names import is_startup_function
 from samplecheck.model.program import ESTIMATED_START, Program
-from samplecheck.model.reach import LeftOut
+from samplecheck.model.reach import LeftOut, Omission
 from samplecheck.model.tables import ABSENT
-
-STARTUP = "start-up"
-NO_DEBUG_INFO = "no-debug-info"
 
 
 def walk(program: Program, evidence: Sequence[Evidence]) -> tuple[Ledger, list[LeftOut]]:
     ledger = Ledger()
-    for name_row, file, line in zip(
+    for name, file, line in zip(
         program.function_name, program.function_file, program.function_line, strict=True
     ):
-        ledger.add_function(program.names.texts[name_row], file, line)
-    is_judged = list(map(_judge(program, evidence), range(len(ledger.function_name))))
-    knows_lines = any(profile.probed is None for profile in evidence)
-    skipped: dict[str, int] = {}
+        ledger.add_function(program.names.texts[name], file, line)
+    probed = [profile.probed for profile in evidence if profile.probed is not None]
+    only_probed = probed[0] if len(probed) == len(evidence) else None
+    can_judge = partial(_can_judge, program, ledger, only_probed)
+    is_judged = list(map(can_judge, range(len(ledger.function_name))))
+    passed_over: Counter[int] = Counter()
     for row, body in enumerate(program.bodies):
         function = program.body_function[row]
         code = _code_map(body, function, program)
-        points = Points(code, program, ledger, is_judged)
-        if not (is_judged[function] and len(points.address)):
-            name = ledger.function_name[function]
-            skipped[name] = skipped.get(name, 0) + sum(code.run_size)
+        for homeless, file in code.files.items():
+            # Without a linkage name either, it stands for its namesakes in all files.
+            if ledger.function_name[homeless].startswith("_Z"):
+                ledger.function_file[homeless] = file
+                is_judged[homeless] = can_judge(homeless)
+        if not is_judged[function]:
+            passed_over[function] += sum(code.run_size)
             continue
-        for profile in evidence:
-            profile.cover_points(points)
+        points = Points(code, program, ledger, is_judged)
+        passed_over.update(points.passed_over)
         points.write_sizes()
-        if knows_lines:
+        if only_probed is None:
+            for profile in evidence:
+                profile.cover_points(points)
             points.write(program.body_target[row])
-    return ledger, _left_out(program, skipped)
+    return ledger, _left_out(program, ledger, passed_over)
 
 
-def _judge(program: Program, evidence: Sequence[Evidence]) -> Callable[[int], bool]:
-    """Whether a profile could cover a function at all."""
-    probed = [profile.probed for profile in evidence if profile.probed is not None]
-    needs_probes = len(probed) == len(evidence)
-
-    def is_judged(function: int) -> bool:
-        name = program.names.texts[program.function_name[function]]
-        if is_startup_function(name) or (needs_probes and name not in probed[0]):
-            return False
-        is_guessed = program.function_traits[function] & ESTIMATED_START and name in program.gaps
-        return bool(program.function_file[function].path) and not is_guessed
-
-    return is_judged
+def _can_judge(program: Program, ledger: Ledger, only_probed: frozenset[str] | None, function: int) -> bool:
+    """Whether a profile could cover the function at all."""
+    name = ledger.function_name[function]
+    if is_startup_function(name) or (only_probed is not None and name not in only_probed):
+        return False
+    is_guessed = program.function_traits[function] & ESTIMATED_START and name in program.gaps
+    return bool(ledger.function_file[function].path) and not is_guessed
 
 
 def _code_map(body: Body, function: int, program: Program) -> CodeMap:
@@ -80,8 +80,13 @@ def _add_stack(code: CodeMap, scope: int, stack: Stack, program: Program) -> Non
     code.add_run(scope, site.location, NO_ADDRESS, 1)
 
 
-def _left_out(program: Program, skipped: dict[str, int]) -> list[LeftOut]:
-    groups: dict[str, list[int]] = {STARTUP: [], NO_DEBUG_INFO: []}
-    for name, size in (*program.undescribed, *skipped.items()):
-        groups[STARTUP if is_startup_function(name) else NO_DEBUG_INFO].append(size)
-    return [LeftOut(reason, len(group), sum(group)) for reason, group in groups.items() if group]
+def _left_out(program: Program, ledger: Ledger, passed_over: Counter[int]) -> list[LeftOut]:
+    whole = [
+        (ledger.function_name[f], size) for f, size in passed_over.items() if not ledger.function_size[f]
+    ]
+    groups: dict[Omission, list[int]] = {Omission.STARTUP: [], Omission.NO_DEBUG_INFO: []}
+    for name, size in (*program.undescribed, *whole):
+        groups[Omission.STARTUP if is_startup_function(name) else Omission.NO_DEBUG_INFO].append(size)
+    parts = [LeftOut(reason, len(group), sum(group)) for reason, group in groups.items() if group]
+    lineless = sum(size for function, size in passed_over.items() if ledger.function_size[function])
+    return [*parts, LeftOut(Omission.LINE_ZERO, 0, lineless)] if lineless else parts

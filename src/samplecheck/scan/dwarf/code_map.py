@@ -23,7 +23,11 @@ def map_code(program: Program, layout: UnitLayout, root: i64) -> CodeMap:
             row = segments.rows[segment]
             offset = line_offset(rows.lines[row], layout.declarations[scope].line)
             location = pack(offset, rows.discriminators[row])
-            code.add_run(_map_scope(program, layout, scope, code, mapped), location, start, size)
+            own = _map_scope(program, layout, scope, code, mapped)
+            code.add_run(own, location, start, size)
+            function = code.scope_function[own]
+            if not program.function_file[function].path and rows.lines[row] and layout.header is not None:
+                code.files.setdefault(function, layout.header.source_file(rows.files[row]))
     return code
 
 
