@@ -3,12 +3,12 @@
 from mypy_extensions import i64
 
 
-def skip_brackets(text: str, start: i64) -> i64:
+def skip_brackets(text: bytes, start: i64) -> i64:
     """The index after the bracket that closes the `<` or `(` at `start`."""
     angles: i64 = 0
     parentheses: i64 = 0
     for index in range(start, i64(len(text))):
-        character: i64 = ord(text[index])
+        character: i64 = text[index]
         if character == ord("("):
             parentheses += 1
         elif character == ord(")"):
@@ -17,7 +17,7 @@ def skip_brackets(text: str, start: i64) -> i64:
             continue  # where `<` and `>` may be comparisons
         elif character == ord("<"):
             angles += 1
-        elif character == ord(">") and ord(text[index - 1]) != ord("-"):
+        elif character == ord(">") and text[index - 1] != ord("-"):
             angles -= 1
         if angles <= 0 and parentheses <= 0:
             return index + 1

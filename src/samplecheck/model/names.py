@@ -177,13 +177,14 @@ def _pieces(demangled: str) -> list[tuple[str, str]]:
     """Each piece after the return type, without its types and with them."""
     pieces: list[tuple[str, str]] = []
     may_be_return_type = True
+    characters = demangled.encode("ascii", "replace")  # one byte each, which compiled code reads faster
     end = 0
     while found := _PIECE.match(demangled, end):
         short, end = found[0], found.end()
         if short == "<" and (not pieces or demangled.startswith("impl ", end)):
             may_be_return_type = False  # Rust's `<Type as Trait>::method` says whose method it is.
         elif short in ("<", "("):
-            short, end = "<...>" if short == "<" else "(...)", skip_brackets(demangled, found.start())
+            short, end = "<...>" if short == "<" else "(...)", skip_brackets(characters, found.start())
         elif short == " " and may_be_return_type:
             pieces.clear()
             continue
