@@ -1,5 +1,6 @@
 """Random access to the bytes of a target: a file, a part of one, or what a compressed one expands to."""
 
+import io
 import os
 import stat
 import tempfile
@@ -8,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
+from typing import IO, cast
 
 from samplecheck.errors import SamplecheckError
 from samplecheck.model.compression import decompressing
@@ -86,6 +88,10 @@ class TargetFile:
     def kind(self) -> FileKind:
         return identify(self.read(0, HEAD_SIZE))
 
+    def stream(self) -> IO[bytes]:
+        """For libraries that want a file object."""
+        return cast("IO[bytes]", _Stream(self))
+
     def chunks(self) -> Iterator[bytes]:
         return (self.read(offset, CHUNK_SIZE) for offset in range(0, self.size, CHUNK_SIZE))
 
@@ -105,7 +111,7 @@ class TargetFile:
 
     def expand(self, kind: FileKind, chunk_size: int = CHUNK_SIZE) -> Iterator[bytes]:
         size = 0
-        with decompressing(kind, _Stream(self), self.path) as stream:
+        with decompressing(kind, self.stream(), self.path) as stream:
             while chunk := stream.read(chunk_size):
                 size += len(chunk)
                 self.check_expansion(size)
@@ -143,15 +149,23 @@ def unreadable(path: str, error: Exception) -> SamplecheckError:
     )
 
 
-class _Stream:
+class _Stream(io.RawIOBase):
     def __init__(self, file: TargetFile) -> None:
         self._file = file
         self._position = 0
 
-    def read(self, size: int) -> bytes:
-        data = self._file.read(self._position, size)
+    def read(self, size: int = -1) -> bytes:
+        data = self._file.read(self._position, self._file.size if size < 0 else size)
         self._position += len(data)
         return data
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        origin = {os.SEEK_SET: 0, os.SEEK_CUR: self._position, os.SEEK_END: self._file.size}[whence]
+        self._position = origin + offset
+        return self._position
+
+    def tell(self) -> int:
+        return self._position
 
 
 def _spool(chunks: Iterable[bytes], path: str) -> _Store:

@@ -14,7 +14,7 @@ from samplecheck.programs.elf.compressed import expanded
 from samplecheck.programs.elf.headers import EXTENDED_INDEX, ElfHeader, SectionHeader, Symbol, rows
 from samplecheck.programs.elf.relocations import can_relocate, relocate
 from samplecheck.programs.files import TargetFile
-from samplecheck.scan.cursor import Cursor, Section
+from samplecheck.scan.cursor import Section
 
 DAMAGED_REMEDY = "copy or build the file again"
 # For what is read whole: symbols and their names, relocations, and the sections that they apply to.
@@ -23,8 +23,6 @@ MAX_TABLE_SIZE = 1 << 30
 # `ld -r` leaves the code that it drops at address 0, so the rest is placed above that, but within 16 bits.
 _FIRST_ADDRESS = 0x1000
 _ALIGNMENT = 16
-_BUILD_ID_NOTE = (3, b"GNU\0")
-_LONGEST_NOTES = 4096
 
 
 class ElfImage:
@@ -37,7 +35,7 @@ class ElfImage:
         self.file = file
         with self.reading():
             self.elf = ElfHeader(file)
-            self.headers = self.elf.sections(file)
+            self.headers = self.elf.sections()
         self.machine = self.elf.machine
         self.is_64_bit = self.elf.is_64_bit
         self.big_endian = self.elf.big_endian
@@ -67,12 +65,8 @@ class ElfImage:
 
     @cached_property
     def build_id(self) -> str | None:
-        for header in self.headers:
-            if header.type == "SHT_NOTE":
-                data = self.file.read(header.offset, min(header.size, _LONGEST_NOTES))
-                if found := _find_build_id(Cursor(data, header.name, self.big_endian)):
-                    return found.hex()
-        return None
+        found = (self.elf.build_id(header) for header in self.headers if header.type == "SHT_NOTE")
+        return next(filter(None, found), None)
 
     def has(self, name: str) -> bool:
         return name in self._by_name
@@ -194,20 +188,6 @@ class ElfImage:
         for table in self._relocations[index]:
             relocate(data, header.address, table, self.contents(table), self._symbol_values, self.elf)
         return bytes(data)
-
-
-def _find_build_id(notes: Cursor) -> bytes | None:
-    try:
-        while notes.remaining():
-            name_size, size, kind = notes.u32(), notes.u32(), notes.u32()
-            name = notes.take(name_size + -name_size % 4)
-            description = notes.take(size)
-            if (kind, name) == _BUILD_ID_NOTE:
-                return description
-            notes.skip(-size % 4)
-    except MalformedError:
-        pass  # Other notes have other layouts, and nothing depends on them.
-    return None
 
 
 def as_bits(address: int) -> int:

@@ -1,15 +1,20 @@
-"""The fixed records of ELF, in each class and byte order.
+"""The headers and notes of an ELF file, through pyelftools, and its tables of fixed records.
 
-pyelftools builds an object tree for each one, which is too slow for a C++ object with 50,000 sections.
+Symbols and relocations number hundreds of thousands, and `struct` reads them 75 times as fast.
 """
 
 import struct
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from io import BytesIO
 from typing import Any, NamedTuple
 
+from elftools.common.exceptions import ELFError, ELFParseError
+from elftools.construct import ConstructError
 from elftools.elf.constants import SH_FLAGS, SHN_INDICES
-from elftools.elf.enums import ENUM_E_MACHINE, ENUM_E_TYPE, ENUM_SH_TYPE_BASE
+from elftools.elf.elffile import ELFFile
+from elftools.elf.notes import iter_notes
 
 from samplecheck.errors import MalformedError
 from samplecheck.model.tables import decode_name
@@ -18,13 +23,8 @@ from samplecheck.programs.files import TargetFile
 MAX_SECTIONS = 1 << 21
 EXTENDED_INDEX = SHN_INDICES.SHN_XINDEX
 
-_IDENT_SIZE = 16
-_CLASS_32, _CLASS_64 = 1, 2
-_LITTLE, _BIG = 1, 2
 _LONGEST_SECTION_NAME = 256
-_KINDS = {number: name for name, number in ENUM_E_TYPE.items()}
-_MACHINES = {number: name for name, number in ENUM_E_MACHINE.items()}
-_SECTION_TYPES = {number: name for name, number in ENUM_SH_TYPE_BASE.items()}
+_LONGEST_NOTES = 4096
 
 
 @dataclass(slots=True)
@@ -61,17 +61,14 @@ class Symbol(NamedTuple):
 
 class ElfHeader:
     def __init__(self, file: TargetFile) -> None:
-        ident = file.read(0, _IDENT_SIZE).ljust(_IDENT_SIZE, b"\0")
-        elf_class, byte_order = ident[4:6]
-        if elf_class not in (_CLASS_32, _CLASS_64) or byte_order not in (_LITTLE, _BIG):
-            raise MalformedError("the file's class or byte order is not one that ELF has", "ELF header")
-        self.is_64_bit = elf_class == _CLASS_64
-        self.big_endian = byte_order == _BIG
-        layout = self.layout("HH4xWWW10xHHH")
-        fields = _record(file, _IDENT_SIZE, layout, "ELF header")
-        kind, machine, _, _, self._table, self._entry_size, self._count, self._names = fields
-        self.kind = _KINDS.get(kind, str(kind))
-        self.machine = _MACHINES.get(machine, f"EM_{machine}")
+        self._file = file
+        with _parsing(file, "ELF header"):
+            self._elf = ELFFile(file.stream())
+        self.is_64_bit = self._elf.elfclass == 64
+        self.big_endian = not self._elf.little_endian
+        self.kind = str(self._elf["e_type"])
+        machine = self._elf["e_machine"]
+        self.machine = machine if isinstance(machine, str) else f"EM_{machine}"
         self.architecture = self.machine.removeprefix("EM_").lower()
 
     def layout(self, fields: str) -> struct.Struct:
@@ -79,32 +76,44 @@ class ElfHeader:
         words = fields.translate(str.maketrans("Ww", "Qq" if self.is_64_bit else "Ii"))
         return struct.Struct((">" if self.big_endian else "<") + words)
 
-    def sections(self, file: TargetFile) -> list[SectionHeader]:
-        if not self._table:
+    def sections(self) -> list[SectionHeader]:
+        """`ELFFile.iter_sections` would also decode each section's contents, whatever their size."""
+        elf, file = self._elf, self._file
+        table, entry_size = elf["e_shoff"], elf["e_shentsize"]
+        if not table:
             return []
-        layout = self.layout("IIWWWWIIWW")
-        where = f"section headers, offset {self._table:#x}"
-        if self._entry_size != layout.size:
-            raise MalformedError(f"a section header cannot have {self._entry_size} bytes", where)
-        # Numbers that are too large for the ELF header are in the first section's.
-        *_, long_count, long_names, _, _, _ = _record(file, self._table, layout, where)
-        count = self._count or long_count
-        names_index = long_names if self._names == EXTENDED_INDEX else self._names
+        where = f"section headers, offset {table:#x}"
+        if entry_size != elf.structs.Elf_Shdr.sizeof():
+            raise MalformedError(f"a section header cannot have {entry_size} bytes", where)
+        with _parsing(file, where):
+            count, names_index = elf.num_sections(), elf.get_shstrndx()
         if count > MAX_SECTIONS:
             raise MalformedError(f"{count} sections are more than the limit of {MAX_SECTIONS}", where)
-        if self._table + count * layout.size > file.size:
+        if table + count * entry_size > file.size:
             raise _cut_off(file, where)
         if names_index >= count:
             raise MalformedError("the section that holds the names of sections does not exist", where)
 
-        rows = list(layout.iter_unpack(file.read(self._table, count * layout.size)))
-        headers = [SectionHeader("", _SECTION_TYPES.get(row[1], ""), *row[2:8]) for row in rows]
-        names = file.read(headers[names_index].offset, headers[names_index].size)
-        for header, (name_at, *_) in zip(headers, rows, strict=True):
-            header.name = decode_name(names[name_at : name_at + _LONGEST_SECTION_NAME].partition(b"\0")[0])
+        stream = BytesIO(file.read(table, count * entry_size))
+        parsed = [elf.structs.Elf_Shdr.parse_stream(stream) for _ in range(count)]
+        names = file.read(parsed[names_index].sh_offset, parsed[names_index].sh_size)
+        headers = []
+        for row in parsed:
+            name = decode_name(names[row.sh_name : row.sh_name + _LONGEST_SECTION_NAME].partition(b"\0")[0])
+            place = (row.sh_addr, row.sh_offset, row.sh_size)
+            header = SectionHeader(name, str(row.sh_type), row.sh_flags, *place, row.sh_link, row.sh_info)
             if header.is_stored and header.offset + header.size > file.size:
-                raise _cut_off(file, header.name)
+                raise _cut_off(file, name)
+            headers.append(header)
         return headers
+
+    def build_id(self, notes: SectionHeader) -> str | None:
+        # Some notes have layouts of their own, and nothing depends on those.
+        with suppress(MalformedError), _parsing(self._file, notes.name):
+            for note in iter_notes(self._elf, notes.offset, min(notes.size, _LONGEST_NOTES)):
+                if (note["n_type"], note["n_name"]) == ("NT_GNU_BUILD_ID", "GNU"):
+                    return str(note["n_desc"])
+        return None
 
     def symbols(self, data: bytes) -> Iterator[Symbol]:
         if self.is_64_bit:
@@ -118,11 +127,15 @@ def rows(layout: struct.Struct, data: bytes) -> Iterator[tuple[Any, ...]]:
     return layout.iter_unpack(memoryview(data)[: len(data) - len(data) % layout.size])
 
 
-def _record(file: TargetFile, offset: int, layout: struct.Struct, where: str) -> tuple[Any, ...]:
-    data = file.read(offset, layout.size)
-    if len(data) < layout.size:
-        raise _cut_off(file, where)
-    return layout.unpack(data)
+@contextmanager
+def _parsing(file: TargetFile, where: str) -> Iterator[None]:
+    try:
+        yield
+    except ELFParseError:
+        raise _cut_off(file, where) from None
+    except (ELFError, ConstructError, AssertionError, LookupError, TypeError, ValueError) as error:
+        # pyelftools trusts some fields, so damage can surface as any of these.
+        raise MalformedError(f"the headers are damaged ({error})", where) from None
 
 
 def _cut_off(file: TargetFile, where: str) -> MalformedError:
