@@ -2,6 +2,7 @@
 
 import hashlib
 import struct
+import subprocess
 from pathlib import Path
 
 from support.profile_files import uleb
@@ -57,3 +58,11 @@ def container(folder, functions, *, files=("a.c",), version=5, names=None):
     path = folder / "written.covmapping"
     path.write_bytes(b"".join(part + bytes(-len(part) % 8) for part in parts))
     return path
+
+
+def profile_of(program, version, environment=None):
+    """Run an instrumented program in the current folder, and index its profile."""
+    raw, indexed = f"{program}.profraw", f"{program}.profdata"
+    subprocess.run([f"./{program}"], env={"LLVM_PROFILE_FILE": raw} | (environment or {}), check=True)
+    subprocess.run([f"llvm-profdata-{version}", "merge", raw, "-o", indexed], check=True)
+    return indexed
