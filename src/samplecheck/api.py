@@ -12,6 +12,7 @@ from samplecheck.analysis.findings import assess
 from samplecheck.analysis.harm import with_harm
 from samplecheck.analysis.lookup import find_functions
 from samplecheck.analysis.matcher import Matching, match
+from samplecheck.analysis.reach.counted import counted_survey
 from samplecheck.analysis.reach.evidence import Evidence, SampleEvidence
 from samplecheck.analysis.reach.hits import AddressEvidence
 from samplecheck.analysis.reach.survey import survey
@@ -149,6 +150,7 @@ def reach(
     include: str | Iterable[str] = (),
     exclude: str | Iterable[str] = (),
     source_root: StrPath | None = None,
+    path_map: Mapping[str, str] | None = None,
     remap: StrPath | None = None,
     debug_file: StrPath | Iterable[StrPath] = (),
     debug_dir: StrPath | Iterable[StrPath] = (),
@@ -166,8 +168,14 @@ def reach(
     runs = [read_run(path) for path in _paths(profiles)]
     if not runs:
         raise SamplecheckError("there is no profile", remedy="name at least one")
-    program = read_program(target_paths, _read_options(debug_file, debug_dir, arch, progress))
+    options = _read_options(debug_file, debug_dir, arch, progress)
+    if instrumented := _instrumented(runs):
+        sources = Sources(root, path_map or {}, search_root=source_root is not None)
+        program = _read_mappings(instrumented, target_paths, options, sources)
+    else:
+        program = read_program(target_paths, options)
     evidence: list[Evidence] = []
+    counted: list[tuple[Matching, Findings]] = []
     obstacles = []
     while runs:
         run = runs.pop(0)
@@ -176,11 +184,15 @@ def reach(
             continue
         matching = match(run, program, remapping)
         findings = assess(matching)
-        evidence.append(SampleEvidence(matching, findings))
+        if instrumented:
+            counted.append((matching, findings))
+        else:
+            evidence.append(SampleEvidence(matching, findings))
         if obstacle := find_obstacle(findings, Scope()):
             obstacles.append(in_profile(obstacle, run.path))
     choose = partial(select_code, include=_patterns(include), exclude=_patterns(exclude), root=root)
-    return decide_reach(survey(program, evidence, root, choose), goal, obstacles, target_paths, root)
+    found = counted_survey(counted, root, choose) if counted else survey(program, evidence, root, choose)
+    return decide_reach(found, goal, obstacles, target_paths, root)
 
 
 def inspect(
@@ -227,12 +239,31 @@ def _read(
     samples = cache(lambda: read_profile(os.fspath(profile)))
     # A bad profile is quicker to refuse than the targets are to read, and its kind says how to read them.
     if (jobs == 1 or not _is_sample_profile(os.fspath(profile))) and samples().keys.are_counters:
-        from samplecheck.programs.coverage.reader import read_mappings
-
-        require_front_end(samples())
-        return samples(), read_mappings(targets, options, sources)
+        return samples(), _read_mappings([samples()], targets, options, sources)
     program = read_program(targets, replace(options, jobs=jobs or _usable_cpus(), meanwhile=samples))
     return samples(), program
+
+
+def _read_mappings(
+    profiles: list[Profile], targets: tuple[str, ...], options: ReadOptions, sources: Sources
+) -> Program:
+    from samplecheck.programs.coverage.reader import read_mappings
+
+    for profile in profiles:
+        require_front_end(profile)
+    return read_mappings(targets, options, sources)
+
+
+def _instrumented(runs: list[Profile | AddressProfile]) -> list[Profile]:
+    """All of them or none."""
+    profiles = [run for run in runs if isinstance(run, Profile) and run.keys.are_counters]
+    if 0 < len(profiles) < len(runs):
+        raise SamplecheckError(
+            "an instrumentation profile counts regions of source, so it does not add up with other kinds",
+            remedy="run `samplecheck reach` once for each kind",
+            path=profiles[0].path,
+        )
+    return profiles
 
 
 def _is_sample_profile(path: str) -> bool:

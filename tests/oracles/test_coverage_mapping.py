@@ -1,6 +1,5 @@
 """Programs that Clang builds and runs now, against what `llvm-cov` says about them."""
 
-import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 import pytest
 from support import llvm_cov
 from support.llvm_cov import INSTRUMENTED
-from support.mappings import answer, profile_of
+from support.mappings import answer, lcov_lines, profile_of
 
 import samplecheck
 
@@ -28,10 +27,6 @@ def build(version, *arguments, name="app"):
     driver = "clang" if arguments[-1].endswith(".c") else "clang++"
     subprocess.run([f"{driver}-{version}", *COVERAGE, *arguments, "-o", name], check=True)
     return name
-
-
-def lines(target, profile):
-    return answer(target, profile)["lines"]
 
 
 @pytest.mark.parametrize("sources", [["sum.c"], ["tally.cpp", "main.cpp"]], ids=["c", "c++"])
@@ -55,7 +50,9 @@ def test_other_ways_to_build(folder, flags):
 
 def test_one_program_with_versions_6_and_7(folder):
     old = build(14, "-c", "tally.cpp", name="tally.o")
-    subprocess.run(["ld.lld-22", "-r", old, build(19, "-c", "main.cpp", name="main.o"), "-o", "both.o"], check=True)
+    subprocess.run(
+        ["ld.lld-22", "-r", old, build(19, "-c", "main.cpp", name="main.o"), "-o", "both.o"], check=True
+    )
     assert samplecheck.inspect("both.o").coverage_mapping.versions == (6, 7)
     assert answer("both.o", INSTRUMENTED / "tally.profdata") == llvm_cov.recorded("tally")
 
@@ -75,7 +72,9 @@ def test_functions_with_counters_but_no_regions_of_their_own_are_fresh(folder):
     """Those of system headers under Clang 14, and static ones whose files have the same base name."""
     for name, body in (("a", "x ? 1 : 2"), ("b", "x < 1 && x > -9")):
         Path(name).mkdir()
-        Path(name, "util.cpp").write_text(f"static int f(int x) {{ return {body}; }}\nint {name}() {{ return f(1); }}")
+        Path(name, "util.cpp").write_text(
+            f"static int f(int x) {{ return {body}; }}\nint {name}() {{ return f(1); }}"
+        )
     Path("system.h").write_text("#pragma GCC system_header\ninline int hidden(int x) { return x ? 0 : 1; }")
     Path("app.cpp").write_text('#include "system.h"\nint a(), b();\nint main() { return hidden(a() + b()); }')
     result = samplecheck.check(profile_of(build(14, "a/util.cpp", "b/util.cpp", "app.cpp"), 14), "app")
@@ -110,7 +109,7 @@ int main()
 
 @pytest.fixture(params=[14, 22])
 def sycl_like(request, folder):
-    """Builds as SYCL compilers do, and deletes their temporary files. Gives that and the normal line counts."""
+    """A way to build with SYCL's temporary files, and the line counts of a normal build."""
     version = request.param
     Path("user.cpp").write_text(USER_SOURCE)
     Path("part.h").write_text("template <class T> int part(T x) {\n  return x > 2 ? 1 : 0;\n}\n")
@@ -118,7 +117,9 @@ def sycl_like(request, folder):
     def compile(*arguments, keep=False):
         Path("temporary").mkdir(exist_ok=True)
         Path("temporary/user-header-4196d6.h").write_text("inline int info() { return 0; }\n")
-        Path("temporary/user-140df3.cpp").write_text(f'#line 1 "user.cpp"\n{USER_SOURCE}int footer() {{ return 0; }}\n')
+        Path("temporary/user-140df3.cpp").write_text(
+            f'#line 1 "user.cpp"\n{USER_SOURCE}int footer() {{ return 0; }}\n'
+        )
         build(version, "-include", str(folder / "temporary/user-header-4196d6.h"), *arguments)
         if not keep:
             shutil.rmtree("temporary")
@@ -131,22 +132,26 @@ def sycl_like(request, folder):
 
 def test_a_deleted_header_is_left_out(sycl_like):
     compile, expected = sycl_like
-    assert lines("app", compile("user.cpp")) == expected
+    assert lcov_lines("app", compile("user.cpp")) == expected
 
 
 @pytest.mark.parametrize(("flags", "keep"), [(["-g"], False), ([], False), ([], True)])
 def test_a_temporary_copy_leads_to_the_users_file(sycl_like, flags, keep):
     compile, expected = sycl_like
     as_user = ["-iquote", ".", "-Xclang", "-main-file-name", "-Xclang", "user.cpp"]
-    assert lines("app", compile(*flags, *as_user, "temporary/user-140df3.cpp", keep=keep)) == expected
+    assert lcov_lines("app", compile(*flags, *as_user, "temporary/user-140df3.cpp", keep=keep)) == expected
 
 
 def test_a_preprocessed_file_leads_to_the_users_files(sycl_like):
     compile, expected = sycl_like
     profile = compile("-g", "--save-temps", "user.cpp")
-    assert lines("app", profile) == expected
+    assert lcov_lines("app", profile) == expected
 
-    os.remove("user.ii")
+    Path("user.ii").unlink()
     result = samplecheck.check(profile, "app")
-    assert {(Path(f.file).name, f.line) for f in result.functions} == {("part.h", 1), ("user.cpp", 2), ("user.cpp", 23)}
+    assert {(Path(f.file).name, f.line) for f in result.functions} == {
+        ("part.h", 1),
+        ("user.cpp", 2),
+        ("user.cpp", 23),
+    }
     assert [diagnostic.code for diagnostic in result.diagnostics] == ["generated-source-gone"]

@@ -7,7 +7,7 @@ from support.mappings import answer, container, read
 from support.profile_files import uleb
 
 from samplecheck.errors import SamplecheckError
-from samplecheck.model.coverage import MCDC_BRANCH, MCDC_DECISION
+from samplecheck.model.coverage import MCDC_BRANCH, MCDC_DECISION, Evaluation
 
 BIN = INSTRUMENTED / "bin"
 ONE_FILE = [1, 0]
@@ -67,14 +67,14 @@ def test_expressions_nest_deeper_than_python_recurses(tmp_path):
     sums = [operand for index in range(1, depth) for operand in (index << 2 | 3, 1)]
     data = uleb(*ONE_FILE, depth, *sums, 1, 1, 1, 3, *PLACE)
     mapping = read(container(tmp_path, [("f", 1, data)])).instrumentation.functions[0].decode()
-    assert mapping.evaluate([2]).count(mapping.regions[0].counter) == 2 * (depth + 1)
+    assert Evaluation(mapping, [2]).count(mapping.regions[0].counter) == 2 * (depth + 1)
 
 
 def test_a_negative_difference_is_zero_only_at_the_end(tmp_path):
     """llvm-cov prints it as a count near 2**64."""
     data = uleb(*ONE_FILE, 2, 1, 5, 2, 5, 2, 2, *PLACE, 7, *PLACE)
     mapping = read(container(tmp_path, [("f", 1, data)])).instrumentation.functions[0].decode()
-    assert [mapping.evaluate([3, 4]).count(region.counter) for region in mapping.regions] == [0, 3]
+    assert [Evaluation(mapping, [3, 4]).count(region.counter) for region in mapping.regions] == [0, 3]
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,10 @@ import struct
 import subprocess
 from pathlib import Path
 
+from support.llvm_cov import lines_of
 from support.profile_files import uleb
 
+import samplecheck
 from samplecheck.analysis.exact_counts import ExactCounts
 from samplecheck.analysis.matcher import match
 from samplecheck.model.coverage import BRANCH, MCDC_BRANCH
@@ -15,6 +17,7 @@ from samplecheck.profiles import read_profile
 from samplecheck.programs import ReadOptions
 from samplecheck.programs.coverage.reader import read_mappings
 from samplecheck.programs.sources import Sources
+from samplecheck.reports import reach_lcov
 
 
 def read(target, arch=None):
@@ -23,11 +26,11 @@ def read(target, arch=None):
 
 def answer(target, profile, arch=None):
     program = read(target, arch)
-    exact = ExactCounts(match(read_profile(str(profile)), program))
+    exact = ExactCounts([match(read_profile(str(profile)), program)])
     functions = {}
     for function in program.instrumentation.functions:
         mapping = function.decode()
-        count = mapping.evaluate(exact.counts(function, mapping)).count
+        count = exact.evaluate(function, mapping).count
         regions, branches = [], []
         for r in mapping.regions:
             place, rest = [r.line, r.column, r.end_line, r.end_column], [r.file, r.expanded_file, r.kind]
@@ -37,11 +40,12 @@ def answer(target, profile, arch=None):
                 regions.append([*place, count(r.counter), *rest])
         name = f"{Path(mapping.files[0].path).name} {without_file(function.name)}"
         functions[name] = {"regions": regions, "branches": branches}
-    lines = {
-        Path(file.path).name: [f"DA:{line},{count}" for line, count in counts.items()]
-        for file, counts in exact.lines().items()
-    }
-    return {"functions": functions, "lines": lines}
+    return {"functions": functions, "lines": lcov_lines(target, profile, arch)}
+
+
+def lcov_lines(target, profile, arch=None):
+    result = samplecheck.reach(profile, target, arch=arch)
+    return lines_of("".join(reach_lcov.render(result, None, None)))
 
 
 def container(folder, functions, *, files=("a.c",), version=5, names=None):

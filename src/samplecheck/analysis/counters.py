@@ -4,7 +4,7 @@ There is nothing to align. A record's offset says which of its function's hashes
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 
 from samplecheck.analysis.binding import Binder
 from samplecheck.analysis.subjects import REWRITTEN, Rename, Subject, Subjects
@@ -79,12 +79,12 @@ class Counters:
         # All functions without a branch have one of a few hashes.
         pair([s for s in missing if self._has_branches(s)], lambda name: "", Rename.NAME)
 
-    def counts(self, name: int, hash: int, needed: int) -> list[int]:
-        """The counts under a row of the profile's names that fit a function. Empty if none do."""
-        fitting = [row for row in self._instances.rows(name) if self._fits(row, hash, needed)]
+    def fitting(self, name: int, hash: int, needed: int) -> Iterator[list[int]]:
+        """The lists of counts under a row of the profile's names that fit a function."""
         counts = self._profile.record_count
-        columns = zip(*(self._records.rows(row) for row in fitting), strict=False)
-        return [sum(unsigned(counts[record]) for record in records) for records in columns]
+        for instance in self._instances.rows(name):
+            if self._fits(instance, hash, needed):
+                yield [unsigned(counts[record]) for record in self._records.rows(instance)]
 
     def _fits(self, instance: int, hash: int, needed: int) -> bool:
         profiled = unsigned(self._profile.instance_checksum[instance])

@@ -76,6 +76,7 @@ def reach(
             include=include or (),
             exclude=exclude or (),
             source_root=source_root,
+            path_map=moved,
             remap=remap,
             debug_file=debug_file or (),
             debug_dir=debug_dir or (),

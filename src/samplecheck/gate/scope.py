@@ -9,7 +9,7 @@ from posixpath import basename
 
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.ledger import Ledger
-from samplecheck.model.names import display_name, without_types
+from samplecheck.model.names import display_name, without_file, without_types
 from samplecheck.model.results import FunctionResult
 from samplecheck.model.text import counted, source_path
 from samplecheck.model.verdict import Scope
@@ -116,6 +116,8 @@ def _test(
 
 def _names(name: str) -> list[str]:
     """The linkage name, the demangled name, and the qualified name without any types."""
+    if (local := without_file(name)) != name:
+        return [name, display_name(name), *_names(local)]
     display = display_name(name)
     if display == name:
         return [display]

@@ -64,13 +64,10 @@ class Mapping:
         # How many counts the function's profile must have.
         self.counts_needed = 0
 
-    def evaluate(self, counts: list[int]) -> "Evaluation":
-        """Without counts, every counter is 0."""
-        return Evaluation(self, counts or [0] * self.counts_needed)
-
 
 class Evaluation:
     def __init__(self, mapping: Mapping, counts: list[int]) -> None:
+        """Without counts, every counter is 0."""
         self._counts = counts
         self._operands = [(0, 0)] * len(mapping.expressions)
         for index in mapping.order:
@@ -84,7 +81,7 @@ class Evaluation:
 
     def _wrapped(self, counter: i64) -> int:
         tag, index = counter & TAG_MASK, counter >> TAG_BITS
-        if tag == ZERO:
+        if tag == ZERO or not self._counts:
             return 0
         if tag == COUNT:
             return self._counts[index]
@@ -102,6 +99,8 @@ class MappedFunction:
         self.decode = decode
         self.file = NO_FILE
         self.line = 0
+        self.end_line = 0
+        self.target = 0  # a row of the program's targets
         # The compiler wrote its source, and it counts in no total.
         self.is_generated = False
 

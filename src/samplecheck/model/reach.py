@@ -39,6 +39,8 @@ class Omission(StrEnum):
     STARTUP = "start-up"
     NO_DEBUG_INFO = "no-debug-info"
     LINE_ZERO = "line-zero"
+    GENERATED = "generated"
+    DEVICE_CODE = "device-code"
     OUT_OF_SCOPE = "out-of-scope"
 
 
@@ -87,6 +89,11 @@ class ModuleReach:
     lines: Mapping[int, int]
     """The count of each line that has code, in order."""
 
+    @property
+    def is_covered(self) -> bool:
+        """A header of macros has lines, but no function."""
+        return bool(self.functions.covered) or any(self.lines.values())
+
 
 class Detail(NamedTuple):
     """One point of the program."""
@@ -130,8 +137,15 @@ class Details:
 
 @dataclass(frozen=True, slots=True)
 class Kernel:
+    """A SYCL kernel."""
+
     name: str
     launches: int
+    display_name: str
+    """The class or lambda that it is named after."""
+    module: str | None
+    line: int | None
+    """Where its body starts, if the target tells."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -191,7 +205,7 @@ class Survey:
 
     @property
     def uncovered_modules(self) -> list[ModuleReach]:
-        return [module for module in self.modules if not module.functions.covered]
+        return [module for module in self.modules if not module.is_covered]
 
     def reached(self, metric: ReachMetric | str) -> Reached:
         match ReachMetric(metric):

@@ -24,8 +24,13 @@ class Sources:
             return []
         path = PurePosixPath(normpath(join(directory or "", file)))
         if path not in self._lines:
-            self._lines[path] = next(filter(None, map(_read, self._candidates(path))), [])
+            self._lines[path] = self.read(file, directory)
         return self._lines[path]
+
+    def read(self, file: str, directory: str | None) -> list[str]:
+        """The same, without keeping them."""
+        path = PurePosixPath(normpath(join(directory or "", file)))
+        return next(filter(None, map(_read, self._candidates(path))), [])
 
     def _candidates(self, path: PurePosixPath) -> Iterator[Path]:
         for old, new in self._prefixes:

@@ -23,6 +23,8 @@ _LEFT_OUT = {
     Omission.STARTUP: "of start-up code",
     Omission.NO_DEBUG_INFO: "without usable debug information",
     Omission.LINE_ZERO: "at line 0",
+    Omission.GENERATED: "that the compiler generated",
+    Omission.DEVICE_CODE: "inside kernels",
     Omission.OUT_OF_SCOPE: "by --include and --exclude",
 }
 
@@ -68,9 +70,16 @@ def render(result: ReachResult, view: View, source: SourceLines | None) -> str:
         ),
         _listing(
             view,
-            ("Kernel", "Launches"),
-            ((kernel.name, f"{kernel.launches:,}") for kernel in result.kernels),
-            "lr",
+            ("Kernel", "Location", "Body"),
+            (
+                (
+                    k.display_name,
+                    wording.place(k.module, k.line),
+                    f"device code, launched {counted(k.launches, 'time')}",
+                )
+                for k in result.kernels
+            ),
+            "lll",
             len(result.kernels),
         ),
     ]

@@ -1,7 +1,7 @@
 """Adds a ledger up into functions and modules."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
 from samplecheck.analysis.reach.totals import FunctionTotals
@@ -37,14 +37,13 @@ def summarise(
                 absence=None if count else absence(row),
             )
     functions = sorted(filter(None, by_row), key=lambda f: (bool(f.count), -f.size, f.name, f.module, f.line))
-    modules = sorted(
-        (_module(name, rows, totals) for name, rows in members.items()),
-        key=lambda module: (bool(module.functions.covered), -module.size, module.name),
-    )
+    modules = sorted_modules(_module(name, rows, totals) for name, rows in members.items())
     addresses = Reached(sum(m.addresses.covered for m in modules), sum(m.addresses.possible for m in modules))
-    return Survey(
-        tuple(runs), tuple(functions), tuple(modules), Details(ledger, by_row, [*targets]), addresses
-    )
+    return Survey(tuple(runs), tuple(functions), modules, Details(ledger, by_row, [*targets]), addresses)
+
+
+def sorted_modules(modules: Iterable[ModuleReach]) -> tuple[ModuleReach, ...]:
+    return tuple(sorted(modules, key=lambda module: (module.is_covered, -module.size, module.name)))
 
 
 def _module(name: str, rows: list[int], totals: FunctionTotals) -> ModuleReach:

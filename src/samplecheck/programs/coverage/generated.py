@@ -6,6 +6,7 @@ build from, and the preprocessed file of `--save-temps`. Debug information obeys
 
 import re
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import pairwise
@@ -107,7 +108,7 @@ class Origins:
         return mapping
 
     def _follow_preprocessed(self, file: SourceFile) -> None:
-        if lines := self._sources.lines(*file):
+        if lines := self._sources.read(*file):
             self._stretches[file] = [_Stretch(0, file, 0), *_marked_stretches(lines, file.directory)]
         else:
             self._lost.add(file)
@@ -117,13 +118,13 @@ class Origins:
 
     def _follow_copy(self, copy: SourceFile, stem: str, suffix: str) -> None:
         """The copy is a `#line 1` directive, the user's text, and the footer."""
-        if lines := self._sources.lines(*copy):
+        if lines := self._sources.read(*copy):
             original = next((stretch.file for stretch in _marked_stretches(lines[:1], copy.directory)), None)
         else:
             original = self._lost_original(copy, stem, suffix)
         if original:
             stretches = self._stretches[copy] = [_Stretch(0, original, -1)]
-            if length := len(self._sources.lines(*original)):
+            if length := len(self._sources.read(*original)):
                 stretches.append(_Stretch(length + 2, _FOOTER, 0))
 
     def _lost_original(self, copy: SourceFile, stem: str, suffix: str) -> SourceFile | None:
@@ -137,7 +138,7 @@ class Origins:
         if not (has_header or any(record.name.startswith(f"{name}:") for record in self._records)):
             return None
         original = SourceFile(name, copy.directory)
-        if not self._sources.lines(*original):
+        if not self._sources.read(*original):
             self._warn(f"{copy.path} was a temporary copy of {name}, whose directory is not known")
         return original
 
@@ -156,17 +157,20 @@ def _marked_stretches(lines: list[str], directory: str) -> Iterator[_Stretch]:
 
 def _restore(mapping: Mapping, stretches: dict[SourceFile, list[_Stretch]]) -> None:
     physical = list(mapping.files)
-    # The index in `mapping.files` of each file that a part of a generated one comes from.
-    indexes: dict[tuple[int, SourceFile], int] = {}
+    # The first file that a generated one leads to takes over its index, and others get new ones.
+    indexes: defaultdict[int, dict[SourceFile, int]] = defaultdict(dict)
     restored = []
     blanks: dict[_Stretch, Region] = {}
     for region in mapping.regions:
         if spanned := _spanned(region, stretches.get(physical[region.file], [])):
-            file = spanned[0].file
-            if (region.file, file) not in indexes:
-                indexes[region.file, file] = len(mapping.files)
+            file, known = spanned[0].file, indexes[region.file]
+            if not known:
+                known[file] = region.file
+                mapping.files[region.file] = file
+            elif file not in known:
+                known[file] = len(mapping.files)
                 mapping.files.append(file)
-            region.file = indexes[region.file, file]
+            region.file = known[file]
             _move(region, spanned, blanks)
         if region.line > 0 and (region.line, region.column) <= (region.end_line, region.end_column):
             restored.append(region)

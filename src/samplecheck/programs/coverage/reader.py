@@ -158,7 +158,13 @@ class _Reader:
         mapping = origins.decode(record)
         function = MappedFunction(record.name, record.hash, partial(origins.decode, record))
         if mapping.regions:
-            function.file, function.line = mapping.files[mapping.regions[0].file], mapping.regions[0].line
+            first = mapping.regions[0]
+            function.file, function.line, function.end_line = (
+                mapping.files[first.file],
+                first.line,
+                first.end_line,
+            )
+        function.target = len(self._program.targets) - 1
         function.is_generated = is_generated(function.file) or is_kernel_info(record.name)
         # A hash of 0 alone is also that of a function without any branch or `return`.
         if record.hash == 0 and is_placeholder(mapping):
