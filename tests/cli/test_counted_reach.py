@@ -29,7 +29,7 @@ def absences(report):
 
 def test_an_added_function_is_uncovered():
     assert absences(reach(PROFILE, BIN / "tally")) == {"_Z10never_usedi": "unsampled"}
-    assert reach(PROFILE, BIN / "extended")["uncovered"]["functions"] == ["_Z10never_usedi", "_Z5addedi"]
+    assert reach(PROFILE, BIN / "extended")["uncovered"]["functions"] == ["_Z5addedi", "_Z10never_usedi"]
 
 
 def test_a_profile_that_keeps_functions_that_never_ran_tells_new_from_cold(tmp_path):

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from samplecheck.model.brackets import skip_brackets
 from samplecheck.model.coverage import Kernel, MappedFunction
 from samplecheck.model.names import display_name, without_file
+from samplecheck.model.tables import decode_name, encode_name
 
 # The member of a `KernelInfo<Name>`, or of a `KernelInfoData<'_', 'Z', ...>` for a kernel without a name.
 _KERNEL_INFO = r"_ZN(?:4sycl3_V1|2cl4sycl)6detail(?:10KernelInfo|14KernelInfoData)I"
@@ -20,7 +21,7 @@ _TYPE_NAME = "_ZTS"
 # What the runtime launches in place of a kernel when it rounds the range up.
 _TWIN = re.compile(r"(?:sycl::_V1|cl::sycl)::detail::(?:__pf_kernel_wrapper|RoundedRangeKernel\w*)(?=<)")
 _LAUNCH = re.compile(r"(?:parallel_for|single_task)\w*(?=<)")
-_BRACKET_OR_COMMA = re.compile(r"[<(,]")
+_BRACKET_OR_COMMA = re.compile(rb"[<(,]")
 _MANGLED_TOKEN = re.compile(r"L[a-z]n?\d+E|(?P<length>\d{1,6})|S(?P<reference>[0-9A-Z]{0,4})_|.", re.DOTALL)
 # The three namespaces and the template, which back references count before the kernel's name.
 _REFERENCES_BEFORE_NAME = 4
@@ -109,13 +110,14 @@ def _find_bodies(
 
 def _arguments(text: str, bracket: int) -> list[str]:
     """The template arguments that open at `bracket`."""
-    end = skip_brackets(text, bracket) - 1
+    data = encode_name(text[bracket:])
+    end = skip_brackets(data, 0) - 1
     arguments = []
-    start = at = bracket + 1
-    while found := _BRACKET_OR_COMMA.search(text, at, end):
-        if found[0] == ",":
-            arguments.append(text[start : found.start()].strip())
+    start = at = 1
+    while found := _BRACKET_OR_COMMA.search(data, at, end):
+        if found[0] == b",":
+            arguments.append(data[start : found.start()])
             start = at = found.end()
         else:
-            at = skip_brackets(text, found.start())
-    return [*arguments, text[start:end].strip()]
+            at = skip_brackets(data, found.start())
+    return [decode_name(argument.strip()) for argument in (*arguments, data[start:end])]
