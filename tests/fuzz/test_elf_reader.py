@@ -27,7 +27,7 @@ def use(path):
     for body in program.bodies:
         body.spans()
         body.calls()
-    inspect_target(str(path), None, program)
+    inspect_target(str(path), None, program, program)
     assess(match(PROFILE, program))
 
 
