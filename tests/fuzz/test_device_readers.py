@@ -23,6 +23,7 @@ def use_everything(path):
         for profile in (KERNEL.profile, KERNEL.folder / "profile-nvcc.txt"):
             samplecheck.check(profile, path, arch=architecture)
             samplecheck.explain(profile, path, arch=architecture)
+        samplecheck.reach(profile, path, arch=architecture)
 
 
 @pytest.mark.parametrize(

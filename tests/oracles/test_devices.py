@@ -10,10 +10,8 @@ from support.symbolizer import llvm_stacks, our_stacks
 import samplecheck
 from samplecheck.programs import read_program
 
-CUDA = (
-    "-x cuda --cuda-device-only -nocudainc -nocudalib --cuda-gpu-arch=sm_75 -Wno-unknown-cuda-version blur.cu"
-)
-OPENMP = "-fopenmp --offload-arch=sm_75 -nogpulib --offload-device-only scale.c"
+CUDA = "-x cuda --cuda-device-only -nocudainc -nocudalib --cuda-path=absent --cuda-gpu-arch=sm_75 blur.cu"
+OPENMP = "-fopenmp --offload-arch=sm_75 -nogpulib --cuda-path=absent --offload-device-only scale.c"
 HIP = "-x hip --cuda-device-only --offload-arch=gfx90a -nogpuinc -nogpulib --no-gpu-bundle-output blur.cu"
 LEVELS = {
     None: "none",

@@ -80,6 +80,14 @@ def test_explain_shows_the_source(form):
     assert re.search(r"^3 +900 +matched +29 +int mean = sum / taps;", shown, re.M)
 
 
+@forms
+def test_reach_knows_the_kernel(form):
+    functions = run("reach", "--format=json", profile_for(form), KERNEL.build(form)).json["summary"][
+        "functions"
+    ]
+    assert functions["covered"] == functions["possible"] == (2 if form.startswith("clang.") else 4)
+
+
 def test_weights_follow_the_branches_of_ptx():
     done = run("explain", "--format=json", NVCC_PROFILE, KERNEL.build("nvcc.ptx"), "blur")
     weights = {block["label"]: block["weight"] for block in done.json["functions"][0]["blocks"]}
@@ -242,6 +250,16 @@ def test_a_new_checkout_renames_kernels_and_static_functions():
 )
 def test_stable_parts_of_names(stable, name, same, other):
     assert stable(name) == stable(same) != stable(other)
+
+
+def test_a_fat_binary_drops_the_comments_that_name_the_compiler():
+    units = inspect(KERNEL.build("two.fatbin"), "--arch=compute_75")["units"]
+    assert [unit["compiler"] for unit in units] == ["nvcc"]
+
+
+def test_shared_memory_takes_no_room_in_a_relocatable_cubin():
+    found = inspect(KERNEL.build("nvcc-relocatable.cubin"))
+    assert (found["debug_level"], found["functions"]) == ("line-directives-only", 1)
 
 
 def compressed_bundle(version, method, compress):

@@ -64,8 +64,12 @@ def _code_map(body: Body, function: int, program: Program) -> CodeMap:
     code = CodeMap()
     root = code.add_scope(ABSENT, 0, function)
     cfg = body.cfg()
-    blocks = cfg.blocks if cfg else ()
-    for stack in dict.fromkeys(i.stack for b in blocks for i in b.instructions if i.role is not Role.SKIPPED):
+    if cfg is None and hasattr(body, "spans"):  # a cubin, where each function starts at address 0
+        stacks = [span.stack for span in body.spans()]
+    else:
+        blocks = cfg.blocks if cfg else ()
+        stacks = [i.stack for b in blocks for i in b.instructions if i.role is not Role.SKIPPED]
+    for stack in dict.fromkeys(stacks):
         _add_stack(code, root, stack, program)
     return code
 

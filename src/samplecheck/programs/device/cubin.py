@@ -18,7 +18,7 @@ from samplecheck.programs.device.routines import (
     Run,
     add_routines,
 )
-from samplecheck.programs.elf.container import ElfImage
+from samplecheck.programs.elf.container import ElfImage, as_bits
 from samplecheck.programs.elf.symbols import read_symbols
 from samplecheck.programs.files import TargetFile
 from samplecheck.scan.dwarf.declarations import Declaration
@@ -59,7 +59,7 @@ class _Cubin:
         self._image = image
         self._symbols = read_symbols(image)
         self._debug = DebugFile(image.section)
-        self._code = CodeRanges(image.code_ranges())
+        self._code = CodeRanges([(as_bits(start), as_bits(end)) for start, end in image.code_ranges()])
 
     def add_to(self, program: Program) -> list[Unit]:
         """The device linker joins the tables and the entries of several source files."""
@@ -96,7 +96,8 @@ class _Cubin:
         program.imports |= self._symbols.imports
         bare = [Routine(name) for name, _ in waiting.values() if not name.startswith(_BUILT_IN)]
         add_routines(program, bare, {})
-        if bare:
+        # At any level, the functions of NVIDIA's math library have no lines.
+        if bare and not units:
             units.append(Unit("", assembler, Compiler.UNKNOWN, DebugLevel.NONE, False))
         return units
 

@@ -8,6 +8,8 @@ from samplecheck.programs.device.ptx_syntax import NAME, malformed, without_comm
 from samplecheck.programs.device.routines import Routine, Run, Shape
 
 MAX_BRACE_DEPTH = 256
+# Jumps can share a table of targets, so a short function could have any number.
+MAX_TABLE_EDGES = 1 << 20
 
 _INSTRUCTION = re.compile(rf"(?P<guard>@!?\s*+{NAME}\s++)?(?P<opcode>[a-z]\w*+)[\w.:]*+\s*+", re.ASCII)
 _CALLEE = re.compile(rf"(?:\([^)]*+\)\s*+,\s*+)?({NAME})\s*+(?:,\s*+\([^)]*+\)\s*+)?;", re.ASCII)
@@ -37,6 +39,7 @@ class BodyBuilder:
         self._labels: dict[_Label, int] = {}
         self._latest_label: _Label = (0, "")
         self._tables: dict[_Label, list[str]] = {}
+        self._table_edges = 0
         self._jumps: dict[int, _Jump] = {}
 
     @property
@@ -105,7 +108,14 @@ class BodyBuilder:
         if jump.label is None:
             return []
         label = self._find(jump.label, jump)
-        return [self._find(name, jump) for name in self._tables[label]] if label in self._tables else [label]
+        if label not in self._tables:
+            return [label]
+        self._table_edges += len(self._tables[label])
+        if self._table_edges > MAX_TABLE_EDGES:
+            raise malformed(
+                jump.statement, f"jump tables have more than the limit of {MAX_TABLE_EDGES} edges"
+            )
+        return [self._find(name, jump) for name in self._tables[label]]
 
     def _find(self, name: str, jump: _Jump) -> _Label:
         for brace in reversed(jump.braces):

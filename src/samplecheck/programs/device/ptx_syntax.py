@@ -13,7 +13,7 @@ _STATEMENT = re.compile(
     rf"""(?:\s++|{COMMENT})*+(?:
       (?P<loc>\.loc\s[^\n]*+)
     | (?P<directive>(?:\.(?:file|version|target|address_size)\s|@@DWARF)[^\n]*+)
-    | (?P<section>\.section\s++(?P<section_name>[\w.]++)\s*+\{{(?P<data>(?:[^}}/]++|{COMMENT})*+)\}})
+    | (?P<section>\.section\s++(?P<section_name>[\w.]++)\s*+\{{(?P<data>(?:[^}};/]++|{COMMENT})*+)\}})
     | (?P<open>\{{) | (?P<close>\}})
     | (?P<label>{NAME})\s*+:(?!:)
     | (?P<function>(?:\.(?:visible|weak|extern)\s++)*+\.(?:entry|func)\b
@@ -24,7 +24,8 @@ _STATEMENT = re.compile(
     )""",
     re.VERBOSE | re.ASCII,
 )
-_COMMENT = re.compile(COMMENT)
+# The last branch keeps the search linear where a string holds `/*`.
+_COMMENT = re.compile(rf"{COMMENT}|/\*(?s:.*)")
 
 
 def statements(text: str) -> Iterator[re.Match[str]]:

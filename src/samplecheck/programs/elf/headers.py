@@ -101,7 +101,10 @@ class ElfHeader:
         for row in parsed:
             name = decode_name(names[row.sh_name : row.sh_name + _LONGEST_SECTION_NAME].partition(b"\0")[0])
             place = (row.sh_addr, row.sh_offset, row.sh_size)
-            header = SectionHeader(name, str(row.sh_type), row.sh_flags, *place, row.sh_link, row.sh_info)
+            # NVIDIA's own types include shared and global memory, which have a size but no bytes.
+            is_nvidias = self.machine == "EM_CUDA" and isinstance(row.sh_type, int)
+            kind = "SHT_NOBITS" if is_nvidias else str(row.sh_type)
+            header = SectionHeader(name, kind, row.sh_flags, *place, row.sh_link, row.sh_info)
             if header.is_stored and header.offset + header.size > file.size:
                 raise _cut_off(file, name)
             headers.append(header)
