@@ -4,7 +4,7 @@ import os
 import signal
 
 import pytest
-from support.fixtures import SHAPES
+from support.fixtures import CALC, SHAPES
 
 import samplecheck
 from samplecheck.model.parts import export
@@ -28,6 +28,22 @@ def test_workers_fill_the_same_program(build):
     assert [body.spans() for body in together.bodies] == [body.spans() for body in alone.bodies]
 
 
+@pytest.mark.parametrize("folder", ["bin", "ways/gcc-thin-archive", "ways/clang-dwp"])
+def test_workers_read_whole_files_when_there_are_many(folder, monkeypatch):
+    paths = [str(SHAPES.folder / folder), *map(str, CALC.builds()[:4])]
+    alone = read_program(paths)
+    parent, read_everything = os.getpid(), reader._ElfReader._read_everything
+
+    def only_in_workers(*arguments):
+        assert os.getpid() != parent
+        read_everything(*arguments)
+
+    monkeypatch.setattr(reader._ElfReader, "_read_everything", only_in_workers)
+    together = read_program(paths, ReadOptions(jobs=2))
+    assert export(together) == export(alone)
+    assert (together.targets, together.gaps, together.aliases) == (alone.targets, alone.gaps, alone.aliases)
+
+
 @pytest.mark.parametrize("jobs", [0, 8])
 def test_the_result_is_the_same(jobs):
     targets = [SHAPES.build("edited"), SHAPES.build("gcc-O2")]
@@ -46,6 +62,6 @@ def test_a_killed_worker_is_an_error(monkeypatch):
         assert os.getpid() != parent
         os.kill(os.getpid(), signal.SIGKILL)
 
-    monkeypatch.setattr(reader._ElfReader, "_read_batch", die)
+    monkeypatch.setattr(reader._ElfReader, "share", die)
     with pytest.raises(samplecheck.SamplecheckError, match="killed"):
         samplecheck.check(SHAPES.profile, SHAPES.build("release"), jobs=8)

@@ -11,6 +11,7 @@ from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.filekinds import FileKind, Role
 from samplecheck.model.program import Program
 from samplecheck.model.targets import Compiler, Target
+from samplecheck.programs.ahead import Ahead
 from samplecheck.programs.collect import Collector
 from samplecheck.programs.device.formats import CUBIN, PTX, device_format
 from samplecheck.programs.elf.debug_files import DebugFiles
@@ -20,6 +21,7 @@ from samplecheck.programs.selection import Selection
 
 if TYPE_CHECKING:
     from samplecheck.programs.device.containers import Image
+    from samplecheck.programs.elf.reader import Share
 
 MAX_WARNINGS_OF_ONE_KIND = 10
 
@@ -43,6 +45,7 @@ def read_program(
     debug_files = DebugFiles(options, open_files)
     named = {path: collector.files(path) for path in dict.fromkeys(paths)}
     progress = _Progress(sum(file.size for files in named.values() for file in files), options.progress)
+    ahead = Ahead([file for files in named.values() for file in files], collector, debug_files, options)
     read: dict[tuple[str, int], Target] = {}
     for path, files in named.items():
         probe_readers = len(program.probe_readers)
@@ -52,12 +55,15 @@ def read_program(
             progress.start(file.size)
             for index, leaf in enumerate(collector.leaves(file, progress.advance)):
                 if selection.is_host_code(leaf):
-                    if (file.path, index) not in read:
+                    key = (file.path, index)
+                    if key not in read:
                         # The members of an archive are too small to report on one by one.
                         advance = progress.advance if leaf.path == file.path else _ignore
-                        read[file.path, index] = _read_target(leaf, program, debug_files, advance, options)
-                        program.targets.append(read[file.path, index])
-                    targets.append(read[file.path, index])
+                        read[key] = _read_target(
+                            leaf, program, debug_files, advance, options, ahead.take(key)
+                        )
+                        program.targets.append(read[key])
+                    targets.append(read[key])
         if targets:
             targets[0].has_device_code |= selection.has_device_files
         if every_device and not options.arch:
@@ -84,6 +90,7 @@ def _read_target(
     debug_files: DebugFiles,
     advance: Callable[[float], None],
     options: ReadOptions,
+    share: "Share | None" = None,
 ) -> Target:
     kind = file.kind()
     format = device_format(file)
@@ -98,7 +105,7 @@ def _read_target(
     if kind is FileKind.ELF:
         from samplecheck.programs.elf.reader import read_elf
 
-        return read_elf(file, program, debug_files, advance, options)
+        return read_elf(file, program, debug_files, advance, options, share)
     if kind in (FileKind.LLVM_IR, FileKind.BITCODE):
         from samplecheck.programs.ir.reader import read_ir
 

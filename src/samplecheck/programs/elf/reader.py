@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from itertools import groupby
+from typing import NamedTuple
 
+from samplecheck.errors import SamplecheckError
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.names import source_name
 from samplecheck.model.program import Program
@@ -26,22 +28,39 @@ SMALLEST_BATCH = 4 << 20
 LARGEST_BATCH = 256 << 20
 
 
+class Share(NamedTuple):
+    """What a worker has read of one file."""
+
+    batch: Batch
+    split_files: list[str]
+
+
 def read_elf(
     file: TargetFile,
     program: Program,
     debug_files: DebugFiles,
     advance: Callable[[float], None],
     options: ReadOptions,
+    share: Share | None = None,
 ) -> Target:
+    """With a `share` from `read_share`, the units are not read again."""
     image = ElfImage(file)
     target = Target(file.path, "elf", image.architecture, image.build_id)
     target.has_device_code = any(map(is_device_section, image.section_names()))
     if image.code_ranges():
-        _ElfReader(image, target, program, debug_files).read(advance, options)
+        _ElfReader(image, target, program, debug_files).read(advance, options, share)
     elif any(name.startswith(".gnu.lto_") for name in image.section_names()):
         _warn(program, target, gaps.GCC_BYTECODE)
         program.blind_spot = gaps.GCC_BYTECODE
     return target
+
+
+def read_share(file: TargetFile, debug_files: DebugFiles) -> Share | None:
+    """All units of a file. None on an error, which `read_elf` will then report in its turn."""
+    try:
+        return _ElfReader(ElfImage(file), Target(file.path, "elf", ""), Program(), debug_files).share()
+    except SamplecheckError:
+        return None
 
 
 def _warn(program: Program, target: Target, gap: Gap) -> None:
@@ -72,20 +91,14 @@ class _ElfReader:
         self._compiler = _signing_compiler(image)
         self._no_debug_info = gaps.no_debug_info(self._compiler)
 
-    def read(self, advance: Callable[[float], None], options: ReadOptions) -> None:
+    def read(self, advance: Callable[[float], None], options: ReadOptions, share: Share | None) -> None:
         program, target = self._program, self._target
         units = self._unit_reader(program)
-        notes = units.notes
-        if self._missing:
-            notes.lost = units.report(self._missing)
+        if share:
+            self._absorb(units, share)
         else:
-            self._read_units(units, advance, options)
-            for key in units.debug.line_tables(notes.line_tables):
-                if notes.lost:  # it may belong to the unit that could not be read
-                    units.claim_table(~key, notes.lost)
-                else:
-                    units.read(key)
-            units.debug.release()
+            self._read_everything(units, advance, options)
+        notes = units.notes
         for problem in notes.problems:
             _warn(program, target, problem)
         program.gaps.update(notes.gaps)
@@ -93,6 +106,34 @@ class _ElfReader:
         target.units += notes.units
         target.debug_files += self._split.paths
         self._add_symbols(units.described, notes)
+
+    def share(self, keys: list[int] | None = None) -> Share:
+        """Runs in a worker: read these units, or all, into a program of their own."""
+        units = self._unit_reader(Program())
+        if keys is None:
+            self._read_everything(units, lambda _: None, ReadOptions())
+        for key in keys or ():
+            units.read(key)
+        return Share(units.export(), list(self._split.paths))
+
+    def _absorb(self, units: UnitReader, share: Share) -> None:
+        units.absorb(share.batch)
+        self._split.note_used(share.split_files)
+
+    def _read_everything(
+        self, units: UnitReader, advance: Callable[[float], None], options: ReadOptions
+    ) -> None:
+        notes = units.notes
+        if self._missing:
+            notes.lost = units.report(self._missing)
+            return
+        self._read_units(units, advance, options)
+        for key in units.debug.line_tables(notes.line_tables):
+            if notes.lost:  # it may belong to the unit that could not be read
+                units.claim_table(~key, notes.lost)
+            else:
+                units.read(key)
+        units.debug.release()
 
     def _unit_reader(self, program: Program) -> UnitReader:
         debug = DebugInfo(
@@ -114,19 +155,9 @@ class _ElfReader:
 
         from samplecheck.programs.workers import in_workers
 
-        for keys, (batch, split_paths) in zip(
-            batches, in_workers(self._read_batch, batches, options), strict=True
-        ):
-            units.absorb(batch)
-            self._split.note_used(split_paths)
+        for keys, share in zip(batches, in_workers(self.share, batches, options), strict=True):
+            self._absorb(units, share)
             advance(keys[-1] / size)
-
-    def _read_batch(self, keys: list[int]) -> tuple[Batch, list[str]]:
-        """Runs in a worker. Also returns the split DWARF files that it used."""
-        units = self._unit_reader(Program())
-        for key in keys:
-            units.read(key)
-        return units.export(), list(self._split.paths)
 
     def _add_symbols(self, described: dict[int, dict[int, int]], notes: Notes) -> None:
         program, target = self._program, self._target
