@@ -5,7 +5,7 @@ from functools import cache
 
 import pytest
 from support import ways
-from support.fixtures import CALC, NAMES, PROBES, REACH, SHAPES
+from support.fixtures import CALC, FIXTURES, NAMES, PROBES, REACH, SHAPES
 from support.rocprof import detail, document
 
 import samplecheck
@@ -80,7 +80,7 @@ def test_the_parts_add_up(profile, target):
     result = samplecheck.reach(profile, target)
     details = list(result.details)
     assert result.addresses == Reached(sum(d.count > 0 for d in details), len(details))
-    assert 0 < result.addresses.covered
+    assert result.addresses.covered > 0
     assert sum(function.addresses.possible for function in result.functions) == len(details)
     assert sum(module.functions.possible for module in result.modules) == len(result.functions)
     modules = {module.name: module for module in result.modules}
@@ -259,3 +259,43 @@ def test_addresses_that_say_nothing_do_not_pass(reach, details):
 def test_addresses_need_machine_code(reach):
     with pytest.raises(samplecheck.SamplecheckError, match="no machine code"):
         reach(document([detail(8, 1, "main")]), CALC.folder / "ir/original.ll")
+
+
+def test_code_inlined_at_line_zero_is_not_possible(reach, tmp_path):
+    """No record there is ever matched, so it would stay uncovered however often it ran."""
+    module = tmp_path / "a.ll"
+    module.write_text(
+        """source_filename = "a.c"
+define i32 @f(i32 %x) !dbg !2 {
+  %a = add i32 %x, 1, !dbg !4
+  ret i32 %a, !dbg !6
+}
+!llvm.dbg.cu = !{!0}
+!0 = distinct !DICompileUnit(language: DW_LANG_C11, file: !1, emissionKind: FullDebug)
+!1 = !DIFile(filename: "a.c", directory: "")
+!2 = distinct !DISubprogram(name: "f", file: !1, line: 10, unit: !0)
+!3 = distinct !DISubprogram(name: "g", file: !1, line: 1, unit: !0)
+!4 = !DILocation(line: 2, scope: !3, inlinedAt: !5)
+!5 = !DILocation(line: 0, scope: !2)
+!6 = !DILocation(line: 11, scope: !2)
+"""
+    )
+    result = reach("f:10:5\n 1: 5\n 65526: g:5\n  1: 5\n", module)
+    assert (result.addresses, absences(result)) == (Reached(1, 1), {})
+    assert left_out(result)[Omission.LINE_ZERO].size == 1
+
+
+@pytest.mark.parametrize("build", ["nvcc.ptx", "nvcc.cubin"])
+def test_device_code(build):
+    kernel = FIXTURES / "kernel"
+    result = samplecheck.reach(kernel / "profile-nvcc.txt", kernel / "bin" / build)
+    assert result.reached("functions") == Reached(4, 4)
+    assert 0 < result.addresses.covered < result.addresses.possible
+
+
+def test_a_second_run_does_not_move_estimated_starts(reach):
+    """The second profile would fit if `parse_number` started four lines further up."""
+    target, first = CALC.folder / "levels/line-tables-original", CALC.profile.read_text()
+    once = reach(first, target)
+    twice = reach([first, "parse_number:9:0\n 7: 3\n 8: 3\n 11: 3\n"], target)
+    assert twice.addresses == once.addresses

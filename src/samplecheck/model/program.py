@@ -150,8 +150,17 @@ class Program:
             self.function_host[function] = body
 
     def move_starts(self, lines_up: dict[int, int]) -> None:
-        """Correct the estimated start lines of some functions. Their code keeps its lines."""
+        """Correct the estimated start lines of some functions. Their code keeps its lines.
+
+        Of several profiles, the first that has a function settles its start.
+        """
         functions = self._functions
+        settled = {(key[0], start) for key, start in self.moved_starts.items()}
+        lines_up = {
+            row: up
+            for row, up in lines_up.items()
+            if (functions.first[row], functions.second[row]) not in settled
+        }
         for function, distance in lines_up.items():
             estimate = functions.second[function]
             functions.second[function] = estimate - distance

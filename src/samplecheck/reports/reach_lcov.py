@@ -1,4 +1,4 @@
-"""`reach` as an lcov tracefile, in the form that versions 1 and 2 of lcov both read."""
+"""`reach` as an lcov tracefile."""
 
 from collections import defaultdict
 from collections.abc import Iterator

@@ -12,7 +12,7 @@ from samplecheck.model.tables import ABSENT, PairTable
 
 class Points:
     def __init__(self, code: CodeMap, program: Program, ledger: Ledger, is_judged: list[bool]) -> None:
-        """Code at line 0 has no point, and neither has that of a function that cannot be judged."""
+        """Code has no point if one of its frames is at line 0, or in a function that cannot be judged."""
         self.code = code
         self._program = program
         self._ledger = ledger
@@ -23,14 +23,15 @@ class Points:
         self.size: vec[i64] = vec[i64]()
         self.count: vec[i64] = vec[i64]()
         self.of_run: vec[i64] = vec[i64]([ABSENT] * len(code.run_scope))
-        # The size of each function's code that has no point.
+        # The size of the code without a point, by the function of that frame.
         self.passed_over: dict[int, int] = {}
         # With all that is inlined there.
         self._scope_size: vec[i64] = vec[i64]([0] * len(code.scope_parent))
+        blind = self._blind_callers()
         for run in range(len(code.run_scope)):
             scope = code.run_scope[run]
             line = self._line(scope, code.run_location[run])
-            if line:
+            if line and blind[scope] == ABSENT:
                 point = self._points.add(scope, code.run_location[run])
                 if point == len(self.address):
                     self.address = append(self.address, code.run_address[run])
@@ -41,7 +42,7 @@ class Points:
                 self._scope_size[scope] += code.run_size[run]
                 self.of_run[run] = point
             else:
-                function = code.scope_function[scope]
+                function = code.scope_function[scope if blind[scope] == ABSENT else blind[scope]]
                 self.passed_over[function] = self.passed_over.get(function, 0) + code.run_size[run]
         for scope in range(len(code.scope_parent) - 1, 0, -1):
             self._scope_size[code.scope_parent[scope]] += self._scope_size[scope]
@@ -60,13 +61,23 @@ class Points:
             return 0
         return line_at(offset_of(location), self._program.function_line[function])
 
+    def _blind_callers(self) -> vec[i64]:
+        """For each scope, the outermost one around it whose call has no line, or `ABSENT`."""
+        parents = self.code.scope_parent
+        blind = vec[i64]([ABSENT] * len(parents))
+        for scope in range(1, len(parents)):
+            parent = parents[scope]
+            has_line = self._line(parent, self.code.scope_location[scope]) != 0
+            blind[scope] = blind[parent] if has_line or blind[parent] != ABSENT else parent
+        return blind
+
     def add_count(self, point: i64, count: i64) -> None:
         self.count[point] = add_counts(self.count[point], count)
 
     def write_sizes(self) -> None:
         functions = self.code.scope_function
         for scope in range(len(functions)):
-            if self._is_judged[functions[scope]] and not self._is_recursive(scope):
+            if not self._is_recursive(scope):
                 self._ledger.function_size[functions[scope]] += self._scope_size[scope]
 
     def write(self, target: i64) -> None:
@@ -81,10 +92,9 @@ class Points:
                 function, functions[0], target, self.address[point], line, size, self.count[point]
             )
         for scope in range(1, len(functions)):
-            parent = code.scope_parent[scope]
-            line = self._line(parent, code.scope_location[scope])
-            if line and self._scope_size[scope]:
-                ledger.add_line(functions[parent], line, 0)
+            if self._scope_size[scope]:
+                parent = code.scope_parent[scope]
+                ledger.add_line(functions[parent], self._line(parent, code.scope_location[scope]), 0)
 
     def _is_recursive(self, scope: i64) -> bool:
         functions, parents = self.code.scope_function, self.code.scope_parent
@@ -110,8 +120,7 @@ class Points:
                 parent = code.scope_parent[scope]
                 scope, line = parent, self._line(parent, code.scope_location[scope])
         for (copy, number), count in lines.items():
-            if number:
-                self._ledger.add_line(code.scope_function[copy], number, count)
+            self._ledger.add_line(code.scope_function[copy], number, count)
 
 
 def larger(a: i64, b: i64) -> i64:

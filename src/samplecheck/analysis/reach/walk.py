@@ -1,13 +1,13 @@
 """Goes through every body of a program once, and lets each profile cover its points."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 from samplecheck.analysis.reach.evidence import Evidence
 from samplecheck.analysis.reach.points import Points
 from samplecheck.model.cfg import Role
-from samplecheck.model.code import Body, Stack
+from samplecheck.model.code import Body, Span, Stack
 from samplecheck.model.ledger import NO_ADDRESS, CodeMap, Ledger
 from samplecheck.model.names import is_startup_function
 from samplecheck.model.program import ESTIMATED_START, Program
@@ -57,31 +57,34 @@ def _can_judge(program: Program, ledger: Ledger, only_probed: frozenset[str] | N
 
 
 def _code_map(body: Body, function: int, program: Program) -> CodeMap:
-    """Code without addresses has a run of size 1 for each instruction that a profile can speak of."""
     if hasattr(body, "code_map"):
         mapped: CodeMap = body.code_map(program)
         return mapped
     code = CodeMap()
     root = code.add_scope(ABSENT, 0, function)
-    cfg = body.cfg()
-    if cfg is None and hasattr(body, "spans"):  # a cubin, where each function starts at address 0
-        stacks = [span.stack for span in body.spans()]
-    else:
-        blocks = cfg.blocks if cfg else ()
-        stacks = [i.stack for b in blocks for i in b.instructions if i.role is not Role.SKIPPED]
-    for stack in dict.fromkeys(stacks):
-        _add_stack(code, root, stack, program)
+    for stack, size in _stacks(body):
+        _add_stack(code, root, stack, size, program)
     return code
 
 
-def _add_stack(code: CodeMap, scope: int, stack: Stack, program: Program) -> None:
+def _stacks(body: Body) -> Iterable[tuple[Stack, int]]:
+    """Each with its size. In IR and PTX, a place that a profile can speak of counts as 1."""
+    if cfg := body.cfg():
+        found = (one for block in cfg.blocks for one in block.instructions if one.role is not Role.SKIPPED)
+        return dict.fromkeys((one.stack for one in found), 1).items()
+    # Every function of a cubin starts at 0, so its addresses would not tell them apart.
+    spans: list[Span] = body.spans() if hasattr(body, "spans") else []
+    return [(span.stack, span.end - span.start) for span in spans]
+
+
+def _add_stack(code: CodeMap, scope: int, stack: Stack, size: int, program: Program) -> None:
     site = stack[0]
     for frame in stack[1:]:
         function = program.find_function(program.names.find(frame.function), frame.start_line)
         if function == ABSENT:  # no real function, such as the message of a trap
             break
         scope, site = code.add_scope(scope, site.location, function), frame
-    code.add_run(scope, site.location, NO_ADDRESS, 1)
+    code.add_run(scope, site.location, NO_ADDRESS, size)
 
 
 def _left_out(program: Program, ledger: Ledger, passed_over: Counter[int]) -> list[LeftOut]:

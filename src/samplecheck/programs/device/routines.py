@@ -79,6 +79,7 @@ def add_routines(program: Program, routines: list[Routine], declared: dict[str, 
             DeviceBody(routine, starts, program).add()
         else:
             program.gaps[source_name(routine.symbol)] = devices.NO_LINES
+            program.undescribed.append((routine.symbol, 0))
     return not all(start.is_exact for start in starts.values())
 
 
