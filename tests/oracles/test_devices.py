@@ -10,8 +10,9 @@ from support.symbolizer import llvm_stacks, our_stacks
 import samplecheck
 from samplecheck.programs import read_program
 
-CUDA = "-x cuda --cuda-device-only -nocudainc -nocudalib --cuda-path=absent --cuda-gpu-arch=sm_75 blur.cu"
-OPENMP = "-fopenmp --offload-arch=sm_75 -nogpulib --cuda-path=absent --offload-device-only scale.c"
+# Without a toolkit, Clang writes a version of PTX that knows no newer architecture.
+CUDA = "-x cuda --cuda-device-only -nocudainc -nocudalib --cuda-path=absent --cuda-gpu-arch=sm_52 blur.cu"
+OPENMP = "-fopenmp --offload-arch=sm_52 -nogpulib --cuda-path=absent --offload-device-only scale.c"
 HIP = "-x hip --cuda-device-only --offload-arch=gfx90a -nogpuinc -nogpulib --no-gpu-bundle-output blur.cu"
 LEVELS = {
     None: "none",

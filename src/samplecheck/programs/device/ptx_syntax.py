@@ -9,6 +9,8 @@ NAME = r"[A-Za-z_$%][\w$.]*+"
 STRING = r'"(?:[^"\\\n]|\\.)*+"'
 COMMENT = r"//[^\n]*+|/\*(?s:.*?)\*/"
 
+# In a function's header, only a pragma has a semicolon of its own.
+_UP_TO_PRAGMA = rf"(?:\.(?!pragma\b)|[^.;{{/]++|{COMMENT})*+"
 _STATEMENT = re.compile(
     rf"""(?:\s++|{COMMENT})*+(?:
       (?P<loc>\.loc\s[^\n]*+)
@@ -17,7 +19,7 @@ _STATEMENT = re.compile(
     | (?P<open>\{{) | (?P<close>\}})
     | (?P<label>{NAME})\s*+:(?!:)
     | (?P<function>(?:\.(?:visible|weak|extern)\s++)*+\.(?:entry|func)\b
-        (?:\.pragma\s++{STRING}\s*+;|\.|[^.;{{/]++|{COMMENT})*+[;{{])
+        {_UP_TO_PRAGMA}(?:\.pragma\s++{STRING}\s*+;{_UP_TO_PRAGMA}){{0,8}}+[;{{])
     | (?P<other>(?:[.@a-z](?:[^;"/]++|{STRING}|{COMMENT}|/(?!\*))*+)?;)
     | (?P<end>\Z)
     | (?P<foreign>[^\n]{{1,40}})
