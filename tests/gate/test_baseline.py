@@ -19,7 +19,7 @@ def file(tmp_path):
 @pytest.fixture
 def saved(file):
     def save(found):
-        file.write_text(render_check("json", judge(found), View()))
+        file.write_text("".join(render_check("json", judge(found), View())))
         return read_baseline(str(file))
 
     return save

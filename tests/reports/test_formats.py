@@ -19,7 +19,7 @@ from samplecheck.reports.terminal import View
 
 
 def render(format, result, **view):
-    return render_check(format, result, View(**view))
+    return "".join(render_check(format, result, View(**view)))
 
 
 def log(result, **view):

@@ -43,6 +43,7 @@ class Totals:
         # For a function in scope, the samples that it loses to each caller that is not.
         self.lost_to_outside: defaultdict[Subject, Counter[str]] = defaultdict(Counter)
         is_left_out = vec[bool]([subject.name in left_out for subject in subjects.every])
+        has_drifted = vec[bool]([subject.has_drifted for subject in subjects.every])
 
         threshold = max(hot_threshold(profile), 1)
         duplicated = duplicated_instances(profile)
@@ -54,36 +55,40 @@ class Totals:
             instance = instances[record]
             if duplicated[instance]:
                 continue
-            subject = subjects.of_name(names[instance])
-            if is_left_out[subject.row]:
+            row = subjects.rows[names[instance]]
+            if is_left_out[row]:
                 continue
             fate = fates.of_record[record]
             samples = unsigned(profile.record_count[record])
-            self._records[subject.row * FATES + fate] += 1
-            self._samples[subject.row * FATES + fate] += samples
+            self._records[row * FATES + fate] += 1
+            self._samples[row * FATES + fate] += samples
             culprit = fates.culprits[record]
             if not is_left_out[culprit]:
                 self._blamed[culprit * FATES + fate] += samples
             elif samples and MATCHED < fate < NO_DEBUG_INFO:
-                self.lost_to_outside[subject][subjects.every[culprit].name] += samples
+                self.lost_to_outside[subjects.every[row]][subjects.every[culprit].name] += samples
             if samples >= threshold:
-                self.is_hot[subject.row] = True
+                self.is_hot[row] = True
             if samples and fate < NO_DEBUG_INFO:
                 has_samples[instance] = True
-                self._note_samples(subject, locations[record])
-            if fate == MATCHED and subject.traits & NO_DISCRIMINATORS and discriminator_of(locations[record]):
+                if has_drifted[row]:
+                    self._note_samples(subjects.every[row], locations[record])
+            if (
+                fate == MATCHED
+                and discriminator_of(locations[record])
+                and subjects.every[row].traits & NO_DISCRIMINATORS
+            ):
                 self.samples_matched_by_line_alone += samples
 
         for instance in range(i64(len(names)) - 1, -1, -1):
             parent = profile.instance_parent[instance]
             if has_samples[instance] and parent != ABSENT:
                 has_samples[parent] = True
-                self._note_samples(subjects.of_name(names[parent]), profile.instance_site[instance])
+                if has_drifted[subjects.rows[names[parent]]]:
+                    self._note_samples(subjects.of_name(names[parent]), profile.instance_site[instance])
 
     def _note_samples(self, subject: Subject, location: i64) -> None:
-        if subject.has_drifted and (
-            offset_of(location) in subject.moves or offset_of(location) in subject.miscalls
-        ):
+        if offset_of(location) in subject.moves or offset_of(location) in subject.miscalls:
             self.drift_has_samples[subject.row] = True
 
     def samples(self, subject: Subject) -> Tally:

@@ -8,7 +8,7 @@ from mypy_extensions import i64
 from samplecheck.analysis.keys import profile_key, program_key, program_keys
 from samplecheck.analysis.subjects import REWRITTEN, Subject, Subjects
 from samplecheck.analysis.templates import Templates
-from samplecheck.model.location import discriminator_of, offset_of
+from samplecheck.model.location import discriminator_of, offset_of, plain_bit
 from samplecheck.model.profile import Profile
 from samplecheck.model.program import GCC_DISCRIMINATORS, Program
 from samplecheck.model.tables import ABSENT, PairTable
@@ -24,6 +24,8 @@ NO_DEBUG_INFO: Final = 6  # unjudged
 NO_LINE: Final = 7  # unjudged
 FATES: Final = 8
 
+_NAME_BITS: Final = 32
+
 
 class ProgramKeys:
     """The keys and calls that the program has for each subject."""
@@ -33,8 +35,10 @@ class ProgramKeys:
         self._are_counters = profile.keys.are_counters
         self._templates = templates
         self._subjects = subjects
-        self._keys = PairTable()
-        # Pairs of a row of `_keys` and a row of the program's names.
+        # By subject. Most records are settled by these two, which stay in the processor's cache.
+        self._plain_keys: vec[i64] = vec[i64]([0] * len(subjects.every))
+        self._traits: vec[i64] = vec[i64]([subject.traits for subject in subjects.every])
+        self._other_keys = PairTable()
         self._calls = PairTable()
 
         # Aliases can give a function several subjects, so they are chained.
@@ -59,9 +63,10 @@ class ProgramKeys:
         for call in range(len(sites)):
             link = first_link[functions[sites[call]]]
             while link != ABSENT:
-                subject = linked[link]
-                key = program_key(locations[sites[call]], subject.traits)
-                self._calls.add(self._keys.find(subject.row, key), callees[call])
+                row = linked[link].row
+                self._calls.add(
+                    _call(row, callees[call]), program_key(locations[sites[call]], self._traits[row])
+                )
                 link = next_link[link]
         names = program.function_name
         self._program_names = vec[i64](
@@ -76,31 +81,33 @@ class ProgramKeys:
             return
         if subject.traits & GCC_DISCRIMINATORS and discriminator_of(location):
             for key in program_keys(location, subject.traits):
-                self._keys.add(subject.row, key)
+                self._add_key(subject.row, key)
         else:
-            self._keys.add(subject.row, program_key(location, subject.traits))
+            self._add_key(subject.row, program_key(location, subject.traits))
 
-    def _find(self, subject: Subject, location: i64) -> i64:
-        return self._keys.find(subject.row, profile_key(location, self._profile.keys, subject.traits))
+    def _add_key(self, row: i64, key: i64) -> None:
+        bit = plain_bit(key)
+        self._plain_keys[row] |= bit
+        if not bit:
+            self._other_keys.add(row, key)
+
+    def has_own(self, row: i64, location: i64) -> bool:
+        """Whether the subject's own code has the key. Other instances of its template are not asked."""
+        key = profile_key(location, self._profile.keys, self._traits[row])
+        bit = plain_bit(key)
+        return self._plain_keys[row] & bit != 0 if bit else self._other_keys.find(row, key) != ABSENT
 
     def has(self, subject: Subject, location: i64) -> bool:
         if self._are_counters:
             return offset_of(location) not in subject.moves
         if subject.last_probe != ABSENT:
             return 0 < offset_of(location) <= subject.last_probe
-        if self._find(subject, location) != ABSENT:
+        if self.has_own(subject.row, location):
             return True
         if not subject.is_body_line(offset_of(location)):
             return False
         key = profile_key(location, self._profile.keys, subject.traits)
         return any(key in self._templates.keys(function, subject.traits) for function in subject.definitions)
-
-    def _has_call(self, subject: Subject, location: i64, callee: i64) -> bool:
-        key = self._find(subject, location)
-        return (
-            key != ABSENT
-            and self._calls.find(key, self._program_names[self._subjects.rows[callee]]) != ABSENT
-        )
 
     def suspects(self) -> list[Subject]:
         """The functions in which some key or call of the profile is not in its place. Most have none."""
@@ -111,29 +118,34 @@ class ProgramKeys:
         locations = profile.record_location
         is_suspect = vec[bool]([False] * len(subjects.every))
         for record in range(len(instances)):
-            subject = subjects.of_name(names[instances[record]])
-            offset = offset_of(locations[record])
-            if (
-                offset > subject.last_probe
-                and self._find(subject, locations[record]) == ABSENT
-                and subject.is_body_line(offset)
-            ):
-                is_suspect[subject.row] = True
+            row = subjects.rows[names[instances[record]]]
+            if not self.has_own(row, locations[record]):
+                subject = subjects.every[row]
+                offset = offset_of(locations[record])
+                if offset > subject.last_probe and subject.is_body_line(offset):
+                    is_suspect[row] = True
         records = profile.target_record
         for target in range(len(records)):
-            subject = subjects.of_name(names[instances[records[target]]])
-            if self._lacks_call(subject, locations[records[target]], profile.target_name[target]):
-                is_suspect[subject.row] = True
+            row = subjects.rows[names[instances[records[target]]]]
+            if self._lacks_call(row, locations[records[target]], profile.target_name[target]):
+                is_suspect[row] = True
         for instance in range(len(names)):
             parent = profile.instance_parent[instance]
             if parent != ABSENT:
-                subject = subjects.of_name(names[parent])
-                if self._lacks_call(subject, profile.instance_site[instance], names[instance]):
-                    is_suspect[subject.row] = True
+                row = subjects.rows[names[parent]]
+                if self._lacks_call(row, profile.instance_site[instance], names[instance]):
+                    is_suspect[row] = True
         return [subject for subject in subjects.every if is_suspect[subject.row] and subject.definitions]
 
-    def _lacks_call(self, subject: Subject, location: i64, callee: i64) -> bool:
-        return not self._has_call(subject, location, callee) and subject.is_body_line(offset_of(location))
+    def _lacks_call(self, row: i64, location: i64, callee: i64) -> bool:
+        call = _call(row, self._program_names[self._subjects.rows[callee]])
+        if self._calls.find(call, profile_key(location, self._profile.keys, self._traits[row])) != ABSENT:
+            return False
+        return self._subjects.every[row].is_body_line(offset_of(location))
+
+
+def _call(subject: i64, callee: i64) -> i64:
+    return (subject << _NAME_BITS) + callee
 
 
 class Fates:
@@ -143,6 +155,9 @@ class Fates:
         self.of_record: vec[i64] = vec[i64]([MATCHED] * len(profile.record_count))
         self.culprits: vec[i64] = vec[i64]([ABSENT] * len(profile.record_count))
 
+        by_lines = not profile.keys.are_counters
+        is_in_place = vec[bool]([by_lines and _is_in_place(subject) for subject in subjects.every])
+
         # What the call sites above each instance pass down to it. Between equals, the inner one is to blame.
         names = profile.instance_name
         inherited = vec[i64]([MATCHED] * len(names))
@@ -150,32 +165,43 @@ class Fates:
         for instance in range(len(names)):
             parent = profile.instance_parent[instance]
             if parent != ABSENT:
-                caller = subjects.of_name(names[parent])
+                row = subjects.rows[names[parent]]
                 site = profile.instance_site[instance]
-                fate = _fate(caller, site, keys.has(caller, site))
+                fate: i64 = MATCHED
+                if not (is_in_place[row] and keys.has_own(row, site)):
+                    fate = _fate(subjects.every[row], site, keys)
                 if fate == NO_CODE:
                     # Inlining can leave nothing of a call at the call's own line.
                     fate = MATCHED
                 own = fate >= inherited[parent]
                 inherited[instance] = fate if own else inherited[parent]
-                inherited_from[instance] = caller.row if own else inherited_from[parent]
+                inherited_from[instance] = row if own else inherited_from[parent]
 
         instances = profile.record_instance
         locations = profile.record_location
         for record in range(len(instances)):
             instance = instances[record]
-            subject = subjects.of_name(names[instance])
-            fate = _fate(subject, locations[record], keys.has(subject, locations[record]))
-            if fate == NO_CODE and subject.checksum_changed:
+            row = subjects.rows[names[instance]]
+            fate = MATCHED
+            if not (is_in_place[row] and keys.has_own(row, locations[record])):
+                fate = _fate(subjects.every[row], locations[record], keys)
+            if fate == NO_CODE and subjects.every[row].checksum_changed:
                 fate = GONE
             own = fate >= inherited[instance]
             self.of_record[record] = fate if own else inherited[instance]
-            self.culprits[record] = subject.row if own else inherited_from[instance]
+            self.culprits[record] = row if own else inherited_from[instance]
 
 
-def _fate(subject: Subject, location: i64, has_key: bool) -> i64:
+def _is_in_place(subject: Subject) -> bool:
+    """Whether each of the function's keys that the program has is simply matched."""
+    is_there = bool(subject.definitions) and subject.rename is None
+    return is_there and not subject.has_drifted and subject.last_probe == ABSENT
+
+
+def _fate(subject: Subject, location: i64, keys: ProgramKeys) -> i64:
     """What one frame of a record's stack says, whatever the other frames do."""
     offset = offset_of(location)
+    has_key = keys.has(subject, location)
     if not has_key and not subject.is_body_line(offset):
         return NO_LINE
     if subject.rename is not None:

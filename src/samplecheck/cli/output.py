@@ -18,7 +18,7 @@ _OPEN_FILES = ("/dev/stderr", "/dev/fd/", "/proc/")
 # Lines for a log can be mixed. Any other format must have its stream to itself.
 _LOG_FORMATS = {"table", "github"}
 _NARROWEST_TERMINAL = 40
-_PIECES_PER_WRITE = 1024
+_PIECES_PER_WRITE = 64
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,6 +10,7 @@ FIRST_WRAPPED_OFFSET: Final = 0x8000
 
 _DISCRIMINATOR_BITS: Final = 32
 _DISCRIMINATOR_MASK: Final = 0xFFFFFFFF
+_BITS_IN_A_WORD: Final = 63
 _LARGEST_OFFSET: Final = 0x7FFFFFFF
 
 # LLVM packs three components into a discriminator: base, duplication factor and copy id.
@@ -46,6 +47,15 @@ def offset_of(location: i64) -> i64:
 
 def discriminator_of(location: i64) -> i64:
     return location & _DISCRIMINATOR_MASK
+
+
+def plain_bit(location: i64) -> i64:
+    """A bit of its own for a small offset without a discriminator, as most locations are; else 0.
+
+    A word of these bits is far cheaper to test than a hash table.
+    """
+    offset = offset_of(location)
+    return i64(1) << offset if offset < _BITS_IN_A_WORD and discriminator_of(location) == 0 else 0
 
 
 def format_location(location: i64) -> str:

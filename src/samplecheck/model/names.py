@@ -15,6 +15,7 @@ _CLONE_SUFFIX = re.compile(
 )
 # Rust's legacy mangling ends in a hash; its v0 mangling has one in front of each crate's name.
 _RUST_LEGACY_HASH = re.compile(r"17h[0-9a-f]{16}E$")
+_RUST_LEGACY_HASH_LENGTH = 20
 _RUST_CRATE_HASH = re.compile(r"Cs[0-9a-zA-Z]+_")
 # An OpenMP kernel: the device and inode of its file, the function around it, and its directive's line.
 _OFFLOAD_FILE = re.compile(r"(?<=^__omp_offloading_)[0-9a-f]+_[0-9a-f]+_")
@@ -121,7 +122,11 @@ def display_name(name: str) -> str:
         text = pycxxfilt.demangle(name) or name
     except ValueError:
         return name
-    return _RUST_ESCAPE.sub(_unescape, text) if _RUST_LEGACY_HASH.search(name) else text
+    return _RUST_ESCAPE.sub(_unescape, text) if _has_rust_legacy_hash(name) else text
+
+
+def _has_rust_legacy_hash(name: str) -> bool:
+    return _RUST_LEGACY_HASH.match(name, max(len(name) - _RUST_LEGACY_HASH_LENGTH, 0)) is not None
 
 
 def _unescape(found: re.Match[str]) -> str:
@@ -151,7 +156,7 @@ def scopes(name: str) -> frozenset[str]:
 
 
 def are_instances_of_one_template(name: str, other: str) -> bool:
-    if _RUST_LEGACY_HASH.search(name):  # which stands for the generic arguments too
+    if _has_rust_legacy_hash(name):  # which stands for the generic arguments too
         return without_rust_hash(name) == without_rust_hash(other)
     return _components(name) == _components(other) and qualified_name(name) != qualified_name(other)
 

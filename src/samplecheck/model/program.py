@@ -9,7 +9,7 @@ from samplecheck.model.code import Body
 from samplecheck.model.coverage import Instrumentation
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.ir import IrModule
-from samplecheck.model.location import discriminator_of, line_offset, offset_of, pack
+from samplecheck.model.location import discriminator_of, line_offset, offset_of, pack, plain_bit
 from samplecheck.model.probes import ProbeReader
 from samplecheck.model.tables import ABSENT, NameTable, PairTable
 from samplecheck.model.targets import Gap, SourceFile, Target
@@ -48,6 +48,7 @@ class Program:
         self.function_host: vec[i64] = vec[i64]()
 
         self._sites = PairTable()
+        self._plain_sites: vec[i64] = vec[i64]()  # for each function, some of the sites that it has
         self._calls = PairTable()
         self.call_is_inlined: vec[bool] = vec[bool]()
         self.call_is_ever_inlined: vec[bool] = vec[bool]()
@@ -109,6 +110,7 @@ class Program:
             self.function_file.append(file)
             self.function_traits = append(self.function_traits, traits)
             self.function_host = append(self.function_host, ABSENT)
+            self._plain_sites = append(self._plain_sites, 0)
         else:
             known = self.function_traits[row]
             self.function_traits[row] = (known | traits) & ~_OF_EVERY_COPY | (known & traits)
@@ -120,6 +122,13 @@ class Program:
     def add_site(self, function: i64, location: i64) -> i64:
         """Note that `function` has code at `location`."""
         return self._sites.add(function, location)
+
+    def note_site(self, function: i64, location: i64) -> None:
+        """As `add_site`, but quicker for the sites that every inlined copy repeats."""
+        bit = plain_bit(location)
+        if not self._plain_sites[function] & bit:
+            self._plain_sites[function] |= bit
+            self._sites.add(function, location)
 
     def add_call(self, function: i64, location: i64, callee: i64, inlined: bool) -> None:
         self.add_call_at(self.add_site(function, location), callee, inlined)
@@ -164,6 +173,7 @@ class Program:
         for function, distance in lines_up.items():
             estimate = functions.second[function]
             functions.second[function] = estimate - distance
+            self._plain_sites[function] = 0
             self.moved_starts[functions.first[function], estimate] = estimate - distance
         sites = self._sites
         for site in range(sites.size):

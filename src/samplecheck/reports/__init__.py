@@ -13,17 +13,20 @@ if TYPE_CHECKING:
     from samplecheck.reports.terminal import View
 
 CHECK_FORMATS = ("table", "json", "markdown", "github", "junit", "sarif", "html")
-"""Each is a module of this package with a `render(result, view)`, imported when it is asked for."""
+"""Each is a module of this package with a `render(result, view)`, imported when it is asked for.
+
+It gives the text, or its pieces.
+"""
 EXPLAIN_FORMATS = ("table", "json", "dot")
 """The same, with `explain_` before the module's name."""
 REACH_FORMATS = ("table", "json", "lcov", "rocprof-sys")
-"""The same, with `reach_`. These also take the source, and may give their text in pieces."""
+"""The same, with `reach_`. These also take the source."""
 HTML_DETAILS = 50
 """How many functions an HTML report shows with their source and their blocks."""
 
 
-def render_check(format: str, result: "CheckResult", view: "View") -> str:
-    report: str = import_module(f"{__name__}.{format}").render(result, view)
+def render_check(format: str, result: "CheckResult", view: "View") -> "Iterable[str]":
+    report: Iterable[str] = import_module(f"{__name__}.{format}").render(result, view)
     return report
 
 

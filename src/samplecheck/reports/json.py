@@ -67,16 +67,16 @@ def _parts(members: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _without_surrogates(text: str) -> str:
-    if "\\udc" not in text:
+    if "\\" not in text or "\\udc" not in text:  # one character is far quicker to look for
         return text
     # Strict parsers refuse lone surrogates, so such bytes are spelled as `valid_text` does.
     return _ESCAPE.sub(lambda found: f"\\\\x{found[1]}" if found[1] else found[0], text)
 
 
-def render(result: CheckResult, view: View) -> str:
+def render(result: CheckResult, view: View) -> Iterator[str]:
     thresholds, scope, inputs = result.thresholds, result.scope, result.inputs
     places = max(PLACES, thresholds.places)
-    return document(
+    return document_parts(
         {
             "samplecheck_version": __version__,
             "verdict": result.verdict,
@@ -155,7 +155,7 @@ def _function(function: FunctionResult, metric: Metric, places: int) -> str:
     )
     llvm = f', "llvm": {_encode([asdict(counts) for counts in function.llvm])}' if function.llvm else ""
     return (
-        f'{{"name": {_quoted(function.name)}, "display_name": {_quoted(function.display_name)}, '
+        f"{{{_names(function)}, "
         f'"file": {_file(function.file)}, "line": {"null" if function.line is None else function.line}, '
         f'"status": {_quoted(function.status)}, "coverage": {"null" if coverage is None else coverage}, '
         f'"lost_samples": {function.lost_samples}, "hot": {_BOOLEANS[function.hot]}, '
@@ -164,6 +164,14 @@ def _function(function: FunctionResult, metric: Metric, places: int) -> str:
         f'"samples": {_tally(_outcomes(function.samples))}, '
         f'"records": {_tally(_outcomes(function.records))}{llvm}}}'
     )
+
+
+def _names(function: FunctionResult) -> str:
+    """C++ names are most of a large report, and nearly all need no escapes."""
+    name, shown = function.name, function.display_name
+    if name.isidentifier() and name.isascii() and shown.isascii() and '"' not in shown and "\\" not in shown:
+        return f'"name": "{name}", "display_name": "{shown}"'
+    return f'"name": {_quoted(name)}, "display_name": {_quoted(shown)}'
 
 
 def _harm(harm: Harm, places: int) -> str:

@@ -39,9 +39,8 @@ class Declaration:
         self.is_function = False
         self.file_index: i64 = ABSENT
         self.files: LineHeader | None = None
-        # For whoever fills a program: its row there, and what has been added for it already.
+        # For whoever fills a program: its row there, and the inlined call of it that was added last.
         self.function: i64 = ABSENT
-        self.added_offsets: i64 = 0
         self.last_caller: i64 = ABSENT
         self.last_call_site: i64 = 0
 

@@ -1,7 +1,5 @@
 """Adds the functions, sites and calls of a decoded unit to the program."""
 
-from typing import Final
-
 from librt.vecs import vec
 from mypy_extensions import i64
 
@@ -11,8 +9,6 @@ from samplecheck.model.tables import ABSENT, Groups
 from samplecheck.model.targets import NO_FILE
 from samplecheck.scan.dwarf.declarations import Declaration
 from samplecheck.scan.dwarf.layout import Segments, UnitLayout
-
-_OFFSETS_IN_A_WORD: Final = 63
 
 
 class SiteWriter:
@@ -25,6 +21,7 @@ class SiteWriter:
         scopes = layout.scopes
         self._scopes = Groups(scopes.roots, len(scopes.roots))
         self._start_lines: vec[i64] = vec[i64]([declaration.line for declaration in layout.declarations])
+        self._functions: vec[i64] = vec[i64]([ABSENT] * len(scopes.roots))
         self._calls = Groups(scopes.call_roots, len(scopes.roots))
 
     def function(self, scope: i64) -> i64:
@@ -44,16 +41,19 @@ class SiteWriter:
         scopes = layout.scopes
         program = self._program
         for scope in self._scopes.rows(root):
+            function = self.function(scope)
+            self._functions[scope] = function
             if scope != root:
-                program.add_inlined_copy(self.function(scope), body)
+                program.add_inlined_copy(function, body)
                 callee = layout.declarations[scope]
-                caller = layout.declarations[scopes.parents[scope]]
-                offset = line_offset(scopes.call_lines[scope], caller.line)
+                parent = scopes.parents[scope]
+                caller = self._functions[parent]
+                offset = line_offset(scopes.call_lines[scope], self._start_lines[parent])
                 location = pack(offset, scopes.call_discriminators[scope])
-                if callee.last_caller != caller.function or callee.last_call_site != location:
-                    callee.last_caller = caller.function
+                if callee.last_caller != caller or callee.last_call_site != location:
+                    callee.last_caller = caller
                     callee.last_call_site = location
-                    program.add_call(caller.function, location, callee.name, True)
+                    program.add_call(caller, location, callee.name, True)
 
         for segment in range(i64(len(segments.rows))):
             scope = segments.scopes[segment]
@@ -62,29 +62,20 @@ class SiteWriter:
                     self._scope_of_empty(segments, segment) if self._traits & GCC_DISCRIMINATORS else ABSENT
                 )
             if scope != ABSENT:
-                self._add_site(layout.declarations[scope], segments.rows[segment])
+                program.note_site(self._functions[scope], self._location(scope, segments.rows[segment]))
 
         for call in self._calls.rows(root):
             segment = segments.find(scopes.call_addresses[call])
             if segment != ABSENT:
-                caller = layout.declarations[segments.scopes[segment]]
+                scope = segments.scopes[segment]
                 # Clang names the function pointer as the origin of an indirect call.
                 name = layout.callees[call].name if layout.callees[call].is_function else ANY_CALLEE
-                program.add_call(caller.function, self._location(caller, segments.rows[segment]), name, False)
+                location = self._location(scope, segments.rows[segment])
+                program.add_call(self._functions[scope], location, name, False)
 
-    def _add_site(self, owner: Declaration, row: i64) -> None:
-        """Nearly every row repeats a site, and a bit is much cheaper to test than the program's table."""
+    def _location(self, scope: i64, row: i64) -> i64:
         rows = self._layout.rows
-        offset = rows.lines[row] - owner.line
-        if 0 <= offset < _OFFSETS_IN_A_WORD and rows.discriminators[row] == 0:
-            if owner.added_offsets >> offset & 1:
-                return
-            owner.added_offsets |= i64(1) << offset
-        self._program.add_site(owner.function, self._location(owner, row))
-
-    def _location(self, owner: Declaration, row: i64) -> i64:
-        rows = self._layout.rows
-        return pack(line_offset(rows.lines[row], owner.line), rows.discriminators[row])
+        return pack(line_offset(rows.lines[row], self._start_lines[scope]), rows.discriminators[row])
 
     def _scope_of_empty(self, segments: Segments, segment: i64) -> i64:
         """GCC keeps a row of zero length for a statement whose code was merged with its neighbours'.
