@@ -25,7 +25,7 @@ from samplecheck.gate.scope import select, select_code
 from samplecheck.gate.thresholds import Percentage, make_thresholds
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.explanation import MAX_PROPAGATE_ITERATIONS, Explanation, Inference
-from samplecheck.model.filekinds import FileKind, Role
+from samplecheck.model.filekinds import MAPPING_TARGETS, FileKind, Role
 from samplecheck.model.hits import AddressProfile
 from samplecheck.model.inspection import ForeignFile, Inspection
 from samplecheck.model.profile import Profile
@@ -213,7 +213,7 @@ def inspect(
     kind = kind_of(path)
     options = _read_options(debug_file, debug_dir, arch, progress)
     has_code = os.path.isdir(path) or (kind and kind.role is Role.TARGET)  # noqa: PTH112 (it never raises)
-    if has_code or kind in (FileKind.MACH_O, FileKind.COVERAGE_CONTAINER):
+    if has_code or kind in MAPPING_TARGETS:
         from samplecheck.programs.coverage.reader import read_mappings
 
         mapped = read_mappings([path], options, Sources(_source_root(None), {}), for_inspection=True)

@@ -101,9 +101,10 @@ def test_generated_code_counts_nowhere():
         (TEXT.encode(), CALC.build("release"), "-fcoverage-mapping"),
         (TEXT.encode(), CALC.folder / "ir" / "original.ll", "-fcoverage-mapping"),
         (TEXT.encode(), BIN / "sum-universal.o", "--arch"),
+        ((BIN / "sum.dylib").read_bytes(), PROFILE, "swapped"),
         (CALC.profile.read_bytes(), BIN / "tally.covmapping", "instrumentation profile"),
     ],
-    ids=["raw", "ir-text", "ir-indexed", "no-mapping", "llvm-ir", "universal", "samples"],
+    ids=["raw", "ir-text", "ir-indexed", "no-mapping", "llvm-ir", "universal", "swapped", "samples"],
 )
 def test_what_cannot_be_checked_says_what_to_do(tmp_path, content, target, advice):
     (tmp_path / "profile").write_bytes(content)

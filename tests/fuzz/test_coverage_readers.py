@@ -16,7 +16,8 @@ TARGETS = {
 @pytest.mark.parametrize("family", TARGETS)
 def test_mutant_targets_are_counted_or_refused(tmp_path, family):
     seeds = [(BIN / name).read_bytes() for name in TARGETS[family]]
-    outcomes = fuzz(lambda path: answer(path, INSTRUMENTED / "tally.profdata", "arm64"), seeds, tmp_path)
+    arch = "arm64" if family == "mach-o" else None
+    outcomes = fuzz(lambda path: answer(path, INSTRUMENTED / "tally.profdata", arch), seeds, tmp_path)
     assert outcomes["read"] and outcomes["refused"]
 
 

@@ -40,6 +40,11 @@ def test_a_universal_file_needs_one_of_its_architectures(arch, cause):
     assert "--arch" in raised.value.remedy
 
 
+def test_another_architecture_than_the_only_one_is_refused():
+    with pytest.raises(SamplecheckError, match="is for arm64, not for x86_64"):
+        read(BIN / "sum.dylib", "x86_64")
+
+
 def test_arch_chooses_the_slice():
     assert [target.architecture for target in read(BIN / "sum-universal.o", "arm64").targets] == ["arm64"]
 
@@ -122,4 +127,4 @@ def test_a_cut_off_file_is_refused(tmp_path, name):
     data = (BIN / name).read_bytes()
     (tmp_path / name).write_bytes(data[:-20])
     with pytest.raises(SamplecheckError, match=r"cut off|ends early"):
-        read(tmp_path / name, "arm64")
+        read(tmp_path / name)

@@ -10,6 +10,7 @@ from samplecheck.analysis.matcher import Matching
 from samplecheck.model.coverage import (
     BRANCH,
     COUNT,
+    EXPANSION,
     TAG_BITS,
     TAG_MASK,
     Evaluation,
@@ -65,8 +66,18 @@ class ExactCounts:
 def lines_of_counters(function: MappedFunction) -> dict[int, int]:
     """For each counter, the first line of the function's own file that it counts."""
     mapping = function.decode()
+    uses = lines_of_macro_uses(mapping)
     lines: dict[int, int] = {}
     for region in mapping.regions:
-        if region.file == mapping.regions[0].file and region.counter & TAG_MASK == COUNT:
-            lines.setdefault(region.counter >> TAG_BITS, region.line)
+        if region.counter & TAG_MASK == COUNT:
+            lines.setdefault(region.counter >> TAG_BITS, uses.get(region.file, region.line))
+    return lines
+
+
+def lines_of_macro_uses(mapping: Mapping) -> dict[int, int]:
+    """For each expanded file, the line of the function that leads to it."""
+    lines: dict[int, int] = {}
+    for region in mapping.regions:
+        if region.kind == EXPANSION:
+            lines[region.expanded_file] = lines.get(region.file, region.line)
     return lines

@@ -116,12 +116,16 @@ class FileKind(Enum):
             cause += ", which only its own version of LLVM can read"
         elif self is not FileKind.EMPTY:
             cause += ", not a sample profile" if is_profile else ", not a program that samplecheck reads"
-        if self.role is (Role.TARGET if is_profile else Role.PROFILE):
+        is_target = self.role is Role.TARGET or self in MAPPING_TARGETS
+        if is_target if is_profile else self.role is Role.PROFILE:
             remedy = "the arguments may be swapped: the profile comes first, then the program"
         else:
             remedy = self.value.remedy or (_MAKE_PROFILE if is_profile else _MAKE_TARGET)
         return SamplecheckError(cause, remedy=remedy, path=path)
 
+
+# Targets for an instrumentation profile only.
+MAPPING_TARGETS = (FileKind.MACH_O, FileKind.COVERAGE_CONTAINER)
 
 _LLVM_MAGIC = rb"\xd0\xb1\xf4\xc9\x94\xa8\x53"
 _BINARY_PATTERNS = (

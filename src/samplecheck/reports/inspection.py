@@ -106,7 +106,7 @@ def _coverage_mapping(mapping: InspectedMapping) -> str:
     contents = [counted(mapping.functions, "function"), counted(mapping.files, "source file")]
     if mapping.kernels:
         contents.append(counted(mapping.kernels, "SYCL kernel"))
-    return f"version {' and '.join(map(str, mapping.versions))}: {', '.join(contents)}"
+    return f"version {', '.join(map(str, mapping.versions))}: {', '.join(contents)}"
 
 
 def _foreign(result: ForeignFile, view: View) -> list[str]:

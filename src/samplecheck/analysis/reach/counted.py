@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from samplecheck.analysis.exact_counts import ExactCounts
+from samplecheck.analysis.exact_counts import ExactCounts, lines_of_macro_uses
 from samplecheck.analysis.matcher import Matching
 from samplecheck.analysis.reach.summary import sorted_modules, summarise
 from samplecheck.analysis.reach.survey import Selector
 from samplecheck.model import coverage
-from samplecheck.model.coverage import CODE, EXPANSION, MappedFunction, Mapping
+from samplecheck.model.coverage import CODE, MappedFunction
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.ledger import NO_ADDRESS, Ledger
 from samplecheck.model.profile import stored
@@ -103,7 +103,7 @@ class _Surveyor:
         else:
             mapping = function.decode()
             values = self._exact.evaluate(function, mapping)
-            uses = _lines_of_macro_uses(mapping)
+            uses = lines_of_macro_uses(mapping)
             points = [
                 (uses.get(region.file, region.line), values.count(region.counter))
                 for region in mapping.regions
@@ -153,12 +153,3 @@ class _Surveyor:
         body = next(iter(kernel.bodies), None)
         module, line = (self._module(body), body.line) if body else (None, None)
         return Kernel(kernel.name, self._launches[kernel], kernel.type, module, line)
-
-
-def _lines_of_macro_uses(mapping: Mapping) -> dict[int, int]:
-    """For each expanded file, the line of the function that leads to it."""
-    lines: dict[int, int] = {}
-    for region in mapping.regions:
-        if region.kind == EXPANSION:
-            lines[region.expanded_file] = lines.get(region.file, region.line)
-    return lines

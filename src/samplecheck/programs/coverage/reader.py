@@ -7,7 +7,7 @@ from functools import partial
 
 from samplecheck.errors import MalformedError, SamplecheckError
 from samplecheck.model.coverage import MappedFunction
-from samplecheck.model.filekinds import FileKind, Role
+from samplecheck.model.filekinds import MAPPING_TARGETS, FileKind, Role
 from samplecheck.model.program import Program
 from samplecheck.model.targets import NO_FILE, Gap, Target
 from samplecheck.model.text import source_path
@@ -24,8 +24,6 @@ from samplecheck.programs.options import ReadOptions
 from samplecheck.programs.reader import abridged
 from samplecheck.programs.sources import Sources
 from samplecheck.scan.coverage import is_placeholder
-
-KINDS = (FileKind.ELF, FileKind.MACH_O, FileKind.COVERAGE_CONTAINER)
 
 _BUILD = "`clang -fprofile-instr-generate -fcoverage-mapping`"
 _UNUSED = Gap(
@@ -52,7 +50,14 @@ def read_mappings(
                 remedy=f"pass an ELF or Mach-O file of the same source, built by {_BUILD}; it need not run",
                 path=path,
             )
-    return reader.finish()
+    program = reader.finish()
+    architectures = sorted({target.architecture for target in program.targets} - {""})
+    if options.arch not in (None, *architectures) and architectures and not for_inspection:
+        raise SamplecheckError(
+            f"the coverage mapping is for {', '.join(architectures)}, not for {options.arch}",
+            remedy="leave out --arch, or pass the file with that code",
+        )
+    return program
 
 
 class _Reader:
@@ -62,7 +67,7 @@ class _Reader:
         self._for_inspection = for_inspection
         self._program = Program()
         self._open_files = OpenFiles()
-        self._collector = Collector(self._open_files, KINDS)
+        self._collector = Collector(self._open_files, MAPPING_TARGETS)
         self._debug: list[DebugInformation] = []
         self._names: set[str] = set()
         self._dummies: dict[str, MappedFunction] = {}
@@ -120,7 +125,7 @@ class _Reader:
 
     def _read(self, file: TargetFile) -> bool:
         kind = file.kind()
-        if kind not in KINDS:
+        if kind not in (FileKind.ELF, *MAPPING_TARGETS):
             if kind.role is Role.TARGET or kind in (FileKind.PE, FileKind.WASM):
                 return False
             raise kind.refusal(file.path, Role.TARGET)
