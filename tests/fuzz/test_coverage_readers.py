@@ -1,7 +1,6 @@
 import pytest
 from support.fuzzing import EDGE_VALUES, TEXT_TOKENS, fuzz
 from support.llvm_cov import INSTRUMENTED
-from support.mappings import answer
 
 import samplecheck
 
@@ -17,7 +16,8 @@ TARGETS = {
 def test_mutant_targets_are_counted_or_refused(tmp_path, family):
     seeds = [(BIN / name).read_bytes() for name in TARGETS[family]]
     arch = "arm64" if family == "mach-o" else None
-    outcomes = fuzz(lambda path: answer(path, INSTRUMENTED / "tally.profdata", arch), seeds, tmp_path)
+    profiles = [INSTRUMENTED / f"{name}.profdata" for name in ("tally", "sum", "sycl")]
+    outcomes = fuzz(lambda path: samplecheck.reach(profiles, path, arch=arch), seeds, tmp_path)
     assert outcomes["read"] and outcomes["refused"]
 
 
@@ -27,5 +27,5 @@ def test_mutant_targets_are_counted_or_refused(tmp_path, family):
 def test_mutant_profiles_are_checked_or_refused(tmp_path, pattern, tokens):
     seeds = [path.read_bytes() for path in sorted(INSTRUMENTED.glob(pattern))]
     target = BIN / "tally.covmapping"
-    outcomes = fuzz(lambda path: samplecheck.check(path, target), seeds, tmp_path, tokens=tokens)
+    outcomes = fuzz(lambda path: samplecheck.check(path, target, details=3), seeds, tmp_path, tokens=tokens)
     assert outcomes["read"] and outcomes["refused"]

@@ -34,7 +34,8 @@ def answer(target, profile, arch=None):
         regions, branches = [], []
         for r in mapping.regions:
             place, rest = [r.line, r.column, r.end_line, r.end_column], [r.file, r.expanded_file, r.kind]
-            if r.kind in (BRANCH, MCDC_BRANCH):
+            # llvm-cov leaves out the branch of a constant condition, which has no counter.
+            if r.kind in (BRANCH, MCDC_BRANCH) and (r.counter or r.false_counter):
                 branches.append([*place, count(r.counter), count(r.false_counter), *rest])
             elif r.kind < BRANCH:
                 regions.append([*place, count(r.counter), *rest])

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 
 from samplecheck.analysis.counters import Counters
-from samplecheck.analysis.line_counts import Span, line_counts
+from samplecheck.analysis.line_counts import Extent, line_counts
 from samplecheck.analysis.matcher import Matching
 from samplecheck.model.coverage import (
     BRANCH,
@@ -51,16 +51,17 @@ class ExactCounts:
     def lines(self, functions: Iterable[MappedFunction], root: str) -> dict[str, dict[int, int]]:
         """The count of each line with code, by the `source_path` of its file."""
         name_of = cache(lambda file: source_path(file.path, file.directory, root))
-        spans: defaultdict[str, list[Span]] = defaultdict(list)
+        # The instances of a template and the uses of a macro add up.
+        files: defaultdict[str, defaultdict[Extent, int]] = defaultdict(lambda: defaultdict(int))
         for function in functions:
             mapping = function.decode()
             values = self.evaluate(function, mapping)
+            counts = [files[name_of(file)] for file in mapping.files]
             for region in mapping.regions:
                 if region.kind < BRANCH:
-                    start, end = (region.line, region.column), (region.end_line, region.end_column)
-                    span = Span(start, end, region.kind, values.count(region.counter))
-                    spans[name_of(mapping.files[region.file])].append(span)
-        return {name: line_counts(spans[name]) for name in sorted(spans)}
+                    extent = region.line, region.column, region.end_line, region.end_column, region.kind
+                    counts[region.file][extent] += values.count(region.counter)
+        return {name: line_counts(files[name]) for name in sorted(files) if files[name]}
 
 
 def lines_of_counters(function: MappedFunction) -> dict[int, int]:

@@ -1,15 +1,16 @@
 """Turns counted regions into the count of each line, with the results of `llvm-cov`."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from samplecheck.model.coverage import GAP, SKIPPED
 
 Position = tuple[int, int]
+Extent = tuple[int, int, int, int, int]
+"""A region's line, column, end line, end column and kind: code, expansion, skipped or gap."""
 
 
-class Span(NamedTuple):
-    """A region of kind code, expansion, skipped or gap, with its count."""
-
+class _Span(NamedTuple):
     start: Position
     end: Position
     kind: int
@@ -24,10 +25,10 @@ class _Segment(NamedTuple):
     opens_region: bool
 
 
-def line_counts(spans: list[Span]) -> dict[int, int]:
-    """`spans` are all those of one file. A line counts as often as the busiest code that is on it."""
+def line_counts(regions: Mapping[Extent, int]) -> dict[int, int]:
+    """`regions` are all those of one file. A line counts as often as the busiest code that is on it."""
     counts: dict[int, int] = {}
-    segments = _Sweep(_merged(spans)).segments
+    segments = _Sweep(_spans(regions)).segments
     carried: int | None = None
     at = 0
     while at < len(segments):
@@ -48,26 +49,28 @@ def line_counts(spans: list[Span]) -> dict[int, int]:
     return counts
 
 
-def _merged(spans: list[Span]) -> list[Span]:
-    """Outer spans come first. The instances of a template and the uses of a macro add up.
+def _spans(regions: Mapping[Extent, int]) -> list[_Span]:
+    """Outer ones come first. Several kinds on the same text count the same runs, so one is kept."""
+    spans: list[_Span] = []
+    for extent in sorted(regions, key=_outer_first):
+        line, column, end_line, end_column, kind = extent
+        start, end = (line, column), (end_line, end_column)
+        if not spans or spans[-1].start != start or spans[-1].end != end:
+            spans.append(_Span(start, end, kind, regions[extent]))
+    return spans
 
-    Where spans of several kinds cover the same text, they count the same runs, so one kind is kept.
-    """
-    merged: list[Span] = []
-    for span in sorted(spans, key=lambda s: (s.start, -s.end[0], -s.end[1], s.kind)):
-        if not merged or (last := merged[-1]).start != span.start or last.end != span.end:
-            merged.append(span)
-        elif last.kind == span.kind:
-            merged[-1] = Span(span.start, span.end, span.kind, last.times + span.times)
-    return merged
+
+def _outer_first(extent: Extent) -> Extent:
+    line, column, end_line, end_column, kind = extent
+    return line, column, -end_line, -end_column, kind
 
 
 class _Sweep:
     """Cuts the file wherever the innermost span changes."""
 
-    def __init__(self, spans: list[Span]) -> None:
+    def __init__(self, spans: list[_Span]) -> None:
         self.segments: list[_Segment] = []
-        self._open: list[Span] = []
+        self._open: list[_Span] = []
         for index, span in enumerate(spans):
             following = spans[index + 1] if index + 1 < len(spans) else None
             self._close_until(span.start)
@@ -88,7 +91,7 @@ class _Sweep:
             if end != position:
                 self._cut(end, spans[-1] if spans else None, False)
 
-    def _add_empty(self, span: Span, is_last: bool) -> None:
+    def _add_empty(self, span: _Span, is_last: bool) -> None:
         around = self._open[-1] if self._open else None
         if is_last or span.kind == SKIPPED:
             self._cut(span.start, None, span.kind != GAP)
@@ -97,7 +100,7 @@ class _Sweep:
         else:
             self._cut(span.start, around or span, span.kind != GAP)
 
-    def _cut(self, position: Position, span: Span | None, opens_region: bool) -> None:
+    def _cut(self, position: Position, span: _Span | None, opens_region: bool) -> None:
         times = None if span is None or span.kind == SKIPPED else span.times
         if self.segments and not opens_region:
             last = self.segments[-1]

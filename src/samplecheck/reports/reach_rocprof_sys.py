@@ -29,7 +29,7 @@ def render(result: ReachResult, view: View, source: SourceLines | None) -> Itera
     if result.functions and not rows:
         raise SamplecheckError(
             "the rocprof-sys format lists addresses, and none could be measured",
-            remedy="pass machine code and a sample profile that is not keyed by pseudo-probes, or use --format json",
+            remedy="pass machine code and a sample profile that is keyed by lines, or use --format json",
         )
     rows.sort(reverse=True)
     covered = _sets([row for row in rows if row[0]], (names[id(f)] for f in result.functions if f.count))
