@@ -17,9 +17,9 @@ _ONLY_TOP_BIT: Final = -(1 << 63)
 # Assemblers pad numbers that a linker may patch, so a few bytes beyond the ten that count are legal.
 _LONGEST_LEB_BITS: Final = 20 * _LEB_BITS
 
-_BLOCK_SIZE: Final = 1 << 14
-_BLOCK_OVERLAP: Final = 1 << 10
-_KEPT_BLOCKS: Final = 256
+_BLOCK_SIZE: Final = 1 << 12
+_BLOCK_OVERLAP: Final = 1 << 9
+_KEPT_BLOCKS: Final = 1024
 
 
 class Cursor:
