@@ -24,6 +24,7 @@ setup: .venv/compiled
 # An extension module hides its source, so every edit of that source must rebuild it.
 .venv/compiled: .venv/installed src/hatch_build.py $(COMPILED_SOURCES)
 	$(BIN)/pip install --quiet --no-build-isolation --no-deps --editable .
+	@$(BIN)/python -m compileall -q src
 	@touch $@
 
 demo: setup

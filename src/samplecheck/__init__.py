@@ -9,7 +9,10 @@ from typing import TYPE_CHECKING
 from samplecheck.version import __version__
 
 if TYPE_CHECKING:
-    from samplecheck.api import check, explain, inspect, reach
+    from samplecheck.api.check import check
+    from samplecheck.api.explain import explain
+    from samplecheck.api.inspect import inspect
+    from samplecheck.api.reach import reach
     from samplecheck.errors import SamplecheckError
     from samplecheck.model.diagnostics import Diagnostic
     from samplecheck.model.explanation import Explanation
@@ -54,10 +57,10 @@ _HOMES = {
     "Tally": "model.results",
     "TargetInspection": "model.inspection",
     "Verdict": "model.verdict",
-    "check": "api",
-    "explain": "api",
-    "inspect": "api",
-    "reach": "api",
+    "check": "api.check",
+    "explain": "api.explain",
+    "inspect": "api.inspect",
+    "reach": "api.reach",
 }
 
 

@@ -5,7 +5,7 @@ import re
 from support.fixtures import ROOT
 from support.sketches import codes, judge, sketch_program
 
-from samplecheck.analysis import codes as catalogue
+from samplecheck.analysis.findings import codes as catalogue
 
 
 def test_causes_are_grouped_and_ordered_by_samples():

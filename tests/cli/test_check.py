@@ -7,7 +7,7 @@ from support.fixtures import CALC, FIRST, SHAPES
 from support.schemas import valid_report, valid_sarif
 
 import samplecheck
-from samplecheck import api
+from samplecheck.api import inputs
 
 FRESH = (CALC.profile, CALC.build("release"))
 STALE = (CALC.profile, CALC.build("edited"))
@@ -89,7 +89,7 @@ def test_a_fault_is_never_taken_for_a_failed_gate(monkeypatch, error):
     def fail(path):
         raise error
 
-    monkeypatch.setattr(api, "read_profile", fail)
+    monkeypatch.setattr(inputs, "read_profile", fail)
     done = run(*FRESH)
     assert done.status == 2
     assert "Traceback" not in done.err

@@ -6,8 +6,8 @@ from support.fixtures import SHAPES
 from support.fuzzing import fuzz
 from support.ways import saved
 
-from samplecheck.analysis.findings import assess
-from samplecheck.analysis.matcher import match
+from samplecheck.analysis.findings.assess import assess
+from samplecheck.analysis.matching.matcher import match
 from samplecheck.profiles import read_profile
 from samplecheck.programs import read_program
 from samplecheck.programs.inspection import inspect_target

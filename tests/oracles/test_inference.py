@@ -9,10 +9,10 @@ from support.cfgs import assert_conserved, make_cfg, profi_cost, random_samples,
 from support.fixtures import CALC, SHAPES
 from support.ir import function_with, module
 
-from samplecheck.analysis.flattening import flatten
 from samplecheck.analysis.inference import PROFI_COSTS, infer_flow, propagate
 from samplecheck.analysis.inference.flow import cheapest_flow
-from samplecheck.analysis.llvm_loader import Loader
+from samplecheck.analysis.llvm.flattening import flatten
+from samplecheck.analysis.llvm.loader import Loader
 from samplecheck.model.tables import ABSENT
 from samplecheck.profiles import read_profile
 from samplecheck.programs import read_program

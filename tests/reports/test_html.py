@@ -9,7 +9,7 @@ from support.fixtures import CALC, SHAPES
 from support.pages import Page
 
 import samplecheck
-from samplecheck import api
+from samplecheck.analysis.weights import explain
 from samplecheck.model.explanation import Record, WeightedBlock, WeightedEdge
 from samplecheck.model.results import Outcome
 from samplecheck.reports import render_check
@@ -90,7 +90,7 @@ def test_source_that_is_gone_or_replaced_costs_only_the_source(tmp_path, content
 
 def test_only_html_pays_for_the_details(monkeypatch, tmp_path):
     calls = []
-    monkeypatch.setattr(api, "explain_functions", lambda *arguments, **options: calls.append(1) or ())
+    monkeypatch.setattr(explain, "explain_functions", lambda *arguments, **options: calls.append(1) or ())
     run("--format=json", CALC.profile, CALC.build("edited"))
     assert not calls
     run("--format=json", f"--format=html:{tmp_path / 'r.html'}", CALC.profile, CALC.build("edited"))

@@ -9,15 +9,15 @@ from support.llvm_cov import lines_of
 from support.profile_files import uleb
 
 import samplecheck
-from samplecheck.analysis.exact_counts import ExactCounts
-from samplecheck.analysis.matcher import match
+from samplecheck.analysis.matching.matcher import match
+from samplecheck.analysis.reach.exact_counts import ExactCounts
 from samplecheck.model.coverage import BRANCH, MCDC_BRANCH
 from samplecheck.model.names import name_hash, without_file
 from samplecheck.profiles import read_profile
 from samplecheck.programs import ReadOptions
 from samplecheck.programs.coverage.reader import read_mappings
 from samplecheck.programs.sources import Sources
-from samplecheck.reports import reach_lcov
+from samplecheck.reports.reach import lcov as reach_lcov
 
 
 def read(target, arch=None):

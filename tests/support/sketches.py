@@ -2,8 +2,8 @@
 
 import re
 
-from samplecheck.analysis.findings import assess
-from samplecheck.analysis.matcher import match
+from samplecheck.analysis.findings.assess import assess
+from samplecheck.analysis.matching.matcher import match
 from samplecheck.model.location import pack
 from samplecheck.model.program import ANY_CALLEE, Program
 from samplecheck.model.targets import SourceFile

@@ -109,7 +109,7 @@ def check(
     no_config: options.NoConfig = False,
 ) -> None:
     """Say how much of a profile matches a build, and gate on it."""
-    from samplecheck import api
+    from samplecheck.api import check as api
     from samplecheck.cli.output import Destination, plan_reports, tell, view_of, write_reports
     from samplecheck.reports import messages, render_check
 

@@ -55,7 +55,7 @@ def explain(
     no_config: options.NoConfig = False,
 ) -> None:
     """Show a function's records beside its source, and the weights of its blocks."""
-    from samplecheck import api
+    from samplecheck.api import explain as api
     from samplecheck.cli.output import plan_reports, tell, view_of, write_reports
     from samplecheck.reports import messages, render_explanation
 

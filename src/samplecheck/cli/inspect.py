@@ -30,7 +30,7 @@ def inspect(
     no_config: options.NoConfig = False,
 ) -> None:
     """Say what a profile or a target is, and what it lacks."""
-    from samplecheck import api
+    from samplecheck.api import inspect as api
     from samplecheck.cli.output import plan_reports, write_reports
     from samplecheck.reports.inspection import render_inspection
 

@@ -58,7 +58,7 @@ def reach(
     no_config: options.NoConfig = False,
 ) -> None:
     """Say how much of a build its profiles reach, and list the code that they know nothing of."""
-    from samplecheck import api
+    from samplecheck.api import reach as api
     from samplecheck.cli.output import plan_reports, tell, view_of, write_reports
     from samplecheck.programs.sources import Sources
     from samplecheck.reports import messages, render_reach

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from samplecheck.model.explanation import Explanation
     from samplecheck.model.reach import ReachResult
     from samplecheck.model.verdict import CheckResult
-    from samplecheck.reports.reach_details import SourceLines
+    from samplecheck.reports.reach.details import SourceLines
     from samplecheck.reports.terminal import View
 
 CHECK_FORMATS = ("table", "json", "markdown", "github", "junit", "sarif", "html")
@@ -18,9 +18,9 @@ CHECK_FORMATS = ("table", "json", "markdown", "github", "junit", "sarif", "html"
 It gives the text, or its pieces.
 """
 EXPLAIN_FORMATS = ("table", "json", "dot")
-"""The same, with `explain_` before the module's name."""
+"""The same, in the package `explain`."""
 REACH_FORMATS = ("table", "json", "lcov", "rocprof-sys")
-"""The same, with `reach_`. These also take the source."""
+"""The same, in `reach`. These also take the source."""
 HTML_DETAILS = 50
 """How many functions an HTML report shows with their source and their blocks."""
 
@@ -31,14 +31,14 @@ def render_check(format: str, result: "CheckResult", view: "View") -> "Iterable[
 
 
 def render_explanation(format: str, result: "Explanation", view: "View") -> str:
-    report: str = import_module(f"{__name__}.explain_{format}").render(result, view)
+    report: str = import_module(f"{__name__}.explain.{format}").render(result, view)
     return report
 
 
 def render_reach(
     format: str, result: "ReachResult", view: "View", source: "SourceLines | None"
 ) -> "Iterable[str]":
-    report: Iterable[str] = import_module(f"{__name__}.reach_{format.replace('-', '_')}").render(
+    report: Iterable[str] = import_module(f"{__name__}.reach.{format.replace('-', '_')}").render(
         result, view, source
     )
     return report

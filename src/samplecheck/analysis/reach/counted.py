@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from samplecheck.analysis.exact_counts import ExactCounts, lines_of_macro_uses
-from samplecheck.analysis.matcher import Matching
+from samplecheck.analysis.matching.matcher import Matching
+from samplecheck.analysis.reach.exact_counts import ExactCounts, lines_of_macro_uses
 from samplecheck.analysis.reach.summary import sorted_modules, summarise
 from samplecheck.analysis.reach.survey import Selector
 from samplecheck.model import coverage

@@ -3,8 +3,8 @@
 from functools import cached_property
 from typing import Protocol
 
-from samplecheck.analysis.matcher import Matching
-from samplecheck.analysis.probes import read_probes
+from samplecheck.analysis.matching.matcher import Matching
+from samplecheck.analysis.matching.probes import read_probes
 from samplecheck.analysis.reach.points import Points
 from samplecheck.analysis.reach.records import Records
 from samplecheck.model.diagnostics import Diagnostic

@@ -3,10 +3,10 @@
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
-from samplecheck.analysis.keys import profile_key, program_key, program_keys
+from samplecheck.analysis.matching.keys import profile_key, program_key, program_keys
+from samplecheck.analysis.matching.subjects import Subjects
+from samplecheck.analysis.matching.tracker import MATCHED, Fates
 from samplecheck.analysis.reach.points import Points, larger
-from samplecheck.analysis.subjects import Subjects
-from samplecheck.analysis.tracker import MATCHED, Fates
 from samplecheck.model.ledger import Ledger
 from samplecheck.model.location import discriminator_of, line_at, offset_of
 from samplecheck.model.profile import Profile, add_counts

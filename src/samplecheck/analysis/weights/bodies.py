@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from samplecheck.analysis.subjects import Subject
+from samplecheck.analysis.matching.subjects import Subject
 from samplecheck.analysis.weights.index import Index
 from samplecheck.model.cfg import Block, Cfg
 from samplecheck.model.code import Stack

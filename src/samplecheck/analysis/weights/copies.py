@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
-from samplecheck.analysis.keys import profile_key, program_keys
-from samplecheck.analysis.subjects import Subject
+from samplecheck.analysis.matching.keys import profile_key, program_keys
+from samplecheck.analysis.matching.subjects import Subject
 from samplecheck.analysis.weights.index import Index, new_offset
 from samplecheck.model.code import Frame
 from samplecheck.model.location import (

@@ -3,8 +3,8 @@
 from collections import Counter
 from functools import cached_property, lru_cache
 
-from samplecheck.analysis.matcher import Matching
-from samplecheck.analysis.subjects import REWRITTEN, Subject
+from samplecheck.analysis.matching.matcher import Matching
+from samplecheck.analysis.matching.subjects import REWRITTEN, Subject
 from samplecheck.model.location import offset_of
 from samplecheck.model.profile import DUPLICATED_INTO_BASE, unsigned
 from samplecheck.model.tables import ABSENT, Groups

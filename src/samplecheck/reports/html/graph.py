@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from samplecheck.model.explanation import FunctionExplanation, WeightedBlock, WeightedEdge
-from samplecheck.reports.explain_wording import block_name, line_ranges
+from samplecheck.reports.explain.wording import block_name, line_ranges
 from samplecheck.reports.html.layers import Point, lay_out
 
 MAX_BLOCKS = 200

@@ -1,0 +1,1 @@
+"""From a matching to totals, blame and causes."""

@@ -1,0 +1,156 @@
+"""Groups the losses by cause, so that each cause gives one diagnostic."""
+
+from collections import Counter, defaultdict
+
+from samplecheck.analysis.findings import codes
+from samplecheck.analysis.findings.codes import Cause
+from samplecheck.analysis.findings.totals import Totals
+from samplecheck.analysis.matching import tracker
+from samplecheck.analysis.matching.matcher import Matching
+from samplecheck.analysis.matching.subjects import Rename, Subject
+from samplecheck.model import devices
+from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.program import ESTIMATED_START
+from samplecheck.model.results import Tally
+from samplecheck.model.targets import Compiler
+from samplecheck.model.text import counted
+
+FUNCTIONS_NAMED = 10
+# With this share of the judged samples in functions that are not there, it is another program.
+WRONG_PROGRAM_SHARE = 0.8
+# Absolute lines are a habit of the whole profile, so they must explain most of its loss.
+ABSOLUTE_LINES_SHARE = 0.8
+# With less than this share matched by the host's code, the profile may be a device's.
+HOST_PROFILE_SHARE = 0.5
+
+_CAUSE_OF_RENAME = {
+    Rename.CLONE_SUFFIX: codes.CLONE_SUFFIX,
+    Rename.UNIQUE_SUFFIX: codes.UNIQUE_SUFFIX,
+    Rename.RUST_HASH: codes.RUST_HASH,
+    Rename.OFFLOAD_ID: codes.OFFLOAD_ID,
+    Rename.MODULE_ID: codes.MODULE_ID,
+    Rename.SIGNATURE: codes.RENAMED,
+    Rename.FILE: codes.FILE_RENAMED,
+    Rename.NAME: codes.RENAMED,
+}
+
+
+class Causes:
+    def __init__(self, matching: Matching, totals: Totals, samples: Tally) -> None:
+        self._matching = matching
+        self._totals = totals
+        self._samples = samples
+        # For each subject, the samples that each of its causes costs.
+        self._costs: dict[Subject, Counter[Cause]] = {}
+        troubled = totals.troubled()
+        absent = sum(totals.blamed(subject)[tracker.GONE] for subject in troubled if subject.is_missing)
+        self._is_wrong_program = absent > WRONG_PROGRAM_SHARE * samples.judged
+        for subject in troubled:
+            if costs := self._costs_of(subject):
+                self._costs[subject] = costs
+        if matching.profile.keys.are_lines:
+            self._recognise_absolute_lines(samples)
+        for subject, callers in totals.lost_to_outside.items():
+            self._costs.setdefault(subject, Counter())[codes.CALLER_OUT_OF_SCOPE] = callers.total()
+
+    def main_cause(self, subject: Subject) -> str | None:
+        costs = self._costs.get(subject)
+        return costs.most_common(1)[0][0].code if costs else None
+
+    def diagnostics(self) -> tuple[Diagnostic, ...]:
+        by_cause: defaultdict[Cause, Counter[str]] = defaultdict(Counter)
+        for subject, costs in self._costs.items():
+            for cause, samples in costs.items():
+                by_cause[cause][subject.name] = samples
+        diagnostics = [
+            Diagnostic(
+                cause.code,
+                cause.message.replace("{functions}", counted(len(functions), "function")),
+                cause.remedy,
+                functions.total(),
+                tuple(name for name, _ in functions.most_common(FUNCTIONS_NAMED)),
+            )
+            for cause, functions in by_cause.items()
+        ]
+        diagnostics.sort(key=lambda diagnostic: (-diagnostic.samples, diagnostic.code))
+        matching = self._matching
+        return (*diagnostics, *self._caveats(), *matching.profile.warnings, *matching.program.warnings)
+
+    def _costs_of(self, subject: Subject) -> Counter[Cause]:
+        blamed = self._totals.blamed(subject)
+        costs: Counter[Cause] = Counter()
+        if subject.rename:
+            costs[_CAUSE_OF_RENAME[subject.rename]] = blamed[tracker.RENAMED]
+        elif subject.is_missing:
+            costs[self._cause_of_absence(subject)] = blamed[tracker.GONE]
+        elif self._totals.drift_has_samples[subject.row]:
+            checksum = (
+                codes.HASH_CHANGED if self._matching.profile.keys.are_counters else codes.PROBE_CHECKSUM
+            )
+            cause = checksum if subject.checksum_changed else codes.SOURCE_DRIFT
+            costs[cause] = sum(blamed[tracker.GONE : tracker.RENAMED])
+        if subject.gap and blamed[tracker.NO_DEBUG_INFO]:
+            message = "{functions} cannot be judged: " + subject.gap.cause
+            costs[Cause(subject.gap.code, message, subject.gap.remedy)] = blamed[tracker.NO_DEBUG_INFO]
+        if blamed[tracker.NO_CODE]:
+            costs[codes.NO_CODE] = blamed[tracker.NO_CODE]
+        return costs
+
+    def _cause_of_absence(self, subject: Subject) -> Cause:
+        if subject.name in self._matching.program.imports:
+            return codes.MISSING_LIBRARY
+        return codes.WRONG_PROGRAM if self._is_wrong_program else codes.MISSING
+
+    def _recognise_absolute_lines(self, samples: Tally) -> None:
+        affected = [subject for subject in self._costs if subject.definitions and not subject.rename]
+        own_samples = {subject: self._totals.samples(subject).total for subject in self._costs}
+        elsewhere = sum(own_samples.values()) - sum(own_samples[subject] for subject in affected)
+        needed = ABSOLUTE_LINES_SHARE * (samples.total - elsewhere)
+        if sum(own_samples[subject] for subject in affected) < needed:
+            return
+        absolute = [subject for subject in affected if self._reads_better_as_absolute(subject)]
+        if sum(own_samples[subject] for subject in absolute) >= needed:
+            for subject in absolute:
+                self._costs[subject] = Counter({codes.ABSOLUTE_LINES: self._costs[subject].total()})
+
+    def _reads_better_as_absolute(self, subject: Subject) -> bool:
+        outlines = self._matching.outlines
+        profiled, code = outlines.of_profile(subject).lines, outlines.of_program(subject).lines
+        start = subject.start_lines[0]
+        if not profiled or not code or min(profiled) < start or max(profiled) > start + max(code) + 1:
+            return False
+        return sum(line - start in code for line in profiled) > sum(offset in code for offset in profiled)
+
+    def _caveats(self) -> list[Diagnostic]:
+        """What makes the figure less exact than it looks."""
+        caveats = []
+        targets = self._matching.program.targets
+        is_nvidia = bool(targets) and all(devices.is_nvidia(target.architecture) for target in targets)
+        is_mostly_lost = self._samples.matched < HOST_PROFILE_SHARE * self._samples.total
+        if is_mostly_lost and any(target.has_device_code for target in targets):
+            message = "the targets also hold GPU code, and only the host's was checked"
+            caveats.append(Diagnostic("device-code-not-read", message, devices.CHOOSE_DEVICE))
+        if self._totals.samples_matched_by_line_alone and is_nvidia:
+            gap = devices.NO_DISCRIMINATORS
+            caveats.append(Diagnostic(gap.code, gap.cause, gap.remedy))
+        elif self._totals.samples_matched_by_line_alone:
+            caveats.append(
+                Diagnostic(
+                    "no-discriminators",
+                    "the profile has discriminators, but some code has none and was matched by line alone",
+                    "build with `-fdebug-info-for-profiling` (Clang) for an exact check",
+                )
+            )
+        if estimated := [s.name for s in self._totals.in_scope if s.traits & ESTIMATED_START]:
+            caveats.append(
+                Diagnostic(
+                    "approximate",
+                    f"the result is approximate for {counted(len(estimated), 'function')}: "
+                    "the debug information has their lines, but not where they start",
+                    devices.DIRECTIVES_ONLY.remedy
+                    if is_nvidia
+                    else f"build with {Compiler.CLANG.debug_flags} for an exact check",
+                    functions=tuple(estimated[:FUNCTIONS_NAMED]),
+                )
+            )
+        return caveats

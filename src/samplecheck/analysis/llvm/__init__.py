@@ -1,0 +1,1 @@
+"""What LLVM's own profile loader would count, for `--rules llvm`."""

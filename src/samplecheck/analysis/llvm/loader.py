@@ -1,0 +1,137 @@
+"""How LLVM's sample profile loader looks instructions up and counts coverage, with its inlining off."""
+
+from functools import cached_property
+
+from samplecheck.analysis.llvm.flattening import copy_records, profile_like
+from samplecheck.model.cfg import Cfg, Instruction, Role
+from samplecheck.model.code import Frame
+from samplecheck.model.ir import IrFunction, IrModule
+from samplecheck.model.location import (
+    FLOW_SENSITIVE_BASE_MASK,
+    OFFSET_MASK,
+    base_discriminator,
+    is_probe_discriminator,
+    line_offset,
+    pack,
+    probe_base,
+)
+from samplecheck.model.names import name_hash
+from samplecheck.model.profile import Keys, Profile, unsigned
+from samplecheck.model.summary import COLD_CUTOFF, HOT_CUTOFF, cold_threshold, hot_threshold
+from samplecheck.model.tables import ABSENT, Groups
+
+_UNIQUE_SUFFIX = ".__uniq."
+# A call that the profile has as inlined weighs 0 and uses no record.
+_INLINED_CALL = -2
+
+
+class Loader:
+    def __init__(self, profile: Profile) -> None:
+        self._original = profile
+        self.profile = profile = _with_base_keys(profile) if profile.keys is Keys.FLOW_SENSITIVE else profile
+        self.records = Groups(profile.record_instance, len(profile.instance_name))
+        self._children = Groups(profile.instance_parent, len(profile.instance_name))
+        self._call_sites = set(zip(profile.instance_parent, profile.instance_site, strict=True))
+        # Only extbinary says whether its names have the suffix; LLVM assumes that other formats' do.
+        keeps_unique = profile.format != "extbinary" or any(_UNIQUE_SUFFIX in n for n in profile.names.texts)
+        self._suffixes = (".llvm.", ".part.") if keeps_unique else (".llvm.", ".part.", _UNIQUE_SUFFIX)
+
+    def instance_of(self, function: IrFunction) -> int:
+        """The top-level instance that LLVM applies to the function, or `ABSENT`."""
+        name = self._name(function.symbol, function.suffix_policy)
+        instance = ABSENT if name == ABSENT else self.profile.find_top_level(name)
+        applies = instance != ABSENT and self.profile.instance_total[instance] != 0 and function.line != 0
+        return instance if applies else ABSENT
+
+    def used_records(self, instance: int, cfg: Cfg) -> set[int]:
+        found = {self._look_up(instance, one) for block in cfg.blocks for one in block.instructions}
+        return found - {ABSENT, _INLINED_CALL}
+
+    def block_weights(self, instance: int, cfg: Cfg) -> list[int | None]:
+        """The largest count among each block's instructions; None where none has one."""
+        counts = self.profile.record_count
+        weights: list[int | None] = []
+        for block in cfg.blocks:
+            found = {self._look_up(instance, one) for one in block.instructions} - {ABSENT}
+            weights.append(
+                max((0 if r == _INLINED_CALL else unsigned(counts[r]) for r in found), default=None)
+            )
+        return weights
+
+    def counted_records(self, instance: int, module: IrModule) -> list[int]:
+        """The instance's own records and those of its hot inlinees."""
+        records: list[int] = []
+        pending = [instance]
+        while pending:
+            instance = pending.pop()
+            records.extend(self.records.rows(instance))
+            pending.extend(child for child in self._children.rows(instance) if self._is_hot(child, module))
+        return records
+
+    def _is_hot(self, inlinee: int, module: IrModule) -> bool:
+        total = unsigned(self.profile.instance_total[inlinee])
+        if self._original.symbols:
+            return total > module.count_thresholds.get(COLD_CUTOFF, self._cold_threshold)
+        # With a threshold of 0, LLVM 19 calls a total of 0 hot. LLVM 22 does not.
+        return total > 0 and total >= module.count_thresholds.get(HOT_CUTOFF, self._hot_threshold)
+
+    @cached_property
+    def _hot_threshold(self) -> int:
+        return hot_threshold(self._original)
+
+    @cached_property
+    def _cold_threshold(self) -> int:
+        return cold_threshold(self._original)
+
+    def _look_up(self, instance: int, instruction: Instruction) -> int:
+        stack, role, callee = instruction
+        if role is Role.SKIPPED:
+            return ABSENT
+        for depth in range(1, len(stack)):
+            instance = self._inlinee(instance, self._key(stack[depth - 1]), stack[depth].function)
+            if instance == ABSENT:
+                return ABSENT
+        key = self._key(stack[-1])
+        if role is Role.OPAQUE_CALL and (instance, key) in self._call_sites:
+            return _INLINED_CALL
+        if callee and self._inlinee(instance, key, callee) != ABSENT:
+            return _INLINED_CALL
+        return self.profile.find_record(instance, key)
+
+    def _inlinee(self, caller: int, site: int, callee: str) -> int:
+        name = self._name(callee, "selected")
+        return ABSENT if name == ABSENT else self.profile.find_instance(caller, site, name)
+
+    def _key(self, frame: Frame) -> int:
+        discriminator = frame.discriminator
+        if self.profile.keys is not Keys.FLOW_SENSITIVE:
+            decode = probe_base if is_probe_discriminator(discriminator) else base_discriminator
+            discriminator = decode(discriminator)
+        return pack(line_offset(frame.line, frame.start_line), discriminator)
+
+    def _name(self, symbol: str, policy: str) -> int:
+        if policy == "selected":
+            for suffix in self._suffixes:
+                stem, found, rest = symbol.rpartition(suffix)
+                if found and "." not in rest:
+                    symbol = stem
+        elif policy != "none":
+            symbol = symbol.partition(".")[0]
+        return self.profile.names.find(str(name_hash(symbol)) if self.profile.hashed_names else symbol)
+
+
+def _with_base_keys(profile: Profile) -> Profile:
+    """Before the machine passes, LLVM drops their bits from a flow-sensitive profile's keys."""
+    mask = pack(OFFSET_MASK, FLOW_SENSITIVE_BASE_MASK)
+    masked = profile_like(profile)
+    rows = {ABSENT: ABSENT}
+    for row, parent in enumerate(profile.instance_parent):
+        rows[row] = masked.add_instance(
+            rows[parent],
+            profile.instance_site[row] & mask,
+            profile.instance_name[row],
+            profile.instance_total[row],
+            profile.instance_head[row],
+        )
+    copy_records(profile, masked, rows, mask)
+    return masked

@@ -1,0 +1,176 @@
+"""`--rules llvm`: the counts of LLVM's own coverage check, in place of the matcher's.
+
+LLVM says only whether a record was applied, so each function's status still comes from the matcher.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+
+from samplecheck.analysis.findings import assess as findings
+from samplecheck.analysis.findings import codes
+from samplecheck.analysis.findings.causes import FUNCTIONS_NAMED
+from samplecheck.analysis.llvm.flattening import flatten
+from samplecheck.analysis.llvm.loader import Loader
+from samplecheck.analysis.matching.matcher import Matching
+from samplecheck.errors import SamplecheckError
+from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.profile import Keys, Profile, unsigned
+from samplecheck.model.program import Program
+from samplecheck.model.results import Applied, Findings, FunctionResult, LlvmCounts, Outcome, Tally
+from samplecheck.model.tables import ABSENT
+from samplecheck.model.text import counted
+
+NOT_APPLIED = codes.Cause(
+    "llvm-not-applied",
+    "LLVM's loader does not apply some records of {functions}; it leaves some out of a fresh profile too",
+    "check without `--rules llvm` to tell drift from what LLVM never applies",
+)
+
+
+def require_countable(profile: Profile, program: Program) -> None:
+    if profile.keys.are_counters:
+        raise SamplecheckError(
+            "--rules llvm counts the records of a sample profile, and this is an instrumentation profile",
+            remedy="leave out --rules llvm",
+            path=profile.path,
+        )
+    modules = {module.path for module in program.ir_modules}
+    for target in program.targets:
+        if target.path not in modules:
+            raise SamplecheckError(
+                "--rules llvm counts instructions of LLVM IR, and this target is not IR",
+                remedy="pass the IR (`clang -emit-llvm`), or leave out --rules llvm",
+                path=target.path,
+            )
+    if profile.keys is Keys.PROBES:
+        raise SamplecheckError(
+            "--rules llvm counts records by line, and this profile is keyed by pseudo-probes",
+            remedy="leave out --rules llvm",
+            path=profile.path,
+        )
+
+
+def assess(matching: Matching, left_out: frozenset[str] = frozenset()) -> Findings:
+    """The records of the functions that `left_out` names count nowhere."""
+    ledger = _Ledger(matching)
+    functions = [ledger.recount(function) for function in findings.assess(matching, left_out).functions]
+    functions.sort(key=lambda f: (-f.lost_samples, -f.samples.total, f.name))
+    gaps = {subject.name for subject in matching.subjects.every if subject.gap}
+    return Findings(
+        samples=_sum(function.samples for function in functions),
+        records=_sum(function.records for function in functions),
+        samples_without_debug_info=sum(f.samples.unjudged for f in functions if f.name in gaps),
+        functions=tuple(functions),
+        diagnostics=(*_causes(functions), *matching.profile.warnings, *matching.program.warnings),
+    )
+
+
+class _Ledger:
+    """LLVM's counts and each record's outcome, by the top-level function that holds them."""
+
+    def __init__(self, matching: Matching) -> None:
+        self._matching = matching
+        modules = matching.program.ir_modules
+        # Without its own inlining, the loader applies an inlinee only to code that is inlined already.
+        keeps_nesting = any(module.has_inlined_code for module in modules) and not len(
+            matching.profile.contexts
+        )
+        self._loader = Loader(matching.profile if keeps_nesting else flatten(matching.profile))
+        self._profile = self._loader.profile
+
+        self._counts: dict[str, list[LlvmCounts]] = defaultdict(list)
+        self._outcomes: dict[int, Outcome] = {}
+        for module in modules:
+            for function in module.functions:
+                instance = self._loader.instance_of(function)
+                cfg = None if instance == ABSENT else function.body.cfg()
+                if cfg is None:
+                    continue
+                used = self._loader.used_records(instance, cfg)
+                available = self._loader.counted_records(instance, module)
+                applied = used.intersection(available)
+                records = Applied(len(applied), len(available))
+                # LLVM adds the samples of cold inlinees to what it used, but not to what is available.
+                samples = Applied(self._samples(used), self._samples(available))
+                self._counts[self._name(instance)].append(
+                    LlvmCounts(
+                        module.path, function.symbol, function.file.path, function.line, records, samples
+                    )
+                )
+                # With several definitions, a record is matched if any of them uses it.
+                for record in available:
+                    if self._outcomes.get(record) is not Outcome.MATCHED:
+                        self._outcomes[record] = Outcome.MATCHED if record in applied else Outcome.MISSING
+
+        self._sample_tallies: dict[str, Counter[str]] = defaultdict(Counter)
+        self._record_tallies: dict[str, Counter[str]] = defaultdict(Counter)
+        self._tally_records()
+
+    def recount(self, function: FunctionResult) -> FunctionResult:
+        samples = Tally(**self._sample_tallies[function.name])
+        cause = _cause(bool(self._counts[function.name])).code if samples.lost else None
+        return replace(
+            function,
+            samples=samples,
+            records=Tally(**self._record_tallies[function.name]),
+            lost_samples=samples.lost,
+            cause=cause,
+            explanation=None,
+            llvm=tuple(self._counts[function.name]),
+        )
+
+    def _tally_records(self) -> None:
+        profile = self._profile
+        roots: list[int] = []
+        for instance, parent in enumerate(profile.instance_parent):
+            roots.append(instance if parent == ABSENT else roots[parent])
+        for record, instance in enumerate(profile.record_instance):
+            root = roots[instance]
+            subject = self._matching.subjects.of_name(profile.instance_name[root])
+            outcome = self._outcomes.get(record)
+            if outcome is None:
+                # LLVM is silent about a function that is gone, which must not pass for a match.
+                is_gone = (subject.is_missing or subject.rename) and subject.name not in self._counts
+                outcome = Outcome.MISSING if is_gone else Outcome.UNJUDGED
+            self._sample_tallies[subject.name][outcome] += unsigned(profile.record_count[record])
+            self._record_tallies[subject.name][outcome] += 1
+
+    def _name(self, instance: int) -> str:
+        return self._matching.subjects.of_name(self._profile.instance_name[instance]).name
+
+    def _samples(self, records: Iterable[int]) -> int:
+        return sum(unsigned(self._profile.record_count[record]) for record in records)
+
+
+def _sum(tallies: Iterable[Tally]) -> Tally:
+    matched = missing = unjudged = 0
+    for tally in tallies:
+        matched, missing, unjudged = (
+            matched + tally.matched,
+            missing + tally.missing,
+            unjudged + tally.unjudged,
+        )
+    return Tally(matched=matched, missing=missing, unjudged=unjudged)
+
+
+def _cause(is_defined: bool) -> codes.Cause:
+    return NOT_APPLIED if is_defined else codes.MISSING
+
+
+def _causes(functions: list[FunctionResult]) -> list[Diagnostic]:
+    by_cause: dict[codes.Cause, list[FunctionResult]] = defaultdict(list)
+    for function in functions:
+        if function.lost_samples:
+            by_cause[_cause(bool(function.llvm))].append(function)
+    diagnostics = [
+        Diagnostic(
+            cause.code,
+            cause.message.replace("{functions}", counted(len(losers), "function")),
+            cause.remedy,
+            sum(function.lost_samples for function in losers),
+            tuple(function.name for function in losers[:FUNCTIONS_NAMED]),
+        )
+        for cause, losers in by_cause.items()
+    ]
+    return sorted(diagnostics, key=lambda diagnostic: -diagnostic.samples)

@@ -1,0 +1,217 @@
+"""Finds the program's function for each name in the profile, as the compiler would."""
+
+import re
+from collections.abc import Hashable, Iterator
+from functools import cached_property
+
+from samplecheck.analysis.matching.subjects import Rename, Subject, Subjects
+from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.names import (
+    STRUCTOR_VARIANT,
+    are_instances_of_one_template,
+    base_name,
+    is_mangled,
+    name_hash,
+    source_name,
+    without_unique_suffix,
+)
+from samplecheck.model.profile import Keys, Profile
+from samplecheck.model.program import GCC_DISCRIMINATORS, Program
+from samplecheck.model.remapping import Remapping
+from samplecheck.model.tables import ABSENT, Groups
+from samplecheck.model.targets import Gap
+
+FOLDED = Gap(
+    "folded-functions",
+    "they share their code with another function, and the debug information describes only that one",
+    "check a build without identical code folding (`--icf=none`, and `-fno-ipa-icf` for GCC), or the LLVM IR",
+)
+AMBIGUOUS = Gap(
+    "ambiguous-local-functions",
+    "they are local and were inlined everywhere, and GCC's debug information gives many such the same name",
+    "check a build with `-fno-inline`, in which each has a symbol",
+)
+MAX_NAMESAKES = 8
+
+# `static`, an anonymous namespace, or something declared inside a function.
+_LOCAL_MANGLING = re.compile(r"_Z.*(L\d|_GLOBAL__N|Z.*E)")
+
+
+class Binder:
+    def __init__(self, profile: Profile, program: Program, remapping: Remapping | None) -> None:
+        self._profile = profile
+        self.program = program
+        self._remapping = remapping
+        self._functions = Groups(program.function_name, len(program.names))
+        # Folded functions that have only the lines of the function that they were folded into.
+        self._borrowers: set[Subject] = set()
+        if remapping and profile.hashed_names:
+            profile.warnings.append(
+                Diagnostic(
+                    "remapping-ignored",
+                    f"{remapping.path} has no effect, here or in Clang: the profile's names are MD5 hashes",
+                    "write the profile without `--use-md5`",
+                )
+            )
+
+    def bind(self) -> Subjects:
+        by_name: dict[str, Subject] = {}
+        rows: list[int] = []
+        special = {*self.program.gaps, *self.program.own_symbols, *self.program.shared_symbols}
+        for written in self._profile.names.texts:
+            definitions = self._plain_definitions(written, special)
+            name, found = (written, []) if definitions else self._look_up(written)
+            subject = by_name.get(name)
+            if subject is None:
+                subject = by_name[name] = Subject(len(by_name), name)
+                if definitions:
+                    subject.define(self.program, definitions)
+                else:
+                    self._attach(subject, found)
+            rows.append(subject.row)
+        return Subjects(list(by_name.values()), rows, self._profile.instance_name)
+
+    def judgeable(self, suspects: list[Subject]) -> list[Subject]:
+        """Those that can be aligned. Borrowed lines that do not fit throughout prove nothing, so they go."""
+        for subject in self._borrowers.intersection(suspects):
+            subject.definitions = []
+        return [subject for subject in suspects if subject.definitions and subject.gap in (None, FOLDED)]
+
+    def definitions(self, name: str) -> list[int]:
+        row = self.program.names.find(name)
+        return [] if row == ABSENT else list(self._functions.rows(row))
+
+    def adopt(self, subject: Subject, successor: str, rename: Rename) -> None:
+        subject.rename = rename
+        subject.define(self.program, self.definitions(successor))
+
+    def _plain_definitions(self, written: str, special: set[str]) -> list[int]:
+        """Nearly every name is simply that of a function, and needs none of the rules below."""
+        is_plain = "." not in written and written not in special and not self._profile.hashed_names
+        return self.definitions(written) if is_plain else []
+
+    def _look_up(self, written: str) -> tuple[str, list[str]]:
+        """The name to report a profile's name under, and the names to look for in the program."""
+        if self._profile.hashed_names:
+            name = self._unhashed.get(written, written)
+            return name, [name] if self._is_known(name) else self._shortened.get(name, [name])
+        # GCC cuts the suffixes off the names in a profile. LLVM cuts them only off its own.
+        source = source_name(written)
+        if source != written and (self._profile.keys is Keys.GCOV or self._is_from_gcc(source)):
+            return source, [source]
+        if self._is_known(written):
+            return written, [written]
+        found = self._shortened.get(written)
+        if not found and self._remapping:
+            found = self._remapped.get(self._remapping.canonical(written))
+            if found and not any(map(self._is_known, found)):
+                return found[0], found  # an import has no function by which to find its new name
+        return written, found or [written]
+
+    def _is_known(self, name: str) -> bool:
+        program = self.program
+        return (
+            bool(self.definitions(name))
+            or name in program.gaps
+            or name in program.own_symbols
+            or name in program.shared_symbols
+        )
+
+    def _is_from_gcc(self, name: str) -> bool:
+        program = self.program
+        functions = self.definitions(name) or program.own_symbols.get(name, [])
+        return any(program.function_traits[function] & GCC_DISCRIMINATORS for function in functions)
+
+    def _name(self, function: int) -> str:
+        return self.program.names.texts[self.program.function_name[function]]
+
+    def _every_name(self) -> Iterator[str]:
+        program = self.program
+        tables = (program.gaps, program.own_symbols, program.shared_symbols, sorted(program.imports))
+        yield from dict.fromkeys(name for table in (program.names.texts, *tables) for name in table)
+
+    @cached_property
+    def _shortened(self) -> dict[str, list[str]]:
+        """The program's names that have a suffix, by what LLVM looks up in this profile."""
+        profile = self._profile
+        if profile.keys.are_counters:
+            return {}  # a dot in their names is that of a file
+        # Only an extbinary profile can tell LLVM that none of its names has a unique suffix.
+        drops_unique = profile.format == "extbinary" and all(
+            name == without_unique_suffix(name) for name in profile.names.texts
+        )
+        index: dict[str, list[str]] = {}
+        for row in self.program.function_name:
+            name = self.program.names.texts[row]
+            if "." in name and not _is_outlined(name):
+                if name != without_unique_suffix(name) and not drops_unique:
+                    short = source_name(name)
+                else:
+                    short = name.partition(".")[0]
+                index.setdefault(short, []).append(name)
+        return index
+
+    @cached_property
+    def _unhashed(self) -> dict[str, str]:
+        return {str(name_hash(name)): name for name in (*self._every_name(), *self._shortened)}
+
+    @cached_property
+    def _remapped(self) -> dict[Hashable, list[str]]:
+        """LLVM remaps only the names that the profile does not have as they are."""
+        assert self._remapping
+        profile = self._profile
+        profiled = {profile.names.texts[row] for row in profile.instance_name}
+        index: dict[Hashable, list[str]] = {}
+        for name in self._every_name():
+            if name not in profiled and (self._is_known(name) or name in self.program.imports):
+                index.setdefault(self._remapping.canonical(name), []).append(name)
+        return index
+
+    @cached_property
+    def _inlined_locals(self) -> dict[str, list[int]]:
+        """GCC's functions that have neither a linkage name nor a symbol, by their base name."""
+        program = self.program
+        outlined = set(program.body_function)
+        index: dict[str, list[int]] = {}
+        for function, traits in enumerate(program.function_traits):
+            if traits & GCC_DISCRIMINATORS and function not in outlined:
+                name = self._name(function)
+                if not is_mangled(name):
+                    index.setdefault(base_name(name), []).append(function)
+        return index
+
+    def _attach(self, subject: Subject, names: list[str]) -> None:
+        program = self.program
+        own: list[int] = []
+        folded_into: list[int] = []
+        for name in names:
+            subject.gap = subject.gap or program.gaps.get(name)
+            own += self.definitions(name)
+            own += (f for f in program.own_symbols.get(name, ()) if not _is_outlined(self._name(f)))
+            for function in program.shared_symbols.get(name, ()):
+                (own if _is_same_source(name, self._name(function)) else folded_into).append(function)
+        if folded_into:
+            subject.gap = FOLDED
+            if not own:
+                own = folded_into
+                self._borrowers.add(subject)
+        if not own and not subject.gap and self._inlined_locals and _LOCAL_MANGLING.match(names[0]):
+            own = self._inlined_locals.get(base_name(names[0]), [])
+            if len(own) > MAX_NAMESAKES:
+                own, subject.gap = [], AMBIGUOUS
+        subject.define(self.program, list(dict.fromkeys(own)))
+
+
+def _is_outlined(name: str) -> bool:
+    """LLVM describes code that it takes out of a function as a function with other line offsets."""
+    return any(suffix in name for suffix in (".cold.", ".omp_outlined", ".resolver"))
+
+
+def _is_same_source(symbol: str, described: str) -> bool:
+    """Whether a function that has the code of `symbol` was compiled from the same lines."""
+    described = source_name(described)
+    if not is_mangled(described):
+        # GCC gives local C++ functions no linkage name.
+        return base_name(symbol) == base_name(described)
+    variants = {STRUCTOR_VARIANT.sub(r"\1", name) for name in (symbol, described)}
+    return len(variants) == 1 or are_instances_of_one_template(symbol, described)

@@ -1,0 +1,64 @@
+"""One name for each callee, whichever alias, clone or variant a profile or a program happens to name."""
+
+import re
+
+from samplecheck.analysis.matching.subjects import Subject, Subjects
+from samplecheck.model.names import STRUCTOR_VARIANT, source_name
+from samplecheck.model.program import Program
+
+# A jump into another part of the same function looks like a call to a profiler.
+_FUNCTION_PART = re.compile(r"\.(cold|part|__part|eh)\b")
+# Calls that optimisers add, drop and exchange for each other.
+_LIBRARY_CALL = re.compile(
+    r"""__\w+ | _Unwind_\w+ | _Z(nw|na|dl|da)\w+ | OUTLINED_FUNCTION_\d+
+    | mem(cpy|pcpy|move|set|cmp|chr) | bcmp | bzero | (m|c|re)alloc | free
+    | st[rp]n?(cpy|cat|len|cmp|chr|rchr|str|dup) | f?puts | f?putc | putchar | fwrite | (f|s|sn)?printf
+    | (sqrt|cbrt|pow|exp|exp2|exp10|log|ldexp|sin|cos|sincos)[fl]?
+    | (floor|ceil|round|trunc|rint|fmod|fmin|fmax)[fl]?""",
+    re.VERBOSE,
+)
+
+
+class CalleeNames:
+    """Each method returns an empty name for a callee that says nothing about the source."""
+
+    def __init__(self, program: Program, subjects: Subjects) -> None:
+        self._program = program
+        self._subjects = subjects
+        self._common: dict[str, str] = {}
+        self._spelled: dict[str, str] = {}
+        # The profile's callees that the program does not know at all.
+        self.strangers: dict[str, Subject] = {}
+
+    def of_program(self, name: str) -> str:
+        common = self._common.get(name)
+        if common is None:
+            source = source_name(name)
+            common = self._program.aliases.get(source, [source])[0]
+            if _LIBRARY_CALL.fullmatch(source):
+                common = ""
+            elif common.startswith("_Z"):
+                common = STRUCTOR_VARIANT.sub(r"\1", common)
+            self._common[name] = common
+            self._spelled.setdefault(common, source)
+        return common
+
+    def of_profile(self, name: int) -> str:
+        return self.of_subject(self._subjects.of_name(name))
+
+    def of_subject(self, subject: Subject) -> str:
+        """A renamed function goes by its new name."""
+        program = self._program
+        if subject.definitions:
+            return self.of_program(program.names.texts[program.function_name[subject.definitions[0]]])
+        common = self.of_program(subject.name)
+        if subject.is_missing and subject.name not in program.imports:
+            self.strangers[common] = subject
+        return common
+
+    def of_target(self, name: int, written: str) -> str:
+        return "" if "." in written and _FUNCTION_PART.search(written) else self.of_profile(name)
+
+    def linkage_name(self, common: str) -> str:
+        """A real name of the callee, for messages."""
+        return self._spelled[common]

@@ -1,0 +1,98 @@
+"""Instrumentation profiles, whose counters mean something only under the same name and hash.
+
+There is nothing to align. A record's offset says which of its function's hashes it belongs to.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator
+
+from samplecheck.analysis.matching.binding import Binder
+from samplecheck.analysis.matching.subjects import REWRITTEN, Rename, Subject, Subjects
+from samplecheck.model.coverage import portable_hash
+from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.names import are_instances_of_one_template, base_name, without_file
+from samplecheck.model.profile import Profile, unsigned
+from samplecheck.model.program import Program
+from samplecheck.model.tables import Groups
+from samplecheck.model.text import counted
+
+
+class Counters:
+    def __init__(self, profile: Profile, program: Program, subjects: Subjects) -> None:
+        self._profile = profile
+        self._program = program
+        self._subjects = subjects
+        self._instances = Groups(profile.instance_name, len(profile.names))
+        self._records = Groups(profile.record_instance, len(profile.instance_name))
+
+    def compare_hashes(self) -> None:
+        """Mark as rewritten each version of a function that the program no longer has."""
+        profile, program = self._profile, self._program
+        across_versions = 0
+        for instance, name in enumerate(profile.instance_name):
+            subject = self._subjects.of_name(name)
+            hash = unsigned(profile.instance_checksum[instance])
+            subject.checksums.add(portable_hash(hash))
+            if not subject.definitions:
+                continue
+            hashes = program.instrumentation.hashes[self._name(subject.definitions[0])]
+            if any(self._fits(instance, own, needed) for own, needed in hashes.items()):
+                across_versions += hash not in hashes
+            else:
+                subject.checksum_changed = True
+                subject.moves[profile.instance_site[instance]] = REWRITTEN
+        if across_versions:
+            profile.warnings.append(
+                Diagnostic(
+                    "hash-format-changed",
+                    f"the hashes of {counted(across_versions, 'function')} differ only in the bits that "
+                    "Clang 22 dropped: the code is the same, but LLVM's tools may ignore their counts",
+                    "collect the profile with the version of Clang that uses it",
+                )
+            )
+
+    def find_renames(self, binder: Binder) -> None:
+        """A missing function's successor is the only new one with its hash and, if need be, its name."""
+        missing = [subject for subject in self._subjects.every if subject.is_missing]
+        if not missing:
+            return
+        claimed = {self._name(row) for subject in self._subjects.every for row in subject.definitions}
+        newcomers = {n: h for n, h in self._program.instrumentation.hashes.items() if n not in claimed}
+
+        def pair(subjects: list[Subject], key: Callable[[str], Hashable], rename: Rename) -> None:
+            sides: defaultdict[Hashable, tuple[list[Subject], list[str]]] = defaultdict(lambda: ([], []))
+            for subject in subjects:
+                for hash in subject.checksums if subject.is_missing else ():
+                    sides[hash, key(subject.name)][0].append(subject)
+            wanted = {hash for subject in subjects for hash in subject.checksums}
+            for name, hashes in newcomers.items():
+                for hash in wanted.intersection(map(portable_hash, hashes)):
+                    sides[hash, key(name)][1].append(name)
+            for old, new in sides.values():
+                is_free = len(old) == len(new) == 1 and old[0].is_missing and new[0] in newcomers
+                if is_free and not are_instances_of_one_template(*map(without_file, (old[0].name, new[0]))):
+                    binder.adopt(old[0], new[0], rename)
+                    del newcomers[new[0]]
+
+        pair(missing, without_file, Rename.FILE)
+        pair(missing, lambda name: base_name(without_file(name)), Rename.SIGNATURE)
+        # All functions without a branch have one of a few hashes.
+        pair([s for s in missing if self._has_branches(s)], lambda name: "", Rename.NAME)
+
+    def fitting(self, name: int, hash: int, needed: int) -> Iterator[list[int]]:
+        """The lists of counts under a row of the profile's names that fit a function."""
+        counts = self._profile.record_count
+        for instance in self._instances.rows(name):
+            if self._fits(instance, hash, needed):
+                yield [unsigned(counts[record]) for record in self._records.rows(instance)]
+
+    def _fits(self, instance: int, hash: int, needed: int) -> bool:
+        profiled = unsigned(self._profile.instance_checksum[instance])
+        return portable_hash(profiled) == portable_hash(hash) and len(self._records.rows(instance)) >= needed
+
+    def _has_branches(self, subject: Subject) -> bool:
+        instances = self._instances.rows(self._profile.names.find(subject.name))
+        return any(len(self._records.rows(instance)) > 1 for instance in instances)
+
+    def _name(self, function: int) -> str:
+        return self._program.names.texts[self._program.function_name[function]]

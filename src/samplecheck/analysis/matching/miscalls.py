@@ -1,0 +1,41 @@
+"""Finds the lines that are still in place but now call something else."""
+
+from samplecheck.analysis.matching.outlines import Outline
+from samplecheck.analysis.matching.subjects import Miscall
+
+
+def find_miscalls(profiled: Outline, code: Outline, moves: dict[int, int], itself: str) -> dict[int, Miscall]:
+    """A call that is merely absent proves nothing: optimisers merge calls and inline them to nothing."""
+    called_at = code.offsets_by_callee()
+    miscalls: dict[int, Miscall] = {}
+    for offset, line in profiled.lines.items():
+        now = code.lines.get(offset)
+        if offset in moves or now is None or not line.callees or not now.callees or now.calls_indirectly:
+            continue
+        # A part that was split off the function has its name, and took the line's calls along.
+        if any(callee in now.callees for callee in (itself, *line.callees)):
+            continue
+        newcomers = [
+            other
+            for callee in line.callees
+            for other in called_at.get(callee, [])
+            if other not in profiled.lines or callee not in profiled.lines[other].callees
+        ]
+        moved_to = min(newcomers, key=lambda other: abs(other - offset)) if newcomers else None
+        # Of two inlined calls on one line, each build may keep the code of only one.
+        if moved_to is not None or any(line.callees.values()) or any(now.callees.values()):
+            miscalls[offset] = Miscall(sorted(line.callees), sorted(now.callees), moved_to)
+    return miscalls
+
+
+def calls_traded_places(profiled: Outline, code: Outline, moves: dict[int, int], itself: str) -> bool:
+    """Whether these moves are only calls that swapped lines, which is better told as a wrong callee."""
+    landed = {offset: lines for offset, lines in moves.items() if offset + lines in code.lines}
+    if not landed:
+        return False
+    last = max(profiled.lines)
+    goes_both_ways = min(landed.values()) < 0 < max(landed.values())
+    ends_in_place = last not in landed and last in code.lines
+    return (goes_both_ways or ends_in_place) and landed.keys() <= find_miscalls(
+        profiled, code, {}, itself
+    ).keys()

@@ -1,0 +1,102 @@
+"""What drift does to the compiler's picture of the functions that lose most."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from itertools import islice
+
+from samplecheck.analysis.matching.matcher import Matching
+from samplecheck.analysis.matching.subjects import Subject
+from samplecheck.analysis.weights.blocks import Method, Weighing, weigh
+from samplecheck.analysis.weights.bodies import Code, hottest_inlined_copy, own_code
+from samplecheck.analysis.weights.copies import Reading
+from samplecheck.analysis.weights.counts import Counts
+from samplecheck.analysis.weights.index import Index
+from samplecheck.model.results import ColdBlock, Findings, Flip, Harm, Status
+from samplecheck.model.summary import hot_threshold
+
+FUNCTIONS = 10
+MAX_BLOCKS = 5_000
+
+_COLD_DIVISOR = 10
+# A branch flips if the way that it takes at least this often now seems to be taken at most 1 minus that.
+_CLEAR_BIAS = Fraction(3, 5)
+
+
+def with_harm(findings: Findings, matching: Matching) -> Findings:
+    changed = (
+        f for f in findings.functions if f.lost_samples and f.status in (Status.DRIFTED, Status.RENAMED)
+    )
+    names = {function.name for function in islice(changed, FUNCTIONS)}
+    if not names or not matching.profile.keys.are_lines:
+        return findings
+    finder = _HarmFinder(matching)
+    harms = {s.name: finder.harm(s) for s in matching.subjects.every if s.name in names}
+    functions = (replace(f, harm=harms[f.name]) if f.name in names else f for f in findings.functions)
+    return replace(findings, functions=tuple(functions))
+
+
+class _HarmFinder:
+    def __init__(self, matching: Matching) -> None:
+        self._index = Index(matching)
+        self._undone = Counts(Reading(self._index, lambda subject: True), pooled=True)
+        self._hot = max(hot_threshold(matching.profile), 1)
+
+    def harm(self, subject: Subject) -> Harm | None:
+        """Other functions' drift is undone on both sides, so that each answers for its own.
+
+        None where the function has no code that can be weighed.
+        """
+        index = self._index
+        code = next(own_code(index, subject), None) or hottest_inlined_copy(index, subject)
+        code = code and code.without_host()
+        if code is None or len(code.cfg.blocks) > MAX_BLOCKS:
+            return None
+        as_read = Counts(Reading(index, lambda other: other is not subject), pooled=True)
+        right, read = (weigh(code.cfg, code.host, counts, Method()) for counts in (self._undone, as_read))
+        blocks = code.blocks()
+        if not any(right.blocks[block] for block in blocks):
+            return None
+        return Harm(
+            misplaced=_misplaced([right.blocks[b] for b in blocks], [read.blocks[b] for b in blocks]),
+            cold_blocks=tuple(sorted(self._cold(code, blocks, right, read), key=lambda cold: -cold.weight)),
+            flips=tuple(sorted(self._flips(code, blocks, right, read), key=lambda flip: -flip.weight)),
+        )
+
+    def _cold(self, code: Code, blocks: list[int], right: Weighing, read: Weighing) -> Iterator[ColdBlock]:
+        for block in blocks:
+            weight, seen = right.blocks[block], read.blocks[block]
+            if right.sampled[block] and seen < self._hot <= weight and seen * _COLD_DIVISOR < weight:
+                yield ColdBlock(next(iter(code.lines(code.cfg.blocks[block])), None), weight, seen)
+
+    def _flips(self, code: Code, blocks: list[int], right: Weighing, read: Weighing) -> Iterator[Flip]:
+        cfg = code.cfg
+        heaviest = max(right.blocks[block] for block in blocks)
+        for block in blocks:
+            ways = list(cfg.graph[block])
+            weight, seen = (sum(side.edges[block, way] for way in ways) for side in (right, read))
+            if not seen or weight < max(min(self._hot, heaviest // _COLD_DIVISOR), 1):
+                continue
+            usual, favoured = (max(ways, key=lambda way: side.edges[block, way]) for side in (right, read))
+            share = Fraction(right.edges[block, usual], weight)
+            seen_share = Fraction(read.edges[block, usual], seen)
+            # Between two ways without samples, the solver's choice means nothing.
+            has_samples = all(
+                side.sampled[usual] is not None or side.sampled[favoured] is not None
+                for side in (right, read)
+            )
+            if has_samples and usual != favoured and share >= _CLEAR_BIAS and seen_share <= 1 - _CLEAR_BIAS:
+                line = next(reversed(code.lines(cfg.blocks[block])), None)
+                yield Flip(line, _destination(code, usual, line), weight, 100 * share, 100 * seen_share)
+
+
+def _misplaced(right: Sequence[int], read: Sequence[int]) -> Fraction:
+    """The percentage of the weight that would have to move to turn one distribution into the other."""
+    total, seen = sum(right), sum(read)
+    overlap = sum(min(a * seen, b * total) for a, b in zip(right, read, strict=True))
+    return 100 - Fraction(100 * overlap, total * seen or 1)
+
+
+def _destination(code: Code, block: int, branch_line: int | None) -> int | None:
+    """The first line after a branch that is not the branch's own."""
+    return next((line for line in code.lines(code.cfg.blocks[block]) if line != branch_line), None)

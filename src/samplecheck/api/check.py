@@ -1,0 +1,115 @@
+"""The gate: read, analyse, decide.
+
+Block weights and LLVM's rules are imported only when they are needed, which a fresh check never does.
+"""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+
+from samplecheck.analysis.findings.assess import assess
+from samplecheck.analysis.matching.matcher import Matching, match
+from samplecheck.api.inputs import (
+    StrPath,
+    as_patterns,
+    as_source_root,
+    as_targets,
+    read_inputs,
+    read_options,
+)
+from samplecheck.errors import SamplecheckError
+from samplecheck.gate.baseline import read_baseline
+from samplecheck.gate.decision import decide
+from samplecheck.gate.scope import select
+from samplecheck.gate.thresholds import Percentage, make_thresholds
+from samplecheck.model.results import Findings, Metric, Rules, Status
+from samplecheck.model.verdict import CheckResult, Inputs, Scope
+from samplecheck.profiles.remapping import read_remapping
+from samplecheck.programs.sources import Sources
+
+_Counter = Callable[[Matching, frozenset[str]], Findings]
+"""Adds up a matching, without the functions of these names."""
+
+
+def check(
+    profile: StrPath,
+    targets: StrPath | Iterable[StrPath],
+    *,
+    min_coverage: Percentage | None = None,
+    metric: Metric | str = Metric.SAMPLES,
+    rules: Rules | str = Rules.DEFAULT,
+    per_function: bool = False,
+    baseline: StrPath | None = None,
+    max_drop: Percentage | None = None,
+    include: str | Iterable[str] = (),
+    exclude: str | Iterable[str] = (),
+    details: int = 0,
+    source_root: StrPath | None = None,
+    path_map: Mapping[str, str] | None = None,
+    remap: StrPath | None = None,
+    debug_file: StrPath | Iterable[StrPath] = (),
+    debug_dir: StrPath | Iterable[StrPath] = (),
+    arch: str | None = None,
+    jobs: int = 1,
+    progress: Callable[[int, int], None] | None = None,
+) -> CheckResult:
+    """Say how much of `profile` matches the build in `targets`, and apply the gate.
+
+    The options mean what the flags of `samplecheck check` do; no settings file is read.
+    `details` is how many of the worst functions to explain, as the HTML report does.
+    `progress` is called with the bytes of the targets that have been read, and their total.
+    Bad input raises `SamplecheckError`. A failed gate does not: see `CheckResult.verdict`.
+    """
+    # What is quick to refuse comes before what is slow to read.
+    thresholds = make_thresholds(
+        min_coverage=min_coverage,
+        metric=metric,
+        rules=rules,
+        per_function=per_function,
+        max_drop=max_drop,
+        has_baseline=baseline is not None,
+    )
+    if thresholds.rules is Rules.LLVM and remap is not None:
+        raise SamplecheckError("--rules llvm does not apply --remap", remedy="leave out one of the two")
+    target_paths = as_targets(targets)
+    earlier = None if baseline is None else read_baseline(os.fspath(baseline), thresholds.rules)
+    remapping = None if remap is None else read_remapping(os.fspath(remap))
+    options = read_options(debug_file, debug_dir, arch, progress)
+    root = as_source_root(source_root)
+    sources = Sources(root, path_map or {}, search_root=source_root is not None)
+    samples, program = read_inputs(profile, target_paths, options, jobs, sources)
+    inputs = Inputs(samples.path, samples.digest, target_paths, root)
+    count: _Counter = assess
+    if thresholds.rules is Rules.LLVM:
+        from samplecheck.analysis.llvm import rules as llvm_rules
+
+        llvm_rules.require_countable(samples, program)
+        count = llvm_rules.assess
+    matching = match(samples, program, remapping)
+    findings, scope = _assess_scope(matching, count, as_patterns(include), as_patterns(exclude), root)
+    if any(function.status in (Status.DRIFTED, Status.RENAMED) for function in findings.functions):
+        from samplecheck.analysis.weights.harm import with_harm
+
+        findings = with_harm(findings, matching)
+    result = decide(findings, thresholds, inputs, scope, earlier)
+    if details <= 0 or not (chosen := result.explainable[:details]):
+        return result
+
+    from samplecheck.analysis.weights.blocks import Method
+    from samplecheck.analysis.weights.explain import explain_functions
+
+    explained = explain_functions(matching, chosen, Method(), sources.lines, with_hosts=True)
+    return replace(result, details=explained)
+
+
+def _assess_scope(
+    matching: Matching, count: _Counter, include: list[str], exclude: list[str], root: str
+) -> tuple[Findings, Scope]:
+    findings = count(matching, frozenset())
+    if not (include or exclude):
+        return findings, Scope()
+    # Matching has seen the whole profile, so the scope changes what is counted and never an outcome.
+    selection = select(findings.functions, include, exclude, root)
+    if selection.left_out:
+        findings = count(matching, selection.left_out)
+    return replace(findings, diagnostics=(*findings.diagnostics, *selection.warnings)), selection.scope

@@ -1,0 +1,53 @@
+"""What a file is, and whether it is fit for use."""
+
+import os
+from collections.abc import Callable, Iterable
+
+from samplecheck.api.inputs import (
+    StrPath,
+    as_source_root,
+    read_options,
+)
+from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.filekinds import MAPPING_TARGETS, FileKind, Role
+from samplecheck.model.inspection import ForeignFile, Inspection
+from samplecheck.profiles import read_profile
+from samplecheck.profiles.inspection import inspect_profile, installed_gcc
+from samplecheck.programs import read_program
+from samplecheck.programs.collect import kind_of
+from samplecheck.programs.inspection import inspect_target
+from samplecheck.programs.sources import Sources
+
+
+def inspect(
+    file: StrPath,
+    *,
+    top: int = 10,
+    debug_file: StrPath | Iterable[StrPath] = (),
+    debug_dir: StrPath | Iterable[StrPath] = (),
+    arch: str | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Inspection:
+    """Say what a profile or a target is, and what it lacks.
+
+    `top` is how many hot functions to list, 0 for all.
+    A file that is missing, damaged or of an unknown kind raises `SamplecheckError`.
+    """
+    path = os.fspath(file)
+    kind = kind_of(path)
+    options = read_options(debug_file, debug_dir, arch, progress)
+    has_code = os.path.isdir(path) or (kind and kind.role is Role.TARGET)  # noqa: PTH112 (it never raises)
+    if has_code or kind in MAPPING_TARGETS:
+        from samplecheck.programs.coverage.reader import read_mappings
+
+        mapped = read_mappings([path], options, Sources(as_source_root(None), {}), for_inspection=True)
+        if has_code:
+            program = read_program([path], options, needs_debug_info=False, every_device=True)
+            return inspect_target(path, kind, program, mapped)
+        if mapped.instrumentation.versions:
+            return inspect_target(path, kind, mapped, mapped)
+    if kind and kind.role is Role.OTHER and kind not in (FileKind.TEXT, FileKind.EMPTY, FileKind.UNKNOWN):
+        advice = Diagnostic("unusable-file", "samplecheck cannot use the file as it is", kind.value.remedy)
+        return ForeignFile(path, kind.name.lower().replace("_", "-"), kind.description, (advice,))
+    profile = read_profile(path)
+    return inspect_profile(profile, top=top, gcc_major=installed_gcc() if profile.gcov_version else None)

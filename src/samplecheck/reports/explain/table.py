@@ -1,0 +1,100 @@
+"""`explain` for a terminal: the records beside the source, then the blocks with their edges."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from samplecheck.model.explanation import Explanation, FunctionExplanation, Record, WeightedEdge
+from samplecheck.model.percent import share_text
+from samplecheck.model.text import printable, source_path
+from samplecheck.reports import wording
+from samplecheck.reports.explain.wording import block_name, line_ranges
+from samplecheck.reports.terminal import Colour, View, inert, shorten
+
+_CONTEXT_LINES = 2
+_EDGES_IN_A_ROW = 2
+_LONGEST_CULPRIT = 24
+_TAB_WIDTH = 4
+_NARROWEST_SOURCE = 20
+
+
+def render(result: Explanation, view: View) -> str:
+    sections = (text for function in result.functions for text in _sections(result, function, view))
+    return inert("\n\n".join(sections)) + "\n"
+
+
+def _sections(result: Explanation, function: FunctionExplanation, view: View) -> Iterator[str]:
+    found = function.result
+    path = found.file and source_path(found.file, found.directory, result.inputs.source_root)
+    title = "  ".join(filter(None, (wording.name(found), wording.place(path, found.line), found.status)))
+    remarks = [wording.figures(found).removeprefix(f"{wording.name(found)}: "), wording.explanation(found)]
+    if path and not function.source:
+        remarks.append("its source was not found: try --source-root or --path-map")
+    if function.host:
+        remarks.append(
+            f"it runs inlined; the blocks are those of its copy in {wording.short_name(function.host)}"
+        )
+    remarks += function.notes
+    lines = [view.wrap(remark, "  ", "    ") for remark in remarks if remark]
+    yield "\n".join([view.paint(printable(title), Colour.BOLD), *lines])
+    if function.records:
+        yield _records(function, view)
+    if function.blocks:
+        yield _blocks(function, view)
+
+
+def _records(function: FunctionExplanation, view: View) -> str:
+    by_line: dict[int | None, list[Record]] = defaultdict(list)
+    for record in function.pooled_records():
+        by_line[record.line].append(record)
+    mentioned = {
+        line for r in function.records for line in (r.line, r.moved_to, function.result.line) if line
+    }
+    near = {line + step for line in mentioned for step in range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)}
+    rows, sources = [], []
+    for line in [*sorted(filter(None, by_line.keys() | (near & function.source.keys()))), None]:
+        for index, cells in enumerate(map(_record_cells, by_line[line]) if by_line[line] else [["", "", ""]]):
+            if line or by_line[line]:
+                rows.append([*cells, "" if index or not line else str(line)])
+                sources.append("" if index or not line else function.source.get(line, ""))
+    table = view.table(["Key", "Samples", "Outcome", "Line"], rows, "lrlr").split("\n")
+    if not function.source:
+        return "\n".join(table)
+    # Source text keeps its indentation and loses its end, neither of which a table's cell would.
+    width = max(map(len, table))
+    room = max(view.width - width - 2, _NARROWEST_SOURCE)
+    texts = [
+        "Source",
+        "-" * len("Source"),
+        *(printable(text.expandtabs(_TAB_WIDTH))[:room] for text in sources),
+    ]
+    return "\n".join(f"{row:{width}}  {text}".rstrip() for row, text in zip(table, texts, strict=True))
+
+
+def _record_cells(record: Record) -> list[str]:
+    outcome = record.outcome.replace("_", " ")
+    if record.blamed:
+        outcome += f" in {shorten(wording.short_name(record.blamed), _LONGEST_CULPRIT)}"
+    elif record.moved_to:
+        outcome += f", now at {record.moved_to}"
+    return [record.key, f"{record.samples:,}", outcome]
+
+
+def _blocks(function: FunctionExplanation, view: View) -> str:
+    distorted = function.is_distorted
+    headers = ["Block", "Lines", "Sampled", "Weight", *["Without drift"] * distorted, "Edges"]
+    rows = []
+    for block, edges in zip(function.blocks, function.successors(), strict=True):
+        sampled = "-" if block.sampled is None else f"{block.sampled:,}"
+        undone = [f"{block.weight_without_drift:,}"] * distorted
+        cells = [block_name(block), line_ranges(block.lines), sampled, f"{block.weight:,}", *undone]
+        total = sum(edge.weight for edge in edges) if len(edges) > 1 else 0
+        texts = [_edge(function, edge, total) for edge in edges]
+        for first in range(0, len(texts) or 1, _EDGES_IN_A_ROW):
+            rows.append([*cells, ", ".join(texts[first : first + _EDGES_IN_A_ROW])])
+            cells = [""] * len(cells)
+    return view.table(headers, rows, "llrr" + "r" * distorted + "l", shrink=(1,))
+
+
+def _edge(function: FunctionExplanation, edge: WeightedEdge, total: int) -> str:
+    share = f" ({share_text(edge.weight, total, 0)})" if total else ""
+    return f"{block_name(function.blocks[edge.target])}: {edge.weight:,}{share}"
