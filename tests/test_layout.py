@@ -72,4 +72,4 @@ def test_imports_run_one_way():
     ],
 )
 def test_the_rule_sees_each_way_to_import(code):
-    assert forbidden_imports(code, "samplecheck.analysis.matching.drift")
+    assert forbidden_imports(code, "samplecheck.analysis.drift")

@@ -105,3 +105,12 @@ def test_a_function_of_ten_thousand_lines():
     at = next(offset for offset in range(5000, 10_000) if before[offset])
     function = judge(profile_of(before), program_of([*before[:at], None, None, *before[at:]]))[1]["f"]
     assert function.shifts == (Shift(at, 2),)
+
+
+def test_code_that_was_merged_with_its_twin_has_not_moved():
+    rng = random.Random(1)
+    start, twin, middle, end = (generate(rng, length)[1:] for length in (20, 40, 30, 20))
+    twin = [line and line._replace(callee=None) for line in twin]
+    before = [None, *start, *twin, *middle, *twin, *end]
+    after = [None, *start, *twin, *middle, *[None] * len(twin), *end]
+    assert judge(profile_of(before), program_of(after))[0].samples.shifted == 0

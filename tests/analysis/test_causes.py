@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from support.fixtures import ROOT
 from support.sketches import codes, judge, sketch_program
 
@@ -18,8 +19,33 @@ def test_causes_are_grouped_and_ordered_by_samples():
 
 
 def test_another_program():
-    findings, _ = judge("main:1:1\n 1: 1\nwork:99:1\n 1: 99\n", {"main": "1", "play": "2 3"})
+    findings, _ = judge("main:1:1\n 1: 1\nwork:90:1\n 1: 90\nrest:9:1\n 1: 9\n", {"main": "1", "play": "2 3"})
     assert codes(findings) == ["wrong-program"]
+
+
+def test_one_hot_function_that_is_gone_makes_no_other_program():
+    findings, _ = judge("main:1:1\n 1: 1\nwork:99:1\n 1: 99\n", {"main": "1"})
+    assert codes(findings) == ["missing-functions"]
+
+
+@pytest.mark.parametrize("name", ["geo::area(long)", "geo::area", "area"])
+def test_a_name_that_is_not_mangled(name):
+    findings, functions = judge(f"{name}:1:1\n 1: 1\n", {"_ZN3geo4areaEl": "1"})
+    assert codes(findings) == ["unmangled-names"]
+    assert "_ZN3geo4areaEl" in functions[name].explanation
+
+
+@pytest.mark.parametrize(
+    ("key", "sentence"),
+    [
+        ("3", "no code on line 13: optimised away or edited"),
+        ("2.7", "line 12 has code, but none with discriminator 7"),
+        ("50", "offset 50 lies past the end of the function"),
+    ],
+)
+def test_an_absent_key_is_named(key, sentence):
+    _, functions = judge(f"f:9:1\n 1: 8\n {key}: 1\n", {"f@10": "1 2 4", "g@20": "1"})
+    assert functions["f"].explanation.startswith(sentence)
 
 
 def test_a_library_that_was_not_passed():

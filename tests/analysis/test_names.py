@@ -38,6 +38,12 @@ def test_gccs_local_overloads_are_told_apart_by_their_symbols():
     assert function(found, "CounterC1")["coverage"] == function(found, "CounterC2")["coverage"] == 100
 
 
+def test_a_gcov_version_that_the_programs_gcc_refuses_draws_a_warning():
+    profile = NAMES.folder / "profile.gcov"
+    assert "gcov-version" in codes(report(profile, NAMES.build("gcc")))
+    assert "gcov-version" not in codes(report(profile, NAMES.build("profiled")))
+
+
 def test_llvm_cuts_no_suffix_off_the_profile(respelled):
     found = respelled(CALC, {"parse_sum": "parse_sum.llvm.123"})
     assert successors(found) == {"parse_sum.llvm.123": "parse_sum"}

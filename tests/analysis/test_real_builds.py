@@ -49,6 +49,13 @@ def test_a_typed_profile_matches_a_plain_build(build):
     assert samplecheck.check(FIRST.profile, build).samples.coverage == 100
 
 
+@pytest.mark.parametrize("build", ["gcc-O0", "clang-O0"])
+def test_calls_are_found_in_the_code_where_dwarf_lists_none(build, tmp_path):
+    swapped = tmp_path / "swapped.txt"
+    swapped.write_text("parse_factor:9:1\n 4: 5\n 5: 3 parse_group:3\n 7: 1 parse_number:1\n")
+    assert samplecheck.check(swapped, CALC.build(build)).samples.wrong_callee == 4
+
+
 def test_edits_in_c():
     result = samplecheck.check(CALC.profile, CALC.build("edited"))
     assert statuses(result) == {"parse_product": "drifted", "parse_sum": "renamed", "checksum": "missing"}

@@ -64,8 +64,14 @@ def test_one_absent_key_is_no_drift():
 def test_a_function_that_no_shift_explains_was_rewritten():
     findings, functions = judge("f:30:1\n 101: 10\n 140: 10\n 177: 10\n", {"f": "0 1 2 5 6", "g@30": "1"})
     assert findings.samples == Tally(missing=30)
-    assert functions["f"].status is Status.DRIFTED
+    assert (functions["f"].status, functions["f"].drift_line) == (Status.DRIFTED, 10)
     assert codes(findings) == ["source-drift"]
+
+
+@pytest.mark.parametrize(("cold", "status"), [("", Status.FRESH), ("g:0:0\n 1: 0\n", Status.DRIFTED)])
+def test_in_a_complete_profile_a_new_line_confirms_an_absent_key(cold, status):
+    _, functions = judge(f"f:30:1\n 1: 10\n 2: 10\n 3: 10\n{cold}", {"f": "2 3 4", "g": "1"})
+    assert functions["f"].status is status
 
 
 def test_an_edit_below_the_last_line_that_ran_blames_nobody():

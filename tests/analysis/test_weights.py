@@ -92,6 +92,9 @@ def test_propagation_stops_when_told():
 class Given:
     """Counts for instructions that are samples already."""
 
+    def of_call(self, instruction):
+        return None
+
     def of(self, instruction):
         return instruction
 

@@ -106,5 +106,5 @@ def test_check_has_harm_in_json():
 
 def test_a_fresh_check_imports_no_graph_library_and_no_disassembler():
     _, imports = start(*RELEASE, python=("-X", "importtime", "-m", "samplecheck")).communicate()
-    assert b"samplecheck.analysis.weights.harm" in imports
+    assert b"samplecheck.analysis.matching.matcher" in imports
     assert b"networkx" not in imports and b"capstone" not in imports

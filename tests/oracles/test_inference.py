@@ -9,12 +9,10 @@ from support.cfgs import assert_conserved, make_cfg, profi_cost, random_samples,
 from support.fixtures import CALC, SHAPES
 from support.ir import function_with, module
 
+import samplecheck
 from samplecheck.analysis.inference import PROFI_COSTS, infer_flow, propagate
 from samplecheck.analysis.inference.flow import cheapest_flow
-from samplecheck.analysis.llvm.flattening import flatten
-from samplecheck.analysis.llvm.loader import Loader
-from samplecheck.model.tables import ABSENT
-from samplecheck.profiles import read_profile
+from samplecheck.model.cfg import Weights
 from samplecheck.programs import read_program
 
 FUNCTIONS = 300
@@ -53,13 +51,15 @@ def compare_propagation(version, profile, module_path, scratch):
     """Return the number of branches that were compared."""
     flat = opt.flatten(version, profile, scratch / "flat.txt")
     theirs = opt.annotations(version, flat, module_path.read_text())
-    loader = Loader(flatten(read_profile(str(profile))))
+    explained = {
+        f.result.name: f for f in samplecheck.explain(flat, module_path, inference="propagate").functions
+    }
     compared = 0
     for function in read_program([str(module_path)]).ir_modules[0].functions:
-        if (instance := loader.instance_of(function)) != ABSENT:
+        if function.symbol in explained:
             cfg = function.body.cfg()
-            sampled = loader.block_weights(instance, cfg)
-            ours = as_metadata(cfg, propagate(cfg, sampled, loader.profile.instance_head[instance]))
+            edges = {(edge.source, edge.target): edge.weight for edge in explained[function.symbol].edges}
+            ours = as_metadata(cfg, Weights((), edges))
             # An invoke has two successors too, but carries a call count.
             pairs = [
                 (a, b)

@@ -102,7 +102,7 @@ def test_warnings_read_like_those_of_a_compiler():
         "0 of 1 available profile records (0%) were applied",
         "samplecheck: note: 1 more function not shown; --top 0 shows all",
         "samplecheck: error: 59.0% of samples match, below the minimum of 80%; "
-        "most to blame: parse_value, checksum, json::skip()",
+        "most to blame: parse_value, checksum",
     ]
 
 

@@ -1,4 +1,4 @@
-"""Findings written by hand, for tests of the gate and the reports."""
+"""Findings that are spelled out, for tests of the gate and the reports."""
 
 from dataclasses import astuple, replace
 

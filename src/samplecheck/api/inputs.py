@@ -1,6 +1,7 @@
 """What every command does with its arguments, and how it reads its inputs."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache
@@ -31,7 +32,19 @@ def read_inputs(
     if (jobs == 1 or not _is_sample_profile(os.fspath(profile))) and samples().keys.are_counters:
         return samples(), read_coverage_mappings([samples()], targets, options, sources)
     program = read_program(targets, replace(options, jobs=jobs or _usable_cpus(), meanwhile=samples))
+    if samples().gcov_version:
+        _warn_if_gcc_refuses(samples(), program)
     return samples(), program
+
+
+def _warn_if_gcc_refuses(profile: Profile, program: Program) -> None:
+    from samplecheck.profiles.lint import refused_gcov_version
+
+    # Libraries and start-up code can come from other compilers, so go by the one that built most units.
+    units = (unit for target in program.targets for unit in target.units if unit.producer)
+    for major, _ in Counter(unit.gcc_major for unit in units).most_common(1):
+        if major and (refusal := refused_gcov_version(profile, major)):
+            profile.warnings.append(refusal)
 
 
 def read_coverage_mappings(

@@ -12,7 +12,8 @@ from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.filekinds import MAPPING_TARGETS, FileKind, Role
 from samplecheck.model.inspection import ForeignFile, Inspection
 from samplecheck.profiles import read_profile
-from samplecheck.profiles.inspection import inspect_profile, installed_gcc
+from samplecheck.profiles.inspection import inspect_profile
+from samplecheck.profiles.lint import installed_gcc_major
 from samplecheck.programs import read_program
 from samplecheck.programs.collect import kind_of
 from samplecheck.programs.inspection import inspect_target
@@ -50,4 +51,6 @@ def inspect(
         advice = Diagnostic("unusable-file", "samplecheck cannot use the file as it is", kind.value.remedy)
         return ForeignFile(path, kind.name.lower().replace("_", "-"), kind.description, (advice,))
     profile = read_profile(path)
-    return inspect_profile(profile, top=top, gcc_major=installed_gcc() if profile.gcov_version else None)
+    return inspect_profile(
+        profile, top=top, gcc_major=installed_gcc_major() if profile.gcov_version else None
+    )

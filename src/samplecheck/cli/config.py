@@ -33,7 +33,7 @@ text = _typed(str, "a string in quotes")
 
 def percentage(value: Any, directory: Path) -> str:
     if type(value) not in (int, float) or not 0 <= value <= 100:
-        raise ValueError("a number from 0 to 100")
+        raise ValueError("a number from 0 to 100" + (", without quotes" if isinstance(value, str) else ""))
     return str(value)
 
 

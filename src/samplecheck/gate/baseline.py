@@ -15,7 +15,7 @@ from samplecheck.model.verdict import SCHEMA_VERSION, Comparison, Regression, Sc
 
 T = TypeVar("T")
 
-_REMEDY = "write the baseline with `samplecheck --format json --output FILE PROFILE TARGET`"
+_REMEDY = "write the baseline with `samplecheck --no-config --format json --output FILE PROFILE TARGET`"
 _KIND_NAMES = {int: "a count", str: "a string", list: "a list", dict: "an object"}
 
 

@@ -163,5 +163,7 @@ def _drop_failures(
 
 
 def _failure(code: str, message: str, functions: list[FunctionResult], remedy: str = _REFRESH) -> Failure:
-    names = tuple(function.name for function in functions[:_FUNCTIONS_NAMED])
+    # A function that matches badly only because its caller changed is not to blame.
+    blamed = [function for function in functions if function.lost_samples] or functions
+    names = tuple(function.name for function in blamed[:_FUNCTIONS_NAMED])
     return Diagnostic(code, message, remedy, functions=names), functions

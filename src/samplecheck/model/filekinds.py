@@ -118,7 +118,7 @@ class FileKind(Enum):
             cause += ", not a sample profile" if is_profile else ", not a program that samplecheck reads"
         is_target = self.role is Role.TARGET or self in MAPPING_TARGETS
         if is_target if is_profile else self.role is Role.PROFILE:
-            remedy = "the arguments may be swapped: the profile comes first, then the program"
+            remedy = "the arguments may be swapped: one profile comes first, then the program"
         else:
             remedy = self.value.remedy or (_MAKE_PROFILE if is_profile else _MAKE_TARGET)
         return SamplecheckError(cause, remedy=remedy, path=path)

@@ -1,5 +1,6 @@
 """What a target is made of, and what its debug information can tell."""
 
+import re
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
@@ -80,6 +81,11 @@ class Unit:
     @property
     def is_compiled(self) -> bool:
         return self.compiler is not Compiler.ASSEMBLER
+
+    @property
+    def gcc_major(self) -> int | None:
+        found = re.search(r" (\d+)\.\d+\.\d+", self.producer) if self.compiler is Compiler.GCC else None
+        return int(found[1]) if found else None
 
     @property
     def is_described(self) -> bool:

@@ -28,17 +28,6 @@ def inspect_profile(profile: Profile, *, top: int = 10, gcc_major: int | None = 
     )
 
 
-def installed_gcc() -> int | None:
-    """The major version of the `gcc` on the path."""
-    import subprocess
-
-    try:
-        answer = subprocess.run(["gcc", "-dumpversion"], capture_output=True, timeout=10, check=True)
-        return int(answer.stdout.partition(b".")[0])
-    except (OSError, ValueError, subprocess.SubprocessError):
-        return None
-
-
 def _flags(profile: Profile) -> tuple[str, ...]:
     flags = {
         f"version-{profile.gcov_version}": bool(profile.gcov_version),

@@ -9,6 +9,8 @@ from enum import Enum
 from samplecheck.model.text import printable
 
 # GitHub's runner obeys these in any log line, whichever format printed them.
+# Not the member in `lib.a(member.o)`.
+_PARAMETERS = re.compile(r"\((?![^()]*\.\w)[^()]*\)( const)?$")
 _WORKFLOW_COMMAND = re.compile(r"^(\s*:):|(##)\[", re.MULTILINE)
 _COLUMN_GAP = 2
 _NARROWEST_COLUMN = 12
@@ -71,7 +73,9 @@ class View:
 
 
 def shorten(text: str, width: int) -> str:
-    """The end of a qualified name or of a path says more than its start."""
+    """The end of a qualified name or of a path says more than its start, and than parameters."""
+    if len(text) > width:
+        text = _PARAMETERS.sub("()", text)
     return text if len(text) <= width else "..." + text[len("...") - width :]
 
 

@@ -29,6 +29,7 @@ _CAUSE_OF_RENAME = {
     Rename.RUST_HASH: codes.RUST_HASH,
     Rename.OFFLOAD_ID: codes.OFFLOAD_ID,
     Rename.MODULE_ID: codes.MODULE_ID,
+    Rename.SPELLING: codes.SOURCE_NAMES,
     Rename.SIGNATURE: codes.RENAMED,
     Rename.FILE: codes.FILE_RENAMED,
     Rename.NAME: codes.RENAMED,
@@ -43,8 +44,9 @@ class Causes:
         # For each subject, the samples that each of its causes costs.
         self._costs: dict[Subject, Counter[Cause]] = {}
         troubled = totals.troubled()
-        absent = sum(totals.blamed(subject)[tracker.GONE] for subject in troubled if subject.is_missing)
-        self._is_wrong_program = absent > WRONG_PROGRAM_SHARE * samples.judged
+        absent = [totals.blamed(subject)[tracker.GONE] for subject in troubled if subject.is_missing]
+        is_most = 2 * len(absent) > len(totals.in_scope)
+        self._is_wrong_program = is_most and sum(absent) > WRONG_PROGRAM_SHARE * samples.judged
         for subject in troubled:
             if costs := self._costs_of(subject):
                 self._costs[subject] = costs

@@ -82,6 +82,12 @@ CLONE_SUFFIX = Cause(
     "the profile names {functions} with a suffix such as `.llvm.N`, which LLVM does not cut off a profile",
     "remove the suffixes from the profile, or write it with llvm-profgen, which leaves them out",
 )
+SOURCE_NAMES = Cause(
+    "unmangled-names",
+    "the profile names {functions} as the source does, but the compiler looks for the linkage name",
+    "write the mangled name, which `nm` lists; if a tool wrote the profile, the profiled build needs "
+    "`-g` or `-fdebug-info-for-profiling`",
+)
 ABSOLUTE_LINES = Cause(
     "absolute-lines",
     "the profile seems to give absolute line numbers for {functions}, where offsets belong",

@@ -46,10 +46,13 @@ def drift_line(subject: Subject) -> int:
         return subject.start_lines[0]  # neither a probe nor a counter is a line
     offset = min([*subject.moves, *subject.miscalls])
     lines = subject.moves.get(offset, 0)
-    return subject.start_lines[0] + offset + (0 if lines == REWRITTEN else min(lines, 0))
+    # Where most lines have no place any more, the first of them may lie far outside the function.
+    return subject.start_lines[0] + (0 if lines == REWRITTEN else offset + min(lines, 0))
 
 
 def _what_happened(subject: Subject, matching: Matching, cause: str) -> str:
+    if subject.rename is Rename.SPELLING:
+        return f"the compiler looks for its linkage name, {matching.program_name(subject)}"
     if subject.rename:
         successor = display_name(matching.program_name(subject) or "")
         return _WHAT_CHANGED.get(subject.rename, f"it is probably {successor} now")
@@ -67,6 +70,24 @@ def _what_happened(subject: Subject, matching: Matching, cause: str) -> str:
         return "its blocks or calls changed, so its pseudo-probe checksum differs"
     if subject.has_drifted:
         return _describe_drift(subject, matching)
+    return _describe_absence(subject, matching)
+
+
+def _describe_absence(subject: Subject, matching: Matching) -> str:
+    """Name the heaviest line that lacks code, or else the heaviest that lacks a discriminator."""
+    start = subject.start_lines[0] if subject.start_lines and matching.profile.keys.are_lines else 0
+    lines = matching.outlines.of_profile(subject).lines.values() if start else ()
+    code = matching.outlines.of_program(subject).lines if start else {}
+    heaviest_first = sorted((line for line in lines if line.samples), key=lambda line: -line.samples)
+    absent = [line.offset for line in heaviest_first if line.offset not in code]
+    if inside := [offset for offset in absent if offset < subject.end]:
+        others = f" and {len(absent) - 1} more" if len(absent) > 1 else ""
+        return f"no code on line {start + inside[0]}{others}: optimised away or edited"
+    if absent:
+        return f"offset {absent[0]} lies past the end of the function"
+    for line in heaviest_first:
+        if lacking := line.discriminators - code[line.offset].discriminators:
+            return f"line {start + line.offset} has code, but none with discriminator {min(lacking)}"
     return "no code on some of its lines: optimised away or edited"
 
 

@@ -47,17 +47,6 @@ class Loader:
         found = {self._look_up(instance, one) for block in cfg.blocks for one in block.instructions}
         return found - {ABSENT, _INLINED_CALL}
 
-    def block_weights(self, instance: int, cfg: Cfg) -> list[int | None]:
-        """The largest count among each block's instructions; None where none has one."""
-        counts = self.profile.record_count
-        weights: list[int | None] = []
-        for block in cfg.blocks:
-            found = {self._look_up(instance, one) for one in block.instructions} - {ABSENT}
-            weights.append(
-                max((0 if r == _INLINED_CALL else unsigned(counts[r]) for r in found), default=None)
-            )
-        return weights
-
     def counted_records(self, instance: int, module: IrModule) -> list[int]:
         """The instance's own records and those of its hot inlinees."""
         records: list[int] = []

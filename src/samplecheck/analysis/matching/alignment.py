@@ -16,7 +16,7 @@ from samplecheck.analysis.matching.subjects import Subject
 
 # What a line of the profile finds at its supposed place in the program.
 HAS_CODE: Final = 0.7
-HAS_CODE_IN_COMPLETE_PROFILE: Final = 1.7  # it also accounts for a line that would be left over
+HAS_CODE_IN_COMPLETE_PROFILE: Final = 3.0  # it also accounts for a line that would be left over
 NO_CODE: Final = -2.5
 NO_CODE_AGAIN: Final = -1.8  # optimisers remove neighbouring lines together
 SAME_DISCRIMINATOR: Final = 1.0
@@ -30,7 +30,7 @@ ABSENT_INLINEE: Final = -1.0
 CALLED_ELSEWHERE: Final = -1.5
 EXTRA_INLINEE: Final = -0.7
 # Compilers disagree about the line of a macro argument, so no single line is ever conclusive.
-MOST_FOR_ONE_LINE: Final = 5.0
+MOST_EVIDENCE_OF_ONE_LINE: Final = 3.5
 
 # What a change of shift costs. It is less likely at any one place of a long function, and when it is far.
 CHANGE: Final = -2.5
@@ -67,7 +67,7 @@ class Scorer:
         self.code = code
         self.offsets_by_callee = code.offsets_by_callee()
         self._strangers = strangers
-        self._is_complete = is_complete
+        self.is_complete = is_complete
         self._has_code = HAS_CODE_IN_COMPLETE_PROFILE if is_complete else HAS_CODE
 
     def bounds(self, lines: list[Line]) -> tuple[float, float]:
@@ -77,7 +77,7 @@ class Scorer:
         for line in lines:
             unmoved += self.score(line, 0, above)
             evidence = SAME_DISCRIMINATOR * _few_bits(line.discriminator_bits >> 1)
-            best += MOST_FOR_ONE_LINE if line.callees else min(self._has_code + evidence, MOST_FOR_ONE_LINE)
+            best += self._has_code + (MOST_EVIDENCE_OF_ONE_LINE if line.callees else evidence)
             above = line
         return unmoved, best
 
@@ -92,20 +92,20 @@ class Scorer:
         if other is None:
             again = above is not None and above.offset + offset - line.offset not in self.code.lines
             return (NO_CODE_AGAIN if again else NO_CODE) + self._absence(line)
-        score = self._has_code + self._discriminators(line, other) + self._callees(line, other)
-        return score if score < MOST_FOR_ONE_LINE else MOST_FOR_ONE_LINE
+        evidence = self._discriminators(line, other) + self._callees(line, other)
+        return self._has_code + min(evidence, MOST_EVIDENCE_OF_ONE_LINE)
 
     def _discriminators(self, line: Line, other: Line) -> float:
         profiled, found = line.discriminator_bits, other.discriminator_bits
         score = SAME_DISCRIMINATOR * _few_bits((profiled & found) >> 1)
         score += ABSENT_DISCRIMINATOR * _few_bits(profiled & ~found)
-        if self._is_complete and found & ~profiled:
+        if self.is_complete and found & ~profiled:
             score += EXTRA_DISCRIMINATOR
         return score
 
     def _callees(self, line: Line, other: Line) -> float:
         if not line.callees:
-            has_inlinee = self._is_complete and bool(other.callees) and False in other.callees.values()
+            has_inlinee = self.is_complete and bool(other.callees) and False in other.callees.values()
             return EXTRA_INLINEE if has_inlinee else 0.0
         fewest_lines = 0
         for callee in line.callees:
@@ -143,7 +143,28 @@ def align(profiled: Outline, scorer: Scorer) -> Alignment:
     if best_possible + place_of_change + CHANGE <= unmoved:
         return Alignment({}, 0.0, False)
 
-    shifts = vec[i64](_states(lines, scorer))
+    shifts = _states(lines, scorer)
+    while True:
+        moves, total = _search(lines, vec[i64](shifts), scorer, place_of_change)
+        echoes = _echoes(profiled, scorer.code, moves)
+        if not echoes:
+            break
+        shifts = [shift for shift in shifts if shift not in echoes]
+
+    absent = [offset for offset in moves if offset not in scorer.code.lines]
+    has_callees = any(profiled.lines[offset].callees for offset in moves)
+    # In a complete profile, a line with code that the profile lacks is a second observation.
+    landed = [offset + shift for offset, shift in moves.items() if offset + shift in scorer.code.lines]
+    has_more = (
+        scorer.is_complete and len(moves) > 1 and any(offset not in profiled.lines for offset in landed)
+    )
+    return Alignment(moves, total - unmoved, len(absent) <= 1 and not has_callees and not has_more)
+
+
+def _search(
+    lines: list[Line], shifts: vec[i64], scorer: Scorer, place_of_change: float
+) -> tuple[dict[int, int], float]:
+    """The best moves, and their score."""
     states: i64 = len(shifts)
     totals = vec[float]([0.0] + [_IMPOSSIBLE] * (states - 1))
     came_from = vec[i64]([0] * (len(lines) * states))
@@ -169,15 +190,30 @@ def align(profiled: Outline, scorer: Scorer) -> Alignment:
         above = line
 
     state = _best(totals)
-    gain = totals[state] - unmoved
+    best = totals[state]
     moves: dict[int, int] = {}
     for index in range(i64(len(lines)) - 1, -1, -1):
         if state:
             moves[lines[index].offset] = shifts[state]
         state = came_from[index * states + state]
-    absent = [offset for offset in moves if offset not in scorer.code.lines]
-    has_callees = any(profiled.lines[offset].callees for offset in moves)
-    return Alignment(moves, gain, len(absent) <= 1 and not has_callees)
+    return moves, best
+
+
+def _echoes(profiled: Outline, code: Outline, moves: dict[int, int]) -> set[int]:
+    """The shifts that mostly lead to lines which are in place themselves.
+
+    An optimiser merges repeated code into one copy. The others' lines then fit that copy perfectly.
+    """
+    balance: dict[int, int] = {}
+    for offset, shift in moves.items():
+        if offset + shift in code.lines:
+            is_taken = offset + shift in profiled.lines and offset + shift not in moves
+            balance[shift] = balance.get(shift, 0) + (1 if is_taken else -1)
+    # Lines that were deleted near the end look the same.
+    last_shift = moves.get(max(profiled.lines), 0)
+    if abs(last_shift) <= NEARBY_LINES:
+        balance.pop(last_shift, None)
+    return {shift for shift, votes in balance.items() if votes > 0}
 
 
 def _best(totals: vec[float]) -> i64:

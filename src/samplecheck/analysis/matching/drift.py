@@ -11,16 +11,17 @@ from samplecheck.analysis.matching.miscalls import calls_traded_places, find_mis
 from samplecheck.analysis.matching.outlines import Line, Outline, Outlines
 from samplecheck.analysis.matching.subjects import REWRITTEN, Miscall, Subject
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET, offset_of
+from samplecheck.model.names import base_name
 from samplecheck.model.program import CALLS_UNLISTED, Program
 from samplecheck.model.tables import ABSENT
 
 # A gain that two builds of one source do not reach on several lines.
-CERTAIN_GAIN = 6.0
+CERTAIN_GAIN = 7.0
 # The gain that an alignment needs is the log of the odds against an edit, less this allowance.
 PRIOR_ALLOWANCE = 2.0
 # With fewer certain edits than this, a build is quiet: a single moved line needs more, one key never does.
 EDITS_OF_A_BUSY_BUILD = 3
-ONE_LINE_SURCHARGE = 1.5
+ONE_LINE_SURCHARGE = 3.0
 # A function that no shift explains was rewritten if this share of its lines and samples has no code.
 REWRITTEN_SHARE = 2 / 3
 
@@ -80,11 +81,21 @@ class DriftFinder:
         self._disassemble([c for c in doubted if not c.has_all_calls])
         linkage_name = self._outlines.callees.linkage_name
         for comparison in doubted:
-            miscalls = self._miscalls(comparison)
+            miscalls = {
+                at: one for at, one in self._miscalls(comparison).items() if not self._is_respelled(one)
+            }
             for miscall in miscalls.values():
                 miscall.expected = [linkage_name(callee) for callee in miscall.expected]
                 miscall.found = [linkage_name(callee) for callee in miscall.found]
             comparison.subject.miscalls = miscalls
+
+    def _is_respelled(self, miscall: Miscall) -> bool:
+        """A callee that is gone has a namesake on the line, as when a lambda in its type was renumbered."""
+        callees = self._outlines.callees
+        gone = {
+            base_name(callees.linkage_name(name)) for name in miscall.expected if name in callees.strangers
+        }
+        return bool(gone) and any(base_name(callees.linkage_name(name)) in gone for name in miscall.found)
 
     def _miscalls(self, comparison: Comparison) -> dict[int, Miscall]:
         itself = self._outlines.callees.of_subject(comparison.subject)

@@ -36,6 +36,10 @@ def calls_traded_places(profiled: Outline, code: Outline, moves: dict[int, int],
     last = max(profiled.lines)
     goes_both_ways = min(landed.values()) < 0 < max(landed.values())
     ends_in_place = last not in landed and last in code.lines
-    return (goes_both_ways or ends_in_place) and landed.keys() <= find_miscalls(
-        profiled, code, {}, itself
-    ).keys()
+    misses_a_call = any(
+        profiled.lines[offset].callees.keys().isdisjoint(code.lines[offset + lines].callees)
+        for offset, lines in landed.items()
+    )
+    if not (goes_both_ways or ends_in_place or misses_a_call):
+        return False
+    return landed.keys() <= find_miscalls(profiled, code, {}, itself).keys()

@@ -38,7 +38,7 @@ from samplecheck.model.names import (
 )
 from samplecheck.model.probes import Probes
 from samplecheck.model.profile import Profile
-from samplecheck.model.program import Program
+from samplecheck.model.program import UNOPTIMISED, Program
 from samplecheck.model.tables import ABSENT, Groups
 
 # How many candidates one missing function is compared with.
@@ -51,6 +51,7 @@ FEW_NAMES = 64
 SIMILAR = 0.5
 ALIKE = 0.8
 # Short functions resemble each other by chance. See `distinctiveness`.
+DISTINCT_TWIN = 2
 DISTINCT_WITH_A_HINT = 6
 DISTINCT_ALONE = 14
 # A new hash on this share of the profiled functions is no accident of inlining.
@@ -96,6 +97,7 @@ class RenameFinder:
             self._by_unique_suffix()
             self._by_rust_hash()
             self._by_device_id()
+            self._by_spelling()
 
     def by_evidence(self, comparisons: list[Comparison]) -> None:
         """`comparisons` are of the functions that kept their names, after alignment."""
@@ -142,6 +144,21 @@ class RenameFinder:
                 if free := [name for name in candidates if name in self._newcomers]:
                     self._adopt(subject, self._closest(subject, free), rename)
 
+    def _by_spelling(self) -> None:
+        """A name in the profile that is a demangled one, or the end of only one."""
+        plain = [s for s in self._still_missing() if not is_mangled(s.name) and s in self._out_of_line]
+        namesakes = self._namesakes({self._base_name(s.name) for s in plain}) if plain else {}
+        for subject in plain:
+            names = [
+                name
+                for name in namesakes.get(self._base_name(subject.name), [])[: MAX_CANDIDATES**2]
+                if is_mangled(name) and name in self._newcomers and not unique_suffix(name)
+            ]
+            exact = [name for name in names if display_name(name) == subject.name]
+            fitting = exact or [n for n in names if f"::{qualified_name(n)}".endswith(f"::{subject.name}")]
+            if len(fitting) == 1:
+                self._adopt(subject, fitting[0], Rename.SPELLING)
+
     def _by_callers(self, comparisons: Iterable[Comparison]) -> None:
         """A function that called a missing one now calls a new one. The closest pairs are made first."""
         ranks: dict[tuple[Subject, str], tuple[float, bool]] = {}
@@ -175,13 +192,21 @@ class RenameFinder:
         for line, subject, is_called in lost:
             here = gained.get(line.offset + caller.moves.get(line.offset, 0), [])
             for name in anywhere if len(anywhere) <= MAX_CANDIDATES else here:
-                if (is_called and name in here) or not self._is_look_alike(subject, name):
+                # No call has vanished from code that was never optimised.
+                is_sure = is_called or caller.traits & UNOPTIMISED
+                if (is_sure and name in here) or not self._is_look_alike(subject, name, name in here):
                     yield subject, name, name in here
 
-    def _is_look_alike(self, subject: Subject, name: str) -> bool:
+    def _is_look_alike(self, subject: Subject, name: str, is_same_line: bool) -> bool:
         """Of several calls that are inlined on one line, each build may keep the code of only some."""
         if self._base_name(subject.name) == self._base_name(name):
             return are_instances_of_one_template(subject.name, name)
+        if (
+            is_same_line
+            and self._is_distinct(subject, DISTINCT_TWIN)
+            and self._similarity(subject, name) >= ALIKE
+        ):
+            return False
         # One accessor looks like any other, and C++ has many on a line.
         return is_mangled(name) and not self._is_distinct(subject, DISTINCT_WITH_A_HINT)
 

@@ -23,6 +23,7 @@ class Rename(Enum):
     RUST_HASH = "rust-hash"
     OFFLOAD_ID = "offload-id"
     MODULE_ID = "module-id"
+    SPELLING = "spelling"  # the profile has the name as the source spells it, not mangled
     SIGNATURE = "signature"  # the parameters, template arguments or namespace
     FILE = "file"  # the source file, which is part of a local function's name in an instrumentation profile
     NAME = "name"

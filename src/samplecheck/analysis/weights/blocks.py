@@ -49,6 +49,9 @@ def weigh(cfg: Cfg, function: str, counts: Counts, method: Method) -> Weighing:
 
     samples = [list(filter(None, map(counts.of, block.instructions))) for block in cfg.blocks]
     is_machine_code = cfg.blocks[cfg.entry].address is not None
+    if is_machine_code:
+        for found, block in zip(samples, cfg.blocks, strict=True):
+            found += filter(None, map(counts.of_call, block.instructions))
     choose = min if is_machine_code else max
     sampled = [choose(sample.weight for sample in found) if found else None for found in samples]
     if method.inference is Inference.PROPAGATE:

@@ -69,7 +69,7 @@ class Copy:
 
     def calls(self, key: int, callee: str) -> int | None:
         """How often the callee is called at `key`; failing that, how often the line runs."""
-        return self._calls.get((key, callee), self.counts.get(key))
+        return self.targets.get((key, callee), self.counts.get(key))
 
     @cached_property
     def entries(self) -> int:
@@ -103,7 +103,7 @@ class Copy:
         }
 
     @cached_property
-    def _calls(self) -> Counter[tuple[int, str | None]]:
+    def targets(self) -> Counter[tuple[int, str | None]]:
         matching, profile = self._index.matching, self._profile
         calls: Counter[tuple[int, str | None]] = Counter()
         for instance in self._instances:

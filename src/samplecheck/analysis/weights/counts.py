@@ -56,6 +56,17 @@ class Counts:
             return None
         return Sample(count * place.calls // (place.out_of * place.copy.duplication(frame)), (place, key))
 
+    def of_call(self, instruction: Instruction) -> Sample | None:
+        """How often this very callee was called. Other code of its line may have run far more often."""
+        stack, role, callee = instruction
+        if role is not Role.DIRECT_CALL or not stack or not stack[-1].line:
+            return None
+        place = self._place(stack[:-1], stack[-1].function)
+        key = place.copy.key(stack[-1])
+        if key is None or place.calls is None or (calls := place.copy.targets.get((key, callee))) is None:
+            return None
+        return Sample(calls * place.calls // place.out_of, (place, key, callee))
+
     def entries(self, function: str) -> int:
         """How often the function's own body is entered."""
         place = self._place((), function)

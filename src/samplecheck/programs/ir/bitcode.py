@@ -22,7 +22,7 @@ except RuntimeError as error:
 open(sys.argv[1], "w", encoding="utf-8").write(str(module))
 """
 _OUTPUT = "module.ll"
-_INSTALL = "install `samplecheck[bitcode]`, put the compiler's own `llvm-dis` on PATH, or pass text IR (`-S`)"
+_INSTALL = "install llvmlite, put the compiler's own `llvm-dis` on PATH, or pass text IR (`-S`)"
 
 
 def disassemble(bitcode: bytes, path: str) -> bytes:

@@ -22,7 +22,7 @@ CALL: Final = 4
 # What an entry reveals about the debug level of its unit. They are bits.
 HAS_TYPES: Final = 1
 HAS_DECLARATIONS: Final = 2  # start lines and linkage names
-LISTS_CALLS: Final = 4
+LISTS_CALLS: Final = 4  # GCC also claims to list all calls at levels where it lists none, so look for one
 
 _WANTED: Final = frozenset(
     [
@@ -55,9 +55,6 @@ _WANTED: Final = frozenset(
         dw.AT_GNU_DWO_ID,
         dw.AT_GNU_RANGES_BASE,
     ]
-)
-_CALLS_LISTED: Final = frozenset(
-    [dw.AT_CALL_ALL_CALLS, dw.AT_CALL_ALL_TAIL_CALLS, dw.AT_GNU_ALL_CALL_SITES, dw.AT_GNU_ALL_TAIL_CALL_SITES]
 )
 
 
@@ -113,7 +110,7 @@ class Abbreviation:
 def _marks(tag: i64, attributes: set[int]) -> i64:
     if dw.AT_DECLARATION in attributes:
         return 0  # Clang describes the external functions that a unit calls at every level
-    marks: i64 = 0 if attributes.isdisjoint(_CALLS_LISTED) else LISTS_CALLS
+    marks: i64 = LISTS_CALLS if tag == dw.TAG_CALL_SITE or tag == dw.TAG_GNU_CALL_SITE else 0
     # dwz moves types to units that are imported, and GCC's LTO leaves them with the origins of parameters.
     is_typed = tag == dw.TAG_IMPORTED_UNIT or tag == dw.TAG_FORMAL_PARAMETER
     if is_typed or dw.AT_TYPE in attributes or dw.AT_PROTOTYPED in attributes:
