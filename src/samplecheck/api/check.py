@@ -1,11 +1,12 @@
 """The gate: read, analyse, decide.
 
-Block weights and LLVM's rules are imported only when they are needed, which a fresh check never does.
+What a plain check of a fresh build does not need is imported where it is used.
 """
 
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from itertools import takewhile
 
 from samplecheck.analysis.findings.assess import assess
 from samplecheck.analysis.matching.matcher import Matching, match
@@ -20,7 +21,6 @@ from samplecheck.api.inputs import (
 from samplecheck.errors import SamplecheckError
 from samplecheck.gate.baseline import read_baseline
 from samplecheck.gate.decision import decide
-from samplecheck.gate.scope import select
 from samplecheck.gate.thresholds import Percentage, make_thresholds
 from samplecheck.model.results import Findings, Metric, Rules, Status
 from samplecheck.model.verdict import CheckResult, Inputs, Scope
@@ -87,7 +87,8 @@ def check(
         count = llvm_rules.assess
     matching = match(samples, program, remapping)
     findings, scope = _assess_scope(matching, count, as_patterns(include), as_patterns(exclude), root)
-    if any(function.status in (Status.DRIFTED, Status.RENAMED) for function in findings.functions):
+    losers = takewhile(lambda function: function.lost_samples, findings.functions)
+    if any(function.status in (Status.DRIFTED, Status.RENAMED) for function in losers):
         from samplecheck.analysis.weights.harm import with_harm
 
         findings = with_harm(findings, matching)
@@ -108,6 +109,8 @@ def _assess_scope(
     findings = count(matching, frozenset())
     if not (include or exclude):
         return findings, Scope()
+    from samplecheck.gate.scope import select
+
     # Matching has seen the whole profile, so the scope changes what is counted and never an outcome.
     selection = select(findings.functions, include, exclude, root)
     if selection.left_out:

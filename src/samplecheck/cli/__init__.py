@@ -1,5 +1,6 @@
 """The command line. Whatever goes wrong, it ends with one message and never with a failed gate's status."""
 
+import atexit
 import gc
 import os
 import signal
@@ -16,6 +17,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
 def main(arguments: Sequence[str] | None = None) -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # spares the last pass, at exit
     try:
         from samplecheck.cli.app import app
 

@@ -118,11 +118,14 @@ def display_name(name: str) -> str:
         return name if local == name else name.removesuffix(local) + display_name(local)
     import pycxxfilt
 
+    # The general function is a third slower, and only Rust's names and versioned symbols need it.
+    demangle = pycxxfilt.demangle if name[1] == "R" or "@" in name else pycxxfilt.itanium_demangle
     try:
-        text = pycxxfilt.demangle(name) or name
+        text = demangle(name) or name
     except ValueError:
         return name
-    return _RUST_ESCAPE.sub(_unescape, text) if _has_rust_legacy_hash(name) else text
+    may_have_escapes = "$" in name or "." in name
+    return _RUST_ESCAPE.sub(_unescape, text) if may_have_escapes and _has_rust_legacy_hash(name) else text
 
 
 def _has_rust_legacy_hash(name: str) -> bool:

@@ -9,7 +9,6 @@ from samplecheck.model.profile import Profile
 from samplecheck.profiles.gcov import read_gcov
 from samplecheck.profiles.instrumentation import read_indexed, read_proftext
 from samplecheck.profiles.llvm_binary import read_compact, read_extbinary, read_raw
-from samplecheck.profiles.rocprof import read_rocprof
 from samplecheck.profiles.source import Source, display_path, load
 from samplecheck.profiles.text import read_text
 
@@ -51,6 +50,8 @@ def read_run(path: str) -> Profile | AddressProfile:
 def _parse(source: Source, path: str) -> Profile | AddressProfile:
     try:
         if source.kind is FileKind.ROCPROF_SYS:
+            from samplecheck.profiles.rocprof import read_rocprof
+
             return read_rocprof(source.data, path)
         profile = _READERS[source.kind](source.data, path)
     except MalformedError as error:

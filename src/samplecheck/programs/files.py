@@ -3,7 +3,6 @@
 import io
 import os
 import stat
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -175,6 +174,8 @@ def _spool(chunks: Iterable[bytes], path: str) -> _Store:
     for chunk in rest:
         head += chunk
         if len(head) > CHUNK_SIZE:
+            import tempfile
+
             with _needing_space(path), tempfile.TemporaryFile() as file:
                 file.write(head)
                 file.writelines(rest)

@@ -9,7 +9,7 @@ from fractions import Fraction
 from functools import lru_cache
 from json.encoder import encode_basestring_ascii as _quoted
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.percent import decimal_text, percent_number
@@ -34,6 +34,11 @@ class Encoded:
     """A list whose items are already in JSON."""
 
     items: Iterable[str]
+
+
+class _EncodedTally(NamedTuple):
+    text: str
+    coverage: str
 
 
 def document(members: Mapping[str, Any]) -> str:
@@ -106,7 +111,7 @@ def render(result: CheckResult, view: View) -> Iterator[str]:
             },
             "baseline": result.baseline and _comparison(result.baseline, places),
             "diagnostics": [diagnostic(found) for found in result.diagnostics],
-            "functions": Encoded(_function(f, thresholds.metric, places) for f in result.functions),
+            "functions": Encoded(_functions(result.functions, thresholds.metric, places)),
         }
     )
 
@@ -146,24 +151,34 @@ def _comparison(baseline: Comparison, places: int) -> dict[str, Any]:
     }
 
 
-def _function(function: FunctionResult, metric: Metric, places: int) -> str:
+def _functions(functions: Iterable[FunctionResult], metric: Metric, places: int) -> Iterator[str]:
     """Written out, because building and encoding 100,000 dictionaries takes three times as long."""
-    counts = function.tally(metric)
-    coverage = percent_number(counts.matched, counts.judged, places)
-    loss = _loss(
-        function.cause, function.explanation, function.drift_line, function.shifts, function.successor
-    )
-    llvm = f', "llvm": {_encode([asdict(counts) for counts in function.llvm])}' if function.llvm else ""
-    return (
-        f"{{{_names(function)}, "
-        f'"file": {_file(function.file)}, "line": {"null" if function.line is None else function.line}, '
-        f'"status": {_quoted(function.status)}, "coverage": {"null" if coverage is None else coverage}, '
-        f'"lost_samples": {function.lost_samples}, "hot": {_BOOLEANS[function.hot]}, '
-        f'"approximate": {_BOOLEANS[function.approximate]}, {loss}, '
-        f'"harm": {_harm(function.harm, places) if function.harm else "null"}, '
-        f'"samples": {_tally(_outcomes(function.samples))}, '
-        f'"records": {_tally(_outcomes(function.records))}{llvm}}}'
-    )
+    # Most functions share their tallies with others. Hashing one would cost as much as encoding it.
+    known: dict[int, _EncodedTally] = {}
+
+    def encoded(counts: Tally) -> _EncodedTally:
+        coverage = percent_number(counts.matched, counts.judged, places)
+        text = _TALLY % (counts.total, *_outcomes(counts))
+        known[id(counts)] = _EncodedTally(text, "null" if coverage is None else str(coverage))
+        return known[id(counts)]
+
+    for function in functions:
+        samples = known.get(id(function.samples)) or encoded(function.samples)
+        records = known.get(id(function.records)) or encoded(function.records)
+        coverage = (samples if metric is Metric.SAMPLES else records).coverage
+        loss = _loss(
+            function.cause, function.explanation, function.drift_line, function.shifts, function.successor
+        )
+        llvm = f', "llvm": {_encode([asdict(counts) for counts in function.llvm])}' if function.llvm else ""
+        yield (
+            f"{{{_names(function)}, "
+            f'"file": {_file(function.file)}, "line": {"null" if function.line is None else function.line}, '
+            f'"status": {_quoted(function.status)}, "coverage": {coverage}, '
+            f'"lost_samples": {function.lost_samples}, "hot": {_BOOLEANS[function.hot]}, '
+            f'"approximate": {_BOOLEANS[function.approximate]}, {loss}, '
+            f'"harm": {_harm(function.harm, places) if function.harm else "null"}, '
+            f'"samples": {samples.text}, "records": {records.text}{llvm}}}'
+        )
 
 
 def _names(function: FunctionResult) -> str:
@@ -178,7 +193,7 @@ def _harm(harm: Harm, places: int) -> str:
     return json.dumps(asdict(harm), default=lambda share: _number(share, places))
 
 
-# Most functions lose nothing, and many have the same small counts.
+# Most functions lose nothing.
 @lru_cache
 def _loss(
     cause: str | None,
@@ -196,8 +211,3 @@ def _loss(
         "successor": successor,
     }
     return _encode(members)[1:-1]
-
-
-@lru_cache(maxsize=4096)
-def _tally(counts: tuple[int, ...]) -> str:
-    return _TALLY % (sum(counts), *counts)

@@ -1,14 +1,17 @@
 """Compiler-style lines for standard error."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.model.reach import ReachResult
 from samplecheck.model.results import Rules
 from samplecheck.model.text import printable
 from samplecheck.model.verdict import CheckResult, Verdict
 from samplecheck.reports import wording
 from samplecheck.reports.terminal import Colour, View, inert
+
+if TYPE_CHECKING:
+    from samplecheck.model.reach import ReachResult
 
 _COLOURS = {"error": Colour.RED, "warning": Colour.MAGENTA, "note": Colour.CYAN, "remedy": Colour.CYAN}
 
@@ -76,6 +79,6 @@ def errors(result: CheckResult, view: View, *, with_cause: bool) -> str:
     return "".join(lines)
 
 
-def reach_errors(result: ReachResult, view: View) -> str:
+def reach_errors(result: "ReachResult", view: View) -> str:
     opening = "cannot judge: " if result.verdict is Verdict.UNKNOWN else ""
     return "".join(with_remedy(view, "error", opening + r.message, r.remedy) for r in result.reasons)

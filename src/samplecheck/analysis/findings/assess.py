@@ -17,8 +17,8 @@ def assess(matching: Matching, left_out: frozenset[str] = frozenset()) -> Findin
     samples = totals.all_samples()
     causes = Causes(matching, totals, samples)
     judged = samples.judged
-    functions = [_function_result(subject, matching, totals, causes, judged) for subject in totals.in_scope]
-    functions.sort(key=lambda f: (-f.lost_samples, -f.samples.lost, -f.samples.total, f.name))
+    subjects = sorted(totals.in_scope, key=totals.rank)
+    functions = [_function_result(subject, matching, totals, causes, judged) for subject in subjects]
     return Findings(
         samples=samples,
         records=totals.all_records(),
@@ -39,7 +39,7 @@ def _function_result(
     samples = totals.samples(subject)
     records = totals.records(subject)
     lost = totals.lost(subject)
-    outside = totals.lost_to_outside.get(subject)
+    outside = totals.lost_to_outside.get(subject) if lost else None
     status = _status(subject, samples, records, lost, totals.drift_has_samples[subject.row])
     cause = causes.main_cause(subject) if lost or status is not Status.FRESH else None
     drifted = status is Status.DRIFTED

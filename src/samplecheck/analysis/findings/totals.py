@@ -108,6 +108,15 @@ class Totals:
             lost += self._blamed[subject.row * FATES + fate]
         return lost
 
+    def rank(self, subject: Subject) -> tuple[int, int, int, str]:
+        """Sorts the worst first: by the samples lost because of it, then its own lost, then all its own."""
+        own_lost = own = 0
+        for fate in range(FATES):
+            samples = self._samples[subject.row * FATES + fate]
+            own += samples
+            own_lost += samples if MATCHED < fate < NO_DEBUG_INFO else 0
+        return -self.lost(subject), -own_lost, -own, subject.name
+
     def troubled(self) -> list[Subject]:
         """The functions in scope that are not simply in place with all their samples."""
         return [
