@@ -139,7 +139,8 @@ class Harm:
     """Both are sorted by weight, largest first."""
 
 
-@dataclass(frozen=True, slots=True)
+# Not frozen: a large check makes 100,000 of them, and a frozen one takes four times as long to make.
+@dataclass(slots=True)
 class FunctionResult:
     """One source function of the profile, pooled over all its copies."""
 

@@ -195,7 +195,7 @@ class BlockCursor(SectionCursor):
         block = self._blocks.get(start)
         if block is None:
             if len(self._blocks) == _KEPT_BLOCKS:
-                del self._blocks[next(iter(self._blocks))]
+                self._blocks.clear()
             block = self._section.read(start, max(min(_BLOCK_SIZE + _BLOCK_OVERLAP, self.size - start), 0))
             self._blocks[start] = block
         if 0 <= count <= len(block) - (offset - start):

@@ -18,11 +18,13 @@ SKIP_SUBTREE: Final = 1  # nothing below it has code, and it says where its sibl
 FUNCTION: Final = 2
 INLINED: Final = 3
 CALL: Final = 4
+CLASS: Final = 5  # it says where its sibling is
 
-# What an entry reveals about the debug level of its unit. They are bits.
+# What an entry reveals, mostly about the debug level of its unit. They are bits.
 HAS_TYPES: Final = 1
 HAS_DECLARATIONS: Final = 2  # start lines and linkage names
 LISTS_CALLS: Final = 4  # GCC also claims to list all calls at levels where it lists none, so look for one
+IS_FUNCTION: Final = 8
 
 _WANTED: Final = frozenset(
     [
@@ -95,7 +97,7 @@ class Abbreviation:
         self.first: i64 = len(attributes.names)
         names = attributes.read(cursor, encoding)
         self.end: i64 = len(attributes.names)
-        self.marks: i64 = _marks(self.tag, names)
+        self.marks: i64 = _marks(self.tag, names) | (IS_FUNCTION if self.tag == dw.TAG_SUBPROGRAM else 0)
         self.action: i64 = _action(self.tag, names)
 
     def width(self) -> i64:
@@ -129,6 +131,8 @@ def _action(tag: i64, attributes: set[int]) -> i64:
         return FUNCTION
     if dw.AT_SIBLING in attributes and (tag == dw.TAG_ENUMERATION_TYPE or tag == dw.TAG_SUBROUTINE_TYPE):
         return SKIP_SUBTREE
+    if dw.AT_SIBLING in attributes and (tag == dw.TAG_STRUCTURE_TYPE or tag == dw.TAG_CLASS_TYPE):
+        return CLASS
     return SKIP
 
 

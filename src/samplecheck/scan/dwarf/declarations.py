@@ -39,10 +39,8 @@ class Declaration:
         self.is_function = False
         self.file_index: i64 = ABSENT
         self.files: LineHeader | None = None
-        # For whoever fills a program: its row there, and the inlined call of it that was added last.
+        # Its row in the program, for whoever fills one.
         self.function: i64 = ABSENT
-        self.last_caller: i64 = ABSENT
-        self.last_call_site: i64 = 0
 
     def source_file(self) -> SourceFile:
         return NO_FILE if self.files is None else self.files.source_file(self.file_index)

@@ -6,7 +6,15 @@ from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from samplecheck.model.tables import ABSENT
-from samplecheck.scan.dwarf.abbreviations import CALL, FUNCTION, INLINED, SKIP_SUBTREE
+from samplecheck.scan.dwarf.abbreviations import (
+    CALL,
+    CLASS,
+    FUNCTION,
+    HAS_TYPES,
+    INLINED,
+    IS_FUNCTION,
+    SKIP_SUBTREE,
+)
 from samplecheck.scan.dwarf.entries import Entry, skip_entry
 from samplecheck.scan.dwarf.forms import VARIABLE_WIDTH
 from samplecheck.scan.dwarf.ranges import CodeRanges, RangeReader, RangeTable
@@ -55,6 +63,8 @@ class ScopeScanner:
         encoding = self._unit.encoding
         abbreviations = self._unit.abbreviations
         jumps = abbreviations.jumps
+        # Classes are most of the entries. GCC puts code only into those that are local to a function.
+        skips_classes = self._unit.producer().startswith("GNU C")
         cursor = self._unit.file.info
         cursor.seek(self._unit.first_entry)
         cursor.require(encoding.end - self._unit.first_entry)
@@ -63,6 +73,7 @@ class ScopeScanner:
         enclosing = vec[i64]([ABSENT] * (MAX_NESTING + 1))
         depth: i64 = 0
         marks: i64 = 0
+        function_depth: i64 = MAX_NESTING  # of the outermost function that is open
         while cursor.tell() < encoding.end:
             offset = cursor.tell()
             code = cursor.uleb()
@@ -70,6 +81,8 @@ class ScopeScanner:
                 depth -= 1
                 if depth <= 0:
                     break
+                if depth == function_depth:
+                    function_depth = MAX_NESTING
                 continue
             scope = enclosing[depth]
             if 0 < code < len(jumps) and jumps[code] != VARIABLE_WIDTH:
@@ -88,12 +101,15 @@ class ScopeScanner:
                     self._add_call(entry, scope)
                 else:
                     sibling = skip_entry(cursor, abbreviation, encoding)
-                    if action == SKIP_SUBTREE and cursor.tell() < sibling <= encoding.end:
-                        marks |= abbreviation.marks
+                    has_no_code = action == CLASS and skips_classes and depth < function_depth
+                    if (action == SKIP_SUBTREE or has_no_code) and cursor.tell() < sibling <= encoding.end:
+                        marks |= HAS_TYPES
                         cursor.seek(sibling)
                         continue
             marks |= abbreviations.marks[code]
             if abbreviations.has_children[code]:
+                if abbreviations.marks[code] & IS_FUNCTION and depth < function_depth:
+                    function_depth = depth
                 depth += 1
                 if depth > MAX_NESTING:
                     raise cursor.error(f"entries nest deeper than the limit of {MAX_NESTING}")

@@ -1,14 +1,18 @@
 """Adds the functions, sites and calls of a decoded unit to the program."""
 
+from typing import Final
+
 from librt.vecs import vec
 from mypy_extensions import i64
 
 from samplecheck.model.location import line_offset, pack
 from samplecheck.model.program import ANY_CALLEE, GCC_DISCRIMINATORS, Program
-from samplecheck.model.tables import ABSENT, Groups
+from samplecheck.model.tables import ABSENT, Groups, PairTable
 from samplecheck.model.targets import NO_FILE
 from samplecheck.scan.dwarf.declarations import Declaration
 from samplecheck.scan.dwarf.layout import Segments, UnitLayout
+
+_FUNCTION_BITS: Final = 32
 
 
 class SiteWriter:
@@ -21,7 +25,9 @@ class SiteWriter:
         scopes = layout.scopes
         self._scopes = Groups(scopes.roots, len(scopes.roots))
         self._start_lines: vec[i64] = vec[i64]([declaration.line for declaration in layout.declarations])
+        self._file_indexes: vec[i64] = vec[i64]([_own_file(one, layout) for one in layout.declarations])
         self._functions: vec[i64] = vec[i64]([ABSENT] * len(scopes.roots))
+        self._inlined = PairTable()
         self._calls = Groups(scopes.call_roots, len(scopes.roots))
 
     def function(self, scope: i64) -> i64:
@@ -45,15 +51,14 @@ class SiteWriter:
             self._functions[scope] = function
             if scope != root:
                 program.add_inlined_copy(function, body)
-                callee = layout.declarations[scope]
                 parent = scopes.parents[scope]
                 caller = self._functions[parent]
                 offset = line_offset(scopes.call_lines[scope], self._start_lines[parent])
                 location = pack(offset, scopes.call_discriminators[scope])
-                if callee.last_caller != caller or callee.last_call_site != location:
-                    callee.last_caller = caller
-                    callee.last_call_site = location
-                    program.add_call(caller, location, callee.name, True)
+                # Most calls recur within the unit, whose own table is small enough to stay in the cache.
+                known = self._inlined.size
+                if self._inlined.add((caller << _FUNCTION_BITS) | function, location) == known:
+                    program.add_call(caller, location, layout.declarations[scope].name, True)
 
         for segment in range(i64(len(segments.rows))):
             scope = segments.scopes[segment]
@@ -91,16 +96,19 @@ class SiteWriter:
         scope = segments.scopes[segment]
         while scope != ABSENT:
             start = self._start_lines[scope]
-            if best_line < start <= line and self._is_in_file(
-                layout.declarations[scope], layout.rows.files[row]
-            ):
+            if best_line < start <= line and self._is_in_file(scope, layout.rows.files[row]):
                 best = scope
                 best_line = start
             scope = layout.scopes.parents[scope]
         return best
 
-    def _is_in_file(self, declaration: Declaration, file_index: i64) -> bool:
+    def _is_in_file(self, scope: i64, file_index: i64) -> bool:
         header = self._layout.header
-        if header is None or declaration.files is header:
-            return declaration.file_index == file_index
-        return declaration.source_file().path == header.source_file(file_index).path
+        if header is None or self._file_indexes[scope] != ABSENT:
+            return self._file_indexes[scope] == file_index
+        return self._layout.declarations[scope].source_file().path == header.source_file(file_index).path
+
+
+def _own_file(declaration: Declaration, layout: UnitLayout) -> i64:
+    """Its file's index in this unit's line table; `ABSENT` if it was declared in another unit."""
+    return declaration.file_index if declaration.files is layout.header else ABSENT
