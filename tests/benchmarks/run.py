@@ -13,7 +13,7 @@ from typing import NamedTuple
 from support.fixtures import CALC
 from tabulate import tabulate
 
-SAMPLECHECK = [sys.executable, "-m", "samplecheck", "--no-config"]
+SAMPLECHECK = [sys.executable, "-m", "samplecheck"]
 LIST_LIBRARIES = """
 import atexit, runpy, sys
 own = {*sys.stdlib_module_names, "samplecheck", "__main__", *sys.modules}
@@ -52,9 +52,9 @@ def measure(command):
 
 
 def cases(folder):
-    def check(profile, program="app", *flags):
-        output = ["--format", "json", "--output", folder / "report.json"]
-        return [*SAMPLECHECK, *output, *flags, folder / profile, folder / program]
+    def check(profile, program="app", *flags, command="check"):
+        output = ["--no-config", "--format", "json", "--output", folder / "report.json"]
+        return [*SAMPLECHECK, command, *output, *flags, folder / profile, folder / program]
 
     def against_llvm(title, profile, limits, coverage):
         gsymutil = ["llvm-gsymutil-22", "--convert", folder / "app", "--num-threads=1", "-o", folder / "gsym"]
@@ -74,6 +74,8 @@ def cases(folder):
     yield against_fresh("ten times the units", check("profile.txt", "app-tenfold"), scaling, fresh)
     yield against_fresh("100,000 missing names", check("profile-renamed.txt"), {"cpu": None}, stale)
     yield against_fresh("a 10,000-line function", check("long.txt", "long.so"), {"cpu": None}, stale)
+    reach = check("profile.txt", command="reach")
+    yield Case("reach", reach, "fresh, text", [check("profile.txt")], {"cpu": None, "megabytes": None})
     for program, title in (("app", "--jobs 2"), ("app-tenfold", "--jobs 2, ten times the units")):
         two, one = (check("profile.txt", program, "--jobs", jobs) for jobs in "21")
         yield Case(title, two, "--jobs 1", [one], {"wall": 1 / 1.5}, fresh)
@@ -83,7 +85,7 @@ def cases(folder):
         [sys.executable, "-c", LIST_LIBRARIES, *arguments], capture_output=True, text=True
     )
     imports = [sys.executable, "-c", f"import {listing.stderr.splitlines()[-1]}"]
-    yield Case("a fixture", [*SAMPLECHECK, *arguments[1:]], "its imports", [imports], {"cpu": 1.5})
+    yield Case("a fixture", [*SAMPLECHECK, *arguments], "its imports", [imports], {"cpu": 1.5})
 
 
 def check_answer(case, report):
