@@ -4,7 +4,7 @@ import re
 from collections.abc import Hashable, Iterator
 from functools import cached_property
 
-from samplecheck.analysis.matching.subjects import Rename, Subject, Subjects
+from samplecheck.analysis.matching.subjects import Rename, Subject, Subjects, bind_names
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.names import (
     STRUCTOR_VARIANT,
@@ -55,21 +55,7 @@ class Binder:
             )
 
     def bind(self) -> Subjects:
-        by_name: dict[str, Subject] = {}
-        rows: list[int] = []
-        special = {*self.program.gaps, *self.program.own_symbols, *self.program.shared_symbols}
-        for written in self._profile.names.texts:
-            definitions = self._plain_definitions(written, special)
-            name, found = (written, []) if definitions else self._look_up(written)
-            subject = by_name.get(name)
-            if subject is None:
-                subject = by_name[name] = Subject(len(by_name), name)
-                if definitions:
-                    subject.define(self.program, definitions)
-                else:
-                    self._attach(subject, found)
-            rows.append(subject.row)
-        return Subjects(list(by_name.values()), rows, self._profile.instance_name)
+        return bind_names(self._profile, self.program, self._functions, self._look_up, self._attach)
 
     def judgeable(self, suspects: list[Subject]) -> list[Subject]:
         """Those that can be aligned. Borrowed lines that do not fit throughout prove nothing, so they go."""
@@ -84,11 +70,6 @@ class Binder:
     def adopt(self, subject: Subject, successor: str, rename: Rename) -> None:
         subject.rename = rename
         subject.define(self.program, self.definitions(successor))
-
-    def _plain_definitions(self, written: str, special: set[str]) -> list[int]:
-        """Nearly every name is simply that of a function, and needs none of the rules below."""
-        is_plain = "." not in written and written not in special and not self._profile.hashed_names
-        return self.definitions(written) if is_plain else []
 
     def _look_up(self, written: str) -> tuple[str, list[str]]:
         """The name to report a profile's name under, and the names to look for in the program."""

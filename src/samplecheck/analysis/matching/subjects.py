@@ -1,5 +1,6 @@
 """A subject is one source function of the profile, with all that the matcher learns about it."""
 
+from collections.abc import Callable
 from enum import Enum
 from typing import Final
 
@@ -7,8 +8,9 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET, line_offset
+from samplecheck.model.profile import Profile
 from samplecheck.model.program import Program
-from samplecheck.model.tables import ABSENT
+from samplecheck.model.tables import ABSENT, Groups
 from samplecheck.model.targets import Gap
 
 # In place of a distance: the line lies in code that was rewritten, so it has no new place.
@@ -100,3 +102,31 @@ class Subjects:
 
     def of_name(self, name: i64) -> Subject:
         return self.every[self.rows[name]]
+
+
+def bind_names(
+    profile: Profile,
+    program: Program,
+    functions_by_name: Groups,
+    look_up: Callable[[str], tuple[str, list[str]]],
+    attach: Callable[[Subject, list[str]], None],
+) -> Subjects:
+    """Nearly every name is simply that of a function. For the others, the binder's two methods decide."""
+    by_name: dict[str, Subject] = {}
+    rows: list[int] = []
+    special = {*program.gaps, *program.own_symbols, *program.shared_symbols}
+    for written in profile.names.texts:
+        is_plain = not profile.hashed_names and "." not in written and written not in special
+        known: i64 = program.names.find(written) if is_plain else ABSENT
+        definitions: list[int] = [] if known == ABSENT else list(functions_by_name.rows(known))
+        name, found = (written, [written]) if definitions else look_up(written)
+        subject = by_name.get(name)
+        if subject is None:
+            subject = Subject(len(by_name), name)
+            by_name[name] = subject
+            if definitions:
+                subject.define(program, definitions)
+            else:
+                attach(subject, found)
+        rows.append(subject.row)
+    return Subjects(list(by_name.values()), rows, profile.instance_name)

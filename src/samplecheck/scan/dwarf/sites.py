@@ -94,7 +94,7 @@ class SiteWriter:
         best: i64 = ABSENT
         best_line: i64 = 0
         scope = segments.scopes[segment]
-        while scope != ABSENT:
+        while scope != ABSENT and best_line < line:
             start = self._start_lines[scope]
             if best_line < start <= line and self._is_in_file(scope, layout.rows.files[row]):
                 best = scope
