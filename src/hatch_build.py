@@ -88,7 +88,7 @@ def _compile(source: Path, patterns: list[str], scratch: Path) -> list[Path]:
         for module in sorted(package.glob(pattern))
         if module.name != "__init__.py"
     ]
-    level = os.environ.get("MYPYC_OPT_LEVEL", "2")
+    level = os.environ.get("MYPYC_OPT_LEVEL", "3")
     script = SETUP_SCRIPT.format(modules=modules, level=level, group=f"{PACKAGE}.scan.loops", package=PACKAGE)
     (scratch / "setup.py").write_text(script)
     subprocess.run([sys.executable, "setup.py", "-q", "build_ext", "--inplace"], cwd=scratch, check=True)

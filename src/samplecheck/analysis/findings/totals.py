@@ -163,6 +163,7 @@ def _is_zero(table: list[int], start: i64, end: i64) -> bool:
 
 def _column_sums(table: list[int]) -> list[int]:
     sums = [0] * FATES
-    for at in range(len(table)):
-        sums[at % FATES] += table[at]
+    for at in range(i64(len(table))):
+        if table[at]:
+            sums[at % FATES] += table[at]
     return sums

@@ -71,16 +71,14 @@ class Attributes:
         # Whether it can be jumped over: it has a fixed width, and nobody wants its value.
         self.is_filler: vec[bool] = vec[bool]()
 
-    def read(self, cursor: Cursor, encoding: Encoding) -> set[int]:
-        """Add those of one abbreviation, and return their names."""
-        names: set[int] = set()
+    def read(self, cursor: Cursor, encoding: Encoding) -> None:
+        """Add those of one abbreviation."""
         for _ in range(MAX_ATTRIBUTES + 1):
             name = cursor.uleb()
             form = cursor.uleb()
             if name == 0 and form == 0:
-                return names
+                return
             width = encoding.width(form)
-            names.add(name)
             self.names = append(self.names, name)
             self.forms = append(self.forms, form)
             self.widths = append(self.widths, width)
@@ -95,10 +93,16 @@ class Abbreviation:
         self.has_children = cursor.u8() != 0
         self.attributes = attributes
         self.first: i64 = len(attributes.names)
-        names = attributes.read(cursor, encoding)
+        attributes.read(cursor, encoding)
         self.end: i64 = len(attributes.names)
-        self.marks: i64 = _marks(self.tag, names) | (IS_FUNCTION if self.tag == dw.TAG_SUBPROGRAM else 0)
-        self.action: i64 = _action(self.tag, names)
+        self.marks: i64 = _marks(self) | (IS_FUNCTION if self.tag == dw.TAG_SUBPROGRAM else 0)
+        self.action: i64 = _action(self)
+
+    def has(self, attribute: i64) -> bool:
+        at = self.first
+        while at < self.end and self.attributes.names[at] != attribute:
+            at += 1
+        return at < self.end
 
     def width(self) -> i64:
         total: i64 = 0
@@ -109,29 +113,31 @@ class Abbreviation:
         return total
 
 
-def _marks(tag: i64, attributes: set[int]) -> i64:
-    if dw.AT_DECLARATION in attributes:
+def _marks(entry: Abbreviation) -> i64:
+    tag = entry.tag
+    if entry.has(dw.AT_DECLARATION):
         return 0  # Clang describes the external functions that a unit calls at every level
     marks: i64 = LISTS_CALLS if tag == dw.TAG_CALL_SITE or tag == dw.TAG_GNU_CALL_SITE else 0
     # dwz moves types to units that are imported, and GCC's LTO leaves them with the origins of parameters.
     is_typed = tag == dw.TAG_IMPORTED_UNIT or tag == dw.TAG_FORMAL_PARAMETER
-    if is_typed or dw.AT_TYPE in attributes or dw.AT_PROTOTYPED in attributes:
+    if is_typed or entry.has(dw.AT_TYPE) or entry.has(dw.AT_PROTOTYPED):
         marks |= HAS_TYPES
-    if not attributes.isdisjoint([dw.AT_DECL_LINE, dw.AT_LINKAGE_NAME, dw.AT_MIPS_LINKAGE_NAME]):
+    if entry.has(dw.AT_DECL_LINE) or entry.has(dw.AT_LINKAGE_NAME) or entry.has(dw.AT_MIPS_LINKAGE_NAME):
         marks |= HAS_DECLARATIONS
     return marks
 
 
-def _action(tag: i64, attributes: set[int]) -> i64:
+def _action(entry: Abbreviation) -> i64:
+    tag = entry.tag
     if tag == dw.TAG_INLINED_SUBROUTINE:
         return INLINED
     if tag == dw.TAG_CALL_SITE or tag == dw.TAG_GNU_CALL_SITE:
         return CALL
-    if tag == dw.TAG_SUBPROGRAM and (dw.AT_LOW_PC in attributes or dw.AT_RANGES in attributes):
+    if tag == dw.TAG_SUBPROGRAM and (entry.has(dw.AT_LOW_PC) or entry.has(dw.AT_RANGES)):
         return FUNCTION
-    if dw.AT_SIBLING in attributes and (tag == dw.TAG_ENUMERATION_TYPE or tag == dw.TAG_SUBROUTINE_TYPE):
+    if entry.has(dw.AT_SIBLING) and (tag == dw.TAG_ENUMERATION_TYPE or tag == dw.TAG_SUBROUTINE_TYPE):
         return SKIP_SUBTREE
-    if dw.AT_SIBLING in attributes and (tag == dw.TAG_STRUCTURE_TYPE or tag == dw.TAG_CLASS_TYPE):
+    if entry.has(dw.AT_SIBLING) and (tag == dw.TAG_STRUCTURE_TYPE or tag == dw.TAG_CLASS_TYPE):
         return CLASS
     return SKIP
 

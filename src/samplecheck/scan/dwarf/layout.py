@@ -23,11 +23,11 @@ class Segments:
     They are in the order of their addresses. A row of zero length gives an empty segment.
     """
 
-    def __init__(self) -> None:
-        self.starts: vec[i64] = vec[i64]()
-        self.ends: vec[i64] = vec[i64]()
-        self.scopes: vec[i64] = vec[i64]()
-        self.rows: vec[i64] = vec[i64]()
+    def __init__(self, expected: i64) -> None:
+        self.starts: vec[i64] = vec[i64](capacity=expected)
+        self.ends: vec[i64] = vec[i64](capacity=expected)
+        self.scopes: vec[i64] = vec[i64](capacity=expected)
+        self.rows: vec[i64] = vec[i64](capacity=expected)
 
     def add(self, start: i64, end: i64, scope: i64, row: i64) -> None:
         self.starts = append(self.starts, start)
@@ -75,10 +75,11 @@ class UnitLayout:
         return extents
 
     def segments(self, root: i64) -> Segments:
-        segments = Segments()
         extents = sorted(self.extents(root))
-        if sum([end - start for start, end in extents]) > MAX_FUNCTION_BYTES:
+        size = sum([end - start for start, end in extents])
+        if size > MAX_FUNCTION_BYTES:
             raise self._error(root, f"a function is larger than the limit of {MAX_FUNCTION_BYTES} bytes")
+        segments = Segments(min(size, len(self.rows.lines)))
         for start, end in extents:
             self._cut(start, self._innermost_scopes(root, start, end), self.declarations[root].line, segments)
         return segments
