@@ -1,7 +1,9 @@
 """Several jobs give what one gives."""
 
 import os
+import select
 import signal
+from multiprocessing.connection import Connection
 
 import pytest
 from support.fixtures import CALC, SHAPES
@@ -10,6 +12,7 @@ import samplecheck
 from samplecheck.model.parts import export
 from samplecheck.programs import ReadOptions, read_program
 from samplecheck.programs.elf import reader
+from samplecheck.programs.workers import in_workers
 
 
 @pytest.fixture(autouse=True)
@@ -65,3 +68,17 @@ def test_a_killed_worker_is_an_error(monkeypatch):
     monkeypatch.setattr(reader._ElfReader, "share", die)
     with pytest.raises(samplecheck.SamplecheckError, match="killed"):
         samplecheck.check(SHAPES.profile, SHAPES.build("release"), jobs=8)
+
+
+def test_a_worker_sends_only_what_a_pipe_takes_in_one_piece(monkeypatch):
+    """Otherwise one that is killed while it writes leaves the pool waiting for the rest."""
+    send = Connection.send_bytes
+
+    def send_whole(self, message):
+        if len(message) > select.PIPE_BUF:
+            os._exit(1)
+        send(self, message)
+
+    monkeypatch.setattr(Connection, "send_bytes", send_whole)
+    sizes = [1 << 20, 1 << 21]
+    assert list(map(len, in_workers(bytes, sizes, ReadOptions(jobs=2)))) == sizes
