@@ -22,3 +22,19 @@ def test_genhtml_accepts_the_tracefile(tmp_path, fixture, build):
     )
     assert f"({hit} of {found} lines)" in done.stdout
     assert f"({functions['covered']} of {functions['possible']} functions)" in done.stdout
+
+
+@pytest.mark.parametrize("compiler", [["gcc"], ["clang-22"], ["clang-22", "-S", "-emit-llvm"]], ids=" ".join)
+def test_static_namesakes_keep_their_own_files_and_lines(tmp_path, compiler):
+    for name, gap in (("one", ""), ("two", "\n\n")):
+        source = f"static int h(int a) {{\n{gap}return a + 1; }}\nint {name}(int a) {{ return h(a); }}\n"
+        (tmp_path / f"{name}.c").write_text(source)
+        subprocess.run([*compiler, "-g", "-c", f"{name}.c", "-o", name], cwd=tmp_path, check=True)
+    (tmp_path / "profile").write_text("h:12:0\n 1: 5\n 3: 7\n")
+    files = [tmp_path / name for name in ("profile", "one", "two")]
+    tracefile = tmp_path / "reach.info"
+    report = run("reach", "--no-config", "--format", "json", "--format", f"lcov:{tracefile}", *files).json
+    assert sorted(f["module"][-5:] for f in report["functions"] if f["name"] == "h") == ["one.c", "two.c"]
+    records = tracefile.read_text().split("end_of_record")[:2]
+    counted = {re.search(r"(\w+\.c)$", r, re.M)[1]: re.findall(r"^DA:(\d+,[1-9])", r, re.M) for r in records}
+    assert counted == {"one.c": ["2,5"], "two.c": ["4,7"]}

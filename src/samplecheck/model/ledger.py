@@ -1,12 +1,13 @@
 """The flat tables behind `reach`: the code of one body, and every point and line with its count."""
 
+from posixpath import join, normpath
 from typing import Final
 
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from samplecheck.model.profile import add_counts
-from samplecheck.model.tables import PairTable
+from samplecheck.model.tables import ABSENT, PairTable
 from samplecheck.model.targets import SourceFile
 
 NO_ADDRESS: Final = -1
@@ -32,6 +33,8 @@ class CodeMap:
         self.run_size: vec[i64] = vec[i64]()
         # For functions that are declared nowhere, as GCC's lambdas are: the file of their first line.
         self.files: dict[int, SourceFile] = {}
+        # By scope, where the function's file may be another than the program has for it.
+        self.other_files: dict[int, SourceFile] = {}
 
     @property
     def scope_function(self) -> vec[i64]:
@@ -67,6 +70,10 @@ class Ledger:
         self.function_size: vec[i64] = vec[i64]()
         # From profiles that know no lines. Other functions take the count of their first covered line.
         self.function_count: vec[i64] = vec[i64]()
+        # Functions of one name and start line are one row of a program, even in several files. Here the
+        # others get rows of their own: by that row and their path, and the way back.
+        self.namesakes: dict[int, dict[str, int]] = {}
+        self.origins: dict[int, int] = {}
 
         self.point_function: vec[i64] = vec[i64]()
         self.point_host: vec[i64] = vec[i64]()  # the function whose body holds the point
@@ -95,6 +102,21 @@ class Ledger:
         self.function_count = append(self.function_count, 0)
         return len(self.function_name) - 1
 
+    def function_in(self, function: int, file: SourceFile) -> int:
+        """The row of the function's definition in `file`."""
+        own = self.function_file[function]
+        path = _whole_path(file)
+        if not file.path or not own.path or path == _whole_path(own):
+            return function
+        rows = self.namesakes.setdefault(function, {})
+        if path not in rows:
+            rows[path] = self.add_function(self.function_name[function], file, self.function_line[function])
+            self.origins[rows[path]] = function
+        return rows[path]
+
+    def has_line(self, function: i64, line: i64) -> bool:
+        return self._lines.find(function, line) != ABSENT
+
     def add_point(
         self, function: i64, host: i64, target: i64, address: i64, line: i64, size: i64, count: i64
     ) -> None:
@@ -122,3 +144,7 @@ class Ledger:
             self.function_size[function] = 0
         owners = self.point_function
         return sum([self.point_size[point] for point in range(len(owners)) if is_dropped[owners[point]]])
+
+
+def _whole_path(file: SourceFile) -> str:
+    return normpath(join(file.directory, file.path))

@@ -27,6 +27,10 @@ class Points:
         self.passed_over: dict[int, int] = {}
         # With all that is inlined there.
         self._scope_size: vec[i64] = vec[i64]([0] * len(code.scope_parent))
+        # For each scope, its function as a row of the ledger.
+        self._rows: vec[i64] = code.scope_function[:]
+        for elsewhere, file in code.other_files.items():
+            self._rows[elsewhere] = ledger.function_in(self._rows[elsewhere], file)
         blind = self._blind_callers()
         for run in range(len(code.run_scope)):
             scope = code.run_scope[run]
@@ -75,7 +79,7 @@ class Points:
         self.count[point] = add_counts(self.count[point], count)
 
     def write_sizes(self) -> None:
-        functions = self.code.scope_function
+        functions = self._rows
         for scope in range(len(functions)):
             if not self._is_recursive(scope):
                 self._ledger.function_size[functions[scope]] += self._scope_size[scope]
@@ -83,7 +87,7 @@ class Points:
     def write(self, target: i64) -> None:
         """Enter the points, and the lines that have code or an inlined call."""
         code, ledger = self.code, self._ledger
-        functions = code.scope_function
+        functions = self._rows
         scopes = self.scope
         for point in range(len(scopes)):
             function, line, size = functions[scopes[point]], self.line[point], self.size[point]
@@ -97,7 +101,7 @@ class Points:
                 ledger.add_line(functions[parent], self._line(parent, code.scope_location[scope]), 0)
 
     def _is_recursive(self, scope: i64) -> bool:
-        functions, parents = self.code.scope_function, self.code.scope_parent
+        functions, parents = self._rows, self.code.scope_parent
         outer = parents[scope]
         while outer != ABSENT and functions[outer] != functions[scope]:
             outer = parents[outer]
@@ -120,7 +124,7 @@ class Points:
                 parent = code.scope_parent[scope]
                 scope, line = parent, self._line(parent, code.scope_location[scope])
         for (copy, number), count in lines.items():
-            self._ledger.add_line(code.scope_function[copy], number, count)
+            self._ledger.add_line(self._rows[copy], number, count)
 
 
 def larger(a: i64, b: i64) -> i64:

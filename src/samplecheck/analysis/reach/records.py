@@ -216,13 +216,19 @@ class Records:
         for site in range(len(functions)):
             function = functions[site]
             source = self._source_of[function]
-            if source != ABSENT and ledger.function_size[function]:
+            if source != ABSENT and (ledger.function_size[function] or function in ledger.namesakes):
                 row = self._find(self._pooled, source, source, locations[site])
                 line = line_at(offset_of(locations[site]), program.function_line[function])
                 if row != ABSENT and line:
                     lines.raise_to(function, line, self._pooled.values[row])
         for row in range(len(lines.values)):
-            ledger.add_line(lines.pairs.first[row], lines.pairs.second[row], lines.values[row])
+            function, line = lines.pairs.first[row], lines.pairs.second[row]
+            if function not in ledger.namesakes:
+                ledger.add_line(function, line, lines.values[row])
+                continue
+            for namesake in [function, *ledger.namesakes[function].values()]:
+                if ledger.has_line(namesake, line):
+                    ledger.add_line(namesake, line, lines.values[row])
 
     def cover_functions(self, ledger: Ledger) -> None:
         """For keys that are no lines. A function has the count of its first covered one."""
@@ -233,7 +239,8 @@ class Records:
                 keyed = [(pooled.pairs.second[row], row) for row in rows.rows(self._source_of[function])]
                 if keyed:
                     count = pooled.values[min(keyed)[1]]
-                    ledger.function_count[function] = add_counts(ledger.function_count[function], count)
+                    for namesake in [function, *ledger.namesakes.get(function, {}).values()]:
+                        ledger.function_count[namesake] = add_counts(ledger.function_count[namesake], count)
 
 
 class _Calls:

@@ -22,7 +22,8 @@ def survey(program: Program, evidence: Sequence[Evidence], source_root: str, sel
     if unwanted:
         left_out.append(LeftOut(Omission.OUT_OF_SCOPE, len(unwanted), ledger.drop_functions(unwanted)))
 
-    def absence(function: int) -> Absence:
+    def absence(row: int) -> Absence:
+        function = ledger.origins.get(row, row)
         return min((profile.absence(function) for profile in evidence), key=list(Absence).index)
 
     targets = [target.path for target in program.targets]

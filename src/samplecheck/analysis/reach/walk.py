@@ -79,11 +79,13 @@ def _stacks(body: Body) -> Iterable[tuple[Stack, int]]:
 
 def _add_stack(code: CodeMap, scope: int, stack: Stack, size: int, program: Program) -> None:
     site = stack[0]
+    code.other_files[scope] = site.file
     for frame in stack[1:]:
         function = program.find_function(program.names.find(frame.function), frame.start_line)
         if function == ABSENT:  # no real function, such as the message of a trap
             break
         scope, site = code.add_scope(scope, site.location, function), frame
+        code.other_files[scope] = frame.file
     code.add_run(scope, site.location, NO_ADDRESS, size)
 
 

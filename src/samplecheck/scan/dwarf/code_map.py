@@ -45,6 +45,10 @@ def _map_scope(
         location = pack(offset, scopes.call_discriminators[scope])
         parent = _map_scope(program, layout, parent, code, mapped)
     declaration = layout.declarations[scope]
-    row = code.add_scope(parent, location, program.find_function(declaration.name, declaration.line))
+    function = program.find_function(declaration.name, declaration.line)
+    row = code.add_scope(parent, location, function)
+    file = declaration.source_file()
+    if file != program.function_file[function]:
+        code.other_files[row] = file
     mapped[scope] = row
     return row
