@@ -4,6 +4,7 @@ import pytest
 from support.fuzzing import TEXT_TOKENS, fuzz
 from support.rocprof import detail, document
 
+import samplecheck
 from samplecheck.errors import SamplecheckError
 from samplecheck.model.hits import Hit
 from samplecheck.profiles.reader import read_profile, read_run
@@ -91,3 +92,9 @@ def test_mutants_are_read_or_refused(tmp_path):
     tokens = (*TEXT_TOKENS, b"{", b"}", b"[", b"]", b'"', b",", b"null", b"NaN", b"1.5", b"\xff")
     outcomes = fuzz(read_run, [TEXT.encode(), TEXT.encode("utf-16")], tmp_path, tokens=tokens)
     assert outcomes["read"] and outcomes["refused"]
+
+
+def test_inspect_names_the_file_and_the_command_that_reads_it(read):
+    found = read(TEXT, samplecheck.inspect)
+    assert "rocprof-sys" in found.description
+    assert [note.remedy for note in found.diagnostics] == ["pass it to `samplecheck reach`"]

@@ -10,10 +10,11 @@ from samplecheck.api.inputs import (
 )
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.filekinds import MAPPING_TARGETS, FileKind, Role
+from samplecheck.model.hits import AddressProfile
 from samplecheck.model.inspection import ForeignFile, Inspection
-from samplecheck.profiles import read_profile
 from samplecheck.profiles.inspection import inspect_profile
 from samplecheck.profiles.lint import installed_gcc_major
+from samplecheck.profiles.reader import read_run
 from samplecheck.programs import read_program
 from samplecheck.programs.collect import kind_of
 from samplecheck.programs.inspection import inspect_target
@@ -50,7 +51,10 @@ def inspect(
     if kind and kind.role is Role.OTHER and kind not in (FileKind.TEXT, FileKind.EMPTY, FileKind.UNKNOWN):
         advice = Diagnostic("unusable-file", "samplecheck cannot use the file as it is", kind.value.remedy)
         return ForeignFile(path, kind.name.lower().replace("_", "-"), kind.description, (advice,))
-    profile = read_profile(path)
+    profile = read_run(path)
+    if isinstance(profile, AddressProfile):
+        advice = Diagnostic("unusable-file", "no compiler reads the file", "pass it to `samplecheck reach`")
+        return ForeignFile(path, "rocprof-sys", FileKind.ROCPROF_SYS.description, (advice,))
     return inspect_profile(
         profile, top=top, gcc_major=installed_gcc_major() if profile.gcov_version else None
     )

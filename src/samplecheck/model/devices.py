@@ -10,7 +10,7 @@ CHOOSE_DEVICE = "for a profile of GPU code, choose its architecture with --arch;
 
 NO_LINES = Gap(
     "no-debug-info",
-    "the device code has no line information: its debug level is apart from the host's",
+    "the device code has no line information: debug flags for the host do not apply to it",
     "compile with `-lineinfo` or `-G` (nvcc, whose `-g` is for the host alone), or with "
     "`-gline-directives-only` or `-g --cuda-noopt-device-debug` (Clang)",
 )

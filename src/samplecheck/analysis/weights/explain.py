@@ -106,7 +106,7 @@ class _Explainer:
             return "the profile is not keyed by source lines"
         if not self.index.bodies(subject) and not self._with_hosts:
             return "it is inlined everywhere, so its blocks are among its callers'"
-        return "its code is not for x86-64 or AArch64, or the target is only a debug file"
+        return "the target is only a debug file, or its code is not x86-64, AArch64, PTX or LLVM IR"
 
     def _add_body(self, graph: _Graph, number: int, code: Code) -> None:
         cfg = code.cfg
