@@ -1,6 +1,5 @@
 """The flat tables behind `reach`: the code of one body, and every point and line with its count."""
 
-from posixpath import join, normpath
 from typing import Final
 
 from librt.vecs import append, vec
@@ -9,6 +8,7 @@ from mypy_extensions import i64
 from samplecheck.model.profile import add_counts
 from samplecheck.model.tables import ABSENT, PairTable
 from samplecheck.model.targets import SourceFile
+from samplecheck.model.text import whole_path
 
 NO_ADDRESS: Final = -1
 
@@ -105,8 +105,8 @@ class Ledger:
     def function_in(self, function: int, file: SourceFile) -> int:
         """The row of the function's definition in `file`."""
         own = self.function_file[function]
-        path = _whole_path(file)
-        if not file.path or not own.path or path == _whole_path(own):
+        path = whole_path(file.path, file.directory)
+        if not file.path or not own.path or path == whole_path(own.path, own.directory):
             return function
         rows = self.namesakes.setdefault(function, {})
         if path not in rows:
@@ -144,7 +144,3 @@ class Ledger:
             self.function_size[function] = 0
         owners = self.point_function
         return sum([self.point_size[point] for point in range(len(owners)) if is_dropped[owners[point]]])
-
-
-def _whole_path(file: SourceFile) -> str:
-    return normpath(join(file.directory, file.path))

@@ -29,7 +29,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
 
+def whole_path(file: str, directory: str | None) -> str:
+    return normpath(join(directory or "", file))
+
+
 def source_path(file: str, directory: str | None, root: str) -> str:
     """Where a source file is: relative to `root` if it lies below it, else as the compiler saw it."""
-    path = PurePosixPath(normpath(join(directory or "", file)))
+    path = PurePosixPath(whole_path(file, directory))
     return str(path.relative_to(root) if path.is_relative_to(root) else path)
