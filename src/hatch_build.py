@@ -89,7 +89,7 @@ def _compile(source: Path, patterns: list[str], scratch: Path) -> list[Path]:
         if module.name != "__init__.py"
     ]
     level = os.environ.get("MYPYC_OPT_LEVEL", "3")
-    script = SETUP_SCRIPT.format(modules=modules, level=level, group=f"{PACKAGE}.scan.loops", package=PACKAGE)
+    script = SETUP_SCRIPT.format(modules=modules, level=level, group=f"{PACKAGE}.loops", package=PACKAGE)
     (scratch / "setup.py").write_text(script)
     subprocess.run([sys.executable, "setup.py", "-q", "build_ext", "--inplace"], cwd=scratch, check=True)
     return [extension.relative_to(scratch) for extension in package.rglob("*.so")]

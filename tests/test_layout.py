@@ -3,14 +3,17 @@
 import ast
 from importlib.util import resolve_name
 
+import networkx
 import pytest
 from support.fixtures import ROOT
+
+import samplecheck
 
 SOURCE = ROOT / "src"
 LAYERS = [
     {"errors", "version"},
     {"model"},
-    {"scan"},
+    {"results", "files"},
     {"profiles", "programs", "analysis", "gate", "reports"},
     {"api"},
     {"__init__"},
@@ -18,6 +21,7 @@ LAYERS = [
     {"__main__"},
 ]
 LAYER_OF = {part: depth for depth, parts in enumerate(LAYERS) for part in parts}
+WITHOUT_IO = {"analysis", "gate", "reports"}
 
 
 def part_of(module):
@@ -43,7 +47,10 @@ def forbidden_imports(code, module):
         for imported in imported_modules(code, package=module.rpartition(".")[0])
         if imported.split(".")[0] == "samplecheck"
         and part_of(imported) != own
-        and LAYER_OF[part_of(imported)] >= LAYER_OF[own]
+        and (
+            LAYER_OF[part_of(imported)] >= LAYER_OF[own]
+            or (part_of(imported) == "files" and own in WITHOUT_IO)
+        )
     ]
 
 
@@ -61,6 +68,30 @@ def test_imports_run_one_way():
     assert {module: imports for module, imports in found.items() if imports} == {}
 
 
+def cycles(sources):
+    """`sources` has the code of each module. A package's `__init__` counts as a file like any other."""
+    graph = networkx.DiGraph()
+    for module, code in sources.items():
+        for imported in imported_modules(code, package=module.rpartition(".")[0]):
+            parent = imported.rpartition(".")[0]
+            homes = (imported, f"{imported}.__init__", parent, f"{parent}.__init__")
+            graph.add_edges_from([(module, home) for home in homes if home in sources][:1])
+    return [sorted(files) for files in networkx.strongly_connected_components(graph) if len(files) > 1]
+
+
+def test_no_files_import_each_other():
+    assert cycles({module: file.read_text() for module, file in modules().items()}) == []
+
+
+def test_a_cycle_is_seen_through_a_late_import():
+    sources = {"p.a": "from p.b import x", "p.b": "def late():\n    from . import a", "p.c": "import p.a"}
+    assert cycles(sources) == [["p.a", "p.b"]]
+
+
+def test_no_package_hides_a_public_function():
+    assert set(LAYER_OF).isdisjoint(samplecheck.__all__)
+
+
 @pytest.mark.parametrize(
     "code",
     [
@@ -68,6 +99,7 @@ def test_imports_run_one_way():
         "from samplecheck import check",
         "from samplecheck import reports",
         "from ..programs import elf",
+        "from samplecheck.files.load import load",
         "def late():\n    from samplecheck.profiles.reader import read_profile",
     ],
 )

@@ -15,11 +15,11 @@ if TYPE_CHECKING:
     from samplecheck.api.reach import reach
     from samplecheck.errors import SamplecheckError
     from samplecheck.model.diagnostics import Diagnostic
-    from samplecheck.model.explanation import Explanation
-    from samplecheck.model.inspection import ForeignFile, ProfileInspection, TargetInspection
-    from samplecheck.model.reach import ReachResult
-    from samplecheck.model.results import FunctionResult, Metric, Status, Tally
-    from samplecheck.model.verdict import CheckResult, Verdict
+    from samplecheck.results.check import CheckResult, Verdict
+    from samplecheck.results.explain import Explanation
+    from samplecheck.results.findings import FunctionResult, Metric, Status, Tally
+    from samplecheck.results.inspect import ForeignFile, ProfileInspection, TargetInspection
+    from samplecheck.results.reach import ReachResult
 
 __all__ = [
     "CheckResult",
@@ -44,19 +44,19 @@ __all__ = [
 
 # Imported on first use, so that `--help` and `--version` do not load the readers.
 _HOMES = {
-    "CheckResult": "model.verdict",
+    "CheckResult": "results.check",
     "Diagnostic": "model.diagnostics",
-    "Explanation": "model.explanation",
-    "ForeignFile": "model.inspection",
-    "FunctionResult": "model.results",
-    "Metric": "model.results",
-    "ProfileInspection": "model.inspection",
-    "ReachResult": "model.reach",
+    "Explanation": "results.explain",
+    "ForeignFile": "results.inspect",
+    "FunctionResult": "results.findings",
+    "Metric": "results.findings",
+    "ProfileInspection": "results.inspect",
+    "ReachResult": "results.reach",
     "SamplecheckError": "errors",
-    "Status": "model.results",
-    "Tally": "model.results",
-    "TargetInspection": "model.inspection",
-    "Verdict": "model.verdict",
+    "Status": "results.findings",
+    "Tally": "results.findings",
+    "TargetInspection": "results.inspect",
+    "Verdict": "results.check",
     "check": "api.check",
     "explain": "api.explain",
     "inspect": "api.inspect",

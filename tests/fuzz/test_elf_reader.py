@@ -8,9 +8,9 @@ from support.ways import saved
 
 from samplecheck.analysis.findings.assess import assess
 from samplecheck.analysis.matching.matcher import match
-from samplecheck.profiles import read_profile
-from samplecheck.programs import read_program
+from samplecheck.profiles.reader import read_profile
 from samplecheck.programs.inspection import inspect_target
+from samplecheck.programs.reader import read_program
 
 ROUNDS = 60
 PROFILE = read_profile(str(SHAPES.profile))

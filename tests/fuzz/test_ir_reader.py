@@ -4,8 +4,8 @@ from support.fuzzing import TEXT_TOKENS, fuzz
 from support.ir import function_with, module
 
 import samplecheck
-from samplecheck.analysis.inference import infer_flow, propagate
-from samplecheck.programs import read_program
+from samplecheck.analysis.weights.inference import infer_flow, propagate
+from samplecheck.programs.reader import read_program
 
 IR_TOKENS = (
     *TEXT_TOKENS,

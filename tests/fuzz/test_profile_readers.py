@@ -8,8 +8,8 @@ import zstandard
 from support.fuzzing import EDGE_VALUES, TEXT_TOKENS, fuzz
 from support.profile_files import FORMATS, gcov, recorded
 
-from samplecheck.profiles import read_profile
 from samplecheck.profiles.inspection import inspect_profile
+from samplecheck.profiles.reader import read_profile
 
 PROFILE_TOKENS = (*TEXT_TOKENS, b":", b".", b"[", b"]", b" @ ", b"#", b"!", b"\0", b"\xff\xfe", b"vtables ")
 

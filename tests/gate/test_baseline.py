@@ -4,11 +4,10 @@ import random
 import pytest
 from support.findings import findings, function, judge, stale
 
-from samplecheck import SamplecheckError, Status, Tally
+from samplecheck import SamplecheckError, Status, Tally, reports
 from samplecheck.gate.baseline import read_baseline
-from samplecheck.model.verdict import Scope
-from samplecheck.reports import render_check
 from samplecheck.reports.terminal import View
+from samplecheck.results.check import Scope
 
 
 @pytest.fixture
@@ -19,7 +18,7 @@ def file(tmp_path):
 @pytest.fixture
 def saved(file):
     def save(found):
-        file.write_text("".join(render_check("json", judge(found), View())))
+        file.write_text("".join(reports.render("check", "json", judge(found), View())))
         return read_baseline(str(file))
 
     return save

@@ -4,7 +4,7 @@ import pytest
 from support.findings import findings, function, judge, stale
 
 from samplecheck import Diagnostic, SamplecheckError, Status, Tally
-from samplecheck.model.verdict import Scope
+from samplecheck.results.check import Scope
 
 
 def covering(matched, total):

@@ -8,7 +8,7 @@ from support.fixtures import KERNEL
 from support.symbolizer import llvm_stacks, our_stacks
 
 import samplecheck
-from samplecheck.programs import read_program
+from samplecheck.programs.reader import read_program
 
 # Without a toolkit, Clang writes a version of PTX that knows no newer architecture.
 CUDA = "-x cuda --cuda-device-only -nocudainc -nocudalib --cuda-path=absent --cuda-gpu-arch=sm_52 blur.cu"

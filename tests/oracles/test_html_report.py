@@ -7,9 +7,9 @@ from support.findings import HOSTILE, drifted, many
 from support.fixtures import CALC
 
 import samplecheck
-from samplecheck.model.text import printable
-from samplecheck.reports import render_check
+from samplecheck import reports
 from samplecheck.reports.terminal import View
+from samplecheck.results.text import printable
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +33,7 @@ def show(tab, tmp_path):
         events.append(str(event))
 
     def show(result, anchor="", width=1280, scheme="light"):
-        file.write_text(render_check("html", result, View()), encoding="utf-8")
+        file.write_text(reports.render("check", "html", result, View()), encoding="utf-8")
         tab.set_viewport_size({"width": width, "height": 800})
         tab.emulate_media(color_scheme=scheme)
         tab.goto(file.as_uri() + anchor)

@@ -10,10 +10,10 @@ from support.fixtures import CALC, SHAPES
 from support.ir import function_with, module
 
 import samplecheck
-from samplecheck.analysis.inference import PROFI_COSTS, infer_flow, propagate
-from samplecheck.analysis.inference.flow import cheapest_flow
-from samplecheck.model.cfg import Weights
-from samplecheck.programs import read_program
+from samplecheck.analysis.weights.inference import PROFI_COSTS, infer_flow, propagate
+from samplecheck.analysis.weights.inference.flow import cheapest_flow
+from samplecheck.model.code import Weights
+from samplecheck.programs.reader import read_program
 
 FUNCTIONS = 300
 

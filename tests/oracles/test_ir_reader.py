@@ -10,7 +10,7 @@ from support.fixtures import CALC, ROOT, SHAPES
 import samplecheck
 from samplecheck.errors import SamplecheckError
 from samplecheck.model.program import NO_DISCRIMINATORS, UNOPTIMISED
-from samplecheck.programs import read_program
+from samplecheck.programs.reader import read_program
 
 FOR_PROFILING = ["-O2", "-g", "-fdebug-info-for-profiling"]
 

@@ -9,8 +9,8 @@ from support.ir import module
 from support.profile_files import FORMATS
 
 import samplecheck
-from samplecheck.analysis.llvm.flattening import flatten
-from samplecheck.profiles import read_profile
+from samplecheck.model.transform import flatten
+from samplecheck.profiles.reader import read_profile
 
 PROGRAMS = [(CALC, "calc.c"), (SHAPES, "shapes.cpp")]
 versions = pytest.mark.parametrize("version", opt.VERSIONS)

@@ -13,8 +13,8 @@ from support.profile_files import FORMATS, contents, gcov, metadata, random_text
 
 from samplecheck.errors import SamplecheckError
 from samplecheck.model.summary import summarise
-from samplecheck.profiles import read_profile
 from samplecheck.profiles.lint import installed_gcc_major, refused_gcov_version
+from samplecheck.profiles.reader import read_profile
 
 OUTSIDE_PROFILES = "SAMPLECHECK_PROFILES"
 

@@ -2,10 +2,10 @@ import pytest
 from support.fixtures import CALC, SHAPES
 from support.profile_files import gcov, read_bytes, recorded
 
-from samplecheck.model.inspection import HotFunction
-from samplecheck.profiles import read_profile
 from samplecheck.profiles.inspection import inspect_profile
 from samplecheck.profiles.lint import installed_gcc_major, refused_gcov_version
+from samplecheck.profiles.reader import read_profile
+from samplecheck.results.inspect import HotFunction
 
 
 def codes(profile):

@@ -6,7 +6,7 @@ from support.rocprof import detail, document
 
 import samplecheck
 from samplecheck.errors import SamplecheckError
-from samplecheck.model.hits import Hit
+from samplecheck.model.address_profile import Hit
 from samplecheck.profiles.reader import read_profile, read_run
 
 TEXT = document([detail(4416, 0, "g", block=False), detail(4400, 7, "f")])

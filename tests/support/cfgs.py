@@ -1,6 +1,6 @@
 """Control-flow graphs for tests of inference."""
 
-from samplecheck.model.cfg import Block, Cfg
+from samplecheck.model.code import Block, Cfg
 
 
 def make_cfg(*successors, unlikely=()):

@@ -5,9 +5,9 @@ from dataclasses import astuple, replace
 from samplecheck.gate.decision import decide
 from samplecheck.gate.thresholds import make_thresholds
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.model.explanation import FunctionExplanation, Record, WeightedBlock, WeightedEdge
-from samplecheck.model.results import Findings, FunctionResult, Outcome, Status, Tally
-from samplecheck.model.verdict import Inputs, Scope
+from samplecheck.results.check import Scope
+from samplecheck.results.explain import FunctionExplanation, Record, WeightedBlock, WeightedEdge
+from samplecheck.results.findings import Findings, FunctionResult, Inputs, Outcome, Status, Tally
 
 HOSTILE = [
     "<script>alert(1)</script>",

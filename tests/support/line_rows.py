@@ -2,12 +2,12 @@
 
 from elftools.elf.elffile import ELFFile
 
+from samplecheck.files.access import open_file
+from samplecheck.programs.dwarf.line_header import LineHeader
+from samplecheck.programs.dwarf.lines import LineRows
+from samplecheck.programs.dwarf.ranges import CodeRanges
+from samplecheck.programs.dwarf.units import DebugFile
 from samplecheck.programs.elf.container import ElfImage, as_address
-from samplecheck.programs.files import open_file
-from samplecheck.scan.dwarf.line_header import LineHeader
-from samplecheck.scan.dwarf.lines import LineRows
-from samplecheck.scan.dwarf.ranges import CodeRanges
-from samplecheck.scan.dwarf.units import DebugFile
 
 
 def pyelftools_rows(path):

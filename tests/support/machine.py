@@ -1,6 +1,6 @@
 """Reaches the machine code of a function by its name."""
 
-from samplecheck.programs import read_program
+from samplecheck.programs.reader import read_program
 
 
 def bodies(path):

@@ -10,13 +10,13 @@ from support.profile_files import uleb
 
 import samplecheck
 from samplecheck.analysis.matching.matcher import match
-from samplecheck.analysis.reach.exact_counts import ExactCounts
-from samplecheck.model.coverage import BRANCH, MCDC_BRANCH
-from samplecheck.model.names import name_hash, without_file
-from samplecheck.profiles import read_profile
-from samplecheck.programs import ReadOptions
-from samplecheck.programs.coverage.reader import read_mappings
-from samplecheck.programs.sources import Sources
+from samplecheck.analysis.reach.regions.exact_counts import ExactCounts
+from samplecheck.files.sources import Sources
+from samplecheck.model.coverage_mapping import BRANCH, MCDC_BRANCH
+from samplecheck.model.names.mangling import name_hash, without_file
+from samplecheck.profiles.reader import read_profile
+from samplecheck.programs.coverage_mapping.reader import read_mappings
+from samplecheck.programs.options import ReadOptions
 from samplecheck.reports.reach import lcov as reach_lcov
 
 

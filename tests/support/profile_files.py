@@ -5,9 +5,9 @@ import struct
 from support.fixtures import FIXTURES
 
 from samplecheck.model.location import format_location
-from samplecheck.model.names import name_hash
+from samplecheck.model.names.mangling import name_hash
 from samplecheck.model.profile import unsigned
-from samplecheck.profiles import read_profile
+from samplecheck.profiles.reader import read_profile
 
 FORMATS = FIXTURES / "formats"
 

@@ -7,7 +7,7 @@ from samplecheck.analysis.matching.matcher import match
 from samplecheck.model.location import pack
 from samplecheck.model.program import ANY_CALLEE, Program
 from samplecheck.model.targets import SourceFile
-from samplecheck.profiles.text import read_text
+from samplecheck.profiles.llvm_text.read import read_text
 
 FUNCTION_SPACING = 100_000
 

@@ -5,8 +5,8 @@ import subprocess
 from bisect import bisect_right
 from collections import Counter, defaultdict
 
-from samplecheck.model.names import source_name
-from samplecheck.programs import read_program
+from samplecheck.model.names.suffixes import source_name
+from samplecheck.programs.reader import read_program
 
 _FRAME = re.compile(r"^(\S.*)\n((?:  .*\n)+)", re.MULTILINE)
 

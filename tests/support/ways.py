@@ -156,7 +156,9 @@ def debug_dirs(target):
 
 def facts(target):
     """The places with code and the inlined calls that a target's debug information gives."""
-    from samplecheck.programs import ReadOptions, read_program  # rebuilding needs only the standard library
+    # Imported late, since rebuilding needs only the standard library.
+    from samplecheck.programs.options import ReadOptions
+    from samplecheck.programs.reader import read_program
 
     program = read_program([str(target)], ReadOptions(debug_dirs=debug_dirs(target)))
     texts = program.names.texts

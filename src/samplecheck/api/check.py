@@ -19,13 +19,13 @@ from samplecheck.api.inputs import (
     read_options,
 )
 from samplecheck.errors import SamplecheckError
+from samplecheck.files.sources import Sources
 from samplecheck.gate.baseline import read_baseline
 from samplecheck.gate.decision import decide
 from samplecheck.gate.thresholds import Percentage, make_thresholds
-from samplecheck.model.results import Findings, Metric, Rules, Status
-from samplecheck.model.verdict import CheckResult, Inputs, Scope
 from samplecheck.profiles.remapping import read_remapping
-from samplecheck.programs.sources import Sources
+from samplecheck.results.check import CheckResult, Scope
+from samplecheck.results.findings import Findings, Inputs, Metric, Rules, Status
 
 _Counter = Callable[[Matching, frozenset[str]], Findings]
 """Adds up a matching, without the functions of these names."""
@@ -96,8 +96,8 @@ def check(
     if details <= 0 or not (chosen := result.explainable[:details]):
         return result
 
+    from samplecheck.analysis.explain.explainer import explain_functions
     from samplecheck.analysis.weights.blocks import Method
-    from samplecheck.analysis.weights.explain import explain_functions
 
     explained = explain_functions(matching, chosen, Method(), sources.lines, with_hosts=True)
     return replace(result, details=explained)
@@ -112,7 +112,7 @@ def _assess_scope(
     from samplecheck.gate.scope import select
 
     # Matching has seen the whole profile, so the scope changes what is counted and never an outcome.
-    selection = select(findings.functions, include, exclude, root)
-    if selection.left_out:
-        findings = count(matching, selection.left_out)
-    return replace(findings, diagnostics=(*findings.diagnostics, *selection.warnings)), selection.scope
+    choice = select(findings.functions, include, exclude, root)
+    if choice.left_out:
+        findings = count(matching, choice.left_out)
+    return replace(findings, diagnostics=(*findings.diagnostics, *choice.warnings)), choice.scope

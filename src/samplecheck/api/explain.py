@@ -3,11 +3,11 @@
 import os
 from collections.abc import Callable, Iterable, Mapping
 
+from samplecheck.analysis.explain.explainer import explain_functions
+from samplecheck.analysis.explain.lookup import find_functions
 from samplecheck.analysis.findings.assess import assess
 from samplecheck.analysis.matching.matcher import match
 from samplecheck.analysis.weights.blocks import make_method
-from samplecheck.analysis.weights.explain import explain_functions
-from samplecheck.analysis.weights.lookup import find_functions
 from samplecheck.api.inputs import (
     StrPath,
     as_patterns,
@@ -16,10 +16,10 @@ from samplecheck.api.inputs import (
     read_inputs,
     read_options,
 )
-from samplecheck.model.explanation import MAX_PROPAGATE_ITERATIONS, Explanation, Inference
-from samplecheck.model.verdict import Inputs
+from samplecheck.files.sources import Sources
 from samplecheck.profiles.remapping import read_remapping
-from samplecheck.programs.sources import Sources
+from samplecheck.results.explain import MAX_PROPAGATE_ITERATIONS, Explanation, Inference
+from samplecheck.results.findings import Inputs
 
 
 def explain(

@@ -8,14 +8,15 @@ from functools import cache
 from pathlib import Path
 
 from samplecheck.errors import SamplecheckError
-from samplecheck.model.filekinds import FileKind, Role
+from samplecheck.files.collect import kind_of
+from samplecheck.files.kinds import FileKind, FileRole
+from samplecheck.files.sources import Sources
 from samplecheck.model.profile import Profile
 from samplecheck.model.program import Program
-from samplecheck.profiles import read_profile
-from samplecheck.profiles.instrumentation import require_front_end
-from samplecheck.programs import ReadOptions, read_program
-from samplecheck.programs.collect import kind_of
-from samplecheck.programs.sources import Sources
+from samplecheck.profiles.profdata.read import require_front_end
+from samplecheck.profiles.reader import read_profile
+from samplecheck.programs.options import ReadOptions
+from samplecheck.programs.reader import read_program
 
 StrPath = str | os.PathLike[str]
 
@@ -50,7 +51,7 @@ def _warn_if_gcc_refuses(profile: Profile, program: Program) -> None:
 def read_coverage_mappings(
     profiles: list[Profile], targets: tuple[str, ...], options: ReadOptions, sources: Sources
 ) -> Program:
-    from samplecheck.programs.coverage.reader import read_mappings
+    from samplecheck.programs.coverage_mapping.reader import read_mappings
 
     for profile in profiles:
         require_front_end(profile)
@@ -60,7 +61,7 @@ def read_coverage_mappings(
 def _is_sample_profile(path: str) -> bool:
     """Whether that is plain from its first bytes."""
     kind = kind_of(path) if os.path.isfile(path) else None  # noqa: PTH113 (it never raises)
-    return bool(kind and kind.role is Role.PROFILE and kind not in (FileKind.PROFDATA, FileKind.PROFTEXT))
+    return bool(kind and kind.role is FileRole.PROFILE and kind not in (FileKind.PROFDATA, FileKind.PROFTEXT))
 
 
 def _usable_cpus() -> int:

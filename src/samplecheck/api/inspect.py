@@ -8,17 +8,17 @@ from samplecheck.api.inputs import (
     as_source_root,
     read_options,
 )
+from samplecheck.files.collect import kind_of
+from samplecheck.files.kinds import MAPPING_TARGETS, FileKind, FileRole
+from samplecheck.files.sources import Sources
+from samplecheck.model.address_profile import AddressProfile
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.model.filekinds import MAPPING_TARGETS, FileKind, Role
-from samplecheck.model.hits import AddressProfile
-from samplecheck.model.inspection import ForeignFile, Inspection
 from samplecheck.profiles.inspection import inspect_profile
 from samplecheck.profiles.lint import installed_gcc_major
 from samplecheck.profiles.reader import read_run
-from samplecheck.programs import read_program
-from samplecheck.programs.collect import kind_of
 from samplecheck.programs.inspection import inspect_target
-from samplecheck.programs.sources import Sources
+from samplecheck.programs.reader import read_program
+from samplecheck.results.inspect import ForeignFile, Inspection
 
 
 def inspect(
@@ -38,9 +38,9 @@ def inspect(
     path = os.fspath(file)
     kind = kind_of(path)
     options = read_options(debug_file, debug_dir, arch, progress)
-    has_code = os.path.isdir(path) or (kind and kind.role is Role.TARGET)  # noqa: PTH112 (it never raises)
+    has_code = os.path.isdir(path) or (kind and kind.role is FileRole.TARGET)  # noqa: PTH112 (it never raises)
     if has_code or kind in MAPPING_TARGETS:
-        from samplecheck.programs.coverage.reader import read_mappings
+        from samplecheck.programs.coverage_mapping.reader import read_mappings
 
         mapped = read_mappings([path], options, Sources(as_source_root(None), {}), for_inspection=True)
         if has_code:
@@ -48,7 +48,7 @@ def inspect(
             return inspect_target(path, kind, program, mapped)
         if mapped.instrumentation.versions:
             return inspect_target(path, kind, mapped, mapped)
-    if kind and kind.role is Role.OTHER and kind not in (FileKind.TEXT, FileKind.EMPTY, FileKind.UNKNOWN):
+    if kind and kind.role is FileRole.OTHER and kind not in (FileKind.TEXT, FileKind.EMPTY, FileKind.UNKNOWN):
         advice = Diagnostic("unusable-file", "samplecheck cannot use the file as it is", kind.value.remedy)
         return ForeignFile(path, kind.name.lower().replace("_", "-"), kind.description, (advice,))
     profile = read_run(path)

@@ -6,9 +6,9 @@ from functools import partial
 
 from samplecheck.analysis.findings.assess import assess
 from samplecheck.analysis.matching.matcher import Matching, match
-from samplecheck.analysis.reach.counted import counted_survey
+from samplecheck.analysis.reach.addresses import AddressEvidence
 from samplecheck.analysis.reach.evidence import Evidence, SampleEvidence
-from samplecheck.analysis.reach.hits import AddressEvidence
+from samplecheck.analysis.reach.regions.survey import counted_survey
 from samplecheck.analysis.reach.survey import survey
 from samplecheck.api.inputs import (
     StrPath,
@@ -20,19 +20,19 @@ from samplecheck.api.inputs import (
     read_options,
 )
 from samplecheck.errors import SamplecheckError
+from samplecheck.files.sources import Sources
 from samplecheck.gate.decision import find_obstacle
 from samplecheck.gate.reach import decide_reach, in_profile, make_goal
 from samplecheck.gate.scope import select_code
 from samplecheck.gate.thresholds import Percentage
-from samplecheck.model.hits import AddressProfile
+from samplecheck.model.address_profile import AddressProfile
 from samplecheck.model.profile import Profile
-from samplecheck.model.reach import ReachMetric, ReachResult
-from samplecheck.model.results import Findings
-from samplecheck.model.verdict import Scope
 from samplecheck.profiles.reader import read_run
 from samplecheck.profiles.remapping import read_remapping
-from samplecheck.programs import read_program
-from samplecheck.programs.sources import Sources
+from samplecheck.programs.reader import read_program
+from samplecheck.results.check import Scope
+from samplecheck.results.findings import Findings
+from samplecheck.results.reach import ReachMetric, ReachResult
 
 
 def reach(

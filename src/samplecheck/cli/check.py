@@ -54,26 +54,6 @@ MaxDrop = Annotated[
     str | None,
     typer.Option("--max-drop", metavar="POINTS", help="Fail when coverage is further below the baseline's."),
 ]
-ExitZero = Annotated[
-    bool,
-    typer.Option("--exit-zero/--no-exit-zero", show_default=False, help="Exit with 0 when the gate fails."),
-]
-Include = Annotated[
-    list[str] | None,
-    typer.Option("--include", metavar="GLOB", help="Count only functions with such a name or source path."),
-]
-Exclude = Annotated[
-    list[str] | None,
-    typer.Option("--exclude", metavar="GLOB", help="Leave out functions with such a name or source path."),
-]
-SourceRoot = Annotated[
-    str | None,
-    typer.Option(
-        "--source-root",
-        metavar="DIR",
-        help="Where the repository was during the build. The default is the current Git work tree.",
-    ),
-]
 Jobs = Annotated[
     int,
     typer.Option(
@@ -92,10 +72,10 @@ def check(
     per_function: PerFunction = False,
     baseline: Baseline = None,
     max_drop: MaxDrop = None,
-    exit_zero: ExitZero = False,
-    include: Include = None,
-    exclude: Exclude = None,
-    source_root: SourceRoot = None,
+    exit_zero: options.ExitZero = False,
+    include: options.Include = None,
+    exclude: options.Exclude = None,
+    source_root: options.SourceRoot = None,
     path_map: options.PathMap = None,
     remap: options.Remap = None,
     debug_file: options.DebugFile = None,
@@ -111,7 +91,7 @@ def check(
     """Say how much of a profile matches a build, and gate on it."""
     from samplecheck.api import check as api
     from samplecheck.cli.output import Destination, plan_reports, tell, view_of, write_reports
-    from samplecheck.reports import messages, render_check
+    from samplecheck.reports import messages, render
 
     inputs = [profile, *targets, *(debug_file or ()), baseline, remap, config]
     plan = plan_reports(format, output, CHECK_FORMATS, inputs)
@@ -139,6 +119,6 @@ def check(
         )
     log = view_of(sys.stderr, top)
     tell(messages.warnings(result, log))
-    write_reports(plan, lambda format, view: render_check(format, result, view), top)
+    write_reports(plan, lambda format, view: render("check", format, result, view), top)
     tell(messages.errors(result, log, with_cause=Destination("table", None) not in plan))
     raise typer.Exit(status_of(result.verdict, exit_zero))

@@ -57,7 +57,7 @@ def explain(
     """Show a function's records beside its source, and the weights of its blocks."""
     from samplecheck.api import explain as api
     from samplecheck.cli.output import plan_reports, tell, view_of, write_reports
-    from samplecheck.reports import messages, render_explanation
+    from samplecheck.reports import messages, render
 
     if every == bool(functions):
         raise SamplecheckError(
@@ -83,4 +83,4 @@ def explain(
             progress=progress,
         )
     tell(messages.diagnostic_warnings(view_of(sys.stderr), result.warnings))
-    write_reports(plan, lambda format, view: render_explanation(format, result, view))
+    write_reports(plan, lambda format, view: render("explain", format, result, view))

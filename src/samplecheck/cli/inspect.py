@@ -6,8 +6,8 @@ import typer
 
 from samplecheck.cli import options
 from samplecheck.cli.runtime import working
+from samplecheck.reports import INSPECT_FORMATS
 
-FORMATS = ("table", "json")
 EXIT_STATUS_HELP = "Exit status: 0 for any file that it can read or name, 2 for bad usage or input."
 
 File = Annotated[
@@ -23,7 +23,7 @@ def inspect(
     debug_file: options.DebugFile = None,
     debug_dir: options.DebugDir = None,
     arch: options.Arch = None,
-    format: Annotated[list[str] | None, options.format_option(FORMATS)] = None,
+    format: Annotated[list[str] | None, options.format_option(INSPECT_FORMATS)] = None,
     output: options.Output = None,
     top: Top = 10,
     config: options.Config = None,
@@ -32,9 +32,9 @@ def inspect(
     """Say what a profile or a target is, and what it lacks."""
     from samplecheck.api import inspect as api
     from samplecheck.cli.output import plan_reports, write_reports
-    from samplecheck.reports.inspection import render_inspection
+    from samplecheck.reports import render
 
-    plan = plan_reports(format, output, FORMATS, [file, *(debug_file or ()), config])
+    plan = plan_reports(format, output, INSPECT_FORMATS, [file, *(debug_file or ()), config])
     with working() as progress:
         result = api.inspect(
             file,
@@ -44,4 +44,4 @@ def inspect(
             arch=arch,
             progress=progress,
         )
-    write_reports(plan, lambda format, view: render_inspection(format, result, view), top)
+    write_reports(plan, lambda format, view: render("inspect", format, result, view), top)

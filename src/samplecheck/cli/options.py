@@ -81,3 +81,24 @@ NoConfig = Annotated[
         "--no-config", is_eager=True, callback=skip_configuration, help="Look for no settings file."
     ),
 ]
+
+ExitZero = Annotated[
+    bool,
+    typer.Option("--exit-zero/--no-exit-zero", show_default=False, help="Exit with 0 when the gate fails."),
+]
+Include = Annotated[
+    list[str] | None,
+    typer.Option("--include", metavar="GLOB", help="Count only functions with such a name or source path."),
+]
+Exclude = Annotated[
+    list[str] | None,
+    typer.Option("--exclude", metavar="GLOB", help="Leave out functions with such a name or source path."),
+]
+SourceRoot = Annotated[
+    str | None,
+    typer.Option(
+        "--source-root",
+        metavar="DIR",
+        help="Where the repository was during the build. The default is the current Git work tree.",
+    ),
+]

@@ -3,22 +3,20 @@
 import os
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
 from samplecheck.errors import SamplecheckError
+from samplecheck.files.output import encoded, write_file
 from samplecheck.reports.terminal import View
 
 _STANDARD_OUTPUT = ("-", "/dev/stdout", "/dev/fd/1")
-_OPEN_FILES = ("/dev/stderr", "/dev/fd/", "/proc/")
 # Lines for a log can be mixed. Any other format must have its stream to itself.
 _LOG_FORMATS = {"table", "github"}
 _NARROWEST_TERMINAL = 40
-_PIECES_PER_WRITE = 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,7 +93,7 @@ def write_reports(
             if destination.path is None:
                 _write_stream(sys.stdout, render(destination.format, view_of(sys.stdout, top)), destination)
             else:
-                _write_file(destination.path, render(destination.format, View(top)))
+                write_file(destination.path, render(destination.format, View(top)))
         except BrokenPipeError:
             pass  # The reader has seen enough, and the verdict still decides the exit status.
         except OSError as error:
@@ -106,38 +104,13 @@ def write_reports(
             ) from None
 
 
-def _encoded(text: Iterable[str], encoding: str) -> Iterator[bytes]:
-    pieces = iter([text] if isinstance(text, str) else text)
-    while batch := list(islice(pieces, _PIECES_PER_WRITE)):
-        yield "".join(batch).encode(encoding, "backslashreplace")
-
-
-def _write_file(path: str, text: Iterable[str]) -> None:
-    content = _encoded(text, "utf-8")
-    file = Path(path)
-    if path.startswith(_OPEN_FILES) or (file.exists() and not file.is_file()):
-        with file.open("ab") as stream:
-            stream.writelines(content)
-        return
-    file = Path(os.path.realpath(file))
-    temporary = file.with_name(f".samplecheck-{os.urandom(6).hex()}.tmp")
-    try:
-        with temporary.open("xb") as stream:
-            stream.writelines(content)
-        if file.exists():
-            shutil.copymode(file, temporary)
-        temporary.replace(file)
-    finally:
-        temporary.unlink(missing_ok=True)
-
-
 def _write_stream(stream: TextIO | None, text: Iterable[str], destination: Destination | None = None) -> None:
     if stream is None:
         return
     # Text for people follows the locale. Formats for programs are UTF-8 wherever they go.
     encoding = stream.encoding if destination is None or destination.format == "table" else "utf-8"
     try:
-        stream.buffer.writelines(_encoded(text, encoding))
+        stream.buffer.writelines(encoded(text, encoding))
         stream.flush()
     except OSError:
         # Python flushes once more at exit, and would change the exit status if that failed.

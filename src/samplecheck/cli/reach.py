@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from samplecheck.cli import check, options
+from samplecheck.cli import options
 from samplecheck.cli.runtime import working
 from samplecheck.cli.status import status_of
 from samplecheck.reports import REACH_FORMATS
@@ -41,11 +41,11 @@ def reach(
     more: MoreProfiles = None,
     min_reach: MinReach = None,
     reach_metric: Metric = "addresses",
-    exit_zero: check.ExitZero = False,
-    include: check.Include = None,
-    exclude: check.Exclude = None,
+    exit_zero: options.ExitZero = False,
+    include: options.Include = None,
+    exclude: options.Exclude = None,
     details: Details = False,
-    source_root: check.SourceRoot = None,
+    source_root: options.SourceRoot = None,
     path_map: options.PathMap = None,
     remap: options.Remap = None,
     debug_file: options.DebugFile = None,
@@ -60,8 +60,8 @@ def reach(
     """Say how much of a build its profiles reach, and list the code that they know nothing of."""
     from samplecheck.api import reach as api
     from samplecheck.cli.output import plan_reports, tell, view_of, write_reports
-    from samplecheck.programs.sources import Sources
-    from samplecheck.reports import messages, render_reach
+    from samplecheck.files.sources import Sources
+    from samplecheck.reports import messages, render
 
     profiles = [profile, *(more or ())]
     inputs = [*profiles, *targets, *(debug_file or ()), remap, config]
@@ -87,6 +87,6 @@ def reach(
     lines = cache(lambda module: sources.lines(module, None)) if details else None
     log = view_of(sys.stderr)
     tell(messages.diagnostic_warnings(log, result.diagnostics))
-    write_reports(plan, lambda format, view: render_reach(format, result, view, lines), top)
+    write_reports(plan, lambda format, view: render("reach", format, result, view, lines), top)
     tell(messages.reach_errors(result, log))
     raise typer.Exit(status_of(result.verdict, exit_zero))

@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 
 from samplecheck.errors import SamplecheckError
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.model.results import Findings, Metric, Outcome, Rules, Tally
-from samplecheck.model.text import valid_text
-from samplecheck.model.verdict import SCHEMA_VERSION, Comparison, Regression, Scope, Verdict
+from samplecheck.results.check import SCHEMA_VERSION, BaselineComparison, Regression, Scope, Verdict
+from samplecheck.results.findings import Findings, Metric, Outcome, Rules, Tally
+from samplecheck.results.text import valid_text
 
 T = TypeVar("T")
 
@@ -142,8 +142,8 @@ def regressions(baseline: Baseline, findings: Findings) -> list[Regression]:
 
 def compare(
     baseline: Baseline, findings: Findings, coverage: Fraction, metric: Metric, digest: str
-) -> Comparison:
-    return Comparison(
+) -> BaselineComparison:
+    return BaselineComparison(
         path=baseline.path,
         coverage=baseline.coverage[metric],
         change=coverage - baseline.coverage[metric],

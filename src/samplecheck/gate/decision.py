@@ -5,11 +5,11 @@ from fractions import Fraction
 
 from samplecheck.gate.baseline import Baseline, compare, differences, regressions
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.model.percent import decimal_text, percent_text, share_text
-from samplecheck.model.results import Findings, FunctionResult, Metric, Status, Tally
 from samplecheck.model.targets import Compiler
-from samplecheck.model.text import counted
-from samplecheck.model.verdict import CheckResult, Comparison, Inputs, Reason, Scope, Thresholds, Verdict
+from samplecheck.results.check import BaselineComparison, CheckResult, Reason, Scope, Thresholds, Verdict
+from samplecheck.results.findings import Findings, FunctionResult, Inputs, Metric, Status, Tally
+from samplecheck.results.percent import decimal_text, percent_text, share_text
+from samplecheck.results.text import counted
 
 MAX_PERCENT_WITHOUT_DEBUG_INFO = 20
 _FUNCTIONS_NAMED = 10
@@ -147,7 +147,7 @@ def _most_to_blame(findings: Findings, minimum: Fraction) -> list[FunctionResult
 
 
 def _drop_failures(
-    findings: Findings, baseline: Baseline, comparison: Comparison, thresholds: Thresholds
+    findings: Findings, baseline: Baseline, comparison: BaselineComparison, thresholds: Thresholds
 ) -> list[Failure]:
     if thresholds.max_drop is None or -comparison.change <= thresholds.max_drop:
         return []

@@ -7,10 +7,10 @@ from decimal import Decimal
 from samplecheck.errors import SamplecheckError
 from samplecheck.gate.thresholds import Percentage, parse_percentage
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.model.percent import percent_text, places_for
-from samplecheck.model.reach import Omission, ReachMetric, ReachResult, Survey
 from samplecheck.model.targets import Compiler
-from samplecheck.model.verdict import Reason, Verdict
+from samplecheck.results.check import Reason, Verdict
+from samplecheck.results.percent import percent_text, places_for
+from samplecheck.results.reach import Omission, ReachMetric, ReachResult, Survey
 
 _FUNCTIONS_NAMED = 10
 

@@ -1,24 +1,25 @@
 """`--include` and `--exclude`: which functions count."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import translate
 from functools import cache
 from posixpath import basename
 
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.model.ledger import Ledger
-from samplecheck.model.names import display_name, without_file, without_types
-from samplecheck.model.results import FunctionResult
-from samplecheck.model.text import counted, source_path
-from samplecheck.model.verdict import Scope
+from samplecheck.model.names.demangling import display_name, without_types
+from samplecheck.model.names.mangling import without_file
+from samplecheck.model.targets import SourceFile, source_path
+from samplecheck.results.check import Scope
+from samplecheck.results.findings import FunctionResult
+from samplecheck.results.text import counted
 
 _PARAMETERS = re.compile(r"\((?:\.\.\.)?\)[ &a-z]*$")
 
 
 @dataclass(frozen=True, slots=True)
-class Selection:
+class ScopeChoice:
     left_out: frozenset[str]
     """Linkage names."""
     scope: Scope
@@ -58,7 +59,7 @@ class _Pattern:
 
 def select(
     functions: Sequence[FunctionResult], include: Sequence[str], exclude: Sequence[str], root: str
-) -> Selection:
+) -> ScopeChoice:
     wanted = [_Pattern(text, root) for text in include]
     unwanted = [_Pattern(text, root) for text in exclude]
     verdicts = []
@@ -81,25 +82,25 @@ def select(
         samples_left_out=sum(function.samples.total for function in left_out),
         records_left_out=sum(function.records.total for function in left_out),
     )
-    return Selection(
+    return ScopeChoice(
         frozenset(function.name for function in left_out), scope, _warnings(wanted + unwanted, homeless)
     )
 
 
 def select_code(
-    ledger: Ledger, include: Sequence[str], exclude: Sequence[str], root: str
+    functions: Iterable[tuple[int, str, SourceFile]],
+    include: Sequence[str],
+    exclude: Sequence[str],
+    root: str,
 ) -> tuple[list[int], list[Diagnostic]]:
-    """The same for the functions of a program. Gives the rows of those that are left out."""
+    """The same for a program's functions, each a row, a name and a file. Gives the rows that are left out."""
     wanted = [_Pattern(text, root) for text in include]
     unwanted = [_Pattern(text, root) for text in exclude]
     left_out = []
-    for row, size in enumerate(ledger.function_size if wanted or unwanted else ()):
-        if size:
-            included, excluded = _test(
-                wanted, unwanted, ledger.function_name[row], *ledger.function_file[row]
-            )
-            if excluded or not included:
-                left_out.append(row)
+    for row, name, file in functions if wanted or unwanted else ():
+        included, excluded = _test(wanted, unwanted, name, *file)
+        if excluded or not included:
+            left_out.append(row)
     return left_out, _warnings(wanted + unwanted, [], "targets")
 
 

@@ -3,8 +3,8 @@
 from decimal import Decimal, InvalidOperation
 
 from samplecheck.errors import SamplecheckError
-from samplecheck.model.results import Metric, Rules
-from samplecheck.model.verdict import Thresholds
+from samplecheck.results.check import Thresholds
+from samplecheck.results.findings import Metric, Rules
 
 Percentage = int | float | str | Decimal
 

@@ -1,1 +1,1 @@
-"""The types that every other package shares. Nothing here does I/O."""
+"""What is compared: a profile and a program. Nothing here does I/O."""

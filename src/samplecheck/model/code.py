@@ -1,10 +1,17 @@
-"""The code of one compiled function, which a reader decodes only when someone asks for it."""
+"""The code of one compiled function, from IR or machine code. A reader decodes it only when asked."""
 
-from typing import NamedTuple, Protocol
+from __future__ import annotations
 
-from samplecheck.model.cfg import Cfg
+from dataclasses import dataclass
+from enum import Enum
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
 from samplecheck.model.location import line_offset, pack
 from samplecheck.model.targets import SourceFile
+
+if TYPE_CHECKING:
+    import networkx
 
 
 class Frame(NamedTuple):
@@ -38,6 +45,77 @@ class Call(NamedTuple):
     stack: Stack
     callee: str | None
     """None for an indirect call."""
+
+
+Edge = tuple[int, int]
+"""From one block to another. Parallel branches between two blocks are one edge."""
+
+
+class InstructionKind(Enum):
+    """What an instruction is to a profile loader."""
+
+    PLAIN = "plain"
+    SKIPPED = "skipped"  # `br`, `phi` and intrinsics, which LLVM's loader never looks up
+    DIRECT_CALL = "direct call"
+    INDIRECT_CALL = "indirect call"
+    OPAQUE_CALL = "opaque call"  # to inline assembly or a constant that is no function, such as an alias
+
+
+class Instruction(NamedTuple):
+    stack: Stack
+    kind: InstructionKind = InstructionKind.PLAIN
+    callee: str | None = None
+    """The symbol of a direct call, or the alias of an opaque one."""
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """A basic block. It has a `label` in IR and an `address` in machine code."""
+
+    instructions: tuple[Instruction, ...] = ()
+    """Those that have a source location, in order. Repeats may be left out."""
+    successors: tuple[int, ...] = ()
+    """In the terminator's order, repeats included."""
+    unlikely: frozenset[int] = frozenset()
+    """The successors that an exception or a path that never returns leads to."""
+    label: str | None = None
+    address: int | None = None
+    may_leave: bool = False
+    """It may leave the function although it has successors, as a conditional tail call does."""
+
+    @property
+    def is_exit(self) -> bool:
+        return self.may_leave or not self.successors
+
+
+@dataclass(frozen=True)
+class Cfg:
+    """Blocks in layout order. Everything else refers to a block by its index."""
+
+    blocks: tuple[Block, ...]
+    entry: int = 0
+    undecoded: tuple[int, ...] = ()
+    """Addresses of instructions that the disassembler rejects. A branch among them is missing here."""
+
+    @cached_property
+    def graph(self) -> networkx.DiGraph[int]:
+        """Nodes are in layout order and each node's edges in successor order. Do not change it."""
+        import networkx
+
+        graph: networkx.DiGraph[int] = networkx.DiGraph()
+        graph.add_nodes_from(range(len(self.blocks)))
+        graph.add_edges_from(
+            (index, successor) for index, block in enumerate(self.blocks) for successor in block.successors
+        )
+        return graph
+
+
+@dataclass(frozen=True, slots=True)
+class Weights:
+    """How often inference says that each block and each edge of a `Cfg` runs."""
+
+    blocks: tuple[int, ...]
+    edges: dict[Edge, int]
 
 
 class Body(Protocol):

@@ -6,7 +6,7 @@ from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from samplecheck.model.code import Body
-from samplecheck.model.coverage import Instrumentation
+from samplecheck.model.coverage_mapping import Instrumentation
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.ir import IrModule
 from samplecheck.model.location import discriminator_of, line_offset, offset_of, pack, plain_bit

@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass, field
 from enum import StrEnum
+from pathlib import PurePosixPath
+from posixpath import join, normpath
 from typing import NamedTuple
 
 
@@ -108,3 +110,13 @@ class Target:
     flow_sensitive: bool = False
     has_device_code: bool = False
     """It is a host's, and there is GPU code in it or beside it."""
+
+
+def whole_path(file: str, directory: str | None) -> str:
+    return normpath(join(directory or "", file))
+
+
+def source_path(file: str, directory: str | None, root: str) -> str:
+    """Where a source file is: relative to `root` if it lies below it, else as the compiler saw it."""
+    path = PurePosixPath(whole_path(file, directory))
+    return str(path.relative_to(root) if path.is_relative_to(root) else path)

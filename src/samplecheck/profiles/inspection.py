@@ -2,11 +2,11 @@
 
 import heapq
 
-from samplecheck.model.inspection import HotFunction, ProfileInspection
 from samplecheck.model.profile import SHOULD_BE_INLINED, Keys, Profile
 from samplecheck.model.summary import summarise
 from samplecheck.profiles.lint import lint
-from samplecheck.scan.profile_totals import samples_by_name
+from samplecheck.profiles.totals import samples_by_name
+from samplecheck.results.inspect import HotFunction, ProfileInspection
 
 
 def inspect_profile(profile: Profile, *, top: int = 10, gcc_major: int | None = None) -> ProfileInspection:

@@ -2,8 +2,8 @@
 
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.profile import Keys, Profile, unsigned
-from samplecheck.profiles.gcov import LLVM_VERSION
-from samplecheck.scan.profile_totals import all_offsets_are_zero, identical_bodies
+from samplecheck.profiles.gcov.read import LLVM_VERSION
+from samplecheck.profiles.totals import all_offsets_are_zero, identical_bodies
 
 # Below this, a line with 1% of the samples has 100 or fewer, and 10% or more of sampling noise.
 _FEW_SAMPLES = 10_000

@@ -3,14 +3,14 @@
 import hashlib
 
 from samplecheck.errors import MalformedError, SamplecheckError
-from samplecheck.model.filekinds import FileKind
-from samplecheck.model.hits import AddressProfile
+from samplecheck.files.kinds import FileKind
+from samplecheck.files.load import Source, display_path, load
+from samplecheck.model.address_profile import AddressProfile
 from samplecheck.model.profile import Profile
-from samplecheck.profiles.gcov import read_gcov
-from samplecheck.profiles.instrumentation import read_indexed, read_proftext
-from samplecheck.profiles.llvm_binary import read_compact, read_extbinary, read_raw
-from samplecheck.profiles.source import Source, display_path, load
-from samplecheck.profiles.text import read_text
+from samplecheck.profiles.gcov.read import read_gcov
+from samplecheck.profiles.llvm_binary.read import read_compact, read_extbinary, read_raw
+from samplecheck.profiles.llvm_text.read import read_text
+from samplecheck.profiles.profdata.read import read_indexed, read_proftext
 
 _READERS = {
     FileKind.TEXT_PROFILE: read_text,

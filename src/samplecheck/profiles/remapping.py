@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from samplecheck.errors import SamplecheckError
-from samplecheck.model.filekinds import text_encoding
-from samplecheck.model.remapping import KINDS, Remapping, Tokens, parse_fragment
+from samplecheck.files.kinds import text_encoding
+from samplecheck.model.names.remapping import KINDS, Remapping, Tokens, parse_fragment
 
 MAX_SIZE = 4 << 20
 MAX_FRAGMENT_LENGTH = 8192

@@ -6,8 +6,8 @@ import re
 from typing import Any, TypeVar
 
 from samplecheck.errors import MalformedError
-from samplecheck.model.filekinds import text_encoding
-from samplecheck.model.hits import AddressProfile, Hit
+from samplecheck.files.kinds import text_encoding
+from samplecheck.model.address_profile import AddressProfile, Hit
 
 _T = TypeVar("_T")
 

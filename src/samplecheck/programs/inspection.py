@@ -3,16 +3,16 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from samplecheck.files.devices import CONTAINERS
+from samplecheck.files.kinds import FileKind
 from samplecheck.model import devices
-from samplecheck.model.coverage import Instrumentation
+from samplecheck.model.coverage_mapping import Instrumentation
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.model.filekinds import FileKind
-from samplecheck.model.inspection import InspectedDevice, InspectedMapping, InspectedUnit, TargetInspection
 from samplecheck.model.program import Program
-from samplecheck.model.targets import Compiler, DebugLevel, Gap, Target, Unit
-from samplecheck.model.text import counted, source_path
-from samplecheck.programs.device.formats import CONTAINERS
+from samplecheck.model.targets import Compiler, DebugLevel, Gap, Target, Unit, source_path
 from samplecheck.programs.elf import gaps
+from samplecheck.results.inspect import InspectedDevice, InspectedMapping, InspectedUnit, TargetInspection
+from samplecheck.results.text import counted
 
 _HOLDERS = {FileKind.ARCHIVE: "archive", FileKind.THIN_ARCHIVE: "thin-archive", **CONTAINERS}
 _NO_DISCRIMINATORS = Gap(

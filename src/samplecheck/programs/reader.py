@@ -6,18 +6,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from samplecheck.errors import SamplecheckError
+from samplecheck.files.access import OpenFiles, TargetFile
+from samplecheck.files.collect import Collector
+from samplecheck.files.devices import CUBIN, PTX, device_format
+from samplecheck.files.kinds import FileKind, FileRole
 from samplecheck.model import devices
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.model.filekinds import FileKind, Role
 from samplecheck.model.program import Program
 from samplecheck.model.targets import Compiler, Target
-from samplecheck.programs.ahead import Ahead
-from samplecheck.programs.collect import Collector
-from samplecheck.programs.device.formats import CUBIN, PTX, device_format
 from samplecheck.programs.elf.debug_files import DebugFiles
-from samplecheck.programs.files import OpenFiles, TargetFile
+from samplecheck.programs.elf.read_ahead import Ahead
 from samplecheck.programs.options import ReadOptions
-from samplecheck.programs.selection import Selection
+from samplecheck.programs.selection import ArchitectureFilter
 
 if TYPE_CHECKING:
     from samplecheck.programs.device.containers import Image
@@ -49,7 +49,7 @@ def read_program(
     read: dict[tuple[str, int], Target] = {}
     for path, files in named.items():
         probe_readers = len(program.probe_readers)
-        selection = Selection(path, options.arch)
+        selection = ArchitectureFilter(path, options.arch)
         targets = []
         for file in files:
             progress.start(file.size)
@@ -110,7 +110,7 @@ def _read_target(
         from samplecheck.programs.ir.reader import read_ir
 
         return read_ir(file, kind, program, advance)
-    raise kind.refusal(file.path, Role.TARGET)
+    raise kind.refusal(file.path, FileRole.TARGET)
 
 
 def _read_image(image: "Image", program: Program, debug_files: DebugFiles) -> Target:
@@ -122,7 +122,7 @@ def _read_image(image: "Image", program: Program, debug_files: DebugFiles) -> Ta
 
 
 def _survey(
-    selection: Selection, hosts: list[Target], program: Program, debug_files: DebugFiles
+    selection: ArchitectureFilter, hosts: list[Target], program: Program, debug_files: DebugFiles
 ) -> list[Target]:
     """Beside a host's code, the devices' adds no functions to the program, and its damage is no error."""
     if not hosts:

@@ -4,9 +4,9 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from samplecheck.errors import MalformedError
-from samplecheck.model.filekinds import FileKind
-from samplecheck.programs.device.formats import device_format
-from samplecheck.programs.files import TargetFile
+from samplecheck.files.access import TargetFile
+from samplecheck.files.devices import device_format
+from samplecheck.files.kinds import FileKind
 
 if TYPE_CHECKING:
     from samplecheck.programs.device.containers import Image
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _SYNONYMS = {"arm64": "aarch64", "amd64": "x86_64", "x86-64": "x86_64", "i386": "386"}
 
 
-class Selection:
+class ArchitectureFilter:
     """A kernel and its launch stub on the host have one name, so the two are never pooled unasked."""
 
     def __init__(self, path: str, arch: str | None) -> None:

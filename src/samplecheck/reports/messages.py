@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.model.results import Rules
-from samplecheck.model.text import printable
-from samplecheck.model.verdict import CheckResult, Verdict
 from samplecheck.reports import wording
 from samplecheck.reports.terminal import Colour, View, inert
+from samplecheck.results.check import CheckResult, Verdict
+from samplecheck.results.findings import Rules
+from samplecheck.results.text import printable
 
 if TYPE_CHECKING:
-    from samplecheck.model.reach import ReachResult
+    from samplecheck.results.reach import ReachResult
 
 _COLOURS = {"error": Colour.RED, "warning": Colour.MAGENTA, "note": Colour.CYAN, "remedy": Colour.CYAN}
 

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from samplecheck.model.text import printable
+from samplecheck.results.check import Verdict
+from samplecheck.results.text import printable
 
 # GitHub's runner obeys these in any log line, whichever format printed them.
 # Not the member in `lib.a(member.o)`.
@@ -82,3 +83,13 @@ def shorten(text: str, width: int) -> str:
 def inert(text: str) -> str:
     """Keep a name or a path from reading as a command to the CI system that logs it."""
     return _WORKFLOW_COMMAND.sub(lambda found: found[0][:-1] + f"\\x{ord(found[0][-1]):02x}", text)
+
+
+_COLOURS = {Verdict.PASS: Colour.GREEN, Verdict.FAIL: Colour.RED, Verdict.UNKNOWN: Colour.YELLOW}
+
+
+def verdict_lines(verdict: Verdict, texts: list[str], view: View) -> str:
+    word = verdict.upper()
+    indent = " " * len(f"{word}  ")
+    lines = [view.wrap(line, indent, indent) for line in texts]
+    return view.paint(word, _COLOURS[verdict]) + "\n".join(lines)[len(word) :]

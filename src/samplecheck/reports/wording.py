@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.model.names import display_name, without_types
-from samplecheck.model.percent import decimal_text, percent_text, share_text
-from samplecheck.model.results import Flip, FunctionResult, Outcome, Rules, Tally
-from samplecheck.model.text import counted, source_path
-from samplecheck.model.verdict import CheckResult, Reason, Verdict
+from samplecheck.model.names.demangling import display_name, without_types
+from samplecheck.model.targets import source_path
 from samplecheck.reports.terminal import shorten
+from samplecheck.results.check import CheckResult, Reason, Verdict
+from samplecheck.results.findings import Flip, FunctionResult, Outcome, Rules, Tally
+from samplecheck.results.percent import decimal_text, percent_text, share_text
+from samplecheck.results.text import counted
 
 # Demangled templates run to many kilobytes. JSON has them in full.
 _LONGEST_WITH_TYPES = 60

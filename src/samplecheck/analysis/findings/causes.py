@@ -5,15 +5,15 @@ from collections import Counter, defaultdict
 from samplecheck.analysis.findings import codes
 from samplecheck.analysis.findings.codes import Cause
 from samplecheck.analysis.findings.totals import Totals
-from samplecheck.analysis.matching import tracker
+from samplecheck.analysis.matching import outcomes
+from samplecheck.analysis.matching.functions import ProfiledFunction, Rename
 from samplecheck.analysis.matching.matcher import Matching
-from samplecheck.analysis.matching.subjects import Rename, Subject
 from samplecheck.model import devices
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.program import ESTIMATED_START
-from samplecheck.model.results import Tally
 from samplecheck.model.targets import Compiler
-from samplecheck.model.text import counted
+from samplecheck.results.findings import Tally
+from samplecheck.results.text import counted
 
 FUNCTIONS_NAMED = 10
 # With this share of the judged samples in functions that are not there, it is another program.
@@ -41,29 +41,29 @@ class Causes:
         self._matching = matching
         self._totals = totals
         self._samples = samples
-        # For each subject, the samples that each of its causes costs.
-        self._costs: dict[Subject, Counter[Cause]] = {}
+        # For each function, the samples that each of its causes costs.
+        self._costs: dict[ProfiledFunction, Counter[Cause]] = {}
         troubled = totals.troubled()
-        absent = [totals.blamed(subject)[tracker.GONE] for subject in troubled if subject.is_missing]
+        absent = [totals.blamed(function)[outcomes.GONE] for function in troubled if function.is_missing]
         is_most = 2 * len(absent) > len(totals.in_scope)
         self._is_wrong_program = is_most and sum(absent) > WRONG_PROGRAM_SHARE * samples.judged
-        for subject in troubled:
-            if costs := self._costs_of(subject):
-                self._costs[subject] = costs
+        for function in troubled:
+            if costs := self._costs_of(function):
+                self._costs[function] = costs
         if matching.profile.keys.are_lines:
             self._recognise_absolute_lines(samples)
-        for subject, callers in totals.lost_to_outside.items():
-            self._costs.setdefault(subject, Counter())[codes.CALLER_OUT_OF_SCOPE] = callers.total()
+        for function, callers in totals.lost_to_outside.items():
+            self._costs.setdefault(function, Counter())[codes.CALLER_OUT_OF_SCOPE] = callers.total()
 
-    def main_cause(self, subject: Subject) -> str | None:
-        costs = self._costs.get(subject)
+    def main_cause(self, function: ProfiledFunction) -> str | None:
+        costs = self._costs.get(function)
         return costs.most_common(1)[0][0].code if costs else None
 
     def diagnostics(self) -> tuple[Diagnostic, ...]:
         by_cause: defaultdict[Cause, Counter[str]] = defaultdict(Counter)
-        for subject, costs in self._costs.items():
+        for function, costs in self._costs.items():
             for cause, samples in costs.items():
-                by_cause[cause][subject.name] = samples
+                by_cause[cause][function.name] = samples
         diagnostics = [
             Diagnostic(
                 cause.code,
@@ -78,47 +78,47 @@ class Causes:
         matching = self._matching
         return (*diagnostics, *self._caveats(), *matching.profile.warnings, *matching.program.warnings)
 
-    def _costs_of(self, subject: Subject) -> Counter[Cause]:
-        blamed = self._totals.blamed(subject)
+    def _costs_of(self, function: ProfiledFunction) -> Counter[Cause]:
+        blamed = self._totals.blamed(function)
         costs: Counter[Cause] = Counter()
-        if subject.rename:
-            costs[_CAUSE_OF_RENAME[subject.rename]] = blamed[tracker.RENAMED]
-        elif subject.is_missing:
-            costs[self._cause_of_absence(subject)] = blamed[tracker.GONE]
-        elif self._totals.drift_has_samples[subject.row]:
+        if function.rename:
+            costs[_CAUSE_OF_RENAME[function.rename]] = blamed[outcomes.RENAMED]
+        elif function.is_missing:
+            costs[self._cause_of_absence(function)] = blamed[outcomes.GONE]
+        elif self._totals.drift_has_samples[function.row]:
             checksum = (
                 codes.HASH_CHANGED if self._matching.profile.keys.are_counters else codes.PROBE_CHECKSUM
             )
-            cause = checksum if subject.checksum_changed else codes.SOURCE_DRIFT
-            costs[cause] = sum(blamed[tracker.GONE : tracker.RENAMED])
-        if subject.gap and blamed[tracker.NO_DEBUG_INFO]:
-            message = "{functions} cannot be judged: " + subject.gap.cause
-            costs[Cause(subject.gap.code, message, subject.gap.remedy)] = blamed[tracker.NO_DEBUG_INFO]
-        if blamed[tracker.NO_CODE]:
-            costs[codes.NO_CODE] = blamed[tracker.NO_CODE]
+            cause = checksum if function.checksum_changed else codes.SOURCE_DRIFT
+            costs[cause] = sum(blamed[outcomes.GONE : outcomes.RENAMED])
+        if function.gap and blamed[outcomes.NO_DEBUG_INFO]:
+            message = "{functions} cannot be judged: " + function.gap.cause
+            costs[Cause(function.gap.code, message, function.gap.remedy)] = blamed[outcomes.NO_DEBUG_INFO]
+        if blamed[outcomes.NO_CODE]:
+            costs[codes.NO_CODE] = blamed[outcomes.NO_CODE]
         return costs
 
-    def _cause_of_absence(self, subject: Subject) -> Cause:
-        if subject.name in self._matching.program.imports:
+    def _cause_of_absence(self, function: ProfiledFunction) -> Cause:
+        if function.name in self._matching.program.imports:
             return codes.MISSING_LIBRARY
         return codes.WRONG_PROGRAM if self._is_wrong_program else codes.MISSING
 
     def _recognise_absolute_lines(self, samples: Tally) -> None:
-        affected = [subject for subject in self._costs if subject.definitions and not subject.rename]
-        own_samples = {subject: self._totals.samples(subject).total for subject in self._costs}
-        elsewhere = sum(own_samples.values()) - sum(own_samples[subject] for subject in affected)
+        affected = [function for function in self._costs if function.definitions and not function.rename]
+        own_samples = {function: self._totals.samples(function).total for function in self._costs}
+        elsewhere = sum(own_samples.values()) - sum(own_samples[function] for function in affected)
         needed = ABSOLUTE_LINES_SHARE * (samples.total - elsewhere)
-        if sum(own_samples[subject] for subject in affected) < needed:
+        if sum(own_samples[function] for function in affected) < needed:
             return
-        absolute = [subject for subject in affected if self._reads_better_as_absolute(subject)]
-        if sum(own_samples[subject] for subject in absolute) >= needed:
-            for subject in absolute:
-                self._costs[subject] = Counter({codes.ABSOLUTE_LINES: self._costs[subject].total()})
+        absolute = [function for function in affected if self._reads_better_as_absolute(function)]
+        if sum(own_samples[function] for function in absolute) >= needed:
+            for function in absolute:
+                self._costs[function] = Counter({codes.ABSOLUTE_LINES: self._costs[function].total()})
 
-    def _reads_better_as_absolute(self, subject: Subject) -> bool:
+    def _reads_better_as_absolute(self, function: ProfiledFunction) -> bool:
         outlines = self._matching.outlines
-        profiled, code = outlines.of_profile(subject).lines, outlines.of_program(subject).lines
-        start = subject.start_lines[0]
+        profiled, code = outlines.of_profile(function).lines, outlines.of_program(function).lines
+        start = function.start_lines[0]
         if not profiled or not code or min(profiled) < start or max(profiled) > start + max(code) + 1:
             return False
         return sum(line - start in code for line in profiled) > sum(offset in code for offset in profiled)

@@ -1,49 +1,51 @@
-"""Adds up the records by function and by fate."""
+"""Adds up the records by function and by outcome."""
 
 from collections import Counter, defaultdict
 
 from librt.vecs import vec
 from mypy_extensions import i64
 
-from samplecheck.analysis.matching.subjects import Subject, Subjects
-from samplecheck.analysis.matching.tracker import (
-    FATES,
+from samplecheck.analysis.matching.functions import ProfiledFunction, ProfiledFunctions
+from samplecheck.analysis.matching.outcomes import (
     GONE,
     MATCHED,
     NO_CODE,
     NO_DEBUG_INFO,
     NO_LINE,
+    OUTCOME_COUNT,
     RENAMED,
     SHIFTED,
     WRONG_CALLEE,
-    Fates,
+    Outcomes,
 )
 from samplecheck.model.location import discriminator_of, offset_of
 from samplecheck.model.profile import Profile, unsigned
 from samplecheck.model.program import NO_DISCRIMINATORS
-from samplecheck.model.results import Tally
 from samplecheck.model.summary import duplicated_instances, hot_threshold
 from samplecheck.model.tables import ABSENT
+from samplecheck.results.findings import Tally
 
 
 class Totals:
     """Sums are Python integers, so they cannot wrap."""
 
-    def __init__(self, profile: Profile, subjects: Subjects, fates: Fates, left_out: frozenset[str]) -> None:
-        count = len(subjects.every)
-        self._samples: list[int] = [0] * (count * FATES)
-        self._records: list[int] = [0] * (count * FATES)
-        self._blamed: list[int] = [0] * (count * FATES)
+    def __init__(
+        self, profile: Profile, functions: ProfiledFunctions, outcomes: Outcomes, left_out: frozenset[str]
+    ) -> None:
+        count = len(functions.every)
+        self._samples: list[int] = [0] * (count * OUTCOME_COUNT)
+        self._records: list[int] = [0] * (count * OUTCOME_COUNT)
+        self._blamed: list[int] = [0] * (count * OUTCOME_COUNT)
         self._wholly_matched: dict[int, Tally] = {}
         self.is_hot: vec[bool] = vec[bool]([False] * count)
         # Whether a line that moved or calls something else has samples, on it or inlined below it.
         self.drift_has_samples: vec[bool] = vec[bool]([False] * count)
         self.samples_matched_by_line_alone = 0
-        self.in_scope = [s for s in subjects.every if s.is_profiled and s.name not in left_out]
+        self.in_scope = [s for s in functions.every if s.is_profiled and s.name not in left_out]
         # For a function in scope, the samples that it loses to each caller that is not.
-        self.lost_to_outside: defaultdict[Subject, Counter[str]] = defaultdict(Counter)
-        is_left_out = vec[bool]([subject.name in left_out for subject in subjects.every])
-        has_drifted = vec[bool]([subject.has_drifted for subject in subjects.every])
+        self.lost_to_outside: defaultdict[ProfiledFunction, Counter[str]] = defaultdict(Counter)
+        is_left_out = vec[bool]([function.name in left_out for function in functions.every])
+        has_drifted = vec[bool]([function.has_drifted for function in functions.every])
 
         threshold = max(hot_threshold(profile), 1)
         duplicated = duplicated_instances(profile)
@@ -55,28 +57,28 @@ class Totals:
             instance = instances[record]
             if duplicated[instance]:
                 continue
-            row = subjects.rows[names[instance]]
+            row = functions.rows[names[instance]]
             if is_left_out[row]:
                 continue
-            fate = fates.of_record[record]
+            outcome = outcomes.of_record[record]
             samples = unsigned(profile.record_count[record])
-            self._records[row * FATES + fate] += 1
-            self._samples[row * FATES + fate] += samples
-            culprit = fates.culprits[record]
+            self._records[row * OUTCOME_COUNT + outcome] += 1
+            self._samples[row * OUTCOME_COUNT + outcome] += samples
+            culprit = outcomes.culprits[record]
             if not is_left_out[culprit]:
-                self._blamed[culprit * FATES + fate] += samples
-            elif samples and MATCHED < fate < NO_DEBUG_INFO:
-                self.lost_to_outside[subjects.every[row]][subjects.every[culprit].name] += samples
+                self._blamed[culprit * OUTCOME_COUNT + outcome] += samples
+            elif samples and MATCHED < outcome < NO_DEBUG_INFO:
+                self.lost_to_outside[functions.every[row]][functions.every[culprit].name] += samples
             if samples >= threshold:
                 self.is_hot[row] = True
-            if samples and fate < NO_DEBUG_INFO:
+            if samples and outcome < NO_DEBUG_INFO:
                 has_samples[instance] = True
                 if has_drifted[row]:
-                    self._note_samples(subjects.every[row], locations[record])
+                    self._note_samples(functions.every[row], locations[record])
             if (
-                fate == MATCHED
+                outcome == MATCHED
                 and discriminator_of(locations[record])
-                and subjects.every[row].traits & NO_DISCRIMINATORS
+                and functions.every[row].traits & NO_DISCRIMINATORS
             ):
                 self.samples_matched_by_line_alone += samples
 
@@ -84,49 +86,49 @@ class Totals:
             parent = profile.instance_parent[instance]
             if has_samples[instance] and parent != ABSENT:
                 has_samples[parent] = True
-                if has_drifted[subjects.rows[names[parent]]]:
-                    self._note_samples(subjects.of_name(names[parent]), profile.instance_site[instance])
+                if has_drifted[functions.rows[names[parent]]]:
+                    self._note_samples(functions.of_name(names[parent]), profile.instance_site[instance])
 
-    def _note_samples(self, subject: Subject, location: i64) -> None:
-        if offset_of(location) in subject.moves or offset_of(location) in subject.miscalls:
-            self.drift_has_samples[subject.row] = True
+    def _note_samples(self, function: ProfiledFunction, location: i64) -> None:
+        if offset_of(location) in function.moves or offset_of(location) in function.wrong_callees:
+            self.drift_has_samples[function.row] = True
 
-    def samples(self, subject: Subject) -> Tally:
-        return self._tally(self._samples, subject.row * FATES)
+    def samples(self, function: ProfiledFunction) -> Tally:
+        return self._tally(self._samples, function.row * OUTCOME_COUNT)
 
-    def records(self, subject: Subject) -> Tally:
-        return self._tally(self._records, subject.row * FATES)
+    def records(self, function: ProfiledFunction) -> Tally:
+        return self._tally(self._records, function.row * OUTCOME_COUNT)
 
-    def blamed(self, subject: Subject) -> list[int]:
-        """For each fate, the samples whose fate this function decided, wherever they are."""
-        return self._blamed[subject.row * FATES : (subject.row + 1) * FATES]
+    def blamed(self, function: ProfiledFunction) -> list[int]:
+        """For each outcome, the samples whose outcome this function decided, wherever they are."""
+        return self._blamed[function.row * OUTCOME_COUNT : (function.row + 1) * OUTCOME_COUNT]
 
-    def lost(self, subject: Subject) -> int:
+    def lost(self, function: ProfiledFunction) -> int:
         """The samples that are lost because of this function, or of its callers that are out of scope."""
-        lost = self.lost_to_outside[subject].total() if subject in self.lost_to_outside else 0
-        for fate in range(NO_CODE, NO_DEBUG_INFO):
-            lost += self._blamed[subject.row * FATES + fate]
+        lost = self.lost_to_outside[function].total() if function in self.lost_to_outside else 0
+        for outcome in range(NO_CODE, NO_DEBUG_INFO):
+            lost += self._blamed[function.row * OUTCOME_COUNT + outcome]
         return lost
 
-    def rank(self, subject: Subject) -> tuple[int, int, int, str]:
+    def rank(self, function: ProfiledFunction) -> tuple[int, int, int, str]:
         """Sorts the worst first: by the samples lost because of it, then its own lost, then all its own."""
         own_lost = own = 0
-        for fate in range(FATES):
-            samples = self._samples[subject.row * FATES + fate]
+        for outcome in range(OUTCOME_COUNT):
+            samples = self._samples[function.row * OUTCOME_COUNT + outcome]
             own += samples
-            own_lost += samples if MATCHED < fate < NO_DEBUG_INFO else 0
-        return -self.lost(subject), -own_lost, -own, subject.name
+            own_lost += samples if MATCHED < outcome < NO_DEBUG_INFO else 0
+        return -self.lost(function), -own_lost, -own, function.name
 
-    def troubled(self) -> list[Subject]:
+    def troubled(self) -> list[ProfiledFunction]:
         """The functions in scope that are not simply in place with all their samples."""
         return [
-            subject
-            for subject in self.in_scope
-            if not subject.definitions
-            or subject.rename is not None
-            or subject.gap is not None
-            or subject.has_drifted
-            or self._blamed[subject.row * FATES + NO_CODE]
+            function
+            for function in self.in_scope
+            if not function.definitions
+            or function.rename is not None
+            or function.gap is not None
+            or function.has_drifted
+            or self._blamed[function.row * OUTCOME_COUNT + NO_CODE]
         ]
 
     def all_samples(self) -> Tally:
@@ -141,7 +143,7 @@ class Totals:
     def _tally(self, table: list[int], start: i64) -> Tally:
         """Most functions match wholly, and many have the same counts, so they share their tallies."""
         matched = table[start + MATCHED]
-        if _is_zero(table, start + MATCHED + 1, start + FATES):
+        if _is_zero(table, start + MATCHED + 1, start + OUTCOME_COUNT):
             if matched not in self._wholly_matched:
                 self._wholly_matched[matched] = Tally(matched)
             return self._wholly_matched[matched]
@@ -162,8 +164,8 @@ def _is_zero(table: list[int], start: i64, end: i64) -> bool:
 
 
 def _column_sums(table: list[int]) -> list[int]:
-    sums = [0] * FATES
+    sums = [0] * OUTCOME_COUNT
     for at in range(i64(len(table))):
         if table[at]:
-            sums[at % FATES] += table[at]
+            sums[at % OUTCOME_COUNT] += table[at]
     return sums

@@ -2,23 +2,20 @@
 
 from functools import cached_property
 
-from samplecheck.analysis.llvm.flattening import copy_records, profile_like
-from samplecheck.model.cfg import Cfg, Instruction, Role
-from samplecheck.model.code import Frame
+from samplecheck.model.code import Cfg, Frame, Instruction, InstructionKind
 from samplecheck.model.ir import IrFunction, IrModule
 from samplecheck.model.location import (
-    FLOW_SENSITIVE_BASE_MASK,
-    OFFSET_MASK,
     base_discriminator,
     is_probe_discriminator,
     line_offset,
     pack,
     probe_base,
 )
-from samplecheck.model.names import name_hash
+from samplecheck.model.names.mangling import name_hash
 from samplecheck.model.profile import Keys, Profile, unsigned
 from samplecheck.model.summary import COLD_CUTOFF, HOT_CUTOFF, cold_threshold, hot_threshold
 from samplecheck.model.tables import ABSENT, Groups
+from samplecheck.model.transform import with_base_keys
 
 _UNIQUE_SUFFIX = ".__uniq."
 # A call that the profile has as inlined weighs 0 and uses no record.
@@ -28,7 +25,7 @@ _INLINED_CALL = -2
 class Loader:
     def __init__(self, profile: Profile) -> None:
         self._original = profile
-        self.profile = profile = _with_base_keys(profile) if profile.keys is Keys.FLOW_SENSITIVE else profile
+        self.profile = profile = with_base_keys(profile) if profile.keys is Keys.FLOW_SENSITIVE else profile
         self.records = Groups(profile.record_instance, len(profile.instance_name))
         self._children = Groups(profile.instance_parent, len(profile.instance_name))
         self._call_sites = set(zip(profile.instance_parent, profile.instance_site, strict=True))
@@ -73,15 +70,15 @@ class Loader:
         return cold_threshold(self._original)
 
     def _look_up(self, instance: int, instruction: Instruction) -> int:
-        stack, role, callee = instruction
-        if role is Role.SKIPPED:
+        stack, kind, callee = instruction
+        if kind is InstructionKind.SKIPPED:
             return ABSENT
         for depth in range(1, len(stack)):
             instance = self._inlinee(instance, self._key(stack[depth - 1]), stack[depth].function)
             if instance == ABSENT:
                 return ABSENT
         key = self._key(stack[-1])
-        if role is Role.OPAQUE_CALL and (instance, key) in self._call_sites:
+        if kind is InstructionKind.OPAQUE_CALL and (instance, key) in self._call_sites:
             return _INLINED_CALL
         if callee and self._inlinee(instance, key, callee) != ABSENT:
             return _INLINED_CALL
@@ -107,20 +104,3 @@ class Loader:
         elif policy != "none":
             symbol = symbol.partition(".")[0]
         return self.profile.names.find(str(name_hash(symbol)) if self.profile.hashed_names else symbol)
-
-
-def _with_base_keys(profile: Profile) -> Profile:
-    """Before the machine passes, LLVM drops their bits from a flow-sensitive profile's keys."""
-    mask = pack(OFFSET_MASK, FLOW_SENSITIVE_BASE_MASK)
-    masked = profile_like(profile)
-    rows = {ABSENT: ABSENT}
-    for row, parent in enumerate(profile.instance_parent):
-        rows[row] = masked.add_instance(
-            rows[parent],
-            profile.instance_site[row] & mask,
-            profile.instance_name[row],
-            profile.instance_total[row],
-            profile.instance_head[row],
-        )
-    copy_records(profile, masked, rows, mask)
-    return masked

@@ -10,16 +10,16 @@ from dataclasses import replace
 from samplecheck.analysis.findings import assess as findings
 from samplecheck.analysis.findings import codes
 from samplecheck.analysis.findings.causes import FUNCTIONS_NAMED
-from samplecheck.analysis.llvm.flattening import flatten
 from samplecheck.analysis.llvm.loader import Loader
 from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.errors import SamplecheckError
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.profile import Keys, Profile, unsigned
 from samplecheck.model.program import Program
-from samplecheck.model.results import Applied, Findings, FunctionResult, LlvmCounts, Outcome, Tally
 from samplecheck.model.tables import ABSENT
-from samplecheck.model.text import counted
+from samplecheck.model.transform import flatten
+from samplecheck.results.findings import Applied, Findings, FunctionResult, LlvmCounts, Outcome, Tally
+from samplecheck.results.text import counted
 
 NOT_APPLIED = codes.Cause(
     "llvm-not-applied",
@@ -53,20 +53,20 @@ def require_countable(profile: Profile, program: Program) -> None:
 
 def assess(matching: Matching, left_out: frozenset[str] = frozenset()) -> Findings:
     """The records of the functions that `left_out` names count nowhere."""
-    ledger = _Ledger(matching)
-    functions = [ledger.recount(function) for function in findings.assess(matching, left_out).functions]
+    loader_counts = _LoaderCounts(matching)
+    functions = [loader_counts.recount(result) for result in findings.assess(matching, left_out).functions]
     functions.sort(key=lambda f: (-f.lost_samples, -f.samples.total, f.name))
-    gaps = {subject.name for subject in matching.subjects.every if subject.gap}
+    gaps = {function.name for function in matching.functions.every if function.gap}
     return Findings(
-        samples=_sum(function.samples for function in functions),
-        records=_sum(function.records for function in functions),
+        samples=_sum(result.samples for result in functions),
+        records=_sum(result.records for result in functions),
         samples_without_debug_info=sum(f.samples.unjudged for f in functions if f.name in gaps),
         functions=tuple(functions),
         diagnostics=(*_causes(functions), *matching.profile.warnings, *matching.program.warnings),
     )
 
 
-class _Ledger:
+class _LoaderCounts:
     """LLVM's counts and each record's outcome, by the top-level function that holds them."""
 
     def __init__(self, matching: Matching) -> None:
@@ -127,17 +127,17 @@ class _Ledger:
             roots.append(instance if parent == ABSENT else roots[parent])
         for record, instance in enumerate(profile.record_instance):
             root = roots[instance]
-            subject = self._matching.subjects.of_name(profile.instance_name[root])
+            function = self._matching.functions.of_name(profile.instance_name[root])
             outcome = self._outcomes.get(record)
             if outcome is None:
                 # LLVM is silent about a function that is gone, which must not pass for a match.
-                is_gone = (subject.is_missing or subject.rename) and subject.name not in self._counts
+                is_gone = (function.is_missing or function.rename) and function.name not in self._counts
                 outcome = Outcome.MISSING if is_gone else Outcome.UNJUDGED
-            self._sample_tallies[subject.name][outcome] += unsigned(profile.record_count[record])
-            self._record_tallies[subject.name][outcome] += 1
+            self._sample_tallies[function.name][outcome] += unsigned(profile.record_count[record])
+            self._record_tallies[function.name][outcome] += 1
 
     def _name(self, instance: int) -> str:
-        return self._matching.subjects.of_name(self._profile.instance_name[instance]).name
+        return self._matching.functions.of_name(self._profile.instance_name[instance]).name
 
     def _samples(self, records: Iterable[int]) -> int:
         return sum(unsigned(self._profile.record_count[record]) for record in records)

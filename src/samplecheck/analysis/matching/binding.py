@@ -4,20 +4,14 @@ import re
 from collections.abc import Hashable, Iterator
 from functools import cached_property
 
-from samplecheck.analysis.matching.subjects import Rename, Subject, Subjects, bind_names
+from samplecheck.analysis.matching.functions import ProfiledFunction, ProfiledFunctions, Rename, bind_names
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.model.names import (
-    STRUCTOR_VARIANT,
-    are_instances_of_one_template,
-    base_name,
-    is_mangled,
-    name_hash,
-    source_name,
-    without_unique_suffix,
-)
+from samplecheck.model.names.demangling import are_instances_of_one_template, base_name
+from samplecheck.model.names.mangling import STRUCTOR_VARIANT, is_mangled, name_hash
+from samplecheck.model.names.remapping import Remapping
+from samplecheck.model.names.suffixes import source_name, without_unique_suffix
 from samplecheck.model.profile import Keys, Profile
 from samplecheck.model.program import GCC_DISCRIMINATORS, Program
-from samplecheck.model.remapping import Remapping
 from samplecheck.model.tables import ABSENT, Groups
 from samplecheck.model.targets import Gap
 
@@ -42,9 +36,9 @@ class Binder:
         self._profile = profile
         self.program = program
         self._remapping = remapping
-        self._functions = Groups(program.function_name, len(program.names))
+        self._definitions = Groups(program.function_name, len(program.names))
         # Folded functions that have only the lines of the function that they were folded into.
-        self._borrowers: set[Subject] = set()
+        self._borrowers: set[ProfiledFunction] = set()
         if remapping and profile.hashed_names:
             profile.warnings.append(
                 Diagnostic(
@@ -54,22 +48,22 @@ class Binder:
                 )
             )
 
-    def bind(self) -> Subjects:
-        return bind_names(self._profile, self.program, self._functions, self._look_up, self._attach)
+    def bind(self) -> ProfiledFunctions:
+        return bind_names(self._profile, self.program, self._definitions, self._look_up, self._attach)
 
-    def judgeable(self, suspects: list[Subject]) -> list[Subject]:
+    def judgeable(self, suspects: list[ProfiledFunction]) -> list[ProfiledFunction]:
         """Those that can be aligned. Borrowed lines that do not fit throughout prove nothing, so they go."""
-        for subject in self._borrowers.intersection(suspects):
-            subject.definitions = []
-        return [subject for subject in suspects if subject.definitions and subject.gap in (None, FOLDED)]
+        for function in self._borrowers.intersection(suspects):
+            function.definitions = []
+        return [function for function in suspects if function.definitions and function.gap in (None, FOLDED)]
 
     def definitions(self, name: str) -> list[int]:
         row = self.program.names.find(name)
-        return [] if row == ABSENT else list(self._functions.rows(row))
+        return [] if row == ABSENT else list(self._definitions.rows(row))
 
-    def adopt(self, subject: Subject, successor: str, rename: Rename) -> None:
-        subject.rename = rename
-        subject.define(self.program, self.definitions(successor))
+    def adopt(self, function: ProfiledFunction, successor: str, rename: Rename) -> None:
+        function.rename = rename
+        function.define(self.program, self.definitions(successor))
 
     def _look_up(self, written: str) -> tuple[str, list[str]]:
         """The name to report a profile's name under, and the names to look for in the program."""
@@ -161,26 +155,26 @@ class Binder:
                     index.setdefault(base_name(name), []).append(function)
         return index
 
-    def _attach(self, subject: Subject, names: list[str]) -> None:
+    def _attach(self, function: ProfiledFunction, names: list[str]) -> None:
         program = self.program
         own: list[int] = []
         folded_into: list[int] = []
         for name in names:
-            subject.gap = subject.gap or program.gaps.get(name)
+            function.gap = function.gap or program.gaps.get(name)
             own += self.definitions(name)
             own += (f for f in program.own_symbols.get(name, ()) if not _is_outlined(self._name(f)))
-            for function in program.shared_symbols.get(name, ()):
-                (own if _is_same_source(name, self._name(function)) else folded_into).append(function)
+            for definition in program.shared_symbols.get(name, ()):
+                (own if _is_same_source(name, self._name(definition)) else folded_into).append(definition)
         if folded_into:
-            subject.gap = FOLDED
+            function.gap = FOLDED
             if not own:
                 own = folded_into
-                self._borrowers.add(subject)
-        if not own and not subject.gap and self._inlined_locals and _LOCAL_MANGLING.match(names[0]):
+                self._borrowers.add(function)
+        if not own and not function.gap and self._inlined_locals and _LOCAL_MANGLING.match(names[0]):
             own = self._inlined_locals.get(base_name(names[0]), [])
             if len(own) > MAX_NAMESAKES:
-                own, subject.gap = [], AMBIGUOUS
-        subject.define(self.program, list(dict.fromkeys(own)))
+                own, function.gap = [], AMBIGUOUS
+        function.define(self.program, list(dict.fromkeys(own)))
 
 
 def _is_outlined(name: str) -> bool:

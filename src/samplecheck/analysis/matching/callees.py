@@ -2,8 +2,9 @@
 
 import re
 
-from samplecheck.analysis.matching.subjects import Subject, Subjects
-from samplecheck.model.names import STRUCTOR_VARIANT, source_name
+from samplecheck.analysis.matching.functions import ProfiledFunction, ProfiledFunctions
+from samplecheck.model.names.mangling import STRUCTOR_VARIANT
+from samplecheck.model.names.suffixes import source_name
 from samplecheck.model.program import Program
 
 # A jump into another part of the same function looks like a call to a profiler.
@@ -22,13 +23,13 @@ _LIBRARY_CALL = re.compile(
 class CalleeNames:
     """Each method returns an empty name for a callee that says nothing about the source."""
 
-    def __init__(self, program: Program, subjects: Subjects) -> None:
+    def __init__(self, program: Program, functions: ProfiledFunctions) -> None:
         self._program = program
-        self._subjects = subjects
+        self._functions = functions
         self._common: dict[str, str] = {}
         self._spelled: dict[str, str] = {}
         # The profile's callees that the program does not know at all.
-        self.strangers: dict[str, Subject] = {}
+        self.strangers: dict[str, ProfiledFunction] = {}
 
     def of_program(self, name: str) -> str:
         common = self._common.get(name)
@@ -44,16 +45,16 @@ class CalleeNames:
         return common
 
     def of_profile(self, name: int) -> str:
-        return self.of_subject(self._subjects.of_name(name))
+        return self.of_function(self._functions.of_name(name))
 
-    def of_subject(self, subject: Subject) -> str:
+    def of_function(self, function: ProfiledFunction) -> str:
         """A renamed function goes by its new name."""
         program = self._program
-        if subject.definitions:
-            return self.of_program(program.names.texts[program.function_name[subject.definitions[0]]])
-        common = self.of_program(subject.name)
-        if subject.is_missing and subject.name not in program.imports:
-            self.strangers[common] = subject
+        if function.definitions:
+            return self.of_program(program.names.texts[program.function_name[function.definitions[0]]])
+        common = self.of_program(function.name)
+        if function.is_missing and function.name not in program.imports:
+            self.strangers[common] = function
         return common
 
     def of_target(self, name: int, written: str) -> str:

@@ -7,21 +7,22 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 
 from samplecheck.analysis.matching.binding import Binder
-from samplecheck.analysis.matching.subjects import REWRITTEN, Rename, Subject, Subjects
-from samplecheck.model.coverage import portable_hash
+from samplecheck.analysis.matching.functions import REWRITTEN, ProfiledFunction, ProfiledFunctions, Rename
+from samplecheck.model.coverage_mapping import portable_hash
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.model.names import are_instances_of_one_template, base_name, without_file
+from samplecheck.model.names.demangling import are_instances_of_one_template, base_name
+from samplecheck.model.names.mangling import without_file
 from samplecheck.model.profile import Profile, unsigned
 from samplecheck.model.program import Program
 from samplecheck.model.tables import Groups
-from samplecheck.model.text import counted
+from samplecheck.results.text import counted
 
 
 class Counters:
-    def __init__(self, profile: Profile, program: Program, subjects: Subjects) -> None:
+    def __init__(self, profile: Profile, program: Program, functions: ProfiledFunctions) -> None:
         self._profile = profile
         self._program = program
-        self._subjects = subjects
+        self._functions = functions
         self._instances = Groups(profile.instance_name, len(profile.names))
         self._records = Groups(profile.record_instance, len(profile.instance_name))
 
@@ -30,17 +31,17 @@ class Counters:
         profile, program = self._profile, self._program
         across_versions = 0
         for instance, name in enumerate(profile.instance_name):
-            subject = self._subjects.of_name(name)
+            function = self._functions.of_name(name)
             hash = unsigned(profile.instance_checksum[instance])
-            subject.checksums.add(portable_hash(hash))
-            if not subject.definitions:
+            function.checksums.add(portable_hash(hash))
+            if not function.definitions:
                 continue
-            hashes = program.instrumentation.hashes[self._name(subject.definitions[0])]
+            hashes = program.instrumentation.hashes[self._name(function.definitions[0])]
             if any(self._fits(instance, own, needed) for own, needed in hashes.items()):
                 across_versions += hash not in hashes
             else:
-                subject.checksum_changed = True
-                subject.moves[profile.instance_site[instance]] = REWRITTEN
+                function.checksum_changed = True
+                function.moves[profile.instance_site[instance]] = REWRITTEN
         if across_versions:
             profile.warnings.append(
                 Diagnostic(
@@ -53,18 +54,20 @@ class Counters:
 
     def find_renames(self, binder: Binder) -> None:
         """A missing function's successor is the only new one with its hash and, if need be, its name."""
-        missing = [subject for subject in self._subjects.every if subject.is_missing]
+        missing = [function for function in self._functions.every if function.is_missing]
         if not missing:
             return
-        claimed = {self._name(row) for subject in self._subjects.every for row in subject.definitions}
+        claimed = {self._name(row) for function in self._functions.every for row in function.definitions}
         newcomers = {n: h for n, h in self._program.instrumentation.hashes.items() if n not in claimed}
 
-        def pair(subjects: list[Subject], key: Callable[[str], Hashable], rename: Rename) -> None:
-            sides: defaultdict[Hashable, tuple[list[Subject], list[str]]] = defaultdict(lambda: ([], []))
-            for subject in subjects:
-                for hash in subject.checksums if subject.is_missing else ():
-                    sides[hash, key(subject.name)][0].append(subject)
-            wanted = {hash for subject in subjects for hash in subject.checksums}
+        def pair(functions: list[ProfiledFunction], key: Callable[[str], Hashable], rename: Rename) -> None:
+            sides: defaultdict[Hashable, tuple[list[ProfiledFunction], list[str]]] = defaultdict(
+                lambda: ([], [])
+            )
+            for function in functions:
+                for hash in function.checksums if function.is_missing else ():
+                    sides[hash, key(function.name)][0].append(function)
+            wanted = {hash for function in functions for hash in function.checksums}
             for name, hashes in newcomers.items():
                 for hash in wanted.intersection(map(portable_hash, hashes)):
                     sides[hash, key(name)][1].append(name)
@@ -90,8 +93,8 @@ class Counters:
         profiled = unsigned(self._profile.instance_checksum[instance])
         return portable_hash(profiled) == portable_hash(hash) and len(self._records.rows(instance)) >= needed
 
-    def _has_branches(self, subject: Subject) -> bool:
-        instances = self._instances.rows(self._profile.names.find(subject.name))
+    def _has_branches(self, function: ProfiledFunction) -> bool:
+        instances = self._instances.rows(self._profile.names.find(function.name))
         return any(len(self._records.rows(instance)) > 1 for instance in instances)
 
     def _name(self, function: int) -> str:

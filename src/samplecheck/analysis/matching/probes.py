@@ -4,8 +4,8 @@ A probe id takes the place of a line offset, so names, callees and renames are m
 There is nothing to align: a checksum says whether the ids still mean the same blocks.
 """
 
-from samplecheck.analysis.matching.drift import Comparison, DriftFinder
-from samplecheck.analysis.matching.subjects import REWRITTEN, Subjects
+from samplecheck.analysis.matching.functions import REWRITTEN, ProfiledFunctions
+from samplecheck.analysis.matching.lines.drift import DriftFinder, OutlinePair
 from samplecheck.errors import SamplecheckError
 from samplecheck.model.code import Body, Call
 from samplecheck.model.location import discriminator_of, is_probe_discriminator, offset_of, pack, probe_id
@@ -68,37 +68,37 @@ def keyed_by_probes(program: Program, probes: Probes) -> Program:
     return view
 
 
-def compare_checksums(profile: Profile, view: Program, probes: Probes, subjects: Subjects) -> None:
-    """Tell each subject whether its control flow is the same, and which ids it has."""
+def compare_checksums(profile: Profile, view: Program, probes: Probes, functions: ProfiledFunctions) -> None:
+    """Tell each function whether its control flow is the same, and which ids it has."""
     for name, checksum in zip(profile.instance_name, profile.instance_checksum, strict=True):
         if checksum:
-            subjects.of_name(name).checksums.add(checksum)
+            functions.of_name(name).checksums.add(checksum)
     last_calls: dict[int, int] = {}
-    for function, location in zip(view.site_function, view.site_location, strict=True):
-        last_calls[function] = max(last_calls.get(function, 0), location)
-    for subject in subjects.every:
-        for function in subject.definitions[:1]:
-            if probed := probes.functions.get(view.names.texts[view.function_name[function]]):
-                subject.checksum_changed = not subject.checksums <= probed.checksums
+    for definition, location in zip(view.site_function, view.site_location, strict=True):
+        last_calls[definition] = max(last_calls.get(definition, 0), location)
+    for function in functions.every:
+        for definition in function.definitions[:1]:
+            if probed := probes.functions.get(view.names.texts[view.function_name[definition]]):
+                function.checksum_changed = not function.checksums <= probed.checksums
                 # The compiler reads the profile before it optimises, when no id is missing yet.
-                last = max(probed.last_probe, offset_of(last_calls.get(function, 0)))
-                if not last or not view.function_line[function]:
+                last = max(probed.last_probe, offset_of(last_calls.get(definition, 0)))
+                if not last or not view.function_line[definition]:
                     last = _ANY_PROBE  # without debug information, calls have no probes
-                subject.last_probe = 0 if subject.checksum_changed else last
+                function.last_probe = 0 if function.checksum_changed else last
 
 
 class ProbeDriftFinder(DriftFinder):
-    def _drop_foreign_lines(self, comparison: Comparison) -> None:
+    def _drop_foreign_lines(self, pair: OutlinePair) -> None:
         """No probe is foreign, however high its id."""
 
-    def find_moves(self, comparisons: list[Comparison], functions: int) -> None:
+    def find_moves(self, pairs: list[OutlinePair], functions: int) -> None:
         """Where the checksum changed, an inlined callee keeps its samples only if its id still calls it."""
-        for comparison in comparisons:
-            if comparison.subject.checksum_changed:
-                code = comparison.code.lines
-                comparison.subject.moves = {
+        for pair in pairs:
+            if pair.function.checksum_changed:
+                code = pair.code.lines
+                pair.function.moves = {
                     probe: REWRITTEN
-                    for probe, line in comparison.profiled.lines.items()
+                    for probe, line in pair.profiled.lines.items()
                     if probe not in code or line.callees.keys().isdisjoint(code[probe].callees)
                 }
 

@@ -5,18 +5,18 @@ from typing import Protocol
 
 from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.analysis.matching.probes import read_probes
+from samplecheck.analysis.reach.point_table import PointTable
 from samplecheck.analysis.reach.points import Points
-from samplecheck.analysis.reach.records import Records
+from samplecheck.analysis.reach.samples import Records
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.model.ledger import Ledger
-from samplecheck.model.names import source_name
+from samplecheck.model.names.suffixes import source_name
 from samplecheck.model.profile import Keys
-from samplecheck.model.reach import Absence, Run
-from samplecheck.model.results import Findings
+from samplecheck.results.findings import Findings
+from samplecheck.results.reach import Absence, Run
 
 
 class Evidence(Protocol):
-    """Functions are rows of the program, which the ledger shares."""
+    """Functions are rows of the program, which the table shares."""
 
     probed: frozenset[str] | None
     """Set for a profile that knows only these functions, and neither lines nor addresses."""
@@ -24,7 +24,7 @@ class Evidence(Protocol):
     def cover_points(self, points: Points) -> None:
         """Add its counts to those of one body."""
 
-    def finish(self, ledger: Ledger) -> tuple[Run, list[Diagnostic]]:
+    def finish(self, table: PointTable) -> tuple[Run, list[Diagnostic]]:
         """After the last body: add its counts to lines and functions."""
 
     def absence(self, function: int) -> Absence:
@@ -37,7 +37,7 @@ class SampleEvidence:
     def __init__(self, matching: Matching, findings: Findings) -> None:
         profile, program = matching.profile, matching.program
         self._program = program
-        self._records = Records(profile, program, matching.subjects, matching.fates)
+        self._records = Records(profile, program, matching.functions, matching.outcomes)
         self.probed = (
             frozenset(read_probes(profile, program).functions) if profile.keys is Keys.PROBES else None
         )
@@ -46,23 +46,23 @@ class SampleEvidence:
         self._warnings = profile.warnings
         self._symbols = {source_name(symbol) for symbol in profile.symbols}
         self._known: dict[int, Absence] = {}
-        stale = {function.name for function in findings.functions if function.samples.lost}
-        for subject in matching.subjects.every:
-            for function in subject.definitions:
-                if subject.name in stale:
-                    self._known[function] = Absence.STALE
+        stale = {definition.name for definition in findings.functions if definition.samples.lost}
+        for function in matching.functions.every:
+            for definition in function.definitions:
+                if function.name in stale:
+                    self._known[definition] = Absence.STALE
                 else:
-                    self._known.setdefault(function, Absence.COLD)
+                    self._known.setdefault(definition, Absence.COLD)
 
     def cover_points(self, points: Points) -> None:
         if self.probed is None:
             self._records.cover_points(points)
 
-    def finish(self, ledger: Ledger) -> tuple[Run, list[Diagnostic]]:
+    def finish(self, table: PointTable) -> tuple[Run, list[Diagnostic]]:
         if self.probed is None:
-            self._records.cover_lines(ledger)
+            self._records.cover_lines(table)
             return self._run, self._warnings
-        self._records.cover_functions(ledger)
+        self._records.cover_functions(table)
         note = Diagnostic(
             "probes-reach-functions",
             f"{self._run.path} is keyed by pseudo-probes, so it covers functions but no addresses or lines",

@@ -3,7 +3,8 @@
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
-from samplecheck.model.ledger import CodeMap, Ledger
+from samplecheck.analysis.reach.point_table import PointTable
+from samplecheck.model.code_map import CodeMap
 from samplecheck.model.location import line_at, offset_of
 from samplecheck.model.profile import add_counts
 from samplecheck.model.program import Program
@@ -11,11 +12,11 @@ from samplecheck.model.tables import ABSENT, PairTable
 
 
 class Points:
-    def __init__(self, code: CodeMap, program: Program, ledger: Ledger, is_judged: list[bool]) -> None:
+    def __init__(self, code: CodeMap, program: Program, table: PointTable, is_judged: list[bool]) -> None:
         """Code has no point if one of its frames is at line 0, or in a function that cannot be judged."""
         self.code = code
         self._program = program
-        self._ledger = ledger
+        self._table = table
         self._is_judged = is_judged
         self._points = PairTable()
         self.address: vec[i64] = vec[i64]()
@@ -27,10 +28,10 @@ class Points:
         self.passed_over: dict[int, int] = {}
         # With all that is inlined there.
         self._scope_size: vec[i64] = vec[i64]([0] * len(code.scope_parent))
-        # For each scope, its function as a row of the ledger.
+        # For each scope, its function as a row of the table.
         self._rows: vec[i64] = code.scope_function[:]
         for elsewhere, file in code.other_files.items():
-            self._rows[elsewhere] = ledger.function_in(self._rows[elsewhere], file)
+            self._rows[elsewhere] = table.function_in(self._rows[elsewhere], file)
         blind = self._blind_callers()
         for run in range(len(code.run_scope)):
             scope = code.run_scope[run]
@@ -82,23 +83,23 @@ class Points:
         functions = self._rows
         for scope in range(len(functions)):
             if not self._is_recursive(scope):
-                self._ledger.function_size[functions[scope]] += self._scope_size[scope]
+                self._table.function_size[functions[scope]] += self._scope_size[scope]
 
     def write(self, target: i64) -> None:
         """Enter the points, and the lines that have code or an inlined call."""
-        code, ledger = self.code, self._ledger
+        code, table = self.code, self._table
         functions = self._rows
         scopes = self.scope
         for point in range(len(scopes)):
             function, line, size = functions[scopes[point]], self.line[point], self.size[point]
-            ledger.add_line(function, line, 0)
-            ledger.add_point(
+            table.add_line(function, line, 0)
+            table.add_point(
                 function, functions[0], target, self.address[point], line, size, self.count[point]
             )
         for scope in range(1, len(functions)):
             if self._scope_size[scope]:
                 parent = code.scope_parent[scope]
-                ledger.add_line(functions[parent], self._line(parent, code.scope_location[scope]), 0)
+                table.add_line(functions[parent], self._line(parent, code.scope_location[scope]), 0)
 
     def _is_recursive(self, scope: i64) -> bool:
         functions, parents = self._rows, self.code.scope_parent
@@ -124,7 +125,7 @@ class Points:
                 parent = code.scope_parent[scope]
                 scope, line = parent, self._line(parent, code.scope_location[scope])
         for (copy, number), count in lines.items():
-            self._ledger.add_line(self._rows[copy], number, count)
+            self._table.add_line(self._rows[copy], number, count)
 
 
 def larger(a: i64, b: i64) -> i64:

@@ -5,55 +5,57 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 
 from samplecheck.analysis.reach.evidence import Evidence
+from samplecheck.analysis.reach.point_table import PointTable
 from samplecheck.analysis.reach.points import Points
-from samplecheck.model.cfg import Role
-from samplecheck.model.code import Body, Span, Stack
-from samplecheck.model.ledger import NO_ADDRESS, CodeMap, Ledger
-from samplecheck.model.names import is_startup_function
+from samplecheck.model.code import Body, InstructionKind, Span, Stack
+from samplecheck.model.code_map import NO_ADDRESS, CodeMap
+from samplecheck.model.names.mangling import is_startup_function
 from samplecheck.model.program import ESTIMATED_START, Program
-from samplecheck.model.reach import LeftOut, Omission
 from samplecheck.model.tables import ABSENT
+from samplecheck.results.reach import LeftOut, Omission
 
 
-def walk(program: Program, evidence: Sequence[Evidence]) -> tuple[Ledger, list[LeftOut]]:
-    ledger = Ledger()
+def walk(program: Program, evidence: Sequence[Evidence]) -> tuple[PointTable, list[LeftOut]]:
+    table = PointTable()
     for name, file, line in zip(
         program.function_name, program.function_file, program.function_line, strict=True
     ):
-        ledger.add_function(program.names.texts[name], file, line)
+        table.add_function(program.names.texts[name], file, line)
     probed = [profile.probed for profile in evidence if profile.probed is not None]
     only_probed = probed[0] if len(probed) == len(evidence) else None
-    can_judge = partial(_can_judge, program, ledger, only_probed)
-    is_judged = list(map(can_judge, range(len(ledger.function_name))))
+    can_judge = partial(_can_judge, program, table, only_probed)
+    is_judged = list(map(can_judge, range(len(table.function_name))))
     passed_over: Counter[int] = Counter()
     for row, body in enumerate(program.bodies):
         function = program.body_function[row]
         code = _code_map(body, function, program)
         for homeless, file in code.files.items():
             # Without a linkage name either, it stands for its namesakes in all files.
-            if ledger.function_name[homeless].startswith("_Z"):
-                ledger.function_file[homeless] = file
+            if table.function_name[homeless].startswith("_Z"):
+                table.function_file[homeless] = file
                 is_judged[homeless] = can_judge(homeless)
         if not is_judged[function]:
             passed_over[function] += sum(code.run_size)
             continue
-        points = Points(code, program, ledger, is_judged)
+        points = Points(code, program, table, is_judged)
         passed_over.update(points.passed_over)
         points.write_sizes()
         if only_probed is None:
             for profile in evidence:
                 profile.cover_points(points)
             points.write(program.body_target[row])
-    return ledger, _left_out(program, ledger, passed_over)
+    return table, _left_out(program, table, passed_over)
 
 
-def _can_judge(program: Program, ledger: Ledger, only_probed: frozenset[str] | None, function: int) -> bool:
+def _can_judge(
+    program: Program, table: PointTable, only_probed: frozenset[str] | None, function: int
+) -> bool:
     """Whether a profile could cover the function at all."""
-    name = ledger.function_name[function]
+    name = table.function_name[function]
     if is_startup_function(name) or (only_probed is not None and name not in only_probed):
         return False
     is_guessed = program.function_traits[function] & ESTIMATED_START and name in program.gaps
-    return bool(ledger.function_file[function].path) and not is_guessed
+    return bool(table.function_file[function].path) and not is_guessed
 
 
 def _code_map(body: Body, function: int, program: Program) -> CodeMap:
@@ -70,7 +72,12 @@ def _code_map(body: Body, function: int, program: Program) -> CodeMap:
 def _stacks(body: Body) -> Iterable[tuple[Stack, int]]:
     """Each with its size. In IR and PTX, a place that a profile can speak of counts as 1."""
     if cfg := body.cfg():
-        found = (one for block in cfg.blocks for one in block.instructions if one.role is not Role.SKIPPED)
+        found = (
+            one
+            for block in cfg.blocks
+            for one in block.instructions
+            if one.kind is not InstructionKind.SKIPPED
+        )
         return dict.fromkeys((one.stack for one in found), 1).items()
     # Every function of a cubin starts at 0, so its addresses would not tell them apart.
     spans: list[Span] = body.spans() if hasattr(body, "spans") else []
@@ -89,13 +96,11 @@ def _add_stack(code: CodeMap, scope: int, stack: Stack, size: int, program: Prog
     code.add_run(scope, site.location, NO_ADDRESS, size)
 
 
-def _left_out(program: Program, ledger: Ledger, passed_over: Counter[int]) -> list[LeftOut]:
-    whole = [
-        (ledger.function_name[f], size) for f, size in passed_over.items() if not ledger.function_size[f]
-    ]
+def _left_out(program: Program, table: PointTable, passed_over: Counter[int]) -> list[LeftOut]:
+    whole = [(table.function_name[f], size) for f, size in passed_over.items() if not table.function_size[f]]
     groups: dict[Omission, list[int]] = {Omission.STARTUP: [], Omission.NO_DEBUG_INFO: []}
     for name, size in (*program.undescribed, *whole):
         groups[Omission.STARTUP if is_startup_function(name) else Omission.NO_DEBUG_INFO].append(size)
     parts = [LeftOut(reason, len(group), sum(group)) for reason, group in groups.items() if group]
-    lineless = sum(size for function, size in passed_over.items() if ledger.function_size[function])
+    lineless = sum(size for function, size in passed_over.items() if table.function_size[function])
     return [*parts, LeftOut(Omission.LINE_ZERO, 0, lineless)] if lineless else parts

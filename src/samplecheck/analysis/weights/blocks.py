@@ -7,8 +7,8 @@ from math import isqrt
 
 from samplecheck.analysis.weights.counts import Counts, Sample
 from samplecheck.errors import SamplecheckError
-from samplecheck.model.cfg import Cfg, Edge
-from samplecheck.model.explanation import MAX_PROPAGATE_ITERATIONS, Inference
+from samplecheck.model.code import Cfg, Edge
+from samplecheck.results.explain import MAX_PROPAGATE_ITERATIONS, Inference
 
 _FIRMNESS = 40
 # Two counts are taken for the same if they differ by no more than sampling noise and a fiftieth.
@@ -45,7 +45,7 @@ def weigh(cfg: Cfg, function: str, counts: Counts, method: Method) -> Weighing:
     In IR, a block gets the largest of its records, as in LLVM. In machine code, each is an upper bound.
     """
     # A check of a fresh build must not pay for importing networkx.
-    from samplecheck.analysis.inference import BOUND_COSTS, Leeway, infer_flow, propagate
+    from samplecheck.analysis.weights.inference import BOUND_COSTS, Leeway, infer_flow, propagate
 
     samples = [list(filter(None, map(counts.of, block.instructions))) for block in cfg.blocks]
     is_machine_code = cfg.blocks[cfg.entry].address is not None

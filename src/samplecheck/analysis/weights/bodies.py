@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from samplecheck.analysis.matching.subjects import Subject
+from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.weights.index import Index
-from samplecheck.model.cfg import Block, Cfg
-from samplecheck.model.code import Stack
+from samplecheck.model.code import Block, Cfg, Stack
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,20 +52,20 @@ class Code:
         return replace(self, cfg=Cfg(tuple(blocks)))
 
 
-def own_code(index: Index, subject: Subject) -> Iterator[Code]:
+def own_code(index: Index, function: ProfiledFunction) -> Iterator[Code]:
     """Those of the function's bodies that can be decoded."""
-    return (code for body in index.bodies(subject) if (code := _code(index, subject, body)))
+    return (code for body in index.bodies(function) if (code := _code(index, function, body)))
 
 
-def hottest_inlined_copy(index: Index, subject: Subject) -> Code | None:
-    for body in index.hosts(subject):
-        if (code := _code(index, subject, body)) and code.blocks():
+def hottest_inlined_copy(index: Index, function: ProfiledFunction) -> Code | None:
+    for body in index.hosts(function):
+        if (code := _code(index, function, body)) and code.blocks():
             return code
     return None
 
 
-def _code(index: Index, subject: Subject, body: int) -> Code | None:
+def _code(index: Index, function: ProfiledFunction, body: int) -> Code | None:
     program = index.matching.program
     cfg = index.cfg(body)
     host = program.names.texts[program.function_name[program.body_function[body]]]
-    return None if cfg is None else Code(index.matching.program_name(subject) or subject.name, host, cfg)
+    return None if cfg is None else Code(index.matching.program_name(function) or function.name, host, cfg)

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
+from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.keys import profile_key, program_keys
-from samplecheck.analysis.matching.subjects import Subject
 from samplecheck.analysis.weights.index import Index, new_offset
 from samplecheck.model.code import Frame
 from samplecheck.model.location import (
@@ -22,31 +22,35 @@ from samplecheck.model.program import FLOW_SENSITIVE, GCC_DISCRIMINATORS, NO_DIS
 class Reading:
     """The profile as the compiler reads it, but for the functions whose drift is undone."""
 
-    def __init__(self, index: Index, is_undone: Callable[[Subject], bool] = lambda subject: False) -> None:
+    def __init__(
+        self, index: Index, is_undone: Callable[[ProfiledFunction], bool] = lambda function: False
+    ) -> None:
         self.index = index
         self._is_undone = is_undone
-        self._repairs: dict[Subject, dict[int, int | None]] = {}
+        self._repairs: dict[ProfiledFunction, dict[int, int | None]] = {}
 
-    def finds(self, subject: Subject) -> bool:
-        return subject.rename is None or self._is_undone(subject)
+    def finds(self, function: ProfiledFunction) -> bool:
+        return function.rename is None or self._is_undone(function)
 
-    def keyed(self, subject: Subject, locations: Iterable[tuple[int, int]]) -> Iterable[tuple[int, int]]:
+    def keyed(
+        self, function: ProfiledFunction, locations: Iterable[tuple[int, int]]
+    ) -> Iterable[tuple[int, int]]:
         """Takes rows with their locations, and gives those that still apply with their keys."""
-        keys, repairs = self.index.matching.profile.keys, self._repairs_of(subject)
+        keys, repairs = self.index.matching.profile.keys, self._repairs_of(function)
         for row, location in locations:
-            key = profile_key(location, keys, subject.traits)
+            key = profile_key(location, keys, function.traits)
             if offset_of(key) not in repairs:
                 yield row, key
             elif (offset := repairs[offset_of(key)]) is not None:
                 yield row, pack(offset, discriminator_of(key))
 
-    def _repairs_of(self, subject: Subject) -> dict[int, int | None]:
+    def _repairs_of(self, function: ProfiledFunction) -> dict[int, int | None]:
         """New offsets. A line that was rewritten, or whose place another has taken, has none."""
-        if subject not in self._repairs:
-            drifted = (*subject.moves, *subject.miscalls) if self._is_undone(subject) else ()
-            moved = {offset: new_offset(subject, offset) for offset in drifted}
-            self._repairs[subject] = {new: None for new in moved.values() if new is not None} | moved
-        return self._repairs[subject]
+        if function not in self._repairs:
+            drifted = (*function.moves, *function.wrong_callees) if self._is_undone(function) else ()
+            moved = {offset: new_offset(function, offset) for offset in drifted}
+            self._repairs[function] = {new: None for new in moved.values() if new is not None} | moved
+        return self._repairs[function]
 
 
 class Copy:
@@ -55,7 +59,7 @@ class Copy:
         self._instances = instances
         self._index = index = reading.index
         self._profile = index.matching.profile
-        self._traits = index.subject_of(instances[0]).traits if instances else 0
+        self._traits = index.function_of(instances[0]).traits if instances else 0
 
     def key(self, frame: Frame) -> int | None:
         keys = program_keys(frame.location, self._traits)
@@ -93,10 +97,10 @@ class Copy:
         found: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
         for instance in self._instances:
             sites = ((row, self._profile.instance_site[row]) for row in index.inlinees.rows(instance))
-            for inlinee, key in reading.keyed(index.subject_of(instance), sites):
-                subject = index.subject_of(inlinee)
-                if reading.finds(subject):
-                    found[key][index.matching.program_name(subject) or subject.name].append(inlinee)
+            for inlinee, key in reading.keyed(index.function_of(instance), sites):
+                function = index.function_of(inlinee)
+                if reading.finds(function):
+                    found[key][index.matching.program_name(function) or function.name].append(inlinee)
         return {
             key: {name: Copy(reading, rows) for name, rows in callees.items()}
             for key, callees in found.items()
@@ -109,10 +113,10 @@ class Copy:
         for instance in self._instances:
             for record, key in self._records(instance):
                 for target in self._index.targets.rows(record):
-                    callee = matching.program_name(matching.subjects.of_name(profile.target_name[target]))
+                    callee = matching.program_name(matching.functions.of_name(profile.target_name[target]))
                     calls[key, callee] += unsigned(profile.target_count[target])
         return calls
 
     def _records(self, instance: int) -> Iterable[tuple[int, int]]:
         locations = ((row, self._profile.record_location[row]) for row in self._index.records.rows(instance))
-        return self._reading.keyed(self._index.subject_of(instance), locations)
+        return self._reading.keyed(self._index.function_of(instance), locations)

@@ -6,8 +6,7 @@ from heapq import nlargest
 from typing import NamedTuple
 
 from samplecheck.analysis.weights.copies import Copy, Reading
-from samplecheck.model.cfg import Instruction, Role
-from samplecheck.model.code import Stack
+from samplecheck.model.code import Instruction, InstructionKind, Stack
 from samplecheck.model.profile import unsigned
 
 # A small function can have many thousand copies. The heaviest few show how it behaves.
@@ -39,8 +38,8 @@ class Counts:
         self._places: dict[tuple[Stack, str], _Place] = {}
 
     def of(self, instruction: Instruction) -> Sample | None:
-        stack, role, callee = instruction
-        if role is Role.SKIPPED or not stack or not stack[-1].line:
+        stack, kind, callee = instruction
+        if kind is InstructionKind.SKIPPED or not stack or not stack[-1].line:
             return None
         frame = stack[-1]
         place = self._place(stack[:-1], frame.function)
@@ -48,7 +47,7 @@ class Counts:
         if key is None or place.calls is None:
             return None
         count = place.copy.counts.get(key)
-        if role is not Role.PLAIN and (inlinees := place.copy.inlinees.get(key)):
+        if kind is not InstructionKind.PLAIN and (inlinees := place.copy.inlinees.get(key)):
             # The profiled build had inlined what this one calls.
             entered = [copy.entries for name, copy in inlinees.items() if callee in (name, None)]
             count = max(count or 0, sum(entered)) if entered else count
@@ -58,8 +57,8 @@ class Counts:
 
     def of_call(self, instruction: Instruction) -> Sample | None:
         """How often this very callee was called. Other code of its line may have run far more often."""
-        stack, role, callee = instruction
-        if role is not Role.DIRECT_CALL or not stack or not stack[-1].line:
+        stack, kind, callee = instruction
+        if kind is not InstructionKind.DIRECT_CALL or not stack or not stack[-1].line:
             return None
         place = self._place(stack[:-1], stack[-1].function)
         key = place.copy.key(stack[-1])
@@ -82,12 +81,12 @@ class Counts:
             self._places[callers, function] = place
         return place
 
-    def _own_body(self, function: str) -> _Place:
+    def _own_body(self, name: str) -> _Place:
         if self._pooled:
-            return _Place(self._pool(function))
+            return _Place(self._pool(name))
         index = self._index
-        copy = Copy(self._reading, list(filter(index.runs_out_of_line, self._instances(function))))
-        gone = sum(index.newly_inlined(subject).total() for subject in index.subjects(function))
+        copy = Copy(self._reading, list(filter(index.runs_out_of_line, self._instances(name))))
+        gone = sum(index.newly_inlined(function).total() for function in index.functions_named(name))
         return _Place(copy, max(copy.entries - gone, 0), copy.entries) if copy.entries else _Place(copy)
 
     def _inlined(self, callers: Stack, function: str) -> _Place:
@@ -112,9 +111,9 @@ class Counts:
             self._pools[function] = Copy(self._reading, heaviest)
         return self._pools[function]
 
-    def _instances(self, function: str) -> list[int]:
+    def _instances(self, name: str) -> list[int]:
         index = self._index
-        subjects = filter(self._reading.finds, index.subjects(function))
+        functions = filter(self._reading.finds, index.functions_named(name))
         return [
-            row for subject in subjects for row in index.instances(subject) if not index.is_duplicate(row)
+            row for function in functions for row in index.instances(function) if not index.is_duplicate(row)
         ]

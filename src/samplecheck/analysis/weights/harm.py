@@ -5,15 +5,15 @@ from dataclasses import replace
 from fractions import Fraction
 from itertools import islice
 
+from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.matcher import Matching
-from samplecheck.analysis.matching.subjects import Subject
 from samplecheck.analysis.weights.blocks import Method, Weighing, weigh
 from samplecheck.analysis.weights.bodies import Code, hottest_inlined_copy, own_code
 from samplecheck.analysis.weights.copies import Reading
 from samplecheck.analysis.weights.counts import Counts
 from samplecheck.analysis.weights.index import Index
-from samplecheck.model.results import ColdBlock, Findings, Flip, Harm, Status
 from samplecheck.model.summary import hot_threshold
+from samplecheck.results.findings import ColdBlock, Findings, Flip, Harm, Status
 
 FUNCTIONS = 10
 MAX_BLOCKS = 5_000
@@ -31,7 +31,7 @@ def with_harm(findings: Findings, matching: Matching) -> Findings:
     if not names or not matching.profile.keys.are_lines:
         return findings
     finder = _HarmFinder(matching)
-    harms = {s.name: finder.harm(s) for s in matching.subjects.every if s.name in names}
+    harms = {s.name: finder.harm(s) for s in matching.functions.every if s.name in names}
     functions = (replace(f, harm=harms[f.name]) if f.name in names else f for f in findings.functions)
     return replace(findings, functions=tuple(functions))
 
@@ -39,20 +39,20 @@ def with_harm(findings: Findings, matching: Matching) -> Findings:
 class _HarmFinder:
     def __init__(self, matching: Matching) -> None:
         self._index = Index(matching)
-        self._undone = Counts(Reading(self._index, lambda subject: True), pooled=True)
+        self._undone = Counts(Reading(self._index, lambda function: True), pooled=True)
         self._hot = max(hot_threshold(matching.profile), 1)
 
-    def harm(self, subject: Subject) -> Harm | None:
+    def harm(self, function: ProfiledFunction) -> Harm | None:
         """Other functions' drift is undone on both sides, so that each answers for its own.
 
         None where the function has no code that can be weighed.
         """
         index = self._index
-        code = next(own_code(index, subject), None) or hottest_inlined_copy(index, subject)
+        code = next(own_code(index, function), None) or hottest_inlined_copy(index, function)
         code = code and code.without_host()
         if code is None or len(code.cfg.blocks) > MAX_BLOCKS:
             return None
-        as_read = Counts(Reading(index, lambda other: other is not subject), pooled=True)
+        as_read = Counts(Reading(index, lambda other: other is not function), pooled=True)
         right, read = (weigh(code.cfg, code.host, counts, Method()) for counts in (self._undone, as_read))
         blocks = code.blocks()
         if not any(right.blocks[block] for block in blocks):

@@ -3,8 +3,8 @@
 from collections import Counter
 from functools import cached_property, lru_cache
 
+from samplecheck.analysis.matching.functions import REWRITTEN, ProfiledFunction
 from samplecheck.analysis.matching.matcher import Matching
-from samplecheck.analysis.matching.subjects import REWRITTEN, Subject
 from samplecheck.model.location import offset_of
 from samplecheck.model.profile import DUPLICATED_INTO_BASE, unsigned
 from samplecheck.model.tables import ABSENT, Groups
@@ -24,25 +24,25 @@ class Index:
         self.targets = Groups(profile.target_record, len(profile.record_count))
         self._targets_named = Groups(profile.target_name, len(profile.names))
         self._instances = Groups(profile.instance_name, len(profile.names))
-        self._spellings = Groups(matching.subjects.rows, len(matching.subjects.every))
+        self._spellings = Groups(matching.functions.rows, len(matching.functions.every))
         self._bodies = Groups(program.body_function, len(program.function_name))
         self._calls_to = Groups(program.call_callee, len(program.names))
         # Several functions of one report are often inlined into the same large body.
         self.cfg = lru_cache(_CACHED_BODIES)(lambda body: program.bodies[body].cfg())
-        self._inlined_at: dict[Subject, dict[int, dict[int | None, bool]]] = {}
+        self._inlined_at: dict[ProfiledFunction, dict[int, dict[int | None, bool]]] = {}
 
-    def subjects(self, name: str) -> list[Subject]:
+    def functions_named(self, name: str) -> list[ProfiledFunction]:
         """Several if the profile knows the function under several names."""
-        return self._subjects.get(name, [])
+        return self._by_name.get(name, [])
 
-    def subject_of(self, instance: int) -> Subject:
-        return self.matching.subjects.of_name(self.matching.profile.instance_name[instance])
+    def function_of(self, instance: int) -> ProfiledFunction:
+        return self.matching.functions.of_name(self.matching.profile.instance_name[instance])
 
-    def instances(self, subject: Subject) -> list[int]:
-        return [row for name in self._spellings.rows(subject.row) for row in self._instances.rows(name)]
+    def instances(self, function: ProfiledFunction) -> list[int]:
+        return [row for name in self._spellings.rows(function.row) for row in self._instances.rows(name)]
 
-    def bodies(self, subject: Subject) -> list[int]:
-        return [body for function in subject.definitions for body in self._bodies.rows(function)]
+    def bodies(self, function: ProfiledFunction) -> list[int]:
+        return [body for definition in function.definitions for body in self._bodies.rows(definition)]
 
     def is_duplicate(self, instance: int) -> bool:
         profile = self.matching.profile
@@ -55,36 +55,36 @@ class Index:
         if parent == ABSENT:
             return True
         return (
-            self._inliners(self.subject_of(instance)).keys().isdisjoint(self.subject_of(parent).definitions)
+            self._inliners(self.function_of(instance)).keys().isdisjoint(self.function_of(parent).definitions)
         )
 
-    def newly_inlined(self, subject: Subject) -> Counter[int]:
+    def newly_inlined(self, function: ProfiledFunction) -> Counter[int]:
         """By the caller's instance, the calls in the profile that this build no longer makes."""
         profile = self.matching.profile
-        inliners = self._inliners(subject)
+        inliners = self._inliners(function)
         calls: Counter[int] = Counter()
-        for name in self._spellings.rows(subject.row) if inliners else ():
+        for name in self._spellings.rows(function.row) if inliners else ():
             for target in self._targets_named.rows(name):
                 record = profile.target_record[target]
                 instance = profile.record_instance[record]
-                caller = self.subject_of(instance)
+                caller = self.function_of(instance)
                 offset = new_offset(caller, offset_of(profile.record_location[record]))
                 sites = [inliners[f][offset] for f in caller.definitions if offset in inliners.get(f, ())]
-                if sites and (all(sites) or not self._still_calls(instance, offset, subject)):
+                if sites and (all(sites) or not self._still_calls(instance, offset, function)):
                     calls[instance] += unsigned(profile.target_count[target])
         return calls
 
-    def hosts(self, subject: Subject) -> list[int]:
+    def hosts(self, function: ProfiledFunction) -> list[int]:
         """A few bodies that the function may be inlined into, those that enter it most first."""
         program = self.matching.program
-        entries = self.newly_inlined(subject)
-        entries.update({instance: self.entries(instance) for instance in self.instances(subject)})
+        entries = self.newly_inlined(function)
+        entries.update({instance: self.entries(instance) for instance in self.instances(function)})
         by_body: Counter[int] = Counter()
         for instance, count in entries.items():
             by_body.update(dict.fromkeys(self._bodies_around(instance), count))
-        own = {ABSENT, *self.bodies(subject)}
+        own = {ABSENT, *self.bodies(function)}
         likely = [body for body, _ in by_body.most_common() if body not in own][:_LIKELY_HOSTS]
-        certain = [program.function_host[function] for function in subject.definitions]
+        certain = [program.function_host[definition] for definition in function.definitions]
         return [body for body in dict.fromkeys(likely + certain) if body not in own]
 
     def entries(self, instance: int) -> int:
@@ -104,11 +104,11 @@ class Index:
     def _bodies_around(self, instance: int) -> list[int]:
         while not self.runs_out_of_line(instance):
             instance = self.matching.profile.instance_parent[instance]
-        return self.bodies(self.subject_of(instance))
+        return self.bodies(self.function_of(instance))
 
-    def _still_calls(self, instance: int, offset: int | None, callee: Subject) -> bool:
+    def _still_calls(self, instance: int, offset: int | None, callee: ProfiledFunction) -> bool:
         matching = self.matching
-        names = matching.program_name(self.subject_of(instance)), matching.program_name(callee)
+        names = matching.program_name(self.function_of(instance)), matching.program_name(callee)
         return any(
             (stack[-1].function, called) == names and offset_of(stack[-1].location) == offset
             for body in self._bodies_around(instance)
@@ -116,33 +116,33 @@ class Index:
             if stack
         )
 
-    def _inliners(self, subject: Subject) -> dict[int, dict[int | None, bool]]:
+    def _inliners(self, function: ProfiledFunction) -> dict[int, dict[int | None, bool]]:
         """The program's functions that inline it: at which offsets, and whether all their copies do."""
-        if subject not in self._inlined_at:
+        if function not in self._inlined_at:
             program = self.matching.program
-            found = self._inlined_at[subject] = {}
-            for function in subject.definitions:
-                for call in self._calls_to.rows(program.function_name[function]):
+            found = self._inlined_at[function] = {}
+            for definition in function.definitions:
+                for call in self._calls_to.rows(program.function_name[definition]):
                     site = program.call_site[call]
                     if program.call_is_ever_inlined[call]:
                         offsets = found.setdefault(program.site_function[site], {})
                         offsets[offset_of(program.site_location[site])] = program.call_is_inlined[call]
-        return self._inlined_at[subject]
+        return self._inlined_at[function]
 
     @cached_property
-    def _subjects(self) -> dict[str, list[Subject]]:
-        found: dict[str, list[Subject]] = {}
+    def _by_name(self) -> dict[str, list[ProfiledFunction]]:
+        found: dict[str, list[ProfiledFunction]] = {}
         program = self.matching.program
         texts, names = program.names.texts, program.function_name
-        for subject in self.matching.subjects.every:
-            if subject.is_profiled and subject.definitions:
-                found.setdefault(texts[names[subject.definitions[0]]], []).append(subject)
+        for function in self.matching.functions.every:
+            if function.is_profiled and function.definitions:
+                found.setdefault(texts[names[function.definitions[0]]], []).append(function)
         return found
 
 
-def new_offset(subject: Subject, offset: int) -> int | None:
+def new_offset(function: ProfiledFunction, offset: int) -> int | None:
     """Where a line of the profile is now. None if it was rewritten."""
-    if offset in subject.moves:
-        return None if subject.moves[offset] == REWRITTEN else offset + subject.moves[offset]
-    miscall = subject.miscalls.get(offset)
-    return offset if miscall is None or miscall.moved_to is None else miscall.moved_to
+    if offset in function.moves:
+        return None if function.moves[offset] == REWRITTEN else offset + function.moves[offset]
+    wrong = function.wrong_callees.get(offset)
+    return offset if wrong is None or wrong.moved_to is None else wrong.moved_to

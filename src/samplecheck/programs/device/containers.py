@@ -8,11 +8,11 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from samplecheck.errors import SamplecheckError
-from samplecheck.model.filekinds import FileKind
+from samplecheck.files.access import TargetFile
+from samplecheck.files.devices import BUNDLE_SECTION, is_device_section
+from samplecheck.files.kinds import FileKind
 from samplecheck.model.tables import decode_name
-from samplecheck.programs.device.formats import BUNDLE_SECTION, is_device_section
 from samplecheck.programs.elf.container import DAMAGED_REMEDY, ElfImage
-from samplecheck.programs.files import TargetFile
 
 _FATBIN_MAGIC = b"\x50\xed\x55\xba"
 _FATBIN = struct.Struct("<4x2xHQ")  # sizes of the header and of the entries

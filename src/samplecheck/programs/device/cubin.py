@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 
 from samplecheck.errors import MalformedError
+from samplecheck.files.access import TargetFile
 from samplecheck.model.program import Program
 from samplecheck.model.tables import decode_name
 from samplecheck.model.targets import Compiler, DebugLevel, Target, Unit
@@ -18,14 +19,13 @@ from samplecheck.programs.device.routines import (
     Run,
     add_routines,
 )
+from samplecheck.programs.dwarf.declarations import Declaration
+from samplecheck.programs.dwarf.line_header import LineHeader
+from samplecheck.programs.dwarf.lines import LineRows
+from samplecheck.programs.dwarf.ranges import CodeRanges
+from samplecheck.programs.dwarf.units import DebugFile, DwarfUnit
 from samplecheck.programs.elf.container import ElfImage, as_bits
 from samplecheck.programs.elf.symbols import read_symbols
-from samplecheck.programs.files import TargetFile
-from samplecheck.scan.dwarf.declarations import Declaration
-from samplecheck.scan.dwarf.line_header import LineHeader
-from samplecheck.scan.dwarf.lines import LineRows
-from samplecheck.scan.dwarf.ranges import CodeRanges
-from samplecheck.scan.dwarf.units import DebugFile, DwarfUnit
 
 _ABI_VERSION_AT = 8
 _FLAGS_AT = 48

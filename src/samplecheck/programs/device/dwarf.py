@@ -6,15 +6,15 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from samplecheck.errors import MalformedError
-from samplecheck.model.names import source_name
+from samplecheck.model.names.suffixes import source_name
 from samplecheck.model.tables import ABSENT, NameTable
 from samplecheck.model.targets import DebugLevel, SourceFile
 from samplecheck.programs.device.routines import MAX_INLINE_DEPTH, TOO_DEEP, Origin, Place, Routine, Start
-from samplecheck.scan.dwarf.abbreviations import HAS_TYPES
-from samplecheck.scan.dwarf.declarations import Declaration, Declarations
-from samplecheck.scan.dwarf.layout import UnitLayout, decode_unit
-from samplecheck.scan.dwarf.ranges import CodeRanges
-from samplecheck.scan.dwarf.units import DwarfUnit
+from samplecheck.programs.dwarf.abbreviations import HAS_TYPES
+from samplecheck.programs.dwarf.declarations import Declaration, Declarations
+from samplecheck.programs.dwarf.layout import UnitLayout, decode_unit
+from samplecheck.programs.dwarf.ranges import CodeRanges
+from samplecheck.programs.dwarf.units import DwarfUnit
 
 
 class _Scope(NamedTuple):

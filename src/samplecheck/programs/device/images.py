@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterable
 
 from samplecheck.errors import SamplecheckError
+from samplecheck.files.access import TargetFile
+from samplecheck.files.devices import AMDGPU, CUBIN, PTX, device_format
+from samplecheck.files.kinds import FileKind
 from samplecheck.model.devices import processor
-from samplecheck.model.filekinds import FileKind
 from samplecheck.programs.device.containers import Image, contained_images, embedded_images
 from samplecheck.programs.device.cubin import architecture_of_cubin
-from samplecheck.programs.device.formats import AMDGPU, CUBIN, PTX, device_format
 from samplecheck.programs.device.ptx import architecture_of_ptx
 from samplecheck.programs.elf.container import ElfImage
-from samplecheck.programs.files import TargetFile
 
 # In the metadata note. The next byte is MessagePack's, and no letter.
 _AMDGPU_TARGET = re.compile(rb"amdgcn-amd-\w+--(gfx[\w:+-]+)")

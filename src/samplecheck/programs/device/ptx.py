@@ -4,8 +4,9 @@ import posixpath
 import re
 
 from samplecheck.errors import MalformedError, SamplecheckError
-from samplecheck.model.filekinds import text_encoding
-from samplecheck.model.names import source_name
+from samplecheck.files.access import TargetFile
+from samplecheck.files.kinds import text_encoding
+from samplecheck.model.names.suffixes import source_name
 from samplecheck.model.program import Program
 from samplecheck.model.tables import ABSENT, decode_name
 from samplecheck.model.targets import NO_FILE, Compiler, DebugLevel, SourceFile, Target, Unit
@@ -22,9 +23,8 @@ from samplecheck.programs.device.routines import (
     Start,
     add_routines,
 )
-from samplecheck.programs.files import TargetFile
-from samplecheck.scan.dwarf.ranges import CodeRanges
-from samplecheck.scan.dwarf.units import DebugFile, DwarfUnit
+from samplecheck.programs.dwarf.ranges import CodeRanges
+from samplecheck.programs.dwarf.units import DebugFile, DwarfUnit
 
 MAX_PTX_SIZE = 256 << 20
 DAMAGED = "the PTX is damaged or cut off: generate it again"

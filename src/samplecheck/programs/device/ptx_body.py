@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from samplecheck.model.cfg import Role
+from samplecheck.model.code import InstructionKind
 from samplecheck.programs.device.ptx_syntax import NAME, malformed, without_comments
 from samplecheck.programs.device.routines import Routine, Run, Shape
 
@@ -69,17 +69,19 @@ class BodyBuilder:
         found = _INSTRUCTION.match(text)
         if not found:
             raise malformed(statement, "the instruction has no opcode")
-        role, callee = Role.PLAIN, None
+        kind, callee = InstructionKind.PLAIN, None
         if found["opcode"] == "call":
             # A call through a register has a further operand: its prototype or its possible targets.
             direct = _CALLEE.match(text, found.end())
-            role, callee = (Role.DIRECT_CALL, direct[1]) if direct else (Role.INDIRECT_CALL, None)
+            kind, callee = (
+                (InstructionKind.DIRECT_CALL, direct[1]) if direct else (InstructionKind.INDIRECT_CALL, None)
+            )
         elif found["opcode"] in _BRANCHES or found["opcode"] in _EXITS:
             label = (
                 text[found.end() : -1].rpartition(",")[2].strip() if found["opcode"] in _BRANCHES else None
             )
             self._jumps[len(self.routine.runs)] = _Jump(statement, label, self._braces, bool(found["guard"]))
-        self.routine.runs.append(Run(self.address, self.address + 1, (), role, callee))
+        self.routine.runs.append(Run(self.address, self.address + 1, (), kind, callee))
         self.address += 1
 
     def _shapes(self) -> list[Shape]:

@@ -3,9 +3,9 @@
 import re
 from collections import defaultdict
 
+from samplecheck.files.cursor import Section
 from samplecheck.model.tables import decode_name
 from samplecheck.programs.device.ptx_syntax import NAME, malformed, without_comments
-from samplecheck.scan.cursor import Section
 
 _NUMBER = r"-?(?:0[xX][0-9a-fA-F]{1,16}|\d{1,20})\b"
 _ITEM = re.compile(

@@ -6,9 +6,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from samplecheck.model import devices
-from samplecheck.model.cfg import Block, Cfg, Instruction, Role
-from samplecheck.model.code import Call, Frame, Span, Stack
-from samplecheck.model.names import source_name
+from samplecheck.model.code import Block, Call, Cfg, Frame, Instruction, InstructionKind, Span, Stack
+from samplecheck.model.names.suffixes import source_name
 from samplecheck.model.program import (
     ANY_CALLEE,
     CALLS_UNLISTED,
@@ -40,7 +39,7 @@ class Run(NamedTuple):
     start: int
     end: int
     origin: Origin
-    role: Role = Role.PLAIN
+    kind: InstructionKind = InstructionKind.PLAIN
     callee: str | None = None
 
 
@@ -118,7 +117,7 @@ class DeviceBody:
 
         own = function(self._name, traits | (UNNAMED_INLINING if routine.hides_inlining else 0))
         body = program.add_body(own, self)
-        for origin, role, callee in dict.fromkeys(run[2:] for run in routine.runs if run.origin):
+        for origin, kind, callee in dict.fromkeys(run[2:] for run in routine.runs if run.origin):
             stack = self._stack(origin)
             for site, inlined in pairwise(stack):
                 program.add_inlined_copy(function(inlined.function), body)
@@ -127,7 +126,7 @@ class DeviceBody:
             owner, location = function(stack[-1].function), stack[-1].location
             if len(stack) < len(origin):
                 program.add_call(owner, location, ANY_CALLEE, True)
-            elif role is Role.PLAIN:
+            elif kind is InstructionKind.PLAIN:
                 program.add_site(owner, location)
             else:
                 name = program.names.add(source_name(callee)) if callee else ANY_CALLEE
@@ -138,7 +137,11 @@ class DeviceBody:
 
     def calls(self) -> list[Call]:
         runs = self._routine.runs
-        return [Call(self._stack(r.origin), r.callee) for r in runs if r.origin and r.role is not Role.PLAIN]
+        return [
+            Call(self._stack(r.origin), r.callee)
+            for r in runs
+            if r.origin and r.kind is not InstructionKind.PLAIN
+        ]
 
     def cfg(self) -> Cfg | None:
         shapes = self._routine.shapes
@@ -146,7 +149,7 @@ class DeviceBody:
 
     def _block(self, shape: Shape) -> Block:
         runs = self._routine.runs[shape.runs]
-        found = (Instruction(self._stack(run.origin), run.role, run.callee) for run in runs if run.origin)
+        found = (Instruction(self._stack(run.origin), run.kind, run.callee) for run in runs if run.origin)
         return Block(
             tuple(dict.fromkeys(found)), shape.successors, label=shape.label, may_leave=shape.may_return
         )

@@ -1,15 +1,14 @@
 """An out-of-line function of an ELF file."""
 
-from samplecheck.model.cfg import Cfg
-from samplecheck.model.code import Call, Frame, Span, Stack
-from samplecheck.model.ledger import CodeMap
+from samplecheck.model.code import Call, Cfg, Frame, Span, Stack
+from samplecheck.model.code_map import CodeMap
 from samplecheck.model.program import Program
 from samplecheck.model.tables import ABSENT
+from samplecheck.programs.dwarf.code_map import map_code
+from samplecheck.programs.dwarf.layout import UnitLayout
 from samplecheck.programs.elf.container import as_address, as_bits
 from samplecheck.programs.elf.debug_info import DebugInfo
 from samplecheck.programs.elf.memory import ElfMemory
-from samplecheck.scan.dwarf.code_map import map_code
-from samplecheck.scan.dwarf.layout import UnitLayout
 
 
 class ElfBody:

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from elftools.elf.constants import SH_FLAGS
 
 from samplecheck.errors import MalformedError, SamplecheckError
-from samplecheck.model.filekinds import FileKind
+from samplecheck.files.access import CHUNK_SIZE, TargetFile
+from samplecheck.files.kinds import FileKind
 from samplecheck.programs.elf.headers import ElfHeader, SectionHeader
-from samplecheck.programs.files import CHUNK_SIZE, TargetFile
 
 _ZLIB, _ZSTD = 1, 2
 _ZDEBUG_HEADER = struct.Struct(">4sQ")

@@ -9,12 +9,12 @@ from itertools import pairwise
 from elftools.elf.constants import SHN_INDICES
 
 from samplecheck.errors import MalformedError, SamplecheckError
+from samplecheck.files.access import TargetFile
+from samplecheck.files.cursor import Section
 from samplecheck.model.tables import decode_name
 from samplecheck.programs.elf.compressed import expanded
 from samplecheck.programs.elf.headers import EXTENDED_INDEX, ElfHeader, SectionHeader, Symbol, rows
 from samplecheck.programs.elf.relocations import can_relocate, relocate
-from samplecheck.programs.files import TargetFile
-from samplecheck.scan.cursor import Section
 
 DAMAGED_REMEDY = "copy or build the file again"
 # For what is read whole: symbols and their names, relocations, and the sections that they apply to.

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from samplecheck.errors import SamplecheckError
-from samplecheck.model.filekinds import FileKind
+from samplecheck.files.access import OpenFiles, open_file
+from samplecheck.files.cursor import Cursor
+from samplecheck.files.kinds import FileKind
 from samplecheck.model.tables import decode_name
 from samplecheck.model.targets import Gap
 from samplecheck.programs.elf.container import ElfImage
-from samplecheck.programs.files import OpenFiles, open_file
 from samplecheck.programs.options import SYSTEM_DEBUG_DIR, ReadOptions
-from samplecheck.scan.cursor import Cursor
 
 _PASS_IT = "pass the debug file of this very build with --debug-file, or its directory with --debug-dir"
 

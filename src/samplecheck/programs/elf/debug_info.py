@@ -6,23 +6,23 @@ from functools import cached_property
 from typing import NamedTuple
 
 from samplecheck.errors import MalformedError
-from samplecheck.model.names import source_name
+from samplecheck.model.names.suffixes import source_name
 from samplecheck.model.program import Program
 from samplecheck.model.tables import ABSENT
 from samplecheck.model.targets import Compiler
+from samplecheck.programs.dwarf import constants as dw
+from samplecheck.programs.dwarf.abbreviations import HAS_DECLARATIONS, HAS_TYPES
+from samplecheck.programs.dwarf.declarations import Declarations
+from samplecheck.programs.dwarf.estimates import FunctionSymbols, with_estimates
+from samplecheck.programs.dwarf.layout import UnitLayout, decode_line_table, decode_unit
+from samplecheck.programs.dwarf.line_header import LineHeader
+from samplecheck.programs.dwarf.ranges import CodeRanges
+from samplecheck.programs.dwarf.unit_starts import end_of_unit
+from samplecheck.programs.dwarf.units import DebugFile, DwarfUnit
 from samplecheck.programs.elf.container import ElfImage, as_bits
 from samplecheck.programs.elf.debug_files import MissingDebugFileError
 from samplecheck.programs.elf.split import SplitUnits
 from samplecheck.programs.elf.symbols import Symbols
-from samplecheck.scan.dwarf import constants as dw
-from samplecheck.scan.dwarf.abbreviations import HAS_DECLARATIONS, HAS_TYPES
-from samplecheck.scan.dwarf.declarations import Declarations
-from samplecheck.scan.dwarf.estimates import FunctionSymbols, with_estimates
-from samplecheck.scan.dwarf.layout import UnitLayout, decode_line_table, decode_unit
-from samplecheck.scan.dwarf.line_header import LineHeader
-from samplecheck.scan.dwarf.ranges import CodeRanges
-from samplecheck.scan.dwarf.unit_starts import end_of_unit
-from samplecheck.scan.dwarf.units import DebugFile, DwarfUnit
 
 
 class Decoded(NamedTuple):

@@ -1,7 +1,7 @@
 """Where exceptions land: `.eh_frame` leads from a function to its table of call sites."""
 
+from samplecheck.files.cursor import Cursor
 from samplecheck.programs.elf.container import ElfImage, as_address
-from samplecheck.scan.cursor import Cursor
 
 # The DW_EH_PE encodings of a pointer. The low bits give its form.
 _OMITTED = 0xFF

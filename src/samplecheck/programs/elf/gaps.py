@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from typing import Generic, TypeVar
 
-from samplecheck.model.names import is_startup_function
+from samplecheck.model.names.mangling import is_startup_function
 from samplecheck.model.targets import Compiler, Gap, Unit
 
 _T = TypeVar("_T")

@@ -17,8 +17,8 @@ from elftools.elf.elffile import ELFFile
 from elftools.elf.notes import iter_notes
 
 from samplecheck.errors import MalformedError
+from samplecheck.files.access import TargetFile
 from samplecheck.model.tables import decode_name
-from samplecheck.programs.files import TargetFile
 
 MAX_SECTIONS = 1 << 21
 EXTENDED_INDEX = SHN_INDICES.SHN_XINDEX

@@ -3,10 +3,10 @@
 from functools import partial
 
 from samplecheck.errors import MalformedError
+from samplecheck.files.cursor import Cursor
 from samplecheck.model.probes import ProbeReader, Probes
 from samplecheck.programs.elf.container import DAMAGED_REMEDY, ElfImage
-from samplecheck.scan.cursor import Cursor
-from samplecheck.scan.probes import ProbeTrees, read_descriptors
+from samplecheck.programs.elf.probe_scan import ProbeTrees, read_descriptors
 
 _DESCRIPTORS = ".pseudo_probe_desc"
 _PROBES = ".pseudo_probe"

@@ -5,11 +5,12 @@ from itertools import groupby
 from typing import NamedTuple
 
 from samplecheck.errors import SamplecheckError
+from samplecheck.files.access import TargetFile
+from samplecheck.files.devices import is_device_section
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.model.names import source_name
+from samplecheck.model.names.suffixes import source_name
 from samplecheck.model.program import Program
 from samplecheck.model.targets import Compiler, DebugLevel, Gap, Target, Unit
-from samplecheck.programs.device.formats import is_device_section
 from samplecheck.programs.elf import gaps
 from samplecheck.programs.elf.container import ElfImage, as_bits
 from samplecheck.programs.elf.debug_files import DebugFiles, MissingDebugFileError
@@ -19,7 +20,6 @@ from samplecheck.programs.elf.probes import probe_readers
 from samplecheck.programs.elf.split import SplitUnits
 from samplecheck.programs.elf.symbols import read_symbols
 from samplecheck.programs.elf.units import Batch, Notes, UnitReader
-from samplecheck.programs.files import TargetFile
 from samplecheck.programs.options import ReadOptions
 
 # The bytes of `.debug_info` that a worker takes at once. A smaller batch is not worth a process,
@@ -153,7 +153,7 @@ class _ElfReader:
                 advance(start / size)
             return
 
-        from samplecheck.programs.workers import in_workers
+        from samplecheck.programs.elf.workers import in_workers
 
         for keys, share in zip(batches, in_workers(self.share, batches, options), strict=True):
             self._absorb(units, share)

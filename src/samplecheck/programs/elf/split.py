@@ -5,10 +5,10 @@ from functools import cached_property
 from pathlib import Path
 
 from samplecheck.errors import MalformedError, SamplecheckError
+from samplecheck.files.cursor import Section, SectionCursor
+from samplecheck.programs.dwarf.units import DebugFile, DwarfUnit
 from samplecheck.programs.elf.container import ElfImage
 from samplecheck.programs.elf.debug_files import DebugFiles, MissingDebugFileError, homes
-from samplecheck.scan.cursor import Section, SectionCursor
-from samplecheck.scan.dwarf.units import DebugFile, DwarfUnit
 
 _INDEX = ".debug_cu_index"
 _WINDOW = 1 << 16

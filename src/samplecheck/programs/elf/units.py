@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from samplecheck.errors import MalformedError, SamplecheckError
-from samplecheck.model.parts import Part, absorb, absorb_hosts, export
 from samplecheck.model.program import (
     CALLS_UNLISTED,
     ESTIMATED_START,
@@ -15,18 +14,19 @@ from samplecheck.model.program import (
     Program,
 )
 from samplecheck.model.targets import Compiler, DebugLevel, Gap, Unit
+from samplecheck.programs.dwarf import constants as dw
+from samplecheck.programs.dwarf.abbreviations import HAS_TYPES, LISTS_CALLS
+from samplecheck.programs.dwarf.layout import UnitLayout
+from samplecheck.programs.dwarf.sites import SiteWriter
+from samplecheck.programs.dwarf.units import DwarfUnit
 from samplecheck.programs.elf import gaps
 from samplecheck.programs.elf.body import ElfBody
 from samplecheck.programs.elf.container import DAMAGED_REMEDY, as_address
 from samplecheck.programs.elf.debug_files import MissingDebugFileError
 from samplecheck.programs.elf.debug_info import DebugInfo, Decoded, compiler_of
 from samplecheck.programs.elf.memory import ElfMemory
+from samplecheck.programs.elf.snapshot import Part, absorb, absorb_hosts, export
 from samplecheck.programs.elf.symbols import Symbols
-from samplecheck.scan.dwarf import constants as dw
-from samplecheck.scan.dwarf.abbreviations import HAS_TYPES, LISTS_CALLS
-from samplecheck.scan.dwarf.layout import UnitLayout
-from samplecheck.scan.dwarf.sites import SiteWriter
-from samplecheck.scan.dwarf.units import DwarfUnit
 
 _DAMAGED = Gap("damaged-debug-info", "their debug information is damaged", DAMAGED_REMEDY)
 _NOT_FOUND = "their debug information is in a file that was not found"

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 
 from samplecheck.errors import MalformedError
-from samplecheck.model.cfg import Block, Cfg, Instruction, Role
-from samplecheck.model.code import Call
+from samplecheck.model.code import Block, Call, Cfg, Instruction, InstructionKind
 from samplecheck.programs.ir.module import Definition, Module
 from samplecheck.programs.ir.syntax import NAME, STRING, malformed, not_ir, symbol, unquote, without_comments
 
@@ -34,7 +33,7 @@ _TERMINATORS = frozenset(
 _MARKERS = ("llvm.dbg.", "llvm.lifetime.", "llvm.pseudoprobe")
 
 
-Statement = tuple[str, Role, str | None]
+Statement = tuple[str, InstructionKind, str | None]
 """An `Instruction` whose location is still the name of a metadata node."""
 
 
@@ -51,8 +50,8 @@ class IrBody:
         stack = self._module.metadata.stack
         return [
             Call(stack(location), callee)
-            for location, role, callee in self.statements()
-            if callee or role is Role.INDIRECT_CALL
+            for location, kind, callee in self.statements()
+            if callee or kind is InstructionKind.INDIRECT_CALL
         ]
 
     def cfg(self) -> Cfg:
@@ -75,18 +74,26 @@ class IrBody:
             return None
         location = attachments.partition(",")[0].strip()
         if opcode not in _CALLS:
-            return location, Role.SKIPPED if opcode in ("br", "phi") else Role.PLAIN, None
+            return (
+                location,
+                InstructionKind.SKIPPED if opcode in ("br", "phi") else InstructionKind.PLAIN,
+                None,
+            )
         call = _CALLEE.match(operands)
         if not call:
             raise self._error(line, "the call has no callee")
         if not call["symbol"]:
-            return (location, Role.INDIRECT_CALL if call["pointer"] else Role.OPAQUE_CALL, None)
+            return (
+                location,
+                InstructionKind.INDIRECT_CALL if call["pointer"] else InstructionKind.OPAQUE_CALL,
+                None,
+            )
         callee = symbol(call["symbol"])
         if callee.startswith("llvm."):
-            role = Role.SKIPPED if opcode == "call" else Role.PLAIN
-            return None if callee.startswith(_MARKERS) else (location, role, None)
+            kind = InstructionKind.SKIPPED if opcode == "call" else InstructionKind.PLAIN
+            return None if callee.startswith(_MARKERS) else (location, kind, None)
         opaque = call["cast"] or callee in self._module.indirect_symbols
-        return (location, Role.OPAQUE_CALL if opaque else Role.DIRECT_CALL, callee)
+        return (location, InstructionKind.OPAQUE_CALL if opaque else InstructionKind.DIRECT_CALL, callee)
 
     def _cfg(self) -> Cfg:
         stack = self._module.metadata.stack
@@ -104,8 +111,8 @@ class IrBody:
             if label is None:
                 label = f"<unnamed {len(blocks)}>" if blocks else self._entry_label()
             if statement := self._statement(line):
-                location, role, callee = statement
-                instructions.append(Instruction(stack(location), role, callee))
+                location, kind, callee = statement
+                instructions.append(Instruction(stack(location), kind, callee))
             if line["opcode"] in _TERMINATORS:
                 blocks.append((label, instructions, line))
                 label, instructions = None, []

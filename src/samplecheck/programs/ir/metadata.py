@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from samplecheck.errors import MalformedError
 from samplecheck.model.code import Frame, Stack
-from samplecheck.model.names import source_name
+from samplecheck.model.names.suffixes import source_name
 from samplecheck.model.profile import MAX_INLINE_DEPTH
 from samplecheck.model.targets import NO_FILE, SourceFile
 from samplecheck.programs.ir.syntax import STRING, malformed, symbol, unquote

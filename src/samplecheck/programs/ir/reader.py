@@ -4,15 +4,14 @@ from collections.abc import Callable
 from itertools import pairwise
 
 from samplecheck.errors import MalformedError, SamplecheckError
-from samplecheck.model.cfg import Role
-from samplecheck.model.code import Frame, Stack
-from samplecheck.model.filekinds import FileKind, text_encoding
+from samplecheck.files.access import TargetFile
+from samplecheck.files.kinds import FileKind, text_encoding
+from samplecheck.model.code import Frame, InstructionKind, Stack
 from samplecheck.model.ir import IrFunction, IrModule
 from samplecheck.model.location import line_offset, pack
-from samplecheck.model.names import source_name
+from samplecheck.model.names.suffixes import source_name
 from samplecheck.model.program import ANY_CALLEE, FLOW_SENSITIVE, NO_DISCRIMINATORS, UNOPTIMISED, Program
 from samplecheck.model.targets import Compiler, DebugLevel, Gap, SourceFile, Target, Unit
-from samplecheck.programs.files import TargetFile
 from samplecheck.programs.ir.bitcode import disassemble
 from samplecheck.programs.ir.body import DAMAGED, IrBody
 from samplecheck.programs.ir.module import Module
@@ -144,11 +143,11 @@ class _ModuleReader:
 
     def _add_code(self, body: IrBody, row: int) -> None:
         program = self._program
-        for location, role, callee in body.statements():
+        for location, kind, callee in body.statements():
             stack = self._metadata.stack(location)
             frame = stack[-1]
             function = self._function_of(frame)
-            if callee or role is Role.INDIRECT_CALL:
+            if callee or kind is InstructionKind.INDIRECT_CALL:
                 name = program.names.add(source_name(callee)) if callee else ANY_CALLEE
                 program.add_call(function, frame.location, name, False)
             else:

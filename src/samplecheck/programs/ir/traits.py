@@ -2,7 +2,7 @@
 
 import re
 
-from samplecheck.model.cfg import Role
+from samplecheck.model.code import InstructionKind
 from samplecheck.programs.ir.body import IrBody
 from samplecheck.programs.ir.module import Module
 
@@ -37,7 +37,7 @@ def _shares_a_line(body: IrBody) -> bool:
             frame = instruction.stack[-1]
             if owners.setdefault((frame.file, frame.line), index) != index:
                 return True
-            is_call = instruction.role not in (Role.PLAIN, Role.SKIPPED)
+            is_call = instruction.kind not in (InstructionKind.PLAIN, InstructionKind.SKIPPED)
             if is_call and owners.setdefault((frame.file, frame.line, "call"), instruction) != instruction:
                 return True
     return False

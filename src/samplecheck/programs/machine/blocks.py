@@ -4,8 +4,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import pairwise
 
-from samplecheck.model.cfg import Block, Cfg, Instruction, Role
-from samplecheck.model.code import Span
+from samplecheck.model.code import Block, Cfg, Instruction, InstructionKind, Span
 from samplecheck.programs.machine.listing import Listing, is_filler
 from samplecheck.programs.machine.ops import Kind
 
@@ -18,14 +17,14 @@ def build_cfg(listing: Listing, spans: Sequence[Span], calls: dict[int, str | No
     starts = [span.start for span in spans]
 
     def instructions(run: range) -> tuple[Instruction, ...]:
-        found: dict[tuple[int, Role, str | None], None] = {}
+        found: dict[tuple[int, InstructionKind, str | None], None] = {}
         for index in run:
             span = bisect_right(starts, ops[index].address) - 1
             if span >= 0 and ops[index].address < spans[span].end:
                 callee = calls.get(index)
-                role = Role.DIRECT_CALL if callee else Role.INDIRECT_CALL if index in calls else Role.PLAIN
-                found[span, role, callee] = None
-        return tuple(Instruction(spans[span].stack, role, callee) for span, role, callee in found)
+                call = InstructionKind.DIRECT_CALL if callee else InstructionKind.INDIRECT_CALL
+                found[span, call if index in calls else InstructionKind.PLAIN, callee] = None
+        return tuple(Instruction(spans[span].stack, kind, callee) for span, kind, callee in found)
 
     unlikely = {block_of[pad] for pad in listing.landing_pads.values()}
     unlikely.update(

@@ -3,9 +3,8 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 
-from samplecheck.model.cfg import Cfg
-from samplecheck.model.code import Span
-from samplecheck.model.names import source_name
+from samplecheck.model.code import Cfg, Span
+from samplecheck.model.names.suffixes import source_name
 from samplecheck.programs.machine.aarch64 import AArch64
 from samplecheck.programs.machine.blocks import build_cfg
 from samplecheck.programs.machine.callees import RETURN_THUNK, Callees

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from samplecheck.model.explanation import Explanation, FunctionExplanation
-from samplecheck.model.text import printable
 from samplecheck.reports import wording
 from samplecheck.reports.explain.wording import block_name, line_ranges
 from samplecheck.reports.terminal import View, inert
+from samplecheck.results.explain import Explanation, FunctionExplanation
+from samplecheck.results.text import printable
 
 _LONGEST_SOURCE = 60
 _SOURCE_LINES = 4

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from samplecheck.model.explanation import Explanation, FunctionExplanation, Record, WeightedBlock
-from samplecheck.reports.json import diagnostic, document, tally
+from samplecheck.reports.json_document import diagnostic, document, tally
 from samplecheck.reports.terminal import View
+from samplecheck.results.explain import Explanation, FunctionExplanation, Record, WeightedBlock
 from samplecheck.version import __version__
 
 Json = dict[str, Any]

@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from samplecheck.model.explanation import Explanation, FunctionExplanation, Record, WeightedEdge
-from samplecheck.model.percent import share_text
-from samplecheck.model.text import printable, source_path
+from samplecheck.model.targets import source_path
 from samplecheck.reports import wording
 from samplecheck.reports.explain.wording import block_name, line_ranges
 from samplecheck.reports.terminal import Colour, View, inert, shorten
+from samplecheck.results.explain import Explanation, FunctionExplanation, Record, WeightedEdge
+from samplecheck.results.percent import share_text
+from samplecheck.results.text import printable
 
 _CONTEXT_LINES = 2
 _EDGES_IN_A_ROW = 2

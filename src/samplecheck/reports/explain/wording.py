@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from samplecheck.model.explanation import WeightedBlock
+from samplecheck.results.explain import WeightedBlock
 
 
 def block_name(block: WeightedBlock) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from samplecheck.model.reach import Detail
+from samplecheck.results.reach import Detail
 
 SourceLines = Callable[[str], list[str]]
 """Takes the name of a module. A renderer that is given one prints the details."""

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from samplecheck.model.percent import percent_number, places_for
-from samplecheck.model.reach import Detail, FunctionReach, ModuleReach, Reached, ReachMetric, ReachResult
-from samplecheck.reports.json import PLACES, diagnostic, document_parts
+from samplecheck.reports.json_document import PLACES, diagnostic, document_parts
 from samplecheck.reports.reach.details import SourceLines, source_text
 from samplecheck.reports.terminal import View
+from samplecheck.results.percent import percent_number, places_for
+from samplecheck.results.reach import Detail, FunctionReach, ModuleReach, Reached, ReachMetric, ReachResult
 from samplecheck.version import __version__
 
 Json = dict[str, Any]

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from samplecheck.errors import SamplecheckError
-from samplecheck.model.reach import FunctionReach, ModuleReach, ReachResult
-from samplecheck.model.text import printable
 from samplecheck.reports.reach.details import SourceLines
 from samplecheck.reports.terminal import View
+from samplecheck.results.reach import FunctionReach, ModuleReach, ReachResult
+from samplecheck.results.text import printable
 
 
 def render(result: ReachResult, view: View, source: SourceLines | None) -> Iterator[str]:

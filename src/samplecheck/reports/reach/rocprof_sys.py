@@ -6,10 +6,10 @@ from posixpath import basename
 from typing import Any
 
 from samplecheck.errors import SamplecheckError
-from samplecheck.model.reach import ReachResult
-from samplecheck.model.text import valid_text
 from samplecheck.reports.reach.details import SourceLines
 from samplecheck.reports.terminal import View
+from samplecheck.results.reach import ReachResult
+from samplecheck.results.text import valid_text
 
 # The profiler's serialiser writes this into the first object of each type, and expects it there.
 _VERSION = {"cereal_class_version": 0}

@@ -4,14 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from heapq import nlargest
 
-from samplecheck.model.percent import percent_text, places_for, share_text
-from samplecheck.model.reach import Absence, Omission, ReachMetric, ReachResult, Run
-from samplecheck.model.text import counted
-from samplecheck.model.verdict import Verdict
 from samplecheck.reports import wording
 from samplecheck.reports.reach.details import SourceLines, source_text
-from samplecheck.reports.table import verdict_lines
-from samplecheck.reports.terminal import View, inert
+from samplecheck.reports.terminal import View, inert, verdict_lines
+from samplecheck.results.check import Verdict
+from samplecheck.results.percent import percent_text, places_for, share_text
+from samplecheck.results.reach import Absence, Omission, ReachMetric, ReachResult, Run
+from samplecheck.results.text import counted
 
 _ABSENCES = {
     Absence.STALE: "with stale samples only",

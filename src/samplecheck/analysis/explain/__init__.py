@@ -1,0 +1,1 @@
+"""The records, source and block weights of chosen functions."""

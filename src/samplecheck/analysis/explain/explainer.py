@@ -1,0 +1,236 @@
+"""Puts together what `explain` shows about a function."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from samplecheck.analysis.matching.functions import ProfiledFunction
+from samplecheck.analysis.matching.matcher import Matching
+from samplecheck.analysis.weights.blocks import Method, weigh
+from samplecheck.analysis.weights.bodies import Code, hottest_inlined_copy, own_code
+from samplecheck.analysis.weights.copies import Reading
+from samplecheck.analysis.weights.counts import Counts
+from samplecheck.analysis.weights.index import Index, new_offset
+from samplecheck.model.coverage_mapping import lines_of_counters
+from samplecheck.model.location import discriminator_of, line_at, offset_of
+from samplecheck.model.profile import unsigned
+from samplecheck.model.summary import duplicated_instances
+from samplecheck.model.tables import ABSENT
+from samplecheck.results.explain import CallSite, FunctionExplanation, Record, WeightedBlock, WeightedEdge
+from samplecheck.results.findings import FunctionResult, Outcome
+
+MAX_BLOCKS = 50_000
+
+SourceLines = Callable[[str | None, str | None], list[str]]
+"""Takes a file and the directory of its compilation."""
+
+
+class _Graph(NamedTuple):
+    blocks: list[WeightedBlock]
+    edges: list[WeightedEdge]
+    notes: list[str]
+
+
+def explain_functions(
+    matching: Matching,
+    results: Iterable[FunctionResult],
+    method: Method,
+    source: SourceLines,
+    *,
+    with_hosts: bool,
+) -> tuple[FunctionExplanation, ...]:
+    """`with_hosts` lets a function that runs inlined show its blocks in another function's body."""
+    explainer = _Explainer(matching, method, source, with_hosts)
+    functions = {function.name: function for function in matching.functions.every}
+    pairs = [(functions[result.name], result) for result in results]
+    # In the order of the program, each unit is decoded once.
+    in_order = sorted(pairs, key=lambda pair: explainer.index.bodies(pair[0]))
+    explained = {function: explainer.explain(function, result) for function, result in in_order}
+    return tuple(explained[function] for function, _ in pairs)
+
+
+class _Explainer:
+    def __init__(self, matching: Matching, method: Method, source: SourceLines, with_hosts: bool) -> None:
+        self.index = Index(matching)
+        self._matching = matching
+        self._method = method
+        self._source = source
+        self._with_hosts = with_hosts
+        self._duplicated = duplicated_instances(matching.profile)
+        self._has_lines = matching.profile.keys.are_lines
+        self._mapped = {mapped.name: mapped for mapped in matching.program.instrumentation.functions}
+        self._as_read = Reading(self.index)
+        self._undone = Reading(self.index, lambda function: True)
+        self._has_drift = any(
+            function.has_drifted or function.rename for function in matching.functions.every
+        )
+
+    def explain(self, function: ProfiledFunction, result: FunctionResult) -> FunctionExplanation:
+        records, lost_below = self._records(function), self._lost_below(function)
+        graph = _Graph([], [], [])
+        codes = self._code(function)
+        for number, code in enumerate(codes):
+            self._add_body(graph, number, code)
+        if not codes:
+            graph.notes.append(f"block weights are unavailable: {self._obstacle(function)}")
+        text = self._source(result.file, result.directory)
+        last = max((line or 0 for r in (*records, *lost_below) for line in (r.line, r.moved_to)), default=0)
+        numbers = range(result.line, min(max(last, result.line), len(text)) + 1) if result.line else ()
+        return FunctionExplanation(
+            result=result,
+            records=records,
+            source={number: text[number - 1] for number in numbers},
+            blocks=tuple(graph.blocks),
+            edges=tuple(graph.edges),
+            host=next((code.host for code in codes if code.host != code.function), None),
+            notes=tuple(graph.notes),
+            lost_below=lost_below,
+        )
+
+    def _code(self, function: ProfiledFunction) -> list[Code]:
+        index = self.index
+        if not self._has_lines:
+            return []
+        undone = Counts(self._undone)
+        name = self._matching.program_name(function)
+        if self._with_hosts and name and (not index.bodies(function) or undone.mostly_runs_inlined(name)):
+            copy = hottest_inlined_copy(index, function)
+            if copy:
+                return [copy]
+        return list(own_code(index, function))
+
+    def _obstacle(self, function: ProfiledFunction) -> str:
+        if not function.definitions:
+            return (
+                "the build has no debug information for it" if function.gap else "the build does not have it"
+            )
+        if not self._has_lines:
+            return "the profile is not keyed by source lines"
+        if not self.index.bodies(function) and not self._with_hosts:
+            return "it is inlined everywhere, so its blocks are among its callers'"
+        return "the target is only a debug file, or its code is not x86-64, AArch64, PTX or LLVM IR"
+
+    def _add_body(self, graph: _Graph, number: int, code: Code) -> None:
+        cfg = code.cfg
+        if len(cfg.blocks) > MAX_BLOCKS:
+            graph.notes.append(f"block weights are unavailable for a body of more than {MAX_BLOCKS:,} blocks")
+            return
+        if cfg.undecoded:
+            graph.notes.append(
+                f"the instruction at {cfg.undecoded[0]:#x} is unknown, so a branch near it may be missing"
+            )
+        weights = weigh(cfg, code.host, Counts(self._as_read), self._method)
+        undone = weights
+        if self._has_drift:
+            undone = weigh(cfg, code.host, Counts(self._undone), self._method)
+        positions = {block: len(graph.blocks) + position for position, block in enumerate(code.blocks())}
+        for index in positions:
+            block = cfg.blocks[index]
+            graph.blocks.append(
+                WeightedBlock(
+                    address=block.address,
+                    label=block.label,
+                    body=number,
+                    lines=tuple(sorted(set(code.lines(block)))),
+                    sampled=weights.sampled[index],
+                    weight=weights.blocks[index],
+                    weight_without_drift=undone.blocks[index],
+                )
+            )
+        graph.edges.extend(
+            WeightedEdge(positions[source], positions[target], weight, undone.edges[source, target])
+            for (source, target), weight in weights.edges.items()
+            if source in positions and target in positions
+        )
+
+    def _records(self, function: ProfiledFunction) -> tuple[Record, ...]:
+        index, matching, profile = self.index, self._matching, self._matching.profile
+        if profile.keys.are_counters:
+            return self._counters(function)
+        records = []
+        for instance in index.instances(function):
+            if self._duplicated[instance]:
+                continue
+            inlined_at = self._call_sites(instance)
+            for record in index.records.rows(instance):
+                location = profile.record_location[record]
+                offset = offset_of(location)
+                outcome, culprit = matching.outcome(record), matching.culprit(record)
+                calls = (
+                    (self._name(profile.target_name[target]), unsigned(profile.target_count[target]))
+                    for target in index.targets.rows(record)
+                )
+                records.append(
+                    Record(
+                        offset=offset,
+                        discriminator=discriminator_of(location),
+                        samples=unsigned(profile.record_count[record]),
+                        outcome=outcome,
+                        line=self._line(function, offset),
+                        moved_to=self._moved_to(function, offset),
+                        blamed=None if culprit is function or outcome is Outcome.MATCHED else culprit.name,
+                        calls=tuple(sorted(calls, key=lambda call: (-call[1], call[0]))),
+                        inlined_at=inlined_at,
+                    )
+                )
+        return tuple(sorted(records, key=lambda r: (r.offset, r.discriminator, r.inlined_at)))
+
+    def _counters(self, function: ProfiledFunction) -> tuple[Record, ...]:
+        """The key of a counter is its index, and then which of the function's hashes it belongs to."""
+        matching, profile = self._matching, self._matching.profile
+        mapped = self._mapped.get(matching.program_name(function) or "")
+        lines = lines_of_counters(mapped) if mapped else {}
+        records = []
+        for instance in self.index.instances(function):
+            variant = profile.instance_site[instance]
+            for counter, record in enumerate(self.index.records.rows(instance)):
+                count, outcome = unsigned(profile.record_count[record]), matching.outcome(record)
+                line = None if variant in function.moves else lines.get(counter)
+                records.append(Record(counter, variant, count, outcome, line, None, None, (), ()))
+        return tuple(records)
+
+    def _lost_below(self, function: ProfiledFunction) -> tuple[Record, ...]:
+        index, matching, profile = self.index, self._matching, self._matching.profile
+        calls = [row for instance in index.instances(function) for row in index.inlinees.rows(instance)]
+        waiting = [(row, offset_of(profile.instance_site[row])) for row in calls]
+        lost: Counter[tuple[int, Outcome]] = Counter()
+        while waiting:
+            instance, offset = waiting.pop()
+            if self._duplicated[instance] or index.function_of(instance) is function:
+                continue
+            waiting += [(row, offset) for row in index.inlinees.rows(instance)]
+            for record in index.records.rows(instance):
+                if matching.culprit(record) is function:
+                    lost[offset, matching.outcome(record)] += unsigned(profile.record_count[record])
+        return tuple(
+            Record(
+                at, 0, count, outcome, self._line(function, at), self._moved_to(function, at), None, (), ()
+            )
+            for (at, outcome), count in sorted(lost.items())
+            if count and outcome not in (Outcome.MATCHED, Outcome.UNJUDGED)
+        )
+
+    def _moved_to(self, function: ProfiledFunction, offset: int) -> int | None:
+        now = new_offset(function, offset)
+        return None if now == offset else self._line(function, now)
+
+    def _line(self, function: ProfiledFunction, offset: int | None) -> int | None:
+        if offset is None or not (
+            self._has_lines and any(function.start_lines) and function.is_body_line(offset)
+        ):
+            return None
+        return line_at(offset, function.start_lines[0])
+
+    def _call_sites(self, instance: int) -> tuple[CallSite, ...]:
+        profile = self._matching.profile
+        sites = []
+        while (parent := profile.instance_parent[instance]) != ABSENT:
+            site = profile.instance_site[instance]
+            sites.append(
+                CallSite(self.index.function_of(parent).name, offset_of(site), discriminator_of(site))
+            )
+            instance = parent
+        return tuple(reversed(sites))
+
+    def _name(self, row: int) -> str:
+        return self._matching.functions.of_name(row).name

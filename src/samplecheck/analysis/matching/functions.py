@@ -1,0 +1,132 @@
+"""One source function of the profile, with all that the matcher learns about it."""
+
+from collections.abc import Callable
+from enum import Enum
+from typing import Final
+
+from librt.vecs import vec
+from mypy_extensions import i64
+
+from samplecheck.model.location import FIRST_WRAPPED_OFFSET, line_offset
+from samplecheck.model.profile import Profile
+from samplecheck.model.program import Program
+from samplecheck.model.tables import ABSENT, Groups
+from samplecheck.model.targets import Gap
+
+# In place of a distance: the line lies in code that was rewritten, so it has no new place.
+REWRITTEN: Final = -(1 << 32)
+
+
+class Rename(Enum):
+    """What changed in a function's name."""
+
+    CLONE_SUFFIX = "clone-suffix"
+    UNIQUE_SUFFIX = "unique-suffix"
+    RUST_HASH = "rust-hash"
+    OFFLOAD_ID = "offload-id"
+    MODULE_ID = "module-id"
+    SPELLING = "spelling"  # the profile has the name as the source spells it, not mangled
+    SIGNATURE = "signature"  # the parameters, template arguments or namespace
+    FILE = "file"  # the source file, which is part of a local function's name in an instrumentation profile
+    NAME = "name"
+
+
+class WrongCallee:
+    """A line that calls other functions than the profile says."""
+
+    def __init__(self, expected: list[str], found: list[str], moved_to: int | None) -> None:
+        self.expected = expected
+        self.found = found
+        # The offset of the line that now makes the expected call, if one does.
+        self.moved_to = moved_to
+
+
+class ProfiledFunction:
+    def __init__(self, row: i64, name: str) -> None:
+        self.row = row
+        self.name = name
+        # A call target that has no samples of its own is here only so that it has a name.
+        self.is_profiled = False
+        # Rows of the program's functions: several for static functions that share a name.
+        self.definitions: list[int] = []
+        self.start_lines: list[int] = []
+        self.traits: i64 = 0
+        # The offset at which the next function starts, once someone has asked.
+        self.end: i64 = FIRST_WRAPPED_OFFSET
+        # With definitions, a gap means that they are not the whole story: what does not match is unjudged.
+        self.gap: Gap | None = None
+        # If set, the definitions are those of the function's likely successor.
+        self.rename: Rename | None = None
+        # By the profile's offset: how far the line moved down, or REWRITTEN. Unmoved lines are absent.
+        self.moves: dict[int, int] = {}
+        # If any line moved, the offsets of all the profile's lines, in order.
+        self.aligned_offsets: list[int] = []
+        self.wrong_callees: dict[int, WrongCallee] = {}
+        # For pseudo-probes and counters: the profile's checksums. For probes: the last id, counted from 1.
+        self.checksums: set[int] = set()
+        self.checksum_changed = False
+        self.last_probe: i64 = ABSENT
+
+    def define(self, program: Program, definitions: list[int]) -> None:
+        self.definitions = definitions
+        self.start_lines = [program.function_line[function] for function in definitions]
+        for function in definitions:
+            self.traits |= program.function_traits[function]
+
+    @property
+    def is_missing(self) -> bool:
+        return not self.definitions and self.gap is None
+
+    @property
+    def has_drifted(self) -> bool:
+        return bool(self.moves) or bool(self.wrong_callees) or self.checksum_changed
+
+    def is_line_zero(self, offset: i64) -> bool:
+        """Code that belongs to no line has this offset, for as long as the function stays where it is."""
+        for start_line in self.start_lines:  # noqa: SIM110 (a plain loop compiles to faster code)
+            if start_line and offset == line_offset(0, start_line):
+                return True
+        return False
+
+    def is_body_line(self, offset: i64) -> bool:
+        return offset < FIRST_WRAPPED_OFFSET and not self.is_line_zero(offset)
+
+
+class ProfiledFunctions:
+    def __init__(self, every: list[ProfiledFunction], rows: list[int], instance_names: vec[i64]) -> None:
+        """`rows` gives the function of each of the profile's names."""
+        self.every = every
+        self.rows: vec[i64] = vec[i64](rows)
+        for name in instance_names:
+            self.of_name(name).is_profiled = True
+
+    def of_name(self, name: i64) -> ProfiledFunction:
+        return self.every[self.rows[name]]
+
+
+def bind_names(
+    profile: Profile,
+    program: Program,
+    functions_by_name: Groups,
+    look_up: Callable[[str], tuple[str, list[str]]],
+    attach: Callable[[ProfiledFunction, list[str]], None],
+) -> ProfiledFunctions:
+    """Nearly every name is simply that of a function. For the others, the binder's two methods decide."""
+    by_name: dict[str, ProfiledFunction] = {}
+    rows: list[int] = []
+    special = {*program.gaps, *program.own_symbols, *program.shared_symbols}
+    for written in profile.names.texts:
+        is_plain = not profile.hashed_names and "." not in written and written not in special
+        known: i64 = program.names.find(written) if is_plain else ABSENT
+        definitions: list[int] = [] if known == ABSENT else list(functions_by_name.rows(known))
+        name, found = (written, [written]) if definitions else look_up(written)
+        function = by_name.get(name)
+        if function is None:
+            function = ProfiledFunction(len(by_name), name)
+            by_name[name] = function
+            if definitions:
+                function.define(program, definitions)
+            else:
+                attach(function, found)
+        rows.append(function.row)
+    return ProfiledFunctions(list(by_name.values()), rows, profile.instance_name)

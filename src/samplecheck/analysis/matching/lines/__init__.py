@@ -1,0 +1,1 @@
+"""Where each of a function's lines went."""

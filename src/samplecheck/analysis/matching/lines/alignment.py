@@ -1,0 +1,255 @@
+"""Aligns a function's outline in the profile with its outline in the program.
+
+Edits move whole runs of lines, so the shift is piecewise constant along the function. A Viterbi
+search finds the run of shifts that explains the profile best. Scores are natural logarithms of
+how much likelier an observation is if two lines are the same than if they are unrelated.
+"""
+
+import math
+from typing import Final
+
+from librt.vecs import vec
+from mypy_extensions import i64
+
+from samplecheck.analysis.matching.functions import ProfiledFunction
+from samplecheck.analysis.matching.lines.outlines import Line, Outline
+
+# What a line of the profile finds at its supposed place in the program.
+HAS_CODE: Final = 0.7
+HAS_CODE_IN_COMPLETE_PROFILE: Final = 3.0  # it also accounts for a line that would be left over
+NO_CODE: Final = -2.5
+NO_CODE_AGAIN: Final = -1.8  # optimisers remove neighbouring lines together
+SAME_DISCRIMINATOR: Final = 1.0
+ABSENT_DISCRIMINATOR: Final = -0.7
+EXTRA_DISCRIMINATOR: Final = -0.3
+MOST_DISCRIMINATORS: Final = 3
+SAME_CALLEE: Final = 2.0  # and more, the fewer lines call it
+POSSIBLE_CALLEE: Final = 1.5
+ABSENT_CALL: Final = -2.0
+ABSENT_INLINEE: Final = -1.0
+CALLED_ELSEWHERE: Final = -1.5
+EXTRA_INLINEE: Final = -0.7
+# Compilers disagree about the line of a macro argument, so no single line is ever conclusive.
+MOST_EVIDENCE_OF_ONE_LINE: Final = 3.5
+
+# What a change of shift costs. It is less likely at any one place of a long function, and when it is far.
+CHANGE: Final = -2.5
+CHANGE_PER_LOG_LINES: Final = -0.7
+CHANGE_PER_LOG_DISTANCE: Final = -0.6
+CHANGE_PER_OVERLAP: Final = -1.5
+LONGEST_OVERLAP: Final = 4
+
+# These keep the cost linear in the length of the function.
+MAX_SHIFTS: Final = 40
+NEARBY_LINES: Final = 12
+MAX_LINES_OF_ONE_CALLEE: Final = 16
+
+_IMPOSSIBLE: Final = -1e18
+# Where the evidence leaves open at which line a shift starts, the earlier line is the safer answer.
+_TIE_BREAK: Final = 1e-6
+
+
+class Alignment:
+    def __init__(self, moves: dict[int, int], gain: float, rests_on_one_key: bool) -> None:
+        # By the profile's offset: how far the line moved down. Unmoved lines are absent.
+        self.moves = moves
+        # How much better these moves explain the profile than no move at all.
+        self.gain = gain
+        # Whether all that speaks for them is a single line without code.
+        self.rests_on_one_key = rests_on_one_key
+
+
+class Scorer:
+    """Scores a line of the profile against the lines of one function of the program."""
+
+    def __init__(self, code: Outline, strangers: dict[str, ProfiledFunction], is_complete: bool) -> None:
+        """A complete profile lists the lines without samples too, so what it lacks is evidence."""
+        self.code = code
+        self.offsets_by_callee = code.offsets_by_callee()
+        self._strangers = strangers
+        self.is_complete = is_complete
+        self._has_code = HAS_CODE_IN_COMPLETE_PROFILE if is_complete else HAS_CODE
+
+    def bounds(self, lines: list[Line]) -> tuple[float, float]:
+        """The score if no line moved, and one that no alignment can beat."""
+        unmoved = best = 0.0
+        above: Line | None = None
+        for line in lines:
+            unmoved += self.score(line, 0, above)
+            evidence = SAME_DISCRIMINATOR * _few_bits(line.discriminator_bits >> 1)
+            best += self._has_code + (MOST_EVIDENCE_OF_ONE_LINE if line.callees else evidence)
+            above = line
+        return unmoved, best
+
+    def score(self, line: Line, shift: i64, above: Line | None) -> float:
+        """`above` is the profile's previous line."""
+        if shift and (line.offset == 0 or line.offset + shift <= 0):
+            return _IMPOSSIBLE  # offsets count from the function's first line, so that one cannot move
+        return self.score_at(line, line.offset + shift, above)
+
+    def score_at(self, line: Line, offset: i64, above: Line | None = None) -> float:
+        other = self.code.lines.get(offset)
+        if other is None:
+            again = above is not None and above.offset + offset - line.offset not in self.code.lines
+            return (NO_CODE_AGAIN if again else NO_CODE) + self._absence(line)
+        evidence = self._discriminators(line, other) + self._callees(line, other)
+        return self._has_code + min(evidence, MOST_EVIDENCE_OF_ONE_LINE)
+
+    def _discriminators(self, line: Line, other: Line) -> float:
+        profiled, found = line.discriminator_bits, other.discriminator_bits
+        score = SAME_DISCRIMINATOR * _few_bits((profiled & found) >> 1)
+        score += ABSENT_DISCRIMINATOR * _few_bits(profiled & ~found)
+        if self.is_complete and found & ~profiled:
+            score += EXTRA_DISCRIMINATOR
+        return score
+
+    def _callees(self, line: Line, other: Line) -> float:
+        if not line.callees:
+            has_inlinee = self.is_complete and bool(other.callees) and False in other.callees.values()
+            return EXTRA_INLINEE if has_inlinee else 0.0
+        fewest_lines = 0
+        for callee in line.callees:
+            if callee in other.callees:
+                lines = len(self.offsets_by_callee[callee])
+                fewest_lines = min(lines, fewest_lines) if fewest_lines else lines
+        if fewest_lines:
+            return SAME_CALLEE + math.log(len(self.code.lines) / fewest_lines)
+        if other.calls_indirectly:
+            return POSSIBLE_CALLEE
+        if other.callees and all(callee in self._strangers for callee in line.callees):
+            return POSSIBLE_CALLEE  # it may be the same function under a new name
+        called_once = any(len(self.offsets_by_callee.get(callee, [])) == 1 for callee in line.callees)
+        return self._absence(line) + (CALLED_ELSEWHERE if called_once else 0.0)
+
+    def _absence(self, line: Line) -> float:
+        if not line.callees:
+            return 0.0
+        return ABSENT_CALL if True in line.callees.values() else ABSENT_INLINEE
+
+
+def _few_bits(bits: i64) -> float:
+    """The number of set bits, up to `MOST_DISCRIMINATORS`."""
+    count: i64 = 0
+    while bits and count < MOST_DISCRIMINATORS:
+        bits &= bits - 1
+        count += 1
+    return float(count)
+
+
+def align(profiled: Outline, scorer: Scorer) -> Alignment:
+    lines = [profiled.lines[offset] for offset in sorted(profiled.lines)]
+    place_of_change = CHANGE_PER_LOG_LINES * math.log(float(max(len(lines), 1)))
+    unmoved, best_possible = scorer.bounds(lines)
+    if best_possible + place_of_change + CHANGE <= unmoved:
+        return Alignment({}, 0.0, False)
+
+    shifts = _states(lines, scorer)
+    while True:
+        moves, total = _search(lines, vec[i64](shifts), scorer, place_of_change)
+        echoes = _echoes(profiled, scorer.code, moves)
+        if not echoes:
+            break
+        shifts = [shift for shift in shifts if shift not in echoes]
+
+    absent = [offset for offset in moves if offset not in scorer.code.lines]
+    has_callees = any(profiled.lines[offset].callees for offset in moves)
+    # In a complete profile, a line with code that the profile lacks is a second observation.
+    landed = [offset + shift for offset, shift in moves.items() if offset + shift in scorer.code.lines]
+    has_more = (
+        scorer.is_complete and len(moves) > 1 and any(offset not in profiled.lines for offset in landed)
+    )
+    return Alignment(moves, total - unmoved, len(absent) <= 1 and not has_callees and not has_more)
+
+
+def _search(
+    lines: list[Line], shifts: vec[i64], scorer: Scorer, place_of_change: float
+) -> tuple[dict[int, int], float]:
+    """The best moves, and their score."""
+    states: i64 = len(shifts)
+    totals = vec[float]([0.0] + [_IMPOSSIBLE] * (states - 1))
+    came_from = vec[i64]([0] * (len(lines) * states))
+    above: Line | None = None
+    for index in range(i64(len(lines))):
+        line = lines[index]
+        gap = line.offset if above is None else line.offset - above.offset
+        before = totals[:]
+        leader = _best(before)
+        for state in range(states):
+            origin = state
+            total = before[state]
+            # Every path that is worth switching from leads so far, or has not moved.
+            for other in (leader, i64(0)):
+                switched = before[other] + place_of_change
+                if switched + CHANGE > total:
+                    switched += _change(shifts[other], shifts[state], gap)
+                    if switched > total:
+                        origin = other
+                        total = switched
+            came_from[index * states + state] = origin
+            totals[state] = total + scorer.score(line, shifts[state], above) + (_TIE_BREAK if state else 0.0)
+        above = line
+
+    state = _best(totals)
+    best = totals[state]
+    moves: dict[int, int] = {}
+    for index in range(i64(len(lines)) - 1, -1, -1):
+        if state:
+            moves[lines[index].offset] = shifts[state]
+        state = came_from[index * states + state]
+    return moves, best
+
+
+def _echoes(profiled: Outline, code: Outline, moves: dict[int, int]) -> set[int]:
+    """The shifts that mostly lead to lines which are in place themselves.
+
+    An optimiser merges repeated code into one copy. The others' lines then fit that copy perfectly.
+    """
+    balance: dict[int, int] = {}
+    for offset, shift in moves.items():
+        if offset + shift in code.lines:
+            is_taken = offset + shift in profiled.lines and offset + shift not in moves
+            balance[shift] = balance.get(shift, 0) + (1 if is_taken else -1)
+    # Lines that were deleted near the end look the same.
+    last_shift = moves.get(max(profiled.lines), 0)
+    if abs(last_shift) <= NEARBY_LINES:
+        balance.pop(last_shift, None)
+    return {shift for shift, votes in balance.items() if votes > 0}
+
+
+def _best(totals: vec[float]) -> i64:
+    best: i64 = 0
+    for state in range(i64(len(totals))):
+        if totals[state] > totals[best]:
+            best = state
+    return best
+
+
+def _change(before: i64, after: i64, gap: i64) -> float:
+    """The score of a new shift, `gap` lines below the last line that had the old one."""
+    step = after - before
+    score = CHANGE + CHANGE_PER_LOG_DISTANCE * math.log(float(step if step > 0 else -step))
+    # Moving up further than the gap allows means that profiled lines were deleted or reordered.
+    overlap = 1 - gap - step
+    return score + CHANGE_PER_OVERLAP * float(min(overlap, LONGEST_OVERLAP)) if overlap > 0 else score
+
+
+def _states(lines: list[Line], scorer: Scorer) -> list[int]:
+    """No shift first, then the shifts that most lines vote for, by their callees or by code nearby."""
+    votes: dict[int, float] = {}
+    code = scorer.code.lines
+    for line in lines:
+        for callee in line.callees:
+            offsets = scorer.offsets_by_callee.get(callee, [])
+            if len(offsets) <= MAX_LINES_OF_ONE_CALLEE:
+                for offset in offsets:
+                    shift = offset - line.offset
+                    votes[shift] = votes.get(shift, 0.0) + float(len(lines)) / len(offsets)
+        for shift in range(-NEARBY_LINES, NEARBY_LINES + 1):
+            if line.offset + shift in code:
+                votes[shift] = votes.get(shift, 0.0) + 1.0
+    if lines and code:
+        # Whatever was inserted, the function's last line usually has code.
+        votes[max(code) - lines[-1].offset] = math.inf
+    votes.pop(0, None)
+    ranked = sorted([(-weight, abs(shift), shift) for shift, weight in votes.items()])
+    return [0, *[shift for _, _, shift in ranked[:MAX_SHIFTS]]]

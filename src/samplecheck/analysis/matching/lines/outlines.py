@@ -1,0 +1,136 @@
+"""The outline of a function: its lines that have code, with their discriminators and callees.
+
+The profile and the program each give one, pooled over all copies of the function.
+"""
+
+from typing import Final
+
+from librt.vecs import vec
+from mypy_extensions import i64
+
+from samplecheck.analysis.matching.callees import CalleeNames
+from samplecheck.analysis.matching.functions import ProfiledFunction, ProfiledFunctions
+from samplecheck.analysis.matching.keys import Templates, profile_key
+from samplecheck.model.location import discriminator_of, offset_of
+from samplecheck.model.profile import Profile, unsigned
+from samplecheck.model.program import ANY_CALLEE, Program
+from samplecheck.model.tables import ABSENT, Groups
+
+_DISCRIMINATOR_BITS: Final = 62
+
+
+class Line:
+    def __init__(self, offset: i64) -> None:
+        self.offset = offset
+        self.discriminators: set[int] = set()
+        # The same for quick pair: bit 0 for discriminator 0, and the others folded into the rest.
+        self.discriminator_bits: i64 = 0
+        # For each callee, whether it is called for real and not only inlined.
+        self.callees: dict[str, bool] = {}
+        self.calls_indirectly = False
+        self.samples = 0
+
+
+class Outline:
+    def __init__(self) -> None:
+        self.lines: dict[int, Line] = {}
+
+    def line(self, offset: i64) -> Line:
+        line = self.lines.get(offset)
+        if line is None:
+            line = Line(offset)
+            self.lines[offset] = line
+        return line
+
+    def add_key(self, key: i64) -> Line:
+        line = self.line(offset_of(key))
+        discriminator = discriminator_of(key)
+        line.discriminators.add(discriminator)
+        line.discriminator_bits |= i64(1) << (1 + discriminator % _DISCRIMINATOR_BITS if discriminator else 0)
+        return line
+
+    def add_callee(self, offset: i64, callee: str, is_called: bool) -> None:
+        """An empty name stands for a callee that tells nothing."""
+        if callee:
+            callees = self.line(offset).callees
+            callees[callee] = is_called or callees.get(callee, False)
+
+    def last_call(self) -> int:
+        """The offset of the last line with a callee, or 0."""
+        return max([offset for offset, line in self.lines.items() if line.callees], default=0)
+
+    def drop_from(self, first: int) -> list[Line]:
+        """Remove and return the lines from this offset on."""
+        return [self.lines.pop(offset) for offset in list(self.lines) if offset >= first]
+
+    def offsets_by_callee(self) -> dict[str, list[int]]:
+        offsets: dict[str, list[int]] = {}
+        for line in self.lines.values():
+            for callee in line.callees:
+                offsets.setdefault(callee, []).append(line.offset)
+        return offsets
+
+
+class Outlines:
+    """Builds outlines on request, from indexes over the profile and the program."""
+
+    def __init__(self, profile: Profile, program: Program, functions: ProfiledFunctions) -> None:
+        self.callees = CalleeNames(program, functions)
+        self._profile = profile
+        self._program = program
+        self._functions = functions
+        count = len(functions.every)
+        owners = vec[i64]([functions.rows[name] for name in profile.instance_name])
+        record_owners = vec[i64]([owners[instance] for instance in profile.record_instance])
+        callers = vec[i64]([ABSENT if row == ABSENT else owners[row] for row in profile.instance_parent])
+        self._records = Groups(record_owners, count)
+        self._targets = Groups(vec[i64]([record_owners[row] for row in profile.target_record]), count)
+        self._inlinees = Groups(callers, count)
+        site_definitions = program.site_function
+        self.templates = Templates(program, Groups(site_definitions, len(program.function_name)))
+        self._calls = Groups(
+            vec[i64]([site_definitions[site] for site in program.call_site]), len(program.function_name)
+        )
+
+    def of_profile(self, function: ProfiledFunction) -> Outline:
+        profile = self._profile
+        locations = profile.record_location
+        outline = Outline()
+        for record in self._records.rows(function.row):
+            location = locations[record]
+            if function.is_body_line(offset_of(location)):
+                line = outline.add_key(profile_key(location, profile.keys, function.traits))
+                line.samples += unsigned(profile.record_count[record])
+        for target in self._targets.rows(function.row):
+            offset = offset_of(locations[profile.target_record[target]])
+            if function.is_body_line(offset):
+                name = profile.target_name[target]
+                outline.add_callee(offset, self.callees.of_target(name, profile.names.texts[name]), True)
+        for instance in self._inlinees.rows(function.row):
+            site = profile.instance_site[instance]
+            if function.is_body_line(offset_of(site)):
+                outline.add_key(profile_key(site, profile.keys, function.traits))
+                outline.add_callee(
+                    offset_of(site), self.callees.of_profile(profile.instance_name[instance]), False
+                )
+        return outline
+
+    def of_program(self, function: ProfiledFunction) -> Outline:
+        program = self._program
+        locations = program.site_location
+        outline = Outline()
+        for definition in function.definitions:
+            for key in self.templates.keys(definition, function.traits):
+                if function.is_body_line(offset_of(key)):
+                    outline.add_key(key)
+            for call in self._calls.rows(definition):
+                offset = offset_of(locations[program.call_site[call]])
+                callee = program.call_callee[call]
+                if not function.is_body_line(offset):
+                    continue
+                if callee == ANY_CALLEE:
+                    outline.line(offset).calls_indirectly = True
+                else:
+                    name = self.callees.of_program(program.names.texts[callee])
+                    outline.add_callee(offset, name, not program.call_is_inlined[call])
+        return outline

@@ -1,0 +1,1 @@
+"""The successors of functions that are gone."""

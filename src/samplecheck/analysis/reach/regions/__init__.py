@@ -1,0 +1,1 @@
+"""Reach by the exact counts of an instrumentation profile."""

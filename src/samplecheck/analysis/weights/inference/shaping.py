@@ -1,0 +1,106 @@
+"""Steps that turn a cheapest flow into a plausible one. Each conserves flow."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import networkx as nx
+
+from samplecheck.model.code import Cfg, Edge
+
+# Where the flow of a block must go, if not to another block.
+_ANY_EXIT = -1
+_NOWHERE = -2
+
+
+class Flow:
+    def __init__(self, cfg: Cfg) -> None:
+        self.cfg = cfg
+        self.calls = 0
+        self.edges: dict[Edge, int] = dict.fromkeys(cfg.graph.edges, 0)
+
+    def through(self, block: int) -> int:
+        inflow = sum(self.edges[source, block] for source in self.cfg.graph.pred[block])
+        return inflow + self.calls if block == self.cfg.entry else inflow
+
+
+def join_islands(flow: Flow) -> None:
+    """Send one call through each loop that runs although nothing enters it."""
+    cfg, graph = flow.cfg, flow.cfg.graph
+    reached: set[int] = set()
+
+    def reach(start: int) -> None:
+        stack = [start]
+        while stack:
+            block = stack.pop()
+            if block not in reached:
+                reached.add(block)
+                stack.extend(target for target in graph[block] if flow.edges[block, target])
+
+    reach(cfg.entry)
+    islands = [block for block in graph if block not in reached and flow.through(block)]
+    if not islands:
+        return
+
+    # A path avoids unlikely edges first of all, and then edges that carry nothing.
+    roads: nx.DiGraph[int] = nx.DiGraph()
+    for (source, target), weight in flow.edges.items():
+        rank = 2 if target in cfg.blocks[source].unlikely else 0 if weight else 1
+        roads.add_edge(source, target, weight=len(cfg.blocks) ** rank)
+    roads.add_node(_ANY_EXIT)
+    roads.add_edges_from((block, _ANY_EXIT) for block in graph if cfg.blocks[block].is_exit)
+    towards_entry, _ = nx.dijkstra_predecessor_and_distance(roads, cfg.entry)
+    towards_exit, _ = nx.dijkstra_predecessor_and_distance(roads.reverse(copy=False), _ANY_EXIT)
+
+    for island in islands:
+        if island in reached or island not in towards_exit:
+            continue
+        path = [*reversed(list(_follow(towards_entry, island))), island, *_follow(towards_exit, island)]
+        path.remove(_ANY_EXIT)
+        flow.calls += 1
+        for edge in nx.utils.pairwise(path):
+            flow.edges[edge] += 1
+        for block in path:
+            reach(block)
+
+
+def _follow(steps: dict[int, list[int]], block: int) -> Iterator[int]:
+    while steps[block]:
+        block = steps[block][0]
+        yield block
+
+
+def spread_ties(flow: Flow, sampled: Sequence[int | None]) -> None:
+    """Split flow evenly between branches that lead, through unknown blocks alone, to the same place.
+
+    The solver puts all of it on one of them, which would report a bias that no sample shows.
+    """
+    cfg, graph = flow.cfg, flow.cfg.graph
+    postorder = list(nx.dfs_postorder_nodes(graph, cfg.entry))
+    # A funnel is an unknown block whose flow has only one place to go: its destination. Any other
+    # block is its own destination, and keeps its weight.
+    destinations: dict[int, int] = {}
+    ties: dict[int, list[list[int]]] = {}
+    for block in postorder:
+        groups: dict[int, list[int]] = defaultdict(list)
+        pinned = sampled[block] is not None or block == cfg.entry or cfg.blocks[block].may_leave
+        for target in graph[block]:
+            # A target that has no destination yet heads a cycle.
+            destination = destinations.setdefault(target, target)
+            if target in cfg.blocks[block].unlikely:
+                pinned |= flow.edges[block, target] > 0
+            elif destination != _NOWHERE:
+                groups[destination].append(target)
+        ties[block] = list(groups.values())
+        if pinned or len(groups) > 1:
+            destination = block if flow.through(block) else _NOWHERE
+        else:
+            destination = next(iter(groups), _NOWHERE) if graph[block] else _ANY_EXIT
+        destinations.setdefault(block, destination)
+
+    for block in reversed(postorder):
+        for targets in ties[block]:
+            is_funnel = destinations[block] != block
+            total = flow.through(block) if is_funnel else sum(flow.edges[block, t] for t in targets)
+            share, rest = divmod(total, len(targets))
+            for index, target in enumerate(targets):
+                flow.edges[block, target] = share + (index < rest)

@@ -1,0 +1,195 @@
+"""Random access to the bytes of a target: a file, a part of one, or what a compressed one expands to."""
+
+import io
+import os
+import stat
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path
+from typing import IO, cast
+
+from samplecheck.errors import SamplecheckError
+from samplecheck.files.compression import decompressing
+from samplecheck.files.kinds import HEAD_SIZE, FileKind, FileRole, identify
+
+MAX_EXPANDED_SIZE = 32 << 30
+MAX_EXPANSION = 2000
+CHUNK_SIZE = 1 << 20
+
+_MAX_OPEN = 64
+
+
+class _Descriptor:
+    """Reads with `pread`, since the pages of a mapped file would count toward the memory in use."""
+
+    def __init__(self, number: int) -> None:
+        self._number = number
+        self._close = os.close  # `os` may be gone by the time that the interpreter collects this
+
+    def __len__(self) -> int:
+        return os.fstat(self._number).st_size
+
+    def __getitem__(self, part: slice) -> bytes:
+        return os.pread(self._number, part.stop - part.start, part.start)
+
+    def __del__(self) -> None:
+        self._close(self._number)
+
+
+_Store = bytes | _Descriptor
+
+
+class OpenFiles:
+    """Keeps only the latest files open, so thousands of targets need few descriptors and little space."""
+
+    def __init__(self) -> None:
+        self._stores: dict[int, _Store] = {}
+        self._keys = count()
+
+    def add(self, open_store: Callable[[], _Store]) -> Callable[[], _Store]:
+        """Gives a function that returns the store, and opens it again if it has been dropped."""
+        key = next(self._keys)
+
+        def store() -> _Store:
+            found = self._stores.get(key)
+            if found is None:
+                found = self._stores[key] = open_store()
+                if len(self._stores) > _MAX_OPEN:
+                    del self._stores[next(iter(self._stores))]
+            return found
+
+        return store
+
+
+@dataclass(frozen=True, slots=True)
+class TargetFile:
+    path: str
+    """For messages: `lib.a(member.o)`."""
+    location: Path
+    """The file on disk that it came from. Files that it names are looked for next to this."""
+    size: int
+    _open_files: OpenFiles
+    _store: Callable[[], _Store]
+    _start: int = 0
+
+    def read(self, offset: int, length: int) -> bytes:
+        """Fewer bytes than asked for at the end of the file."""
+        end = min(offset + length, self.size)
+        if not 0 <= offset < end:
+            return b""
+        try:
+            return self._store()[self._start + offset : self._start + end]
+        except OSError as error:
+            raise unreadable(self.path, error) from None
+
+    def kind(self) -> FileKind:
+        return identify(self.read(0, HEAD_SIZE))
+
+    def stream(self) -> IO[bytes]:
+        """For libraries that want a file object."""
+        return cast("IO[bytes]", _Stream(self))
+
+    def chunks(self) -> Iterator[bytes]:
+        return (self.read(offset, CHUNK_SIZE) for offset in range(0, self.size, CHUNK_SIZE))
+
+    def part(self, offset: int, size: int, path: str | None = None) -> "TargetFile":
+        size = max(0, min(size, self.size - offset))
+        return replace(self, path=path or self.path, size=size, _start=self._start + offset)
+
+    def derive(self, produce: Callable[[], Iterable[bytes]]) -> "TargetFile":
+        """A file of the chunks that `produce` gives. It is called now, and may be called again."""
+        store = self._open_files.add(lambda: _spool(produce(), self.path))
+        return replace(self, size=len(store()), _store=store, _start=0)
+
+    def unwrapped(self) -> "TargetFile":
+        """What is inside if the file is compressed, else the file itself."""
+        kind = self.kind()
+        return self.derive(lambda: self.expand(kind)) if kind.role is FileRole.WRAPPER else self
+
+    def expand(self, kind: FileKind, chunk_size: int = CHUNK_SIZE) -> Iterator[bytes]:
+        size = 0
+        with decompressing(kind, self.stream(), self.path) as stream:
+            while chunk := stream.read(chunk_size):
+                size += len(chunk)
+                self.check_expansion(size)
+                yield chunk
+
+    def check_expansion(self, size: int) -> None:
+        if size > min(MAX_EXPANDED_SIZE, MAX_EXPANSION * self.size + CHUNK_SIZE):
+            raise SamplecheckError(
+                f"the compressed data expands beyond the limit of {MAX_EXPANDED_SIZE >> 30} GiB "
+                f"or {MAX_EXPANSION} times its size",
+                remedy="if the file is intact, decompress it first",
+                path=self.path,
+            )
+
+
+def open_file(path: str, open_files: OpenFiles | None = None) -> TargetFile:
+    try:
+        status = Path(path).stat()
+    except (OSError, ValueError) as error:
+        raise unreadable(path, error) from None
+    if not stat.S_ISREG(status.st_mode):
+        raise SamplecheckError(
+            "a target must be a regular file", remedy="save it to a file and pass that", path=path
+        )
+    open_files = open_files or OpenFiles()
+    store = open_files.add(lambda: _Descriptor(os.open(path, os.O_RDONLY)))
+    return TargetFile(path, Path(path), status.st_size, open_files, store)
+
+
+def unreadable(path: str, error: Exception) -> SamplecheckError:
+    return SamplecheckError(
+        f"cannot read the file: {getattr(error, 'strerror', None) or error}",
+        remedy="check the path and its permissions",
+        path=path,
+    )
+
+
+class _Stream(io.RawIOBase):
+    def __init__(self, file: TargetFile) -> None:
+        self._file = file
+        self._position = 0
+
+    def read(self, size: int = -1) -> bytes:
+        data = self._file.read(self._position, self._file.size if size < 0 else size)
+        self._position += len(data)
+        return data
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        origin = {os.SEEK_SET: 0, os.SEEK_CUR: self._position, os.SEEK_END: self._file.size}[whence]
+        self._position = origin + offset
+        return self._position
+
+    def tell(self) -> int:
+        return self._position
+
+
+def _spool(chunks: Iterable[bytes], path: str) -> _Store:
+    """Small contents stay in memory. Others go to a temporary file that has no name."""
+    rest = iter(chunks)
+    head = bytearray()
+    for chunk in rest:
+        head += chunk
+        if len(head) > CHUNK_SIZE:
+            import tempfile
+
+            with _needing_space(path), tempfile.TemporaryFile() as file:
+                file.write(head)
+                file.writelines(rest)
+                return _Descriptor(os.dup(file.fileno()))
+    return bytes(head)
+
+
+@contextmanager
+def _needing_space(path: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise SamplecheckError(
+            f"cannot expand the target into a temporary file: {error.strerror}",
+            remedy="set TMPDIR to a writable directory with free space",
+            path=path,
+        ) from None

@@ -1,0 +1,1 @@
+"""Function names: suffixes, mangling and equivalences."""

@@ -1,0 +1,179 @@
+"""LLVM's three binary encodings: raw, compact and extbinary."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+from samplecheck.errors import MalformedError, SamplecheckError
+from samplecheck.files.compression import inflate
+from samplecheck.files.cursor import Cursor
+from samplecheck.files.load import MAX_EXPANDED_SIZE
+from samplecheck.model.profile import Keys, Profile, Summary, unsigned
+from samplecheck.model.summary import HOT_CUTOFF
+from samplecheck.model.tables import decode_name
+from samplecheck.profiles.limits import table_size
+from samplecheck.profiles.llvm_binary.scan import LlvmScanner
+
+MAX_SECTIONS = 64
+
+_VERSION = 103
+
+
+class _Type(IntEnum):
+    SUMMARY = 1
+    NAME_TABLE = 2
+    SYMBOL_LIST = 3
+    FUNCTION_METADATA = 5
+    CONTEXT_TABLE = 6
+    FUNCTION_PROFILES = 32
+
+
+# Flags of any section.
+_COMPRESSED = 0x1
+_FLAT = 0x2
+# Flags of the summary.
+_PARTIAL = 0x1 << 32
+_FULL_CONTEXT = 0x2 << 32
+_FLOW_SENSITIVE = 0x4 << 32
+_VTABLES = 0x20 << 32
+# Flags of the name table.
+_MD5 = 0x1 << 32
+_FIXED_LENGTH_MD5 = 0x2 << 32
+# Flags of the function metadata.
+_PROBES = 0x1 << 32
+_ATTRIBUTES = 0x2 << 32
+
+
+class _Section(NamedTuple):
+    type: _Type
+    flags: int
+    offset: int
+    size: int
+
+
+def read_raw(data: bytes, path: str) -> Profile:
+    profile = Profile(path, "raw")
+    cursor = _after_version(data, path)
+    profile.stored_summary = summary = _read_summary(cursor)
+    scanner = LlvmScanner(profile)
+    scanner.read_names(cursor)
+    functions = scanner.read_functions(cursor, len(data))
+    # Nothing else marks the end of this format.
+    if summary and functions < summary.functions:
+        raise cursor.error(f"the file ends after {functions} of its {summary.functions} functions")
+    return profile
+
+
+def read_compact(data: bytes, path: str) -> Profile:
+    profile = Profile(path, "compact")
+    cursor = _after_version(data, path)
+    profile.stored_summary = _read_summary(cursor)
+    scanner = LlvmScanner(profile)
+    scanner.read_hashes(cursor, False)
+    index_offset = cursor.u64()
+    if not cursor.tell() <= index_offset < len(data):
+        raise cursor.error("the function index lies outside the file")
+    scanner.read_functions(cursor, index_offset)
+    for _ in range(2 * table_size(cursor, cursor.uleb(), 2)):
+        cursor.uleb()
+    return profile
+
+
+def read_extbinary(data: bytes, path: str) -> Profile:
+    profile = Profile(path, "extbinary")
+    scanner = LlvmScanner(profile)
+    sections = _read_section_table(_after_version(data, path))
+    allowance = MAX_EXPANDED_SIZE
+    for section in sections:
+        name = section.type.name.lower().replace("_", " ")
+        cursor = Cursor(data[section.offset : section.offset + section.size], name)
+        if section.flags & _COMPRESSED:
+            cursor = _decompress(cursor, allowance)
+            allowance -= cursor.size
+        _read_section(section, cursor, scanner, profile)
+        if cursor.remaining():
+            raise cursor.error(f"{cursor.remaining()} bytes are left over")
+
+    for flag, label in ((_COMPRESSED, "compressed"), (_FLAT, "split-layout")):
+        if any(section.flags & flag for section in sections):
+            profile.storage.append(label)
+    if scanner.has_vtables:
+        profile.storage.append("vtables")
+    return profile
+
+
+def _after_version(data: bytes, path: str) -> Cursor:
+    cursor = Cursor(data, "")
+    cursor.uleb()  # the magic number
+    version = cursor.uleb()
+    if version != _VERSION:
+        raise SamplecheckError(
+            f"the profile has format version {unsigned(version)}, and samplecheck reads {_VERSION}",
+            remedy="convert it with `llvm-profdata merge --sample --text` from the LLVM that wrote it",
+            path=path,
+        )
+    return cursor
+
+
+def _read_summary(cursor: Cursor) -> Summary | None:
+    """None if it has no entry for the hot cutoff."""
+    samples, _largest, _largest_head, records, functions = (unsigned(cursor.uleb()) for _ in range(5))
+    summary = None
+    for _ in range(table_size(cursor, cursor.uleb(), 3)):
+        cutoff, smallest_count, _records = cursor.uleb(), cursor.uleb(), cursor.uleb()
+        if summary is None and cutoff >= HOT_CUTOFF:
+            summary = Summary(functions, records, samples, unsigned(smallest_count))
+    return summary
+
+
+def _read_section_table(cursor: Cursor) -> list[_Section]:
+    """The sections that have content for us, in the order in which they must be read."""
+    count = unsigned(cursor.u64())
+    if not 0 < count <= MAX_SECTIONS:
+        raise cursor.error(f"the file has {count} sections, not 1 to {MAX_SECTIONS}")
+    known = {int(member): member for member in _Type}
+    sections = []
+    for _ in range(count):
+        number, flags, offset, size = (unsigned(cursor.u64()) for _ in range(4))
+        if offset + size > cursor.size:
+            cause = f"the file has {cursor.size} bytes, but a section ends at byte {offset + size}"
+            raise MalformedError(cause, "section table")
+        if size and number in known:
+            sections.append(_Section(known[number], flags, offset, size))
+    if not any(section.type is _Type.SUMMARY for section in sections):
+        # A writer that was stopped leaves the table as it reserved it.
+        raise MalformedError("the file has no summary section", "section table")
+    return sections
+
+
+def _decompress(cursor: Cursor, allowance: int) -> Cursor:
+    size = unsigned(cursor.uleb())
+    if size > allowance:
+        raise cursor.error(f"the sections expand to more than the limit of {MAX_EXPANDED_SIZE >> 20} MiB")
+    return Cursor(inflate(cursor, cursor.uleb(), size), f"{cursor.name} (decompressed)")
+
+
+def _read_section(section: _Section, cursor: Cursor, scanner: LlvmScanner, profile: Profile) -> None:
+    flags = section.flags
+    match section.type:
+        case _Type.SUMMARY:
+            profile.stored_summary = _read_summary(cursor)
+            profile.partial = bool(flags & _PARTIAL)
+            scanner.keyed_by_context = bool(flags & _FULL_CONTEXT)
+            scanner.has_vtables = bool(flags & _VTABLES)
+            if flags & _FLOW_SENSITIVE:
+                profile.keys = Keys.FLOW_SENSITIVE
+        case _Type.NAME_TABLE if flags & (_MD5 | _FIXED_LENGTH_MD5):
+            scanner.read_hashes(cursor, bool(flags & _FIXED_LENGTH_MD5))
+        case _Type.NAME_TABLE:
+            scanner.read_names(cursor)
+        case _Type.CONTEXT_TABLE:
+            scanner.read_contexts(cursor)
+        case _Type.FUNCTION_PROFILES:
+            scanner.read_functions(cursor, cursor.size)
+        case _Type.FUNCTION_METADATA:
+            scanner.read_metadata(cursor, bool(flags & _PROBES), bool(flags & _ATTRIBUTES))
+            if flags & _PROBES:
+                profile.keys = Keys.PROBES
+        case _Type.SYMBOL_LIST:
+            table_size(cursor, cursor.data.count(b"\0"), 1)
+            profile.symbols = decode_name(cursor.take(cursor.size)).removesuffix("\0").split("\0")

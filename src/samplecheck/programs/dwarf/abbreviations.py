@@ -1,0 +1,176 @@
+"""Abbreviations: what the scan does with each kind of entry, and how far to jump over it."""
+
+from typing import Final
+
+from librt.vecs import append, vec
+from mypy_extensions import i64
+
+from samplecheck.files.cursor import Cursor
+from samplecheck.programs.dwarf import constants as dw
+from samplecheck.programs.dwarf.forms import VARIABLE_WIDTH, Encoding
+
+MAX_CODE: Final = 1 << 18
+MAX_ATTRIBUTES: Final = 1024
+
+# What the scan does with an entry.
+SKIP: Final = 0
+SKIP_SUBTREE: Final = 1  # nothing below it has code, and it says where its sibling is
+FUNCTION: Final = 2
+INLINED: Final = 3
+CALL: Final = 4
+CLASS: Final = 5  # it says where its sibling is
+
+# What an entry reveals, mostly about the debug level of its unit. They are bits.
+HAS_TYPES: Final = 1
+HAS_DECLARATIONS: Final = 2  # start lines and linkage names
+LISTS_CALLS: Final = 4  # GCC also claims to list all calls at levels where it lists none, so look for one
+IS_FUNCTION: Final = 8
+
+_WANTED: Final = frozenset(
+    [
+        dw.AT_NAME,
+        dw.AT_LINKAGE_NAME,
+        dw.AT_MIPS_LINKAGE_NAME,
+        dw.AT_DECL_FILE,
+        dw.AT_DECL_LINE,
+        dw.AT_ABSTRACT_ORIGIN,
+        dw.AT_SPECIFICATION,
+        dw.AT_CALL_ORIGIN,
+        dw.AT_LOW_PC,
+        dw.AT_HIGH_PC,
+        dw.AT_RANGES,
+        dw.AT_CALL_LINE,
+        dw.AT_GNU_DISCRIMINATOR,
+        dw.AT_CALL_RETURN_PC,
+        dw.AT_CALL_PC,
+        dw.AT_SIBLING,
+        dw.AT_STMT_LIST,
+        dw.AT_COMP_DIR,
+        dw.AT_PRODUCER,
+        dw.AT_STR_OFFSETS_BASE,
+        dw.AT_ADDR_BASE,
+        dw.AT_GNU_ADDR_BASE,
+        dw.AT_RNGLISTS_BASE,
+        dw.AT_LANGUAGE,
+        dw.AT_DWO_NAME,
+        dw.AT_GNU_DWO_NAME,
+        dw.AT_GNU_DWO_ID,
+        dw.AT_GNU_RANGES_BASE,
+    ]
+)
+
+
+class Attributes:
+    """The attributes of all abbreviations of a table, one after the other."""
+
+    def __init__(self) -> None:
+        self.names: vec[i64] = vec[i64]()
+        self.forms: vec[i64] = vec[i64]()
+        self.widths: vec[i64] = vec[i64]()
+        self.constants: vec[i64] = vec[i64]()
+        # Whether it can be jumped over: it has a fixed width, and nobody wants its value.
+        self.is_filler: vec[bool] = vec[bool]()
+
+    def read(self, cursor: Cursor, encoding: Encoding) -> None:
+        """Add those of one abbreviation."""
+        for _ in range(MAX_ATTRIBUTES + 1):
+            name = cursor.uleb()
+            form = cursor.uleb()
+            if name == 0 and form == 0:
+                return
+            width = encoding.width(form)
+            self.names = append(self.names, name)
+            self.forms = append(self.forms, form)
+            self.widths = append(self.widths, width)
+            self.constants = append(self.constants, cursor.sleb() if form == dw.FORM_IMPLICIT_CONST else 0)
+            self.is_filler = append(self.is_filler, width != VARIABLE_WIDTH and name not in _WANTED)
+        raise cursor.error(f"an abbreviation has more than the limit of {MAX_ATTRIBUTES} attributes")
+
+
+class Abbreviation:
+    def __init__(self, cursor: Cursor, attributes: Attributes, encoding: Encoding) -> None:
+        self.tag: i64 = cursor.uleb()
+        self.has_children = cursor.u8() != 0
+        self.attributes = attributes
+        self.first: i64 = len(attributes.names)
+        attributes.read(cursor, encoding)
+        self.end: i64 = len(attributes.names)
+        self.marks: i64 = _marks(self) | (IS_FUNCTION if self.tag == dw.TAG_SUBPROGRAM else 0)
+        self.action: i64 = _action(self)
+
+    def has(self, attribute: i64) -> bool:
+        at = self.first
+        while at < self.end and self.attributes.names[at] != attribute:
+            at += 1
+        return at < self.end
+
+    def width(self) -> i64:
+        total: i64 = 0
+        for at in range(self.first, self.end):
+            if self.attributes.widths[at] == VARIABLE_WIDTH:
+                return VARIABLE_WIDTH
+            total += self.attributes.widths[at]
+        return total
+
+
+def _marks(entry: Abbreviation) -> i64:
+    tag = entry.tag
+    if entry.has(dw.AT_DECLARATION):
+        return 0  # Clang describes the external functions that a unit calls at every level
+    marks: i64 = LISTS_CALLS if tag == dw.TAG_CALL_SITE or tag == dw.TAG_GNU_CALL_SITE else 0
+    # dwz moves types to units that are imported, and GCC's LTO leaves them with the origins of parameters.
+    is_typed = tag == dw.TAG_IMPORTED_UNIT or tag == dw.TAG_FORMAL_PARAMETER
+    if is_typed or entry.has(dw.AT_TYPE) or entry.has(dw.AT_PROTOTYPED):
+        marks |= HAS_TYPES
+    if entry.has(dw.AT_DECL_LINE) or entry.has(dw.AT_LINKAGE_NAME) or entry.has(dw.AT_MIPS_LINKAGE_NAME):
+        marks |= HAS_DECLARATIONS
+    return marks
+
+
+def _action(entry: Abbreviation) -> i64:
+    tag = entry.tag
+    if tag == dw.TAG_INLINED_SUBROUTINE:
+        return INLINED
+    if tag == dw.TAG_CALL_SITE or tag == dw.TAG_GNU_CALL_SITE:
+        return CALL
+    if tag == dw.TAG_SUBPROGRAM and (entry.has(dw.AT_LOW_PC) or entry.has(dw.AT_RANGES)):
+        return FUNCTION
+    if entry.has(dw.AT_SIBLING) and (tag == dw.TAG_ENUMERATION_TYPE or tag == dw.TAG_SUBROUTINE_TYPE):
+        return SKIP_SUBTREE
+    if entry.has(dw.AT_SIBLING) and (tag == dw.TAG_STRUCTURE_TYPE or tag == dw.TAG_CLASS_TYPE):
+        return CLASS
+    return SKIP
+
+
+class AbbreviationTable:
+    """Most entries only need to be jumped over. For those, the arrays, which go by code, are enough."""
+
+    def __init__(self, cursor: Cursor, encoding: Encoding) -> None:
+        self._by_code: list[Abbreviation | None] = []
+        # VARIABLE_WIDTH also where the code is not defined, or its entries must be looked at.
+        self.jumps: vec[i64] = vec[i64]()
+        self.marks: vec[i64] = vec[i64]()
+        self.has_children: vec[bool] = vec[bool]()
+        attributes = Attributes()
+        while cursor.remaining():
+            code = cursor.uleb()
+            if code == 0:
+                break
+            if code < 0 or code > MAX_CODE:
+                raise cursor.error(f"abbreviation code {code} is above the limit of {MAX_CODE}")
+            while len(self._by_code) <= code:
+                self._by_code.append(None)
+                self.jumps = append(self.jumps, VARIABLE_WIDTH)
+                self.marks = append(self.marks, 0)
+                self.has_children = append(self.has_children, False)
+            abbreviation = Abbreviation(cursor, attributes, encoding)
+            self._by_code[code] = abbreviation
+            self.jumps[code] = abbreviation.width() if abbreviation.action == SKIP else VARIABLE_WIDTH
+            self.marks[code] = abbreviation.marks
+            self.has_children[code] = abbreviation.has_children
+
+    def find(self, code: i64, entries: Cursor) -> Abbreviation:
+        abbreviation = self._by_code[code] if 0 <= code < len(self._by_code) else None
+        if abbreviation is None:
+            raise entries.error(f"abbreviation code {code} is not defined")
+        return abbreviation

@@ -1,0 +1,146 @@
+"""Joins a unit's scopes with its line rows: which scope and which row each address belongs to."""
+
+from typing import Final
+
+from librt.vecs import append, vec
+from mypy_extensions import i32, i64
+
+from samplecheck.errors import MalformedError
+from samplecheck.model.tables import ABSENT, Groups
+from samplecheck.programs.dwarf.declarations import Declaration, Declarations, UnitFiles
+from samplecheck.programs.dwarf.line_header import LineHeader
+from samplecheck.programs.dwarf.lines import LineRows
+from samplecheck.programs.dwarf.ranges import CodeRanges, last_at_or_below
+from samplecheck.programs.dwarf.scopes import MAX_NESTING, Scopes, ScopeScanner
+from samplecheck.programs.dwarf.units import DwarfUnit
+
+MAX_FUNCTION_BYTES: Final = 1 << 26
+
+
+class Segments:
+    """The code of one out-of-line function, cut wherever the scope or the row changes.
+
+    They are in the order of their addresses. A row of zero length gives an empty segment.
+    """
+
+    def __init__(self, expected: i64) -> None:
+        self.starts: vec[i64] = vec[i64](capacity=expected)
+        self.ends: vec[i64] = vec[i64](capacity=expected)
+        self.scopes: vec[i64] = vec[i64](capacity=expected)
+        self.rows: vec[i64] = vec[i64](capacity=expected)
+
+    def add(self, start: i64, end: i64, scope: i64, row: i64) -> None:
+        self.starts = append(self.starts, start)
+        self.ends = append(self.ends, end)
+        self.scopes = append(self.scopes, scope)
+        self.rows = append(self.rows, row)
+
+    def find(self, address: i64) -> i64:
+        segment = last_at_or_below(self.starts, 0, len(self.starts), address)
+        return segment if segment != ABSENT and address < self.ends[segment] else ABSENT
+
+
+class UnitLayout:
+    """One decoded unit."""
+
+    def __init__(
+        self,
+        header: LineHeader | None,
+        rows: LineRows,
+        scopes: Scopes,
+        declarations: list[Declaration],
+        callees: list[Declaration],
+    ) -> None:
+        """There is a declaration for each scope, and a callee for each call."""
+        self.header = header
+        self.rows = rows
+        self.scopes = scopes
+        self.declarations = declarations
+        self.callees = callees
+        range_roots = vec[i64]([scopes.roots[owner] for owner in scopes.ranges.owners])
+        self._ranges = Groups(range_roots, len(scopes.roots))
+
+    def roots(self) -> list[int]:
+        parents: vec[i64] = self.scopes.parents
+        return [scope for scope in range(len(parents)) if parents[scope] == ABSENT]
+
+    def extents(self, root: i64) -> list[tuple[int, int]]:
+        """The address ranges of an out-of-line function as it lists them, which is with its entry first."""
+        table = self.scopes.ranges
+        extents: list[tuple[int, int]] = []
+        for row in self._ranges.rows(root):
+            if table.owners[row] != root:
+                break
+            extents.append((table.starts[row], table.ends[row]))
+        return extents
+
+    def segments(self, root: i64) -> Segments:
+        extents = sorted(self.extents(root))
+        size = sum([end - start for start, end in extents])
+        if size > MAX_FUNCTION_BYTES:
+            raise self._error(root, f"a function is larger than the limit of {MAX_FUNCTION_BYTES} bytes")
+        segments = Segments(min(size, len(self.rows.lines)))
+        for start, end in extents:
+            self._cut(start, self._innermost_scopes(root, start, end), self.declarations[root].line, segments)
+        return segments
+
+    def _innermost_scopes(self, root: i64, start: i64, end: i64) -> vec[i32]:
+        """The scope of each byte. Children come after their parents, so they paint over them."""
+        table = self.scopes.ranges
+        owners = vec[i32]([i32(root)] * (end - start))
+        budget = (end - start) * MAX_NESTING
+        for row in self._ranges.rows(root):
+            scope = table.owners[row]
+            low = max(table.starts[row], start) - start
+            high = min(table.ends[row], end) - start
+            if scope != root and low < high:
+                budget -= high - low
+                if budget < 0:
+                    raise self._error(root, "inlined calls overlap each other")
+                for byte in range(low, high):
+                    owners[byte] = i32(scope)
+        return owners
+
+    def _error(self, root: i64, cause: str) -> MalformedError:
+        return MalformedError(cause, f".debug_info, offset {hex(self.scopes.functions[root])}")
+
+    def _cut(self, start: i64, owners: vec[i32], start_line: i64, segments: Segments) -> None:
+        rows = self.rows
+        end = start + len(owners)
+        address = start
+        while address < end:
+            sequence = rows.find_sequence(address, start_line)
+            if sequence == ABSENT:
+                address = rows.start_after(address, end)
+                continue
+            row = rows.first_row_at(sequence, address)
+            while address < end and row < rows.last_rows[sequence]:
+                stop = min(rows.addresses[row + 1], end)
+                if stop == address:
+                    segments.add(address, address, i64(owners[address - start]), row)
+                while address < stop:
+                    first = address
+                    scope = owners[first - start]
+                    while address < stop and owners[address - start] == scope:
+                        address += 1
+                    segments.add(first, address, i64(scope), row)
+                row += 1
+
+
+def decode_unit(unit: DwarfUnit, code: CodeRanges, declarations: Declarations) -> UnitLayout:
+    files = UnitFiles(unit)
+    rows = LineRows()
+    if files.header is not None:
+        rows.run(files.header, code)
+    scopes = ScopeScanner(unit, code).scan()
+    declarations.start_unit()
+    functions = [declarations.find(at, files) for at in scopes.functions]
+    callees = [declarations.find(at, files) for at in scopes.call_callees]
+    return UnitLayout(files.header, rows, scopes, functions, callees)
+
+
+def decode_line_table(header: LineHeader, code: CodeRanges) -> UnitLayout:
+    """A table by itself, which knows no functions."""
+    rows = LineRows()
+    rows.run(header, code)
+    return UnitLayout(header, rows, Scopes(), [], [])

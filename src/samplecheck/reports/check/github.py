@@ -1,0 +1,52 @@
+"""Workflow commands that GitHub Actions shows as annotations."""
+
+from samplecheck.reports import wording
+from samplecheck.reports.terminal import View
+from samplecheck.results.check import CheckResult, Verdict
+from samplecheck.results.findings import FunctionResult
+from samplecheck.results.text import printable
+
+
+def render(result: CheckResult, view: View) -> str:
+    lines = []
+    for reason in result.reasons:
+        text = [wording.failure(reason), f"Remedy: {reason.remedy}"]
+        lines.append(_command("error", f"samplecheck: {reason.code}", text, {}))
+    if result.verdict is Verdict.PASS:
+        lines.append(
+            _command("notice", "samplecheck", [wording.headline(result), *wording.context(result)], {})
+        )
+    for found in wording.causes(result) + wording.input_warnings(result):
+        level = "notice" if found.samples else "warning"
+        lines.append(
+            _command(
+                level,
+                f"samplecheck: {found.code}",
+                [wording.cause(result, found), f"Remedy: {found.remedy}"],
+                {},
+            )
+        )
+    for function in wording.listing(result, view.limit).functions:
+        title = f"samplecheck: {wording.name(function)} ({function.status})"
+        lines.append(_command("warning", title, [wording.finding(function)], _position(result, function)))
+    return "".join(lines)
+
+
+def _position(result: CheckResult, function: FunctionResult) -> dict[str, str]:
+    file, line = wording.path(result, function), wording.drift_line(function)
+    if not file:
+        return {}
+    return {"file": file, "line": str(line)} if line else {"file": file}
+
+
+def _command(level: str, title: str, lines: list[str], position: dict[str, str]) -> str:
+    properties = ",".join(f"{key}={_property(value)}" for key, value in (position | {"title": title}).items())
+    return f"::{level} {properties}::{'%0A'.join(map(_data, lines))}\n"
+
+
+def _data(text: str) -> str:
+    return printable(text).replace("%", "%25")
+
+
+def _property(text: str) -> str:
+    return _data(text).replace(":", "%3A").replace(",", "%2C")

@@ -1,0 +1,150 @@
+"""The JSON report. `check.schema.json` describes it, and a later check can take it as its baseline."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from decimal import Decimal
+from fractions import Fraction
+from functools import lru_cache
+from json.encoder import encode_basestring_ascii as _quoted
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+from samplecheck.reports.json_document import PLACES, Encoded, diagnostic, document_parts, encode, tally
+from samplecheck.reports.terminal import View
+from samplecheck.results.check import BaselineComparison, CheckResult
+from samplecheck.results.findings import FunctionResult, Harm, Metric, Outcome, Shift, Tally
+from samplecheck.results.percent import decimal_text, percent_number
+from samplecheck.version import __version__
+
+_BOOLEANS = ("false", "true")
+_TALLY = "{" + ", ".join(f'"{key}": %d' for key in ("total", *Outcome)) + "}"
+_outcomes = attrgetter(*(outcome.value for outcome in Outcome))
+
+_file = lru_cache(maxsize=4096)(encode)
+
+
+class _EncodedTally(NamedTuple):
+    text: str
+    coverage: str
+
+
+def render(result: CheckResult, view: View) -> Iterator[str]:
+    thresholds, scope, inputs = result.thresholds, result.scope, result.inputs
+    places = max(PLACES, thresholds.places)
+    return document_parts(
+        {
+            "samplecheck_version": __version__,
+            "verdict": result.verdict,
+            "reasons": [diagnostic(reason) for reason in result.reasons],
+            "profile": {"path": inputs.profile, "digest": inputs.profile_digest},
+            "targets": [{"path": path} for path in inputs.targets],
+            "gate": {
+                "metric": thresholds.metric,
+                "rules": thresholds.rules,
+                "min_coverage": _threshold(thresholds.min_coverage),
+                "per_function": thresholds.per_function,
+                "max_drop": _threshold(thresholds.max_drop),
+            },
+            "scope": {
+                "include": scope.include,
+                "exclude": scope.exclude,
+                "left_out": {
+                    "functions": scope.functions_left_out,
+                    "samples": scope.samples_left_out,
+                    "records": scope.records_left_out,
+                },
+            },
+            "summary": {
+                "coverage": percent_number(result.tally.matched, result.tally.judged, places),
+                "samples": tally(result.samples),
+                "records": tally(result.records),
+            },
+            "baseline": result.baseline and _comparison(result.baseline, places),
+            "diagnostics": [diagnostic(found) for found in result.diagnostics],
+            "functions": Encoded(_functions(result.functions, thresholds.metric, places)),
+        }
+    )
+
+
+def _threshold(value: Decimal | None) -> float | None:
+    return None if value is None else float(value)
+
+
+def _number(value: Fraction, places: int) -> float:
+    return float(decimal_text(value, places))
+
+
+def _comparison(baseline: BaselineComparison, places: int) -> dict[str, Any]:
+    return {
+        "path": baseline.path,
+        "coverage": _number(baseline.coverage, places),
+        "change": _number(baseline.change, places),
+        "same_profile": baseline.same_profile,
+        "newly_drifted": [
+            {"name": new.function.name, "points": _number(new.points, places)}
+            for new in baseline.newly_drifted
+        ],
+    }
+
+
+def _functions(functions: Iterable[FunctionResult], metric: Metric, places: int) -> Iterator[str]:
+    """Written out, because building and encoding 100,000 dictionaries takes three times as long."""
+    # Most functions share their tallies with others. Hashing one would cost as much as encoding it.
+    known: dict[int, _EncodedTally] = {}
+
+    def encoded(counts: Tally) -> _EncodedTally:
+        coverage = percent_number(counts.matched, counts.judged, places)
+        text = _TALLY % (counts.total, *_outcomes(counts))
+        known[id(counts)] = _EncodedTally(text, "null" if coverage is None else str(coverage))
+        return known[id(counts)]
+
+    for function in functions:
+        samples = known.get(id(function.samples)) or encoded(function.samples)
+        records = known.get(id(function.records)) or encoded(function.records)
+        coverage = (samples if metric is Metric.SAMPLES else records).coverage
+        loss = _loss(
+            function.cause, function.explanation, function.drift_line, function.shifts, function.successor
+        )
+        llvm = f', "llvm": {encode([asdict(counts) for counts in function.llvm])}' if function.llvm else ""
+        yield (
+            f"{{{_names(function)}, "
+            f'"file": {_file(function.file)}, "line": {"null" if function.line is None else function.line}, '
+            f'"status": {_quoted(function.status)}, "coverage": {coverage}, '
+            f'"lost_samples": {function.lost_samples}, "hot": {_BOOLEANS[function.hot]}, '
+            f'"approximate": {_BOOLEANS[function.approximate]}, {loss}, '
+            f'"harm": {_harm(function.harm, places) if function.harm else "null"}, '
+            f'"samples": {samples.text}, "records": {records.text}{llvm}}}'
+        )
+
+
+def _names(function: FunctionResult) -> str:
+    """C++ names are most of a large report, and nearly all need no escapes."""
+    name, shown = function.name, function.display_name
+    if name.isidentifier() and name.isascii() and shown.isascii() and '"' not in shown and "\\" not in shown:
+        return f'"name": "{name}", "display_name": "{shown}"'
+    return f'"name": {_quoted(name)}, "display_name": {_quoted(shown)}'
+
+
+def _harm(harm: Harm, places: int) -> str:
+    return json.dumps(asdict(harm), default=lambda share: _number(share, places))
+
+
+# Most functions lose nothing.
+@lru_cache
+def _loss(
+    cause: str | None,
+    explanation: str | None,
+    line: int | None,
+    shifts: tuple[Shift, ...],
+    successor: str | None,
+) -> str:
+    moves = [{"offset": shift.offset, "lines": shift.lines} for shift in shifts]
+    members = {
+        "cause": cause,
+        "explanation": explanation,
+        "drift_line": line,
+        "shifts": moves,
+        "successor": successor,
+    }
+    return encode(members)[1:-1]

@@ -1,0 +1,56 @@
+"""JUnit XML: one test case for each threshold that is set."""
+
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from samplecheck.reports import wording
+from samplecheck.reports.terminal import View, inert
+from samplecheck.results.check import CheckResult, Reason, Verdict
+from samplecheck.results.text import printable
+
+
+def render(result: CheckResult, view: View) -> str:
+    cases = _cases(result)
+    problem = "error" if result.verdict is Verdict.UNKNOWN else "failure"
+    counts = {"tests": str(len(cases)), "failures": "0", "errors": "0", "skipped": "0"}
+    counts[f"{problem}s"] = str(len(result.reasons))
+    root = Element("testsuites", counts, name="samplecheck")
+    suite = SubElement(root, "testsuite", counts, name="samplecheck")
+    reasons = {reason.code: reason for reason in result.reasons}
+    details = _details(result, view)
+    for name, code in cases.items():
+        case = SubElement(suite, "testcase", classname="samplecheck", name=name)
+        if reason := reasons.get(code):
+            element = SubElement(case, problem, message=printable(wording.failure(reason)), type=reason.code)
+            element.text = f"{details}\n{printable(f'Remedy: {reason.remedy}')}"
+        else:
+            SubElement(case, "system-out").text = details
+    indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
+
+
+def _cases(result: CheckResult) -> dict[str, str]:
+    """The name of each case, and the reason that fails it. CI servers follow a case by its name."""
+    if result.verdict is Verdict.UNKNOWN:
+        return {"coverage": result.reasons[0].code}
+    cases: dict[str, str] = {"coverage": Reason.BELOW_MINIMUM}
+    if result.thresholds.per_function:
+        cases["per-function"] = Reason.FUNCTION_BELOW_MINIMUM
+    if result.thresholds.max_drop is not None:
+        cases["max-drop"] = Reason.DROPPED
+    return cases
+
+
+def _details(result: CheckResult, view: View) -> str:
+    lines = [wording.headline(result), *wording.context(result)]
+    lines += [
+        f"{wording.cause(result, d)} [{d.code}]"
+        for d in wording.causes(result) + wording.input_warnings(result)
+    ]
+    listing = wording.listing(result, view.limit)
+    for function in listing.functions:
+        place = wording.place(wording.path(result, function), wording.drift_line(function))
+        lines.append(f"{place}: {wording.finding(function)}" if place else wording.finding(function))
+    if listing.hidden:
+        lines.append(wording.more(listing.hidden))
+    # XML has no way at all to hold most control characters.
+    return inert("\n".join(map(printable, lines)))

@@ -1,0 +1,103 @@
+"""What `inspect` finds, for a terminal."""
+
+from samplecheck.model.targets import DebugLevel
+from samplecheck.reports.terminal import View, inert
+from samplecheck.results.inspect import (
+    ForeignFile,
+    InspectedMapping,
+    Inspection,
+    ProfileInspection,
+    TargetInspection,
+)
+from samplecheck.results.text import counted
+
+
+def render(result: Inspection, view: View) -> str:
+    if isinstance(result, ProfileInspection):
+        sections = _profile(result, view)
+    elif isinstance(result, TargetInspection):
+        sections = _target(result, view)
+    else:
+        sections = _foreign(result, view)
+    for found in result.diagnostics:
+        message = view.wrap(f"{found.message} [{found.code}]", rest="  ")
+        sections.append(f"{message}\n{view.wrap(found.remedy, '  remedy: ', '  ')}")
+    return inert("\n\n".join(sections)) + "\n"
+
+
+def _profile(result: ProfileInspection, view: View) -> list[str]:
+    facts = {
+        "kind": f"{'instrumentation' if result.is_instrumented else 'sample'} profile, {result.format}",
+        "flags": ", ".join(result.flags) or "none",
+        "functions": f"{result.functions:,}",
+        "records": f"{result.records:,}",
+        "samples": f"{result.samples:,}",
+        "hot threshold": f"{result.hot_threshold:,}",
+    }
+    rows = [(hot.display_name, f"{hot.samples:,}") for hot in result.hottest]
+    hottest = [view.table(("Hottest functions", "Samples"), rows, "lr", shrink=(0,))] if rows else []
+    return [_facts(result.path, facts, view), *hottest]
+
+
+def _target(result: TargetInspection, view: View) -> list[str]:
+    facts = {
+        "kind": f"target, {result.format}",
+        "files": f"{result.files:,}" if result.files != 1 else "",
+        "architecture": ", ".join(result.architectures),
+        "build id": result.build_id or "none",
+        "debug files": _some(result.debug_files, view),
+        "producers": _some(result.producers, view),
+        "debug level": result.debug_level,
+        "discriminators": ", ".join(result.discriminators) or "none",
+        "pseudo-probes": "yes" if result.pseudo_probes else "no",
+        "functions": f"{result.functions:,}",
+        "coverage mapping": _coverage_mapping(result.coverage_mapping) if result.coverage_mapping else "",
+    }
+    sections = [_facts(result.path, facts, view)]
+    units = sorted(
+        result.units, key=lambda unit: (list(DebugLevel).index(unit.debug_level), not unit.approximate)
+    )
+    rows = [
+        (
+            unit.name or unit.target,
+            unit.compiler,
+            unit.debug_level + " (approximate)" * unit.approximate,
+            "yes" if unit.discriminators else "no",
+        )
+        for unit in units[: view.limit]
+    ]
+    if rows:
+        table = view.table(("Unit", "Compiler", "Debug level", "Discriminators"), rows, "llll", shrink=(0,))
+        hidden = len(units) - len(rows)
+        sections.append(f"{table}\nand {hidden:,} more; --top 0 lists all" if hidden else table)
+    if result.devices and result.architectures != (result.devices[0].architecture,):
+        devices = [
+            (device.architecture, device.format, device.debug_level + " (approximate)" * device.approximate)
+            for device in result.devices
+        ]
+        sections.append(view.table(("Device", "Format", "Debug level"), devices, "lll", shrink=(0,)))
+    return sections
+
+
+def _coverage_mapping(mapping: InspectedMapping) -> str:
+    contents = [counted(mapping.functions, "function"), counted(mapping.files, "source file")]
+    if mapping.kernels:
+        contents.append(counted(mapping.kernels, "SYCL kernel"))
+    return f"version {', '.join(map(str, mapping.versions))}: {', '.join(contents)}"
+
+
+def _foreign(result: ForeignFile, view: View) -> list[str]:
+    return [_facts(result.path, {"kind": result.description}, view)]
+
+
+def _some(texts: tuple[str, ...], view: View) -> str:
+    shown = texts[: view.limit]
+    return "; ".join(shown) + (f"; and {len(texts) - len(shown):,} more" if len(shown) < len(texts) else "")
+
+
+def _facts(title: str, facts: dict[str, str], view: View) -> str:
+    width = max(len(label) for label, value in facts.items() if value) + len("    ")
+    lines = [
+        view.wrap(value, f"  {label}".ljust(width), " " * width) for label, value in facts.items() if value
+    ]
+    return "\n".join([view.wrap(title), *lines])

@@ -1,0 +1,75 @@
+"""What the JSON reports of all commands share."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.results.check import SCHEMA_VERSION
+from samplecheck.results.findings import Tally
+
+PLACES = 2
+
+encode = json.JSONEncoder(check_circular=False, allow_nan=False).encode
+# An escaped backslash, a surrogate pair, or the lone surrogate that stands for a byte that is not UTF-8.
+_ESCAPE = re.compile(r"\\\\|\\ud[89ab]..\\ud...|\\udc(..)")
+
+
+@dataclass(frozen=True, slots=True)
+class Encoded:
+    """A list whose items are already in JSON."""
+
+    items: Iterable[str]
+
+
+def document(members: Mapping[str, Any]) -> str:
+    """A report of any command. Each member gets a line, and so does each item of a list or an iterator.
+
+    That keeps reports easy to grep and to diff, and `indent=` would leave the fast encoder.
+    """
+    return _without_surrogates("".join(_parts(members)))
+
+
+def document_parts(members: Mapping[str, Any]) -> Iterator[str]:
+    """The same in pieces, for a report that may not fit in memory."""
+    return map(_without_surrogates, _parts(members))
+
+
+def _parts(members: Mapping[str, Any]) -> Iterator[str]:
+    yield f'{{\n  "schema_version": {SCHEMA_VERSION}'
+    for key, value in members.items():
+        yield f',\n  "{key}": '
+        if isinstance(value, list | Iterator):
+            value = Encoded(map(encode, value))
+        if isinstance(value, Encoded):
+            opening = "["
+            for item in value.items:
+                yield f"{opening}\n    {item}"
+                opening = ","
+            yield "[]" if opening == "[" else "\n  ]"
+        else:
+            yield encode(value)
+    yield "\n}\n"
+
+
+def _without_surrogates(text: str) -> str:
+    if "\\" not in text or "\\udc" not in text:  # one character is far quicker to look for
+        return text
+    # Strict parsers refuse lone surrogates, so such bytes are spelled as `valid_text` does.
+    return _ESCAPE.sub(lambda found: f"\\\\x{found[1]}" if found[1] else found[0], text)
+
+
+def tally(counts: Tally) -> dict[str, int]:
+    return {"total": counts.total, **asdict(counts)}
+
+
+def diagnostic(found: Diagnostic) -> dict[str, Any]:
+    return {
+        "code": found.code,
+        "message": found.message,
+        "remedy": found.remedy,
+        "samples": found.samples,
+        "functions": found.functions,
+    }

@@ -1,0 +1,1 @@
+"""What the library returns and the reports print."""

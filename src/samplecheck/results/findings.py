@@ -1,0 +1,209 @@
+"""What a check finds. The reports print these objects, and `samplecheck.check` returns them."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from fractions import Fraction
+from typing import TYPE_CHECKING
+
+from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.names.demangling import display_name
+
+if TYPE_CHECKING:
+    pass
+
+
+class Outcome(StrEnum):
+    """What became of a record. Each record has exactly one."""
+
+    MATCHED = "matched"
+    SHIFTED = "shifted"
+    WRONG_CALLEE = "wrong_callee"
+    RENAMED = "renamed"
+    MISSING = "missing"
+    UNJUDGED = "unjudged"
+
+
+class Status(StrEnum):
+    """What happened to a function's own source."""
+
+    FRESH = "fresh"
+    DRIFTED = "drifted"
+    RENAMED = "renamed"
+    MISSING = "missing"
+    UNJUDGED = "unjudged"
+
+    @property
+    def blamed(self) -> bool:
+        return self not in (Status.FRESH, Status.UNJUDGED)
+
+
+class Metric(StrEnum):
+    SAMPLES = "samples"
+    RECORDS = "records"
+
+
+class Rules(StrEnum):
+    """Whose idea of a match the counts follow."""
+
+    DEFAULT = "default"
+    LLVM = "llvm"
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    """Samples or records, by outcome."""
+
+    matched: int = 0
+    shifted: int = 0
+    wrong_callee: int = 0
+    renamed: int = 0
+    missing: int = 0
+    unjudged: int = 0
+
+    @property
+    def lost(self) -> int:
+        return self.shifted + self.wrong_callee + self.renamed + self.missing
+
+    @property
+    def judged(self) -> int:
+        return self.matched + self.lost
+
+    @property
+    def total(self) -> int:
+        return self.judged + self.unjudged
+
+    @property
+    def coverage(self) -> Fraction | None:
+        """The exact percentage of what was judged that matched; None when nothing was."""
+        judged = self.judged
+        return Fraction(100 * self.matched, judged) if judged else None
+
+
+@dataclass(frozen=True, slots=True)
+class Shift:
+    """From the profile's `offset` on, and up to the next shift, lines are now `lines` further down."""
+
+    offset: int
+    lines: int
+
+
+@dataclass(frozen=True, slots=True)
+class Applied:
+    """Two numbers of LLVM's coverage warning. In samples, `used` can exceed `total`."""
+
+    used: int
+    total: int
+
+
+@dataclass(frozen=True, slots=True)
+class LlvmCounts:
+    """What LLVM's profile loader counts for one definition in one module."""
+
+    target: str
+    symbol: str
+    file: str
+    line: int
+    records: Applied
+    samples: Applied
+
+    def applied(self, metric: Metric) -> Applied:
+        return self.samples if metric is Metric.SAMPLES else self.records
+
+
+@dataclass(frozen=True, slots=True)
+class ColdBlock:
+    """A hot block that the compiler will take for cold."""
+
+    line: int | None
+    weight: int
+    seen_weight: int
+
+
+@dataclass(frozen=True, slots=True)
+class Flip:
+    """A branch whose usual way the compiler will take for the rare one."""
+
+    line: int | None
+    usual_line: int | None
+    """Where it usually goes."""
+    weight: int
+    share: Fraction
+    """The percentage of its runs that go the usual way."""
+    seen_share: Fraction
+
+
+@dataclass(frozen=True, slots=True)
+class Harm:
+    """How the weights that the compiler will see differ from those with the function's drift undone."""
+
+    misplaced: Fraction
+    """The percentage of the function's weight that is on the wrong blocks."""
+    cold_blocks: tuple[ColdBlock, ...]
+    flips: tuple[Flip, ...]
+    """Both are sorted by weight, largest first."""
+
+
+# Not frozen: a large check makes 100,000 of them, and a frozen one takes four times as long to make.
+@dataclass(slots=True)
+class FunctionResult:
+    """One source function of the profile, pooled over all its copies."""
+
+    name: str
+    """The linkage name."""
+    file: str | None
+    directory: str | None
+    """Where the compiler ran: a relative `file` starts there."""
+    line: int | None
+    samples: Tally
+    """Its own records; what was inlined into it counts for the inlined function."""
+    records: Tally
+    status: Status
+    lost_samples: int
+    """The samples that are lost because of this function, those of inlined callees included."""
+    hot: bool
+    """One of its records reaches LLVM's 99% cutoff."""
+    explanation: str | None = None
+    """Why it loses samples, in a sentence."""
+    drift_line: int | None = None
+    """The line of this build at which the drift starts."""
+    shifts: tuple[Shift, ...] = ()
+    successor: str | None = None
+    """The linkage name that a renamed function now has."""
+    approximate: bool = False
+    """The debug information allows only an estimate."""
+    llvm: tuple[LlvmCounts, ...] = ()
+    """Under `Rules.LLVM`, one for each definition that LLVM counts."""
+    cause: str | None = None
+    """The code of the diagnostic that accounts for most of `lost_samples`."""
+    harm: Harm | None = None
+    """Only for the ten drifted or renamed functions that lose most, where their code can be weighed."""
+
+    @property
+    def display_name(self) -> str:
+        return display_name(self.name)
+
+    def tally(self, metric: Metric) -> Tally:
+        return self.samples if metric is Metric.SAMPLES else self.records
+
+
+@dataclass(frozen=True, slots=True)
+class Findings:
+    """What the analysis hands to the gate."""
+
+    samples: Tally
+    records: Tally
+    samples_without_debug_info: int
+    """The part of `samples.unjudged` that is due to the target, and not to line 0."""
+    functions: tuple[FunctionResult, ...]
+    """By lost samples, then by own samples that did not match, then by samples, then by name."""
+    diagnostics: tuple[Diagnostic, ...]
+    """By samples."""
+
+
+@dataclass(frozen=True, slots=True)
+class Inputs:
+    profile: str
+    profile_digest: str
+    targets: tuple[str, ...]
+    source_root: str
+    """Source paths below this directory are reported relative to it."""
