@@ -15,26 +15,117 @@ if TYPE_CHECKING:
     from samplecheck.api.reach import reach
     from samplecheck.errors import SamplecheckError
     from samplecheck.model.diagnostics import Diagnostic
-    from samplecheck.results.check import CheckResult, Verdict
-    from samplecheck.results.explain import Explanation
-    from samplecheck.results.findings import FunctionResult, Metric, Status, Tally
-    from samplecheck.results.inspect import ForeignFile, ProfileInspection, TargetInspection
-    from samplecheck.results.reach import ReachResult
+    from samplecheck.model.targets import Compiler, DebugLevel
+    from samplecheck.results.check import (
+        BaselineComparison,
+        CheckResult,
+        Reason,
+        Regression,
+        Scope,
+        Thresholds,
+        Verdict,
+    )
+    from samplecheck.results.explain import (
+        CallSite,
+        Explanation,
+        FunctionExplanation,
+        Inference,
+        Record,
+        WeightedBlock,
+        WeightedEdge,
+    )
+    from samplecheck.results.findings import (
+        Applied,
+        ColdBlock,
+        Flip,
+        FunctionResult,
+        Harm,
+        Inputs,
+        LlvmCounts,
+        Metric,
+        Outcome,
+        Rules,
+        Shift,
+        Status,
+        Tally,
+    )
+    from samplecheck.results.inspect import (
+        ForeignFile,
+        HotFunction,
+        InspectedDevice,
+        InspectedMapping,
+        InspectedUnit,
+        ProfileInspection,
+        TargetInspection,
+    )
+    from samplecheck.results.reach import (
+        Absence,
+        Detail,
+        Details,
+        FunctionReach,
+        KernelLaunches,
+        LeftOut,
+        ModuleReach,
+        Omission,
+        Reached,
+        ReachMetric,
+        ReachResult,
+        Run,
+        StrayAddress,
+    )
 
 __all__ = [
+    "Absence",
+    "Applied",
+    "BaselineComparison",
+    "CallSite",
     "CheckResult",
+    "ColdBlock",
+    "Compiler",
+    "DebugLevel",
+    "Detail",
+    "Details",
     "Diagnostic",
     "Explanation",
+    "Flip",
     "ForeignFile",
+    "FunctionExplanation",
+    "FunctionReach",
     "FunctionResult",
+    "Harm",
+    "HotFunction",
+    "Inference",
+    "Inputs",
+    "InspectedDevice",
+    "InspectedMapping",
+    "InspectedUnit",
+    "KernelLaunches",
+    "LeftOut",
+    "LlvmCounts",
     "Metric",
+    "ModuleReach",
+    "Omission",
+    "Outcome",
     "ProfileInspection",
+    "ReachMetric",
     "ReachResult",
+    "Reached",
+    "Reason",
+    "Record",
+    "Regression",
+    "Rules",
+    "Run",
     "SamplecheckError",
+    "Scope",
+    "Shift",
     "Status",
+    "StrayAddress",
     "Tally",
     "TargetInspection",
+    "Thresholds",
     "Verdict",
+    "WeightedBlock",
+    "WeightedEdge",
     "__version__",
     "check",
     "explain",
@@ -42,32 +133,27 @@ __all__ = [
     "reach",
 ]
 
-# Imported on first use, so that `--help` and `--version` do not load the readers.
-_HOMES = {
-    "CheckResult": "results.check",
-    "Diagnostic": "model.diagnostics",
-    "Explanation": "results.explain",
-    "ForeignFile": "results.inspect",
-    "FunctionResult": "results.findings",
-    "Metric": "results.findings",
-    "ProfileInspection": "results.inspect",
-    "ReachResult": "results.reach",
-    "SamplecheckError": "errors",
-    "Status": "results.findings",
-    "Tally": "results.findings",
-    "TargetInspection": "results.inspect",
-    "Verdict": "results.check",
-    "check": "api.check",
-    "explain": "api.explain",
-    "inspect": "api.inspect",
-    "reach": "api.reach",
-}
+# The types are looked for in these, and each function has a module of its name in `api`. All are
+# imported on first use, so that `--help` and `--version` do not load the readers.
+_HOMES = (
+    "errors",
+    "model.diagnostics",
+    "model.targets",
+    "results.findings",
+    "results.check",
+    "results.explain",
+    "results.inspect",
+    "results.reach",
+)
 
 
 def __getattr__(name: str) -> object:
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    modules = (
+        import_module(f"{__name__}.{home}") for home in ([f"api.{name}"] if name.islower() else _HOMES)
+    )
+    return next(getattr(module, name) for module in modules if hasattr(module, name))
 
 
 def __dir__() -> list[str]:

@@ -9,23 +9,14 @@ from dataclasses import replace
 from itertools import takewhile
 
 from samplecheck.analysis.findings.assess import assess
-from samplecheck.analysis.matching.matcher import Matching, match
-from samplecheck.api.inputs import (
-    StrPath,
-    as_patterns,
-    as_source_root,
-    as_targets,
-    read_inputs,
-    read_options,
-)
+from samplecheck.analysis.matching.matcher import Matching
+from samplecheck.api.inputs import StrPath, as_patterns, make_reader, read_options
 from samplecheck.errors import SamplecheckError
-from samplecheck.files.sources import Sources
 from samplecheck.gate.baseline import read_baseline
 from samplecheck.gate.decision import decide
 from samplecheck.gate.thresholds import Percentage, make_thresholds
-from samplecheck.profiles.remapping import read_remapping
 from samplecheck.results.check import CheckResult, Scope
-from samplecheck.results.findings import Findings, Inputs, Metric, Rules, Status
+from samplecheck.results.findings import Findings, Metric, Rules, Status
 
 _Counter = Callable[[Matching, frozenset[str]], Findings]
 """Adds up a matching, without the functions of these names."""
@@ -71,35 +62,31 @@ def check(
     )
     if thresholds.rules is Rules.LLVM and remap is not None:
         raise SamplecheckError("--rules llvm does not apply --remap", remedy="leave out one of the two")
-    target_paths = as_targets(targets)
+    reader = make_reader(
+        targets, read_options(debug_file, debug_dir, arch, progress), source_root, path_map, remap
+    )
     earlier = None if baseline is None else read_baseline(os.fspath(baseline), thresholds.rules)
-    remapping = None if remap is None else read_remapping(os.fspath(remap))
-    options = read_options(debug_file, debug_dir, arch, progress)
-    root = as_source_root(source_root)
-    sources = Sources(root, path_map or {}, search_root=source_root is not None)
-    samples, program = read_inputs(profile, target_paths, options, jobs, sources)
-    inputs = Inputs(samples.path, samples.digest, target_paths, root)
+    matching = reader.match(profile, jobs)
     count: _Counter = assess
     if thresholds.rules is Rules.LLVM:
         from samplecheck.analysis.llvm import rules as llvm_rules
 
-        llvm_rules.require_countable(samples, program)
+        llvm_rules.require_countable(matching.profile, matching.program)
         count = llvm_rules.assess
-    matching = match(samples, program, remapping)
-    findings, scope = _assess_scope(matching, count, as_patterns(include), as_patterns(exclude), root)
+    findings, scope = _assess_scope(matching, count, as_patterns(include), as_patterns(exclude), reader.root)
     losers = takewhile(lambda function: function.lost_samples, findings.functions)
     if any(function.status in (Status.DRIFTED, Status.RENAMED) for function in losers):
         from samplecheck.analysis.weights.harm import with_harm
 
         findings = with_harm(findings, matching)
-    result = decide(findings, thresholds, inputs, scope, earlier)
+    result = decide(findings, thresholds, reader.inputs(matching.profile), scope, earlier)
     if details <= 0 or not (chosen := result.explainable[:details]):
         return result
 
     from samplecheck.analysis.explain.explainer import explain_functions
     from samplecheck.analysis.weights.blocks import Method
 
-    explained = explain_functions(matching, chosen, Method(), sources.lines, with_hosts=True)
+    explained = explain_functions(matching, chosen, Method(), reader.sources.lines, with_hosts=True)
     return replace(result, details=explained)
 
 

@@ -1,25 +1,13 @@
 """The records, source lines and block weights of chosen functions."""
 
-import os
 from collections.abc import Callable, Iterable, Mapping
 
 from samplecheck.analysis.explain.explainer import explain_functions
 from samplecheck.analysis.explain.lookup import find_functions
 from samplecheck.analysis.findings.assess import assess
-from samplecheck.analysis.matching.matcher import match
 from samplecheck.analysis.weights.blocks import make_method
-from samplecheck.api.inputs import (
-    StrPath,
-    as_patterns,
-    as_source_root,
-    as_targets,
-    read_inputs,
-    read_options,
-)
-from samplecheck.files.sources import Sources
-from samplecheck.profiles.remapping import read_remapping
+from samplecheck.api.inputs import StrPath, as_patterns, make_reader, read_options
 from samplecheck.results.explain import MAX_PROPAGATE_ITERATIONS, Explanation, Inference
-from samplecheck.results.findings import Inputs
 
 
 def explain(
@@ -43,14 +31,14 @@ def explain(
     have raises `SamplecheckError`.
     """
     method = make_method(inference, max_propagate_iterations)
-    target_paths = as_targets(targets)
-    remapping = None if remap is None else read_remapping(os.fspath(remap))
-    options = read_options(debug_file, debug_dir, arch, progress)
-    root = as_source_root(source_root)
-    sources = Sources(root, path_map or {}, search_root=source_root is not None)
-    samples, program = read_inputs(profile, target_paths, options, 1, sources)
-    inputs = Inputs(samples.path, samples.digest, target_paths, root)
-    matching = match(samples, program, remapping)
-    chosen = find_functions(None if functions is None else as_patterns(functions), assess(matching), program)
-    explained = explain_functions(matching, chosen, method, sources.lines, with_hosts=functions is not None)
-    return Explanation(inputs, method.inference, explained, (*samples.warnings, *program.warnings))
+    reader = make_reader(
+        targets, read_options(debug_file, debug_dir, arch, progress), source_root, path_map, remap
+    )
+    matching = reader.match(profile)
+    wanted = None if functions is None else as_patterns(functions)
+    chosen = find_functions(wanted, assess(matching), matching.program)
+    explained = explain_functions(
+        matching, chosen, method, reader.sources.lines, with_hosts=wanted is not None
+    )
+    warnings = (*matching.warnings, *matching.program.warnings)
+    return Explanation(reader.inputs(matching.profile), method.inference, explained, warnings)

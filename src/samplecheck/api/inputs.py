@@ -2,60 +2,112 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
+from samplecheck.analysis.matching.matcher import Matching, match
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.collect import kind_of
 from samplecheck.files.kinds import FileKind, FileRole
 from samplecheck.files.sources import Sources
+from samplecheck.model.address_profile import AddressProfile
+from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.names.remapping import Remapping
 from samplecheck.model.profile import Profile
 from samplecheck.model.program import Program
 from samplecheck.profiles.profdata.read import require_front_end
-from samplecheck.profiles.reader import read_profile
+from samplecheck.profiles.reader import read_profile, read_run
+from samplecheck.profiles.remapping import read_remapping
 from samplecheck.programs.options import ReadOptions
 from samplecheck.programs.reader import read_program
+from samplecheck.results.findings import Inputs
 
 StrPath = str | os.PathLike[str]
 
 
-def read_inputs(
-    profile: StrPath, targets: tuple[str, ...], options: ReadOptions, jobs: int, sources: Sources
-) -> tuple[Profile, Program]:
-    if jobs < 0:
-        raise SamplecheckError(
-            f"there cannot be {jobs} jobs", remedy="give 1 or more, or 0 for one on each CPU"
-        )
-    samples = cache(lambda: read_profile(os.fspath(profile)))
-    # A bad profile is quicker to refuse than the targets are to read, and its kind says how to read them.
-    if (jobs == 1 or not _is_sample_profile(os.fspath(profile))) and samples().keys.are_counters:
-        return samples(), read_coverage_mappings([samples()], targets, options, sources)
-    program = read_program(targets, replace(options, jobs=jobs or _usable_cpus(), meanwhile=samples))
-    if samples().gcov_version:
-        _warn_if_gcc_refuses(samples(), program)
-    return samples(), program
+@dataclass(frozen=True, slots=True)
+class Reader:
+    """Reads the inputs of any command. What is quick to refuse is refused when it is made."""
+
+    targets: tuple[str, ...]
+    options: ReadOptions
+    root: str
+    sources: Sources
+    remapping: Remapping | None
+
+    def match(self, path: StrPath, jobs: int = 1) -> Matching:
+        """Read one profile that a compiler takes, and the targets."""
+        if jobs < 0:
+            raise SamplecheckError(
+                f"there cannot be {jobs} jobs", remedy="give 1 or more, or 0 for one on each CPU"
+            )
+        profile = cache(lambda: read_profile(os.fspath(path)))
+        # A bad profile is quicker to refuse than the targets are to read, and its kind says how to read them.
+        if jobs == 1 or not _is_sample_profile(os.fspath(path)):
+            program = self.program([profile()], jobs)
+        else:
+            options = replace(self.options, jobs=jobs or _usable_cpus(), meanwhile=profile)
+            program = read_program(self.targets, options)
+        return self.match_in(profile(), program)
+
+    def match_in(self, profile: Profile, program: Program) -> Matching:
+        matching = match(profile, program, self.remapping)
+        return replace(matching, warnings=(*matching.warnings, *_refusal_by_gcc(profile, program)))
+
+    def program(self, profiles: Sequence[Profile | AddressProfile], jobs: int = 1) -> Program:
+        """The targets, read as the kind of the profiles needs them."""
+        counted = [one for one in profiles if isinstance(one, Profile) and one.keys.are_counters]
+        if not counted:
+            return read_program(self.targets, replace(self.options, jobs=jobs or _usable_cpus()))
+        if len(counted) < len(profiles):
+            raise SamplecheckError(
+                "an instrumentation profile counts regions of source, so it does not add up with other kinds",
+                remedy="run `samplecheck reach` once for each kind",
+                path=counted[0].path,
+            )
+        from samplecheck.programs.coverage_mapping.reader import read_mappings
+
+        for profile in counted:
+            require_front_end(profile)
+        return read_mappings(self.targets, self.options, self.sources)
+
+    def runs(self, paths: StrPath | Iterable[StrPath]) -> list[Profile | AddressProfile]:
+        runs = [read_run(path) for path in as_paths(paths)]
+        if not runs:
+            raise SamplecheckError("there is no profile", remedy="name at least one")
+        return runs
+
+    def inputs(self, profile: Profile) -> Inputs:
+        return Inputs(profile.path, profile.digest, self.targets, self.root)
 
 
-def _warn_if_gcc_refuses(profile: Profile, program: Program) -> None:
+def make_reader(
+    targets: StrPath | Iterable[StrPath],
+    options: ReadOptions,
+    source_root: StrPath | None = None,
+    path_map: Mapping[str, str] | None = None,
+    remap: StrPath | None = None,
+) -> Reader:
+    paths = as_paths(targets)
+    if not paths:
+        raise SamplecheckError("there is no target to check", remedy="name the program or its libraries")
+    root = _source_root(source_root)
+    sources = Sources(root, path_map or {}, search_root=source_root is not None)
+    return Reader(paths, options, root, sources, None if remap is None else read_remapping(os.fspath(remap)))
+
+
+def _refusal_by_gcc(profile: Profile, program: Program) -> Iterator[Diagnostic]:
+    if not profile.gcov_version:
+        return
     from samplecheck.profiles.lint import refused_gcov_version
 
     # Libraries and start-up code can come from other compilers, so go by the one that built most units.
     units = (unit for target in program.targets for unit in target.units if unit.producer)
     for major, _ in Counter(unit.gcc_major for unit in units).most_common(1):
         if major and (refusal := refused_gcov_version(profile, major)):
-            profile.warnings.append(refusal)
-
-
-def read_coverage_mappings(
-    profiles: list[Profile], targets: tuple[str, ...], options: ReadOptions, sources: Sources
-) -> Program:
-    from samplecheck.programs.coverage_mapping.reader import read_mappings
-
-    for profile in profiles:
-        require_front_end(profile)
-    return read_mappings(targets, options, sources)
+            yield refusal
 
 
 def _is_sample_profile(path: str) -> bool:
@@ -86,14 +138,7 @@ def as_patterns(given: str | Iterable[str]) -> list[str]:
     return [given] if isinstance(given, str) else list(given)
 
 
-def as_targets(targets: StrPath | Iterable[StrPath]) -> tuple[str, ...]:
-    paths = as_paths(targets)
-    if not paths:
-        raise SamplecheckError("there is no target to check", remedy="name the program or its libraries")
-    return paths
-
-
-def as_source_root(given: StrPath | None) -> str:
+def _source_root(given: StrPath | None) -> str:
     if given is not None:
         return os.path.normpath(Path(given).absolute())
     here = Path.cwd()

@@ -3,19 +3,13 @@
 import os
 from collections.abc import Callable, Iterable
 
-from samplecheck.api.inputs import (
-    StrPath,
-    as_source_root,
-    read_options,
-)
+from samplecheck.api.inputs import StrPath, make_reader, read_options
 from samplecheck.files.collect import kind_of
 from samplecheck.files.kinds import MAPPING_TARGETS, FileKind, FileRole
-from samplecheck.files.sources import Sources
 from samplecheck.model.address_profile import AddressProfile
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.profiles.inspection import inspect_profile
 from samplecheck.profiles.lint import installed_gcc_major
-from samplecheck.profiles.reader import read_run
 from samplecheck.programs.inspection import inspect_target
 from samplecheck.programs.reader import read_program
 from samplecheck.results.inspect import ForeignFile, Inspection
@@ -38,11 +32,12 @@ def inspect(
     path = os.fspath(file)
     kind = kind_of(path)
     options = read_options(debug_file, debug_dir, arch, progress)
+    reader = make_reader(path, options)
     has_code = os.path.isdir(path) or (kind and kind.role is FileRole.TARGET)  # noqa: PTH112 (it never raises)
     if has_code or kind in MAPPING_TARGETS:
         from samplecheck.programs.coverage_mapping.reader import read_mappings
 
-        mapped = read_mappings([path], options, Sources(as_source_root(None), {}), for_inspection=True)
+        mapped = read_mappings([path], options, reader.sources, for_inspection=True)
         if has_code:
             program = read_program([path], options, needs_debug_info=False, every_device=True)
             return inspect_target(path, kind, program, mapped)
@@ -51,7 +46,7 @@ def inspect(
     if kind and kind.role is FileRole.OTHER and kind not in (FileKind.TEXT, FileKind.EMPTY, FileKind.UNKNOWN):
         advice = Diagnostic("unusable-file", "samplecheck cannot use the file as it is", kind.value.remedy)
         return ForeignFile(path, kind.name.lower().replace("_", "-"), kind.description, (advice,))
-    profile = read_run(path)
+    [profile] = reader.runs(path)
     if isinstance(profile, AddressProfile):
         advice = Diagnostic("unusable-file", "no compiler reads the file", "pass it to `samplecheck reach`")
         return ForeignFile(path, "rocprof-sys", FileKind.ROCPROF_SYS.description, (advice,))

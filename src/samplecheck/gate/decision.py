@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
 from samplecheck.gate.baseline import Baseline, compare, differences, regressions
-from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
 from samplecheck.model.targets import Compiler
 from samplecheck.results.check import BaselineComparison, CheckResult, Reason, Scope, Thresholds, Verdict
 from samplecheck.results.findings import Findings, FunctionResult, Inputs, Metric, Status, Tally
@@ -12,7 +12,6 @@ from samplecheck.results.percent import decimal_text, percent_text, share_text
 from samplecheck.results.text import counted
 
 MAX_PERCENT_WITHOUT_DEBUG_INFO = 20
-_FUNCTIONS_NAMED = 10
 _REFRESH = "collect a new profile from this version of the program"
 
 Failure = tuple[Diagnostic, Sequence[FunctionResult]]
@@ -165,5 +164,5 @@ def _drop_failures(
 def _failure(code: str, message: str, functions: list[FunctionResult], remedy: str = _REFRESH) -> Failure:
     # A function that matches badly only because its caller changed is not to blame.
     blamed = [function for function in functions if function.lost_samples] or functions
-    names = tuple(function.name for function in blamed[:_FUNCTIONS_NAMED])
+    names = tuple(function.name for function in blamed[:FUNCTIONS_NAMED])
     return Diagnostic(code, message, remedy, functions=names), functions

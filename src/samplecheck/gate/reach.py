@@ -6,13 +6,11 @@ from decimal import Decimal
 
 from samplecheck.errors import SamplecheckError
 from samplecheck.gate.thresholds import Percentage, parse_percentage
-from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
 from samplecheck.model.targets import Compiler
 from samplecheck.results.check import Reason, Verdict
 from samplecheck.results.percent import percent_text, places_for
 from samplecheck.results.reach import Omission, ReachMetric, ReachResult, Survey
-
-_FUNCTIONS_NAMED = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +84,6 @@ def _failures(survey: Survey, goal: Goal) -> list[Diagnostic]:
             f"{percent_text(percent, places_for(goal.minimum))} of {goal.metric} are covered, "
             f"below the minimum of {goal.minimum:f}%",
             "profile a workload that runs the uncovered code, and add it with --profile",
-            functions=tuple(function.name for function in survey.uncovered_functions[:_FUNCTIONS_NAMED]),
+            functions=tuple(function.name for function in survey.uncovered_functions[:FUNCTIONS_NAMED]),
         )
     ]

@@ -7,7 +7,7 @@ from fnmatch import translate
 from functools import cache
 from posixpath import basename
 
-from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
 from samplecheck.model.names.demangling import display_name, without_types
 from samplecheck.model.names.mangling import without_file
 from samplecheck.model.targets import SourceFile, source_path
@@ -145,7 +145,7 @@ def _warnings(
                 f"--include chooses by path, and kept {counted(len(homeless), 'function')} whose source file "
                 "this build does not tell",
                 "leave out those that are not yours with --exclude NAME",
-                functions=tuple(function.name for function in homeless[:10]),
+                functions=tuple(function.name for function in homeless[:FUNCTIONS_NAMED]),
             )
         )
     return found

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple
 
+from samplecheck.model.code_map import CodeMap
 from samplecheck.model.location import line_offset, pack
 from samplecheck.model.targets import SourceFile
 
@@ -118,14 +119,48 @@ class Weights:
     edges: dict[Edge, int]
 
 
-class Body(Protocol):
-    """An out-of-line function with all that was inlined into it.
+class Body:
+    """An out-of-line function with all that was inlined into it. Each kind of target gives what it can."""
 
-    One that has addresses also has `code_map(program)`, which needs no disassembler.
-    """
+    __slots__ = ()
 
     def calls(self) -> list[Call]:
         """Every call instruction; empty where the code cannot be decoded."""
+        return []
 
     def cfg(self) -> Cfg | None:
         """None where the code cannot be decoded."""
+        return None
+
+    def spans(self) -> list[Span]:
+        """In the order of their addresses; empty for IR."""
+        return []
+
+    def code_map(self) -> CodeMap | None:
+        """The same without a disassembler or an object for each run. None without real addresses."""
+        return None
+
+
+class RestartedBody(Body):
+    """Its frames have other start lines for some functions, which are known by name and old start."""
+
+    def __init__(self, body: Body, starts: dict[tuple[str, int], int]) -> None:
+        self._body = body
+        self._starts = starts
+
+    def calls(self) -> list[Call]:
+        return [Call(self._restart(stack), callee) for stack, callee in self._body.calls()]
+
+    def cfg(self) -> Cfg | None:
+        cfg = self._body.cfg()
+        return cfg and replace(cfg, blocks=tuple(map(self._block, cfg.blocks)))
+
+    def _block(self, block: Block) -> Block:
+        moved = (one._replace(stack=self._restart(one.stack)) for one in block.instructions)
+        return replace(block, instructions=tuple(moved))
+
+    def _restart(self, stack: Stack) -> Stack:
+        starts = self._starts
+        return tuple(
+            f._replace(start_line=starts.get((f.function, f.start_line), f.start_line)) for f in stack
+        )

@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass
 
+# How many functions one diagnostic names.
+FUNCTIONS_NAMED = 10
+PROFILE_AGAIN = "collect a new profile from a build of this source"
+
 
 @dataclass(frozen=True, slots=True)
 class Diagnostic:

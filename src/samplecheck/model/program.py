@@ -1,11 +1,12 @@
 """The one program model. Every kind of target is read into these flat arrays."""
 
+from copy import copy
 from typing import Final
 
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
-from samplecheck.model.code import Body
+from samplecheck.model.code import Body, RestartedBody
 from samplecheck.model.coverage_mapping import Instrumentation
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.ir import IrModule
@@ -67,8 +68,6 @@ class Program:
         self.undescribed: list[tuple[str, int]] = []
         # Set when some code may hold functions whose very names are not known.
         self.blind_spot: Gap | None = None
-        # Corrections of estimated start lines, by name and estimate. Bodies apply them to their frames.
-        self.moved_starts: dict[tuple[int, int], int] = {}
         # Names of one piece of code (aliases, folded functions) map to the same list. It starts
         # with the name that the debug information uses.
         self.aliases: dict[str, list[str]] = {}
@@ -119,6 +118,9 @@ class Program:
     def find_function(self, name: i64, line: i64) -> i64:
         return self._functions.find(name, line)
 
+    def name_of(self, function: i64) -> str:
+        return self.names.texts[self._functions.first[function]]
+
     def add_site(self, function: i64, location: i64) -> i64:
         """Note that `function` has code at `location`."""
         return self._sites.add(function, location)
@@ -158,37 +160,39 @@ class Program:
         if self.function_host[function] == ABSENT:
             self.function_host[function] = body
 
-    def move_starts(self, lines_up: dict[int, int]) -> None:
-        """Correct the estimated start lines of some functions. Their code keeps its lines.
+    def with_starts(self, starts: dict[int, int]) -> "Program":
+        """A view in which some functions start on other lines. Their code keeps its lines."""
+        lines, locations = self.function_line[:], self.site_location[:]
+        for function, start in starts.items():
+            lines[function] = start
+        for site in range(len(locations)):
+            owner = self.site_function[site]
+            if lines[owner] != self.function_line[owner]:
+                line = self.function_line[owner] + offset_of(locations[site])
+                locations[site] = pack(line_offset(line, lines[owner]), discriminator_of(locations[site]))
+        view = copy(self)
+        view._functions = self._functions.with_seconds(lines)
+        view._sites = self._sites.with_seconds(locations)
+        moved = {(self.name_of(f), int(self.function_line[f])): start for f, start in starts.items()}
+        view.bodies = [RestartedBody(body, moved) for body in self.bodies]
+        return view
 
-        Of several profiles, the first that has a function settles its start.
-        """
-        functions = self._functions
-        settled = {(key[0], start) for key, start in self.moved_starts.items()}
-        lines_up = {
-            row: up
-            for row, up in lines_up.items()
-            if (functions.first[row], functions.second[row]) not in settled
-        }
-        for function, distance in lines_up.items():
-            estimate = functions.second[function]
-            functions.second[function] = estimate - distance
-            self._plain_sites[function] = 0
-            self.moved_starts[functions.first[function], estimate] = estimate - distance
-        sites = self._sites
-        for site in range(sites.size):
-            distance = lines_up.get(sites.first[site], 0)
-            if distance:
-                location = sites.second[site]
-                sites.second[site] = pack(
-                    line_offset(offset_of(location), -distance), discriminator_of(location)
-                )
-        functions.reindex()
-        sites.reindex()
+    def without_sites(self) -> "Program":
+        """A view with the same functions, for sites under other keys than lines. It may grow."""
+        view = copy(self)
+        view.names = NameTable()
+        for text in self.names.texts:
+            view.names.add(text)
+        view._functions = self._functions.with_seconds(self.function_line[:])
+        view.function_file, view.function_host = self.function_file[:], self.function_host[:]
+        view.function_traits = vec[i64]([traits & CALLS_UNLISTED for traits in self.function_traits])
+        view._sites, view._plain_sites = PairTable(), vec[i64]([0] * len(self.function_file))
+        view._calls, view.call_is_inlined, view.call_is_ever_inlined = PairTable(), vec[bool](), vec[bool]()
+        return view
 
     def add_symbols(self, symbols: list[str], functions: list[int]) -> None:
         """`symbols` are all the names of one piece of code, and `functions` describe it."""
-        described = [self.names.texts[self.function_name[function]] for function in functions]
+        described = [self.name_of(function) for function in functions]
         self.add_aliases(described + symbols)
         table = self.own_symbols if len(set(symbols)) == 1 else self.shared_symbols
         for symbol in symbols:

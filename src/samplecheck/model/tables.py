@@ -79,9 +79,12 @@ class PairTable:
         self.size += 1
         return row
 
-    def reindex(self) -> None:
-        """Call it after changing pairs in place."""
-        self._build_index()
+    def with_seconds(self, second: vec[i64]) -> "PairTable":
+        """A copy with another second column. Pairs that become equal keep their rows."""
+        other = PairTable()
+        other.first, other.second, other.size = self.first[:], second, self.size
+        other._build_index()
+        return other
 
     def _is_above_last(self, first: i64, second: i64) -> bool:
         last = self.size - 1

@@ -22,6 +22,7 @@ class Compiler(StrEnum):
     GCC = "gcc"
     RUSTC = "rustc"
     NVCC = "nvcc"
+    GO = "go"
     ASSEMBLER = "assembler"
     UNKNOWN = "unknown"
 
@@ -33,6 +34,8 @@ class Compiler(StrEnum):
             return cls.CLANG
         if producer.startswith(("lgenfe:", "Cuda compilation tools")):
             return cls.NVCC
+        if producer.startswith("Go cmd/compile"):
+            return cls.GO
         if producer.startswith("GNU AS"):
             return cls.ASSEMBLER
         return cls.GCC if producer.startswith(("GNU ", "GCC: ")) else cls.UNKNOWN

@@ -6,8 +6,6 @@ import pytest
 from support.fixtures import ROOT
 from support.sketches import codes, judge, sketch_program
 
-from samplecheck.analysis.findings import codes as catalogue
-
 
 def test_causes_are_grouped_and_ordered_by_samples():
     profile = "kept:51:1\n 1: 50\n 9: 1\ngone:20:1\n 1: 20\nalso_gone:30:1\n 1: 30\n"
@@ -67,7 +65,9 @@ def test_offsets_that_are_merely_wrong_are_not_called_absolute():
 
 
 def test_every_cause_is_documented():
-    documented = set(re.findall(r"^\| `([a-z-]+)`", (ROOT / "docs/diagnostics.md").read_text(), re.MULTILINE))
-    causes = {value.code for value in vars(catalogue).values() if isinstance(value, catalogue.Cause)}
-    assert causes
-    assert causes <= documented
+    documented = set(
+        re.findall(r"^\| `([a-z0-9-]+)`", (ROOT / "docs/diagnostics.md").read_text(), re.MULTILINE)
+    )
+    source = "".join(file.read_text() for file in (ROOT / "src/samplecheck/analysis").rglob("*.py"))
+    causes = set(re.findall(r'\b(?:Cause|Rename|Gap|Diagnostic)\(\s*"([a-z0-9-]+)"', source))
+    assert {"source-drift", "rust-hash-changed", "folded-functions"} <= causes <= documented

@@ -1,6 +1,7 @@
 """Typed profiles are for `calc`, whose optimised builds inline `peek` and whose -O0 builds call it."""
 
 import json
+import re
 from functools import cache
 
 import pytest
@@ -299,3 +300,23 @@ def test_a_second_run_does_not_move_estimated_starts(reach):
     once = reach(first, target)
     twice = reach([first, "parse_number:9:0\n 7: 3\n 8: 3\n 11: 3\n"], target)
     assert twice.addresses == once.addresses
+
+
+def test_the_order_of_profiles_does_not_matter_where_start_lines_are_estimated(reach):
+    fresh = CALC.profile.read_text()
+    shifted = re.sub(r"(?m)^( +)(\d{1,3})\b", lambda found: f"{found[1]}{int(found[2]) + 3}", fresh)
+    target = CALC.folder / "levels/directives-original"
+    alone = [reach(text, target).runs[0].matched for text in (fresh, shifted)]
+    forward, backward = reach([fresh, shifted], target), reach([shifted, fresh], target)
+    assert [run.matched for run in forward.runs] == [run.matched for run in backward.runs[::-1]] == alone
+    assert alone[0] and (forward.functions, forward.modules) == (backward.functions, backward.modules)
+
+
+def test_every_command_warns_of_a_gcov_version_that_the_compiler_refuses():
+    inputs = NAMES.folder / "profile.gcov", NAMES.build("gcc")
+    for found in (
+        samplecheck.check(*inputs).diagnostics,
+        samplecheck.explain(*inputs).warnings,
+        samplecheck.reach(*inputs).diagnostics,
+    ):
+        assert "gcov-version" in [diagnostic.code for diagnostic in found]

@@ -10,7 +10,7 @@ from samplecheck.analysis.weights.blocks import Method, weigh
 from samplecheck.analysis.weights.bodies import Code, hottest_inlined_copy, own_code
 from samplecheck.analysis.weights.copies import Reading
 from samplecheck.analysis.weights.counts import Counts
-from samplecheck.analysis.weights.index import Index, new_offset
+from samplecheck.analysis.weights.index import Index
 from samplecheck.model.coverage_mapping import lines_of_counters
 from samplecheck.model.location import discriminator_of, line_at, offset_of
 from samplecheck.model.profile import unsigned
@@ -185,7 +185,7 @@ class _Explainer:
             variant = profile.instance_site[instance]
             for counter, record in enumerate(self.index.records.rows(instance)):
                 count, outcome = unsigned(profile.record_count[record]), matching.outcome(record)
-                line = None if variant in function.moves else lines.get(counter)
+                line = None if function.has_changed_at(variant) else lines.get(counter)
                 records.append(Record(counter, variant, count, outcome, line, None, None, (), ()))
         return tuple(records)
 
@@ -211,7 +211,7 @@ class _Explainer:
         )
 
     def _moved_to(self, function: ProfiledFunction, offset: int) -> int | None:
-        now = new_offset(function, offset)
+        now = self._matching.new_offset(function, offset)
         return None if now == offset else self._line(function, now)
 
     def _line(self, function: ProfiledFunction, offset: int | None) -> int | None:

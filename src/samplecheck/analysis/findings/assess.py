@@ -1,7 +1,7 @@
 """Turns a matching into the findings that the gate and the reports work from."""
 
 from samplecheck.analysis.findings.causes import Causes
-from samplecheck.analysis.findings.sentences import drift_line, explain_loss, shifts
+from samplecheck.analysis.findings.sentences import drift_line, explain_loss
 from samplecheck.analysis.findings.totals import Totals
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.matcher import Matching
@@ -54,9 +54,9 @@ def _function_result(
         lost_samples=lost,
         hot=totals.is_hot[function.row],
         explanation=explain_loss(function, matching, cause, lost, judged, outside) if cause else None,
-        drift_line=drift_line(function) if drifted and line else None,
-        shifts=shifts(function) if drifted else (),
-        successor=matching.program_name(function) if function.rename else None,
+        drift_line=drift_line(function, matching) if drifted and line else None,
+        shifts=matching.shifts(function) if drifted else (),
+        successor=matching.successor(function),
         approximate=bool(function.traits & ESTIMATED_START),
         cause=cause,
     )

@@ -6,34 +6,21 @@ from samplecheck.analysis.findings import codes
 from samplecheck.analysis.findings.codes import Cause
 from samplecheck.analysis.findings.totals import Totals
 from samplecheck.analysis.matching import outcomes
-from samplecheck.analysis.matching.functions import ProfiledFunction, Rename
+from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.model import devices
-from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
 from samplecheck.model.program import ESTIMATED_START
 from samplecheck.model.targets import Compiler
 from samplecheck.results.findings import Tally
 from samplecheck.results.text import counted
 
-FUNCTIONS_NAMED = 10
 # With this share of the judged samples in functions that are not there, it is another program.
 WRONG_PROGRAM_SHARE = 0.8
 # Absolute lines are a habit of the whole profile, so they must explain most of its loss.
 ABSOLUTE_LINES_SHARE = 0.8
 # With less than this share matched by the host's code, the profile may be a device's.
 HOST_PROFILE_SHARE = 0.5
-
-_CAUSE_OF_RENAME = {
-    Rename.CLONE_SUFFIX: codes.CLONE_SUFFIX,
-    Rename.UNIQUE_SUFFIX: codes.UNIQUE_SUFFIX,
-    Rename.RUST_HASH: codes.RUST_HASH,
-    Rename.OFFLOAD_ID: codes.OFFLOAD_ID,
-    Rename.MODULE_ID: codes.MODULE_ID,
-    Rename.SPELLING: codes.SOURCE_NAMES,
-    Rename.SIGNATURE: codes.RENAMED,
-    Rename.FILE: codes.FILE_RENAMED,
-    Rename.NAME: codes.RENAMED,
-}
 
 
 class Causes:
@@ -76,13 +63,14 @@ class Causes:
         ]
         diagnostics.sort(key=lambda diagnostic: (-diagnostic.samples, diagnostic.code))
         matching = self._matching
-        return (*diagnostics, *self._caveats(), *matching.profile.warnings, *matching.program.warnings)
+        return (*diagnostics, *self._caveats(), *matching.warnings, *matching.program.warnings)
 
     def _costs_of(self, function: ProfiledFunction) -> Counter[Cause]:
         blamed = self._totals.blamed(function)
         costs: Counter[Cause] = Counter()
         if function.rename:
-            costs[_CAUSE_OF_RENAME[function.rename]] = blamed[outcomes.RENAMED]
+            rename = function.rename
+            costs[Cause(rename.code, rename.message, rename.remedy)] = blamed[outcomes.RENAMED]
         elif function.is_missing:
             costs[self._cause_of_absence(function)] = blamed[outcomes.GONE]
         elif self._totals.drift_has_samples[function.row]:

@@ -3,21 +3,11 @@
 from collections import Counter
 
 from samplecheck.analysis.findings import codes
-from samplecheck.analysis.matching.functions import REWRITTEN, ProfiledFunction, Rename
+from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.model.names.demangling import display_name
-from samplecheck.model.tables import ABSENT
-from samplecheck.results.findings import Shift
 from samplecheck.results.percent import share_text
 from samplecheck.results.text import counted
-
-_WHAT_CHANGED = {
-    Rename.CLONE_SUFFIX: "the profile's name has a suffix that LLVM will not cut off",
-    Rename.UNIQUE_SUFFIX: "only the `.__uniq` suffix of its name changed",
-    Rename.RUST_HASH: "only the hash in its name changed",
-    Rename.OFFLOAD_ID: "only the file id or the line in its OpenMP kernel name changed",
-    Rename.MODULE_ID: "only nvcc's hash in its name changed",
-}
 
 
 def explain_loss(
@@ -36,31 +26,20 @@ def explain_loss(
     return f"{sentence}; {share_text(lost, judged)} of all samples lost" if lost else sentence
 
 
-def shifts(function: ProfiledFunction) -> tuple[Shift, ...]:
-    """The places where the shift changes. A line that stays put between moved ones ends a shift."""
-    found: list[Shift] = []
-    for offset in function.aligned_offsets:
-        lines = function.moves.get(offset, 0)
-        if lines != REWRITTEN and lines != (found[-1].lines if found else 0):
-            found.append(Shift(offset, lines))
-    return tuple(found)
-
-
-def drift_line(function: ProfiledFunction) -> int:
-    if function.last_probe != ABSENT or function.checksum_changed:
-        return function.start_lines[0]  # neither a probe nor a counter is a line
-    offset = min([*function.moves, *function.wrong_callees])
-    lines = function.moves.get(offset, 0)
+def drift_line(function: ProfiledFunction, matching: Matching) -> int:
+    start = function.start_lines[0]
+    if not matching.profile.keys.are_lines:
+        return start
+    offset = function.changed_offsets()[0]
+    now = offset if offset in function.wrong_callees else matching.new_offset(function, offset)
     # Where most lines have no place any more, the first of them may lie far outside the function.
-    return function.start_lines[0] + (0 if lines == REWRITTEN else offset + min(lines, 0))
+    return start if now is None else start + min(offset, now)
 
 
 def _what_happened(function: ProfiledFunction, matching: Matching, cause: str) -> str:
-    if function.rename is Rename.SPELLING:
-        return f"the compiler looks for its linkage name, {matching.program_name(function)}"
     if function.rename:
-        successor = display_name(matching.program_name(function) or "")
-        return _WHAT_CHANGED.get(function.rename, f"it is probably {successor} now")
+        symbol = matching.successor(function) or ""
+        return function.rename.sentence.format(successor=display_name(symbol), symbol=symbol)
     if cause == codes.MISSING_LIBRARY.code:
         return "the targets import it from a library"
     if function.is_missing:
@@ -98,19 +77,28 @@ def _describe_absence(function: ProfiledFunction, matching: Matching) -> str:
 
 def _describe_drift(function: ProfiledFunction, matching: Matching) -> str:
     file = matching.program.function_file[function.definitions[0]].path
-    place = f"{file}:{drift_line(function)}" if file else f"line {drift_line(function)}"
-    first = min([*function.moves, *function.wrong_callees])
-    if function.last_probe != ABSENT:
-        place = f"probe {first}"
+    first = function.changed_offsets()[0]
+    line, now, shifts = (
+        drift_line(function, matching),
+        matching.new_offset(function, first),
+        matching.shifts(function),
+    )
+    place = (
+        f"probe {first}"
+        if not matching.profile.keys.are_lines
+        else f"{file}:{line}"
+        if file
+        else f"line {line}"
+    )
     if first in function.wrong_callees:
         wrong = function.wrong_callees[first]
         sentence = f"{place} now calls {display_name(wrong.found[0])}, not {display_name(wrong.expected[0])}"
-        further = len(function.wrong_callees) - 1 + len(shifts(function))
-    elif function.moves[first] == REWRITTEN:
+        further = len(function.wrong_callees) - 1 + len(shifts)
+    elif now is None:
         sentence = f"from {place} on, the code was rewritten"
         further = 0
     else:
-        lines = function.moves[first]
+        lines = now - first
         sentence = f"from {place} on, lines moved {'down' if lines > 0 else 'up'} by {abs(lines)}"
-        further = len(function.wrong_callees) + len(shifts(function)) - 1
+        further = len(function.wrong_callees) + len(shifts) - 1
     return f"{sentence}, with {counted(further, 'more change')} below" if further else sentence

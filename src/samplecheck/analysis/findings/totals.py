@@ -90,7 +90,7 @@ class Totals:
                     self._note_samples(functions.of_name(names[parent]), profile.instance_site[instance])
 
     def _note_samples(self, function: ProfiledFunction, location: i64) -> None:
-        if offset_of(location) in function.moves or offset_of(location) in function.wrong_callees:
+        if function.has_changed_at(offset_of(location)):
             self.drift_has_samples[function.row] = True
 
     def samples(self, function: ProfiledFunction) -> Tally:

@@ -12,12 +12,12 @@ from samplecheck.model.location import (
     probe_base,
 )
 from samplecheck.model.names.mangling import name_hash
+from samplecheck.model.names.suffixes import llvm_lookup_name, unique_suffix
 from samplecheck.model.profile import Keys, Profile, unsigned
 from samplecheck.model.summary import COLD_CUTOFF, HOT_CUTOFF, cold_threshold, hot_threshold
 from samplecheck.model.tables import ABSENT, Groups
 from samplecheck.model.transform import with_base_keys
 
-_UNIQUE_SUFFIX = ".__uniq."
 # A call that the profile has as inlined weighs 0 and uses no record.
 _INLINED_CALL = -2
 
@@ -30,8 +30,7 @@ class Loader:
         self._children = Groups(profile.instance_parent, len(profile.instance_name))
         self._call_sites = set(zip(profile.instance_parent, profile.instance_site, strict=True))
         # Only extbinary says whether its names have the suffix; LLVM assumes that other formats' do.
-        keeps_unique = profile.format != "extbinary" or any(_UNIQUE_SUFFIX in n for n in profile.names.texts)
-        self._suffixes = (".llvm.", ".part.") if keeps_unique else (".llvm.", ".part.", _UNIQUE_SUFFIX)
+        self._keeps_unique = profile.format != "extbinary" or any(map(unique_suffix, profile.names.texts))
 
     def instance_of(self, function: IrFunction) -> int:
         """The top-level instance that LLVM applies to the function, or `ABSENT`."""
@@ -96,11 +95,5 @@ class Loader:
         return pack(line_offset(frame.line, frame.start_line), discriminator)
 
     def _name(self, symbol: str, policy: str) -> int:
-        if policy == "selected":
-            for suffix in self._suffixes:
-                stem, found, rest = symbol.rpartition(suffix)
-                if found and "." not in rest:
-                    symbol = stem
-        elif policy != "none":
-            symbol = symbol.partition(".")[0]
+        symbol = llvm_lookup_name(symbol, policy, self._keeps_unique)
         return self.profile.names.find(str(name_hash(symbol)) if self.profile.hashed_names else symbol)

@@ -9,11 +9,10 @@ from dataclasses import replace
 
 from samplecheck.analysis.findings import assess as findings
 from samplecheck.analysis.findings import codes
-from samplecheck.analysis.findings.causes import FUNCTIONS_NAMED
 from samplecheck.analysis.llvm.loader import Loader
 from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.errors import SamplecheckError
-from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
 from samplecheck.model.profile import Keys, Profile, unsigned
 from samplecheck.model.program import Program
 from samplecheck.model.tables import ABSENT
@@ -62,7 +61,7 @@ def assess(matching: Matching, left_out: frozenset[str] = frozenset()) -> Findin
         records=_sum(result.records for result in functions),
         samples_without_debug_info=sum(f.samples.unjudged for f in functions if f.name in gaps),
         functions=tuple(functions),
-        diagnostics=(*_causes(functions), *matching.profile.warnings, *matching.program.warnings),
+        diagnostics=(*_causes(functions), *matching.warnings, *matching.program.warnings),
     )
 
 

@@ -4,12 +4,13 @@ import re
 from collections.abc import Hashable, Iterator
 from functools import cached_property
 
-from samplecheck.analysis.matching.functions import ProfiledFunction, ProfiledFunctions, Rename, bind_names
+from samplecheck.analysis.matching.functions import ProfiledFunction, ProfiledFunctions, bind_names
+from samplecheck.analysis.matching.renames.kinds import Rename
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.names.demangling import are_instances_of_one_template, base_name
 from samplecheck.model.names.mangling import STRUCTOR_VARIANT, is_mangled, name_hash
 from samplecheck.model.names.remapping import Remapping
-from samplecheck.model.names.suffixes import source_name, without_unique_suffix
+from samplecheck.model.names.suffixes import is_outlined, source_name, without_unique_suffix
 from samplecheck.model.profile import Keys, Profile
 from samplecheck.model.program import GCC_DISCRIMINATORS, Program
 from samplecheck.model.tables import ABSENT, Groups
@@ -39,13 +40,11 @@ class Binder:
         self._definitions = Groups(program.function_name, len(program.names))
         # Folded functions that have only the lines of the function that they were folded into.
         self._borrowers: set[ProfiledFunction] = set()
+        self.warnings: list[Diagnostic] = []
         if remapping and profile.hashed_names:
-            profile.warnings.append(
-                Diagnostic(
-                    "remapping-ignored",
-                    f"{remapping.path} has no effect, here or in Clang: the profile's names are MD5 hashes",
-                    "write the profile without `--use-md5`",
-                )
+            message = f"{remapping.path} has no effect, here or in Clang: the profile's names are MD5 hashes"
+            self.warnings.append(
+                Diagnostic("remapping-ignored", message, "write the profile without `--use-md5`")
             )
 
     def bind(self) -> ProfiledFunctions:
@@ -97,9 +96,6 @@ class Binder:
         functions = self.definitions(name) or program.own_symbols.get(name, [])
         return any(program.function_traits[function] & GCC_DISCRIMINATORS for function in functions)
 
-    def _name(self, function: int) -> str:
-        return self.program.names.texts[self.program.function_name[function]]
-
     def _every_name(self) -> Iterator[str]:
         program = self.program
         tables = (program.gaps, program.own_symbols, program.shared_symbols, sorted(program.imports))
@@ -118,7 +114,7 @@ class Binder:
         index: dict[str, list[str]] = {}
         for row in self.program.function_name:
             name = self.program.names.texts[row]
-            if "." in name and not _is_outlined(name):
+            if "." in name and not is_outlined(name):
                 if name != without_unique_suffix(name) and not drops_unique:
                     short = source_name(name)
                 else:
@@ -150,7 +146,7 @@ class Binder:
         index: dict[str, list[int]] = {}
         for function, traits in enumerate(program.function_traits):
             if traits & GCC_DISCRIMINATORS and function not in outlined:
-                name = self._name(function)
+                name = self.program.name_of(function)
                 if not is_mangled(name):
                     index.setdefault(base_name(name), []).append(function)
         return index
@@ -162,9 +158,11 @@ class Binder:
         for name in names:
             function.gap = function.gap or program.gaps.get(name)
             own += self.definitions(name)
-            own += (f for f in program.own_symbols.get(name, ()) if not _is_outlined(self._name(f)))
+            own += (f for f in program.own_symbols.get(name, ()) if not is_outlined(self.program.name_of(f)))
             for definition in program.shared_symbols.get(name, ()):
-                (own if _is_same_source(name, self._name(definition)) else folded_into).append(definition)
+                (own if _is_same_source(name, self.program.name_of(definition)) else folded_into).append(
+                    definition
+                )
         if folded_into:
             function.gap = FOLDED
             if not own:
@@ -175,11 +173,6 @@ class Binder:
             if len(own) > MAX_NAMESAKES:
                 own, function.gap = [], AMBIGUOUS
         function.define(self.program, list(dict.fromkeys(own)))
-
-
-def _is_outlined(name: str) -> bool:
-    """LLVM describes code that it takes out of a function as a function with other line offsets."""
-    return any(suffix in name for suffix in (".cold.", ".omp_outlined", ".resolver"))
 
 
 def _is_same_source(symbol: str, described: str) -> bool:

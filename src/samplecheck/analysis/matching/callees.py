@@ -4,11 +4,9 @@ import re
 
 from samplecheck.analysis.matching.functions import ProfiledFunction, ProfiledFunctions
 from samplecheck.model.names.mangling import STRUCTOR_VARIANT
-from samplecheck.model.names.suffixes import source_name
+from samplecheck.model.names.suffixes import is_part, source_name
 from samplecheck.model.program import Program
 
-# A jump into another part of the same function looks like a call to a profiler.
-_FUNCTION_PART = re.compile(r"\.(cold|part|__part|eh)\b")
 # Calls that optimisers add, drop and exchange for each other.
 _LIBRARY_CALL = re.compile(
     r"""__\w+ | _Unwind_\w+ | _Z(nw|na|dl|da)\w+ | OUTLINED_FUNCTION_\d+
@@ -51,14 +49,14 @@ class CalleeNames:
         """A renamed function goes by its new name."""
         program = self._program
         if function.definitions:
-            return self.of_program(program.names.texts[program.function_name[function.definitions[0]]])
+            return self.of_program(program.name_of(function.definitions[0]))
         common = self.of_program(function.name)
         if function.is_missing and function.name not in program.imports:
             self.strangers[common] = function
         return common
 
     def of_target(self, name: int, written: str) -> str:
-        return "" if "." in written and _FUNCTION_PART.search(written) else self.of_profile(name)
+        return "" if is_part(written) else self.of_profile(name)
 
     def linkage_name(self, common: str) -> str:
         """A real name of the callee, for messages."""

@@ -1,6 +1,6 @@
 """Where the debug information does not say on which line a function starts, the profile helps to tell."""
 
-from samplecheck.analysis.matching.functions import REWRITTEN, ProfiledFunction, ProfiledFunctions
+from samplecheck.analysis.matching.functions import ProfiledFunction, ProfiledFunctions
 from samplecheck.analysis.matching.lines.alignment import Scorer, align
 from samplecheck.analysis.matching.lines.drift import DriftFinder, OutlinePair
 from samplecheck.analysis.matching.lines.outlines import Outlines
@@ -13,29 +13,31 @@ MAX_START_ERROR = 64
 _COST_PER_LINE = 0.05
 
 
-def correct_starts(profile: Profile, program: Program, functions: ProfiledFunctions) -> None:
-    """Move each estimated start line up to where the profile fits the function's code best.
+def fitting_starts(profile: Profile, program: Program, functions: ProfiledFunctions) -> dict[int, int]:
+    """For each estimated start line, the one at which the profile fits the function's code best.
 
     The estimate is the first line with code, so the true start is never below it. A function that
     has grown therefore still shows its drift, but one that lost lines at its top does not.
     """
     traits = program.function_traits
-    estimated = [s for s in functions.every if s.is_profiled and s.traits & ESTIMATED_START]
     # Each unit has its own estimate, so each definition is compared by itself.
-    parts = [_part(s, f, program) for s in estimated for f in s.definitions if traits[f] & ESTIMATED_START]
-    if not parts:
-        return
-    pairs = _compare(parts, profile, program, functions)
-    program.move_starts({c.function.definitions[0]: _start_error(c) for c in pairs})
-    for function in functions.every:
-        function.start_lines = [program.function_line[definition] for definition in function.definitions]
+    parts = [
+        _part(function, definition, program)
+        for function in functions.every
+        if function.is_profiled and function.traits & ESTIMATED_START
+        for definition in function.definitions
+        if traits[definition] & ESTIMATED_START
+    ]
+    pairs = _compare(parts, profile, program, functions) if parts else []
+    return {pair.function.definitions[0]: pair.function.start_lines[0] - _start_error(pair) for pair in pairs}
 
-    # With a gap, lines that seem to have moved prove no drift, but the keys that match may do so by chance.
-    for pair in _compare([s for s in estimated if s.gap], profile, program, functions):
-        moves = align(pair.profiled, Scorer(pair.code, {}, is_complete=False)).moves
-        if any(distance != REWRITTEN for distance in moves.values()):
-            pair.function.definitions = []
-            pair.function.start_lines = []
+
+def drop_misfits(profile: Profile, program: Program, functions: ProfiledFunctions) -> None:
+    """With a gap, lines that seem to have moved prove no drift, but keys that match may do so by chance."""
+    doubtful = [f for f in functions.every if f.is_profiled and f.traits & ESTIMATED_START and f.gap]
+    for pair in _compare(doubtful, profile, program, functions):
+        if align(pair.profiled, Scorer(pair.code, {}, is_complete=False)).moves:
+            pair.function.define(program, [])
 
 
 def _compare(

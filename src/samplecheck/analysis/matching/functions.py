@@ -1,12 +1,12 @@
 """One source function of the profile, with all that the matcher learns about it."""
 
 from collections.abc import Callable
-from enum import Enum
 from typing import Final
 
 from librt.vecs import vec
 from mypy_extensions import i64
 
+from samplecheck.analysis.matching.renames.kinds import Rename
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET, line_offset
 from samplecheck.model.profile import Profile
 from samplecheck.model.program import Program
@@ -15,20 +15,6 @@ from samplecheck.model.targets import Gap
 
 # In place of a distance: the line lies in code that was rewritten, so it has no new place.
 REWRITTEN: Final = -(1 << 32)
-
-
-class Rename(Enum):
-    """What changed in a function's name."""
-
-    CLONE_SUFFIX = "clone-suffix"
-    UNIQUE_SUFFIX = "unique-suffix"
-    RUST_HASH = "rust-hash"
-    OFFLOAD_ID = "offload-id"
-    MODULE_ID = "module-id"
-    SPELLING = "spelling"  # the profile has the name as the source spells it, not mangled
-    SIGNATURE = "signature"  # the parameters, template arguments or namespace
-    FILE = "file"  # the source file, which is part of a local function's name in an instrumentation profile
-    NAME = "name"
 
 
 class WrongCallee:
@@ -62,10 +48,9 @@ class ProfiledFunction:
         # If any line moved, the offsets of all the profile's lines, in order.
         self.aligned_offsets: list[int] = []
         self.wrong_callees: dict[int, WrongCallee] = {}
-        # For pseudo-probes and counters: the profile's checksums. For probes: the last id, counted from 1.
+        # For pseudo-probes and counters: the profile's checksums.
         self.checksums: set[int] = set()
         self.checksum_changed = False
-        self.last_probe: i64 = ABSENT
 
     def define(self, program: Program, definitions: list[int]) -> None:
         self.definitions = definitions
@@ -80,6 +65,13 @@ class ProfiledFunction:
     @property
     def has_drifted(self) -> bool:
         return bool(self.moves) or bool(self.wrong_callees) or self.checksum_changed
+
+    def changed_offsets(self) -> list[int]:
+        """The profile's lines that moved, were rewritten or call something else, in order."""
+        return sorted([*self.moves, *self.wrong_callees])
+
+    def has_changed_at(self, offset: int) -> bool:
+        return offset in self.moves or offset in self.wrong_callees
 
     def is_line_zero(self, offset: i64) -> bool:
         """Code that belongs to no line has this offset, for as long as the function stays where it is."""

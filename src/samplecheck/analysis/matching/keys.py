@@ -1,5 +1,6 @@
 """When a profile's discriminator and the program's mean the same. Both are brought to one form."""
 
+from collections.abc import Callable
 from typing import Final
 
 from librt.vecs import append, vec
@@ -20,6 +21,9 @@ from samplecheck.model.profile import Keys, Profile
 from samplecheck.model.program import FLOW_SENSITIVE, GCC_DISCRIMINATORS, NO_DISCRIMINATORS, Program
 from samplecheck.model.tables import ABSENT, Groups, PairTable
 from samplecheck.model.targets import SourceFile
+
+HasKey = Callable[[ProfiledFunction, int], bool]
+"""Whether the build has a place for a location of the profile."""
 
 
 def profile_key(location: i64, keys: Keys, traits: i64) -> i64:
@@ -103,7 +107,6 @@ class ProgramKeys:
         self, profile: Profile, program: Program, functions: ProfiledFunctions, templates: Templates
     ) -> None:
         self._profile = profile
-        self._are_counters = profile.keys.are_counters
         self._templates = templates
         self._functions = functions
         # By function. Most records are settled by these two, which stay in the processor's cache.
@@ -169,10 +172,6 @@ class ProgramKeys:
         return self._plain_keys[row] & bit != 0 if bit else self._other_keys.find(row, key) != ABSENT
 
     def has(self, function: ProfiledFunction, location: i64) -> bool:
-        if self._are_counters:
-            return offset_of(location) not in function.moves
-        if function.last_probe != ABSENT:
-            return 0 < offset_of(location) <= function.last_probe
         if self.has_own(function.row, location):
             return True
         if not function.is_body_line(offset_of(location)):
@@ -182,7 +181,7 @@ class ProgramKeys:
             key in self._templates.keys(definition, function.traits) for definition in function.definitions
         )
 
-    def suspects(self) -> list[ProfiledFunction]:
+    def suspects(self, has_key: HasKey) -> list[ProfiledFunction]:
         """The functions in which some key or call of the profile is not in its place. Most have none."""
         profile = self._profile
         functions = self._functions
@@ -194,8 +193,9 @@ class ProgramKeys:
             row = functions.rows[names[instances[record]]]
             if not self.has_own(row, locations[record]):
                 function = functions.every[row]
-                offset = offset_of(locations[record])
-                if offset > function.last_probe and function.is_body_line(offset):
+                if function.is_body_line(offset_of(locations[record])) and not has_key(
+                    function, locations[record]
+                ):
                     is_suspect[row] = True
         records = profile.target_record
         for target in range(len(records)):

@@ -1,29 +1,19 @@
 """The one matcher: binds names, finds drift and renames, and gives each record its outcome."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from samplecheck.analysis.matching import outcomes
-from samplecheck.analysis.matching.binding import Binder
-from samplecheck.analysis.matching.counters import Counters
-from samplecheck.analysis.matching.estimated_starts import correct_starts
-from samplecheck.analysis.matching.functions import ProfiledFunction, ProfiledFunctions
-from samplecheck.analysis.matching.gaps import spread_gaps
-from samplecheck.analysis.matching.keys import ProgramKeys
-from samplecheck.analysis.matching.lines.drift import DriftFinder
+from samplecheck.analysis.matching.by_counters import ByCounters
+from samplecheck.analysis.matching.by_lines import ByLines
+from samplecheck.analysis.matching.by_probes import ByProbes
+from samplecheck.analysis.matching.functions import REWRITTEN, ProfiledFunction, ProfiledFunctions
 from samplecheck.analysis.matching.lines.outlines import Outlines
 from samplecheck.analysis.matching.outcomes import Outcomes, unjudge_inherited_lines
-from samplecheck.analysis.matching.probes import (
-    ProbeDriftFinder,
-    compare_checksums,
-    keyed_by_probes,
-    read_probes,
-)
-from samplecheck.analysis.matching.renames.search import RenameFinder
+from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.names.remapping import Remapping
-from samplecheck.model.probes import Probes
-from samplecheck.model.profile import Keys, Profile
+from samplecheck.model.profile import Profile
 from samplecheck.model.program import Program
-from samplecheck.results.findings import Outcome
+from samplecheck.results.findings import Outcome, Shift
 
 _PUBLIC_OUTCOMES = {
     outcomes.MATCHED: Outcome.MATCHED,
@@ -39,12 +29,17 @@ _PUBLIC_OUTCOMES = {
 
 @dataclass(frozen=True)
 class Matching:
+    """What became of a profile in a program. Everything after the matcher only reads it."""
+
     profile: Profile
     program: Program
+    """As this profile sees it: start lines may be corrected, or sites keyed by probes. Rows are the same."""
     functions: ProfiledFunctions
     """`functions.of_name(row)` is the source function behind a row of the profile's names."""
     outcomes: Outcomes
     outlines: Outlines
+    warnings: tuple[Diagnostic, ...]
+    """About the profile: its reader's, then the matcher's."""
 
     def outcome(self, record: int) -> Outcome:
         return _PUBLIC_OUTCOMES[self.outcomes.of_record[record]]
@@ -55,62 +50,36 @@ class Matching:
 
     def program_name(self, function: ProfiledFunction) -> str | None:
         """What the program calls the function, or its successor if it was renamed."""
-        if not function.definitions:
-            return None
-        return self.program.names.texts[self.program.function_name[function.definitions[0]]]
+        return self.program.name_of(function.definitions[0]) if function.definitions else None
+
+    def successor(self, function: ProfiledFunction) -> str | None:
+        """The new name of a function that was renamed."""
+        return self.program_name(function) if function.rename else None
+
+    def new_offset(self, function: ProfiledFunction, offset: int) -> int | None:
+        """Where a line of the profile is now. None if it was rewritten."""
+        if offset in function.moves:
+            return None if function.moves[offset] == REWRITTEN else offset + function.moves[offset]
+        wrong = function.wrong_callees.get(offset)
+        return offset if wrong is None or wrong.moved_to is None else wrong.moved_to
+
+    def shifts(self, function: ProfiledFunction) -> tuple[Shift, ...]:
+        """The places where the shift changes. A line that stays put between moved ones ends a shift."""
+        found: list[Shift] = []
+        for offset in function.aligned_offsets:
+            lines = function.moves.get(offset, 0)
+            if lines != REWRITTEN and lines != (found[-1].lines if found else 0):
+                found.append(Shift(offset, lines))
+        return tuple(found)
 
 
 def match(profile: Profile, program: Program, remapping: Remapping | None = None) -> Matching:
-    if profile.keys.are_counters:
-        return _match_counters(profile, program, remapping)
-    if profile.keys is not Keys.PROBES:
-        return _match(profile, program, remapping, None)
-    probes = read_probes(profile, program)
-    return replace(_match(profile, keyed_by_probes(program, probes), remapping, probes), program=program)
-
-
-def _match_counters(profile: Profile, program: Program, remapping: Remapping | None) -> Matching:
-    binder = Binder(profile, program, remapping)
-    functions = binder.bind()
-    counters = Counters(profile, program, functions)
-    counters.compare_hashes()
-    counters.find_renames(binder)
-    outlines = Outlines(profile, program, functions)
-    keys = ProgramKeys(profile, program, functions, outlines.templates)
-    return Matching(profile, program, functions, Outcomes(profile, functions, keys), outlines)
-
-
-def _match(
-    profile: Profile, program: Program, remapping: Remapping | None, probes: Probes | None
-) -> Matching:
-    binder = Binder(profile, program, remapping)
-    functions = binder.bind()
-    if probes:
-        compare_checksums(profile, program, probes, functions)
-    else:
-        correct_starts(profile, program, functions)
-    spread_gaps(profile, program, functions)
-    outlines = Outlines(profile, program, functions)
-    keys = ProgramKeys(profile, program, functions, outlines.templates)
-    renames = RenameFinder(profile, program, functions, binder, outlines, probes)
-    drift = (ProbeDriftFinder if probes else DriftFinder)(
-        program, outlines, is_complete=0 in profile.record_count
-    )
-
-    suspects = binder.judgeable(keys.suspects())
-    present = sum(function.is_profiled and bool(function.definitions) for function in functions.every)
-    renames.by_suffix()
-    pairs = drift.compare(suspects)
-    drift.find_moves(pairs, present)
-    renames.by_evidence(pairs)
-
-    # A line that calls a function by its new name has not drifted.
-    renamed = [function for function in functions.every if function.rename]
-    if renamed:
-        for pair in pairs:
-            pair.profiled = outlines.of_profile(pair.function)
-    drift.find_wrong_callees(pairs)
-    drift.find_moves(drift.compare(renamed), len(renamed))
-    outcomes = Outcomes(profile, functions, keys)
-    unjudge_inherited_lines(profile, functions, outcomes)
-    return Matching(profile, program, functions, outcomes, outlines)
+    """Changes neither of its inputs, so one program can serve many profiles in any order."""
+    kind = ByLines if profile.keys.are_lines else ByCounters if profile.keys.are_counters else ByProbes
+    scheme = kind(profile, program, remapping)
+    scheme.find_drift()
+    functions = scheme.functions
+    found = Outcomes(profile, functions, scheme.keys, scheme.has_key)
+    unjudge_inherited_lines(profile, functions, found)
+    warnings = (*profile.warnings, *scheme.warnings)
+    return Matching(profile, scheme.program, functions, found, scheme.outlines, warnings)

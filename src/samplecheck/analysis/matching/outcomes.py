@@ -6,7 +6,7 @@ from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from samplecheck.analysis.matching.functions import REWRITTEN, ProfiledFunction, ProfiledFunctions
-from samplecheck.analysis.matching.keys import ProgramKeys
+from samplecheck.analysis.matching.keys import HasKey, ProgramKeys
 from samplecheck.model.location import offset_of
 from samplecheck.model.profile import Profile
 from samplecheck.model.tables import ABSENT, PairTable
@@ -26,12 +26,13 @@ OUTCOME_COUNT: Final = 8
 class Outcomes:
     """For each record, what became of it and because of which function."""
 
-    def __init__(self, profile: Profile, functions: ProfiledFunctions, keys: ProgramKeys) -> None:
+    def __init__(
+        self, profile: Profile, functions: ProfiledFunctions, keys: ProgramKeys, has_key: HasKey
+    ) -> None:
         self.of_record: vec[i64] = vec[i64]([MATCHED] * len(profile.record_count))
         self.culprits: vec[i64] = vec[i64]([ABSENT] * len(profile.record_count))
 
-        by_lines = not profile.keys.are_counters
-        is_in_place = vec[bool]([by_lines and _is_in_place(function) for function in functions.every])
+        is_in_place = vec[bool]([_is_in_place(function) for function in functions.every])
 
         # What the call sites above each instance pass down to it. Between equals, the inner one is to blame.
         names = profile.instance_name
@@ -44,7 +45,7 @@ class Outcomes:
                 site = profile.instance_site[instance]
                 outcome: i64 = MATCHED
                 if not (is_in_place[row] and keys.has_own(row, site)):
-                    outcome = _outcome(functions.every[row], site, keys)
+                    outcome = _outcome(functions.every[row], site, has_key(functions.every[row], site))
                 if outcome == NO_CODE:
                     # Inlining can leave nothing of a call at the call's own line.
                     outcome = MATCHED
@@ -59,7 +60,9 @@ class Outcomes:
             row = functions.rows[names[instance]]
             outcome = MATCHED
             if not (is_in_place[row] and keys.has_own(row, locations[record])):
-                outcome = _outcome(functions.every[row], locations[record], keys)
+                outcome = _outcome(
+                    functions.every[row], locations[record], has_key(functions.every[row], locations[record])
+                )
             if outcome == NO_CODE and functions.every[row].checksum_changed:
                 outcome = GONE
             own = outcome >= inherited[instance]
@@ -70,13 +73,12 @@ class Outcomes:
 def _is_in_place(function: ProfiledFunction) -> bool:
     """Whether each of the function's keys that the program has is simply matched."""
     is_there = bool(function.definitions) and function.rename is None
-    return is_there and not function.has_drifted and function.last_probe == ABSENT
+    return is_there and not function.has_drifted
 
 
-def _outcome(function: ProfiledFunction, location: i64, keys: ProgramKeys) -> i64:
+def _outcome(function: ProfiledFunction, location: i64, has_key: bool) -> i64:
     """What one frame of a record's stack says, whatever the other frames do."""
     offset = offset_of(location)
-    has_key = keys.has(function, location)
     if not has_key and not function.is_body_line(offset):
         return NO_LINE
     if function.rename is not None:

@@ -1,7 +1,7 @@
 """Lays a profile of addresses over the build. An address counts only while it lies in its function."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from samplecheck.analysis.reach.point_table import PointTable
@@ -22,12 +22,13 @@ class AddressEvidence:
     probed: frozenset[str] | None = None
 
     def __init__(self, profile: AddressProfile, program: Program) -> None:
-        if not any(hasattr(body, "code_map") for body in program.bodies):
+        if not any(body.code_map() for body in program.bodies):
             raise SamplecheckError(
                 "the profile counts addresses, but the targets have no machine code",
                 remedy="pass the binary that rocprof-sys instrumented",
                 path=profile.path,
             )
+        self.starts: Mapping[int, int] = {}
         self._profile = profile
         self._program = program
         self._addresses = [hit.address for hit in profile.hits]
@@ -88,10 +89,9 @@ class AddressEvidence:
         """The profiler names the compiled function, and our own report the inlined one."""
         wanted = self._listed if hit.function is None else {self._plain[hit.function]}
         functions = (code.scope_function[scope], code.scope_function[0])
-        return any(not wanted.isdisjoint(self._spelled(self._name(function))) for function in functions)
-
-    def _name(self, function: int) -> str:
-        return self._program.names.texts[self._program.function_name[function]]
+        return any(
+            not wanted.isdisjoint(self._spelled(self._program.name_of(function))) for function in functions
+        )
 
     def _spelled(self, name: str) -> set[str]:
         if name not in self._spellings:
@@ -106,7 +106,9 @@ class AddressEvidence:
         program = self._program
         left_out = {spelling for name in program.gaps for spelling in self._spelled(name)}
         return [
-            StrayAddress(hit.address, hit.count, hit.function, None if owner is None else self._name(owner))
+            StrayAddress(
+                hit.address, hit.count, hit.function, None if owner is None else self._program.name_of(owner)
+            )
             for index, hit in enumerate(self._profile.hits)
             if not self._placed[index]
             for owner in [self._owners.get(index)]
@@ -148,7 +150,7 @@ class AddressEvidence:
 
     def absence(self, function: int) -> Absence:
         """The instrumenter passes over small functions, so one that is not listed need not be new."""
-        spellings = self._spelled(self._name(function))
+        spellings = self._spelled(self._program.name_of(function))
         if not self._stale.isdisjoint(spellings):
             return Absence.STALE
         return Absence.UNSAMPLED if self._listed.isdisjoint(spellings) else Absence.COLD

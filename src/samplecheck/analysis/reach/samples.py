@@ -8,7 +8,7 @@ from samplecheck.analysis.matching.keys import profile_key, program_key, program
 from samplecheck.analysis.matching.outcomes import MATCHED, Outcomes
 from samplecheck.analysis.reach.point_table import PointTable
 from samplecheck.analysis.reach.points import Points, larger
-from samplecheck.model.location import discriminator_of, line_at, offset_of
+from samplecheck.model.location import discriminator_of, line_at, line_offset, offset_of, pack
 from samplecheck.model.profile import Profile, add_counts
 from samplecheck.model.program import GCC_DISCRIMINATORS, Program
 from samplecheck.model.summary import duplicated_instances
@@ -46,9 +46,15 @@ class Records:
     """
 
     def __init__(
-        self, profile: Profile, program: Program, functions: ProfiledFunctions, outcomes: Outcomes
+        self,
+        profile: Profile,
+        program: Program,
+        estimated: Program,
+        functions: ProfiledFunctions,
+        outcomes: Outcomes,
     ) -> None:
         self._program = program
+        self._estimated_starts: vec[i64] = estimated.function_line
         self._source_of: vec[i64] = vec[i64]([ABSENT] * len(program.function_name))
         self._traits: vec[i64] = vec[i64]()
         # By source and key, over all copies.
@@ -176,6 +182,11 @@ class Records:
                 return row
         return ABSENT
 
+    def _as_profiled(self, function: i64, location: i64) -> i64:
+        """Code counts its offsets from the estimated start line, which each profile corrects for itself."""
+        line = self._estimated_starts[function] + offset_of(location)
+        return pack(line_offset(line, self._program.function_line[function]), discriminator_of(location))
+
     def cover_points(self, points: Points) -> None:
         code = points.code
         sources = vec[i64]([self._source_of[function] for function in code.scope_function])
@@ -188,7 +199,12 @@ class Records:
             parent, source = code.scope_parent[scope], sources[scope]
             was_called = False
             for at in range(starts[parent], starts[parent + 1]):
-                site = self._find(self._counts, contexts[at], sources[parent], code.scope_location[scope])
+                site = self._find(
+                    self._counts,
+                    contexts[at],
+                    sources[parent],
+                    self._as_profiled(code.scope_function[parent], code.scope_location[scope]),
+                )
                 if site == ABSENT or source == ABSENT:
                     continue
                 call = self._inlined.find(site, source)
@@ -206,7 +222,12 @@ class Records:
         for point in range(len(scopes)):
             scope = scopes[point]
             for at in range(starts[scope], starts[scope + 1]):
-                row = self._find(self._counts, contexts[at], sources[scope], locations[point])
+                row = self._find(
+                    self._counts,
+                    contexts[at],
+                    sources[scope],
+                    self._as_profiled(code.scope_function[scope], locations[point]),
+                )
                 if row != ABSENT:
                     points.add_count(point, self._counts.values[row])
 
@@ -236,7 +257,7 @@ class Records:
         """For keys that are no lines. A function has the count of its first covered one."""
         pooled = self._pooled
         rows = Groups(pooled.pairs.first, len(self._traits))
-        for function in range(len(self._source_of)):
+        for function in range(len(self._estimated_starts)):
             if self._source_of[function] != ABSENT:
                 keyed = [(pooled.pairs.second[row], row) for row in rows.rows(self._source_of[function])]
                 if keyed:

@@ -7,7 +7,7 @@ from functools import partial
 from samplecheck.analysis.reach.evidence import Evidence
 from samplecheck.analysis.reach.point_table import PointTable
 from samplecheck.analysis.reach.points import Points
-from samplecheck.model.code import Body, InstructionKind, Span, Stack
+from samplecheck.model.code import Body, InstructionKind, Stack
 from samplecheck.model.code_map import NO_ADDRESS, CodeMap
 from samplecheck.model.names.mangling import is_startup_function
 from samplecheck.model.program import ESTIMATED_START, Program
@@ -21,6 +21,9 @@ def walk(program: Program, evidence: Sequence[Evidence]) -> tuple[PointTable, li
         program.function_name, program.function_file, program.function_line, strict=True
     ):
         table.add_function(program.names.texts[name], file, line)
+    for function in {function for profile in evidence for function in profile.starts}:
+        # Where the profiles disagree, the smallest correction is the likeliest.
+        table.function_line[function] = max(profile.starts.get(function, 0) for profile in evidence)
     probed = [profile.probed for profile in evidence if profile.probed is not None]
     only_probed = probed[0] if len(probed) == len(evidence) else None
     can_judge = partial(_can_judge, program, table, only_probed)
@@ -59,8 +62,7 @@ def _can_judge(
 
 
 def _code_map(body: Body, function: int, program: Program) -> CodeMap:
-    if hasattr(body, "code_map"):
-        mapped: CodeMap = body.code_map(program)
+    if mapped := body.code_map():
         return mapped
     code = CodeMap()
     root = code.add_scope(ABSENT, 0, function)
@@ -80,8 +82,7 @@ def _stacks(body: Body) -> Iterable[tuple[Stack, int]]:
         )
         return dict.fromkeys((one.stack for one in found), 1).items()
     # Every function of a cubin starts at 0, so its addresses would not tell them apart.
-    spans: list[Span] = body.spans() if hasattr(body, "spans") else []
-    return [(span.stack, span.end - span.start) for span in spans]
+    return [(span.stack, span.end - span.start) for span in body.spans()]
 
 
 def _add_stack(code: CodeMap, scope: int, stack: Stack, size: int, program: Program) -> None:

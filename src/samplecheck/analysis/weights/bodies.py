@@ -67,5 +67,5 @@ def hottest_inlined_copy(index: Index, function: ProfiledFunction) -> Code | Non
 def _code(index: Index, function: ProfiledFunction, body: int) -> Code | None:
     program = index.matching.program
     cfg = index.cfg(body)
-    host = program.names.texts[program.function_name[program.body_function[body]]]
+    host = program.name_of(program.body_function[body])
     return None if cfg is None else Code(index.matching.program_name(function) or function.name, host, cfg)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.keys import profile_key, program_keys
-from samplecheck.analysis.weights.index import Index, new_offset
+from samplecheck.analysis.weights.index import Index
 from samplecheck.model.code import Frame
 from samplecheck.model.location import (
     discriminator_of,
@@ -47,8 +47,8 @@ class Reading:
     def _repairs_of(self, function: ProfiledFunction) -> dict[int, int | None]:
         """New offsets. A line that was rewritten, or whose place another has taken, has none."""
         if function not in self._repairs:
-            drifted = (*function.moves, *function.wrong_callees) if self._is_undone(function) else ()
-            moved = {offset: new_offset(function, offset) for offset in drifted}
+            drifted = function.changed_offsets() if self._is_undone(function) else []
+            moved = {offset: self.index.matching.new_offset(function, offset) for offset in drifted}
             self._repairs[function] = {new: None for new in moved.values() if new is not None} | moved
         return self._repairs[function]
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from functools import cached_property, lru_cache
 
-from samplecheck.analysis.matching.functions import REWRITTEN, ProfiledFunction
+from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.model.location import offset_of
 from samplecheck.model.profile import DUPLICATED_INTO_BASE, unsigned
@@ -68,7 +68,7 @@ class Index:
                 record = profile.target_record[target]
                 instance = profile.record_instance[record]
                 caller = self.function_of(instance)
-                offset = new_offset(caller, offset_of(profile.record_location[record]))
+                offset = self.matching.new_offset(caller, offset_of(profile.record_location[record]))
                 sites = [inliners[f][offset] for f in caller.definitions if offset in inliners.get(f, ())]
                 if sites and (all(sites) or not self._still_calls(instance, offset, function)):
                     calls[instance] += unsigned(profile.target_count[target])
@@ -138,11 +138,3 @@ class Index:
             if function.is_profiled and function.definitions:
                 found.setdefault(texts[names[function.definitions[0]]], []).append(function)
         return found
-
-
-def new_offset(function: ProfiledFunction, offset: int) -> int | None:
-    """Where a line of the profile is now. None if it was rewritten."""
-    if offset in function.moves:
-        return None if function.moves[offset] == REWRITTEN else offset + function.moves[offset]
-    wrong = function.wrong_callees.get(offset)
-    return offset if wrong is None or wrong.moved_to is None else wrong.moved_to

@@ -2,7 +2,10 @@
 
 import re
 
+from samplecheck.model.targets import Compiler
+
 _UNIQUE_SUFFIX = re.compile(r"\.__uniq\.\d+")
+_PART_SUFFIX = re.compile(r"\.(cold|part|__part|eh)\b")
 # What optimisers append to a clone or a part of a function. It runs to the end of the name.
 _CLONE_SUFFIX = re.compile(
     r"(?:\.(?:llvm|part|cold|isra|constprop|lto_priv|localalias|specialized|argprom|argelim|memprof"
@@ -10,9 +13,32 @@ _CLONE_SUFFIX = re.compile(
 )
 
 
-def source_name(name: str) -> str:
+def source_name(name: str, compiler: Compiler = Compiler.UNKNOWN) -> str:
     """The function that a clone or a split-off part was made from. `.__uniq.N` stays."""
-    return (_CLONE_SUFFIX.sub("", name) or name) if "." in name else name
+    if "." not in name or compiler is Compiler.GO:  # where a dot ends the package: `main.cleanup`
+        return name
+    return _CLONE_SUFFIX.sub("", name) or name
+
+
+def is_part(name: str) -> bool:
+    """Whether it is a piece that was split off a function. A jump there looks like a call to a profiler."""
+    return "." in name and bool(_PART_SUFFIX.search(name))
+
+
+def is_outlined(name: str) -> bool:
+    """LLVM describes code that it takes out of a function as a function with other line offsets."""
+    return any(suffix in name for suffix in (".cold.", ".omp_outlined", ".resolver"))
+
+
+def llvm_lookup_name(symbol: str, policy: str, keeps_unique: bool) -> str:
+    """What LLVM's loader looks for, by a function's `sample-profile-suffix-elision-policy`."""
+    if policy != "selected":
+        return symbol if policy == "none" else symbol.partition(".")[0]
+    for suffix in (".llvm.", ".part.") if keeps_unique else (".llvm.", ".part.", ".__uniq."):
+        stem, found, rest = symbol.rpartition(suffix)
+        if found and "." not in rest:
+            symbol = stem
+    return symbol
 
 
 def unique_suffix(name: str) -> str:

@@ -73,7 +73,7 @@ class DebugInformation:
                 offsets[function] = offset
         found: dict[str, tuple[SourceFile, int] | None] = {}
         for function, offset in offsets.items():
-            name = program.names.texts[program.function_name[function]]
+            name = program.name_of(function)
             place = program.function_file[function], program.function_line[function] + offset
             found[name] = None if name in found else place  # static functions can share a name
         return found

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from samplecheck.model import devices
-from samplecheck.model.code import Block, Call, Cfg, Frame, Instruction, InstructionKind, Span, Stack
+from samplecheck.model.code import Block, Body, Call, Cfg, Frame, Instruction, InstructionKind, Span, Stack
 from samplecheck.model.names.suffixes import source_name
 from samplecheck.model.program import (
     ANY_CALLEE,
@@ -98,7 +98,7 @@ def _estimate_starts(routines: Iterable[Routine]) -> dict[str, Start]:
     return starts | openings
 
 
-class DeviceBody:
+class DeviceBody(Body):
     def __init__(self, routine: Routine, starts: dict[str, Start], program: Program) -> None:
         self._routine = routine
         self._name = source_name(routine.symbol)
@@ -162,6 +162,5 @@ class DeviceBody:
             if not name:
                 break
             file, start, _ = self._starts[name]
-            start = self._program.moved_starts.get((self._program.names.find(name), start), start)
             frames.append(Frame(name, start, place.line, 0, file))
         return tuple(frames)

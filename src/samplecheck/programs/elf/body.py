@@ -1,8 +1,7 @@
 """An out-of-line function of an ELF file."""
 
-from samplecheck.model.code import Call, Cfg, Frame, Span, Stack
+from samplecheck.model.code import Body, Call, Cfg, Frame, Span, Stack
 from samplecheck.model.code_map import CodeMap
-from samplecheck.model.program import Program
 from samplecheck.model.tables import ABSENT
 from samplecheck.programs.dwarf.code_map import map_code
 from samplecheck.programs.dwarf.layout import UnitLayout
@@ -11,7 +10,7 @@ from samplecheck.programs.elf.debug_info import DebugInfo
 from samplecheck.programs.elf.memory import ElfMemory
 
 
-class ElfBody:
+class ElfBody(Body):
     """Holds only where the function is. Its unit is decoded again when someone asks."""
 
     __slots__ = ("_calls", "_debug", "_memory", "_root", "_unit")
@@ -29,7 +28,6 @@ class ElfBody:
         return [(as_address(start), as_address(end)) for start, end in extents]
 
     def spans(self) -> list[Span]:
-        """In the order of their addresses."""
         layout = self._debug.layout(self._unit)
         segments = layout.segments(self._root)
         callers: dict[int, Stack] = {}
@@ -45,7 +43,7 @@ class ElfBody:
         return spans
 
     def calls(self) -> list[Call]:
-        if self._calls is None or self._debug.has_estimates:
+        if self._calls is None:
             with self._debug.reading():
                 self._calls = self._find_calls()
         return self._calls
@@ -55,9 +53,9 @@ class ElfBody:
         with self._debug.reading():
             return decoder.cfg(self.extents(), self.spans()) if decoder else None
 
-    def code_map(self, program: Program) -> CodeMap:
+    def code_map(self) -> CodeMap:
         with self._debug.reading():
-            return map_code(program, self._debug.layout(self._unit), self._root)
+            return map_code(self._debug.program, self._debug.layout(self._unit), self._root)
 
     def _find_calls(self) -> list[Call]:
         decoder = self._memory.decoder

@@ -47,13 +47,12 @@ class DebugInfo:
     ) -> None:
         self.image = image
         self.names = program.names
-        self.has_estimates = False
+        self.program = program
         self._supplement = supplement
         self._split = split
         self._symbols = symbols
-        self._moved_starts = program.moved_starts
         self._code = CodeRanges([(as_bits(start), as_bits(end)) for start, end in image.code_ranges()])
-        self._latest: dict[tuple[int, int], UnitLayout] = {}
+        self._latest: dict[int, UnitLayout] = {}
 
     @cached_property
     def file(self) -> DebugFile:
@@ -81,11 +80,10 @@ class DebugInfo:
 
     def layout(self, key: int) -> UnitLayout:
         """Only the latest unit is kept, so visit functions in the order of their units."""
-        version = (key, len(self._moved_starts))
-        if version not in self._latest:
+        if key not in self._latest:
             self._latest.clear()
-            self._latest[version] = self.decode(key).layout
-        return self._latest[version]
+            self._latest[key] = self.decode(key).layout
+        return self._latest[key]
 
     def decode(self, key: int) -> Decoded:
         if key < 0:
@@ -122,11 +120,7 @@ class DebugInfo:
                 raise MalformedError("an address or a line does not fit in 64 bits", where) from None
 
     def _estimated(self, layout: UnitLayout, has_entries: bool) -> UnitLayout:
-        self.has_estimates = True
-        layout = with_estimates(layout, self._function_symbols, self.names, has_entries)
-        for declaration in set(layout.declarations):
-            declaration.line = self._moved_starts.get((declaration.name, declaration.line), declaration.line)
-        return layout
+        return with_estimates(layout, self._function_symbols, self.names, has_entries)
 
     @cached_property
     def _declarations(self) -> Declarations:

@@ -161,13 +161,12 @@ class _ElfReader:
 
     def _add_symbols(self, described: dict[int, dict[int, int]], notes: Notes) -> None:
         program, target = self._program, self._target
-        texts = program.names.texts
-        described_names = {texts[program.function_name[f]] for some in described.values() for f in some}
+        described_names = {program.name_of(f) for some in described.values() for f in some}
         claims = gaps.AddressMap(notes.claims)
         has_undescribed_code = False
         program.imports |= self._symbols.imports
         for address, symbols in self._symbols.functions.items():
-            names = [source_name(symbol) for symbol in symbols]
+            names = [source_name(symbol, self._compiler) for symbol in symbols]
             if address in described:
                 program.add_symbols(names, list(described[address]))
                 continue
@@ -195,5 +194,7 @@ class _ElfReader:
 
 def _signing_compiler(image: ElfImage) -> Compiler:
     """A program from another compiler still has GCC's name in it, from the start-up code."""
+    if ".go.buildinfo" in image.section_names():
+        return Compiler.GO
     signed = {Compiler.from_producer(comment) for comment in image.comments()}
     return next((c for c in (Compiler.RUSTC, Compiler.CLANG, Compiler.GCC) if c in signed), Compiler.UNKNOWN)

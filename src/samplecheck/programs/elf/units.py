@@ -103,7 +103,6 @@ class UnitReader:
         bodies = [self._body(place._replace(function=functions[place.function])) for place in batch.places]
         absorb_hosts(self._program, batch.part, functions, bodies)
         self.notes.extend(batch.notes)
-        self.debug.has_estimates |= any(unit.approximate for unit in batch.notes.units)
 
     def read(self, key: int) -> None:
         line_table = ~key if key < 0 else None

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from samplecheck.errors import MalformedError
-from samplecheck.model.code import Block, Call, Cfg, Instruction, InstructionKind
+from samplecheck.model.code import Block, Body, Call, Cfg, Instruction, InstructionKind
 from samplecheck.programs.ir.module import Definition, Module
 from samplecheck.programs.ir.syntax import NAME, STRING, malformed, not_ir, symbol, unquote, without_comments
 
@@ -37,7 +37,7 @@ Statement = tuple[str, InstructionKind, str | None]
 """An `Instruction` whose location is still the name of a metadata node."""
 
 
-class IrBody:
+class IrBody(Body):
     def __init__(self, module: Module, definition: Definition) -> None:
         self._module = module
         self._definition = definition

@@ -139,7 +139,7 @@ class DriftFinder:
             pair.has_all_calls = True
             for function in pair.function.definitions:
                 identity = (
-                    program.names.texts[program.function_name[function]],
+                    program.name_of(function),
                     program.function_line[function],
                 )
                 guests.setdefault(program.function_host[function], {})[identity] = pair

@@ -9,17 +9,17 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 
-from samplecheck.analysis.matching.binding import Binder
-from samplecheck.analysis.matching.functions import ProfiledFunction, ProfiledFunctions, Rename
+from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.lines.drift import OutlinePair
-from samplecheck.analysis.matching.lines.outlines import Outlines
+from samplecheck.analysis.matching.renames import kinds
+from samplecheck.analysis.matching.renames.kinds import Rename
 from samplecheck.analysis.matching.renames.resemblance import (
     Feature,
     Resemblance,
     distinctiveness,
-    is_recognisable,
     similarity,
 )
+from samplecheck.analysis.matching.scheme import Scheme
 from samplecheck.model.names.demangling import (
     are_instances_of_one_template,
     base_name,
@@ -36,9 +36,7 @@ from samplecheck.model.names.mangling import (
     without_offload_place,
 )
 from samplecheck.model.names.suffixes import source_name, unique_suffix, without_unique_suffix
-from samplecheck.model.probes import Probes
-from samplecheck.model.profile import Profile
-from samplecheck.model.program import UNOPTIMISED, Program
+from samplecheck.model.program import UNOPTIMISED
 from samplecheck.model.tables import ABSENT, Groups
 
 # How many candidates one missing function is compared with.
@@ -66,21 +64,13 @@ _NO_CHANGE: _ScopeChange = (frozenset(), frozenset())
 
 
 class RenameFinder:
-    def __init__(
-        self,
-        profile: Profile,
-        program: Program,
-        functions: ProfiledFunctions,
-        binder: Binder,
-        outlines: Outlines,
-        probes: Probes | None,
-    ) -> None:
-        self._profile = profile
-        self._program = program
-        self._functions = functions
-        self._binder = binder
-        self._outlines = outlines
-        self._resemblance = Resemblance(binder, outlines, probes)
+    def __init__(self, scheme: Scheme, resemblance: Resemblance) -> None:
+        self._profile = scheme.profile
+        self._program = program = scheme.program
+        self._functions = functions = scheme.functions
+        self._binder = scheme.binder
+        self._outlines = scheme.outlines
+        self._resemblance = resemblance
         self._missing = [s for s in functions.every if s.is_missing and s.name not in program.imports]
         self._base_name = cache(base_name)
         self._features = cache(self._resemblance.of_profile)
@@ -92,7 +82,7 @@ class RenameFinder:
         """Names that differ only in a part that the compiler derives. No other evidence is needed."""
         for function in self._still_missing():
             if self._binder.definitions(source := source_name(function.name)):
-                self._adopt(function, source, Rename.CLONE_SUFFIX)
+                self._adopt(function, source, kinds.CLONE_SUFFIX)
         if self._still_missing():
             self._by_unique_suffix()
             self._by_rust_hash()
@@ -121,7 +111,7 @@ class RenameFinder:
         moved = [s for s in self._missing if unique_suffix(s.name) not in in_use]
         if in_use or any(unique_suffix(function.name) for function in moved):
             for function, candidates in _sharing(without_unique_suffix, moved, self._newcomers):
-                self._adopt(function, self._closest(function, candidates), Rename.UNIQUE_SUFFIX)
+                self._adopt(function, self._closest(function, candidates), kinds.UNIQUE_SUFFIX)
 
     def _by_rust_hash(self) -> None:
         hashed = [s for s in self._still_missing() if without_rust_hash(s.name) != s.name]
@@ -131,13 +121,13 @@ class RenameFinder:
         profiled = sum(function.is_profiled for function in self._functions.every)
         if len(pairs) >= REHASHED_SHARE * profiled or any(s in self._out_of_line for s, _ in pairs):
             for function, candidates in pairs:
-                self._adopt(function, self._closest(function, candidates), Rename.RUST_HASH)
+                self._adopt(function, self._closest(function, candidates), kinds.RUST_HASH)
 
     def _by_device_id(self) -> None:
         for stable, rename in (
-            (without_nvcc_hashes, Rename.MODULE_ID),
-            (without_offload_file, Rename.OFFLOAD_ID),
-            (without_offload_place, Rename.OFFLOAD_ID),
+            (without_nvcc_hashes, kinds.MODULE_ID),
+            (without_offload_file, kinds.OFFLOAD_ID),
+            (without_offload_place, kinds.OFFLOAD_ID),
         ):
             unstable = [s for s in self._still_missing() if stable(s.name) != s.name]
             for function, candidates in _sharing(stable, unstable, self._newcomers):
@@ -157,7 +147,7 @@ class RenameFinder:
             exact = [name for name in names if display_name(name) == function.name]
             fitting = exact or [n for n in names if f"::{qualified_name(n)}".endswith(f"::{function.name}")]
             if len(fitting) == 1:
-                self._adopt(function, fitting[0], Rename.SPELLING)
+                self._adopt(function, fitting[0], kinds.SPELLING)
 
     def _by_callers(self, pairs: Iterable[OutlinePair]) -> None:
         """A function that called a missing one now calls a new one. The closest pairs are made first."""
@@ -182,7 +172,7 @@ class RenameFinder:
             for callee, is_called in line.callees.items()
             if callee in callees.strangers and callees.strangers[callee].is_missing
         ]
-        if not lost or not is_recognisable(pair):
+        if not lost or not self._resemblance.is_recognisable(pair):
             return
         gained: dict[int, list[str]] = {}
         for offset, now in pair.code.lines.items():
@@ -291,7 +281,7 @@ class RenameFinder:
                 row = program.names.find(self._outlines.callees.linkage_name(callee))
                 if row != ABSENT and len(rows := calls.rows(row)) <= MAX_CANDIDATES**2:
                     callers.update(program.site_function[program.call_site[call]] for call in rows)
-        names = {program.names.texts[program.function_name[function]] for function in callers}
+        names = {program.name_of(function) for function in callers}
         return sorted(names & self._newcomers.keys())
 
     @cached_property
@@ -329,15 +319,15 @@ class RenameFinder:
         if not candidates or self._similarity(function, best := self._closest(function, candidates)) < least:
             return
         if without_rust_hash(function.name) == without_rust_hash(best):
-            self._adopt(function, best, Rename.RUST_HASH)
+            self._adopt(function, best, kinds.RUST_HASH)
         elif self._base_name(function.name) != self._base_name(best):
             # A new name and another language at once would be too much of a change.
             if not is_mangled(function.name) or any(map(is_mangled, self._program.aliases.get(best, [best]))):
-                self._adopt(function, best, Rename.NAME)
+                self._adopt(function, best, kinds.NAME)
         elif is_mangled(function.name) != is_mangled(best) and unique_suffix(function.name + best):
-            self._adopt(function, best, Rename.UNIQUE_SUFFIX)  # Clang mangles a C function to give it one
+            self._adopt(function, best, kinds.UNIQUE_SUFFIX)  # Clang mangles a C function to give it one
         else:
-            self._adopt(function, best, Rename.SIGNATURE)
+            self._adopt(function, best, kinds.NAME)
             if (change := _scope_change(function.name, best)) != _NO_CHANGE:
                 self._scope_changes[change] += 1
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
 
-from samplecheck.analysis.matching.counters import Counters
+from samplecheck.analysis.matching.by_counters import Counters
 from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.analysis.reach.regions.line_counts import Extent, line_counts
 from samplecheck.model.coverage_mapping import (
@@ -26,7 +26,7 @@ class ExactCounts:
         for matching in matchings:
             functions = map(matching.functions.of_name, range(len(matching.profile.names)))
             rows = {matching.program_name(s): row for row, s in enumerate(functions) if not s.rename}
-            self._profiles.append((Counters(matching.profile, matching.program, matching.functions), rows))
+            self._profiles.append((Counters(matching.profile), rows))
 
     def evaluate(self, function: MappedFunction, mapping: Mapping) -> Evaluation:
         runs = [

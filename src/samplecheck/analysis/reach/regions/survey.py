@@ -84,7 +84,7 @@ class _Surveyor:
         kernels = sorted(
             map(self._kernel, self._launches), key=lambda kernel: (-kernel.launches, kernel.name)
         )
-        warnings = [warning for matching, _ in self._runs for warning in matching.profile.warnings]
+        warnings = [warning for matching, _ in self._runs for warning in matching.warnings]
         warnings += [*program.warnings, *pattern_warnings, *([_DEVICE_CODE] if kernels else [])]
         return replace(
             survey,

@@ -1,0 +1,40 @@
+"""What the matcher needs from each way to key a profile: by lines, by pseudo-probes or by counters."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+
+from samplecheck.analysis.matching.binding import Binder
+from samplecheck.analysis.matching.functions import ProfiledFunction
+from samplecheck.analysis.matching.keys import ProgramKeys
+from samplecheck.analysis.matching.lines.outlines import Outlines
+from samplecheck.model.names.remapping import Remapping
+from samplecheck.model.profile import Profile
+from samplecheck.model.program import Program
+
+
+class Scheme(ABC):
+    """A scheme that must see the program under other keys makes a view of it, and never changes it."""
+
+    def __init__(self, profile: Profile, program: Program, remapping: Remapping | None) -> None:
+        self.profile = profile
+        self.program = program
+        self.binder = Binder(profile, program, remapping)
+        self.functions = self.binder.bind()
+        self.warnings = self.binder.warnings
+
+    @cached_property
+    def outlines(self) -> Outlines:
+        return Outlines(self.profile, self.program, self.functions)
+
+    @cached_property
+    def keys(self) -> ProgramKeys:
+        """Of the functions as they are bound when it is first asked for, before any rename is known."""
+        return ProgramKeys(self.profile, self.program, self.functions, self.outlines.templates)
+
+    @abstractmethod
+    def has_key(self, function: ProfiledFunction, location: int) -> bool:
+        """Whether the build has a place for a location of the profile."""
+
+    @abstractmethod
+    def find_drift(self) -> None:
+        """Tell each function what has changed in it, or what it is called now."""
