@@ -31,7 +31,8 @@ def assert_fresh(profile, target):
 @pytest.mark.parametrize("version", opt.VERSIONS)
 @pytest.mark.parametrize("recipe", [0, 1])
 def test_the_documented_commands(version, recipe, tmp_path):
-    script = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/ir.md").read_text(), re.DOTALL)[recipe]
+    section = (ROOT / "docs/targets.md").read_text().partition("### Making the IR")[2]
+    script = re.findall(r"```sh\n(.*?)```", section, re.DOTALL)[recipe]
     script = re.sub(r"(?m)^(clang|opt) ", rf"\1-{version} ", script).partition("samplecheck ")[0]
     shutil.copy(CALC.source() / "calc.c", tmp_path)
     shutil.copy(CALC.profile, tmp_path / "prof.txt")

@@ -1,6 +1,6 @@
 """Launch counts against Intel's DPC++, which runs kernels on the CPU. It is too large for CI.
 
-SAMPLECHECK_DPCPP names the prefix of an installation: see docs/instrumentation.md.
+SAMPLECHECK_DPCPP names the prefix of an installation: see docs/development.md.
 """
 
 import os
