@@ -1,4 +1,4 @@
-"""Runs the samplecheck commands and the Python examples that the docs show.
+"""Runs the samplecheck commands and the Python examples that the docs show, and follows their links.
 
 In a `console` block, a command on files in fixtures/ must print what follows it; a line `...` stands for any
 lines. SAMPLECHECK_UPDATE_DOCS=1 rewrites the output that differs. Other commands get stand-ins for the usual
@@ -9,9 +9,13 @@ import os
 import re
 import shlex
 import shutil
+from collections import Counter
+from itertools import pairwise
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 import pytest
+from markdown_it import MarkdownIt
 from support.command import run
 from support.fixtures import CALC, FIXTURES, ROOT
 
@@ -29,6 +33,7 @@ BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 COMMAND = r"(?:\S*/)?samplecheck ((?:.*\\\n)*.*)\n"
 IN_SCRIPT = re.compile(rf"^\s*(?:- )?{COMMAND}", re.MULTILINE)
 IN_CONSOLE = re.compile(rf"^\$ {COMMAND}((?:(?!\$ ).*\n)*)", re.MULTILINE)
+MARKDOWN = MarkdownIt().enable("table")
 
 
 def blocks(page, *languages):
@@ -46,6 +51,29 @@ def assert_runs(command):
     lacks_file = re.search(r"error: (.+?): ", done.err)
     if done.status == 2:
         assert lacks_file and not Path(lacks_file[1]).exists() and lacks_file[1] in command, done.err
+
+
+def links(page):
+    """The address of each link and each picture."""
+    parts = [part for token in MARKDOWN.parse(page.read_text()) for part in token.children or ()]
+    return [part.attrs[key] for part in parts for key in ("href", "src") if key in part.attrs]
+
+
+def anchors(page):
+    """Those that GitHub gives the headings. It numbers the repeats of a heading."""
+    tokens = MARKDOWN.parse(page.read_text())
+    headings = [text for opening, text in pairwise(tokens) if opening.type == "heading_open"]
+    titles = ("".join(part.content for part in heading.children) for heading in headings)
+    slugs = Counter(re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles)
+    return {*slugs, *(f"{slug}-{repeat}" for slug, count in slugs.items() for repeat in range(1, count))}
+
+
+def broken_links(page):
+    def resolves(address):
+        file = page.parent / unquote(address.path) if address.path else page
+        return file.exists() and (not address.fragment or unquote(address.fragment) in anchors(file))
+
+    return [link for link in links(page) if not urlsplit(link).scheme and not resolves(urlsplit(link))]
 
 
 @pytest.fixture(autouse=True)
@@ -89,3 +117,28 @@ def test_the_settings_example():
     Path("samplecheck.toml").write_text(blocks(ROOT / "docs/usage.md", "toml")[0])
     assert run("prof.txt", CALC.build("edited")).status == 1
     assert "<failure" in Path("samplecheck.xml").read_text()
+
+
+@pytest.mark.parametrize("page", [*PAGES, FIXTURES / "README.md"], ids=lambda p: str(p.relative_to(ROOT)))
+def test_links_and_anchors_resolve(page):
+    assert broken_links(page) == []
+
+
+def test_a_broken_link_is_seen():
+    Path("other.md").write_text("# The `a-b` flag's use\n## Twice\n## Twice\n```\n# Comment\n```\n")
+    good = ["other.md", "other.md#the-a-b-flags-use", "other.md#twice-1", "#here", "https://example.org/a"]
+    bad = ["gone.md", "other.md#twice-2", "other.md#comment", "#twice"]
+    page = Path("page.md")
+    page.write_text("# Here\n" + "".join(f"[text]({link})\n" for link in good + bad) + "![text](gone.png)")
+    assert broken_links(page) == [*bad, "gone.png"]
+
+
+def test_the_readme_leads_to_every_page():
+    assert {ROOT / link for link in links(ROOT / "README.md")} >= set(PAGES[1:])
+
+
+def test_pages_that_the_code_names_exist():
+    code = [ROOT / "pyproject.toml", *ROOT.glob("Makefile"), *ROOT.glob("src/**/*.py")]
+    code += ROOT.glob("tests/**/*.py")
+    named = {name for file in code for name in re.findall(r"\bdocs/[\w-]+\.\w+", file.read_text())}
+    assert sorted(name for name in named if not (ROOT / name).exists()) == []
