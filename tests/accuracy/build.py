@@ -22,7 +22,7 @@ from typing import Any
 from accuracy.truth import Definition, Frame, inside_their_functions, judge, read_definitions, read_samples
 from support.sampling import record_profile
 
-ProfiledFunction = dict[str, Any]
+Subject = dict[str, Any]
 HERE = Path(__file__).resolve().parent
 COMMON = ["-g", "-fdebug-info-for-profiling", "-fPIC", "-w", "-DNDEBUG", "-fdebug-compilation-dir=."]
 COMMON += ["-fno-semantic-interposition", f"-I{sysconfig.get_path('include')}"]
@@ -30,7 +30,7 @@ EDITED_SHARE = {"drift-light": 0.12, "drift-heavy": 0.5}
 CASES = ["profiled", "release", "moved", "new-compiler", *EDITED_SHARE, "later-release"]
 
 
-def build_subject(subject: ProfiledFunction, workload: Path, out: Path) -> None:
+def build_subject(subject: Subject, workload: Path, out: Path) -> None:
     profile = out / "profile.txt"
     original = unpack(subject["package"], subject["profiled"], out)
     if headers := subject.get("headers"):
@@ -73,9 +73,7 @@ def unpack(package: str, version: str, out: Path) -> Path:
     return next((folder / "tree").iterdir())
 
 
-def compile_each(
-    subject: ProfiledFunction, tree: Path, into: Path, clang: str, flags: list[str]
-) -> list[Path]:
+def compile_each(subject: Subject, tree: Path, into: Path, clang: str, flags: list[str]) -> list[Path]:
     into.mkdir(parents=True, exist_ok=True)
     suffix = ".ll" if "-S" in flags else ".o"
     outputs = []
@@ -87,7 +85,7 @@ def compile_each(
     return outputs
 
 
-def link(subject: ProfiledFunction, tree: Path, folder: Path, clang: str, flags: list[str]) -> None:
+def link(subject: Subject, tree: Path, folder: Path, clang: str, flags: list[str]) -> None:
     if (folder / "app.so").exists():
         return
     objects = compile_each(subject, tree, folder / "objects", clang, [*flags, "-c"])
@@ -96,7 +94,7 @@ def link(subject: ProfiledFunction, tree: Path, folder: Path, clang: str, flags:
     shutil.rmtree(folder / "objects")
 
 
-def emit_ir(subject: ProfiledFunction, tree: Path, folder: Path) -> dict[str, list[Definition]]:
+def emit_ir(subject: Subject, tree: Path, folder: Path) -> dict[str, list[Definition]]:
     """Front-end IR with discriminators, before any optimisation."""
     flags = ["-O2", "-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-gline-tables-only"]
     files = compile_each(subject, tree, folder / "ir", "19", flags)
@@ -105,7 +103,7 @@ def emit_ir(subject: ProfiledFunction, tree: Path, folder: Path) -> dict[str, li
     return read_definitions(files, tree)
 
 
-def run_workload(subject: ProfiledFunction, tree: Path, workload: Path, profile: Path) -> None:
+def run_workload(subject: Subject, tree: Path, workload: Path, profile: Path) -> None:
     site = profile.parent / "site"
     module = site / f"{subject['module']}.so"
     module.parent.mkdir(parents=True, exist_ok=True)
