@@ -19,7 +19,15 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
-from accuracy.truth import Definition, Frame, inside_their_functions, judge, read_definitions, read_samples
+from accuracy.truth import (
+    Definition,
+    Frame,
+    inside_their_functions,
+    judge,
+    read_definitions,
+    read_samples,
+    read_sites,
+)
 from support.sampling import record_profile
 
 Subject = dict[str, Any]
@@ -36,7 +44,7 @@ def build_subject(subject: Subject, workload: Path, out: Path) -> None:
     if headers := subject.get("headers"):
         include = unpack(headers["package"], headers["version"], out / "headers") / headers["folder"]
         subject = subject | {"flags": [*subject["flags"], f"-I{include}"]}
-    old = emit_ir(subject, original, out / "profiled")
+    old = emit_ir(subject, original, out / "profiled", "19")
     if not profile.exists():
         link(subject, original, out / "profiled", "19", ["-O2"])
         run_workload(subject, original, workload, profile)
@@ -60,7 +68,10 @@ def build_subject(subject: Subject, workload: Path, out: Path) -> None:
             link(subject, tree, folder, "22", ["-O3", "-flto=thin", use])
         elif case != "profiled":
             link(subject, tree, folder, "19", ["-O2", use])
-        truth = judge(samples, old, emit_ir(subject, tree, folder))
+        is_new = case == "new-compiler"
+        new = emit_ir(subject, tree, folder, "22" if is_new else "19")
+        vacated = read_sites(out / "profiled/ir") - read_sites(folder / "ir") if is_new else set()
+        truth = judge(samples, old, new, vacated)
         (folder / "truth.json").write_text(json.dumps(truth, indent=1))
 
 
@@ -94,12 +105,14 @@ def link(subject: Subject, tree: Path, folder: Path, clang: str, flags: list[str
     shutil.rmtree(folder / "objects")
 
 
-def emit_ir(subject: Subject, tree: Path, folder: Path) -> dict[str, list[Definition]]:
+def emit_ir(subject: Subject, tree: Path, folder: Path, clang: str) -> dict[str, list[Definition]]:
     """Front-end IR with discriminators, before any optimisation."""
     flags = ["-O2", "-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-gline-tables-only"]
-    files = compile_each(subject, tree, folder / "ir", "19", flags)
+    files = compile_each(subject, tree, folder / "ir", clang, flags)
     for file in files:
-        subprocess.run(["opt-19", "-S", "-passes=add-discriminators", str(file), "-o", str(file)], check=True)
+        subprocess.run(
+            [f"opt-{clang}", "-S", "-passes=add-discriminators", str(file), "-o", str(file)], check=True
+        )
     return read_definitions(files, tree)
 
 

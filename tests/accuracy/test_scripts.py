@@ -28,11 +28,12 @@ def test_truth_blames_the_caller_whose_call_site_moved(tmp_path):
     new.write_text(old.read_text().replace("a;\n", "a;\n\n"))
     profile.write_text("f:100:0\n 1: 25\n 2: g:75\n  1: 75\n")
     before, after = ({"g": [Definition(file, 1)], "f": [Definition(file, 4)]} for file in (old, new))
-    assert judge(read_samples(profile), before, after) == {
+    assert judge(read_samples(profile), before, after, set()) == {
         "freshness": 25,
         "samples": 100,
         "functions": {"f": {"samples": 100, "lost": 75}, "g": {"samples": 75, "lost": 0}},
     }
+    assert judge(read_samples(profile), before, before, {("f", 2, "g")})["freshness"] == 25
 
 
 def test_a_figure_misses_only_beyond_its_limit():

@@ -1,8 +1,9 @@
 """Ground truth, from both source trees: which samples still point at their own line.
 
 A sample is fresh when every frame of its inline stack names a function that still
-exists and an offset that still leads to the same source line. Records that never
-lay inside their function (line 0, or a line of another file) count neither way.
+exists and an offset that still leads to the same source line, and the compiler still
+puts that code there. Records that never lay inside their function (line 0, or a line
+of another file) count neither way.
 """
 
 import difflib
@@ -13,6 +14,10 @@ from functools import cache
 from pathlib import Path
 
 Frame = tuple[str, int]  # function, line offset
+Site = tuple[str, int, str]  # a frame and what it calls; "" stands for any code
+
+_DEFINITION = re.compile(r'^define [^@\n]*@"?([^"(]+)[^\n]*!dbg !(\d+) \{$(.*?)^\}', re.M | re.S)
+_CALL = re.compile(r'\b(?:call|invoke) [^@]*@"?([^"(]+)')
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,20 @@ def read_definitions(ir_files: list[Path], tree: Path) -> dict[str, list[Definit
     return dict(found)
 
 
+def read_sites(ir_folder: Path) -> set[Site]:
+    """Where the front end puts code and calls. Clang 22 gives a macro's argument another line than 19."""
+    sites: set[Site] = set()
+    for ir_file in ir_folder.glob("*.ll"):
+        text = ir_file.read_text().replace("\n          to label", " to label")
+        lines = dict(re.findall(r"^!(\d+) = .*?!DI(?:Location|Subprogram)\(.*?\bline: (\d+)", text, re.M))
+        for name, start, body in _DEFINITION.findall(text):
+            for instruction, location in re.findall(r"^(.*), !dbg !(\d+)", body, re.M):
+                offset = int(lines[location]) - int(lines.get(start, 0))
+                call = _CALL.search(instruction)
+                sites |= {(name, offset, ""), (name, offset, call[1] if call else "")}
+    return sites
+
+
 def inside_their_functions(
     samples: Counter[tuple[Frame, ...]], definitions: dict[str, list[Definition]]
 ) -> Counter[tuple[Frame, ...]]:
@@ -84,8 +103,12 @@ def judge(
     samples: Counter[tuple[Frame, ...]],
     old: dict[str, list[Definition]],
     new: dict[str, list[Definition]],
+    vacated: set[Site],
 ) -> dict[str, object]:
-    """Freshness of the whole profile, and each function's own share of lost samples."""
+    """Freshness of the whole profile, and each function's own share of lost samples.
+
+    `vacated` are the sites that another compiler leaves empty although the source is the same.
+    """
     span: Counter[str] = Counter()
     for stack in samples:
         for name, offset in stack:
@@ -103,7 +126,12 @@ def judge(
     through: Counter[str] = Counter()
     lost: Counter[str] = Counter()
     for stack, count in samples.items():
-        culprits = {name for name, offset in stack if offset not in kept[name]}
+        callees = [*(name for name, _ in stack[1:]), ""]
+        culprits = {
+            name
+            for (name, offset), callee in zip(stack, callees, strict=True)
+            if offset not in kept[name] or (name, offset, callee) in vacated
+        }
         fresh += 0 if culprits else count
         through.update(dict.fromkeys({name for name, _ in stack}, count))
         lost.update(dict.fromkeys(culprits, count))

@@ -23,7 +23,7 @@ class Line:
     def __init__(self, offset: i64) -> None:
         self.offset = offset
         self.discriminators: set[int] = set()
-        # The same for quick pair: bit 0 for discriminator 0, and the others folded into the rest.
+        # The same for quick comparison: bit 0 for discriminator 0, and the others folded into the rest.
         self.discriminator_bits: i64 = 0
         # For each callee, whether it is called for real and not only inlined.
         self.callees: dict[str, bool] = {}
