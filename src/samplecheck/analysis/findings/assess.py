@@ -72,6 +72,4 @@ def _status(
     if not function.definitions:
         return Status.MISSING if function.gap is None else Status.UNJUDGED
     # An edit below the last line that ran costs nothing, so it is not worth a developer's attention.
-    if drift_has_samples or (function.has_drifted and not samples.total):
-        return Status.DRIFTED
-    return Status.FRESH
+    return Status.DRIFTED if drift_has_samples else Status.FRESH

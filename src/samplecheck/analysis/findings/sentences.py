@@ -3,8 +3,9 @@
 from collections import Counter
 
 from samplecheck.analysis.findings import codes
-from samplecheck.analysis.matching.functions import ProfiledFunction
+from samplecheck.analysis.matching.functions import AbsentCall, ProfiledFunction, Trace
 from samplecheck.analysis.matching.matcher import Matching
+from samplecheck.model.location import line_at, offset_of
 from samplecheck.model.names.demangling import display_name
 from samplecheck.results.percent import share_text
 from samplecheck.results.text import counted
@@ -32,8 +33,8 @@ def drift_line(function: ProfiledFunction, matching: Matching) -> int:
         return start
     offset = function.changed_offsets()[0]
     now = offset if offset in function.wrong_callees else matching.new_offset(function, offset)
-    # Where most lines have no place any more, the first of them may lie far outside the function.
-    return start if now is None else start + min(offset, now)
+    # A line that has no place any more may lie far outside the function.
+    return start if now is None or min(offset, now) >= function.end else start + min(offset, now)
 
 
 def _what_happened(function: ProfiledFunction, matching: Matching, cause: str) -> str:
@@ -77,28 +78,39 @@ def _describe_absence(function: ProfiledFunction, matching: Matching) -> str:
 
 def _describe_drift(function: ProfiledFunction, matching: Matching) -> str:
     file = matching.program.function_file[function.definitions[0]].path
-    first = function.changed_offsets()[0]
-    line, now, shifts = (
-        drift_line(function, matching),
-        matching.new_offset(function, first),
-        matching.shifts(function),
+    changed, shifts = function.changed_offsets(), matching.shifts(function)
+    first, line = changed[0], drift_line(function, matching)
+    place = f"{file}:{line}" if file else f"line {line}"
+    now = matching.new_offset(function, first)
+    calls = {call.offset: call for call in function.absent_calls.values() if call.trace is not Trace.FAINT}
+    further = (
+        len(shifts)
+        + sum(matching.new_offset(function, at) == at or at in function.wrong_callees for at in changed)
+        - 1
     )
-    place = (
-        f"probe {first}"
-        if not matching.profile.keys.are_lines
-        else f"{file}:{line}"
-        if file
-        else f"line {line}"
-    )
-    if first in function.wrong_callees:
-        wrong = function.wrong_callees[first]
+    if wrong := function.wrong_callees.get(first):
+        place = place if matching.profile.keys.are_lines else f"probe {first}"
         sentence = f"{place} now calls {display_name(wrong.found[0])}, not {display_name(wrong.expected[0])}"
-        further = len(function.wrong_callees) - 1 + len(shifts)
     elif now is None:
+        is_all = all(matching.new_offset(function, at) is None for at in changed)
         sentence = f"from {place} on, the code was rewritten"
-        further = 0
+        further = 0 if is_all else further + 1
+    elif now == first:
+        sentence = _describe_call(calls.get(first), place, function.start_lines[0])
     else:
-        lines = now - first
-        sentence = f"from {place} on, lines moved {'down' if lines > 0 else 'up'} by {abs(lines)}"
-        further = len(function.wrong_callees) + len(shifts) - 1
-    return f"{sentence}, with {counted(further, 'more change')} below" if further else sentence
+        moved = f"moved {'down' if now > first else 'up'} by {abs(now - first)}"
+        sentence = f"from {place} on, lines {moved}"
+        if min(first, now) >= function.end:
+            sentence = f"its lines from `#include` or `#line` {moved}, counted from its own first line"
+    return f"{sentence}, with {counted(further, 'more change')} below" if further > 0 else sentence
+
+
+def _describe_call(call: AbsentCall | None, place: str, start: int) -> str:
+    if call is None:
+        return f"a call on {place} has moved"
+    callee = display_name(call.callee)
+    if call.trace is Trace.GONE:
+        return f"{place} no longer calls {callee}"
+    if offset_of(call.new_key) == call.offset:
+        return f"the call to {callee} on {place} has another discriminator"
+    return f"the call to {callee} moved from {place} to line {line_at(offset_of(call.new_key), start)}"

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from librt.vecs import vec
 from mypy_extensions import i64
 
-from samplecheck.analysis.matching.functions import ProfiledFunction, ProfiledFunctions
+from samplecheck.analysis.matching.functions import ProfiledFunction, ProfiledFunctions, Trace
 from samplecheck.analysis.matching.outcomes import (
     GONE,
     MATCHED,
@@ -87,10 +87,14 @@ class Totals:
             if has_samples[instance] and parent != ABSENT:
                 has_samples[parent] = True
                 if has_drifted[functions.rows[names[parent]]]:
-                    self._note_samples(functions.of_name(names[parent]), profile.instance_site[instance])
+                    caller = functions.of_name(names[parent])
+                    self._note_samples(caller, profile.instance_site[instance])
+                    call = caller.absent_calls.get(instance)
+                    if call is not None and call.trace is not Trace.FAINT:
+                        self.drift_has_samples[caller.row] = True
 
     def _note_samples(self, function: ProfiledFunction, location: i64) -> None:
-        if function.has_changed_at(offset_of(location)):
+        if function.has_changed_at(offset_of(location)) or location in function.moved_keys:
             self.drift_has_samples[function.row] = True
 
     def samples(self, function: ProfiledFunction) -> Tally:

@@ -3,7 +3,9 @@
 from samplecheck.analysis.matching.estimated_starts import drop_misfits, fitting_starts
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.gaps import spread_gaps
+from samplecheck.analysis.matching.lines.calls import CallJudge
 from samplecheck.analysis.matching.lines.drift import DriftFinder
+from samplecheck.analysis.matching.lines.outlines import OutlinePair
 from samplecheck.analysis.matching.renames.resemblance import Resemblance
 from samplecheck.analysis.matching.renames.search import RenameFinder
 from samplecheck.analysis.matching.scheme import Scheme
@@ -24,15 +26,20 @@ class ByLines(Scheme):
         return self.keys.has(function, location)
 
     def find_drift(self) -> None:
-        drift = DriftFinder(self.program, self.outlines, is_complete=0 in self.profile.record_count)
-        compare_outlines(self, drift, Resemblance(self.binder, self.outlines))
+        is_complete = 0 in self.profile.record_count
+        pairs = compare_outlines(
+            self, DriftFinder(self, is_complete), Resemblance(self.binder, self.outlines)
+        )
+        CallJudge(self).judge(pairs)
 
 
-def compare_outlines(scheme: Scheme, drift: DriftFinder, resemblance: Resemblance) -> None:
+def compare_outlines(scheme: Scheme, drift: DriftFinder, resemblance: Resemblance) -> list[OutlinePair]:
     """Drift and renames are found together, since a call to a renamed function is evidence for both."""
     functions, outlines = scheme.functions, scheme.outlines
     renames = RenameFinder(scheme, resemblance)
-    suspects = scheme.binder.judgeable(scheme.keys.suspects(scheme.has_key))
+    suspects = scheme.binder.judgeable(
+        scheme.keys.suspects(None if scheme.profile.keys.are_lines else scheme.has_key)
+    )
     present = sum(function.is_profiled and bool(function.definitions) for function in functions.every)
     renames.by_suffix()
     pairs = drift.compare(suspects)
@@ -43,5 +50,6 @@ def compare_outlines(scheme: Scheme, drift: DriftFinder, resemblance: Resemblanc
     renamed = [function for function in functions.every if function.rename]
     for pair in pairs if renamed else ():
         pair.profiled = outlines.of_profile(pair.function)
-    drift.find_wrong_callees(pairs)
-    drift.find_moves(drift.compare(renamed), len(renamed))
+    successors = drift.compare(renamed)
+    drift.find_moves(successors, len(renamed))
+    return pairs + successors

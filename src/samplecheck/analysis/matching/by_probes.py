@@ -10,8 +10,9 @@ from samplecheck.analysis.matching.binding import Binder
 from samplecheck.analysis.matching.by_lines import compare_outlines
 from samplecheck.analysis.matching.functions import REWRITTEN, ProfiledFunction
 from samplecheck.analysis.matching.gaps import spread_gaps
-from samplecheck.analysis.matching.lines.drift import DriftFinder, OutlinePair
-from samplecheck.analysis.matching.lines.outlines import Outline, Outlines
+from samplecheck.analysis.matching.lines.calls import CallJudge
+from samplecheck.analysis.matching.lines.drift import DriftFinder
+from samplecheck.analysis.matching.lines.outlines import Outline, OutlinePair, Outlines
 from samplecheck.analysis.matching.renames.resemblance import Feature, Resemblance
 from samplecheck.analysis.matching.scheme import Scheme
 from samplecheck.errors import SamplecheckError
@@ -60,8 +61,9 @@ class ByProbes(Scheme):
         return 0 < offset_of(location) <= self._last_ids.get(function, 0)
 
     def find_drift(self) -> None:
-        drift = _ProbeDriftFinder(self.program, self.outlines, is_complete=False)
-        compare_outlines(self, drift, _ProbeResemblance(self.binder, self.outlines, self._probes))
+        drift = _ProbeDriftFinder(self, is_complete=False)
+        pairs = compare_outlines(self, drift, _ProbeResemblance(self.binder, self.outlines, self._probes))
+        CallJudge(self).judge(pairs, can_move=False)
 
     def _compare_checksums(self) -> None:
         """Tell each function whether its control flow is the same, and note which ids it has."""
@@ -127,9 +129,6 @@ class _ProbeResemblance(Resemblance):
 
 
 class _ProbeDriftFinder(DriftFinder):
-    def _drop_foreign_lines(self, pair: OutlinePair) -> None:
-        """No probe is foreign, however high its id."""
-
     def find_moves(self, pairs: list[OutlinePair], functions: int) -> None:
         """Where the checksum changed, an inlined callee keeps its samples only if its id still calls it."""
         for pair in pairs:

@@ -2,8 +2,7 @@
 
 from samplecheck.analysis.matching.functions import ProfiledFunction, ProfiledFunctions
 from samplecheck.analysis.matching.lines.alignment import Scorer, align
-from samplecheck.analysis.matching.lines.drift import DriftFinder, OutlinePair
-from samplecheck.analysis.matching.lines.outlines import Outlines
+from samplecheck.analysis.matching.lines.outlines import OutlinePair, Outlines
 from samplecheck.model.profile import Profile
 from samplecheck.model.program import ESTIMATED_START, Program
 
@@ -43,7 +42,7 @@ def drop_misfits(profile: Profile, program: Program, functions: ProfiledFunction
 def _compare(
     chosen: list[ProfiledFunction], profile: Profile, program: Program, functions: ProfiledFunctions
 ) -> list[OutlinePair]:
-    return DriftFinder(program, Outlines(profile, program, functions), is_complete=False).compare(chosen)
+    return list(map(Outlines(profile, program, functions).pair, chosen))
 
 
 def _part(function: ProfiledFunction, definition: int, program: Program) -> ProfiledFunction:

@@ -1,13 +1,14 @@
 """One source function of the profile, with all that the matcher learns about it."""
 
 from collections.abc import Callable
+from enum import Enum, auto
 from typing import Final
 
 from librt.vecs import vec
 from mypy_extensions import i64
 
 from samplecheck.analysis.matching.renames.kinds import Rename
-from samplecheck.model.location import FIRST_WRAPPED_OFFSET, line_offset
+from samplecheck.model.location import FIRST_WRAPPED_OFFSET, OFFSET_MASK, line_offset, offset_of
 from samplecheck.model.profile import Profile
 from samplecheck.model.program import Program
 from samplecheck.model.tables import ABSENT, Groups
@@ -25,6 +26,25 @@ class WrongCallee:
         self.found = found
         # The offset of the line that now makes the expected call, if one does.
         self.moved_to = moved_to
+
+
+class Trace(Enum):
+    """What the build has of an inlined call that is not in its place."""
+
+    MOVED = auto()
+    GONE = auto()
+    # It is so small that the optimiser may have left nothing of it.
+    FAINT = auto()
+
+
+class AbsentCall:
+    """An inlined call that the build does not have where the profile does."""
+
+    def __init__(self, offset: int, callee: str, trace: Trace, new_key: int) -> None:
+        self.offset = offset
+        self.callee = callee
+        self.trace = trace
+        self.new_key = new_key  # if it moved
 
 
 class ProfiledFunction:
@@ -48,6 +68,12 @@ class ProfiledFunction:
         # If any line moved, the offsets of all the profile's lines, in order.
         self.aligned_offsets: list[int] = []
         self.wrong_callees: dict[int, WrongCallee] = {}
+        # By the profile's key: the new one of a call that moved by itself.
+        self.moved_keys: dict[int, int] = {}
+        # By the instance that was inlined there.
+        self.absent_calls: dict[int, AbsentCall] = {}
+        # The lowest of the profile's offsets that lead above the function's first line.
+        self.topmost_offset: i64 = OFFSET_MASK + 1
         # For pseudo-probes and counters: the profile's checksums.
         self.checksums: set[int] = set()
         self.checksum_changed = False
@@ -64,11 +90,21 @@ class ProfiledFunction:
 
     @property
     def has_drifted(self) -> bool:
-        return bool(self.moves) or bool(self.wrong_callees) or self.checksum_changed
+        if self.checksum_changed or self.moves or self.wrong_callees or self.moved_keys:
+            return True
+        return bool(self.absent_calls) and bool(self.changed_offsets())
 
     def changed_offsets(self) -> list[int]:
-        """The profile's lines that moved, were rewritten or call something else, in order."""
-        return sorted([*self.moves, *self.wrong_callees])
+        """The profile's lines that moved or were rewritten, or whose calls did, in order."""
+        calls = [call.offset for call in self.absent_calls.values() if call.trace is not Trace.FAINT]
+        return sorted({*self.moves, *self.wrong_callees, *map(offset_of, self.moved_keys), *calls})
+
+    def move(self, offset: int, to: int | None) -> None:
+        """None stands for a line that has no place any more."""
+        if to == offset:
+            self.moves.pop(offset, None)
+        else:
+            self.moves[offset] = REWRITTEN if to is None else to - offset
 
     def has_changed_at(self, offset: int) -> bool:
         return offset in self.moves or offset in self.wrong_callees
@@ -81,16 +117,28 @@ class ProfiledFunction:
         return False
 
     def is_body_line(self, offset: i64) -> bool:
-        return offset < FIRST_WRAPPED_OFFSET and not self.is_line_zero(offset)
+        """Line 0 is above all others, wherever the function was. Other wrapped offsets are real lines."""
+        return offset != self.topmost_offset and not self.is_line_zero(offset)
 
 
 class ProfiledFunctions:
-    def __init__(self, every: list[ProfiledFunction], rows: list[int], instance_names: vec[i64]) -> None:
+    def __init__(self, every: list[ProfiledFunction], rows: list[int], profile: Profile) -> None:
         """`rows` gives the function of each of the profile's names."""
         self.every = every
         self.rows: vec[i64] = vec[i64](rows)
-        for name in instance_names:
-            self.of_name(name).is_profiled = True
+        names = profile.instance_name
+        for instance in range(len(names)):
+            self.of_name(names[instance]).is_profiled = True
+            if offset_of(profile.instance_site[instance]) >= FIRST_WRAPPED_OFFSET:
+                self._note_wrapped(names[profile.instance_parent[instance]], profile.instance_site[instance])
+        instances, locations = profile.record_instance, profile.record_location
+        for record in range(len(instances)):
+            if offset_of(locations[record]) >= FIRST_WRAPPED_OFFSET:
+                self._note_wrapped(names[instances[record]], locations[record])
+
+    def _note_wrapped(self, name: i64, location: i64) -> None:
+        function = self.of_name(name)
+        function.topmost_offset = min(function.topmost_offset, offset_of(location))
 
     def of_name(self, name: i64) -> ProfiledFunction:
         return self.every[self.rows[name]]
@@ -121,4 +169,4 @@ def bind_names(
             else:
                 attach(function, found)
         rows.append(function.row)
-    return ProfiledFunctions(list(by_name.values()), rows, profile.instance_name)
+    return ProfiledFunctions(list(by_name.values()), rows, profile)

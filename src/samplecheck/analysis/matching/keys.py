@@ -86,6 +86,9 @@ class Templates:
             }
         return self._keys[identity]
 
+    def own_offsets(self, function: i64) -> set[int]:
+        return {offset_of(self._program.site_location[site]) for site in self._sites.rows(function)}
+
     def _instances_like(self, function: i64) -> list[int]:
         files = self._program.function_file
         lines = self._program.function_line
@@ -165,9 +168,12 @@ class ProgramKeys:
         if not bit:
             self._other_keys.add(row, key)
 
+    def of_profile(self, row: i64, location: i64) -> i64:
+        return profile_key(location, self._profile.keys, self._traits[row])
+
     def has_own(self, row: i64, location: i64) -> bool:
         """Whether the function's own code has the key. Other instances of its template are not asked."""
-        key = profile_key(location, self._profile.keys, self._traits[row])
+        key = self.of_profile(row, location)
         bit = plain_bit(key)
         return self._plain_keys[row] & bit != 0 if bit else self._other_keys.find(row, key) != ABSENT
 
@@ -181,7 +187,7 @@ class ProgramKeys:
             key in self._templates.keys(definition, function.traits) for definition in function.definitions
         )
 
-    def suspects(self, has_key: HasKey) -> list[ProfiledFunction]:
+    def suspects(self, has_key: HasKey | None) -> list[ProfiledFunction]:
         """The functions in which some key or call of the profile is not in its place. Most have none."""
         profile = self._profile
         functions = self._functions
@@ -193,8 +199,8 @@ class ProgramKeys:
             row = functions.rows[names[instances[record]]]
             if not self.has_own(row, locations[record]):
                 function = functions.every[row]
-                if function.is_body_line(offset_of(locations[record])) and not has_key(
-                    function, locations[record]
+                if function.is_body_line(offset_of(locations[record])) and not (
+                    has_key and has_key(function, locations[record])
                 ):
                     is_suspect[row] = True
         records = profile.target_record
@@ -212,7 +218,7 @@ class ProgramKeys:
 
     def _lacks_call(self, row: i64, location: i64, callee: i64) -> bool:
         call = _call(row, self._program_names[self._functions.rows[callee]])
-        if self._calls.find(call, profile_key(location, self._profile.keys, self._traits[row])) != ABSENT:
+        if self._calls.find(call, self.of_profile(row, location)) != ABSENT:
             return False
         return self._functions.every[row].is_body_line(offset_of(location))
 

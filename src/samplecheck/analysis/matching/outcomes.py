@@ -5,7 +5,7 @@ from typing import Final
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
-from samplecheck.analysis.matching.functions import REWRITTEN, ProfiledFunction, ProfiledFunctions
+from samplecheck.analysis.matching.functions import REWRITTEN, ProfiledFunction, ProfiledFunctions, Trace
 from samplecheck.analysis.matching.keys import HasKey, ProgramKeys
 from samplecheck.model.location import offset_of
 from samplecheck.model.profile import Profile
@@ -45,10 +45,9 @@ class Outcomes:
                 site = profile.instance_site[instance]
                 outcome: i64 = MATCHED
                 if not (is_in_place[row] and keys.has_own(row, site)):
-                    outcome = _outcome(functions.every[row], site, has_key(functions.every[row], site))
-                if outcome == NO_CODE:
-                    # Inlining can leave nothing of a call at the call's own line.
-                    outcome = MATCHED
+                    outcome = _outcome_of_call(
+                        functions.every[row], instance, site, has_key(functions.every[row], site)
+                    )
                 own = outcome >= inherited[parent]
                 inherited[instance] = outcome if own else inherited[parent]
                 inherited_from[instance] = row if own else inherited_from[parent]
@@ -63,6 +62,11 @@ class Outcomes:
                 outcome = _outcome(
                     functions.every[row], locations[record], has_key(functions.every[row], locations[record])
                 )
+                if (
+                    outcome <= NO_CODE
+                    and keys.of_profile(row, locations[record]) in functions.every[row].moved_keys
+                ):
+                    outcome = SHIFTED
             if outcome == NO_CODE and functions.every[row].checksum_changed:
                 outcome = GONE
             own = outcome >= inherited[instance]
@@ -73,7 +77,19 @@ class Outcomes:
 def _is_in_place(function: ProfiledFunction) -> bool:
     """Whether each of the function's keys that the program has is simply matched."""
     is_there = bool(function.definitions) and function.rename is None
-    return is_there and not function.has_drifted
+    return is_there and not function.has_drifted and not function.absent_calls
+
+
+def _outcome_of_call(caller: ProfiledFunction, instance: i64, site: i64, has_key: bool) -> i64:
+    outcome = _outcome(caller, site, has_key)
+    if outcome > NO_CODE:
+        return outcome
+    call = caller.absent_calls.get(instance)
+    if call is None:
+        return MATCHED  # the call is there, if only in the machine code, or its callee is gone too
+    if call.trace is Trace.FAINT:
+        return NO_LINE if has_key else NO_CODE
+    return SHIFTED if call.trace is Trace.MOVED else GONE
 
 
 def _outcome(function: ProfiledFunction, location: i64, has_key: bool) -> i64:

@@ -29,7 +29,7 @@ ABSENT_CALL: Final = -2.0
 ABSENT_INLINEE: Final = -1.0
 CALLED_ELSEWHERE: Final = -1.5
 EXTRA_INLINEE: Final = -0.7
-# Compilers disagree about the line of a macro argument, so no single line is ever conclusive.
+# A call can move by itself, so no single line settles where its neighbours are.
 MOST_EVIDENCE_OF_ONE_LINE: Final = 3.5
 
 # What a change of shift costs. It is less likely at any one place of a long function, and when it is far.

@@ -1,101 +1,115 @@
-"""Decides which of the suspect functions have drifted, and how."""
+"""Decides which of the suspect functions have lines that moved, and where to."""
 
 import math
 from bisect import bisect_right
 from collections import defaultdict
-from dataclasses import dataclass, field
 from functools import cached_property
 
-from samplecheck.analysis.matching.functions import REWRITTEN, ProfiledFunction, WrongCallee
+from samplecheck.analysis.matching.functions import REWRITTEN, ProfiledFunction
 from samplecheck.analysis.matching.lines.alignment import Alignment, Scorer, align
-from samplecheck.analysis.matching.lines.outlines import Line, Outline, Outlines
-from samplecheck.analysis.matching.lines.wrong_callees import calls_traded_places, find_wrong_callees
+from samplecheck.analysis.matching.lines.calls import add_unlisted_calls
+from samplecheck.analysis.matching.lines.hot_lines import shift_of_hot_lines
+from samplecheck.analysis.matching.lines.outlines import Outline, OutlinePair
+from samplecheck.analysis.matching.lines.wrong_callees import calls_traded_places
+from samplecheck.analysis.matching.scheme import Scheme
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET, offset_of
-from samplecheck.model.names.demangling import base_name
-from samplecheck.model.program import CALLS_UNLISTED, Program
-from samplecheck.model.tables import ABSENT
+from samplecheck.model.program import CALLS_UNLISTED
 
 # A gain that two builds of one source do not reach on several lines.
 CERTAIN_GAIN = 7.0
 # The gain that an alignment needs is the log of the odds against an edit, less this allowance.
 PRIOR_ALLOWANCE = 2.0
-# With fewer certain edits than this, a build is quiet: a single moved line needs more, one key never does.
+# With fewer certain edits than this, a build is quiet, and one key without code proves nothing.
 EDITS_OF_A_BUSY_BUILD = 3
-ONE_LINE_SURCHARGE = 3.0
 # A function that no shift explains was rewritten if this share of its lines and samples has no code.
 REWRITTEN_SHARE = 2 / 3
-
-
-@dataclass(slots=True)
-class OutlinePair:
-    """A function's two outlines."""
-
-    function: ProfiledFunction
-    profiled: Outline
-    code: Outline
-    has_all_calls: bool = False
-    foreign: list[Line] = field(default_factory=list)
-    """The profile's lines that lie far past the function's end."""
+FEWEST_INCLUDED_LINES = 3
 
 
 class DriftFinder:
-    def __init__(self, program: Program, outlines: Outlines, is_complete: bool) -> None:
-        self._program = program
-        self._outlines = outlines
+    def __init__(self, scheme: Scheme, is_complete: bool) -> None:
+        self._scheme = scheme
+        self._program = scheme.program
+        self._outlines = scheme.outlines
         self._is_complete = is_complete
 
     def compare(self, functions: list[ProfiledFunction]) -> list[OutlinePair]:
-        outlines = self._outlines
-        pairs = [OutlinePair(s, outlines.of_profile(s), outlines.of_program(s)) for s in functions]
-        self._disassemble([c for c in pairs if c.function.traits & CALLS_UNLISTED and _has_calls(c.profiled)])
-        for pair in pairs:
-            self._drop_foreign_lines(pair)
+        pairs = list(map(self._outlines.pair, functions))
+        add_unlisted_calls(
+            self._scheme, [p for p in pairs if p.function.traits & CALLS_UNLISTED and p.profiled.calls]
+        )
         return pairs
 
     def find_moves(self, pairs: list[OutlinePair], functions: int) -> None:
         """`functions` is the number of profiled functions that the program has."""
-        strangers = self._outlines.callees.strangers
-        alignments = [align(c.profiled, Scorer(c.code, strangers, self._is_complete)) for c in pairs]
+        parts = list(map(self.split, pairs))
+        alignments = [self._align(inside) for inside, _ in parts]
         # The instances of a template are one edit, not many.
         certain = {
-            (self._program.function_file[c.function.definitions[0]].path, c.function.start_lines[0])
-            for c, alignment in zip(pairs, alignments, strict=True)
+            (self._program.function_file[pair.function.definitions[0]].path, pair.function.start_lines[0])
+            for pair, alignment in zip(pairs, alignments, strict=True)
             if alignment.gain > CERTAIN_GAIN and len(alignment.moves) > 1
         }
-        for pair, alignment in zip(pairs, alignments, strict=True):
-            itself = self._outlines.callees.of_function(pair.function)
-            if calls_traded_places(pair.profiled, pair.code, alignment.moves, itself):
+        for pair, (inside, outside), alignment in zip(pairs, parts, alignments, strict=True):
+            function = pair.function
+            if calls_traded_places(inside, alignment.moves):
                 continue
             if _is_convincing(alignment, len(certain), functions):
-                pair.function.moves = alignment.moves
-                pair.function.aligned_offsets = sorted(pair.profiled.lines)
-                self._put_drifted_definition_first(pair.function)
+                function.moves = self._settled(inside, alignment.moves)
             else:
-                pair.function.moves = dict.fromkeys(_rewritten_lines(pair), REWRITTEN)
+                own = set().union(*map(self._outlines.templates.own_offsets, function.definitions))
+                function.moves = shift_of_hot_lines(inside, own) or dict.fromkeys(
+                    _rewritten_lines(pair, inside), REWRITTEN
+                )
+            if _is_included(outside.profiled):
+                included = self._align(outside)
+                if included.gain > CERTAIN_GAIN:
+                    function.moves |= self._settled(outside, included.moves)
+            if function.moves:
+                function.aligned_offsets = sorted({*inside.profiled.lines, *function.moves})
+                self._put_drifted_definition_first(function)
 
-    def find_wrong_callees(self, pairs: list[OutlinePair]) -> None:
-        doubted = [c for c in pairs if self._wrong_callees(c)]
-        # Even where DWARF lists call sites, it leaves out some indirect calls.
-        self._disassemble([c for c in doubted if not c.has_all_calls])
-        linkage_name = self._outlines.callees.linkage_name
-        for pair in doubted:
-            wrong_callees = {
-                at: one for at, one in self._wrong_callees(pair).items() if not self._is_respelled(one)
-            }
-            for wrong in wrong_callees.values():
-                wrong.expected = [linkage_name(callee) for callee in wrong.expected]
-                wrong.found = [linkage_name(callee) for callee in wrong.found]
-            pair.function.wrong_callees = wrong_callees
+    def split(self, pair: OutlinePair) -> tuple[OutlinePair, OutlinePair]:
+        """The function's own lines, and those that move apart from them.
 
-    def _is_respelled(self, wrong: WrongCallee) -> bool:
-        """A callee that is gone has a namesake on the line, as when a lambda in its type was renumbered."""
-        callees = self._outlines.callees
-        gone = {base_name(callees.linkage_name(name)) for name in wrong.expected if name in callees.strangers}
-        return bool(gone) and any(base_name(callees.linkage_name(name)) in gone for name in wrong.found)
+        The others come from `#include` or `#line`, or an instruction has inherited them from a neighbour.
+        """
+        program, function = self._program, pair.function
+        # A lambda starts inside its function, but a call on a later line shows that the function goes on.
+        last_call = pair.code.last_call()
+        end = 0
+        for definition, start in zip(function.definitions, function.start_lines, strict=True):
+            starts = self._starts_by_file[program.function_file[definition].path]
+            after = bisect_right(starts, start + last_call)
+            end = max(end, starts[after] - start if after < len(starts) else FIRST_WRAPPED_OFFSET)
+        function.end = min(end, FIRST_WRAPPED_OFFSET)
+        # The function may have been longer when it was profiled.
+        profiled = pair.profiled.split(
+            min(max(end, pair.profiled.last_call()) + end + 1, FIRST_WRAPPED_OFFSET)
+        )
+        inside, outside = (
+            OutlinePair(function, *both) for both in zip(profiled, pair.code.split(function.end), strict=True)
+        )
+        return inside, outside
 
-    def _wrong_callees(self, pair: OutlinePair) -> dict[int, WrongCallee]:
-        itself = self._outlines.callees.of_function(pair.function)
-        return find_wrong_callees(pair.profiled, pair.code, pair.function.moves, itself)
+    def _scorer(self, code: Outline) -> Scorer:
+        return Scorer(code, self._outlines.callees.strangers, self._is_complete)
+
+    def _align(self, pair: OutlinePair) -> Alignment:
+        return align(pair.profiled, self._scorer(pair.code))
+
+    def _settled(self, pair: OutlinePair, moves: dict[int, int]) -> dict[int, int]:
+        """No line moves past the function's last, and of two that land on one, the worse fit was deleted."""
+        last = max(pair.code.lines, default=0)
+        scorer = self._scorer(pair.code)
+        rivals: defaultdict[int, list[int]] = defaultdict(list)
+        for offset in sorted(pair.profiled.lines):
+            rivals[offset + moves.get(offset, 0)].append(offset)
+        for goal, offsets in rivals.items():
+            if len(offsets) > 1 or (goal > last and offsets[0] in moves):
+                best = max(offsets, key=lambda offset: scorer.score_at(pair.profiled.lines[offset], goal))
+                moves |= {offset: REWRITTEN for offset in offsets if offset != best or goal > last}
+        return moves
 
     def _put_drifted_definition_first(self, function: ProfiledFunction) -> None:
         """Reports name the first of several static functions that share a name."""
@@ -108,22 +122,6 @@ class DriftFinder:
 
             function.define(self._program, sorted(function.definitions, key=moved_lines_in, reverse=True))
 
-    def _drop_foreign_lines(self, pair: OutlinePair) -> None:
-        """Lines past the function's end are inherited from its neighbours, and would move with those."""
-        program, function = self._program, pair.function
-        # A lambda starts inside its function, but a call on a later line shows that the function goes on.
-        last_call = pair.code.last_call()
-        end = 0
-        for definition, start in zip(function.definitions, function.start_lines, strict=True):
-            starts = self._starts_by_file[program.function_file[definition].path]
-            after = bisect_right(starts, start + last_call)
-            end = max(end, starts[after] - start if after < len(starts) else FIRST_WRAPPED_OFFSET)
-        function.end = end
-        pair.code.drop_from(end)
-        # The function may have been longer when it was profiled.
-        profiled = pair.profiled
-        pair.foreign = profiled.drop_from(max(end, profiled.last_call()) + end + 1)
-
     @cached_property
     def _starts_by_file(self) -> dict[str, list[int]]:
         starts: defaultdict[str, set[int]] = defaultdict(set)
@@ -131,55 +129,37 @@ class DriftFinder:
             starts[file.path].add(line)
         return {path: sorted(lines) for path, lines in starts.items()}
 
-    def _disassemble(self, pairs: list[OutlinePair]) -> None:
-        """Add the call instructions of one copy of each function to its outline."""
-        program = self._program
-        guests: dict[int, dict[tuple[str, int], OutlinePair]] = {}
-        for pair in pairs:
-            pair.has_all_calls = True
-            for function in pair.function.definitions:
-                identity = (
-                    program.name_of(function),
-                    program.function_line[function],
-                )
-                guests.setdefault(program.function_host[function], {})[identity] = pair
-        guests.pop(ABSENT, None)
-        for host in sorted(guests):  # neighbours share a unit, which is then decoded once
-            for call in program.bodies[host].calls():
-                if not call.stack:
-                    continue
-                frame = call.stack[-1]
-                guest = guests[host].get((frame.function, frame.start_line))
-                offset = offset_of(frame.location)
-                if guest is None or not guest.function.is_body_line(offset):
-                    continue
-                if call.callee is None:
-                    guest.code.line(offset).calls_indirectly = True
-                else:
-                    guest.code.add_callee(offset, self._outlines.callees.of_program(call.callee), True)
-
-
-def _has_calls(outline: Outline) -> bool:
-    return any(line.callees for line in outline.lines.values())
-
 
 def _is_convincing(alignment: Alignment, certain: int, functions: int) -> bool:
     """Weak evidence counts for more in a build in which many functions have certainly changed."""
+    if certain < EDITS_OF_A_BUSY_BUILD and alignment.rests_on_one_key:
+        return False
     needed = max(0.0, math.log((functions - certain + 1) / (certain + 0.5)) - PRIOR_ALLOWANCE)
-    if certain < EDITS_OF_A_BUSY_BUILD:
-        if alignment.rests_on_one_key:
-            return False
-        needed += ONE_LINE_SURCHARGE * (len(alignment.moves) == 1)
     return bool(alignment.moves) and alignment.gain > needed
 
 
-def _rewritten_lines(pair: OutlinePair) -> list[int]:
-    """An optimiser only takes lines away, so a rewrite also shows in lines that the profile never had."""
-    code = pair.code.lines
-    lines = [line for line in (*pair.profiled.lines.values(), *pair.foreign) if line.offset]
-    absent = [line for line in lines if line.offset not in code]
-    if len(absent) < max(2, REWRITTEN_SHARE * len(lines)):
+def _rewritten_lines(pair: OutlinePair, inside: OutlinePair) -> list[int]:
+    """An optimiser only takes lines away. So a rewrite also shows in new code, or in a shorter function."""
+    profiled, code = pair.profiled, inside.code
+    lines = [line for line in profiled.lines.values() if 0 < line.offset < FIRST_WRAPPED_OFFSET]
+    absent = [line for line in lines if line.offset not in pair.code.lines]
+    most = REWRITTEN_SHARE * sum(line.samples for line in profiled.lines.values())
+    if len(absent) < 2 or sum(line.samples for line in absent) <= most:
         return []
-    has_new_lines = len(code.keys() - pair.profiled.lines.keys() - {0}) >= 2
-    is_most = sum(line.samples for line in absent) > REWRITTEN_SHARE * sum(line.samples for line in lines)
-    return [line.offset for line in absent] if has_new_lines and is_most else []
+    has_new_lines = len(code.lines.keys() - profiled.lines.keys() - {0}) >= 2
+    has_new_callee = bool(pair.code.calls.keys() - profiled.calls.keys())
+    has_shrunk = (
+        sum(line.offset >= pair.function.end and line.offset in inside.profiled.lines for line in absent) >= 2
+    )
+    is_most = len(absent) >= REWRITTEN_SHARE * len(lines)
+    return (
+        [line.offset for line in absent]
+        if (is_most and has_new_lines) or has_new_callee or has_shrunk
+        else []
+    )
+
+
+def _is_included(outside: Outline) -> bool:
+    """Inherited lines are scattered, and call nothing."""
+    in_runs = sum(offset + 1 in outside.lines or offset + 2 in outside.lines for offset in outside.lines)
+    return in_runs >= FEWEST_INCLUDED_LINES or bool(outside.offsets_by_callee())

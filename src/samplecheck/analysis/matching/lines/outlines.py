@@ -10,8 +10,8 @@ from mypy_extensions import i64
 
 from samplecheck.analysis.matching.callees import CalleeNames
 from samplecheck.analysis.matching.functions import ProfiledFunction, ProfiledFunctions
-from samplecheck.analysis.matching.keys import Templates, profile_key
-from samplecheck.model.location import discriminator_of, offset_of
+from samplecheck.analysis.matching.keys import Templates, profile_key, program_keys
+from samplecheck.model.location import FIRST_WRAPPED_OFFSET, discriminator_of, offset_of
 from samplecheck.model.profile import Profile, unsigned
 from samplecheck.model.program import ANY_CALLEE, Program
 from samplecheck.model.tables import ABSENT, Groups
@@ -34,6 +34,10 @@ class Line:
 class Outline:
     def __init__(self) -> None:
         self.lines: dict[int, Line] = {}
+        # For each callee, the keys of its calls.
+        self.calls: dict[str, set[int]] = {}
+        # Those that are also called from line 0, where an optimiser puts what it merges.
+        self.merged_callees: set[str] = set()
 
     def line(self, offset: i64) -> Line:
         line = self.lines.get(offset)
@@ -49,19 +53,36 @@ class Outline:
         line.discriminator_bits |= i64(1) << (1 + discriminator % _DISCRIMINATOR_BITS if discriminator else 0)
         return line
 
-    def add_callee(self, offset: i64, callee: str, is_called: bool) -> None:
+    def add_call(self, key: i64, callee: str, is_called: bool) -> None:
         """An empty name stands for a callee that tells nothing."""
         if callee:
-            callees = self.line(offset).callees
+            callees = self.line(offset_of(key)).callees
             callees[callee] = is_called or callees.get(callee, False)
+            self.calls.setdefault(callee, set()).add(key)
+
+    def add_program_call(
+        self, function: ProfiledFunction, location: i64, callee: str | None, is_called: bool
+    ) -> None:
+        """None stands for an indirect call."""
+        if not function.is_body_line(offset_of(location)):
+            self.merged_callees.update([callee] if callee else [])
+        elif callee is None:
+            self.line(offset_of(location)).calls_indirectly = True
+        else:
+            for key in program_keys(location, function.traits):
+                self.add_call(key, callee, is_called)
 
     def last_call(self) -> int:
-        """The offset of the last line with a callee, or 0."""
-        return max([offset for offset, line in self.lines.items() if line.callees], default=0)
+        """The offset of the last line with a callee, or 0. Wrapped offsets are no lines below the first."""
+        offsets = [offset for offset, line in self.lines.items() if line.callees]
+        return max([offset for offset in offsets if offset < FIRST_WRAPPED_OFFSET], default=0)
 
-    def drop_from(self, first: int) -> list[Line]:
-        """Remove and return the lines from this offset on."""
-        return [self.lines.pop(offset) for offset in list(self.lines) if offset >= first]
+    def split(self, first: int) -> tuple["Outline", "Outline"]:
+        """The lines before this offset, and the rest."""
+        inside, outside = Outline(), Outline()
+        for offset, line in self.lines.items():
+            (inside if offset < first else outside).lines[offset] = line
+        return inside, outside
 
     def offsets_by_callee(self) -> dict[str, list[int]]:
         offsets: dict[str, list[int]] = {}
@@ -69,6 +90,17 @@ class Outline:
             for callee in line.callees:
                 offsets.setdefault(callee, []).append(line.offset)
         return offsets
+
+
+class OutlinePair:
+    """A function's two outlines."""
+
+    def __init__(self, function: ProfiledFunction, profiled: Outline, code: Outline) -> None:
+        self.function = function
+        self.profiled = profiled
+        self.code = code
+        # Whether the code has been searched for calls that the debug information does not list.
+        self.has_all_calls = False
 
 
 class Outlines:
@@ -92,6 +124,9 @@ class Outlines:
             vec[i64]([site_definitions[site] for site in program.call_site]), len(program.function_name)
         )
 
+    def pair(self, function: ProfiledFunction) -> OutlinePair:
+        return OutlinePair(function, self.of_profile(function), self.of_program(function))
+
     def of_profile(self, function: ProfiledFunction) -> Outline:
         profile = self._profile
         locations = profile.record_location
@@ -102,18 +137,28 @@ class Outlines:
                 line = outline.add_key(profile_key(location, profile.keys, function.traits))
                 line.samples += unsigned(profile.record_count[record])
         for target in self._targets.rows(function.row):
-            offset = offset_of(locations[profile.target_record[target]])
-            if function.is_body_line(offset):
+            location = locations[profile.target_record[target]]
+            if function.is_body_line(offset_of(location)):
                 name = profile.target_name[target]
-                outline.add_callee(offset, self.callees.of_target(name, profile.names.texts[name]), True)
-        for instance in self._inlinees.rows(function.row):
-            site = profile.instance_site[instance]
-            if function.is_body_line(offset_of(site)):
-                outline.add_key(profile_key(site, profile.keys, function.traits))
-                outline.add_callee(
-                    offset_of(site), self.callees.of_profile(profile.instance_name[instance]), False
-                )
+                key = profile_key(location, profile.keys, function.traits)
+                outline.add_call(key, self.callees.of_target(name, profile.names.texts[name]), True)
+        for _, key, callee in self.inlinees(function):
+            outline.add_key(key)
+            outline.add_call(key, callee, False)
         return outline
+
+    def inlinees(self, function: ProfiledFunction) -> list[tuple[int, int, str]]:
+        """Each instance that the profile has inlined on a line of the function, its key and its name."""
+        profile = self._profile
+        return [
+            (
+                instance,
+                profile_key(profile.instance_site[instance], profile.keys, function.traits),
+                self.callees.of_profile(profile.instance_name[instance]),
+            )
+            for instance in self._inlinees.rows(function.row)
+            if function.is_body_line(offset_of(profile.instance_site[instance]))
+        ]
 
     def of_program(self, function: ProfiledFunction) -> Outline:
         program = self._program
@@ -124,13 +169,9 @@ class Outlines:
                 if function.is_body_line(offset_of(key)):
                     outline.add_key(key)
             for call in self._calls.rows(definition):
-                offset = offset_of(locations[program.call_site[call]])
                 callee = program.call_callee[call]
-                if not function.is_body_line(offset):
-                    continue
-                if callee == ANY_CALLEE:
-                    outline.line(offset).calls_indirectly = True
-                else:
-                    name = self.callees.of_program(program.names.texts[callee])
-                    outline.add_callee(offset, name, not program.call_is_inlined[call])
+                name = None if callee == ANY_CALLEE else self.callees.of_program(program.names.texts[callee])
+                outline.add_program_call(
+                    function, locations[program.call_site[call]], name, not program.call_is_inlined[call]
+                )
         return outline

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from samplecheck.analysis.matching.binding import Binder
 from samplecheck.analysis.matching.functions import ProfiledFunction
-from samplecheck.analysis.matching.lines.drift import OutlinePair
-from samplecheck.analysis.matching.lines.outlines import Outline, Outlines
+from samplecheck.analysis.matching.lines.outlines import Outline, OutlinePair, Outlines
 
 Feature = int | tuple[int, int] | str
 """A line that has code, a discriminator on a line or a share of a checksum, or a callee."""

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 
 from samplecheck.analysis.matching.functions import ProfiledFunction
-from samplecheck.analysis.matching.lines.drift import OutlinePair
+from samplecheck.analysis.matching.lines.outlines import OutlinePair
 from samplecheck.analysis.matching.renames import kinds
 from samplecheck.analysis.matching.renames.kinds import Rename
 from samplecheck.analysis.matching.renames.resemblance import (
@@ -98,11 +98,10 @@ class RenameFinder:
             if self._still_missing():
                 search()
         # A renamed function's calls lead to further ones, and so on down.
-        outlines = self._outlines
         unexplained = len(self._still_missing())
         while self._pending and unexplained:
             callers, self._pending = self._pending, []
-            self._by_callers(OutlinePair(s, outlines.of_profile(s), outlines.of_program(s)) for s in callers)
+            self._by_callers(map(self._outlines.pair, callers))
             unexplained -= len(self._pending)
 
     def _by_unique_suffix(self) -> None:

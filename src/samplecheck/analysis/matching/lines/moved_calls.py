@@ -1,0 +1,123 @@
+"""Finds the calls that left their line by themselves, as in a swap, and the inlined ones that are gone.
+
+Two builds of one source by one compiler all but never disagree about the line of a call. So one call
+is evidence enough, where one line without code is not.
+"""
+
+from bisect import bisect_left
+from collections import defaultdict
+from typing import NamedTuple
+
+from samplecheck.analysis.matching.functions import REWRITTEN, WrongCallee
+from samplecheck.analysis.matching.lines.outlines import OutlinePair
+from samplecheck.model.location import discriminator_of, offset_of, pack
+
+# A call this close to an absent one is that one, whatever else may explain the absence.
+NEARBY_LINES = 3
+FARTHEST_MOVE = 100
+
+
+class Call(NamedTuple):
+    key: int
+    callee: str
+
+
+def absent_calls(pair: OutlinePair, itself: str) -> list[Call]:
+    """The profile's calls that are not on their line, wherever that line is now."""
+    absent = []
+    for callee, keys in pair.profiled.calls.items():
+        found = pair.code.calls.get(callee, ())
+        for key in keys:
+            if (now := _shifted(pair, key)) is not None and now not in found:
+                line = pair.code.lines.get(offset_of(now))
+                # An indirect call can go anywhere. A part that was split off has the function's name.
+                if not (
+                    line and callee not in line.callees and (line.calls_indirectly or itself in line.callees)
+                ):
+                    absent.append(Call(key, callee))
+    return sorted(absent)
+
+
+def new_keys(pair: OutlinePair, absent: list[Call], faint: set[Call]) -> dict[Call, int]:
+    """Gives each absent call the nearest call of its callee that the profile does not account for.
+
+    A `faint` one may just have been optimised away, so it takes more to say that it moved.
+    """
+    free: dict[str, list[int]] = {}
+    moved: dict[Call, int] = {}
+    candidates = []
+    for call in absent:
+        if call.callee not in free:
+            free[call.callee] = _unclaimed(pair, call.callee)
+        here = _shifted(pair, call.key) or 0
+        after = bisect_left(free[call.callee], here)
+        for key in free[call.callee][max(after - 2, 0) : after + 2]:
+            distance = abs(offset_of(key) - offset_of(here))
+            if call not in faint or _is_likely_move(pair, call, offset_of(here), offset_of(key)):
+                candidates.append((distance, call, key))
+    taken = set()
+    for _, call, key in sorted(candidates):
+        if call not in moved and (key, call.callee) not in taken:
+            moved[call] = key
+            taken.add((key, call.callee))
+    return moved
+
+
+def _is_likely_move(pair: OutlinePair, call: Call, here: int, there: int) -> bool:
+    """The other call may also be one that the profiled build had lost, or that was not sampled."""
+    if not NEARBY_LINES < abs(there - here) <= FARTHEST_MOVE:
+        return abs(there - here) <= NEARBY_LINES
+    lines = pair.profiled.lines
+    if there in lines:  # then the two were neighbours, and that line ran without the call
+        between = range(min(here, there) + 1, max(here, there))
+        return bool(lines[there].samples or lines[there].callees) and not any(
+            at in lines and lines[at].samples for at in between
+        )
+    is_only = len(pair.code.calls[call.callee]) == len(pair.profiled.calls[call.callee]) == 1
+    return is_only and here not in pair.code.lines
+
+
+def move_lines(pair: OutlinePair, moved: dict[Call, int]) -> None:
+    """A line goes where all its calls went, and the line that stood there makes room."""
+    function, profiled = pair.function, pair.profiled
+    goals: defaultdict[int, set[int | None]] = defaultdict(set)
+    key_goals: defaultdict[int, set[int | None]] = defaultdict(set)
+    for callee, keys in profiled.calls.items():
+        for key in keys:
+            goal = moved.get(Call(key, callee))
+            key_goals[key].add(goal)
+            if goal is not None or _shifted(pair, key) in pair.code.calls.get(callee, ()):
+                goals[offset_of(key)].add(goal and offset_of(goal))
+    function.moved_keys = {
+        key: goal for key, (goal, *others) in key_goals.items() if goal is not None and not others
+    }
+
+    standing = {offset + function.moves.get(offset, 0): offset for offset in profiled.lines}
+    vacated: dict[int, int] = {}
+    for offset, (goal, *others) in goals.items():
+        here = offset + function.moves.get(offset, 0)
+        if goal and offset and not others and goal != here:
+            vacated[goal] = here
+            now = pair.code.lines.get(here)
+            if now and now.callees and offset not in function.moves:
+                function.wrong_callees[offset] = WrongCallee(
+                    sorted(profiled.lines[offset].callees), sorted(now.callees), goal
+                )
+            else:
+                function.move(offset, goal)
+    for goal, here in vacated.items():
+        other = standing.get(goal)
+        if other and other not in goals:
+            is_swap = here in pair.code.lines and here not in vacated
+            function.move(other, here if is_swap else None)
+
+
+def _shifted(pair: OutlinePair, key: int) -> int | None:
+    lines = pair.function.moves.get(offset_of(key), 0)
+    return None if lines == REWRITTEN else pack(offset_of(key) + lines, discriminator_of(key))
+
+
+def _unclaimed(pair: OutlinePair, callee: str) -> list[int]:
+    wanted = {now for key in pair.profiled.calls[callee] if (now := _shifted(pair, key)) is not None}
+    found = pair.code.calls.get(callee, set())
+    return sorted(found - wanted)
