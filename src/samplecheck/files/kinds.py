@@ -1,11 +1,11 @@
 """What a file is, told from its first bytes, and what to do about one that cannot be used."""
 
-import codecs
 import re
 from enum import Enum, auto
 from typing import NamedTuple
 
 from samplecheck.errors import SamplecheckError
+from samplecheck.files.text import decode_text
 
 # How much of a file `identify` wants to see.
 HEAD_SIZE = 4096
@@ -195,7 +195,7 @@ def identify(head: bytes) -> FileKind:
     for magic, kind in _BINARY_PATTERNS:
         if re.match(magic, head, re.DOTALL):
             return kind
-    text = head.decode(text_encoding(head), "replace")
+    text = decode_text(head, "replace")
     if not text.strip():
         return FileKind.EMPTY
     # A text file can end in NUL bytes where a crash left it unwritten.
@@ -205,8 +205,3 @@ def identify(head: bytes) -> FileKind:
         if re.search(pattern, text, re.MULTILINE):
             return kind
     return FileKind.TEXT
-
-
-def text_encoding(head: bytes) -> str:
-    """The codec that the byte order mark names, and that drops the mark."""
-    return "utf-16" if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"

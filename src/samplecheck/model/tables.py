@@ -14,10 +14,7 @@ _SECOND_MULTIPLIER: Final = 0x5851F42D4C957F2D
 
 def decode_name(raw: bytes) -> str:
     """Names and paths are arbitrary bytes; this keeps all of them."""
-    try:
-        return raw.decode()  # compiled, this form is a direct call
-    except UnicodeDecodeError:
-        return raw.decode("utf-8", "surrogateescape")
+    return raw.decode("utf-8", "surrogateescape")
 
 
 def encode_name(name: str) -> bytes:

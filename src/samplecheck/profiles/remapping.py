@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from samplecheck.errors import SamplecheckError
-from samplecheck.files.kinds import text_encoding
+from samplecheck.files.text import decode_text
 from samplecheck.model.names.remapping import KINDS, Remapping, Tokens, parse_fragment
 
 MAX_SIZE = 4 << 20
@@ -44,7 +44,7 @@ def _read_text(path: str) -> str:
             remedy=_SMALLER_FRAGMENTS,
             path=path,
         )
-    return data.decode(text_encoding(data), "replace")
+    return decode_text(data, "replace")
 
 
 def _parse_line(words: list[str], path: str, position: str) -> tuple[Tokens, Tokens]:

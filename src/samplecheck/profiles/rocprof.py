@@ -6,7 +6,7 @@ import re
 from typing import Any, TypeVar
 
 from samplecheck.errors import MalformedError
-from samplecheck.files.kinds import text_encoding
+from samplecheck.files.text import decode_text
 from samplecheck.model.address_profile import AddressProfile, Hit
 
 _T = TypeVar("_T")
@@ -44,11 +44,9 @@ def read_rocprof(data: bytes, path: str) -> AddressProfile:
 def _parse(data: bytes) -> dict[str, Any]:
     """Python reads the NaN that the profiler writes for an empty set."""
     try:
-        return _typed(json.loads(data.decode(text_encoding(data), "surrogateescape")), dict, "top level")
+        return _typed(json.loads(decode_text(data)), dict, "top level")
     except json.JSONDecodeError as error:
         raise MalformedError(f"this is not JSON: {error.msg}", f"line {error.lineno}") from None
-    except UnicodeDecodeError as error:
-        raise MalformedError("the text is not valid UTF-16", f"offset {error.start}") from None
     except (ValueError, RecursionError):
         raise MalformedError("a number is too long, or the nesting too deep", "top level") from None
 

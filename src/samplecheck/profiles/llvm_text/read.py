@@ -3,9 +3,10 @@
 import codecs
 
 from samplecheck.errors import MalformedError, SamplecheckError
-from samplecheck.files.kinds import text_encoding
+from samplecheck.files.text import decode_text
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.profile import Profile
+from samplecheck.model.tables import encode_name
 from samplecheck.profiles.llvm_text.mistakes import CUT_OFF_REMEDY, explain
 from samplecheck.profiles.llvm_text.scan import TextScanner
 
@@ -53,17 +54,13 @@ def read_text(data: bytes, path: str) -> Profile:
 
 def _as_plain_lines(data: bytes, profile: Profile) -> bytes:
     """UTF-8, or any other bytes that ASCII is part of, with lines that end in LF or CRLF."""
-    resave = "save it as UTF-8 without a byte order mark"
-    if text_encoding(data) == "utf-16":
-        try:
-            data = data.decode("utf-16").encode()
-        except UnicodeDecodeError as error:
-            cause = f"the UTF-16 text is cut off or damaged ({error.reason})"
-            raise MalformedError(cause, f"offset {error.start:#x}") from None
-        _warn(profile, "the file is UTF-16, which the compiler refuses", resave)
-    elif data.startswith(codecs.BOM_UTF8):
-        data = data.removeprefix(codecs.BOM_UTF8)
-        _warn(profile, "the compiler takes the byte order mark for part of the first line", resave)
+    if not data.isascii():  # a round trip of 44 MB would take 0.1 s and two more copies
+        saved, data = data, encode_name(decode_text(data))
+        resave = "save it as UTF-8 without a byte order mark"
+        if saved.startswith(codecs.BOM_UTF8):
+            _warn(profile, "the compiler takes the byte order mark for part of the first line", resave)
+        elif saved != data:
+            _warn(profile, "the file is UTF-16, which the compiler refuses", resave)
 
     if b"\n" not in data and b"\r" in data.rstrip():
         data = data.replace(b"\r", b"\n")

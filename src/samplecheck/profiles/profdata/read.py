@@ -4,14 +4,13 @@ One name can have several hashes. Each becomes a top-level instance, numbered fr
 record's location is that number and the index of its counter.
 """
 
-from collections.abc import Iterator
+import io
 
 from samplecheck.errors import MalformedError, SamplecheckError
 from samplecheck.files.cursor import Cursor
-from samplecheck.files.kinds import text_encoding
+from samplecheck.files.text import decode_text
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.profile import Keys, Profile, stored
-from samplecheck.model.tables import decode_name
 from samplecheck.profiles.profdata.scan import CounterWriter, read_hash_table
 
 LATEST_VERSION = 13
@@ -123,20 +122,9 @@ class _Lines:
     """The lines that carry something. `next` is empty at the end."""
 
     def __init__(self, data: bytes) -> None:
-        try:
-            text = data.decode("utf-16") if text_encoding(data) == "utf-16" else decode_name(data)
-        except UnicodeDecodeError as error:
-            raise MalformedError(
-                "the UTF-16 text is cut off or damaged", f"offset {error.start:#x}"
-            ) from None
-        self._rest = self._significant(text.removeprefix("\ufeff"))
+        lines = enumerate(map(str.strip, io.StringIO(decode_text(data), newline=None)), 1)
+        self._rest = ((number, line) for number, line in lines if line and not line.startswith("#"))
         self._line, self.next = next(self._rest, (1, ""))
-
-    @staticmethod
-    def _significant(text: str) -> Iterator[tuple[int, str]]:
-        for number, line in enumerate(text.split("\n" if "\n" in text else "\r"), 1):
-            if (line := line.strip()) and not line.startswith("#"):
-                yield number, line
 
     def error(self, cause: str) -> MalformedError:
         return MalformedError(cause, f"line {self._line}")

@@ -5,7 +5,7 @@ import re
 
 from samplecheck.errors import MalformedError, SamplecheckError
 from samplecheck.files.access import TargetFile
-from samplecheck.files.kinds import text_encoding
+from samplecheck.files.text import decode_text
 from samplecheck.model.names.suffixes import source_name
 from samplecheck.model.program import Program
 from samplecheck.model.tables import ABSENT, decode_name
@@ -79,7 +79,7 @@ def read_ptx(file: TargetFile, program: Program) -> Target:
 
 def _decode(data: bytes) -> str:
     # A container pads the text with NUL bytes.
-    text = data.decode(text_encoding(data), "replace").rstrip("\0")
+    text = decode_text(data, "replace").rstrip("\0")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -5,7 +5,8 @@ from itertools import pairwise
 
 from samplecheck.errors import MalformedError, SamplecheckError
 from samplecheck.files.access import TargetFile
-from samplecheck.files.kinds import FileKind, text_encoding
+from samplecheck.files.kinds import FileKind
+from samplecheck.files.text import decode_text
 from samplecheck.model.code import Frame, InstructionKind, Stack
 from samplecheck.model.ir import IrFunction, IrModule
 from samplecheck.model.location import line_offset, pack
@@ -58,7 +59,7 @@ def read_ir(file: TargetFile, kind: FileKind, program: Program, advance: Callabl
 
 def _decode(data: bytes) -> str:
     # LLVM escapes every byte outside ASCII, so only a comment can be undecodable.
-    text = data.decode(text_encoding(data), "replace")
+    text = decode_text(data, "replace")
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     if "\0" in text:
