@@ -12,7 +12,7 @@ from support.fixtures import CALC
 
 from samplecheck.model import tables
 
-HEAVY = {"capstone", "elftools", "jinja2", "networkx", "pycxxfilt", "rich", "tabulate", "zstandard", "librt"}
+HEAVY = {"capstone", "elftools", "jinja2", "librt", "msgspec", "networkx", "pycxxfilt", "rich", "tabulate"}
 INTERPRETED = tables.__file__.endswith(".py")
 
 

@@ -7,7 +7,7 @@ import os
 import sys
 
 import pytest
-import zstandard
+from support import zstd
 from support.fixtures import CALC
 from support.profile_files import FORMATS, contents, read_bytes, recorded
 
@@ -15,7 +15,7 @@ from samplecheck.errors import SamplecheckError
 from samplecheck.files import load as source
 from samplecheck.profiles.reader import read_profile
 
-WRAPPERS = {"gzip": gzip.compress, "xz": lzma.compress, "bzip2": bz2.compress, "zstd": zstandard.compress}
+WRAPPERS = {"gzip": gzip.compress, "xz": lzma.compress, "bzip2": bz2.compress, "zstd": zstd.compress}
 TEXT = (FORMATS / "lines.txt").read_bytes()
 
 
@@ -33,6 +33,17 @@ def test_compression_changes_neither_content_nor_digest(tmp_path, wrapper, name)
 def test_cut_off_compression(tmp_path, wrapper):
     with pytest.raises(SamplecheckError, match=f"{wrapper} data is cut off"):
         read_bytes(tmp_path, WRAPPERS[wrapper](TEXT)[:-3])
+
+
+def test_zstd_may_start_with_a_frame_to_skip(tmp_path):
+    """As pzstd writes it."""
+    data = b"\x50\x2a\x4d\x18\x04\0\0\0size" + zstd.compress(TEXT)
+    assert contents(read_bytes(tmp_path, data)) == contents(recorded("lines.txt"))
+
+
+def test_a_damaged_later_zstd_frame_is_not_taken_for_the_end(tmp_path):
+    with pytest.raises(SamplecheckError, match="zstd data is damaged"):
+        read_bytes(tmp_path, zstd.compress(TEXT) + b"?" + zstd.compress(TEXT)[1:])
 
 
 @pytest.mark.parametrize("wrapper", WRAPPERS)

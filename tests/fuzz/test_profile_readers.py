@@ -4,7 +4,7 @@ import lzma
 from functools import partial
 
 import pytest
-import zstandard
+from support import zstd
 from support.fuzzing import EDGE_VALUES, TEXT_TOKENS, fuzz
 from support.profile_files import FORMATS, gcov, recorded
 
@@ -25,7 +25,7 @@ SEEDS = {
     "gcov": [gcov(recorded("lines.txt"), version) for version in (1, 2, 3)] + files("*-704.gcov"),
     "compressed": [
         compress(*files("lines.txt"))
-        for compress in (partial(gzip.compress, mtime=0), bz2.compress, lzma.compress, zstandard.compress)
+        for compress in (partial(gzip.compress, mtime=0), bz2.compress, lzma.compress, zstd.compress)
     ],
 }
 

@@ -6,7 +6,7 @@ import struct
 import zlib
 
 import pytest
-import zstandard
+from support import zstd
 from support.command import run, start
 from support.fixtures import CALC, KERNEL
 
@@ -264,13 +264,13 @@ def test_shared_memory_takes_no_room_in_a_relocatable_cubin():
 
 def compressed_bundle(version, method, compress):
     stored = KERNEL.build("two.hipfb").read_bytes()
-    plain = zstandard.decompress(stored[stored.index(zstandard.FRAME_HEADER) :])
+    plain = zstd.decompress(stored[stored.index(zstd.FRAME_MAGIC) :])
     layout = struct.Struct("<4sHHII8x" if version == 2 else "<4sHHQQ8x")
     data = compress(plain)
     return layout.pack(b"CCOB", version, method, layout.size + len(data), len(plain)) + data
 
 
-@pytest.mark.parametrize("bundle", [(2, 0, zlib.compress), (3, 0, zlib.compress), (2, 1, zstandard.compress)])
+@pytest.mark.parametrize("bundle", [(2, 0, zlib.compress), (3, 0, zlib.compress), (2, 1, zstd.compress)])
 def test_containers_in_a_row(bundle, tmp_path):
     path = tmp_path / "linked"
     path.write_bytes(compressed_bundle(*bundle) + bytes(5000) + KERNEL.build("one-lz4.fatbin").read_bytes())

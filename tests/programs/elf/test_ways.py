@@ -5,7 +5,7 @@ import os
 import shutil
 
 import pytest
-import zstandard
+from support import zstd
 from support.fixtures import CALC, SHAPES
 from support.ways import SAME_CODE, debug_dirs, facts, saved, saved_ways
 
@@ -188,7 +188,7 @@ def test_nesting_and_expansion_have_limits(tmp_path):
     (tmp_path / "deep").write_bytes(data)
     assert "nest deeper than the limit" in refusal(tmp_path / "deep")
 
-    (tmp_path / "bomb").write_bytes(zstandard.compress(b"\x7fELF" + bytes(1 << 24)))
+    (tmp_path / "bomb").write_bytes(zstd.compress(b"\x7fELF" + bytes(1 << 24)))
     assert "expands beyond the limit" in refusal(tmp_path / "bomb")
 
 
