@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, cast
 
 from samplecheck.errors import SamplecheckError
-from samplecheck.files.compression import decompressing
+from samplecheck.files.compression import decompressing, inflate_pieces
 from samplecheck.files.kinds import HEAD_SIZE, FileKind, FileRole, identify
 
 MAX_EXPANDED_SIZE = 32 << 30
@@ -19,6 +19,7 @@ MAX_EXPANSION = 2000
 CHUNK_SIZE = 1 << 20
 
 _MAX_OPEN = 64
+_ZLIB_PIECE_SIZE = 1 << 16  # expands to about 64 MiB at most
 
 
 class _Descriptor:
@@ -91,8 +92,8 @@ class TargetFile:
         """For libraries that want a file object."""
         return cast("IO[bytes]", _Stream(self))
 
-    def chunks(self) -> Iterator[bytes]:
-        return (self.read(offset, CHUNK_SIZE) for offset in range(0, self.size, CHUNK_SIZE))
+    def chunks(self, size: int = CHUNK_SIZE) -> Iterator[bytes]:
+        return (self.read(offset, size) for offset in range(0, self.size, size))
 
     def part(self, offset: int, size: int, path: str | None = None) -> "TargetFile":
         size = max(0, min(size, self.size - offset))
@@ -115,6 +116,9 @@ class TargetFile:
                 size += len(chunk)
                 self.check_expansion(size)
                 yield chunk
+
+    def inflate(self, size: int, error: Callable[[str], Exception]) -> Iterator[bytes]:
+        return inflate_pieces(self.chunks(_ZLIB_PIECE_SIZE), size, error)
 
     def check_expansion(self, size: int) -> None:
         if size > min(MAX_EXPANDED_SIZE, MAX_EXPANSION * self.size + CHUNK_SIZE):

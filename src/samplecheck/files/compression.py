@@ -2,7 +2,7 @@
 
 import sys
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
@@ -44,13 +44,23 @@ def decompressing(kind: FileKind, stream: Readable, path: str) -> Iterator[Reada
         ) from None
 
 
+def inflate_pieces(pieces: Iterable[bytes], size: int, error: Callable[[str], Exception]) -> Iterator[bytes]:
+    """Exactly `size` bytes out of zlib data, or `error`. The caller has held `size` against its limit."""
+    stream, left = zlib.decompressobj(), size
+    for piece in pieces:
+        try:
+            chunk = stream.decompress(piece, left + 1)
+        except zlib.error as damage:
+            raise error(f"the zlib data is damaged ({damage})") from None
+        left -= len(chunk)
+        if left < 0:
+            break
+        yield chunk
+        if stream.eof:
+            break
+    if left or not stream.eof:
+        raise error(f"the zlib data does not expand to the stated {size} bytes")
+
+
 def inflate(cursor: Cursor, stored_size: i64, size: int) -> bytes:
-    """The caller has held `size` against its limit."""
-    stream = zlib.decompressobj()
-    try:
-        data = stream.decompress(cursor.take(stored_size), size + 1)
-    except zlib.error as error:
-        raise cursor.error(f"the zlib data is damaged ({error})") from None
-    if len(data) != size or not stream.eof:
-        raise cursor.error(f"the zlib data does not expand to the stated {size} bytes")
-    return data
+    return b"".join(inflate_pieces([cursor.take(stored_size)], size, cursor.error))

@@ -2,7 +2,6 @@
 
 import re
 import struct
-import zlib
 from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
@@ -145,7 +144,8 @@ def _compressed_bundle(file: TargetFile) -> _Reading:
     layout = _COMPRESSED_SIZES[version]
     total, size = _record(file, 0, layout)
     stored = _part(file, layout.size, total - layout.size)
-    chunks = partial(stored.expand, FileKind.ZSTD) if method == _ZSTD else lambda: [_from_zlib(stored, size)]
+    inflate = partial(stored.inflate, size, partial(_damaged, stored, 0))
+    chunks = partial(stored.expand, FileKind.ZSTD) if method == _ZSTD else inflate
     yield from contained_images(_expanded(stored, size, chunks), may_be_compressed=False)
     return int(total)
 
@@ -182,13 +182,6 @@ def _from_lz4(stored: TargetFile, size: int) -> bytes:
         return bytes(lz4.block.decompress(stored.read(0, stored.size), uncompressed_size=size))
     except (lz4.block.LZ4BlockError, OverflowError, ValueError):
         raise _damaged(stored, 0, "the LZ4 data is damaged") from None
-
-
-def _from_zlib(stored: TargetFile, size: int) -> bytes:
-    try:
-        return zlib.decompressobj().decompress(stored.read(0, stored.size), size + 1)
-    except zlib.error:
-        raise _damaged(stored, 0, "the zlib data is damaged") from None
 
 
 def _string(file: TargetFile, offset: int) -> str:

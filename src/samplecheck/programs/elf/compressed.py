@@ -1,13 +1,13 @@
 """Compressed sections: zlib or zstd after an ELF compression header, and the older `.zdebug` form."""
 
 import struct
-import zlib
 from collections.abc import Iterator
+from functools import partial
 
 from elftools.elf.constants import SH_FLAGS
 
 from samplecheck.errors import MalformedError, SamplecheckError
-from samplecheck.files.access import CHUNK_SIZE, TargetFile
+from samplecheck.files.access import TargetFile
 from samplecheck.files.kinds import FileKind
 from samplecheck.programs.elf.headers import ElfHeader, SectionHeader
 
@@ -29,33 +29,21 @@ def expanded(stored: TargetFile, section: SectionHeader, elf: ElfHeader) -> Targ
     if method not in (_ZLIB, _ZSTD, b"ZLIB"):
         raise MalformedError(f"compression method {method} is neither zlib nor zstd", section.name)
     data = stored.part(layout.size, stored.size)
+    damaged = partial(MalformedError, position=section.name)
 
     def produce() -> Iterator[bytes]:
         left = size
         try:
             data.check_expansion(size)
-            for chunk in data.expand(FileKind.ZSTD) if method == _ZSTD else _inflate(data):
+            for chunk in data.expand(FileKind.ZSTD) if method == _ZSTD else data.inflate(size, damaged):
                 left -= len(chunk)
                 if left < 0:
                     break
                 yield chunk
-        except zlib.error as error:
-            raise MalformedError(f"the zlib data is damaged ({error})", section.name) from None
         except SamplecheckError as error:
             error.position = section.name
             raise
         if left:
-            raise MalformedError(f"the data does not expand to the stated {size} bytes", section.name)
+            raise damaged(f"the data does not expand to the stated {size} bytes")
 
     return stored.derive(produce)
-
-
-def _inflate(data: TargetFile) -> Iterator[bytes]:
-    stream = zlib.decompressobj()
-    for piece in data.chunks():
-        while piece and not stream.eof:
-            yield stream.decompress(piece, CHUNK_SIZE)
-            piece = stream.unconsumed_tail
-    yield stream.flush()
-    if not stream.eof:
-        raise zlib.error("it ends early")
