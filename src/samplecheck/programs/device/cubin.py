@@ -6,19 +6,12 @@ from collections.abc import Iterator
 
 from samplecheck.errors import MalformedError
 from samplecheck.files.access import TargetFile
+from samplecheck.model.profile import MAX_INLINE_DEPTH
 from samplecheck.model.program import Program
 from samplecheck.model.tables import decode_name
 from samplecheck.model.targets import Compiler, DebugLevel, Target, Unit
 from samplecheck.programs.device.dwarf import DeviceDwarf
-from samplecheck.programs.device.routines import (
-    MAX_INLINE_DEPTH,
-    TOO_DEEP,
-    Origin,
-    Place,
-    Routine,
-    Run,
-    add_routines,
-)
+from samplecheck.programs.device.routines import TOO_DEEP, Origin, Place, Routine, Run, add_routines
 from samplecheck.programs.dwarf.declarations import Declaration
 from samplecheck.programs.dwarf.line_header import LineHeader
 from samplecheck.programs.dwarf.lines import LineRows

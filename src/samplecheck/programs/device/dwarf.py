@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from samplecheck.errors import MalformedError
 from samplecheck.model.names.suffixes import source_name
+from samplecheck.model.profile import MAX_INLINE_DEPTH
 from samplecheck.model.tables import ABSENT, NameTable
 from samplecheck.model.targets import DebugLevel, SourceFile
-from samplecheck.programs.device.routines import MAX_INLINE_DEPTH, TOO_DEEP, Origin, Place, Routine, Start
+from samplecheck.programs.device.routines import TOO_DEEP, Origin, Place, Routine, Start
 from samplecheck.programs.dwarf.abbreviations import HAS_TYPES
 from samplecheck.programs.dwarf.declarations import Declaration, Declarations
 from samplecheck.programs.dwarf.layout import UnitLayout, decode_unit

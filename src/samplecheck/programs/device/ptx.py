@@ -7,6 +7,7 @@ from samplecheck.errors import MalformedError, SamplecheckError
 from samplecheck.files.access import TargetFile
 from samplecheck.files.text import decode_text
 from samplecheck.model.names.suffixes import source_name
+from samplecheck.model.profile import MAX_INLINE_DEPTH
 from samplecheck.model.program import Program
 from samplecheck.model.tables import ABSENT, decode_name
 from samplecheck.model.targets import NO_FILE, Compiler, DebugLevel, SourceFile, Target, Unit
@@ -14,15 +15,7 @@ from samplecheck.programs.device.dwarf import DeviceDwarf
 from samplecheck.programs.device.ptx_body import BodyBuilder
 from samplecheck.programs.device.ptx_sections import PtxSections
 from samplecheck.programs.device.ptx_syntax import NAME, STRING, malformed, statements, without_comments
-from samplecheck.programs.device.routines import (
-    MAX_INLINE_DEPTH,
-    TOO_DEEP,
-    Origin,
-    Place,
-    Routine,
-    Start,
-    add_routines,
-)
+from samplecheck.programs.device.routines import TOO_DEEP, Origin, Place, Routine, Start, add_routines
 from samplecheck.programs.dwarf.ranges import CodeRanges
 from samplecheck.programs.dwarf.units import DebugFile, DwarfUnit
 

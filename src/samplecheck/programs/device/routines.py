@@ -8,6 +8,7 @@ from typing import NamedTuple
 from samplecheck.model import devices
 from samplecheck.model.code import Block, Call, Cfg, Frame, Instruction, InstructionKind, Span, Stack
 from samplecheck.model.names.suffixes import source_name
+from samplecheck.model.profile import MAX_INLINE_DEPTH
 from samplecheck.model.program import (
     ANY_CALLEE,
     CALLS_UNLISTED,
@@ -18,7 +19,6 @@ from samplecheck.model.program import (
 )
 from samplecheck.model.targets import SourceFile
 
-MAX_INLINE_DEPTH = 512
 TOO_DEEP = f"inlined calls nest deeper than the limit of {MAX_INLINE_DEPTH}"
 
 
