@@ -58,9 +58,18 @@ def test_file_names_start_at_the_settings_file():
     assert Path("ci/new.json").exists()
 
 
-def test_a_file_saved_on_windows():
-    Path("samplecheck.toml").write_bytes(b"\xef\xbb\xbfmin-coverage = 80\r\n")
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_saved_on_windows(encoding):
+    Path("samplecheck.toml").write_bytes("min-coverage = 80\r\n".encode(encoding))
     assert gate()["min_coverage"] == 80
+
+
+def test_a_byte_that_is_not_utf8_is_pointed_out():
+    Path("samplecheck.toml").write_bytes(b'\xef\xbb\xbfexclude = "caf\xe9"')
+    done = run(*STALE)
+    assert done.status == 2
+    assert "samplecheck.toml: offset 0x11: " in done.err
+    assert "save the file as UTF-8" in done.err
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import pytest
 from support.findings import findings, function, judge, stale
 
 from samplecheck import SamplecheckError, Status, Tally, reports
+from samplecheck.files.load import load_baseline
 from samplecheck.gate.baseline import read_baseline
 from samplecheck.reports.terminal import View
 from samplecheck.results.check import Scope
@@ -19,7 +20,7 @@ def file(tmp_path):
 def saved(file):
     def save(found):
         file.write_text("".join(reports.render("check", "json", judge(found), View())))
-        return read_baseline(str(file))
+        return read_baseline(*load_baseline(file))
 
     return save
 
@@ -80,7 +81,7 @@ def test_a_name_that_is_not_utf8_is_found_again(saved):
 def test_a_baseline_that_powershell_redirected(saved, file, encoding):
     clean = saved(stale())
     file.write_text(file.read_text(), encoding=encoding, newline="\r\n")
-    assert read_baseline(str(file)) == clean
+    assert read_baseline(*load_baseline(file)) == clean
 
 
 @pytest.mark.parametrize(
@@ -89,16 +90,16 @@ def test_a_baseline_that_powershell_redirected(saved, file, encoding):
         ('"schema_version": 1', '"schema_version": 2', "schema version 2"),
         ('"verdict": "pass"', '"verdict": "unknown"', "could not judge"),
         ('"total": 1050', '"total": 1', "does not add up"),
-        ('"lost_samples": 310', '"lost_samples": -1', "functions.0.lost_samples"),
+        ('"lost_samples": 310', '"lost_samples": -1', r"functions\[0\].lost_samples"),
         ('"matched": 590', '"matched": NaN', "summary.samples.matched"),
-        ('"summary"', '"other"', "summary.samples"),
+        ('"summary"', '"other"', "missing required field `summary`"),
     ],
 )
 def test_an_unfit_baseline_is_refused(saved, file, old, new, cause):
     saved(stale())
     file.write_text(file.read_text().replace(old, new))
     with pytest.raises(SamplecheckError, match=cause):
-        read_baseline(str(file))
+        read_baseline(*load_baseline(file))
 
 
 @pytest.mark.parametrize(
@@ -108,7 +109,7 @@ def test_a_file_that_is_no_report_is_refused(file, content):
     if content is not None:
         file.write_bytes(content)
     with pytest.raises(SamplecheckError):
-        read_baseline(str(file))
+        read_baseline(*load_baseline(file))
 
 
 def test_a_value_of_the_wrong_type_is_refused_or_does_not_matter(saved, file):
@@ -123,6 +124,6 @@ def test_a_value_of_the_wrong_type_is_refused_or_does_not_matter(saved, file):
         parent[key] = rng.choice([None, True, -1, 0.5, {"a": 1}])
         file.write_text(json.dumps(report))
         try:
-            assert read_baseline(str(file)) == clean
+            assert read_baseline(*load_baseline(file)) == clean
         except SamplecheckError as error:
             assert error.path == str(file)

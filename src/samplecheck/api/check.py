@@ -19,6 +19,7 @@ from samplecheck.api.inputs import (
     read_options,
 )
 from samplecheck.errors import SamplecheckError
+from samplecheck.files.load import load_baseline
 from samplecheck.files.sources import Sources
 from samplecheck.gate.baseline import read_baseline
 from samplecheck.gate.decision import decide
@@ -72,7 +73,7 @@ def check(
     if thresholds.rules is Rules.LLVM and remap is not None:
         raise SamplecheckError("--rules llvm does not apply --remap", remedy="leave out one of the two")
     target_paths = as_targets(targets)
-    earlier = None if baseline is None else read_baseline(os.fspath(baseline), thresholds.rules)
+    earlier = None if baseline is None else read_baseline(*load_baseline(baseline), thresholds.rules)
     remapping = None if remap is None else read_remapping(os.fspath(remap))
     options = read_options(debug_file, debug_dir, arch, progress)
     root = as_source_root(source_root)

@@ -7,7 +7,8 @@ from typing import Any
 
 import typer
 
-from samplecheck.errors import SamplecheckError
+from samplecheck.errors import MalformedError, SamplecheckError
+from samplecheck.files.text import decode_text
 
 OWN_FILE = "samplecheck.toml"
 SHARED_FILE = "pyproject.toml"
@@ -145,23 +146,19 @@ def _tool_table(file: Path, document: dict[str, Any]) -> dict[str, Any] | None:
 
 
 def _content(file: Path) -> bytes:
-    try:
-        return file.read_bytes()
-    except OSError as error:
-        raise SamplecheckError(
-            f"cannot read the settings: {error.strerror}",
-            remedy="name a readable TOML file with --config, or pass --no-config",
-            path=str(file),
-        ) from None
+    from samplecheck.files.load import read_whole
+
+    remedy = "name a readable TOML file with --config, or pass --no-config"
+    return read_whole(str(file), "the settings", remedy)
 
 
 def _load(file: Path) -> dict[str, Any]:
     import tomllib
 
     try:
-        return tomllib.loads(_content(file).decode("utf-8-sig"))
-    except UnicodeDecodeError:
-        cause, remedy = "the settings are not UTF-8", "save the file as UTF-8"
+        return tomllib.loads(decode_text(_content(file), "strict"))
+    except MalformedError as error:
+        raise error.in_file(str(file), "save the file as UTF-8") from None
     except (ValueError, RecursionError) as error:
         cause, remedy = f"the settings are not valid TOML: {error}", "write them as in `min-coverage = 80`"
     raise SamplecheckError(cause, remedy=remedy, path=str(file))

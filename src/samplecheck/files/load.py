@@ -1,6 +1,7 @@
-"""The bytes of a profile: from a file or standard input, and out of any compression."""
+"""Files that are read whole. A profile can also come from standard input, and out of any compression."""
 
 import io
+import os
 import sys
 from pathlib import Path
 from typing import NamedTuple
@@ -26,6 +27,21 @@ class Source(NamedTuple):
 
 def display_path(path: str) -> str:
     return "<stdin>" if path == STDIN else path
+
+
+def read_whole(path: str, what: str, remedy: str, limit: int = -1) -> bytes:
+    try:
+        with Path(path).open("rb") as stream:
+            return stream.read(limit)
+    except OSError as error:
+        raise SamplecheckError(f"cannot read {what}: {error.strerror}", remedy=remedy, path=path) from None
+
+
+def load_baseline(file: str | os.PathLike[str]) -> tuple[str, bytes]:
+    """Its path, for messages, and its content."""
+    path = os.fspath(file)
+    remedy = "write the baseline with `samplecheck --no-config --format json --output FILE PROFILE TARGET`"
+    return path, read_whole(path, "the baseline", remedy)
 
 
 def load(path: str) -> Source:

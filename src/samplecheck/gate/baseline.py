@@ -4,8 +4,8 @@ import json
 from collections import Counter
 from dataclasses import dataclass
 from fractions import Fraction
-from pathlib import Path
-from typing import Any, TypeVar
+from types import GenericAlias
+from typing import Annotated, Any
 
 from samplecheck.errors import SamplecheckError
 from samplecheck.model.diagnostics import Diagnostic
@@ -13,10 +13,7 @@ from samplecheck.results.check import SCHEMA_VERSION, BaselineComparison, Regres
 from samplecheck.results.findings import Findings, Metric, Outcome, Rules, Tally
 from samplecheck.results.text import valid_text
 
-T = TypeVar("T")
-
 _REMEDY = "write the baseline with `samplecheck --no-config --format json --output FILE PROFILE TARGET`"
-_KIND_NAMES = {int: "a count", str: "a string", list: "a list", dict: "an object"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,94 +28,82 @@ class Baseline:
     """By function name, as JSON spells it."""
 
 
-def read_baseline(path: str, rules: Rules = Rules.DEFAULT) -> Baseline:
-    try:
-        return _parse(path, _load(path), rules)
-    except _DamagedError as error:
-        raise SamplecheckError(
-            f"the baseline is not a report of `samplecheck check`: {error}", remedy=_REMEDY, path=path
-        ) from None
-
-
-class _DamagedError(Exception):
-    pass
-
-
-def _load(path: str) -> Any:
-    try:
-        return json.loads(Path(path).read_bytes())
-    except OSError as error:
-        raise SamplecheckError(
-            f"cannot read the baseline: {error.strerror}", remedy=_REMEDY, path=path
-        ) from None
-    except json.JSONDecodeError as error:
-        raise SamplecheckError(
-            f"the baseline is not JSON, or is cut off: {error.msg}",
-            remedy=_REMEDY,
-            path=path,
-            position=f"line {error.lineno}",
-        ) from None
-    except (ValueError, RecursionError):
-        raise _DamagedError("it cannot be read as JSON") from None
-
-
-def _field(value: Any, kind: type[T], *keys: str | int) -> T:
-    try:
-        for key in keys:
-            value = value[key]
-    except (LookupError, TypeError):
-        value = None
-    if type(value) is not kind or (isinstance(value, int) and value < 0):
-        raise _DamagedError(f"`{'.'.join(map(str, keys))}` is missing or is not {_KIND_NAMES[kind]}")
-    return value
-
-
-def _tally(report: Any, metric: Metric) -> Tally:
-    tally = Tally(**{outcome.value: _field(report, int, "summary", metric, outcome) for outcome in Outcome})
-    if tally.total != _field(report, int, "summary", metric, "total"):
-        raise _DamagedError(f"`summary.{metric}` does not add up")
-    return tally
-
-
-def _patterns(report: Any, key: str) -> frozenset[str]:
-    return frozenset(map(str, _field(report, list, "scope", key)))
-
-
-def _parse(path: str, report: Any, rules: Rules) -> Baseline:
-    version = _field(report, int, "schema_version")
-    if version != SCHEMA_VERSION:
-        raise SamplecheckError(
-            f"the baseline has schema version {version}, and this samplecheck reads version {SCHEMA_VERSION}",
-            remedy=f"upgrade samplecheck, or {_REMEDY}",
-            path=path,
-        )
-    if _field(report, dict, "gate").get("rules", Rules.DEFAULT) != rules:
+def read_baseline(path: str, data: bytes, rules: Rules = Rules.DEFAULT) -> Baseline:
+    report = _report(path, data)
+    if report.gate.get("rules", Rules.DEFAULT) != rules:
         raise SamplecheckError(
             "the baseline was counted by other --rules, so the two figures cannot be compared",
             remedy=f"write the baseline again with `--rules {rules}`",
             path=path,
         )
-    verdict = _field(report, str, "verdict")
-    samples, records = _tally(report, Metric.SAMPLES), _tally(report, Metric.RECORDS)
-    if verdict == Verdict.UNKNOWN or samples.coverage is None or records.coverage is None:
+    samples, records = _tally(path, report, Metric.SAMPLES), _tally(path, report, Metric.RECORDS)
+    if report.verdict == Verdict.UNKNOWN or samples.coverage is None or records.coverage is None:
         raise SamplecheckError(
             "the baseline comes from a check that could not judge its build",
             remedy="use the report of a check that exited with 0 or 1",
             path=path,
         )
     lost: Counter[str] = Counter()
-    for row in range(len(_field(report, list, "functions"))):
-        name = _field(report, str, "functions", row, "name")
-        lost[name] += _field(report, int, "functions", row, "lost_samples")
+    for function in report.functions:
+        lost[function.name] += function.lost_samples
     return Baseline(
         path=path,
-        profile_digest=_field(report, str, "profile", "digest"),
-        include=_patterns(report, "include"),
-        exclude=_patterns(report, "exclude"),
+        profile_digest=report.profile.digest,
+        include=frozenset(report.scope.include),
+        exclude=frozenset(report.scope.exclude),
         coverage={Metric.SAMPLES: samples.coverage, Metric.RECORDS: records.coverage},
         judged_samples=samples.judged,
         lost_samples=lost,
     )
+
+
+def _report(path: str, data: bytes) -> Any:
+    """The keys that the gate needs, as attributes. Other keys may come and go."""
+    import msgspec
+
+    def having(**keys: Any) -> type[Any]:
+        return msgspec.defstruct("Object", list(keys.items()))
+
+    count = Annotated[int, msgspec.Meta(ge=0)]
+    tally = having(total=count, **{outcome.value: count for outcome in Outcome})
+    shape = having(
+        verdict=str,
+        profile=having(digest=str),
+        gate=dict,
+        scope=having(include=list[str], exclude=list[str]),
+        summary=having(samples=tally, records=tally),
+        functions=GenericAlias(list, having(name=str, lost_samples=count)),
+    )
+    try:
+        document = json.loads(data)
+        version = msgspec.convert(document, having(schema_version=count)).schema_version
+        if version == SCHEMA_VERSION:
+            return msgspec.convert(document, shape)
+    except json.JSONDecodeError as error:
+        cause = f"the baseline is not JSON, or is cut off: {error.msg}"
+        raise SamplecheckError(cause, remedy=_REMEDY, path=path, position=f"line {error.lineno}") from None
+    except msgspec.ValidationError as error:
+        raise _no_report(path, str(error)) from None
+    except (ValueError, RecursionError):
+        raise _no_report(path, "it cannot be read as JSON") from None
+    raise SamplecheckError(
+        f"the baseline has schema version {version}, and this samplecheck reads version {SCHEMA_VERSION}",
+        remedy=f"upgrade samplecheck, or {_REMEDY}",
+        path=path,
+    )
+
+
+def _tally(path: str, report: Any, metric: Metric) -> Tally:
+    counts = getattr(report.summary, metric)
+    tally = Tally(**{outcome.value: getattr(counts, outcome) for outcome in Outcome})
+    if tally.total != counts.total:
+        raise _no_report(path, f"`summary.{metric}` does not add up")
+    return tally
+
+
+def _no_report(path: str, cause: str) -> SamplecheckError:
+    cause = f"the baseline is not a report of `samplecheck check`: {cause}"
+    return SamplecheckError(cause, remedy=_REMEDY, path=path)
 
 
 def regressions(baseline: Baseline, findings: Findings) -> list[Regression]:

@@ -1,8 +1,7 @@
 """Reads a file in the format of Clang's `-fprofile-remapping-file`."""
 
-from pathlib import Path
-
 from samplecheck.errors import SamplecheckError
+from samplecheck.files.load import read_whole
 from samplecheck.files.text import decode_text
 from samplecheck.model.names.remapping import KINDS, Remapping, Tokens, parse_fragment
 
@@ -29,15 +28,7 @@ def read_remapping(path: str) -> Remapping:
 
 
 def _read_text(path: str) -> str:
-    try:
-        with Path(path).open("rb") as stream:
-            data = stream.read(MAX_SIZE + 1)
-    except OSError as error:
-        raise SamplecheckError(
-            f"cannot read the remapping file: {error.strerror}",
-            remedy="check the path and its permissions",
-            path=path,
-        ) from None
+    data = read_whole(path, "the remapping file", "check the path and its permissions", MAX_SIZE + 1)
     if len(data) > MAX_SIZE:
         raise SamplecheckError(
             f"the remapping file exceeds {MAX_SIZE >> 20} MiB",
