@@ -40,6 +40,11 @@ def test_forms(read, content):
     assert (profile.hits, profile.functions) == (HITS, {"f", "g"})
 
 
+def test_a_name_that_is_not_utf8_and_a_kernel_address_are_kept(read):
+    content = document([detail(2**64 - 1, 1, "NAME")]).encode().replace(b"NAME", b"caf\xe9")
+    assert read(content).hits == (Hit(2**64 - 1, 1, "caf\udce9", True),)
+
+
 def test_an_empty_run_has_nan_for_its_ratios(read):
     assert "NaN" in document([])
     assert read(document([])).hits == ()
@@ -68,11 +73,11 @@ def test_source_tells_blocks_from_functions(read, source, is_block):
     ("content", "message"),
     [
         (TEXT[:200], "this is not JSON"),
-        ('{"rocprofsys": {"wall_clock": {}}}', 'rocprofsys: there is no "coverage"'),
-        (TEXT.replace('"count": 7', '"count": -7'), r"details\[1\].count: this is not a whole number"),
-        (TEXT.replace('"count": 7', '"count": true'), "not a whole number"),
-        (TEXT.replace('"address": 4400', f'"address": {2**64}'), "not a whole number"),
-        (TEXT.replace('"address": 4400', '"address": "0x1130"'), "not a whole number"),
+        ('{"rocprofsys": {"wall_clock": {}}}', "rocprofsys: .*missing required field `coverage`"),
+        (TEXT.replace('"count": 7', '"count": -7'), r"details\[1\].count: .*Expected `int` >= 0"),
+        (TEXT.replace('"count": 7', '"count": true'), "Expected `int`, got `bool`"),
+        (TEXT.replace('"address": 4400', f'"address": {2**64}'), "does not fit in 64 bits"),
+        (TEXT.replace('"address": 4400', '"address": "0x1130"'), "Expected `int`, got `str`"),
         ('{"rocprofsys": ' + "[" * 100_000, "nesting"),
     ],
     ids=["cut", "other", "negative", "boolean", "huge", "text", "deep"],

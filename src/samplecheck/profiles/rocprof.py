@@ -3,78 +3,78 @@
 import hashlib
 import json
 import re
-from typing import Any, TypeVar
+from typing import Annotated
+
+import msgspec
 
 from samplecheck.errors import MalformedError
 from samplecheck.files.text import decode_text
 from samplecheck.model.address_profile import AddressProfile, Hit
 
-_T = TypeVar("_T")
+_Number = Annotated[int, msgspec.Meta(ge=0)]
 
-_ROOTS = ("rocprofsys", "omnitrace")
-_LIMIT = 1 << 64
-_KINDS = {dict: "an object", list: "a list", str: "a string", int: "a whole number from 0 to 2^64 - 1"}
+_LIMIT = 1 << 64  # msgspec takes no bound above 2^63
 # A function's `source` ends in [file:line], and a block's in [{line,column}-{line,column}] or part of that.
 _BLOCK = re.compile(r"\[\{[-\d,{}]*\]\s*$")
 
 
+class _Detail(msgspec.Struct):
+    address: _Number
+    count: _Number
+    function: str
+    source: str
+
+
+class _Covered(msgspec.Struct):
+    addresses: set[_Number]
+
+
+class _Possible(_Covered):
+    functions: set[str]
+
+
+class _Summary(msgspec.Struct):
+    covered: _Covered
+    possible: _Possible
+
+
+class _Coverage(msgspec.Struct):
+    details: list[_Detail]
+    summary: _Summary
+
+
+class _Root(msgspec.Struct):
+    coverage: _Coverage
+
+
 def read_rocprof(data: bytes, path: str) -> AddressProfile:
-    document = _parse(data)
-    root = next((key for key in _ROOTS if key in document), _ROOTS[0])
-    coverage = _member(_member(document, root, dict, ""), "coverage", dict, root)
-    where = f"{root}.coverage"
+    coverage = _parse(data)
+    covered, possible = coverage.summary.covered.addresses, coverage.summary.possible
     hits = [
-        _hit(_typed(detail, dict, place), place)
-        for index, detail in enumerate(_member(coverage, "details", list, where))
-        for place in [f"{where}.details[{index}]"]
+        Hit(d.address, d.count, d.function, bool(_BLOCK.search(d.source[-64:]))) for d in coverage.details
     ]
-    summary = _member(coverage, "summary", dict, where)
-    where += ".summary"
-    covered = _set(summary, "covered", "addresses", int, where)
-    possible = _set(summary, "possible", "addresses", int, where)
     # The profiler writes details that differ only in their address once, so the sets know more addresses.
-    unlisted = (covered | possible) - {hit.address for hit in hits}
+    unlisted = (covered | possible.addresses) - {hit.address for hit in hits}
     has_blocks = any(hit.is_block for hit in hits)
     hits += (Hit(address, int(address in covered), None, has_blocks) for address in unlisted)
-    functions = _set(summary, "possible", "functions", str, where) | {h.function for h in hits if h.function}
+    for hit in hits:
+        if hit.address >= _LIMIT or hit.count >= _LIMIT:
+            raise MalformedError("a number does not fit in 64 bits", f"address {hit.address}")
+    functions = possible.functions | {hit.function for hit in hits if hit.function}
     hits.sort(key=lambda hit: hit.address)
     return AddressProfile(path, hashlib.sha256(data).hexdigest(), tuple(hits), frozenset(functions))
 
 
-def _parse(data: bytes) -> dict[str, Any]:
-    """Python reads the NaN that the profiler writes for an empty set."""
+def _parse(data: bytes) -> _Coverage:
+    """Unlike msgspec, `json` reads the NaN of an empty set, and names that are not UTF-8."""
     try:
-        return _typed(json.loads(decode_text(data)), dict, "top level")
+        # `identify` has seen that the first key is the profiler's name.
+        name, root = next(iter(json.loads(decode_text(data)).items()))
+        return msgspec.convert(root, _Root).coverage
     except json.JSONDecodeError as error:
         raise MalformedError(f"this is not JSON: {error.msg}", f"line {error.lineno}") from None
+    except msgspec.ValidationError as error:
+        cause, _, where = str(error).partition(" - at `$")
+        raise MalformedError(f"this is not coverage from rocprof-sys: {cause}", name + where[:-1]) from None
     except (ValueError, RecursionError):
         raise MalformedError("a number is too long, or the nesting too deep", "top level") from None
-
-
-def _hit(detail: dict[str, Any], where: str) -> Hit:
-    return Hit(
-        _member(detail, "address", int, where),
-        _member(detail, "count", int, where),
-        _member(detail, "function", str, where),
-        bool(_BLOCK.search(_member(detail, "source", str, where)[-64:])),
-    )
-
-
-def _set(summary: dict[str, Any], part: str, key: str, kind: type[_T], where: str) -> set[_T]:
-    items = _member(_member(summary, part, dict, where), key, list, f"{where}.{part}")
-    place = f"{where}.{part}.{key}[]"
-    return {_typed(item, kind, place) for item in items}
-
-
-def _member(owner: dict[str, Any], key: str, kind: type[_T], where: str) -> _T:
-    if key not in owner:
-        raise MalformedError(
-            f'there is no "{key}", as coverage from rocprof-sys has it', where or "top level"
-        )
-    return _typed(owner[key], kind, f"{where}.{key}" if where else key)
-
-
-def _typed(value: Any, kind: type[_T], where: str) -> _T:
-    if type(value) is not kind or (isinstance(value, int) and not 0 <= value < _LIMIT):
-        raise MalformedError(f"this is not {_KINDS[kind]}", where)
-    return value
