@@ -1,4 +1,7 @@
-"""The members of `ar` archives: GNU, BSD and thin."""
+"""The members of `ar` archives: GNU, BSD and thin.
+
+arpy 2.4 drops members of thin archives, misses a cut inside a member and never ends on a negative size.
+"""
 
 import re
 from collections.abc import Iterator

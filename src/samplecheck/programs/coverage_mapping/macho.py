@@ -1,4 +1,7 @@
-"""The sections of a Mach-O file, and the slices of a universal one."""
+"""The sections of a Mach-O file, and the slices of a universal one.
+
+macholib 1.16 loads every section (200 MB for an object of that size) and refuses universal static libraries.
+"""
 
 from typing import NamedTuple
 
