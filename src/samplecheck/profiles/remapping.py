@@ -1,9 +1,8 @@
 """Reads a file in the format of Clang's `-fprofile-remapping-file`."""
 
-from pathlib import Path
-
 from samplecheck.errors import SamplecheckError
-from samplecheck.files.kinds import text_encoding
+from samplecheck.files.load import read_whole
+from samplecheck.files.text import decode_text
 from samplecheck.model.names.remapping import KINDS, Remapping, Tokens, parse_fragment
 
 MAX_SIZE = 4 << 20
@@ -29,22 +28,14 @@ def read_remapping(path: str) -> Remapping:
 
 
 def _read_text(path: str) -> str:
-    try:
-        with Path(path).open("rb") as stream:
-            data = stream.read(MAX_SIZE + 1)
-    except OSError as error:
-        raise SamplecheckError(
-            f"cannot read the remapping file: {error.strerror}",
-            remedy="check the path and its permissions",
-            path=path,
-        ) from None
+    data = read_whole(path, "the remapping file", "check the path and its permissions", MAX_SIZE + 1)
     if len(data) > MAX_SIZE:
         raise SamplecheckError(
             f"the remapping file exceeds {MAX_SIZE >> 20} MiB",
             remedy=_SMALLER_FRAGMENTS,
             path=path,
         )
-    return data.decode(text_encoding(data), "replace")
+    return decode_text(data, "replace")
 
 
 def _parse_line(words: list[str], path: str, position: str) -> tuple[Tokens, Tokens]:
