@@ -3,7 +3,6 @@
 What a plain check of a fresh build does not need is imported where it is used.
 """
 
-import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from itertools import takewhile
@@ -12,6 +11,7 @@ from samplecheck.analysis.findings.assess import assess
 from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.api.inputs import StrPath, as_patterns, make_reader, read_options
 from samplecheck.errors import SamplecheckError
+from samplecheck.files.load import load_baseline
 from samplecheck.gate.baseline import read_baseline
 from samplecheck.gate.decision import decide
 from samplecheck.gate.thresholds import Percentage, make_thresholds
@@ -65,7 +65,7 @@ def check(
     reader = make_reader(
         targets, read_options(debug_file, debug_dir, arch, progress), source_root, path_map, remap
     )
-    earlier = None if baseline is None else read_baseline(os.fspath(baseline), thresholds.rules)
+    earlier = None if baseline is None else read_baseline(*load_baseline(baseline), thresholds.rules)
     matching = reader.match(profile, jobs)
     count: _Counter = assess
     if thresholds.rules is Rules.LLVM:

@@ -5,8 +5,9 @@ import re
 
 from samplecheck.errors import MalformedError, SamplecheckError
 from samplecheck.files.access import TargetFile
-from samplecheck.files.kinds import text_encoding
+from samplecheck.files.text import decode_text
 from samplecheck.model.names.suffixes import source_name
+from samplecheck.model.profile import MAX_INLINE_DEPTH
 from samplecheck.model.program import Program
 from samplecheck.model.tables import ABSENT, decode_name
 from samplecheck.model.targets import NO_FILE, Compiler, DebugLevel, SourceFile, Target, Unit
@@ -14,15 +15,7 @@ from samplecheck.programs.device.dwarf import DeviceDwarf
 from samplecheck.programs.device.ptx_body import BodyBuilder
 from samplecheck.programs.device.ptx_sections import PtxSections
 from samplecheck.programs.device.ptx_syntax import NAME, STRING, malformed, statements, without_comments
-from samplecheck.programs.device.routines import (
-    MAX_INLINE_DEPTH,
-    TOO_DEEP,
-    Origin,
-    Place,
-    Routine,
-    Start,
-    add_routines,
-)
+from samplecheck.programs.device.routines import TOO_DEEP, Origin, Place, Routine, Start, add_routines
 from samplecheck.programs.dwarf.ranges import CodeRanges
 from samplecheck.programs.dwarf.units import DebugFile, DwarfUnit
 
@@ -79,7 +72,7 @@ def read_ptx(file: TargetFile, program: Program) -> Target:
 
 def _decode(data: bytes) -> str:
     # A container pads the text with NUL bytes.
-    text = data.decode(text_encoding(data), "replace").rstrip("\0")
+    text = decode_text(data, "replace").rstrip("\0")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
