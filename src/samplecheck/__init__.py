@@ -48,6 +48,7 @@ if TYPE_CHECKING:
         Shift,
         Status,
         Tally,
+        TargetShare,
     )
     from samplecheck.results.inspect import (
         ForeignFile,
@@ -122,6 +123,7 @@ __all__ = [
     "StrayAddress",
     "Tally",
     "TargetInspection",
+    "TargetShare",
     "Thresholds",
     "Verdict",
     "WeightedBlock",

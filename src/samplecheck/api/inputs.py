@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from samplecheck.analysis.matching.matcher import Matching, match
+from samplecheck.analysis.matching.scheme import MatchOptions
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.collect import kind_of
 from samplecheck.files.kinds import FileKind, FileRole
@@ -17,6 +18,7 @@ from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.names.remapping import Remapping
 from samplecheck.model.profile import Profile
 from samplecheck.model.program import Program
+from samplecheck.profiles.lint import folded_code, refused_gcov_version
 from samplecheck.profiles.profdata.read import require_front_end
 from samplecheck.profiles.reader import read_profile, read_run
 from samplecheck.profiles.remapping import read_remapping
@@ -52,9 +54,9 @@ class Reader:
             program = read_program(self.targets, options)
         return self.match_in(profile(), program)
 
-    def match_in(self, profile: Profile, program: Program) -> Matching:
-        matching = match(profile, program, self.remapping)
-        return replace(matching, warnings=(*matching.warnings, *_refusal_by_gcc(profile, program)))
+    def match_in(self, profile: Profile, program: Program, *, trusts_estimates: bool = False) -> Matching:
+        matching = match(profile, program, MatchOptions(self.remapping, self.sources.lines, trusts_estimates))
+        return replace(matching, warnings=(*matching.warnings, *_warnings(profile, program)))
 
     def program(self, profiles: Sequence[Profile | AddressProfile], jobs: int = 1) -> Program:
         """The targets, read as the kind of the profiles needs them."""
@@ -98,13 +100,14 @@ def make_reader(
     return Reader(paths, options, root, sources, None if remap is None else read_remapping(os.fspath(remap)))
 
 
-def _refusal_by_gcc(profile: Profile, program: Program) -> Iterator[Diagnostic]:
-    if not profile.gcov_version:
-        return
-    from samplecheck.profiles.lint import refused_gcov_version
-
+def _warnings(profile: Profile, program: Program) -> Iterator[Diagnostic]:
+    """What is wrong with the profile itself, and makes the figure mean less."""
+    if not profile.keys.are_counters and (folded := folded_code(profile)):
+        yield folded
     # Libraries and start-up code can come from other compilers, so go by the one that built most units.
-    units = (unit for target in program.targets for unit in target.units if unit.producer)
+    units = (
+        unit for target in program.targets for unit in target.units if unit.producer and profile.gcov_version
+    )
     for major, _ in Counter(unit.gcc_major for unit in units).most_common(1):
         if major and (refusal := refused_gcov_version(profile, major)):
             yield refusal

@@ -55,7 +55,7 @@ def reach(
         if isinstance(run, AddressProfile):
             evidence.append(AddressEvidence(run, program))
             continue
-        matching = reader.match_in(run, program)
+        matching = reader.match_in(run, program, trusts_estimates=True)
         findings = assess(matching)
         if run.keys.are_counters:
             counted.append((matching, findings))

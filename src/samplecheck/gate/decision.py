@@ -12,6 +12,7 @@ from samplecheck.results.percent import decimal_text, percent_text, share_text
 from samplecheck.results.text import counted
 
 MAX_PERCENT_WITHOUT_DEBUG_INFO = 20
+MIN_PERCENT_JUDGED = 20
 _REFRESH = "collect a new profile from this version of the program"
 
 Failure = tuple[Diagnostic, Sequence[FunctionResult]]
@@ -25,7 +26,8 @@ def decide(
     diagnostics = findings.diagnostics
     comparison = None
     flagged: Iterable[FunctionResult] = ()
-    if obstacle := find_obstacle(findings, scope):
+    obstacle = find_obstacle(findings, scope)
+    if obstacle and not _fails_at_best(findings, thresholds):
         verdict, reasons = Verdict.UNKNOWN, [obstacle]
     else:
         assert coverage is not None
@@ -51,6 +53,7 @@ def decide(
         flagged=tuple(flagged),
         diagnostics=diagnostics,
         baseline=comparison,
+        target_shares=findings.target_shares,
     )
 
 
@@ -84,12 +87,37 @@ def find_obstacle(findings: Findings, scope: Scope) -> Diagnostic | None:
             "check that the profile's offsets count from the first line of each function",
             total,
         )
+    if 100 * findings.samples.judged < MIN_PERCENT_JUDGED * total:
+        return Diagnostic(
+            Reason.TOO_LITTLE_JUDGED,
+            f"only {share_text(findings.samples.judged, total)} of the samples are on source lines that "
+            f"could be judged, and {MIN_PERCENT_JUDGED}% are needed",
+            "the rest are at line 0 or outside their functions, as `explain` shows; record branches with "
+            "`perf record -b`, and convert the recording with the binary that ran",
+            findings.samples.unjudged,
+        )
     return None
+
+
+def _fails_at_best(findings: Findings, thresholds: Thresholds) -> bool:
+    """Guessed start lines cannot pass a build, but it fails even if every guess is right."""
+    samples, blind = findings.samples, findings.samples_without_debug_info
+    if (
+        not findings.guessed_samples
+        or thresholds.min_coverage is None
+        or thresholds.metric is not Metric.SAMPLES
+    ):
+        return False
+    return 100 * (samples.matched + blind) < thresholds.min_coverage * (samples.judged + blind)
 
 
 def _debug_remedy(findings: Findings) -> str:
     """The analysis knows more than we do: which compiler it was, or that a debug file is absent."""
-    unjudged = {function.name for function in findings.functions if function.status is Status.UNJUDGED}
+    unjudged = {
+        f.name
+        for f in findings.functions
+        if f.status is Status.UNJUDGED or f.samples.unjudged > f.samples.judged
+    }
     for diagnostic in findings.diagnostics:
         if diagnostic.samples and not unjudged.isdisjoint(diagnostic.functions):
             return diagnostic.remedy
@@ -104,7 +132,21 @@ def _functions_below(findings: Findings, thresholds: Thresholds) -> list[Functio
     def is_below(tally: Tally) -> bool:
         return 100 * tally.matched * denominator < numerator * tally.judged
 
-    return [function for function in findings.functions if is_below(function.tally(thresholds.metric))]
+    def with_inlinees(function: FunctionResult) -> Tally:
+        return Tally(function.samples.matched, missing=function.lost_samples)
+
+    by_samples = thresholds.metric is Metric.SAMPLES
+    return [
+        function
+        for function in findings.functions
+        if is_below(function.tally(thresholds.metric))
+        or (
+            by_samples
+            and function.lost_samples
+            and function.status.blamed
+            and is_below(with_inlinees(function))
+        )
+    ]
 
 
 def _minimum_failures(
@@ -123,7 +165,9 @@ def _minimum_failures(
                 [function for function in findings.functions if id(function) in named],
             )
         )
-    if thresholds.per_function and (hot := [function for function in below if function.hot]):
+    if thresholds.per_function and (
+        hot := [function for function in below if function.hot and function.status.blamed]
+    ):
         verb = "is" if len(hot) == 1 else "are"
         message = f"{counted(len(hot), 'hot function')} {verb} below {minimum}"
         failures.append(_failure(Reason.FUNCTION_BELOW_MINIMUM, message, hot))

@@ -114,6 +114,10 @@ class Target:
     has_device_code: bool = False
     """It is a host's, and there is GPU code in it or beside it."""
 
+    def commands(self) -> list[str]:
+        """The command lines that the build recorded, among other text."""
+        return [unit.producer for unit in self.units]
+
 
 def whole_path(file: str, directory: str | None) -> str:
     return normpath(join(directory or "", file))

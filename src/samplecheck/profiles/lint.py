@@ -1,9 +1,10 @@
 """Signs that the pipeline that made a profile is broken."""
 
-from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
 from samplecheck.model.profile import Keys, Profile, unsigned
 from samplecheck.profiles.gcov.read import LLVM_VERSION
-from samplecheck.profiles.totals import all_offsets_are_zero, identical_bodies
+from samplecheck.profiles.totals import all_offsets_are_zero, identical_bodies, top_level_samples
+from samplecheck.results.percent import share_text
 
 # Below this, a line with 1% of the samples has 100 or fewer, and 10% or more of sampling noise.
 _FEW_SAMPLES = 10_000
@@ -13,7 +14,6 @@ _FEWEST_RECORDS_AT_ZERO = 5
 _FEWEST_RECORDS_IN_BODY = 3
 _FEWEST_FOLDED_COPIES = 3
 _FOLDED_PERCENT = 10
-_NAMED_FUNCTIONS = 10
 
 _FIRST_GCC_WITH_VERSION_2 = 12
 _FIRST_GCC_WITH_VERSION_3 = 16
@@ -29,7 +29,7 @@ def lint(profile: Profile, samples: int, gcc_major: int | None) -> list[Diagnost
     findings = (
         _too_few_samples(samples),
         _zero_offsets(profile),
-        _folded_code(profile),
+        folded_code(profile),
         refused_gcov_version(profile, gcc_major),
     )
     return [finding for finding in findings if finding]
@@ -98,7 +98,7 @@ def _zero_offsets(profile: Profile) -> Diagnostic | None:
     )
 
 
-def _folded_code(profile: Profile) -> Diagnostic | None:
+def folded_code(profile: Profile) -> Diagnostic | None:
     """A converter gives the samples of folded code to each function that shares it."""
 
     def total(row: int) -> int:
@@ -106,15 +106,18 @@ def _folded_code(profile: Profile) -> Diagnostic | None:
 
     groups = identical_bodies(profile, _FEWEST_RECORDS_IN_BODY)
     copies = [row for rows in groups for row in rows[1:]]
-    everything = sum(total(row) for row, parent in enumerate(profile.instance_parent) if parent < 0)
-    if len(copies) < _FEWEST_FOLDED_COPIES or 100 * sum(map(total, copies)) < _FOLDED_PERCENT * everything:
+    if len(copies) < _FEWEST_FOLDED_COPIES:
+        return None
+    repeated, everything = sum(map(total, copies)), top_level_samples(profile)
+    if 100 * repeated < _FOLDED_PERCENT * everything:
         return None
     ranks = sorted(
         (-total(row), profile.names.texts[profile.instance_name[row]]) for rows in groups for row in rows
     )
     return Diagnostic(
         "identical-bodies",
-        f"{len(ranks):,} functions have exactly the same counts as another, as when the linker folds code",
+        f"{len(ranks):,} functions have exactly the same counts as another, as when the linker folds code: "
+        f"{share_text(repeated, everything, 0)} of the samples are repeats, and weigh in every figure",
         "link the profiled binary with `-Wl,--icf=none`; with GCC, also compile it with `-fno-ipa-icf`",
-        functions=tuple(name for _, name in ranks[:_NAMED_FUNCTIONS]),
+        functions=tuple(name for _, name in ranks[:FUNCTIONS_NAMED]),
     )

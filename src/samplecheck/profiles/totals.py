@@ -1,4 +1,6 @@
-"""Passes over a whole profile, for `inspect`."""
+"""Passes over a whole profile."""
+
+from typing import Final
 
 from librt.vecs import vec
 from mypy_extensions import i64
@@ -7,6 +9,10 @@ from samplecheck.model.location import offset_of
 from samplecheck.model.profile import Profile, add_counts, unsigned
 from samplecheck.model.summary import duplicated_instances
 from samplecheck.model.tables import ABSENT, Groups
+
+# These keep a sum over all records within 63 bits.
+_DIGEST_MASK: Final = 0xFFFFFF
+_OFFSET_MASK: Final = 0xFF
 
 
 def samples_by_name(profile: Profile) -> list[int]:
@@ -25,17 +31,35 @@ def all_offsets_are_zero(profile: Profile) -> bool:
     return all(offset_of(location) == 0 for location in profile.record_location)
 
 
+def top_level_samples(profile: Profile) -> int:
+    parents = profile.instance_parent
+    return sum(
+        [unsigned(profile.instance_total[row]) for row in range(len(parents)) if parents[row] == ABSENT]
+    )
+
+
 def identical_bodies(profile: Profile, fewest_records: i64) -> list[list[int]]:
     """Groups of top-level instances with the same locations and counts, not all of them one value."""
-    groups = Groups(profile.record_instance, len(profile.instance_name))
-    locations = profile.record_location
-    by_body: dict[frozenset[tuple[int, int]], list[int]] = {}
-    for row in range(len(profile.instance_name)):
-        if profile.instance_parent[row] != ABSENT:
-            continue
-        body = frozenset(
-            (int(locations[record]), int(profile.record_count[record])) for record in groups.rows(row)
+    parents, instances, counts = profile.instance_parent, profile.record_instance, profile.record_count
+    # Few instances share even this digest, so few are compared.
+    sizes = vec[i64]([0] * len(parents))
+    digests = vec[i64]([0] * len(parents))
+    for record in range(len(instances)):
+        sizes[instances[record]] += 1
+        digests[instances[record]] += (counts[record] & _DIGEST_MASK) * (
+            1 + (offset_of(profile.record_location[record]) & _OFFSET_MASK)
         )
-        if len(body) >= fewest_records and len({count for _, count in body}) > 1:
-            by_body.setdefault(body, []).append(row)
+    alike: dict[int, list[int]] = {}
+    for row in range(len(parents)):
+        if parents[row] == ABSENT and sizes[row] >= fewest_records and digests[row]:
+            alike.setdefault(digests[row], []).append(row)
+
+    groups = Groups(instances, len(parents))
+    by_body: dict[frozenset[tuple[int, int]], list[int]] = {}
+    for candidate in [one for rows in alike.values() if len(rows) > 1 for one in rows]:
+        body = frozenset(
+            [(int(profile.record_location[at]), int(counts[at])) for at in groups.rows(candidate)]
+        )
+        if len({count for _, count in body}) > 1:
+            by_body.setdefault(body, []).append(candidate)
     return [rows for rows in by_body.values() if len(rows) > 1]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.names.demangling import display_name, without_types
+from samplecheck.model.names.suffixes import without_unique_suffix
 from samplecheck.model.targets import source_path
 from samplecheck.reports.terminal import shorten
 from samplecheck.results.check import CheckResult, Reason, Verdict
@@ -16,6 +17,7 @@ _LONGEST_WITH_TYPES = 60
 _LONGEST_NAME = 160
 _NAMED = 3
 _QUIET_DIVISOR = 20
+_NOTABLE_PERCENT_UNJUDGED = 20
 
 Rows = list[list[str]]
 
@@ -25,6 +27,7 @@ def name(function: FunctionResult) -> str:
 
 
 def short_name(linkage_name: str) -> str:
+    linkage_name = without_unique_suffix(linkage_name)
     text = display_name(linkage_name)
     if len(text) > _LONGEST_WITH_TYPES and text != linkage_name:
         text = without_types(text)
@@ -57,7 +60,11 @@ def headline(result: CheckResult) -> str:
         limits.append(f"minimum {thresholds.min_coverage:f}%{each}")
     if thresholds.max_drop is not None:
         limits.append(f"maximum drop {thresholds.max_drop:f} points")
-    return f"{text} ({'; '.join(limits) or 'no threshold set'})"
+    text += f" ({'; '.join(limits) or 'no threshold set'})"
+    samples = result.samples
+    if 100 * samples.unjudged > _NOTABLE_PERCENT_UNJUDGED * samples.total:
+        text += f", but {share_text(samples.unjudged, samples.total)} could not be judged"
+    return text
 
 
 def context(result: CheckResult) -> list[str]:
@@ -72,6 +79,8 @@ def context(result: CheckResult) -> list[str]:
         if new and not _lists_what_is_new(result):
             rest = len(baseline.newly_drifted) - len(new)
             lines.append(f"newly drifted: {', '.join(new)}" + (f" and {rest:,} more" if rest else ""))
+    if result.target_shares:
+        lines.append(f"samples: {_target_shares(result)}")
     scope = result.scope
     if scope.include or scope.exclude:
         share = share_text(scope.samples_left_out, scope.samples_left_out + result.samples.total)
@@ -81,6 +90,13 @@ def context(result: CheckResult) -> list[str]:
         )
     lines += [reason.message for reason in result.reasons if reason.code == Reason.FUNCTION_BELOW_MINIMUM]
     return lines
+
+
+def _target_shares(result: CheckResult) -> str:
+    parts = [(share.samples, share.path) for share in result.target_shares]
+    if rest := parts[_NAMED:]:
+        parts[_NAMED:] = [(sum(samples for samples, _ in rest), f"{len(rest):,} more")]
+    return ", ".join(f"{share_text(samples, result.samples.total)} in {where}" for samples, where in parts)
 
 
 def figures(function: FunctionResult) -> str:

@@ -7,7 +7,16 @@ from fractions import Fraction
 from typing import TYPE_CHECKING
 
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.results.findings import FunctionResult, Inputs, LlvmCounts, Metric, Rules, Status, Tally
+from samplecheck.results.findings import (
+    FunctionResult,
+    Inputs,
+    LlvmCounts,
+    Metric,
+    Rules,
+    Status,
+    Tally,
+    TargetShare,
+)
 from samplecheck.results.percent import places_for
 
 if TYPE_CHECKING:
@@ -34,6 +43,7 @@ class Reason(StrEnum):
     NOTHING_IN_SCOPE = "nothing-in-scope"
     TOO_LITTLE_DEBUG_INFO = "too-little-debug-info"
     NOTHING_JUDGED = "nothing-judged"
+    TOO_LITTLE_JUDGED = "too-little-judged"
     NOTHING_TO_REACH = "nothing-to-reach"
 
 
@@ -106,6 +116,8 @@ class CheckResult:
     baseline: BaselineComparison | None
     details: "tuple[FunctionExplanation, ...]" = ()
     """What `explain` says about the worst functions, if that was asked for."""
+    target_shares: tuple[TargetShare, ...] = ()
+    """Where there are several files with code, the samples that are in each, most first."""
 
     @property
     def tally(self) -> Tally:

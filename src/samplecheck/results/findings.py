@@ -161,7 +161,7 @@ class FunctionResult:
     lost_samples: int
     """The samples that are lost because of this function, those of inlined callees included."""
     hot: bool
-    """One of its records reaches LLVM's 99% cutoff."""
+    """One of its records, or one that is lost because of it, reaches LLVM's 99% cutoff."""
     explanation: str | None = None
     """Why it loses samples, in a sentence."""
     drift_line: int | None = None
@@ -187,6 +187,13 @@ class FunctionResult:
 
 
 @dataclass(frozen=True, slots=True)
+class TargetShare:
+    path: str
+    """A file, or a member of an archive."""
+    samples: int
+
+
+@dataclass(frozen=True, slots=True)
 class Findings:
     """What the analysis hands to the gate."""
 
@@ -198,6 +205,9 @@ class Findings:
     """By lost samples, then by own samples that did not match, then by samples, then by name."""
     diagnostics: tuple[Diagnostic, ...]
     """By samples."""
+    guessed_samples: int = 0
+    """The part of `samples_without_debug_info` that matches if guessed start lines are right."""
+    target_shares: tuple[TargetShare, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,9 +1,11 @@
 """Puts together what `explain` shows about a function."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from samplecheck.analysis.findings.caveats import is_salvaged
+from samplecheck.analysis.matching.estimated_starts import SourceLines
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.analysis.weights.blocks import Method, weigh
@@ -20,9 +22,6 @@ from samplecheck.results.explain import CallSite, FunctionExplanation, Record, W
 from samplecheck.results.findings import FunctionResult, Outcome
 
 MAX_BLOCKS = 50_000
-
-SourceLines = Callable[[str | None, str | None], list[str]]
-"""Takes a file and the directory of its compilation."""
 
 
 class _Graph(NamedTuple):
@@ -59,6 +58,7 @@ class _Explainer:
         self._duplicated = duplicated_instances(matching.profile)
         self._has_lines = matching.profile.keys.are_lines
         self._mapped = {mapped.name: mapped for mapped in matching.program.instrumentation.functions}
+        self._is_salvaged = is_salvaged(matching)
         self._as_read = Reading(self.index)
         self._undone = Reading(self.index, lambda function: True)
         self._has_drift = any(
@@ -73,6 +73,8 @@ class _Explainer:
             self._add_body(graph, number, code)
         if not codes:
             graph.notes.append(f"block weights are unavailable: {self._obstacle(function)}")
+        elif result.status.blamed and self._is_salvaged:
+            graph.notes.append("Clang salvages stale profiles in this build, so its weights may be better")
         text = self._source(result.file, result.directory)
         last = max((line or 0 for r in (*records, *lost_below) for line in (r.line, r.moved_to)), default=0)
         numbers = range(result.line, min(max(last, result.line), len(text)) + 1) if result.line else ()

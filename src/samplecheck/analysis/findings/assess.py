@@ -1,7 +1,9 @@
 """Turns a matching into the findings that the gate and the reports work from."""
 
 from samplecheck.analysis.findings.causes import Causes
+from samplecheck.analysis.findings.caveats import caveats
 from samplecheck.analysis.findings.sentences import drift_line, explain_loss
+from samplecheck.analysis.findings.shares import target_shares
 from samplecheck.analysis.findings.totals import Totals
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.matcher import Matching
@@ -24,7 +26,14 @@ def assess(matching: Matching, left_out: frozenset[str] = frozenset()) -> Findin
         records=totals.all_records(),
         samples_without_debug_info=totals.samples_without_debug_info(),
         functions=tuple(results),
-        diagnostics=causes.diagnostics(),
+        diagnostics=(
+            *causes.diagnostics(),
+            *caveats(matching, totals, samples),
+            *matching.warnings,
+            *matching.program.warnings,
+        ),
+        guessed_samples=0 if left_out else matching.outcomes.guessed_samples,
+        target_shares=target_shares(matching, left_out),
     )
 
 

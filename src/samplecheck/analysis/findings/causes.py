@@ -8,19 +8,16 @@ from samplecheck.analysis.findings.totals import Totals
 from samplecheck.analysis.matching import outcomes
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.matcher import Matching
-from samplecheck.model import devices
 from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
-from samplecheck.model.program import ESTIMATED_START
-from samplecheck.model.targets import Compiler
 from samplecheck.results.findings import Tally
 from samplecheck.results.text import counted
 
-# With this share of the judged samples in functions that are not there, it is another program.
+# Two optimised builds of one source differ by up to this much.
+NORMAL_NO_CODE_PERCENT = 2.5
+# With this share of the judged samples lost, and most functions not there, it is another program.
 WRONG_PROGRAM_SHARE = 0.8
 # Absolute lines are a habit of the whole profile, so they must explain most of its loss.
 ABSOLUTE_LINES_SHARE = 0.8
-# With less than this share matched by the host's code, the profile may be a device's.
-HOST_PROFILE_SHARE = 0.5
 
 
 class Causes:
@@ -31,9 +28,12 @@ class Causes:
         # For each function, the samples that each of its causes costs.
         self._costs: dict[ProfiledFunction, Counter[Cause]] = {}
         troubled = totals.troubled()
-        absent = [totals.blamed(function)[outcomes.GONE] for function in troubled if function.is_missing]
-        is_most = 2 * len(absent) > len(totals.in_scope)
-        self._is_wrong_program = is_most and sum(absent) > WRONG_PROGRAM_SHARE * samples.judged
+        self._is_wrong_program = self._is_mostly_absent(troubled)
+        is_slight = (
+            100 * sum(totals.blamed(f)[outcomes.NO_CODE] for f in troubled)
+            <= NORMAL_NO_CODE_PERCENT * samples.judged
+        )
+        self._no_code = codes.NO_CODE if is_slight else codes.MUCH_NO_CODE
         for function in troubled:
             if costs := self._costs_of(function):
                 self._costs[function] = costs
@@ -62,8 +62,14 @@ class Causes:
             for cause, functions in by_cause.items()
         ]
         diagnostics.sort(key=lambda diagnostic: (-diagnostic.samples, diagnostic.code))
-        matching = self._matching
-        return (*diagnostics, *self._caveats(), *matching.warnings, *matching.program.warnings)
+        return tuple(diagnostics)
+
+    def _is_mostly_absent(self, troubled: list[ProfiledFunction]) -> bool:
+        """Two programs share a few names, such as `main`, but a library's user imports what ran."""
+        absent = [function for function in troubled if function.is_missing]
+        imported = sum(self._totals.lost(f) for f in absent if f.name in self._matching.program.imports)
+        rest = (1 - WRONG_PROGRAM_SHARE) * self._samples.judged
+        return 2 * len(absent) > len(self._totals.in_scope) and self._samples.matched + imported < rest
 
     def _costs_of(self, function: ProfiledFunction) -> Counter[Cause]:
         blamed = self._totals.blamed(function)
@@ -79,11 +85,11 @@ class Causes:
             )
             cause = checksum if function.checksum_changed else codes.SOURCE_DRIFT
             costs[cause] = sum(blamed[outcomes.GONE : outcomes.RENAMED])
-        if function.gap and blamed[outcomes.NO_DEBUG_INFO]:
-            message = "{functions} cannot be judged: " + function.gap.cause
-            costs[Cause(function.gap.code, message, function.gap.remedy)] = blamed[outcomes.NO_DEBUG_INFO]
+        if (gap := function.gap or function.doubt) and blamed[outcomes.NO_DEBUG_INFO]:
+            message = "{functions} cannot be judged: " + gap.cause
+            costs[Cause(gap.code, message, gap.remedy)] = blamed[outcomes.NO_DEBUG_INFO]
         if blamed[outcomes.NO_CODE]:
-            costs[codes.NO_CODE] = blamed[outcomes.NO_CODE]
+            costs[self._no_code] = blamed[outcomes.NO_CODE]
         return costs
 
     def _cause_of_absence(self, function: ProfiledFunction) -> Cause:
@@ -110,37 +116,3 @@ class Causes:
         if not profiled or not code or min(profiled) < start or max(profiled) > start + max(code) + 1:
             return False
         return sum(line - start in code for line in profiled) > sum(offset in code for offset in profiled)
-
-    def _caveats(self) -> list[Diagnostic]:
-        """What makes the figure less exact than it looks."""
-        caveats = []
-        targets = self._matching.program.targets
-        is_nvidia = bool(targets) and all(devices.is_nvidia(target.architecture) for target in targets)
-        is_mostly_lost = self._samples.matched < HOST_PROFILE_SHARE * self._samples.total
-        if is_mostly_lost and any(target.has_device_code for target in targets):
-            message = "the targets also hold GPU code, and only the host's was checked"
-            caveats.append(Diagnostic("device-code-not-read", message, devices.CHOOSE_DEVICE))
-        if self._totals.samples_matched_by_line_alone and is_nvidia:
-            gap = devices.NO_DISCRIMINATORS
-            caveats.append(Diagnostic(gap.code, gap.cause, gap.remedy))
-        elif self._totals.samples_matched_by_line_alone:
-            caveats.append(
-                Diagnostic(
-                    "no-discriminators",
-                    "the profile has discriminators, but some code has none and was matched by line alone",
-                    "build with `-fdebug-info-for-profiling` (Clang) for an exact check",
-                )
-            )
-        if estimated := [s.name for s in self._totals.in_scope if s.traits & ESTIMATED_START]:
-            caveats.append(
-                Diagnostic(
-                    "approximate",
-                    f"the result is approximate for {counted(len(estimated), 'function')}: "
-                    "the debug information has their lines, but not where they start",
-                    devices.DIRECTIVES_ONLY.remedy
-                    if is_nvidia
-                    else f"build with {Compiler.CLANG.debug_flags} for an exact check",
-                    functions=tuple(estimated[:FUNCTIONS_NAMED]),
-                )
-            )
-        return caveats

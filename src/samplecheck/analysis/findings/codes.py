@@ -26,7 +26,10 @@ HASH_CHANGED = Cause(
 NO_CODE = Cause(
     "no-code",
     "some profiled lines of {functions} have no code in this build: optimised away or edited",
-    "a point or two is normal between optimised builds; if it is more, collect a new profile",
+    "none: a point or two is normal between optimised builds",
+)
+MUCH_NO_CODE = NO_CODE._replace(
+    remedy=f"if they were edited, {PROFILE_AGAIN}; to tell, check the LLVM IR before it is optimised"
 )
 MISSING = Cause(
     "missing-functions",

@@ -5,8 +5,9 @@ from collections import Counter
 from samplecheck.analysis.findings import codes
 from samplecheck.analysis.matching.functions import AbsentCall, ProfiledFunction, Trace
 from samplecheck.analysis.matching.matcher import Matching
-from samplecheck.model.location import line_at, offset_of
+from samplecheck.model.location import FIRST_WRAPPED_OFFSET, line_at, offset_of
 from samplecheck.model.names.demangling import display_name
+from samplecheck.model.names.suffixes import without_unique_suffix
 from samplecheck.results.percent import share_text
 from samplecheck.results.text import counted
 
@@ -21,7 +22,7 @@ def explain_loss(
 ) -> str:
     """`outside` has the samples that it loses to each caller that is out of scope."""
     if outside and cause == codes.CALLER_OUT_OF_SCOPE.code:
-        sentence = f"it was inlined into {display_name(outside.most_common(1)[0][0])}, which changed"
+        sentence = f"it was inlined into {_shown(outside.most_common(1)[0][0])}, which changed"
     else:
         sentence = _what_happened(function, matching, cause)
     return f"{sentence}; {share_text(lost, judged)} of all samples lost" if lost else sentence
@@ -37,23 +38,27 @@ def drift_line(function: ProfiledFunction, matching: Matching) -> int:
     return start if now is None or min(offset, now) >= function.end else start + min(offset, now)
 
 
+def _shown(name: str) -> str:
+    return display_name(without_unique_suffix(name))
+
+
 def _what_happened(function: ProfiledFunction, matching: Matching, cause: str) -> str:
     if function.rename:
         symbol = matching.successor(function) or ""
-        return function.rename.sentence.format(successor=display_name(symbol), symbol=symbol)
+        return function.rename.sentence.format(successor=_shown(symbol), symbol=symbol)
     if cause == codes.MISSING_LIBRARY.code:
         return "the targets import it from a library"
     if function.is_missing:
         return "this build has no such function"
-    if function.gap and not function.has_drifted:
-        return function.gap.cause
+    if (gap := function.gap or function.doubt) and cause == gap.code:
+        return gap.cause
     if cause == codes.ABSOLUTE_LINES.code:
         return f"its records look like absolute lines; subtract {function.start_lines[0]} from each"
     if cause == codes.HASH_CHANGED.code:
         return "its branches, loops or comparisons changed, so its hash differs"
     if function.checksum_changed:
         return "its blocks or calls changed, so its pseudo-probe checksum differs"
-    if function.has_drifted:
+    if cause == codes.SOURCE_DRIFT.code:
         return _describe_drift(function, matching)
     return _describe_absence(function, matching)
 
@@ -69,10 +74,11 @@ def _describe_absence(function: ProfiledFunction, matching: Matching) -> str:
         others = f" and {len(absent) - 1} more" if len(absent) > 1 else ""
         return f"no code on line {start + inside[0]}{others}: optimised away or edited"
     if absent:
-        return f"offset {absent[0]} lies past the end of the function"
+        place = "above the start" if absent[0] >= FIRST_WRAPPED_OFFSET else "past the end"
+        return f"offset {absent[0]} lies {place} of the function"
     for line in heaviest_first:
         if lacking := line.discriminators - code[line.offset].discriminators:
-            return f"line {start + line.offset} has code, but none with discriminator {min(lacking)}"
+            return f"line {line_at(line.offset, start)} has code, but none with discriminator {min(lacking)}"
     return "no code on some of its lines: optimised away or edited"
 
 
@@ -90,7 +96,7 @@ def _describe_drift(function: ProfiledFunction, matching: Matching) -> str:
     )
     if wrong := function.wrong_callees.get(first):
         place = place if matching.profile.keys.are_lines else f"probe {first}"
-        sentence = f"{place} now calls {display_name(wrong.found[0])}, not {display_name(wrong.expected[0])}"
+        sentence = f"{place} now calls {_shown(wrong.found[0])}, not {_shown(wrong.expected[0])}"
     elif now is None:
         is_all = all(matching.new_offset(function, at) is None for at in changed)
         sentence = f"from {place} on, the code was rewritten"
@@ -108,7 +114,7 @@ def _describe_drift(function: ProfiledFunction, matching: Matching) -> str:
 def _describe_call(call: AbsentCall | None, place: str, start: int) -> str:
     if call is None:
         return f"a call on {place} has moved"
-    callee = display_name(call.callee)
+    callee = _shown(call.callee)
     if call.trace is Trace.GONE:
         return f"{place} no longer calls {callee}"
     if offset_of(call.new_key) == call.offset:

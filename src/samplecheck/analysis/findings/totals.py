@@ -71,6 +71,8 @@ class Totals:
                 self.lost_to_outside[functions.every[row]][functions.every[culprit].name] += samples
             if samples >= threshold:
                 self.is_hot[row] = True
+                if NO_CODE < outcome < NO_DEBUG_INFO:
+                    self.is_hot[culprit] = True
             if samples and outcome < NO_DEBUG_INFO:
                 has_samples[instance] = True
                 if has_drifted[row]:
@@ -131,6 +133,7 @@ class Totals:
             if not function.definitions
             or function.rename is not None
             or function.gap is not None
+            or function.doubt is not None
             or function.has_drifted
             or self._blamed[function.row * OUTCOME_COUNT + NO_CODE]
         ]

@@ -1,36 +1,43 @@
 """Profiles that are keyed by line offsets."""
 
-from samplecheck.analysis.matching.estimated_starts import drop_misfits, fitting_starts
+from samplecheck.analysis.matching.estimated_starts import GUESSED_START, drop_misfits, find_starts
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.gaps import spread_gaps
 from samplecheck.analysis.matching.lines.calls import CallJudge
 from samplecheck.analysis.matching.lines.drift import DriftFinder
 from samplecheck.analysis.matching.lines.outlines import OutlinePair
+from samplecheck.analysis.matching.renames.lambdas import follow_renumbered_lambdas
 from samplecheck.analysis.matching.renames.resemblance import Resemblance
 from samplecheck.analysis.matching.renames.search import RenameFinder
-from samplecheck.analysis.matching.scheme import Scheme
-from samplecheck.model.names.remapping import Remapping
+from samplecheck.analysis.matching.scheme import MatchOptions, Scheme
 from samplecheck.model.profile import Profile
 from samplecheck.model.program import Program
 
 
 class ByLines(Scheme):
-    def __init__(self, profile: Profile, program: Program, remapping: Remapping | None) -> None:
-        super().__init__(profile, program, remapping)
-        if starts := fitting_starts(profile, program, self.functions):
-            super().__init__(profile, program.with_starts(starts), remapping)
+    def __init__(self, profile: Profile, program: Program, options: MatchOptions) -> None:
+        super().__init__(profile, program, options)
+        starts, guessed = find_starts(profile, program, self.functions, options.source)
+        if starts:
+            super().__init__(profile, program.with_starts(starts), options)
             drop_misfits(profile, self.program, self.functions)
+        for function in self.functions.every if guessed and not options.trusts_estimates else ():
+            if not guessed.isdisjoint(function.definitions):
+                function.doubt = GUESSED_START
+                self.guessed.append(function)
         spread_gaps(profile, self.program, self.functions)
 
     def has_key(self, function: ProfiledFunction, location: int) -> bool:
         return self.keys.has(function, location)
 
     def find_drift(self) -> None:
-        is_complete = 0 in self.profile.record_count
-        pairs = compare_outlines(
-            self, DriftFinder(self, is_complete), Resemblance(self.binder, self.outlines)
-        )
+        drift = DriftFinder(self, is_complete=0 in self.profile.record_count)
+        pairs = compare_outlines(self, drift, Resemblance(self.binder, self.outlines))
         CallJudge(self).judge(pairs)
+        if len(self.program.targets) > 1:
+            from samplecheck.analysis.matching.lines.rival_targets import judge_each_target
+
+            self.warnings += judge_each_target(self, drift)
 
 
 def compare_outlines(scheme: Scheme, drift: DriftFinder, resemblance: Resemblance) -> list[OutlinePair]:
@@ -42,7 +49,8 @@ def compare_outlines(scheme: Scheme, drift: DriftFinder, resemblance: Resemblanc
     )
     present = sum(function.is_profiled and bool(function.definitions) for function in functions.every)
     renames.by_suffix()
-    pairs = drift.compare(suspects)
+    follow_renumbered_lambdas(scheme, resemblance, suspects)
+    pairs = drift.compare([function for function in suspects if not function.rename])
     drift.find_moves(pairs, present)
     renames.by_evidence(pairs)
 

@@ -14,11 +14,10 @@ from samplecheck.analysis.matching.lines.calls import CallJudge
 from samplecheck.analysis.matching.lines.drift import DriftFinder
 from samplecheck.analysis.matching.lines.outlines import Outline, OutlinePair, Outlines
 from samplecheck.analysis.matching.renames.resemblance import Feature, Resemblance
-from samplecheck.analysis.matching.scheme import Scheme
+from samplecheck.analysis.matching.scheme import MatchOptions, Scheme
 from samplecheck.errors import SamplecheckError
 from samplecheck.model.code import Body, Call
 from samplecheck.model.location import discriminator_of, is_probe_discriminator, offset_of, pack, probe_id
-from samplecheck.model.names.remapping import Remapping
 from samplecheck.model.probes import ProbedFunction, Probes
 from samplecheck.model.profile import Profile
 from samplecheck.model.program import CALLS_UNLISTED, Program
@@ -49,9 +48,9 @@ def read_probes(profile: Profile, program: Program) -> Probes:
 
 
 class ByProbes(Scheme):
-    def __init__(self, profile: Profile, program: Program, remapping: Remapping | None) -> None:
+    def __init__(self, profile: Profile, program: Program, options: MatchOptions) -> None:
         self._probes = read_probes(profile, program)
-        super().__init__(profile, _keyed_by_probes(program, self._probes), remapping)
+        super().__init__(profile, _keyed_by_probes(program, self._probes), options)
         # Ids count from 1.
         self._last_ids: dict[ProfiledFunction, int] = {}
         self._compare_checksums()

@@ -1,34 +1,78 @@
-"""Where the debug information does not say on which line a function starts, the profile helps to tell."""
+"""Finds where a function starts when the debug information has only its lines.
+
+The source file tells. Without it, the start at which the profile fits best can explain a loss, but
+what matches then is a guess: lines that were added at the top of the function would fit as well.
+"""
+
+import re
+from collections.abc import Callable
 
 from samplecheck.analysis.matching.functions import ProfiledFunction, ProfiledFunctions
 from samplecheck.analysis.matching.lines.alignment import Scorer, align
 from samplecheck.analysis.matching.lines.outlines import OutlinePair, Outlines
+from samplecheck.model.names.demangling import base_name
 from samplecheck.model.profile import Profile
 from samplecheck.model.program import ESTIMATED_START, Program
+from samplecheck.model.targets import Compiler, Gap
 
 # How far a function's name may stand above its first line of code.
 MAX_START_ERROR = 64
 # Each line further up must fit this much better, in the units of the alignment.
 _COST_PER_LINE = 0.05
+_NO_CODE = re.compile(r"\s*(//|/\*|\*\s|#)")
+
+GUESSED_START = Gap(
+    "estimated-start-lines",
+    "the debug information does not say where they start, and their source was not found",
+    f"build with {Compiler.CLANG.debug_flags}, or say where the source is with --source-root or --path-map",
+)
+
+SourceLines = Callable[[str | None, str | None], list[str]]
+"""Takes a file and the directory of its compilation."""
 
 
-def fitting_starts(profile: Profile, program: Program, functions: ProfiledFunctions) -> dict[int, int]:
-    """For each estimated start line, the one at which the profile fits the function's code best.
+def find_starts(
+    profile: Profile, program: Program, functions: ProfiledFunctions, source: SourceLines
+) -> tuple[dict[int, int], set[int]]:
+    """The start of each profiled function of the program that has only an estimate, and which are guesses."""
+    starts: dict[int, int] = {}
+    guessed: list[ProfiledFunction] = []
+    for function in functions.every:
+        for definition in (
+            function.definitions if function.is_profiled and function.traits & ESTIMATED_START else ()
+        ):
+            if program.function_traits[definition] & ESTIMATED_START:
+                lines = source(*program.function_file[definition])
+                if start := _line_of_name(
+                    program.name_of(definition), lines, program.function_line[definition]
+                ):
+                    starts[definition] = start
+                else:
+                    guessed.append(_part(function, definition, program))
+    pairs = _compare(guessed, profile, program, functions) if guessed else []
+    fitted = {
+        pair.function.definitions[0]: pair.function.start_lines[0] - _start_error(pair) for pair in pairs
+    }
+    return starts | fitted, set(fitted)
 
-    The estimate is the first line with code, so the true start is never below it. A function that
-    has grown therefore still shows its drift, but one that lost lines at its top does not.
-    """
-    traits = program.function_traits
-    # Each unit has its own estimate, so each definition is compared by itself.
-    parts = [
-        _part(function, definition, program)
-        for function in functions.every
-        if function.is_profiled and function.traits & ESTIMATED_START
-        for definition in function.definitions
-        if traits[definition] & ESTIMATED_START
-    ]
-    pairs = _compare(parts, profile, program, functions) if parts else []
-    return {pair.function.definitions[0]: pair.function.start_lines[0] - _start_error(pair) for pair in pairs}
+
+def _line_of_name(name: str, lines: list[str], first_code: int) -> int | None:
+    """Compilers count from the line of the function's name, which is at or above its first code."""
+    if first_code > len(lines):
+        return None
+    header = re.compile(rf"(?<![\w.>]){re.escape(base_name(name))}\s*(<[^()]*>\s*)?\(")
+    for number in range(first_code, max(first_code - MAX_START_ERROR, 0), -1):
+        text = lines[number - 1]
+        if text.startswith("}") and number < first_code:
+            break  # the end of the function above
+        # A call or a declaration ends with a semicolon, unless the whole body is on that line.
+        if (
+            header.search(text)
+            and not _NO_CODE.match(text)
+            and not text.partition("{")[0].rstrip().endswith(";")
+        ):
+            return number
+    return None
 
 
 def drop_misfits(profile: Profile, program: Program, functions: ProfiledFunctions) -> None:

@@ -61,6 +61,8 @@ class ProfiledFunction:
         self.end: i64 = FIRST_WRAPPED_OFFSET
         # With definitions, a gap means that they are not the whole story: what does not match is unjudged.
         self.gap: Gap | None = None
+        # Why some of its records are unjudged although its lines are described.
+        self.doubt: Gap | None = None
         # If set, the definitions are those of the function's likely successor.
         self.rename: Rename | None = None
         # By the profile's offset: how far the line moved down, or REWRITTEN. Unmoved lines are absent.
@@ -98,6 +100,13 @@ class ProfiledFunction:
         """The profile's lines that moved or were rewritten, or whose calls did, in order."""
         calls = [call.offset for call in self.absent_calls.values() if call.trace is not Trace.FAINT]
         return sorted({*self.moves, *self.wrong_callees, *map(offset_of, self.moved_keys), *calls})
+
+    def take_drift(self, version: "ProfiledFunction") -> None:
+        """From another object for the same function, which was judged on a part of its definitions."""
+        self.definitions, self.start_lines, self.end = version.definitions, version.start_lines, version.end
+        self.moves, self.aligned_offsets = version.moves, version.aligned_offsets
+        self.wrong_callees, self.moved_keys = version.wrong_callees, version.moved_keys
+        self.absent_calls, self.doubt = version.absent_calls, self.doubt or version.doubt
 
     def move(self, offset: int, to: int | None) -> None:
         """None stands for a line that has no place any more."""

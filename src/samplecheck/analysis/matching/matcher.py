@@ -8,9 +8,9 @@ from samplecheck.analysis.matching.by_lines import ByLines
 from samplecheck.analysis.matching.by_probes import ByProbes
 from samplecheck.analysis.matching.functions import REWRITTEN, ProfiledFunction, ProfiledFunctions
 from samplecheck.analysis.matching.lines.outlines import Outlines
-from samplecheck.analysis.matching.outcomes import Outcomes, unjudge_inherited_lines
+from samplecheck.analysis.matching.outcomes import Outcomes, unjudge_guesses, unjudge_inherited_lines
+from samplecheck.analysis.matching.scheme import MatchOptions
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.model.names.remapping import Remapping
 from samplecheck.model.profile import Profile
 from samplecheck.model.program import Program
 from samplecheck.results.findings import Outcome, Shift
@@ -73,13 +73,14 @@ class Matching:
         return tuple(found)
 
 
-def match(profile: Profile, program: Program, remapping: Remapping | None = None) -> Matching:
+def match(profile: Profile, program: Program, options: MatchOptions | None = None) -> Matching:
     """Changes neither of its inputs, so one program can serve many profiles in any order."""
     kind = ByLines if profile.keys.are_lines else ByCounters if profile.keys.are_counters else ByProbes
-    scheme = kind(profile, program, remapping)
+    scheme = kind(profile, program, options or MatchOptions())
     scheme.find_drift()
     functions = scheme.functions
     found = Outcomes(profile, functions, scheme.keys, scheme.has_key)
     unjudge_inherited_lines(profile, functions, found)
+    unjudge_guesses(profile, functions, found, scheme.guessed)
     warnings = (*profile.warnings, *scheme.warnings)
     return Matching(profile, scheme.program, functions, found, scheme.outlines, warnings)

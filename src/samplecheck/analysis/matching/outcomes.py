@@ -7,8 +7,8 @@ from mypy_extensions import i64
 
 from samplecheck.analysis.matching.functions import REWRITTEN, ProfiledFunction, ProfiledFunctions, Trace
 from samplecheck.analysis.matching.keys import HasKey, ProgramKeys
-from samplecheck.model.location import offset_of
-from samplecheck.model.profile import Profile
+from samplecheck.model.location import line_at, offset_of
+from samplecheck.model.profile import Profile, unsigned
 from samplecheck.model.tables import ABSENT, PairTable
 
 # Where several outcomes fit a record, the highest number wins.
@@ -32,6 +32,8 @@ class Outcomes:
         self.of_record: vec[i64] = vec[i64]([MATCHED] * len(profile.record_count))
         self.culprits: vec[i64] = vec[i64]([ABSENT] * len(profile.record_count))
 
+        # The samples that would be matched if guessed start lines were trusted.
+        self.guessed_samples = 0
         is_in_place = vec[bool]([_is_in_place(function) for function in functions.every])
 
         # What the call sites above each instance pass down to it. Between equals, the inner one is to blame.
@@ -88,7 +90,7 @@ def _outcome_of_call(caller: ProfiledFunction, instance: i64, site: i64, has_key
     if call is None:
         return MATCHED  # the call is there, if only in the machine code, or its callee is gone too
     if call.trace is Trace.FAINT:
-        return NO_LINE if has_key else NO_CODE
+        return NO_DEBUG_INFO if has_key else NO_CODE
     return SHIFTED if call.trace is Trace.MOVED else GONE
 
 
@@ -108,6 +110,23 @@ def _outcome(function: ProfiledFunction, location: i64, has_key: bool) -> i64:
     if has_key:
         return MATCHED
     return NO_CODE if function.gap is None else NO_DEBUG_INFO
+
+
+def unjudge_guesses(
+    profile: Profile, functions: ProfiledFunctions, outcomes: Outcomes, guessed: list[ProfiledFunction]
+) -> None:
+    if not guessed:
+        return
+    rows = {int(function.row) for function in guessed}
+    # For each instance, the innermost guessed function on its stack.
+    culprits = vec[i64]()
+    for name, parent in zip(profile.instance_name, profile.instance_parent, strict=True):
+        row = functions.rows[name]
+        culprits = append(culprits, row if row in rows else ABSENT if parent == ABSENT else culprits[parent])
+    for record, instance in enumerate(profile.record_instance):
+        if outcomes.of_record[record] == MATCHED and culprits[instance] != ABSENT:
+            outcomes.of_record[record], outcomes.culprits[record] = NO_DEBUG_INFO, culprits[instance]
+            outcomes.guessed_samples += unsigned(profile.record_count[record])
 
 
 def unjudge_inherited_lines(profile: Profile, functions: ProfiledFunctions, outcomes: Outcomes) -> None:
@@ -155,4 +174,4 @@ def unjudge_inherited_lines(profile: Profile, functions: ProfiledFunctions, outc
 
 def _line(profile: Profile, functions: ProfiledFunctions, instance: i64, location: i64) -> i64:
     start_lines = functions.of_name(profile.instance_name[instance]).start_lines
-    return start_lines[0] + offset_of(location) if start_lines else ABSENT
+    return line_at(offset_of(location), start_lines[0]) if start_lines else ABSENT

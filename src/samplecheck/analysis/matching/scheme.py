@@ -1,9 +1,11 @@
 """What the matcher needs from each way to key a profile: by lines, by pseudo-probes or by counters."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from functools import cached_property
 
 from samplecheck.analysis.matching.binding import Binder
+from samplecheck.analysis.matching.estimated_starts import SourceLines
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.keys import ProgramKeys
 from samplecheck.analysis.matching.lines.outlines import Outlines
@@ -12,15 +14,25 @@ from samplecheck.model.profile import Profile
 from samplecheck.model.program import Program
 
 
+@dataclass(frozen=True, slots=True)
+class MatchOptions:
+    remapping: Remapping | None = None
+    source: SourceLines = lambda file, directory: []
+    trusts_estimates: bool = False
+    """Whether a record may match by a start line that was guessed."""
+
+
 class Scheme(ABC):
     """A scheme that must see the program under other keys makes a view of it, and never changes it."""
 
-    def __init__(self, profile: Profile, program: Program, remapping: Remapping | None) -> None:
+    def __init__(self, profile: Profile, program: Program, options: MatchOptions) -> None:
         self.profile = profile
         self.program = program
-        self.binder = Binder(profile, program, remapping)
+        self.binder = Binder(profile, program, options.remapping)
         self.functions = self.binder.bind()
         self.warnings = self.binder.warnings
+        # Nothing that matches in these functions, or in what is inlined into them, counts.
+        self.guessed: list[ProfiledFunction] = []
 
     @cached_property
     def outlines(self) -> Outlines:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from fractions import Fraction
 from itertools import islice
 
+from samplecheck.analysis.findings.caveats import is_salvaged
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.analysis.weights.blocks import Method, Weighing, weigh
@@ -28,7 +29,7 @@ def with_harm(findings: Findings, matching: Matching) -> Findings:
         f for f in findings.functions if f.lost_samples and f.status in (Status.DRIFTED, Status.RENAMED)
     )
     names = {function.name for function in islice(changed, FUNCTIONS)}
-    if not names or not matching.profile.keys.are_lines:
+    if not names or not matching.profile.keys.are_lines or is_salvaged(matching):
         return findings
     finder = _HarmFinder(matching)
     harms = {s.name: finder.harm(s) for s in matching.functions.every if s.name in names}

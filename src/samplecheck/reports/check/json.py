@@ -59,6 +59,7 @@ def render(result: CheckResult, view: View) -> Iterator[str]:
                 "coverage": percent_number(result.tally.matched, result.tally.judged, places),
                 "samples": tally(result.samples),
                 "records": tally(result.records),
+                "by_target": [asdict(share) for share in result.target_shares],
             },
             "baseline": result.baseline and _comparison(result.baseline, places),
             "diagnostics": [diagnostic(found) for found in result.diagnostics],

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from samplecheck.model.location import FIRST_WRAPPED_OFFSET, OFFSET_MASK
 from samplecheck.model.targets import source_path
 from samplecheck.reports import wording
 from samplecheck.reports.explain.wording import block_name, line_ranges
@@ -77,7 +78,10 @@ def _record_cells(record: Record) -> list[str]:
         outcome += f" in {shorten(wording.short_name(record.blamed), _LONGEST_CULPRIT)}"
     elif record.moved_to:
         outcome += f", now at {record.moved_to}"
-    return [record.key, f"{record.samples:,}", outcome]
+    key = record.key
+    if record.offset >= FIRST_WRAPPED_OFFSET:
+        key += f" ({OFFSET_MASK + 1 - record.offset:,} above)"
+    return [key, f"{record.samples:,}", outcome]
 
 
 def _blocks(function: FunctionExplanation, view: View) -> str:

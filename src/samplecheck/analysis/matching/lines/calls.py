@@ -11,11 +11,18 @@ from samplecheck.model.location import discriminator_of, offset_of
 from samplecheck.model.names.demangling import base_name
 from samplecheck.model.program import CALLS_UNLISTED, UNOPTIMISED
 from samplecheck.model.tables import ABSENT, Groups
+from samplecheck.model.targets import Gap
 
 # An inlined copy with no more lines than this can be optimised to nothing, or merged with its like.
 SLIGHT_LINES = 3
 # Its offsets beyond this one were inherited from its neighbours.
 SLIGHT_LENGTH = 24
+
+NO_TRACE = Gap(
+    "vanished-calls",
+    "a small inlined call has left no code in them, so it was either optimised away or removed",
+    "check the LLVM IR before it is optimised, which has every call",
+)
 
 
 class CallJudge:
@@ -64,6 +71,8 @@ class CallJudge:
                 ):
                     found = AbsentCall(offset_of(call.key), callee.name, trace, moved.get(call, ABSENT))
                     function.absent_calls[instance] = found
+                    if trace is Trace.FAINT:
+                        function.doubt = function.doubt or NO_TRACE
 
     def _has_namesake(self, pair: OutlinePair, call: Call, definitions: list[int]) -> bool:
         """The callee can be several functions of the program, as where GCC gives only plain names."""

@@ -40,4 +40,6 @@ def shift_of_hot_lines(pair: OutlinePair, own: set[int]) -> dict[int, int]:
 def _fits(line: Line, now: Line | None) -> bool:
     if now is None or not line.discriminators <= now.discriminators:
         return False
+    if not line.callees:
+        return False not in now.callees.values()  # or the profile would have what is inlined there
     return line.callees.keys() <= now.callees.keys() or now.calls_indirectly

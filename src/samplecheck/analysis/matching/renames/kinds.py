@@ -29,8 +29,9 @@ FILE = Rename(
 RUST_HASH = Rename(
     "rust-hash-changed",
     "only the Rust hashes changed in the names of {functions}",
-    "a crate's version, its dependencies and rustc all enter the hash: "
-    "collect the profile after the version bump, with the same toolchain and `-C metadata`",
+    "the hash covers the crate's version, its features and dependencies, the toolchain, and Cargo's profile "
+    "settings such as `debug`, `opt-level`, `lto` and `panic`: "
+    "profile a build in which all of these are the same",
     "only the hash in its name changed",
 )
 UNIQUE_SUFFIX = Rename(
@@ -66,4 +67,16 @@ SPELLING = Rename(
     "write the mangled name, which `nm` lists; if a tool wrote the profile, the profiled build needs "
     "`-g` or `-fdebug-info-for-profiling`",
     "the compiler looks for its linkage name, {symbol}",
+)
+LINKAGE = Rename(
+    "linkage-changed",
+    "only the linkage of {functions} changed, which is part of the mangled name",
+    f"{PROFILE_AGAIN}, or put `static` or the anonymous namespace back as it was",
+    "its linkage changed, so the compiler looks for {symbol}",
+)
+LAMBDA = Rename(
+    "lambdas-renumbered",
+    "lambdas were renumbered, so the compiler gives the profile of {functions} to other code or to none",
+    f"{PROFILE_AGAIN}; a new lambda that comes after the others in its function renumbers none",
+    "a lambda above it was added or removed, so it is probably {successor} now",
 )

@@ -12,6 +12,10 @@ Feature = int | tuple[int, int] | str
 # A profile may leave out cold lines, so what only the code has counts little.
 _WEIGHT_OF_EXTRA_CODE = 0.25
 _SHARE_IN_PLACE = 0.9
+_LARGEST_SHIFT = 5
+_WEIGHT_OF_A_SHIFT = 0.9
+# Some shift makes one or two bare lines fit any function.
+_DISTINCT_AFTER_SHIFT = 3
 
 
 class Resemblance:
@@ -67,6 +71,24 @@ def similarity(profiled: set[Feature], code: set[Feature]) -> float:
         return 0.5
     shared = len(profiled & code)
     return shared / (len(profiled) + (len(code) - shared) * _WEIGHT_OF_EXTRA_CODE)
+
+
+def similarity_after_shift(profiled: set[Feature], code: set[Feature]) -> float:
+    """A new signature often takes more or fewer lines, and a rename may come with an edit at the top."""
+    best = similarity(profiled, code)
+    if best < _WEIGHT_OF_A_SHIFT and distinctiveness(profiled) >= _DISTINCT_AFTER_SHIFT:
+        for shift in range(-_LARGEST_SHIFT, _LARGEST_SHIFT + 1):
+            moved = {_shifted(feature, shift) for feature in profiled}
+            best = max(best, _WEIGHT_OF_A_SHIFT * similarity(moved, code))
+    return best
+
+
+def _shifted(feature: Feature, lines: int) -> Feature:
+    if isinstance(feature, str):
+        return feature
+    if isinstance(feature, int):
+        return feature and feature + lines
+    return feature[0] and feature[0] + lines, feature[1]
 
 
 def distinctiveness(features: set[Feature]) -> int:

@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
+from itertools import chain
 
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.lines.outlines import OutlinePair
@@ -17,7 +18,7 @@ from samplecheck.analysis.matching.renames.resemblance import (
     Feature,
     Resemblance,
     distinctiveness,
-    similarity,
+    similarity_after_shift,
 )
 from samplecheck.analysis.matching.scheme import Scheme
 from samplecheck.model.names.demangling import (
@@ -57,6 +58,7 @@ REHASHED_SHARE = 0.1
 
 # Unrelated programs use different overloads from it.
 _STANDARD_LIBRARY = re.compile(r"_Z(NK?)?S[a-z]")
+_LINKAGE_MARK = re.compile(r"L(?=\d)|_GLOBAL__N")
 
 _ScopeChange = tuple[frozenset[str], frozenset[str]]
 """The namespaces and classes that a name lost, and those that it gained."""
@@ -88,6 +90,7 @@ class RenameFinder:
             self._by_rust_hash()
             self._by_device_id()
             self._by_spelling()
+            self._by_linkage()
 
     def by_evidence(self, pairs: list[OutlinePair]) -> None:
         """`pairs` are of the functions that kept their names, after alignment."""
@@ -147,6 +150,22 @@ class RenameFinder:
             fitting = exact or [n for n in names if f"::{qualified_name(n)}".endswith(f"::{function.name}")]
             if len(fitting) == 1:
                 self._adopt(function, fitting[0], kinds.SPELLING)
+
+    def _by_linkage(self) -> None:
+        """`static` or an anonymous namespace came or went."""
+        mangled = [function for function in self._still_missing() if function.name.startswith("_Z")]
+        namesakes = (
+            self._namesakes({self._base_name(function.name) for function in mangled}) if mangled else {}
+        )
+        mangled = [function for function in mangled if self._base_name(function.name) in namesakes]
+        for function, candidates in _sharing(_without_linkage, mangled, chain(*namesakes.values())):
+            for name in candidates:
+                if (
+                    function.is_missing
+                    and name in self._newcomers
+                    and _linkage(name) != _linkage(function.name)
+                ):
+                    self._adopt(function, name, kinds.LINKAGE)
 
     def _by_callers(self, pairs: Iterable[OutlinePair]) -> None:
         """A function that called a missing one now calls a new one. The closest pairs are made first."""
@@ -267,7 +286,7 @@ class RenameFinder:
         for function, features in missing.items():
             votes = Counter(n for f in features if len(holders[f]) <= MAX_CANDIDATES for n in holders[f])
             candidates = sorted(votes, key=lambda name: (-votes[name], name))[:MAX_CANDIDATES]
-            alike = [n for n in candidates if similarity(features, self._resemblance.of_program(n)) >= ALIKE]
+            alike = [n for n in candidates if self._similarity(function, n) >= ALIKE]
             self._pair(function, _without_siblings(function, alike), ALIKE)
 
     def _callers_of(self, features: Iterable[Feature]) -> list[str]:
@@ -305,7 +324,7 @@ class RenameFinder:
         return distinctiveness(self._features(function)) >= needed
 
     def _similarity(self, function: ProfiledFunction, name: str) -> float:
-        return similarity(self._features(function), self._resemblance.of_program(name))
+        return similarity_after_shift(self._features(function), self._resemblance.of_program(name))
 
     def _closest(self, function: ProfiledFunction, candidates: list[str]) -> str:
         if len(candidates) == 1:
@@ -324,7 +343,11 @@ class RenameFinder:
             if not is_mangled(function.name) or any(map(is_mangled, self._program.aliases.get(best, [best]))):
                 self._adopt(function, best, kinds.NAME)
         elif is_mangled(function.name) != is_mangled(best) and unique_suffix(function.name + best):
-            self._adopt(function, best, kinds.UNIQUE_SUFFIX)  # Clang mangles a C function to give it one
+            # Clang mangles a static C function to give it one.
+            has_flag = all(
+                any(map(unique_suffix, side.names.texts)) for side in (self._profile, self._program)
+            )
+            self._adopt(function, best, kinds.LINKAGE if has_flag else kinds.UNIQUE_SUFFIX)
         else:
             self._adopt(function, best, kinds.NAME)
             if (change := _scope_change(function.name, best)) != _NO_CHANGE:
@@ -347,6 +370,14 @@ def _sharing(
         if found is not None and len(found) < MAX_CANDIDATES:
             found.append(name)
     return [(function, index[wanted]) for function, wanted in keys.items() if index[wanted]]
+
+
+def _without_linkage(name: str) -> str:
+    return display_name(without_unique_suffix(name)).replace("(anonymous namespace)::", "")
+
+
+def _linkage(name: str) -> list[str]:
+    return _LINKAGE_MARK.findall(name)
 
 
 def _without_siblings(function: ProfiledFunction, names: list[str]) -> list[str]:
