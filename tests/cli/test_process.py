@@ -10,6 +10,7 @@ import pytest
 from support.command import run, start
 from support.fixtures import CALC
 
+from samplecheck.cli.runtime import LARGE_INPUT_BYTES
 from samplecheck.model import tables
 
 HEAVY = {"capstone", "elftools", "jinja2", "networkx", "pycxxfilt", "rich", "tabulate", "zstandard", "librt"}
@@ -37,9 +38,27 @@ def test_help_shows_the_options_of_the_default_command():
     assert "--min-coverage" in run("--help").out
 
 
-def test_it_says_when_it_runs_interpreted():
-    _, err = start(CALC.profile, CALC.build("release")).communicate()
-    assert (b"running interpreted" in err) == ("interpreted" in run("--version").out) == INTERPRETED
+def test_the_version_says_how_the_loops_run():
+    assert ("interpreted" in run("--version").out) == INTERPRETED
+
+
+@pytest.mark.parametrize(
+    ("target", "size", "large"),
+    [
+        ("bin/app", LARGE_INPUT_BYTES - 1, False),
+        ("bin/app", LARGE_INPUT_BYTES, True),
+        ("bin", LARGE_INPUT_BYTES // 2, False),
+        ("bin", LARGE_INPUT_BYTES, True),
+    ],
+)
+def test_it_says_that_it_runs_interpreted_only_on_large_inputs(target, size, large):
+    Path("bin").mkdir()
+    padded = CALC.build("release").read_bytes().ljust(size - CALC.profile.stat().st_size, b"\0")
+    Path("bin/app").write_bytes(padded)
+    process = start(CALC.profile, target)
+    _, err = process.communicate()
+    assert process.returncode == 0
+    assert (b"running interpreted" in err) == (large and INTERPRETED)
     assert b"\x1b" not in err
 
 

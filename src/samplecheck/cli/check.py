@@ -95,7 +95,7 @@ def check(
 
     inputs = [profile, *targets, *(debug_file or ()), baseline, remap, config]
     plan = plan_reports(format, output, CHECK_FORMATS, inputs)
-    with working() as progress:
+    with working(inputs) as progress:
         result = api.check(
             profile,
             targets,

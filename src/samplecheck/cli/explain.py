@@ -64,10 +64,9 @@ def explain(
             "--all is given with a function" if every else "no function is named",
             remedy="name functions after the target, or give --all",
         )
-    plan = plan_reports(
-        format, output, EXPLAIN_FORMATS, [profile, target, *(debug_file or ()), remap, config]
-    )
-    with working() as progress:
+    inputs = [profile, target, *(debug_file or ()), remap, config]
+    plan = plan_reports(format, output, EXPLAIN_FORMATS, inputs)
+    with working(inputs) as progress:
         result = api.explain(
             profile,
             target,

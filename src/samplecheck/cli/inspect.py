@@ -34,8 +34,9 @@ def inspect(
     from samplecheck.cli.output import plan_reports, write_reports
     from samplecheck.reports import render
 
-    plan = plan_reports(format, output, INSPECT_FORMATS, [file, *(debug_file or ()), config])
-    with working() as progress:
+    inputs = [file, *(debug_file or ()), config]
+    plan = plan_reports(format, output, INSPECT_FORMATS, inputs)
+    with working(inputs) as progress:
         result = api.inspect(
             file,
             top=top,

@@ -67,7 +67,7 @@ def reach(
     inputs = [*profiles, *targets, *(debug_file or ()), remap, config]
     plan = plan_reports(format, output, REACH_FORMATS, inputs)
     moved = options.read_path_map(path_map)
-    with working() as progress:
+    with working(inputs) as progress:
         result = api.reach(
             profiles,
             targets,

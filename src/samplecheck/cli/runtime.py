@@ -1,11 +1,16 @@
 """What surrounds the work of every command: the progress bar and the note on speed."""
 
+import os
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
+from itertools import accumulate, chain
+from pathlib import Path
 
+# Interpreted loops add about a second for each megabyte of profile and binary (measured on 1.7 to 4.3 MB).
+LARGE_INPUT_BYTES = 1_000_000
 PROGRESS_DELAY_SECONDS = 1.0
 _REDRAW_SECONDS = 0.1
 
@@ -15,13 +20,22 @@ def is_compiled() -> bool:
     return not (spec and spec.origin and spec.origin.endswith(".py"))
 
 
+def _sizes(paths: Iterable[str | None]) -> Iterator[int]:
+    """Of the files, and of all files below the directories. What cannot be read is the readers' to report."""
+    for path in filter(None, paths):
+        below = (Path(folder, name) for folder, _, names in os.walk(path) for name in names)
+        for file in chain([Path(path)], below):
+            with suppress(OSError, ValueError):
+                yield file.stat().st_size
+
+
 @contextmanager
-def working() -> Iterator[Callable[[int, int], None] | None]:
+def working(inputs: Iterable[str | None]) -> Iterator[Callable[[int, int], None] | None]:
     """Wrap a command's reading and analysis. Gives the `progress` callback, if anyone can see a bar."""
     from samplecheck.cli.output import tell, view_of
     from samplecheck.reports.messages import message
 
-    if not is_compiled():
+    if not is_compiled() and any(total >= LARGE_INPUT_BYTES for total in accumulate(_sizes(inputs))):
         text = "running interpreted, which is slow on large files; install again with a C compiler at hand"
         tell(message(view_of(sys.stderr), "note", text))
     if not (sys.stderr and sys.stderr.isatty()):
