@@ -5,29 +5,44 @@ LARGE ?= build/large
 
 BIN := .venv/bin
 SCRIPT := PYTHONPATH=tests $(BIN)/python -m
-COMPILED_SOURCES := $(shell $(PYTHON) -c 'import pathlib, tomllib; \
-	hatch = tomllib.load(open("pyproject.toml", "rb"))["tool"]["hatch"]; \
-	patterns = hatch["build"]["targets"]["wheel"]["hooks"]["custom"]["compile"]; \
-	print(*(file for p in patterns for file in pathlib.Path("src/samplecheck").glob(p)))' 2>/dev/null)
+INSTALL := SAMPLECHECK_COMPILE=never $(BIN)/pip install --quiet --editable
+# An extension module hides its source, and holds constants and types of the modules that it imports.
+# So the stamp of a build is named by the content of all sources.
+STAMP := .venv/loops-$(firstword $(shell find pyproject.toml src -name '*.py' -o -name '*.toml' \
+	| LC_ALL=C sort | xargs sha256sum | sha256sum))
+DISCARD := rm -f .venv/loops-* && find src -name '*.so' -delete
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
-.PHONY: setup demo picture test test-interpreted oracle lint format fixtures accuracy bench clean
+.PHONY: setup optimised demo picture test test-interpreted oracle lint format fixtures accuracy bench clean
+.NOTPARALLEL:
 
-setup: .venv/compiled
+# The development build, or the one that a wheel holds. The second serves for both until the next edit.
+setup: BUILD := MYPYC_OPT_LEVEL=0
+optimised: BUILD := MYPYC_OPT_LEVEL=3 SAMPLECHECK_COMPILE=always
+setup optimised: .venv/tools
+	@test -e $(STAMP)-$@ || test -e $(STAMP)-optimised || { \
+		echo '== Compiling the loops ($(BUILD))' && $(DISCARD) && \
+		$(BUILD) $(BIN)/hatchling build --hooks-only --target wheel:editable && \
+		$(BIN)/python -m compileall -q src && touch $(STAMP)-$@; }
 
-.venv/installed: pyproject.toml
+.venv/runtime: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=python3.11")'
+	@echo '== Creating .venv'
+	@$(DISCARD)
 	$(PYTHON) -m venv .venv
-	SAMPLECHECK_COMPILE=never $(BIN)/pip install --quiet --editable '.[dev]'
+	@echo '== Installing samplecheck and the libraries that it runs on'
+	$(INSTALL) .
 	@touch $@
 
-# An extension module hides its source, so every edit of that source must rebuild it.
-.venv/compiled: .venv/installed src/hatch_build.py $(COMPILED_SOURCES)
-	$(BIN)/pip install --quiet --no-build-isolation --no-deps --editable .
-	@$(BIN)/python -m compileall -q src
+.venv/tools: .venv/runtime
+	@echo '== Installing the tools that compile, test and lint'
+	@$(DISCARD)
+	$(INSTALL) '.[dev]'
 	@touch $@
 
-demo: setup
+# The fixtures are small, so the demo compiles nothing.
+demo: .venv/runtime
+	@test -e $(STAMP)-setup || test -e $(STAMP)-optimised || { $(DISCARD); }
 	@printf '\n== Fresh: the same source, rebuilt with its profile\n'
 	$(BIN)/samplecheck --min-coverage 80 fixtures/calc/profile.txt fixtures/calc/bin/release
 	@printf '\n== Stale: three lines inserted, one function renamed, one deleted\n'
@@ -41,7 +56,7 @@ test: setup
 	$(BIN)/pytest --loops=compiled $(ARGS)
 
 # A copy of the package without its extension modules comes first on the path.
-test-interpreted: .venv/installed
+test-interpreted: .venv/tools
 	@rm -rf build/interpreted && mkdir -p build/interpreted
 	@cp -R src/samplecheck build/interpreted && find build/interpreted -name '*.so' -delete
 	PYTHONPATH="$(CURDIR)/build/interpreted" $(BIN)/pytest --loops=interpreted $(ARGS)
@@ -49,12 +64,12 @@ test-interpreted: .venv/installed
 oracle: setup
 	$(BIN)/pytest --loops=compiled tests/oracles $(ARGS)
 
-lint: .venv/installed
+lint: .venv/tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict src
 
-format: .venv/installed
+format: .venv/tools
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
@@ -65,11 +80,11 @@ picture: setup
 	$(SCRIPT) support.browser docs/report.png
 	pngquant --force --strip --nofs --ext .png docs/report.png
 
-accuracy: setup
+accuracy: optimised
 	$(SCRIPT) accuracy.build "$(CORPUS)" $(SUBJECTS)
 	$(SCRIPT) accuracy.score "$(CORPUS)" $(if $(SCORES),--only $(SCORES))
 
-bench: setup
+bench: optimised
 	$(SCRIPT) benchmarks.inputs "$(LARGE)"
 	$(SCRIPT) benchmarks.run "$(LARGE)" $(ARGS)
 

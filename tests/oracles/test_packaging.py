@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -51,7 +52,6 @@ def test_a_wheel_holds_the_compiled_scanner_and_runs_the_gate(install, tmp_path)
     fresh = run(*gate, CALC.build("release"), cwd=tmp_path)
     stale = run(*gate, CALC.build("edited"), cwd=tmp_path, status=1)
     assert [json.loads(done.stdout)["verdict"] for done in (fresh, stale)] == ["pass", "fail"]
-    assert "interpreted" not in fresh.stderr
     # The templates are files of the package.
     page = run(command, "--format", "html", CALC.profile, CALC.build("edited"), cwd=tmp_path).stdout
     assert 'class="block"' in page
@@ -60,8 +60,9 @@ def test_a_wheel_holds_the_compiled_scanner_and_runs_the_gate(install, tmp_path)
 def test_without_a_compiler_it_installs_runs_interpreted_and_says_so(install, tmp_path):
     wheel = build_wheel(tmp_path, CC="/nonexistent")
     assert wheel.name.endswith("-py3-none-any.whl")
-    done = run(install(wheel), "--min-coverage", "80", CALC.profile, CALC.build("release"), cwd=tmp_path)
-    assert "running interpreted" in done.stderr
+    command = install(wheel)
+    run(command, "--min-coverage", "80", CALC.profile, CALC.build("release"), cwd=tmp_path)
+    assert "(interpreted)" in run(command, "--version", cwd=tmp_path).stdout
 
 
 def test_a_build_that_must_compile_fails_without_a_compiler(tmp_path):
@@ -69,3 +70,36 @@ def test_a_build_that_must_compile_fails_without_a_compiler(tmp_path):
     done = run(*build, cwd=tmp_path, status=1, CC="/nonexistent", SAMPLECHECK_COMPILE="always")
     assert "no working C compiler" in done.stdout + done.stderr
     assert not list(tmp_path.glob("*.whl"))
+
+
+def test_a_development_build_leaves_nothing_stale(tmp_path):
+    package = tmp_path / "src/samplecheck"
+    package.mkdir(parents=True)
+    for name in ("README.md", "pyproject.toml", "src/hatch_build.py", "src/samplecheck/version.py"):
+        shutil.copy(ROOT / name, tmp_path / name)
+    for folder in (package, package / "base", package / "user"):
+        folder.mkdir(exist_ok=True)
+        (folder / "__init__.py").touch()
+    (package / "user/scan.py").write_text(
+        "from samplecheck.base.scan import Pair\n"
+        "from samplecheck.constants import STEP\n"
+        "def answer() -> int: return Pair().one() + STEP\n"
+    )
+
+    def build_and_run(step, *methods):
+        (package / "constants.py").write_text(f"from typing import Final\nSTEP: Final = {step}\n")
+        (package / "base/scan.py").write_text("\n    ".join(["class Pair:", *methods]))
+        hook = ["hatchling", "build", "--hooks-only", "--target", "wheel:editable"]
+        run(sys.executable, "-m", *hook, cwd=tmp_path, MYPYC_OPT_LEVEL="0")
+        code = "from samplecheck.user import scan; print(scan.answer(), scan.__file__[-2:])"
+        return run(sys.executable, "-c", code, cwd=package.parent).stdout.strip()
+
+    one, two = "def one(self) -> int: return 1", "def two(self) -> int: return 2"
+    assert build_and_run(10, one, two) == "11 so"
+    # The caller's source stays the same, but it holds the method's slot and the constant's value.
+    assert build_and_run(10, two, one) == "11 so"
+    assert build_and_run(20, two, one) == "21 so"
+    (package / "user/scan.py").rename(package / "user/plain.py")
+    (package / "user/__init__.py").write_text("from samplecheck.user import plain as scan\n")
+    assert build_and_run(20, two, one) == "21 py"
+    assert not list(package.glob("user/*.so"))
