@@ -1,3 +1,4 @@
+from dataclasses import replace
 from fractions import Fraction
 
 import pytest
@@ -61,9 +62,36 @@ def test_a_pass_flags_only_functions_below_the_minimum():
 
 @pytest.mark.parametrize(("hot", "verdict"), [(True, "fail"), (False, "pass")])
 def test_per_function_looks_at_hot_functions_only(hot, verdict):
-    found = findings(function("big", matched=1000), function("small", matched=1, missing=1, hot=hot))
+    small = function("small", status=Status.DRIFTED, matched=1, missing=1, hot=hot)
+    found = findings(function("big", matched=1000), small)
     assert judge(found, 80, per_function=True).verdict == verdict
     assert judge(found, 50, per_function=True).verdict == "pass"
+
+
+def test_per_function_never_fails_on_a_fresh_function():
+    found = findings(function("big", matched=1000), function("optimised", matched=1, missing=9))
+    assert judge(found, 80, per_function=True).verdict == "pass"
+
+
+def test_per_function_fails_on_the_caller_that_loses_a_fresh_callee():
+    caller = function("caller", status=Status.DRIFTED, matched=10, lost=90)
+    found = findings(function("big", matched=1000), caller, function("callee", shifted=90, lost=0))
+    [reason] = judge(found, 80, per_function=True).reasons
+    assert (reason.code, reason.functions) == ("function-below-minimum", ("caller",))
+
+
+@pytest.mark.parametrize(("judged", "verdict"), [(200, "pass"), (199, "unknown")])
+def test_under_a_fifth_judged_is_no_verdict(judged, verdict):
+    result = judge(findings(function("f", matched=judged, unjudged=1000 - judged)), 80)
+    assert result.verdict == verdict
+    assert [reason.code for reason in result.reasons] == ["too-little-judged"] * (verdict == "unknown")
+
+
+@pytest.mark.parametrize(("shifted", "verdict"), [(200, "unknown"), (201, "fail")])
+def test_guessed_matches_cannot_pass_a_build_but_do_not_save_it(shifted, verdict):
+    guessed = 1000 - shifted
+    found = findings(function("f", shifted=shifted, unjudged=guessed), without_debug_info=guessed)
+    assert judge(replace(found, guessed_samples=guessed), 80).verdict == verdict
 
 
 @pytest.mark.parametrize(("blind", "verdict"), [(200, "pass"), (201, "unknown")])

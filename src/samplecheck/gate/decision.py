@@ -7,7 +7,7 @@ from samplecheck.gate.baseline import Baseline, compare, differences, regression
 from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
 from samplecheck.model.targets import Compiler
 from samplecheck.results.check import BaselineComparison, CheckResult, Reason, Scope, Thresholds, Verdict
-from samplecheck.results.findings import Findings, FunctionResult, Inputs, Metric, Status, Tally
+from samplecheck.results.findings import Findings, FunctionResult, Inputs, Metric, Status
 from samplecheck.results.percent import decimal_text, percent_text, share_text
 from samplecheck.results.text import counted
 
@@ -128,25 +128,15 @@ def _functions_below(findings: Findings, thresholds: Thresholds) -> list[Functio
     if thresholds.min_coverage is None:
         return []
     numerator, denominator = thresholds.min_coverage.as_integer_ratio()
+    # A caller that must pass by itself answers for the samples that it loses in inlined callees.
+    with_inlinees = thresholds.per_function and thresholds.metric is Metric.SAMPLES
 
-    def is_below(tally: Tally) -> bool:
-        return 100 * tally.matched * denominator < numerator * tally.judged
+    def is_below(function: FunctionResult) -> bool:
+        tally = function.tally(thresholds.metric)
+        lost = max(tally.lost, function.lost_samples) if with_inlinees else tally.lost
+        return 100 * tally.matched * denominator < numerator * (tally.matched + lost)
 
-    def with_inlinees(function: FunctionResult) -> Tally:
-        return Tally(function.samples.matched, missing=function.lost_samples)
-
-    by_samples = thresholds.metric is Metric.SAMPLES
-    return [
-        function
-        for function in findings.functions
-        if is_below(function.tally(thresholds.metric))
-        or (
-            by_samples
-            and function.lost_samples
-            and function.status.blamed
-            and is_below(with_inlinees(function))
-        )
-    ]
+    return list(filter(is_below, findings.functions))
 
 
 def _minimum_failures(

@@ -3,8 +3,11 @@
 import re
 
 import pytest
-from support.fixtures import ROOT
+from support.fixtures import CALC, ROOT
 from support.sketches import codes, judge, sketch_program
+
+import samplecheck
+from samplecheck.model.targets import Compiler, DebugLevel, Target, Unit
 
 
 def test_causes_are_grouped_and_ordered_by_samples():
@@ -71,3 +74,44 @@ def test_every_cause_is_documented():
     source = "".join(file.read_text() for file in (ROOT / "src/samplecheck/analysis").rglob("*.py"))
     causes = set(re.findall(r'\b(?:Cause|Rename|Gap|Diagnostic)\(\s*"([a-z0-9-]+)"', source))
     assert {"source-drift", "rust-hash-changed", "folded-functions"} <= causes <= documented
+
+
+def test_another_program_that_has_a_main_too():
+    profile = "main:40:1\n 7: 40\n" + "".join(f"{name}:20:1\n 1: 20\n" for name in "abc")
+    assert codes(judge(profile, {"main": "1"})[0])[0] == "wrong-program"
+
+
+def test_samples_in_a_library_are_not_another_programs():
+    program = sketch_program({"main": "1>a"})
+    program.imports.add("a")
+    findings, _ = judge("".join(f"{name}:20:1\n 1: 20\n" for name in "abc"), program)
+    assert "wrong-program" not in codes(findings) and "missing-library" in codes(findings)
+
+
+@pytest.mark.parametrize(
+    ("flags", "is_salvaged"),
+    [("", False), ("-mllvm -salvage-stale-profile", True), ("-mllvm -salvage-stale-profile=false", False)],
+)
+def test_a_recorded_salvage_flag_is_mentioned(flags, is_salvaged):
+    program = sketch_program({"f": "3>a 4>b", "a": "0", "b": "0"})
+    unit = Unit("a.c", f"clang version 19 {flags} -c a.c", Compiler.CLANG, DebugLevel.FULL, True)
+    program.targets.append(Target("a.o", "elf", "x86_64", units=[unit]))
+    findings, _ = judge("f:2:1\n 1: 1 a:1\n 2: 1 b:1\n", program)
+    assert codes(findings) == ["source-drift", *["salvaged-by-compiler"] * is_salvaged]
+
+
+def test_a_check_warns_of_counts_that_folding_repeated(tmp_path):
+    profile = tmp_path / "folded.txt"
+    profile.write_text("".join(f"get{n}:60:1\n 1: 10\n 2: 20\n 3: 30\n" for n in range(4)))
+    diagnostics = samplecheck.check(profile, CALC.build("release")).diagnostics
+    assert any(d.code == "identical-bodies" and "75% of the samples" in d.message for d in diagnostics)
+
+
+def test_an_empty_profile_names_the_flag_that_the_target_lacks(tmp_path):
+    profile = tmp_path / "empty.txt"
+    profile.write_text("main:0:0\n 1: 0\n")
+    found = [
+        samplecheck.check(profile, CALC.folder / target)
+        for target in ("levels/line-tables-original", "bin/release")
+    ]
+    assert ["unfit-for-profiling" in codes(result) for result in found] == [True, False]

@@ -3,11 +3,12 @@
 from dataclasses import astuple
 
 import pytest
-from support.sketches import codes, judge, sketch_program
+from support.sketches import codes, judge, sketch_profile, sketch_program
 
+from samplecheck.analysis.matching.matcher import match
 from samplecheck.model.program import GCC_DISCRIMINATORS, NO_DISCRIMINATORS
 from samplecheck.model.targets import Gap
-from samplecheck.results.findings import Status, Tally
+from samplecheck.results.findings import Shift, Status, Tally
 
 NESTED = """
 outer:100:1
@@ -54,11 +55,58 @@ def test_a_function_that_is_gone_stays_in_the_denominator_with_what_was_inlined_
     assert codes(findings) == ["missing-functions"]
 
 
-def test_one_absent_key_is_no_drift():
-    findings, functions = judge("f:30:1\n 1: 10\n 2: 10\n 4: 10\n", {"f": "0 1 2 5 6"})
-    assert findings.samples == Tally(matched=20, missing=10)
+def test_one_light_absent_key_is_no_drift():
+    findings, functions = judge("f:300:1\n 1: 140\n 2: 140\n 4: 20\n", {"f": "0 1 2 5 6"})
+    assert findings.samples == Tally(matched=280, missing=20)
     assert functions["f"].status is Status.FRESH
     assert codes(findings) == ["no-code"]
+
+
+@pytest.mark.parametrize(
+    ("records", "sites", "shift"),
+    [
+        (" 2: 50\n", "1", (2, -1)),
+        (" 1: 50\n 2: 50\n 3: 50\n", "2 3 4", (1, 1)),
+        (" 4.3: 50\n", "5 6.3", (4, 2)),
+    ],
+)
+def test_a_heavy_line_that_has_a_new_neighbour_moved_there(records, sites, shift):
+    _, functions = judge(f"f:50:1\n{records}", {"f": sites})
+    assert (functions["f"].status, functions["f"].shifts) == (Status.DRIFTED, (Shift(*shift),))
+
+
+def test_another_instance_of_a_template_does_not_hide_a_shift():
+    program = {"_Z1fIiEvv@10": "6 7", "_Z1fIlEvv@10": "5 6 7 8"}
+    assert judge("_Z1fIiEvv:100:1\n 7: 50\n 8: 50\n", program)[0].samples == Tally(shifted=100)
+
+
+def test_a_deleted_line_has_no_place_and_no_shift_leads_past_the_end():
+    profile = "f:5:1\n 1: 1 a:1\n 2: 1\n 3: 1 b:1\n 4: 1 c:1\n 9: 1\n"
+    matching = match(
+        sketch_profile(profile), sketch_program({"f": "1>a 2>b 3>c", **dict.fromkeys("abc", "0")})
+    )
+    function = matching.functions.every[0]
+    assert [matching.new_offset(function, offset) for offset in (1, 2, 3, 4, 9)] == [1, None, 2, 3, None]
+
+
+def test_a_body_that_moved_into_a_helper_has_drifted():
+    profile = "f:100:1\n 1: 2\n 13: 80\n 15: 8\n 19: 10\n"
+    findings, functions = judge(profile, {"helper@1": "1 3 5 9", "f@20": "1=helper", "g@23": "1"})
+    assert (functions["f"].status, codes(findings)) == (Status.DRIFTED, ["source-drift"])
+    assert "rewritten" in functions["f"].explanation
+
+
+@pytest.mark.parametrize(("lost", "is_normal"), [(2, True), (15, False)])
+def test_only_a_point_or_two_without_code_is_called_normal(lost, is_normal):
+    findings, _ = judge(f"f:100:1\n 1: {100 - lost}\n 2: {lost}\n", {"f": "1"})
+    assert ("is normal" in findings.diagnostics[0].remedy) == is_normal
+
+
+def test_drift_among_lines_that_never_ran_is_no_drift_of_the_function():
+    _, functions = judge(
+        "f:0:0\n 1: 0 a:0\n 2: 0 b:0\ng:9:1\n 0: 9\n", {"f": "4>a 5>b", **dict.fromkeys("abg", "0")}
+    )
+    assert (functions["f"].status, functions["f"].shifts) == (Status.FRESH, ())
 
 
 def test_a_function_that_no_shift_explains_was_rewritten():
@@ -70,7 +118,7 @@ def test_a_function_that_no_shift_explains_was_rewritten():
 
 @pytest.mark.parametrize(("cold", "status"), [("", Status.FRESH), ("g:0:0\n 1: 0\n", Status.DRIFTED)])
 def test_in_a_complete_profile_a_new_line_confirms_an_absent_key(cold, status):
-    _, functions = judge(f"f:30:1\n 1: 10\n 2: 10\n 3: 10\n{cold}", {"f": "2 3 4", "g": "1"})
+    _, functions = judge(f"f:30:1\n 1: 2\n 2: 14\n 3: 14\n{cold}", {"f": "2 3 4", "g": "1"})
     assert functions["f"].status is status
 
 
@@ -95,6 +143,22 @@ def test_offsets_that_wrap(start, sites, offset, expected):
     findings, _ = judge(f"f:12:1\n 1: 5\n {offset}: 7\n", {f"f@{start}": sites})
     assert findings.samples == expected
     assert findings.samples_without_debug_info == 0
+
+
+INCLUDED = "f:45:1\n 1: 5\n 65300: 7\n 65310: 10 a:10\n 65311: 10\n 65315: 10 b:10\n"
+
+
+def test_only_the_topmost_wrapped_offset_is_line_zero():
+    findings, _ = judge(INCLUDED, {"f@300": "1 2", "a": "0", "b": "0"})
+    assert (findings.samples.unjudged, findings.samples.lost) == (7, 30)
+
+
+@pytest.mark.parametrize("down", [1, 100])
+def test_included_lines_move_when_their_function_does(down):
+    sites = f"1 {65310 - down}>a {65311 - down} {65312 - down} {65315 - down}>b"
+    findings, functions = judge(INCLUDED, {f"f@{236 + down}": sites, "a": "0", "b": "0"})
+    assert findings.samples == Tally(matched=5, shifted=30, unjudged=7)
+    assert f"`#include` or `#line` moved up by {down}" in functions["f"].explanation
 
 
 @pytest.mark.parametrize(

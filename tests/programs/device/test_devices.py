@@ -34,7 +34,9 @@ def profile_for(name):
 
 
 def check(name, *flags, profile=None):
-    return run("--format=json", *flags, profile or profile_for(name), KERNEL.build(name))
+    source = KERNEL.source("edited" if "-edited" in name else "original")
+    inputs = profile or profile_for(name), KERNEL.build(name)
+    return run("--format=json", "--source-root", source, *flags, *inputs)
 
 
 def codes(report):
@@ -197,7 +199,7 @@ def test_a_device_profile_against_the_host_is_told_of_arch():
 def test_a_directory_of_device_code(tmp_path):
     for name in ("nvcc.cubin", "nvcc-edited.ptx"):
         shutil.copy(KERNEL.build(name), tmp_path)
-    assert run("--min-coverage=100", NVCC_PROFILE, tmp_path).status == 0
+    assert run("--min-coverage=100", "--source-root", KERNEL.source(), NVCC_PROFILE, tmp_path).status == 0
     assert run("--min-coverage=100", "--arch=compute_75", NVCC_PROFILE, tmp_path).status == 1
 
 

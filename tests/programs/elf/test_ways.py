@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 import shutil
 
 import pytest
@@ -47,7 +48,7 @@ def test_the_same_code_gives_the_same_result(compiler, way):
 def test_other_code_from_the_same_source_has_not_drifted(way):
     result = check(saved("clang", way), min_coverage=90)
     assert result.verdict == "pass"
-    assert set(codes(result)) <= {"no-code", "missing-functions"}
+    assert set(codes(result)) <= {"no-code", "missing-functions", "vanished-calls"}
 
 
 def test_gcc_lto_finds_declarations_in_other_units():
@@ -65,7 +66,7 @@ def test_gcc_lto_finds_declarations_in_other_units():
     ],
 )
 def test_a_gap_is_named_and_is_not_staleness(way, code):
-    result = check(saved("clang", way))
+    result = check(saved("clang", way), source_root=SHAPES.source())
     assert code in codes(result)
     assert result.samples.matched and not result.samples.lost
     assert {function.status for function in result.functions} <= {"fresh", "unjudged"}
@@ -74,7 +75,9 @@ def test_a_gap_is_named_and_is_not_staleness(way, code):
 @pytest.mark.parametrize("level", ["line-tables", "directives"])
 def test_estimated_start_lines_are_corrected_and_marked(level):
     """Each function of calc has its brace below its name, so every estimate is off."""
-    result = check(CALC.folder / f"levels/{level}-original", CALC.profile, min_coverage=100)
+    result = check(
+        CALC.folder / f"levels/{level}-original", CALC.profile, min_coverage=100, source_root=CALC.source()
+    )
     assert result.verdict == "pass" and "approximate" in codes(result)
     exact = {
         function.name: function.line for function in check(CALC.build("release"), CALC.profile).functions
@@ -85,6 +88,23 @@ def test_estimated_start_lines_are_corrected_and_marked(level):
         == {(f.name, exact[f.name], True) for f in hot}
         != set()
     )
+
+
+@pytest.mark.parametrize("level", ["line-tables", "directives"])
+def test_without_the_source_estimated_start_lines_pass_nothing(level):
+    result = check(CALC.folder / f"levels/{level}-original", CALC.profile, min_coverage=80)
+    assert (result.verdict, result.samples.matched, result.samples.lost) == ("unknown", 0, 0)
+
+
+def test_the_source_shows_a_shift_that_another_start_line_would_hide(tmp_path):
+    early = tmp_path / "early.txt"
+    early.write_text(
+        re.sub(r"(?m)^( +)([1-9]\d?)\b", lambda at: f"{at[1]}{int(at[2]) + 1}", CALC.profile.read_text())
+    )
+    result = check(
+        CALC.folder / "levels/line-tables-original", early, min_coverage=80, source_root=CALC.source()
+    )
+    assert result.verdict == "fail"
 
 
 def test_line_tables_of_c_show_the_same_drift_as_full_information():

@@ -10,6 +10,7 @@ from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.model.program import ESTIMATED_START
 from samplecheck.model.targets import NO_FILE
 from samplecheck.results.findings import Findings, FunctionResult, Status, Tally
+from samplecheck.results.percent import share_text
 
 
 def assess(matching: Matching, left_out: frozenset[str] = frozenset()) -> Findings:
@@ -52,6 +53,9 @@ def _function_result(
     status = _status(function, samples, records, lost, totals.drift_has_samples[function.row])
     cause = causes.main_cause(function) if lost or status is not Status.FRESH else None
     drifted = status is Status.DRIFTED
+    explanation = explain_loss(function, matching, cause, status, outside) if cause else None
+    if explanation and lost:
+        explanation += f"; {share_text(lost, judged)} of all samples lost"
     return FunctionResult(
         name=function.name,
         file=source.path or None,
@@ -62,7 +66,7 @@ def _function_result(
         status=status,
         lost_samples=lost,
         hot=totals.is_hot[function.row],
-        explanation=explain_loss(function, matching, cause, lost, judged, outside) if cause else None,
+        explanation=explanation,
         drift_line=drift_line(function, matching) if drifted and line else None,
         shifts=matching.shifts(function) if drifted else (),
         successor=matching.successor(function),

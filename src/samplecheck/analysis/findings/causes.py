@@ -43,8 +43,10 @@ class Causes:
             self._costs.setdefault(function, Counter())[codes.CALLER_OUT_OF_SCOPE] = callers.total()
 
     def main_cause(self, function: ProfiledFunction) -> str | None:
-        costs = self._costs.get(function)
-        return costs.most_common(1)[0][0].code if costs else None
+        """A cause of loss comes before any reason not to judge."""
+        gap = function.gap or function.doubt
+        found = [cause.code for cause, _ in self._costs.get(function, Counter()).most_common()]
+        return min(found, key=lambda code: gap is not None and code == gap.code, default=None)
 
     def diagnostics(self) -> tuple[Diagnostic, ...]:
         by_cause: defaultdict[Cause, Counter[str]] = defaultdict(Counter)

@@ -8,41 +8,41 @@ from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET, line_at, offset_of
 from samplecheck.model.names.demangling import display_name
 from samplecheck.model.names.suffixes import without_unique_suffix
-from samplecheck.results.percent import share_text
+from samplecheck.results.findings import Status
 from samplecheck.results.text import counted
 
 
 def explain_loss(
-    function: ProfiledFunction,
-    matching: Matching,
-    cause: str,
-    lost: int,
-    judged: int,
-    outside: Counter[str] | None,
+    function: ProfiledFunction, matching: Matching, cause: str, status: Status, outside: Counter[str] | None
 ) -> str:
     """`outside` has the samples that it loses to each caller that is out of scope."""
     if outside and cause == codes.CALLER_OUT_OF_SCOPE.code:
-        sentence = f"it was inlined into {_shown(outside.most_common(1)[0][0])}, which changed"
-    else:
-        sentence = _what_happened(function, matching, cause)
-    return f"{sentence}; {share_text(lost, judged)} of all samples lost" if lost else sentence
+        return f"it was inlined into {_shown(outside.most_common(1)[0][0])}, which changed"
+    return _what_happened(function, matching, cause, status)
 
 
 def drift_line(function: ProfiledFunction, matching: Matching) -> int:
     start = function.start_lines[0]
     if not matching.profile.keys.are_lines:
         return start
-    offset = function.changed_offsets()[0]
+    offset = _first_change(function, matching)
     now = offset if offset in function.wrong_callees else matching.new_offset(function, offset)
     # A line that has no place any more may lie far outside the function.
     return start if now is None or min(offset, now) >= function.end else start + min(offset, now)
+
+
+def _first_change(function: ProfiledFunction, matching: Matching) -> int:
+    """A few deleted lines are better told by the shift that they cause."""
+    changed = function.changed_offsets()
+    placed = [offset for offset in changed if matching.new_offset(function, offset) is not None]
+    return (placed if 2 * len(placed) >= len(changed) else changed)[0]
 
 
 def _shown(name: str) -> str:
     return display_name(without_unique_suffix(name))
 
 
-def _what_happened(function: ProfiledFunction, matching: Matching, cause: str) -> str:
+def _what_happened(function: ProfiledFunction, matching: Matching, cause: str, status: Status) -> str:
     if function.rename:
         symbol = matching.successor(function) or ""
         return function.rename.sentence.format(successor=_shown(symbol), symbol=symbol)
@@ -50,7 +50,7 @@ def _what_happened(function: ProfiledFunction, matching: Matching, cause: str) -
         return "the targets import it from a library"
     if function.is_missing:
         return "this build has no such function"
-    if (gap := function.gap or function.doubt) and cause == gap.code:
+    if (gap := function.gap or function.doubt) and cause == gap.code and status is not Status.DRIFTED:
         return gap.cause
     if cause == codes.ABSOLUTE_LINES.code:
         return f"its records look like absolute lines; subtract {function.start_lines[0]} from each"
@@ -58,7 +58,7 @@ def _what_happened(function: ProfiledFunction, matching: Matching, cause: str) -
         return "its branches, loops or comparisons changed, so its hash differs"
     if function.checksum_changed:
         return "its blocks or calls changed, so its pseudo-probe checksum differs"
-    if cause == codes.SOURCE_DRIFT.code:
+    if status is Status.DRIFTED:
         return _describe_drift(function, matching)
     return _describe_absence(function, matching)
 
@@ -85,7 +85,7 @@ def _describe_absence(function: ProfiledFunction, matching: Matching) -> str:
 def _describe_drift(function: ProfiledFunction, matching: Matching) -> str:
     file = matching.program.function_file[function.definitions[0]].path
     changed, shifts = function.changed_offsets(), matching.shifts(function)
-    first, line = changed[0], drift_line(function, matching)
+    first, line = _first_change(function, matching), drift_line(function, matching)
     place = f"{file}:{line}" if file else f"line {line}"
     now = matching.new_offset(function, first)
     calls = {call.offset: call for call in function.absent_calls.values() if call.trace is not Trace.FAINT}
@@ -98,9 +98,7 @@ def _describe_drift(function: ProfiledFunction, matching: Matching) -> str:
         place = place if matching.profile.keys.are_lines else f"probe {first}"
         sentence = f"{place} now calls {_shown(wrong.found[0])}, not {_shown(wrong.expected[0])}"
     elif now is None:
-        is_all = all(matching.new_offset(function, at) is None for at in changed)
-        sentence = f"from {place} on, the code was rewritten"
-        further = 0 if is_all else further + 1
+        return f"from {place} on, the code was rewritten"
     elif now == first:
         sentence = _describe_call(calls.get(first), place, function.start_lines[0])
     else:

@@ -35,9 +35,9 @@ class ByLines(Scheme):
         pairs = compare_outlines(self, drift, Resemblance(self.binder, self.outlines))
         CallJudge(self).judge(pairs)
         if len(self.program.targets) > 1:
-            from samplecheck.analysis.matching.lines.rival_targets import judge_each_target
+            from samplecheck.analysis.matching.lines.rival_targets import RivalTargets
 
-            self.warnings += judge_each_target(self, drift)
+            self.warnings += RivalTargets(self).judge(drift)
 
 
 def compare_outlines(scheme: Scheme, drift: DriftFinder, resemblance: Resemblance) -> list[OutlinePair]:

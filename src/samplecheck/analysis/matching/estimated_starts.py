@@ -19,6 +19,8 @@ from samplecheck.model.targets import Compiler, Gap
 MAX_START_ERROR = 64
 # Each line further up must fit this much better, in the units of the alignment.
 _COST_PER_LINE = 0.05
+# An OpenMP kernel has no name in the source, but its symbol has the line of its directive.
+_OFFLOADED_REGION = re.compile(r"__omp_offloading_.*_l(\d+)(?:_\d+|_debug__)?$")
 _NO_CODE = re.compile(r"\s*(//|/\*|\*\s|#)")
 
 GUESSED_START = Gap(
@@ -58,6 +60,8 @@ def find_starts(
 
 def _line_of_name(name: str, lines: list[str], first_code: int) -> int | None:
     """Compilers count from the line of the function's name, which is at or above its first code."""
+    if directive := _OFFLOADED_REGION.match(name):
+        return int(directive[1])
     if first_code > len(lines):
         return None
     header = re.compile(rf"(?<![\w.>]){re.escape(base_name(name))}\s*(<[^()]*>\s*)?\(")

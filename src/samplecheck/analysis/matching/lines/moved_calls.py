@@ -11,6 +11,7 @@ from typing import NamedTuple
 from samplecheck.analysis.matching.functions import REWRITTEN, WrongCallee
 from samplecheck.analysis.matching.lines.outlines import OutlinePair
 from samplecheck.model.location import discriminator_of, offset_of, pack
+from samplecheck.model.program import GCC_DISCRIMINATORS
 
 # A call this close to an absent one is that one, whatever else may explain the absence.
 NEARBY_LINES = 3
@@ -24,18 +25,20 @@ class Call(NamedTuple):
 
 def absent_calls(pair: OutlinePair, itself: str) -> list[Call]:
     """The profile's calls that are not on their line, wherever that line is now."""
-    absent = []
-    for callee, keys in pair.profiled.calls.items():
-        found = pair.code.calls.get(callee, ())
-        for key in keys:
-            if (now := _shifted(pair, key)) is not None and now not in found:
-                line = pair.code.lines.get(offset_of(now))
-                # An indirect call can go anywhere. A part that was split off has the function's name.
-                if not (
-                    line and callee not in line.callees and (line.calls_indirectly or itself in line.callees)
-                ):
-                    absent.append(Call(key, callee))
-    return sorted(absent)
+    calls = (Call(key, callee) for callee, keys in pair.profiled.calls.items() for key in keys)
+    return sorted(call for call in calls if not _is_in_place(pair, call, itself))
+
+
+def _is_in_place(pair: OutlinePair, call: Call, itself: str) -> bool:
+    now = _shifted(pair, call.key)
+    line = None if now is None else pair.code.lines.get(offset_of(now))
+    if line is None:
+        return False
+    if call.callee in line.callees:
+        # GCC does not describe the discriminators of its calls.
+        return now in pair.code.calls[call.callee] or bool(pair.function.traits & GCC_DISCRIMINATORS)
+    # An indirect call can go anywhere. A part that was split off has the function's name.
+    return line.calls_indirectly or itself in line.callees
 
 
 def new_keys(pair: OutlinePair, absent: list[Call], faint: set[Call]) -> dict[Call, int]:
@@ -49,7 +52,7 @@ def new_keys(pair: OutlinePair, absent: list[Call], faint: set[Call]) -> dict[Ca
     for call in absent:
         if call.callee not in free:
             free[call.callee] = _unclaimed(pair, call.callee)
-        here = _shifted(pair, call.key) or 0
+        here = _shifted(pair, call.key) or call.key
         after = bisect_left(free[call.callee], here)
         for key in free[call.callee][max(after - 2, 0) : after + 2]:
             distance = abs(offset_of(key) - offset_of(here))
@@ -95,7 +98,7 @@ def move_lines(pair: OutlinePair, moved: dict[Call, int]) -> None:
     standing = {offset + function.moves.get(offset, 0): offset for offset in profiled.lines}
     vacated: dict[int, int] = {}
     for offset, (goal, *others) in goals.items():
-        here = offset + function.moves.get(offset, 0)
+        here = offset + function.moves.get(offset, 0)  # far from any line, if it was rewritten
         if goal and offset and not others and goal != here:
             vacated[goal] = here
             now = pair.code.lines.get(here)

@@ -4,9 +4,10 @@ Pooled, the lines of the version that fits would hide that the other does not.
 """
 
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cache
 from heapq import nlargest
-from itertools import pairwise
+from itertools import groupby, pairwise
 from posixpath import basename
 
 from samplecheck.analysis.matching.functions import ProfiledFunction
@@ -20,86 +21,98 @@ from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
 from samplecheck.model.location import offset_of
 from samplecheck.model.profile import unsigned
 from samplecheck.model.tables import ABSENT, Groups
+from samplecheck.model.targets import Gap
 from samplecheck.results.text import counted
 
 # Each is decoded again, so only the hottest are.
 MAX_BODIES = 1000
 MAX_VERSIONS = 16
 
+_REMEDY = "remove what is left of an older build, or name only the files that you ship"
+ONLY_IN_A_RIVAL = Gap("targets-disagree", "only one of two versions of the program has them", _REMEDY)
 
-def judge_each_target(scheme: Scheme, drift: DriftFinder) -> list[Diagnostic]:
-    """Each function takes the drift of the target that it fits worst."""
-    versions: defaultdict[ProfiledFunction, list[tuple[int, OutlinePair]]] = defaultdict(list)
-    by_name = {
-        scheme.program.name_of(row): f
-        for f in scheme.functions.every
-        if f.is_profiled and not (f.rename or f.gap)
-        for row in f.definitions
-    }
-    for target, bodies in _rival_bodies(scheme).items():
-        pairs = _TargetOutlines(scheme, by_name, bodies).pairs
-        drift.find_moves(list(pairs.values()), len(by_name))
-        CallJudge(scheme).judge(list(pairs.values()))
-        for function, pair in pairs.items():
-            versions[function].append((target, pair))
 
-    disputes: defaultdict[tuple[int, int], list[str]] = defaultdict(list)
-    for function, found in versions.items():
-        (better, best), (worse, worst) = (
-            choose(found, key=lambda one: _loss(one[1])) for choose in (min, max)
-        )
-        if _loss(worst) > _loss(best):
-            function.take_drift(worst.function)
-            disputes[better, worse].append(function.name)
-    paths = [target.path for target in scheme.program.targets]
-    return [
-        Diagnostic(
-            "targets-disagree",
-            f"{paths[better]} and {paths[worse]} have different versions of "
-            f"{counted(len(names), 'function')}; the second fits the profile worse, and counts",
-            "remove what is left of an older build, or name only the files that you ship",
-            functions=tuple(names[:FUNCTIONS_NAMED]),
-        )
-        for (better, worse), names in disputes.items()
-    ]
+class RivalTargets:
+    def __init__(self, scheme: Scheme) -> None:
+        self._scheme = scheme
+        self._program = program = scheme.program
+        self._bodies = Groups(program.body_function, len(program.function_name))
+        self._names: defaultdict[int, set[int]] = defaultdict(set)
+        for target, definition in zip(program.body_target, program.body_function, strict=True):
+            self._names[target].add(program.function_name[definition])
+        self._are_one_program = cache(self._share_most_functions)
+        self._versions: defaultdict[ProfiledFunction, dict[int, OutlinePair]] = defaultdict(dict)
+
+    def judge(self, drift: DriftFinder) -> Iterator[Diagnostic]:
+        """Each function takes the drift of the target that it fits worst."""
+        self._judge_versions(drift)
+        disputes: defaultdict[tuple[int, int], list[str]] = defaultdict(list)
+        for function, versions in self._versions.items():
+            losses = {target: _loss(pair) for target, pair in versions.items()}
+            better, worse = (choose(losses, key=losses.__getitem__) for choose in (min, max))
+            if losses[worse] > losses[better]:
+                function.take_drift(versions[worse].function)
+                disputes[better, worse].append(function.name)
+        for (better, worse), names in disputes.items():
+            if self._are_one_program(better, worse):
+                self._doubt_what_only_has(better, worse)
+            paths = " and ".join(self._program.targets[target].path for target in (better, worse))
+            message = f"{paths} have different versions of {counted(len(names), 'function')}; "
+            message += "the second fits the profile worse, and counts"
+            yield Diagnostic("targets-disagree", message, _REMEDY, functions=tuple(names[:FUNCTIONS_NAMED]))
+
+    def _judge_versions(self, drift: DriftFinder) -> None:
+        judged = [f for f in self._scheme.functions.every if f.is_profiled and not (f.rename or f.gap)]
+        by_name = {
+            self._program.name_of(row): function for function in judged for row in function.definitions
+        }
+        # In the order of their rows, neighbours share a unit, which is then decoded once.
+        for target, rows in groupby(sorted(self._rival_bodies()), lambda row: self._program.body_target[row]):
+            pairs = _TargetOutlines(self._scheme, by_name, [self._program.bodies[row] for row in rows]).pairs
+            drift.find_moves(list(pairs.values()), len(judged))
+            CallJudge(self._scheme).judge(list(pairs.values()))
+            for function, pair in pairs.items():
+                self._versions[function][target] = pair
+
+    def _doubt_what_only_has(self, better: int, worse: int) -> None:
+        """The other version may have deleted or renamed them, or inlined them where nobody looked."""
+        for function in self._scheme.functions.every:
+            targets = {self._program.body_target[body] for body in self._bodies_of(function)}
+            if targets == {better} and worse not in self._versions.get(function, ()):
+                function.doubt = ONLY_IN_A_RIVAL
+                self._scheme.guessed.append(function)
+
+    def _bodies_of(self, function: ProfiledFunction) -> list[int]:
+        return [body for definition in function.definitions for body in self._bodies.rows(definition)]
+
+    def _rival_bodies(self) -> set[int]:
+        """Those of the hottest functions that another target has too."""
+        profile = self._scheme.profile
+        chosen: set[int] = set()
+        roots = (row for row, parent in enumerate(profile.instance_parent) if parent == ABSENT)
+        for root in nlargest(MAX_BODIES, roots, lambda row: unsigned(profile.instance_total[row])):
+            own = self._bodies_of(self._scheme.functions.of_name(profile.instance_name[root]))[:MAX_VERSIONS]
+            chosen.update(body for body in own if any(self._are_rivals(body, other) for other in own))
+            if len(chosen) >= MAX_BODIES:
+                break
+        return chosen
+
+    def _are_rivals(self, *bodies: int) -> bool:
+        """Each program has its own `main`, and each file its own static functions."""
+        program = self._program
+        first, second = (program.body_target[body] for body in bodies)
+        files = {basename(program.function_file[program.body_function[body]].path) for body in bodies}
+        return first != second and (len(files) == 1 or self._are_one_program(first, second))
+
+    def _share_most_functions(self, *targets: int) -> bool:
+        first, second = (self._names[target] for target in targets)
+        return 2 * (len(first & second) - 1) >= min(len(first), len(second))
 
 
 def _loss(pair: OutlinePair) -> int:
     """It only ranks the versions of one function, so a call stands for what is inlined there."""
     lines = (pair.profiled.lines[offset] for offset in pair.function.changed_offsets())
     return sum(line.samples + len(line.callees) for line in lines)
-
-
-def _rival_bodies(scheme: Scheme) -> dict[int, list[Body]]:
-    """By target, the bodies of the hottest functions that another target has too."""
-    profile, program = scheme.profile, scheme.program
-    bodies = Groups(program.body_function, len(program.function_name))
-    names: defaultdict[int, set[int]] = defaultdict(set)
-    for target, definition in zip(program.body_target, program.body_function, strict=True):
-        names[target].add(program.function_name[definition])
-
-    @cache
-    def are_one_program(target: int, other: int) -> bool:
-        return 2 * (len(names[target] & names[other]) - 1) >= min(len(names[target]), len(names[other]))
-
-    def are_rivals(body: int, other: int) -> bool:
-        """Each program has its own `main`, and each file its own static functions."""
-        targets = program.body_target[body], program.body_target[other]
-        files = {basename(program.function_file[program.body_function[one]].path) for one in (body, other)}
-        return targets[0] != targets[1] and (len(files) == 1 or are_one_program(*targets))
-
-    chosen: set[int] = set()
-    roots = (row for row, parent in enumerate(profile.instance_parent) if parent == ABSENT)
-    for root in nlargest(MAX_BODIES, roots, lambda row: unsigned(profile.instance_total[row])):
-        function = scheme.functions.of_name(profile.instance_name[root])
-        own = [body for definition in function.definitions for body in bodies.rows(definition)][:MAX_VERSIONS]
-        chosen.update(body for body in own if any(are_rivals(body, other) for other in own))
-        if len(chosen) >= MAX_BODIES:
-            break
-    found = defaultdict(list)
-    for body in sorted(chosen):  # neighbours share a unit, which is then decoded once
-        found[program.body_target[body]].append(program.bodies[body])
-    return found
 
 
 class _TargetOutlines:

@@ -38,4 +38,7 @@ def calls_traded_places(pair: OutlinePair, moves: dict[int, int]) -> bool:
         for offset, lines in landed.items()
     )
     are_all_wrong = all(profiled[at].callees.keys().isdisjoint(code[at].callees) for at in landed)
-    return are_all_wrong and (goes_both_ways or ends_in_place or misses_a_call)
+    collides = any(
+        offset + lines in profiled and offset + lines not in moves for offset, lines in landed.items()
+    )
+    return are_all_wrong and (goes_both_ways or ends_in_place or misses_a_call or collides)

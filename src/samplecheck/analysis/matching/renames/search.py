@@ -18,6 +18,7 @@ from samplecheck.analysis.matching.renames.resemblance import (
     Feature,
     Resemblance,
     distinctiveness,
+    similarity,
     similarity_after_shift,
 )
 from samplecheck.analysis.matching.scheme import Scheme
@@ -324,7 +325,11 @@ class RenameFinder:
         return distinctiveness(self._features(function)) >= needed
 
     def _similarity(self, function: ProfiledFunction, name: str) -> float:
-        return similarity_after_shift(self._features(function), self._resemblance.of_program(name))
+        """Some shift makes any two functions somewhat similar, so that counts only with more to go by."""
+        features = self._features(function), self._resemblance.of_program(name)
+        shifted = similarity_after_shift(*features)
+        is_sure = shifted >= ALIKE or self._base_name(function.name) == self._base_name(name)
+        return shifted if is_sure else similarity(*features)
 
     def _closest(self, function: ProfiledFunction, candidates: list[str]) -> str:
         if len(candidates) == 1:
