@@ -36,6 +36,15 @@ def test_truth_blames_the_caller_whose_call_site_moved(tmp_path):
     assert judge(read_samples(profile), before, before, {("f", 2, "g")})["freshness"] == 25
 
 
+def test_truth_keeps_a_statement_whose_variable_was_renamed_beside_another_edit(tmp_path):
+    old, new, profile = tmp_path / "old.c", tmp_path / "new.c", tmp_path / "profile.txt"
+    old.write_text("void f() {\n  total = table[index] + limit;\n  a;\n}\n")
+    new.write_text("void f() {\n  total = table[index] + bound;\n  b;\n  c;\n}\n")
+    profile.write_text("f:100:0\n 1: 75\n 2: 25\n")
+    before, after = ({"f": [Definition(file, 1)]} for file in (old, new))
+    assert judge(read_samples(profile), before, after, set())["freshness"] == 75
+
+
 def test_a_figure_misses_only_beyond_its_limit():
     assert [Figure("", value, at_most=2).missed for value in (2, 2.01)] == [False, True]
     assert [Figure("", value, at_least=95).missed for value in (95, 94.99)] == [False, True]

@@ -150,7 +150,14 @@ def _unmoved_offsets(before: Definition, after: Definition, last: int) -> set[in
         edited_in_place = tag == "replace" and i2 - i1 == j2 - j1
         if i1 == j1 and (tag == "equal" or edited_in_place):
             unmoved.update(range(i1, i2))
+        elif tag == "replace":
+            unmoved.update(i for i in range(max(i1, j1), min(i2, j2)) if _is_same_statement(old[i], new[i]))
     return unmoved
+
+
+def _is_same_statement(old: str, new: str) -> bool:
+    """Perhaps with other names for its variables, which the diff takes for a part of a larger edit."""
+    return len(old) > 24 and difflib.SequenceMatcher(None, old, new, autojunk=False).ratio() >= 0.75
 
 
 @cache

@@ -3,7 +3,13 @@
 from functools import cached_property
 
 from samplecheck.analysis.matching.functions import AbsentCall, Trace, WrongCallee
-from samplecheck.analysis.matching.lines.moved_calls import Call, absent_calls, move_lines, new_keys
+from samplecheck.analysis.matching.lines.moved_calls import (
+    Call,
+    absent_calls,
+    is_called_twice,
+    move_lines,
+    new_keys,
+)
 from samplecheck.analysis.matching.lines.outlines import OutlinePair
 from samplecheck.analysis.matching.lines.wrong_callees import find_wrong_callees
 from samplecheck.analysis.matching.scheme import Scheme
@@ -84,12 +90,12 @@ class CallJudge:
         """Whether the build could lack all trace of the call although the source has it."""
         traits = pair.function.traits
         if traits & UNOPTIMISED:
-            return False
+            return is_called_twice(pair, call)
         # Code that cannot be disassembled shows no call at all.
         is_blind = traits & CALLS_UNLISTED and not any(
             True in line.callees.values() for line in pair.code.lines.values()
         )
-        if is_blind or call.callee in pair.code.merged_callees:
+        if is_blind or call.callee in pair.code.merged_callees or is_called_twice(pair, call):
             return True
         return all(self._is_slight[i] or self._holds_any(i, pair.code.merged_callees) for i in instances)
 

@@ -54,9 +54,13 @@ def new_keys(pair: OutlinePair, absent: list[Call], faint: set[Call]) -> dict[Ca
             free[call.callee] = _unclaimed(pair, call.callee)
         here = _shifted(pair, call.key) or call.key
         after = bisect_left(free[call.callee], here)
-        for key in free[call.callee][max(after - 2, 0) : after + 2]:
+        nearest = free[call.callee][max(after - 2, 0) : after + 2]
+        for key in [key for key in nearest if offset_of(key) == offset_of(here)] or nearest:
             distance = abs(offset_of(key) - offset_of(here))
-            if call not in faint or _is_likely_move(pair, call, offset_of(here), offset_of(key)):
+            lines = offset_of(here), offset_of(key)
+            if not _is_artefact(pair, call, *lines) and (
+                call not in faint or _is_likely_move(pair, call, *lines)
+            ):
                 candidates.append((distance, call, key))
     taken = set()
     for _, call, key in sorted(candidates):
@@ -64,6 +68,25 @@ def new_keys(pair: OutlinePair, absent: list[Call], faint: set[Call]) -> dict[Ca
             moved[call] = key
             taken.add((key, call.callee))
     return moved
+
+
+def _is_artefact(pair: OutlinePair, call: Call, here: int, there: int) -> bool:
+    """Whether optimising one of the two builds is enough to explain the other place."""
+    line = pair.profiled.lines[offset_of(call.key)]
+    if not line.callees[call.callee]:
+        # What is left of two inlined calls that were merged has their line, but no discriminator.
+        return here == there and not discriminator_of(call.key) and is_called_twice(pair, call)
+    if pair.function.moves:
+        return False
+    # A call instruction can take the place of the condition or the scope that it was merged with.
+    now, ran = pair.code.lines.get(here), pair.profiled.lines.get(there)
+    is_vacated = now is None or (bool(now.callees) and now.callees.keys().isdisjoint(line.callees))
+    return not line.samples or here == there or not (is_vacated or (ran and ran.samples))
+
+
+def is_called_twice(pair: OutlinePair, call: Call) -> bool:
+    """On the call's own line."""
+    return sum(offset_of(key) == offset_of(call.key) for key in pair.code.calls.get(call.callee, ())) > 1
 
 
 def _is_likely_move(pair: OutlinePair, call: Call, here: int, there: int) -> bool:
