@@ -152,8 +152,14 @@ def gcov(profile, version, *, timestamps=True):
     data = b"adcg" + words(version, 0)
     if version == 3:
         data += words(0xA8000000) + counter(0) * 5 + counter(1) + words(990000) + counter(0) * 2
-    data += words(0xAA000000, 0) + (words(1) + string("walk.c") if version == 3 else b"") + words(len(names))
-    data += b"".join(string(name) + (words(0) if version == 3 else b"") for name in names)
+    files = list(dict.fromkeys(profile.name_files.values()))
+    data += words(0xAA000000, 0)
+    if version == 3:
+        data += words(len(files)) + b"".join(map(string, files))
+    data += words(len(names))
+    for row, name in enumerate(names, -1):
+        file = files.index(profile.name_files[row]) if row in profile.name_files else 0xFFFFFFFF
+        data += string(name) + (words(file) if version == 3 else b"")
     functions = rows(profile.instance_parent, -1)
     data += words(0xAC000000, 0, len(functions))
     for row in functions:

@@ -24,6 +24,9 @@ _LONG_COMPONENT_WIDTH: Final = 14
 # A flow-sensitive discriminator holds the base unencoded, below the bits of the machine passes.
 FLOW_SENSITIVE_BASE_MASK: Final = 0xFF
 
+# From version 16 on, GCC keeps a multiplicity and a copy id above the base.
+GCC_BASE_MASK: Final = 0xFF
+
 # In a pseudo-probe build, a call's discriminator holds its probe.
 _PROBE_MARK: Final = 0x7
 _PROBE_ID_SHIFT: Final = 3

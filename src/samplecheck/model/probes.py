@@ -26,16 +26,22 @@ class ProbedFunction:
 class Probes:
     def __init__(self) -> None:
         self.functions: dict[str, ProbedFunction] = {}
+        # The checksums of weak definitions that are not the ones linked.
+        self.of_defaults: dict[str, set[int]] = {}
 
     def add(
         self,
         descriptors: list[Descriptor],
         last_probes: Mapping[int, int],
         inlined: Iterable[tuple[int, int, int]] = (),
+        overridden: frozenset[str] = frozenset(),
     ) -> None:
         """Functions are given by GUID. Each of `inlined` is a caller, a probe id and a callee."""
-        names = {descriptor.guid: descriptor.name for descriptor in descriptors}
+        names = {guid: name for guid, _, name in descriptors if name not in overridden}
         for guid, checksum, name in descriptors:
+            if name in overridden:
+                self.of_defaults.setdefault(name, set()).add(checksum)
+                continue
             function = self.functions.setdefault(name, ProbedFunction())
             function.checksums.add(checksum)
             function.last_probe = max(function.last_probe, last_probes.get(guid, 0))

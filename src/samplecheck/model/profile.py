@@ -105,6 +105,10 @@ class Profile:
         self.stored_summary: Summary | None = None
 
         self.names = NameTable()
+        # Only in gcov version 3. The source file of a row of `names`: a name has a row for each file.
+        self.name_files: dict[int, str] = {}
+        # When a top-level instance was first sampled, where the file says so. GCC orders functions by it.
+        self.timestamps: dict[int, int] = {}
 
         # Most instances have few children, which are quicker to walk than to hash. The rest are hashed.
         self._last_child: vec[i64] = vec[i64]()

@@ -23,6 +23,8 @@ CALLS_UNLISTED: Final = 8  # only the machine code tells what it calls
 ESTIMATED_START: Final = 16  # the start line is a guess, so results are approximate
 UNOPTIMISED: Final = 32  # IR: every line has its code, but keys that the back end makes are absent
 UNNAMED_INLINING: Final = 64  # it may hold inlined functions, whose names are not known
+GCC_READS_LINES: Final = 128  # its GCC ignores the discriminators in a profile
+GCC_PACKS_DISCRIMINATORS: Final = 256  # a base, a multiplicity and a copy id, of which GCC reads the base
 # One copy without these makes up for the others. Any program has small units that lack both by chance.
 _OF_EVERY_COPY: Final = NO_DISCRIMINATORS | CALLS_UNLISTED
 
@@ -77,6 +79,9 @@ class Program:
         self.shared_symbols: dict[str, list[int]] = {}
         # Functions that a target calls but expects from another file.
         self.imports: set[str] = set()
+        # The external functions of targets that have yet to be linked.
+        self.weak_symbols: set[str] = set()
+        self.strong_symbols: set[str] = set()
 
     @property
     def function_name(self) -> vec[i64]:

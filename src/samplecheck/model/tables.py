@@ -42,6 +42,11 @@ class NameTable:
             self.texts.append(text)
         return row
 
+    def add_again(self, text: str) -> i64:
+        """A further row for a string that the table has. `find` keeps giving the first."""
+        self.texts.append(text)
+        return len(self.texts) - 1
+
 
 class PairTable:
     """Distinct (first, second) pairs in the order of their arrival, with a hash index.

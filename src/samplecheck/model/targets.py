@@ -71,6 +71,14 @@ class Gap:
     remedy: str
 
 
+FOLDED = Gap(
+    "folded-functions",
+    "they share their code with another function, and the debug information describes only that one",
+    "check a build without identical code folding (`--icf=none`, no `-fmerge-functions`, and `-fno-ipa-icf` "
+    "for GCC), or unoptimised LLVM IR",
+)
+
+
 @dataclass(frozen=True, slots=True)
 class Unit:
     """A compile unit, or a module of IR."""
@@ -90,6 +98,11 @@ class Unit:
     @property
     def gcc_major(self) -> int | None:
         found = re.search(r" (\d+)\.\d+\.\d+", self.producer) if self.compiler is Compiler.GCC else None
+        return int(found[1]) if found else None
+
+    @property
+    def clang_major(self) -> int | None:
+        found = re.search(r"clang version (\d+)", self.producer) if self.compiler is Compiler.CLANG else None
         return int(found[1]) if found else None
 
     @property

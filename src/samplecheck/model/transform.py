@@ -53,6 +53,7 @@ def profile_like(profile: Profile) -> Profile:
     """An empty profile with the same names and the same kind of keys."""
     empty = Profile(profile.path, profile.format)
     empty.keys, empty.hashed_names, empty.names = profile.keys, profile.hashed_names, profile.names
+    empty.name_files = profile.name_files
     return empty
 
 

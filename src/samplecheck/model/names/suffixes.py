@@ -5,12 +5,18 @@ import re
 from samplecheck.model.targets import Compiler
 
 _UNIQUE_SUFFIX = re.compile(r"\.__uniq\.\d+")
-_PART_SUFFIX = re.compile(r"\.(cold|part|__part|eh)\b")
+_PART_SUFFIX = re.compile(r"\.(cold|part|__part|eh|extracted)\b")
 # What optimisers append to a clone or a part of a function. It runs to the end of the name.
 _CLONE_SUFFIX = re.compile(
     r"(?:\.(?:llvm|part|cold|isra|constprop|lto_priv|localalias|specialized|argprom|argelim|memprof"
-    r"|clone|eh|cfi|cfi_jt|__part|resume|destroy|cleanup|(?<!\.__uniq\.)\d+))+$"
+    r"|clone|eh|extracted|cfi|cfi_jt|__part|resume|destroy|cleanup|(?<!\.__uniq\.)\d+))+$"
 )
+_EXTRACTED = re.compile(r".\.(?:cold\.\d+|extracted)\b")
+_SHARED_OUTLINE = re.compile(r"(?:OUTLINED_FUNCTION|outlined_ir_func)_\d")
+_COROUTINE_PART = re.compile(r"(_Z.+)\.(?:resume|destroy|cleanup)")
+_GCC_LATE_SUFFIX = re.compile(r"(?:\.(?:isra|constprop|lto_priv|part|cold)\.\d+)+$")
+# Clang wraps each `await_suspend` in a function that is named after the coroutine.
+AWAIT_WRAPPER = ".__await_suspend_wrapper_"
 
 
 def source_name(name: str, compiler: Compiler = Compiler.UNKNOWN) -> str:
@@ -27,7 +33,28 @@ def is_part(name: str) -> bool:
 
 def is_outlined(name: str) -> bool:
     """LLVM describes code that it takes out of a function as a function with other line offsets."""
-    return any(suffix in name for suffix in (".cold.", ".omp_outlined", ".resolver"))
+    return "." in name and (is_extracted(name) or ".omp_outlined" in name or ".resolver" in name)
+
+
+def is_extracted(name: str) -> bool:
+    """Whether hot/cold splitting or partial inlining took it out of one function. It has no start line."""
+    return "." in name and bool(_EXTRACTED.search(name))
+
+
+def is_shared_outline(name: str) -> bool:
+    """Whether an outliner made it from code that several functions had. It has no lines at all."""
+    return bool(_SHARED_OUTLINE.match(name))
+
+
+def coroutine_of(name: str) -> str | None:
+    """The coroutine that LLVM split this part off."""
+    found = _COROUTINE_PART.fullmatch(name)
+    return found[1] if found else None
+
+
+def gcc_lookup_name(name: str, gcov_version: str) -> str:
+    """What GCC makes of a name in a profile. From version 3 on it cuts only the suffixes of late clones."""
+    return _GCC_LATE_SUFFIX.sub("", name) if gcov_version == "3" else name.partition(".")[0]
 
 
 def llvm_lookup_name(symbol: str, policy: str, keeps_unique: bool) -> str:

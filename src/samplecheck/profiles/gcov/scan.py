@@ -7,7 +7,7 @@ from mypy_extensions import i64
 
 from samplecheck.files.cursor import Cursor
 from samplecheck.model.location import pack
-from samplecheck.model.profile import Profile, add_counts
+from samplecheck.model.profile import Profile, add_counts, unsigned
 from samplecheck.model.tables import ABSENT, decode_name
 from samplecheck.profiles.limits import check_depth, table_size
 from samplecheck.profiles.llvm_binary.scan import table_index
@@ -15,6 +15,7 @@ from samplecheck.profiles.llvm_binary.scan import table_index
 _WORD: Final = 4
 _DISCRIMINATOR_BITS: Final = 16
 _DISCRIMINATOR_MASK: Final = 0xFFFF
+_NO_FILE: Final = 0xFFFFFFFF
 _INDIRECT_CALL_HISTOGRAM: Final = 7
 
 
@@ -27,22 +28,29 @@ class GcovScanner:
     def read_names(self, padded: bool, with_files: bool) -> None:
         """The length of a padded string counts words, and that of any other counts bytes."""
         cursor = self._cursor
-        if with_files:
-            for _ in range(self._size()):
-                self._string(padded)
+        profile = self._profile
+        files = [self._string(padded) for _ in range(self._size())] if with_files else []
+        rows: dict[tuple[str, int], int] = {}
         for _ in range(self._size()):
-            self._names = append(self._names, self._profile.names.add(self._string(padded)))
-            if with_files:
-                cursor.skip(_WORD)
+            name = self._string(padded)
+            file: i64 = cursor.u32() if with_files else _NO_FILE
+            key = (name, int(file))
+            if key not in rows:
+                is_new = profile.names.find(name) == ABSENT
+                rows[key] = profile.names.add(name) if is_new else profile.names.add_again(name)
+                if file != _NO_FILE:
+                    profile.name_files[rows[key]] = files[table_index(cursor, file, len(files), "file")]
+            self._names = append(self._names, rows[key])
 
     def read_functions(self, with_timestamps: bool, first_body_wins: bool) -> None:
         cursor = self._cursor
         profile = self._profile
         for _ in range(self._size()):
             head = cursor.u64()
-            if with_timestamps:
-                cursor.u64()
+            timestamp: i64 = cursor.u64() if with_timestamps else 0
             row = profile.add_instance(ABSENT, 0, self._name(cursor.u32()), 0, head)
+            if with_timestamps:
+                profile.timestamps.setdefault(row, unsigned(timestamp))
             repeated = first_body_wins and profile.instance_total[row] != 0
             self._read_body(ABSENT if repeated else row, 0)
 
