@@ -16,6 +16,8 @@ class ReadOptions:
     """Where to look for those, in place of `SYSTEM_DEBUG_DIR`."""
     arch: str | None = None
     """Which code to read from files that hold it for several architectures."""
+    overridden: frozenset[str] = frozenset()
+    """Names whose weak definitions in objects and IR are left out, since another target has a strong one."""
     jobs: int = 1
     """How many processes may read at once."""
     meanwhile: Callable[[], object] | None = None

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,7 @@ from samplecheck.model.program import Program
 from samplecheck.model.targets import Compiler, Target
 from samplecheck.programs.elf.debug_files import DebugFiles
 from samplecheck.programs.elf.read_ahead import Ahead
+from samplecheck.programs.extracted import rejoin_extracted
 from samplecheck.programs.options import ReadOptions
 from samplecheck.programs.selection import ArchitectureFilter
 
@@ -39,11 +41,30 @@ def read_program(
 
     With `every_device`, it also gets the device code of every architecture, unless one is chosen.
     """
-    program = Program()
     open_files = OpenFiles()
     collector = Collector(open_files)
     debug_files = DebugFiles(options, open_files)
     named = {path: collector.files(path) for path in dict.fromkeys(paths)}
+    program = _read_targets(named, collector, debug_files, options, needs_debug_info, every_device)
+    if overridden := frozenset(program.weak_symbols & program.strong_symbols):
+        # Only the last target settles what is linked, and by then the lines of both are pooled.
+        options = replace(options, overridden=overridden)
+        program = _read_targets(named, collector, debug_files, options, needs_debug_info, every_device)
+    debug_files.refuse_unused()
+    rejoin_extracted(program)
+    program.warnings = abridged(program.warnings)
+    return program
+
+
+def _read_targets(
+    named: dict[str, list[TargetFile]],
+    collector: Collector,
+    debug_files: DebugFiles,
+    options: ReadOptions,
+    needs_debug_info: bool,
+    every_device: bool,
+) -> Program:
+    program = Program()
     progress = _Progress(sum(file.size for files in named.values() for file in files), options.progress)
     ahead = Ahead([file for files in named.values() for file in files], collector, debug_files, options)
     read: dict[tuple[str, int], Target] = {}
@@ -75,8 +96,6 @@ def read_program(
         # Pseudo-probes describe a program by themselves.
         if needs_debug_info and len(program.probe_readers) == probe_readers:
             _require_debug_information(path, targets)
-    debug_files.refuse_unused()
-    program.warnings = abridged(program.warnings)
     return program
 
 
@@ -109,7 +128,7 @@ def _read_target(
     if kind in (FileKind.LLVM_IR, FileKind.BITCODE):
         from samplecheck.programs.ir.reader import read_ir
 
-        return read_ir(file, kind, program, advance)
+        return read_ir(file, kind, program, advance, options.overridden)
     raise kind.refusal(file.path, FileRole.TARGET)
 
 

@@ -12,12 +12,12 @@ _DESCRIPTORS = ".pseudo_probe_desc"
 _PROBES = ".pseudo_probe"
 
 
-def probe_readers(image: ElfImage) -> list[ProbeReader]:
+def probe_readers(image: ElfImage, overridden: frozenset[str]) -> list[ProbeReader]:
     has_probes = any(header.name == _DESCRIPTORS and header.is_stored for header in image.headers)
-    return [partial(_read, image)] if has_probes else []
+    return [partial(_read, image, overridden)] if has_probes else []
 
 
-def _read(image: ElfImage, probes: Probes) -> None:
+def _read(image: ElfImage, overridden: frozenset[str], probes: Probes) -> None:
     descriptors = []
     trees = ProbeTrees()
     try:
@@ -29,4 +29,4 @@ def _read(image: ElfImage, probes: Probes) -> None:
                 trees.read(Cursor(image.contents(header), header.name, image.big_endian))
     except MalformedError as error:
         raise error.in_file(image.file.path, DAMAGED_REMEDY) from None
-    probes.add(descriptors, trees.last_probes, trees.inlined)
+    probes.add(descriptors, trees.last_probes, trees.inlined, overridden)

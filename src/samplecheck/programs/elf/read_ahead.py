@@ -39,7 +39,9 @@ class Ahead:
         if sum(sizes) >= options.jobs * reader.SMALLEST_BATCH and max(sizes) * options.jobs < sum(sizes):
             self._leaves = leaves
             shares = in_workers(
-                lambda key: reader.read_share(leaves[key], debug_files), list(leaves), options
+                lambda key: reader.read_share(leaves[key], debug_files, options.overridden),
+                list(leaves),
+                options,
             )
             self._shares = zip(leaves, shares, strict=True)
 

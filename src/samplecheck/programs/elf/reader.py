@@ -10,12 +10,13 @@ from samplecheck.files.devices import is_device_section
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.names.suffixes import source_name
 from samplecheck.model.program import Program
-from samplecheck.model.targets import Compiler, DebugLevel, Gap, Target, Unit
+from samplecheck.model.targets import FOLDED, Compiler, DebugLevel, Gap, Target, Unit
 from samplecheck.programs.elf import gaps
 from samplecheck.programs.elf.container import ElfImage, as_bits
 from samplecheck.programs.elf.debug_files import DebugFiles, MissingDebugFileError
 from samplecheck.programs.elf.debug_info import DebugInfo
 from samplecheck.programs.elf.memory import ElfMemory
+from samplecheck.programs.elf.overrides import Overrides
 from samplecheck.programs.elf.probes import probe_readers
 from samplecheck.programs.elf.split import SplitUnits
 from samplecheck.programs.elf.symbols import read_symbols
@@ -26,6 +27,8 @@ from samplecheck.programs.options import ReadOptions
 # and a larger one would hold up the progress bar.
 SMALLEST_BATCH = 4 << 20
 LARGEST_BATCH = 256 << 20
+# A landing pad, a frame pointer and a jump.
+_LARGEST_THUNK = 16
 
 
 class Share(NamedTuple):
@@ -48,17 +51,18 @@ def read_elf(
     target = Target(file.path, "elf", image.architecture, image.build_id)
     target.has_device_code = any(map(is_device_section, image.section_names()))
     if image.code_ranges():
-        _ElfReader(image, target, program, debug_files).read(advance, options, share)
+        _ElfReader(image, target, program, debug_files, options.overridden).read(advance, options, share)
     elif any(name.startswith(".gnu.lto_") for name in image.section_names()):
         _warn(program, target, gaps.GCC_BYTECODE)
         program.blind_spot = gaps.GCC_BYTECODE
     return target
 
 
-def read_share(file: TargetFile, debug_files: DebugFiles) -> Share | None:
+def read_share(file: TargetFile, debug_files: DebugFiles, overridden: frozenset[str]) -> Share | None:
     """All units of a file. None on an error, which `read_elf` will then report in its turn."""
     try:
-        return _ElfReader(ElfImage(file), Target(file.path, "elf", ""), Program(), debug_files).share()
+        target = Target(file.path, "elf", "")
+        return _ElfReader(ElfImage(file), target, Program(), debug_files, overridden).share()
     except SamplecheckError:
         return None
 
@@ -69,7 +73,14 @@ def _warn(program: Program, target: Target, gap: Gap) -> None:
 
 
 class _ElfReader:
-    def __init__(self, image: ElfImage, target: Target, program: Program, debug_files: DebugFiles) -> None:
+    def __init__(
+        self,
+        image: ElfImage,
+        target: Target,
+        program: Program,
+        debug_files: DebugFiles,
+        overridden: frozenset[str],
+    ) -> None:
         self._image = image
         self._target = target
         self._program = program
@@ -83,7 +94,7 @@ class _ElfReader:
             self._missing = error
         separate = self._separate
         self._symbols = read_symbols(image, separate)
-        program.probe_readers += probe_readers(image) or probe_readers(separate or image)
+        self._overrides = Overrides(self._symbols, overridden)
         self._split = SplitUnits([image, separate] if separate else [image], debug_files)
         self._memory = ElfMemory(image, self._symbols)
         target.debug_files += [other.file.path for other in (separate, self._supplement) if other]
@@ -106,6 +117,10 @@ class _ElfReader:
         target.units += notes.units
         target.debug_files += self._split.paths
         self._add_symbols(units.described, notes)
+        defaults = self._overrides.names | notes.leading_defaults
+        program.probe_readers += probe_readers(self._image, defaults) or probe_readers(
+            self._separate or self._image, defaults
+        )
 
     def share(self, keys: list[int] | None = None) -> Share:
         """Runs in a worker: read these units, or all, into a program of their own."""
@@ -139,7 +154,9 @@ class _ElfReader:
         debug = DebugInfo(
             self._separate or self._image, self._supplement, self._split, self._symbols, program
         )
-        return UnitReader(self._target.path, self._compiler, self._symbols, self._memory, debug, program)
+        return UnitReader(
+            self._target.path, self._compiler, self._symbols, self._overrides, self._memory, debug, program
+        )
 
     def _read_units(self, units: UnitReader, advance: Callable[[float], None], options: ReadOptions) -> None:
         with units.debug.reading():
@@ -163,10 +180,16 @@ class _ElfReader:
         program, target = self._program, self._target
         described_names = {program.name_of(f) for some in described.values() for f in some}
         claims = gaps.AddressMap(notes.claims)
+        sources = gaps.undescribed_sources(self._symbols.source_files, target.units)
         has_undescribed_code = False
         program.imports |= self._symbols.imports
+        program.weak_symbols |= self._symbols.weak
+        program.strong_symbols |= self._symbols.strong
+        overridden = self._overrides.names
         for address, symbols in self._symbols.functions.items():
             names = [source_name(symbol, self._compiler) for symbol in symbols]
+            if overridden and not (names := [name for name in names if name not in overridden]):
+                continue
             if address in described:
                 program.add_symbols(names, list(described[address]))
                 continue
@@ -175,11 +198,15 @@ class _ElfReader:
             # The cold part of a described function, or a second entry point.
             if claim == self._no_debug_info and not described_names.isdisjoint(names):
                 continue
+            if not any(map(gaps.is_runtime_function, names)):
+                if claim == self._no_debug_info and self._compiler is Compiler.GCC:
+                    claim = FOLDED  # GCC may inline the twin back into what is left, without describing it
+                elif claim == self._no_debug_info or not (claim or sources or notes.lost):
+                    claim = FOLDED if self._is_thunk(address, described_names) else claim
             program.gaps.update(dict.fromkeys(names, claim or notes.lost or self._no_debug_info))
             program.undescribed.append((names[0], self._symbols.sizes[address]))
             has_undescribed_code |= claim is None and not any(map(gaps.is_runtime_function, names))
 
-        sources = gaps.undescribed_sources(self._symbols.source_files, target.units)
         if not target.units:
             # An object that no compiler has signed is probably assembly.
             sources = sources or (
@@ -190,6 +217,15 @@ class _ElfReader:
         elif not has_undescribed_code:
             return
         target.units += [Unit(name, "", self._compiler, DebugLevel.NONE, False) for name in sources]
+
+    def _is_thunk(self, address: int, described: set[str]) -> bool:
+        """Merging leaves of an external function only a jump to its twin, without debug information."""
+        size = self._symbols.sizes[address]
+        if not 0 < size <= _LARGEST_THUNK:
+            return False
+        decoder = self._memory.decoder
+        calls = decoder.calls([(address, address + size)], [address]) if decoder else []
+        return any(callee in described for _, callee in calls)
 
 
 def _signing_compiler(image: ElfImage) -> Compiler:

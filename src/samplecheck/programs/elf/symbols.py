@@ -10,6 +10,9 @@ _STT_FUNC = 2
 _STT_FILE = 4
 _STT_GNU_IFUNC = 10
 _TYPE_MASK = 0xF
+_BINDING_SHIFT = 4
+_STB_GLOBAL = 1
+_STB_WEAK = 2
 _SHN_UNDEF = 0
 # The lowest bit of a function's address selects Thumb, MIPS16 or microMIPS.
 _HAS_MODE_BIT = ("EM_ARM", "EM_MIPS")
@@ -29,6 +32,10 @@ class Symbols:
     source_files: list[str] = field(default_factory=list)
     flow_sensitive: bool = False
     has_locals: bool = False
+    has_descriptors: bool = False
+    weak: set[str] = field(default_factory=set)
+    strong: set[str] = field(default_factory=set)
+    """The external functions of an object file."""
 
 
 def read_symbols(image: ElfImage, debug_image: ElfImage | None = None) -> Symbols:
@@ -43,7 +50,9 @@ def read_symbols(image: ElfImage, debug_image: ElfImage | None = None) -> Symbol
     strings = home.contents(home.headers[table.link]) + b"\0"
     symbols.flow_sensitive = _FLOW_SENSITIVE_MARK in strings
     descriptors = next((header for header in image.headers if header.name == ".opd"), None)
+    symbols.has_descriptors = descriptors is not None
     name_bytes = 0
+    is_object = image.is_object
     for name_at, info, section, value, size in home.symbols(table):
         kind = info & _TYPE_MASK
         if section != _SHN_UNDEF and kind not in (_STT_FUNC, _STT_GNU_IFUNC, _STT_FILE):
@@ -66,9 +75,11 @@ def read_symbols(image: ElfImage, debug_image: ElfImage | None = None) -> Symbol
         name = name.partition("@")[0]  # some linkers append the symbol's version
         if section == _SHN_UNDEF:
             symbols.imports.add(name)
-            if image.is_object:
+            if is_object:
                 symbols.externals[value] = name
             continue
+        if is_object and info >> _BINDING_SHIFT in (_STB_GLOBAL, _STB_WEAK):
+            (symbols.weak if info >> _BINDING_SHIFT == _STB_WEAK else symbols.strong).add(name)
         if image.machine in _HAS_MODE_BIT:
             value &= ~1
         elif descriptors and 0 <= value - descriptors.address < descriptors.size:

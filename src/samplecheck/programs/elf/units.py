@@ -10,6 +10,8 @@ from samplecheck.model.program import (
     ESTIMATED_START,
     FLOW_SENSITIVE,
     GCC_DISCRIMINATORS,
+    GCC_PACKS_DISCRIMINATORS,
+    GCC_READS_LINES,
     NO_DISCRIMINATORS,
     Program,
 )
@@ -25,11 +27,14 @@ from samplecheck.programs.elf.container import DAMAGED_REMEDY, as_address
 from samplecheck.programs.elf.debug_files import MissingDebugFileError
 from samplecheck.programs.elf.debug_info import DebugInfo, Decoded, compiler_of
 from samplecheck.programs.elf.memory import ElfMemory
+from samplecheck.programs.elf.overrides import Overrides
 from samplecheck.programs.elf.snapshot import Part, absorb, absorb_hosts, export
 from samplecheck.programs.elf.symbols import Symbols
 
 _DAMAGED = Gap("damaged-debug-info", "their debug information is damaged", DAMAGED_REMEDY)
 _NOT_FOUND = "their debug information is in a file that was not found"
+_FIRST_GCC_TO_READ_DISCRIMINATORS = 13
+_FIRST_GCC_TO_PACK_DISCRIMINATORS = 16
 
 
 @dataclass(slots=True)
@@ -42,6 +47,8 @@ class Notes:
     line_tables: set[int] = field(default_factory=set)
     claims: list[tuple[int, int, Gap]] = field(default_factory=list)
     """The code of each unit, with the gap for its functions that are not described."""
+    leading_defaults: set[str] = field(default_factory=set)
+    """Overridden functions that were linked first, so that their probe descriptors were kept."""
     blind_spot: Gap | None = None
     lost: Gap | None = None
     """The gap of the code that no unit accounts for, if it is not just built without `-g`."""
@@ -52,6 +59,7 @@ class Notes:
         self.gaps |= later.gaps
         self.line_tables |= later.line_tables
         self.claims += later.claims
+        self.leading_defaults |= later.leading_defaults
         self.blind_spot = later.blind_spot or self.blind_spot
         self.lost = later.lost or self.lost
 
@@ -79,6 +87,7 @@ class UnitReader:
         path: str,
         compiler: Compiler,
         symbols: Symbols,
+        overrides: Overrides,
         memory: ElfMemory,
         debug: DebugInfo,
         program: Program,
@@ -90,6 +99,7 @@ class UnitReader:
         self._path = path
         self._compiler = compiler
         self._symbols = symbols
+        self._overrides = overrides
         self._memory = memory
         self._program = program
         self._places: list[_Place] = []
@@ -152,16 +162,22 @@ class UnitReader:
         layout = decoded.layout
         unit = self._describe(decoded)
         writer = SiteWriter(self._program, layout, self._traits(unit, layout))
+        texts = self._program.names.texts
         for root in layout.roots():
             segments = layout.segments(root)
             # gold leaves a discarded function its offset in its section, which can pass for an address.
             if len(segments.rows):
-                starts = [as_address(first) for first, _ in layout.extents(root)]
-                writer.add_root(root, segments, self._body(_Place(writer.function(root), key, root, starts)))
+                extents = [(as_address(start), as_address(end)) for start, end in layout.extents(root)]
+                starts = [start for start, _ in extents]
+                name = texts[layout.declarations[root].name]
+                if not self._overrides.is_overridden(name, extents):
+                    body = self._body(_Place(writer.function(root), key, root, starts))
+                    writer.add_root(root, segments, body)
+                elif self._overrides.precedes_override(name, starts[0]):
+                    self.notes.leading_defaults.add(name)
 
         gap = self._gap_of(decoded)
         if gap:
-            texts = self._program.names.texts
             self.notes.gaps.update((texts[declaration.name], gap) for declaration in layout.declarations)
             self.notes.blind_spot = gap
         elif decoded.missing:
@@ -193,7 +209,7 @@ class UnitReader:
     def _traits(self, unit: Unit, layout: UnitLayout) -> int:
         traits = 0 if unit.has_discriminators else NO_DISCRIMINATORS
         if unit.compiler is Compiler.GCC:
-            traits |= GCC_DISCRIMINATORS
+            traits |= GCC_DISCRIMINATORS | _traits_of_gcc(unit.gcc_major)
         elif self._symbols.flow_sensitive:
             traits |= FLOW_SENSITIVE
         if unit.approximate:
@@ -213,6 +229,12 @@ class UnitReader:
         is_mangled = any(texts[declaration.name].startswith("_Z") for declaration in layout.declarations)
         knows_names = dwarf.language in dw.LANGS_OF_C and self._symbols.has_locals and not is_mangled
         return None if knows_names else gaps.LINE_TABLES_ONLY
+
+
+def _traits_of_gcc(major: int | None) -> int:
+    if major and major < _FIRST_GCC_TO_READ_DISCRIMINATORS:
+        return GCC_READS_LINES
+    return GCC_PACKS_DISCRIMINATORS if major and major >= _FIRST_GCC_TO_PACK_DISCRIMINATORS else 0
 
 
 def _main_file(layout: UnitLayout) -> str:

@@ -12,6 +12,9 @@ _DEFINE = re.compile(r"\n[ \t]*+define ")
 _HEADER = re.compile(
     rf'(?:[^"@\n]++|{STRING})*+@({NAME})[ \t]*+(\((?:[^";\n]++|{STRING})*+)(?:;.*+)?(\s*+\{{(?=\s))?'
 )
+_LINKAGE = re.compile(r"private|internal|available_externally|weak|linkonce")
+_WEAK_ALIAS = re.compile(rf"\n@({NAME}) = (?:weak|linkonce)(?:\w*+ )+?alias ")
+_THUNK = re.compile(r"\s*+(?:%\w++ = )?(?:must)?tail call .*+\s++ret .*+")
 _BODY_END = re.compile(r"\n[ \t]*+(?:(\})|define )")
 _FOREIGN_LINE = re.compile(
     r"\n[ \t]*+(?![;\n]|\Z|!.*[)}][ \t]*+(?:;.*+)?$|[@%$^].* = |\*\*\* IR Dump"
@@ -32,6 +35,7 @@ _SOURCE_NAME = re.compile(rf"\nsource_filename = ({STRING})")
 
 class Definition(NamedTuple):
     symbol: str
+    linkage: str
     header: str
     """From the parameters to the brace."""
     start: int
@@ -64,6 +68,9 @@ class Module:
         self.declarations = {symbol(name) for name in _DECLARATION.findall(top_level)}
         indirect = [(symbol(name), kind, symbol(target)) for name, kind, target in _ALIAS.findall(top_level)]
         self.aliases = {name: target for name, kind, target in indirect if kind == "alias"}
+        self.weak_symbols = {d.symbol for d in self.definitions if d.linkage in ("weak", "linkonce")}
+        self.weak_symbols.update(map(symbol, _WEAK_ALIAS.findall(top_level)))
+        self.strong_symbols = {d.symbol for d in self.definitions if d.linkage == "external"}
         self.indirect_symbols = {name for name, _, _ in indirect}
         self._attributes = dict(_ATTRIBUTE_GROUP.findall(top_level))
         self.architecture = found[1] if (found := _TRIPLE.search(top_level)) else "unknown"
@@ -84,6 +91,10 @@ class Module:
         found = _SUFFIX_POLICY.search(" ".join([definition.header, *groups]))
         return found[1] if found else "all"
 
+    def is_thunk(self, definition: Definition) -> bool:
+        """Whether it only passes its arguments on, as a function that was merged into its twin does."""
+        return bool(_THUNK.fullmatch(self.text, definition.start, definition.end))
+
     def _top_level(self, start: int, end: int) -> str:
         if foreign := _FOREIGN_LINE.search(self.text, start, end):
             if self.text.find("\n", foreign.end()) < 0:
@@ -99,4 +110,5 @@ class Module:
         end = _BODY_END.search(self.text, header.end())
         if not end or not end[1]:
             raise malformed(self.text, start, f"the body of {name} has no end")
-        return Definition(name, header[2], header.end(), end.start())
+        linkage = _LINKAGE.match(self.text, start)
+        return Definition(name, linkage[0] if linkage else "external", header[2], header.end(), end.start())

@@ -14,11 +14,11 @@ _DESCRIPTOR = re.compile(rf"i64 (-?\d{{1,19}}), i64 (-?\d{{1,19}}), !({STRING})"
 _BLOCK_PROBE = re.compile(r"@llvm\.pseudoprobe\(i64 (-?\d{1,19}), i64 (\d{1,9}),")
 
 
-def probe_readers(module: Module) -> list[ProbeReader]:
-    return [partial(_read, module)] if module.has_probes else []
+def probe_readers(module: Module, overridden: frozenset[str]) -> list[ProbeReader]:
+    return [partial(_read, module, overridden)] if module.has_probes else []
 
 
-def _read(module: Module, probes: Probes) -> None:
+def _read(module: Module, overridden: frozenset[str], probes: Probes) -> None:
     tuples = dict(_TUPLE.findall(module.text))
     descriptors = []
     for listed in _LIST.finditer(module.text):
@@ -31,4 +31,4 @@ def _read(module: Module, probes: Probes) -> None:
     last_probes: dict[int, int] = {}
     for guid, probe in _BLOCK_PROBE.findall(module.text):
         last_probes[int(guid)] = max(last_probes.get(int(guid), 0), int(probe))
-    probes.add(descriptors, last_probes)
+    probes.add(descriptors, last_probes, overridden=overridden)

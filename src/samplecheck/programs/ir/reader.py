@@ -12,7 +12,7 @@ from samplecheck.model.ir import IrFunction, IrModule
 from samplecheck.model.location import line_offset, pack
 from samplecheck.model.names.suffixes import source_name
 from samplecheck.model.program import ANY_CALLEE, FLOW_SENSITIVE, NO_DISCRIMINATORS, UNOPTIMISED, Program
-from samplecheck.model.targets import Compiler, DebugLevel, Gap, SourceFile, Target, Unit
+from samplecheck.model.targets import FOLDED, Compiler, DebugLevel, Gap, SourceFile, Target, Unit
 from samplecheck.programs.ir.bitcode import disassemble
 from samplecheck.programs.ir.body import DAMAGED, IrBody
 from samplecheck.programs.ir.module import Module
@@ -31,7 +31,13 @@ _DEBUG_LEVELS = {
 _TRAP_MESSAGE = "__clang_trap_msg"
 
 
-def read_ir(file: TargetFile, kind: FileKind, program: Program, advance: Callable[[float], None]) -> Target:
+def read_ir(
+    file: TargetFile,
+    kind: FileKind,
+    program: Program,
+    advance: Callable[[float], None],
+    overridden: frozenset[str] = frozenset(),
+) -> Target:
     if file.size > MAX_MODULE_SIZE:
         raise SamplecheckError(
             f"the module exceeds {MAX_MODULE_SIZE >> 20} MiB",
@@ -43,11 +49,14 @@ def read_ir(file: TargetFile, kind: FileKind, program: Program, advance: Callabl
         data = disassemble(data, file.path)
     try:
         module = Module(_decode(data), file.path)
-        units = _ModuleReader(module, program).read(advance)
+        overridden &= module.weak_symbols
+        units = _ModuleReader(module, program).read(advance, overridden)
     except MalformedError as error:
         raise error.in_file(file.path, DAMAGED) from None
     module.release()
-    program.probe_readers += probe_readers(module)
+    program.probe_readers += probe_readers(module, overridden)
+    program.weak_symbols |= module.weak_symbols
+    program.strong_symbols |= module.strong_symbols
     return Target(
         file.path,
         "bitcode" if kind is FileKind.BITCODE else "ir",
@@ -82,7 +91,7 @@ class _ModuleReader:
         self._functions: dict[tuple[str, int], int] = {}
         self._has_inlined_code = False
 
-    def read(self, advance: Callable[[float], None]) -> list[Unit]:
+    def read(self, advance: Callable[[float], None], overridden: frozenset[str]) -> list[Unit]:
         module, program = self._module, self._program
         units = self._units()
         gap = Gap(
@@ -95,11 +104,14 @@ class _ModuleReader:
         names: dict[str, list[str]] = {}
         for definition in module.definitions:
             advance(definition.start / len(module.text))
+            if definition.symbol in overridden:
+                continue
             body = IrBody(module, definition)
             names[definition.symbol] = [source_name(definition.symbol)]
             if definition.subprogram is None:
                 body.statements()  # It can be damaged all the same.
-                program.gaps[source_name(definition.symbol)] = gap
+                is_thunk = units[0].is_described and module.is_thunk(definition)
+                program.gaps[source_name(definition.symbol)] = FOLDED if is_thunk else gap
                 program.undescribed.append((definition.symbol, 0))
                 continue
             _, name, line, scope_line, file = self._metadata.subprogram(definition.subprogram)
@@ -116,6 +128,8 @@ class _ModuleReader:
             )
 
         for alias, target in module.aliases.items():
+            if alias in overridden:
+                continue
             if target in names:
                 names[target].append(source_name(alias))
             if target in functions:
