@@ -3,8 +3,8 @@
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
+from samplecheck.analysis.matching.discriminators import profile_key, program_key, program_keys
 from samplecheck.analysis.matching.functions import ProfiledFunctions
-from samplecheck.analysis.matching.keys import profile_key, program_key, program_keys
 from samplecheck.analysis.matching.outcomes import MATCHED, Outcomes
 from samplecheck.analysis.reach.point_table import PointTable
 from samplecheck.analysis.reach.points import Points, larger

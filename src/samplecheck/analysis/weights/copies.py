@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
+from samplecheck.analysis.matching.discriminators import profile_key, program_keys
 from samplecheck.analysis.matching.functions import ProfiledFunction
-from samplecheck.analysis.matching.keys import profile_key, program_keys
 from samplecheck.analysis.weights.index import Index
 from samplecheck.model.code import Frame
 from samplecheck.model.location import (

@@ -9,8 +9,9 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from samplecheck.analysis.matching.callees import CalleeNames
+from samplecheck.analysis.matching.discriminators import profile_key, program_keys
 from samplecheck.analysis.matching.functions import ProfiledFunction, ProfiledFunctions
-from samplecheck.analysis.matching.keys import Templates, profile_key, program_keys
+from samplecheck.analysis.matching.keys import Templates
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET, discriminator_of, offset_of
 from samplecheck.model.profile import Profile, unsigned
 from samplecheck.model.program import ANY_CALLEE, Program

@@ -10,8 +10,8 @@ from heapq import nlargest
 from itertools import groupby, pairwise
 from posixpath import basename
 
+from samplecheck.analysis.matching.discriminators import program_keys
 from samplecheck.analysis.matching.functions import ProfiledFunction
-from samplecheck.analysis.matching.keys import program_keys
 from samplecheck.analysis.matching.lines.calls import CallJudge
 from samplecheck.analysis.matching.lines.drift import DriftFinder
 from samplecheck.analysis.matching.lines.outlines import Outline, OutlinePair
