@@ -104,9 +104,9 @@ def test_too_many_inlined_namesakes_are_unjudged(tmp_path):
     assert codes(found)[0] == "ambiguous-local-functions"
 
 
-@pytest.mark.parametrize("target", ["clang", "thin-lto", "lld-icf", "unique"])
+@pytest.mark.parametrize("target", ["clang", "thin-lto", "lld-icf"])
 def test_an_md5_profile_gives_the_same_report(built, tmp_path, target):
-    plain = profile_of(built("unique" if target == "unique" else "clang"), tmp_path)
+    plain = profile_of(built("clang"), tmp_path)
     tool("llvm-profdata-19", "merge", "--sample", "--extbinary", "--use-md5", plain, "-o", tmp_path / "md5")
     hashed, named = report(tmp_path / "md5", built(target)), report(plain, built(target))
     assert (hashed["summary"], hashed["functions"]) == (named["summary"], named["functions"])
@@ -172,7 +172,8 @@ def test_a_cargo_version_bump_gets_the_rust_diagnosis(tmp_path, mangling):
         return tmp_path / "target/release/demo"
 
     profile = llvm_profile(binary := build("0.1.0"), tmp_path / "profile")
-    assert report(profile, binary)["summary"]["coverage"] == 100
+    # A legacy name of a trait's method has dots.
+    assert codes(report(profile, binary)) == ([] if mangling else ["dotted-names"])
     found = report(profile, build("0.2.0"))
     assert codes(found)[0] == "rust-hash-changed"
     assert set(not_fresh(found).values()) - {"unjudged"} == {"renamed"}

@@ -54,8 +54,11 @@ class Reader:
             program = read_program(self.targets, options)
         return self.match_in(profile(), program)
 
-    def match_in(self, profile: Profile, program: Program, *, trusts_estimates: bool = False) -> Matching:
-        matching = match(profile, program, MatchOptions(self.remapping, self.sources.lines, trusts_estimates))
+    def match_in(self, profile: Profile, program: Program, *, for_reach: bool = False) -> Matching:
+        options = MatchOptions(
+            self.remapping, self.sources.lines, trusts_estimates=for_reach, as_compiler=not for_reach
+        )
+        matching = match(profile, program, options)
         return replace(matching, warnings=(*matching.warnings, *_warnings(profile, program)))
 
     def program(self, profiles: Sequence[Profile | AddressProfile], jobs: int = 1) -> Program:

@@ -55,7 +55,7 @@ def reach(
         if isinstance(run, AddressProfile):
             evidence.append(AddressEvidence(run, program))
             continue
-        matching = reader.match_in(run, program, trusts_estimates=True)
+        matching = reader.match_in(run, program, for_reach=True)
         findings = assess(matching)
         if run.keys.are_counters:
             counted.append((matching, findings))

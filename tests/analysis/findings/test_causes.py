@@ -73,7 +73,7 @@ def test_every_cause_is_documented():
     )
     source = "".join(file.read_text() for file in (ROOT / "src/samplecheck/analysis").rglob("*.py"))
     causes = set(re.findall(r'\b(?:Cause|Rename|Gap|Diagnostic)\(\s*"([a-z0-9-]+)"', source))
-    assert {"source-drift", "rust-hash-changed", "folded-functions"} <= causes <= documented
+    assert {"source-drift", "rust-hash-changed", "outlined-code"} <= causes <= documented
 
 
 def test_another_program_that_has_a_main_too():

@@ -7,20 +7,21 @@ from functools import cached_property
 from samplecheck.analysis.matching.functions import ProfiledFunction, ProfiledFunctions, bind_names
 from samplecheck.analysis.matching.renames.kinds import Rename
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.model.names.demangling import are_instances_of_one_template, base_name
+from samplecheck.model.names.demangling import are_instances_of_one_template, base_name, qualified_name
 from samplecheck.model.names.mangling import STRUCTOR_VARIANT, is_mangled, name_hash
 from samplecheck.model.names.remapping import Remapping
-from samplecheck.model.names.suffixes import is_outlined, source_name, without_unique_suffix
+from samplecheck.model.names.suffixes import (
+    coroutine_of,
+    gcc_lookup_name,
+    is_outlined,
+    source_name,
+    without_unique_suffix,
+)
 from samplecheck.model.profile import Keys, Profile
 from samplecheck.model.program import GCC_DISCRIMINATORS, Program
 from samplecheck.model.tables import ABSENT, Groups
-from samplecheck.model.targets import Gap
+from samplecheck.model.targets import FOLDED, Gap
 
-FOLDED = Gap(
-    "folded-functions",
-    "they share their code with another function, and the debug information describes only that one",
-    "check a build without identical code folding (`--icf=none`, and `-fno-ipa-icf` for GCC), or the LLVM IR",
-)
 AMBIGUOUS = Gap(
     "ambiguous-local-functions",
     "they are local and were inlined everywhere, and GCC's debug information gives many such the same name",
@@ -71,16 +72,21 @@ class Binder:
             return name, [name] if self._is_known(name) else self._shortened.get(name, [name])
         # GCC cuts the suffixes off the names in a profile. LLVM cuts them only off its own.
         source = source_name(written)
-        if source != written and (self._profile.keys is Keys.GCOV or self._is_from_gcc(source)):
-            return source, [source]
+        is_gcov = self._profile.keys is Keys.GCOV
+        if is_gcov and self._is_from_gcc(made := gcc_lookup_name(written, "3")):
+            source = made  # `f._omp_fn.0` keeps its number
+        if source != written and (is_gcov or self._is_from_gcc(source)):
+            return source, [source] if self._is_known(source) else self._by_plain_name(source)
         if self._is_known(written):
-            return written, [written]
+            return written, [written, *self._coroutine_parts.get(written, ())]
+        if is_gcov and self._is_from_gcc(stem := gcc_lookup_name(written, self._profile.gcov_version)):
+            return stem, [stem]
         found = self._shortened.get(written)
         if not found and self._remapping:
             found = self._remapped.get(self._remapping.canonical(written))
             if found and not any(map(self._is_known, found)):
                 return found[0], found  # an import has no function by which to find its new name
-        return written, found or [written]
+        return written, found or self._by_plain_name(written)
 
     def _is_known(self, name: str) -> bool:
         program = self.program
@@ -95,6 +101,39 @@ class Binder:
         program = self.program
         functions = self.definitions(name) or program.own_symbols.get(name, [])
         return any(program.function_traits[function] & GCC_DISCRIMINATORS for function in functions)
+
+    def _by_plain_name(self, name: str) -> list[str]:
+        """GCC also takes a function's name in the source, with template arguments but without its scope."""
+        if (
+            self._profile.keys is not Keys.GCOV
+            or is_mangled(name)
+            or not name
+            or name in self.program.imports
+        ):
+            return [name]
+        base = base_name(name)
+        found = self._mangled_by_gcc.get(base, []) if name.startswith(base) else []
+        has_arguments = name != base
+        return [n for n in found if qualified_name(n).endswith(base) != has_arguments] or [name]
+
+    @cached_property
+    def _mangled_by_gcc(self) -> dict[str, list[str]]:
+        """GCC's functions that have a linkage name, by their base name."""
+        program = self.program
+        index: dict[str, list[str]] = {}
+        for function, traits in enumerate(program.function_traits):
+            if traits & GCC_DISCRIMINATORS and is_mangled(name := program.name_of(function)):
+                index.setdefault(base_name(name), []).append(name)
+        return index
+
+    @cached_property
+    def _coroutine_parts(self) -> dict[str, list[str]]:
+        """Clang 22 describes them under their own names, also where they are inlined."""
+        parts: dict[str, list[str]] = {}
+        for name in self.program.names.texts:
+            if "." in name and (coroutine := coroutine_of(name)):
+                parts.setdefault(coroutine, []).append(name)
+        return parts
 
     def _every_name(self) -> Iterator[str]:
         program = self.program

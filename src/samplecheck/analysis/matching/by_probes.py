@@ -17,6 +17,7 @@ from samplecheck.analysis.matching.renames.resemblance import Feature, Resemblan
 from samplecheck.analysis.matching.scheme import MatchOptions, Scheme
 from samplecheck.errors import SamplecheckError
 from samplecheck.model.code import Body, Call
+from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
 from samplecheck.model.location import discriminator_of, is_probe_discriminator, offset_of, pack, probe_id
 from samplecheck.model.probes import ProbedFunction, Probes
 from samplecheck.model.profile import Profile
@@ -29,6 +30,14 @@ NO_PROBES = Gap(
     "the profile is keyed by pseudo-probes, but they were compiled without any",
     f"build every source file {_REBUILD}",
 )
+_LINK_OVERRIDE_FIRST = (
+    "link the strong definition before the weak one, or leave the weak one out, and collect a new profile"
+)
+DEFAULT_DESCRIBED = Gap(
+    "weak-default-checksum",
+    "the linker kept the probe checksum of a weak definition that they override",
+    _LINK_OVERRIDE_FIRST,
+)
 _ANY_PROBE = 1 << 31
 # A checksum stands for one feature for every two edges of the control flow that it covers, up to this many.
 _LARGEST_CHECKSUM_WEIGHT = 12
@@ -38,7 +47,7 @@ def read_probes(profile: Profile, program: Program) -> Probes:
     probes = Probes()
     for read in program.probe_readers:
         read(probes)
-    if not probes.functions:
+    if not probes.functions and not probes.of_defaults:
         raise SamplecheckError(
             "the profile is keyed by pseudo-probes, but the targets have none",
             remedy=f"build {_REBUILD}, and check the program before it is stripped",
@@ -54,6 +63,7 @@ class ByProbes(Scheme):
         # Ids count from 1.
         self._last_ids: dict[ProfiledFunction, int] = {}
         self._compare_checksums()
+        self._warn_of_defaults()
         spread_gaps(profile, self.program, self.functions)
 
     def has_key(self, function: ProfiledFunction, location: int) -> bool:
@@ -83,6 +93,15 @@ class ByProbes(Scheme):
                         last = _ANY_PROBE  # without debug information, calls have no probes
                     self._last_ids[function] = 0 if function.checksum_changed else last
 
+    def _warn_of_defaults(self) -> None:
+        """A linker keeps the first descriptor of a name, so a new profile would mismatch as well."""
+        defaults = self._probes.of_defaults
+        changed = (function for function in self.functions.every if function.checksum_changed)
+        if names := [f.name for f in changed if f.checksums & defaults.get(f.name, set())]:
+            message = f"the profile has the checksum of the overridden weak definition of {names[0]}"
+            named = tuple(names[:FUNCTIONS_NAMED])
+            self.warnings.append(Diagnostic(DEFAULT_DESCRIBED.code, message, _LINK_OVERRIDE_FIRST, 0, named))
+
 
 def _keyed_by_probes(program: Program, probes: Probes) -> Program:
     """Each call is at the id of its probe. It gains the functions that only their probes tell of."""
@@ -92,7 +111,8 @@ def _keyed_by_probes(program: Program, probes: Probes) -> Program:
         if name not in described:
             view.add_function(view.names.add(name), 0, NO_FILE, CALLS_UNLISTED)
     unprobed = (name for name in (*program.gaps, *described) if name not in probes.functions)
-    view.gaps, view.blind_spot = dict.fromkeys(unprobed, NO_PROBES), None
+    view.gaps = {name: DEFAULT_DESCRIBED if name in probes.of_defaults else NO_PROBES for name in unprobed}
+    view.blind_spot = None
     for function in range(len(view.function_name)):
         if probed := probes.functions.get(view.name_of(function)):
             for probe, callee in sorted(probed.inlined):

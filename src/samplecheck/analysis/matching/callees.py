@@ -4,12 +4,12 @@ import re
 
 from samplecheck.analysis.matching.functions import ProfiledFunction, ProfiledFunctions
 from samplecheck.model.names.mangling import STRUCTOR_VARIANT
-from samplecheck.model.names.suffixes import is_part, source_name
+from samplecheck.model.names.suffixes import is_part, is_shared_outline, source_name
 from samplecheck.model.program import Program
 
 # Calls that optimisers add, drop and exchange for each other.
 _LIBRARY_CALL = re.compile(
-    r"""__\w+ | _Unwind_\w+ | _Z(nw|na|dl|da)\w+ | OUTLINED_FUNCTION_\d+
+    r"""__\w+ | _Unwind_\w+ | _Z(nw|na|dl|da)\w+ | .+\.__await_suspend_wrapper_.+
     | mem(cpy|pcpy|move|set|cmp|chr) | bcmp | bzero | (m|c|re)alloc | free
     | st[rp]n?(cpy|cat|len|cmp|chr|rchr|str|dup) | f?puts | f?putc | putchar | fwrite | (f|s|sn)?printf
     | (sqrt|cbrt|pow|exp|exp2|exp10|log|ldexp|sin|cos|sincos)[fl]?
@@ -34,7 +34,7 @@ class CalleeNames:
         if common is None:
             source = source_name(name)
             common = self._program.aliases.get(source, [source])[0]
-            if _LIBRARY_CALL.fullmatch(source):
+            if _LIBRARY_CALL.fullmatch(source) or is_shared_outline(source):
                 common = ""
             elif common.startswith("_Z"):
                 common = STRUCTOR_VARIANT.sub(r"\1", common)

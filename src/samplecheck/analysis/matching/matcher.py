@@ -7,7 +7,9 @@ from samplecheck.analysis.matching.by_counters import ByCounters
 from samplecheck.analysis.matching.by_lines import ByLines
 from samplecheck.analysis.matching.by_probes import ByProbes
 from samplecheck.analysis.matching.functions import REWRITTEN, ProfiledFunction, ProfiledFunctions
+from samplecheck.analysis.matching.later_passes import excuse_merged_callees, unjudge_outlined
 from samplecheck.analysis.matching.lines.outlines import Outlines
+from samplecheck.analysis.matching.loaders.choice import loader_of
 from samplecheck.analysis.matching.outcomes import Outcomes, unjudge_guesses, unjudge_inherited_lines
 from samplecheck.analysis.matching.scheme import MatchOptions
 from samplecheck.model.diagnostics import Diagnostic
@@ -76,11 +78,17 @@ class Matching:
 def match(profile: Profile, program: Program, options: MatchOptions | None = None) -> Matching:
     """Changes neither of its inputs, so one program can serve many profiles in any order."""
     kind = ByLines if profile.keys.are_lines else ByCounters if profile.keys.are_counters else ByProbes
-    scheme = kind(profile, program, options or MatchOptions())
+    options = options or MatchOptions()
+    scheme = kind(profile, program, options)
+    loader = loader_of(scheme) if options.as_compiler else None
     scheme.find_drift()
+    excuse_merged_callees(scheme)
     functions = scheme.functions
     found = Outcomes(profile, functions, scheme.keys, scheme.has_key)
     unjudge_inherited_lines(profile, functions, found)
     unjudge_guesses(profile, functions, found, scheme.guessed)
+    unjudge_outlined(scheme, found)
+    if loader:
+        loader.apply(found)
     warnings = (*profile.warnings, *scheme.warnings)
     return Matching(profile, scheme.program, functions, found, scheme.outlines, warnings)

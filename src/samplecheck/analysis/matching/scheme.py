@@ -20,6 +20,8 @@ class MatchOptions:
     source: SourceLines = lambda file, directory: []
     trusts_estimates: bool = False
     """Whether a record may match by a start line that was guessed."""
+    as_compiler: bool = True
+    """Without it, a sample counts wherever its code is, even if the compiler would not read it."""
 
 
 class Scheme(ABC):

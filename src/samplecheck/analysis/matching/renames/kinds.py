@@ -14,6 +14,8 @@ class Rename(NamedTuple):
     remedy: str
     sentence: str = "it is probably {successor} now"
     """About one function. `{successor}` stands for its new name, and `{symbol}` for the same, mangled."""
+    is_repairable: bool = True
+    """Whether the compiler applies the function's profile once that has the successor's name."""
 
 
 NAME = Rename(

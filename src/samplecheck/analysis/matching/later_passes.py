@@ -1,0 +1,89 @@
+"""Outlining and merging come after the profile is applied, so the code that they hide is no loss."""
+
+from functools import cache
+
+from samplecheck.analysis.matching.functions import ProfiledFunction, Trace
+from samplecheck.analysis.matching.outcomes import GONE, NO_CODE, NO_DEBUG_INFO, Outcomes
+from samplecheck.analysis.matching.scheme import Scheme
+from samplecheck.model.names.suffixes import is_shared_outline
+from samplecheck.model.program import UNOPTIMISED
+from samplecheck.model.tables import ABSENT
+from samplecheck.model.targets import FOLDED, Gap
+
+OUTLINED = Gap(
+    "outlined-code",
+    "an outliner moved some of their code into shared functions, which have no lines",
+    "check a build with `-mno-outline` and without `-ir-outliner`, or unoptimised LLVM IR",
+)
+
+
+def excuse_merged_callees(scheme: Scheme) -> None:
+    """A merged local function leaves no symbol: its callers, otherwise unchanged, call its twin."""
+    callers = [f for f in scheme.functions.every if f.wrong_callees and not f.traits & UNOPTIMISED]
+    by_name = {function.name: function for function in scheme.functions.every} if callers else {}
+    for caller in callers:
+        for offset, wrong in list(caller.wrong_callees.items()):
+            expected = [by_name[name] for name in wrong.expected if name in by_name]
+            merged = [
+                function
+                for function in expected
+                if function.gap == FOLDED
+                or (function.is_missing and any(_is_twin(scheme, function, name) for name in wrong.found))
+            ]
+            if merged and wrong.moved_to is None and not caller.moves:
+                del caller.wrong_callees[offset]
+                for function in merged:
+                    function.gap = FOLDED
+
+
+def _is_twin(scheme: Scheme, function: ProfiledFunction, name: str) -> bool:
+    """Equal code makes the same calls from as many lines, wherever those are."""
+    twin = ProfiledFunction(function.row, name)
+    twin.define(scheme.program, scheme.binder.definitions(name))
+    outlines = scheme.outlines
+    profiled, code = outlines.of_profile(function), outlines.of_program(twin)
+    callees = set(code.offsets_by_callee())
+    if twin.definitions and (host := scheme.program.function_host[twin.definitions[0]]) != ABSENT:
+        calls = scheme.program.bodies[host].calls()
+        callees.update(outlines.callees.of_program(call.callee) for call in calls if call.callee)
+    lines = len(profiled.lines.keys() - {0})
+    fits = 0 < lines <= len(code.lines.keys() - {0}) <= 2 * lines
+    return fits and profiled.offsets_by_callee().keys() <= callees
+
+
+def unjudge_outlined(scheme: Scheme, outcomes: Outcomes) -> None:
+    """A line or an inlined callee that seems to be gone may be in the outlined code that is called."""
+    profile, program, functions = scheme.profile, scheme.program, scheme.functions
+    outlines = {name for name in program.names.texts if name[:1] in "Oo" and is_shared_outline(name)}
+    if not outlines or not profile.keys.are_lines:
+        return
+
+    @cache
+    def calls_outline(host: int) -> bool:
+        body = program.bodies[host]
+        calls = body.calls()
+        return any(call.callee in outlines for call in calls) if calls else body.cfg() is None
+
+    def hides_code(instance: int) -> bool:
+        while instance != ABSENT:
+            hosts = (
+                program.function_host[d]
+                for d in functions.of_name(profile.instance_name[instance]).definitions
+            )
+            if any(host != ABSENT and calls_outline(host) for host in hosts):
+                return True
+            instance = profile.instance_parent[instance]
+        return False
+
+    excused: set[ProfiledFunction] = set()
+    for record, instance in enumerate(profile.record_instance):
+        if outcomes.of_record[record] in (NO_CODE, GONE) and hides_code(instance):
+            excused.add(functions.every[outcomes.culprits[record]])
+            outcomes.of_record[record] = NO_DEBUG_INFO
+    for function in excused:
+        function.doubt = OUTLINED
+        if not function.definitions:
+            function.gap = OUTLINED
+        for call in function.absent_calls.values():
+            if call.trace is Trace.GONE:
+                call.trace = Trace.FAINT
