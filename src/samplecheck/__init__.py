@@ -8,71 +8,20 @@ from typing import TYPE_CHECKING
 
 from samplecheck.version import __version__
 
+# Of all that these bring, a type checker exports only what `__all__` lists.
 if TYPE_CHECKING:
     from samplecheck.api.check import check
     from samplecheck.api.explain import explain
     from samplecheck.api.inspect import inspect
     from samplecheck.api.reach import reach
-    from samplecheck.errors import SamplecheckError
-    from samplecheck.model.diagnostics import Diagnostic
-    from samplecheck.model.targets import Compiler, DebugLevel
-    from samplecheck.results.check import (
-        BaselineComparison,
-        CheckResult,
-        Reason,
-        Regression,
-        Scope,
-        Thresholds,
-        Verdict,
-    )
-    from samplecheck.results.explain import (
-        CallSite,
-        Explanation,
-        FunctionExplanation,
-        Inference,
-        Record,
-        WeightedBlock,
-        WeightedEdge,
-    )
-    from samplecheck.results.findings import (
-        Applied,
-        ColdBlock,
-        Flip,
-        FunctionResult,
-        Harm,
-        Inputs,
-        LlvmCounts,
-        Metric,
-        Outcome,
-        Rules,
-        Shift,
-        Status,
-        Tally,
-    )
-    from samplecheck.results.inspect import (
-        ForeignFile,
-        HotFunction,
-        InspectedDevice,
-        InspectedMapping,
-        InspectedUnit,
-        ProfileInspection,
-        TargetInspection,
-    )
-    from samplecheck.results.reach import (
-        Absence,
-        Detail,
-        Details,
-        FunctionReach,
-        KernelLaunches,
-        LeftOut,
-        ModuleReach,
-        Omission,
-        Reached,
-        ReachMetric,
-        ReachResult,
-        Run,
-        StrayAddress,
-    )
+    from samplecheck.errors import *
+    from samplecheck.model.diagnostics import *
+    from samplecheck.model.targets import *
+    from samplecheck.results.check import *
+    from samplecheck.results.explain import *
+    from samplecheck.results.findings import *
+    from samplecheck.results.inspect import *
+    from samplecheck.results.reach import *
 
 __all__ = [
     "Absence",
