@@ -62,9 +62,8 @@ def check(
     )
     if thresholds.rules is Rules.LLVM and remap is not None:
         raise SamplecheckError("--rules llvm does not apply --remap", remedy="leave out one of the two")
-    reader = make_reader(
-        targets, read_options(debug_file, debug_dir, arch, progress), source_root, path_map, remap
-    )
+    options = read_options(debug_file, debug_dir, arch, progress)
+    reader = make_reader(targets, options, source_root, path_map, remap)
     earlier = None if baseline is None else read_baseline(*load_baseline(baseline), thresholds.rules)
     matching = reader.match(profile, jobs)
     count: _Counter = assess

@@ -31,9 +31,8 @@ def explain(
     have raises `SamplecheckError`.
     """
     method = make_method(inference, max_propagate_iterations)
-    reader = make_reader(
-        targets, read_options(debug_file, debug_dir, arch, progress), source_root, path_map, remap
-    )
+    options = read_options(debug_file, debug_dir, arch, progress)
+    reader = make_reader(targets, options, source_root, path_map, remap)
     matching = reader.match(profile)
     wanted = None if functions is None else as_patterns(functions)
     chosen = find_functions(wanted, assess(matching), matching.program)

@@ -42,9 +42,8 @@ def reach(
     Bad input raises `SamplecheckError`. A failed gate does not: see `ReachResult.verdict`.
     """
     goal = make_goal(min_reach, reach_metric)
-    reader = make_reader(
-        targets, read_options(debug_file, debug_dir, arch, progress), source_root, path_map, remap
-    )
+    options = read_options(debug_file, debug_dir, arch, progress)
+    reader = make_reader(targets, options, source_root, path_map, remap)
     runs, root = reader.runs(profiles), reader.root
     program = reader.program(runs)
     evidence: list[Evidence] = []

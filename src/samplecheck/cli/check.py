@@ -21,23 +21,10 @@ MinCoverage = Annotated[
         help="Fail when less than N% of the profile matches, and warn about each function below N.",
     ),
 ]
-Metric = Annotated[
-    str,
-    typer.Option(
-        "--metric",
-        metavar="samples|records",
-        autocompletion=options.completing(("samples", "records")),
-        help="What coverage counts.",
-    ),
-]
+Metric = Annotated[str, options.choice("--metric", ("samples", "records"), "What coverage counts.")]
 Rules = Annotated[
     str,
-    typer.Option(
-        "--rules",
-        metavar="default|llvm",
-        autocompletion=options.completing(("default", "llvm")),
-        help="With llvm, count IR as LLVM's own coverage check does.",
-    ),
+    options.choice("--rules", ("default", "llvm"), "With llvm, count IR as LLVM's own coverage check does."),
 ]
 PerFunction = Annotated[
     bool,
@@ -64,6 +51,7 @@ Top = Annotated[int, typer.Option("--top", metavar="N", min=0, help="List N func
 
 
 def check(
+    ctx: typer.Context,
     profile: options.Profile,
     targets: options.Targets,
     min_coverage: MinCoverage = None,
@@ -108,14 +96,9 @@ def check(
             include=include or (),
             exclude=exclude or (),
             details=HTML_DETAILS if any(report.format == "html" for report in plan) else 0,
-            source_root=source_root,
-            path_map=options.read_path_map(path_map),
-            remap=remap,
-            debug_file=debug_file or (),
-            debug_dir=debug_dir or (),
-            arch=arch,
             jobs=jobs,
             progress=progress,
+            **options.reading(ctx),
         )
     log = view_of(sys.stderr, top)
     tell(messages.warnings(result, log))

@@ -20,11 +20,8 @@ Functions = Annotated[
 All = Annotated[bool, typer.Option("--all", help="Explain every profiled function.")]
 Inference = Annotated[
     str,
-    typer.Option(
-        "--inference",
-        metavar="flow|propagate",
-        autocompletion=options.completing(("flow", "propagate")),
-        help="Infer weights by minimum-cost flow, or by LLVM's propagation.",
+    options.choice(
+        "--inference", ("flow", "propagate"), "Infer weights by minimum-cost flow, or by LLVM's propagation."
     ),
 ]
 MaxIterations = Annotated[
@@ -37,6 +34,7 @@ SourceRoot = Annotated[
 
 
 def explain(
+    ctx: typer.Context,
     profile: options.Profile,
     target: Target,
     functions: Functions = None,
@@ -73,13 +71,8 @@ def explain(
             functions or None,
             inference=inference,
             max_propagate_iterations=max_propagate_iterations,
-            source_root=source_root,
-            path_map=options.read_path_map(path_map),
-            remap=remap,
-            debug_file=debug_file or (),
-            debug_dir=debug_dir or (),
-            arch=arch,
             progress=progress,
+            **options.reading(ctx),
         )
     tell(messages.diagnostic_warnings(view_of(sys.stderr), result.warnings))
     write_reports(plan, lambda format, view: render("explain", format, result, view))

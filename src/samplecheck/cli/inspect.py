@@ -19,6 +19,7 @@ Top = Annotated[
 
 
 def inspect(
+    ctx: typer.Context,
     file: File,
     debug_file: options.DebugFile = None,
     debug_dir: options.DebugDir = None,
@@ -37,12 +38,5 @@ def inspect(
     inputs = [file, *(debug_file or ()), config]
     plan = plan_reports(format, output, INSPECT_FORMATS, inputs)
     with working(inputs) as progress:
-        result = api.inspect(
-            file,
-            top=top,
-            debug_file=debug_file or (),
-            debug_dir=debug_dir or (),
-            arch=arch,
-            progress=progress,
-        )
+        result = api.inspect(file, top=top, progress=progress, **options.reading(ctx))
     write_reports(plan, lambda format, view: render("inspect", format, result, view), top)

@@ -5,15 +5,26 @@ from typing import Annotated, Any
 
 import typer
 
-from samplecheck.cli.config import apply_configuration, skip_configuration
+from samplecheck.cli.config import SHARED_KEYS, apply_configuration, skip_configuration
 from samplecheck.errors import SamplecheckError
 
 
-def completing(words: Sequence[str]) -> Callable[[str], list[str]]:
-    def complete(incomplete: str) -> list[str]:
-        return [word for word in words if word.startswith(incomplete)]
+def _completing(words: Sequence[str]) -> Callable[[str], list[str]]:
+    return lambda incomplete: [word for word in words if word.startswith(incomplete)]
 
-    return complete
+
+def choice(flag: str, words: Sequence[str], help: str) -> Any:
+    """The library refuses any other word, and gives a remedy."""
+    return typer.Option(flag, metavar="|".join(words), autocompletion=_completing(words), help=help)
+
+
+def reading(ctx: typer.Context) -> dict[str, Any]:
+    """Those of a command's options that say how to read the inputs, as arguments of its function in `api`."""
+    names = (key.replace("-", "_") for key in SHARED_KEYS)
+    given = {name: ctx.params[name] for name in names if ctx.params.get(name) is not None}
+    if "path_map" in given:
+        given["path_map"] = read_path_map(given["path_map"])
+    return given
 
 
 def read_path_map(entries: Sequence[str] | None) -> dict[str, str]:
@@ -32,7 +43,7 @@ def format_option(formats: Sequence[str]) -> Any:
     return typer.Option(
         "--format",
         metavar="FORMAT[:FILE]",
-        autocompletion=completing(formats),
+        autocompletion=_completing(formats),
         help=f"{', '.join(formats)}. The default is table. Repeat it for several reports.",
     )
 

@@ -50,15 +50,11 @@ def plan_reports(
 def _refuse_sharing(plan: list[Destination]) -> None:
     sharers: dict[str | None, list[str]] = {}
     for destination in plan:
-        sharers.setdefault(destination.path and os.path.realpath(destination.path), []).append(
-            destination.format
-        )
+        place = destination.path and os.path.realpath(destination.path)
+        sharers.setdefault(place, []).append(destination.format)
     for path, formats in sharers.items():
-        if (
-            len(formats) > 1
-            and path != os.devnull
-            and not (path is None and _LOG_FORMATS.issuperset(formats))
-        ):
+        can_mix = path == os.devnull or (path is None and _LOG_FORMATS.issuperset(formats))
+        if len(formats) > 1 and not can_mix:
             raise SamplecheckError(
                 f"{' and '.join(formats)} would be mixed in {path or 'standard output'}",
                 remedy=f"give each its own file, as in --format {formats[-1]}:FILE",

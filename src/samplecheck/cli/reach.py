@@ -20,15 +20,7 @@ MinReach = Annotated[
     str | None,
     typer.Option("--min-reach", metavar="N", help="Fail when less than N% of the program is covered."),
 ]
-Metric = Annotated[
-    str,
-    typer.Option(
-        "--reach-metric",
-        metavar="|".join(METRICS),
-        autocompletion=options.completing(METRICS),
-        help="What --min-reach counts.",
-    ),
-]
+Metric = Annotated[str, options.choice("--reach-metric", METRICS, "What --min-reach counts.")]
 Details = Annotated[
     bool, typer.Option("--details", help="List addresses with their counts, in the table and in JSON.")
 ]
@@ -36,6 +28,7 @@ Top = Annotated[int, typer.Option("--top", metavar="N", min=0, help="List N rows
 
 
 def reach(
+    ctx: typer.Context,
     profile: options.Profile,
     targets: options.Targets,
     more: MoreProfiles = None,
@@ -66,7 +59,6 @@ def reach(
     profiles = [profile, *(more or ())]
     inputs = [*profiles, *targets, *(debug_file or ()), remap, config]
     plan = plan_reports(format, output, REACH_FORMATS, inputs)
-    moved = options.read_path_map(path_map)
     with working(inputs) as progress:
         result = api.reach(
             profiles,
@@ -75,15 +67,12 @@ def reach(
             reach_metric=reach_metric,
             include=include or (),
             exclude=exclude or (),
-            source_root=source_root,
-            path_map=moved,
-            remap=remap,
-            debug_file=debug_file or (),
-            debug_dir=debug_dir or (),
-            arch=arch,
             progress=progress,
+            **options.reading(ctx),
         )
-    sources = Sources(result.source_root, moved, search_root=source_root is not None)
+    sources = Sources(
+        result.source_root, options.read_path_map(path_map), search_root=source_root is not None
+    )
     lines = cache(lambda module: sources.lines(module, None)) if details else None
     log = view_of(sys.stderr)
     tell(messages.diagnostic_warnings(log, result.diagnostics))
