@@ -3,16 +3,16 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from typing import Any
 
-from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.results.check import SCHEMA_VERSION
 from samplecheck.results.findings import Tally
+from samplecheck.version import __version__
 
 PLACES = 2
 
-encode = json.JSONEncoder(check_circular=False, allow_nan=False).encode
+Json = dict[str, Any]
 # An escaped backslash, a surrogate pair, or the lone surrogate that stands for a byte that is not UTF-8.
 _ESCAPE = re.compile(r"\\\\|\\ud[89ab]..\\ud...|\\udc(..)")
 
@@ -24,17 +24,21 @@ class Encoded:
     items: Iterable[str]
 
 
-def document(members: Mapping[str, Any]) -> str:
-    """A report of any command. Each member gets a line, and so does each item of a list or an iterator.
+def members_of(value: Any) -> Json:
+    """A dataclass is written as an object of its fields, so their names are keys of the reports."""
+    return {field.name: getattr(value, field.name) for field in fields(value)}
 
+
+encode = json.JSONEncoder(check_circular=False, allow_nan=False, default=members_of).encode
+
+
+def document(members: Mapping[str, Any]) -> Iterator[str]:
+    """A report of any command, in pieces, since it may not fit in memory.
+
+    Each member gets a line, and so does each item of a list or an iterator.
     That keeps reports easy to grep and to diff, and `indent=` would leave the fast encoder.
     """
-    return _without_surrogates("".join(_parts(members)))
-
-
-def document_parts(members: Mapping[str, Any]) -> Iterator[str]:
-    """The same in pieces, for a report that may not fit in memory."""
-    return map(_without_surrogates, _parts(members))
+    return map(_without_surrogates, _parts({"samplecheck_version": __version__, **members}))
 
 
 def _parts(members: Mapping[str, Any]) -> Iterator[str]:
@@ -63,13 +67,3 @@ def _without_surrogates(text: str) -> str:
 
 def tally(counts: Tally) -> dict[str, int]:
     return {"total": counts.total, **asdict(counts)}
-
-
-def diagnostic(found: Diagnostic) -> dict[str, Any]:
-    return {
-        "code": found.code,
-        "message": found.message,
-        "remedy": found.remedy,
-        "samples": found.samples,
-        "functions": found.functions,
-    }

@@ -8,14 +8,13 @@ from fractions import Fraction
 from functools import lru_cache
 from json.encoder import encode_basestring_ascii as _quoted
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from samplecheck.reports.json_document import PLACES, Encoded, diagnostic, document_parts, encode, tally
+from samplecheck.reports.json_document import PLACES, Encoded, Json, document, encode, tally
 from samplecheck.reports.terminal import View
 from samplecheck.results.check import BaselineComparison, CheckResult
 from samplecheck.results.findings import FunctionResult, Harm, Metric, Outcome, Shift, Tally
 from samplecheck.results.percent import decimal_text, percent_number
-from samplecheck.version import __version__
 
 _BOOLEANS = ("false", "true")
 _TALLY = "{" + ", ".join(f'"{key}": %d' for key in ("total", *Outcome)) + "}"
@@ -32,11 +31,10 @@ class _EncodedTally(NamedTuple):
 def render(result: CheckResult, view: View) -> Iterator[str]:
     thresholds, scope, inputs = result.thresholds, result.scope, result.inputs
     places = max(PLACES, thresholds.places)
-    return document_parts(
+    return document(
         {
-            "samplecheck_version": __version__,
             "verdict": result.verdict,
-            "reasons": [diagnostic(reason) for reason in result.reasons],
+            "reasons": list(result.reasons),
             "profile": {"path": inputs.profile, "digest": inputs.profile_digest},
             "targets": [{"path": path} for path in inputs.targets],
             "gate": {
@@ -61,7 +59,7 @@ def render(result: CheckResult, view: View) -> Iterator[str]:
                 "records": tally(result.records),
             },
             "baseline": result.baseline and _comparison(result.baseline, places),
-            "diagnostics": [diagnostic(found) for found in result.diagnostics],
+            "diagnostics": list(result.diagnostics),
             "functions": Encoded(_functions(result.functions, thresholds.metric, places)),
         }
     )
@@ -75,7 +73,7 @@ def _number(value: Fraction, places: int) -> float:
     return float(decimal_text(value, places))
 
 
-def _comparison(baseline: BaselineComparison, places: int) -> dict[str, Any]:
+def _comparison(baseline: BaselineComparison, places: int) -> Json:
     return {
         "path": baseline.path,
         "coverage": _number(baseline.coverage, places),
@@ -106,7 +104,7 @@ def _functions(functions: Iterable[FunctionResult], metric: Metric, places: int)
         loss = _loss(
             function.cause, function.explanation, function.drift_line, function.shifts, function.successor
         )
-        llvm = f', "llvm": {encode([asdict(counts) for counts in function.llvm])}' if function.llvm else ""
+        llvm = f', "llvm": {encode(function.llvm)}' if function.llvm else ""
         yield (
             f"{{{_names(function)}, "
             f'"file": {_file(function.file)}, "line": {"null" if function.line is None else function.line}, '
@@ -139,12 +137,11 @@ def _loss(
     shifts: tuple[Shift, ...],
     successor: str | None,
 ) -> str:
-    moves = [{"offset": shift.offset, "lines": shift.lines} for shift in shifts]
     members = {
         "cause": cause,
         "explanation": explanation,
         "drift_line": line,
-        "shifts": moves,
+        "shifts": shifts,
         "successor": successor,
     }
     return encode(members)[1:-1]

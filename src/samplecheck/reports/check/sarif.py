@@ -2,13 +2,13 @@
 
 import json
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.tables import encode_name
 from samplecheck.model.targets import source_path
 from samplecheck.reports import wording
+from samplecheck.reports.json_document import Json
 from samplecheck.reports.terminal import View
 from samplecheck.results.check import CheckResult, Verdict
 from samplecheck.results.findings import FunctionResult
@@ -19,8 +19,6 @@ MAX_FUNCTIONS = 1000
 """Services keep a few thousand results of a run at most."""
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
-
-Json = dict[str, Any]
 
 
 def render(result: CheckResult, view: View) -> str:

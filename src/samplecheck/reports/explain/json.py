@@ -1,24 +1,20 @@
 """`explain` as JSON."""
 
-from typing import Any
+from collections.abc import Iterator
 
-from samplecheck.reports.json_document import diagnostic, document, tally
+from samplecheck.reports.json_document import Json, document, tally
 from samplecheck.reports.terminal import View
 from samplecheck.results.explain import Explanation, FunctionExplanation, Record, WeightedBlock
-from samplecheck.version import __version__
-
-Json = dict[str, Any]
 
 
-def render(result: Explanation, view: View) -> str:
+def render(result: Explanation, view: View) -> Iterator[str]:
     inputs = result.inputs
     return document(
         {
-            "samplecheck_version": __version__,
             "profile": {"path": inputs.profile, "digest": inputs.profile_digest},
             "targets": [{"path": path} for path in inputs.targets],
             "inference": result.inference,
-            "diagnostics": [diagnostic(found) for found in result.warnings],
+            "diagnostics": list(result.warnings),
             "functions": map(_function, result.functions),
         }
     )
@@ -38,15 +34,7 @@ def _function(function: FunctionExplanation) -> Json:
         "notes": function.notes,
         "records": [_record(record, function.source) for record in function.records],
         "blocks": [_block(block) for block in function.blocks],
-        "edges": [
-            {
-                "source": edge.source,
-                "target": edge.target,
-                "weight": edge.weight,
-                "weight_without_drift": edge.weight_without_drift,
-            }
-            for edge in function.edges
-        ],
+        "edges": function.edges,
     }
 
 

@@ -1,17 +1,12 @@
 """`reach` as JSON. `reach.schema.json` describes it."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
-from typing import Any
 
-from samplecheck.reports.json_document import PLACES, diagnostic, document_parts
+from samplecheck.reports.json_document import PLACES, Json, document
 from samplecheck.reports.reach.details import SourceLines, source_text
 from samplecheck.reports.terminal import View
 from samplecheck.results.percent import percent_number, places_for
 from samplecheck.results.reach import Detail, FunctionReach, ModuleReach, Reached, ReachMetric, ReachResult
-from samplecheck.version import __version__
-
-Json = dict[str, Any]
 
 
 def render(result: ReachResult, view: View, source: SourceLines | None) -> Iterator[str]:
@@ -22,30 +17,29 @@ def render(result: ReachResult, view: View, source: SourceLines | None) -> Itera
         for part in [result.reached(metric)]
     }
     members = {
-        "samplecheck_version": __version__,
         "verdict": result.verdict,
-        "reasons": [diagnostic(reason) for reason in result.reasons],
+        "reasons": list(result.reasons),
         "gate": {
             "min_reach": None if result.min_reach is None else float(result.min_reach),
             "metric": result.metric,
         },
-        "profiles": [asdict(run) for run in result.runs],
+        "profiles": list(result.runs),
         "targets": [{"path": path} for path in result.targets],
         "summary": summary,
-        "left_out": [asdict(part) for part in result.left_out],
-        "diagnostics": [diagnostic(found) for found in result.diagnostics],
+        "left_out": list(result.left_out),
+        "diagnostics": list(result.diagnostics),
         "uncovered": {
             "functions": [function.name for function in result.uncovered_functions],
             "modules": [module.name for module in result.uncovered_modules],
             "addresses": sorted(d.address for d in result.details if not d.count and d.address is not None),
         },
-        "kernels": [asdict(kernel) for kernel in result.kernels],
+        "kernels": list(result.kernels),
         "modules": map(_module, result.modules),
         "functions": map(_function, result.functions),
     }
     if source:
         members["details"] = (_detail(detail, source) for detail in result.details)
-    return document_parts(members)
+    return document(members)
 
 
 def _reached(part: Reached) -> Json:
