@@ -3,13 +3,9 @@
 from dataclasses import dataclass
 from enum import StrEnum
 from fractions import Fraction
-from typing import TYPE_CHECKING
 
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.names.demangling import display_name
-
-if TYPE_CHECKING:
-    pass
 
 
 class Outcome(StrEnum):

@@ -1,5 +1,7 @@
 """Workflow commands that GitHub Actions shows as annotations."""
 
+from collections.abc import Iterator
+
 from samplecheck.reports import wording
 from samplecheck.reports.terminal import View
 from samplecheck.results.check import CheckResult, Verdict
@@ -8,28 +10,21 @@ from samplecheck.results.text import printable
 
 
 def render(result: CheckResult, view: View) -> str:
-    lines = []
+    return "".join(_commands(result, view))
+
+
+def _commands(result: CheckResult, view: View) -> Iterator[str]:
     for reason in result.reasons:
         text = [wording.failure(reason), f"Remedy: {reason.remedy}"]
-        lines.append(_command("error", f"samplecheck: {reason.code}", text, {}))
+        yield _command("error", f"samplecheck: {reason.code}", text)
     if result.verdict is Verdict.PASS:
-        lines.append(
-            _command("notice", "samplecheck", [wording.headline(result), *wording.context(result)], {})
-        )
+        yield _command("notice", "samplecheck", [wording.headline(result), *wording.context(result)])
     for found in wording.causes(result) + wording.input_warnings(result):
-        level = "notice" if found.samples else "warning"
-        lines.append(
-            _command(
-                level,
-                f"samplecheck: {found.code}",
-                [wording.cause(result, found), f"Remedy: {found.remedy}"],
-                {},
-            )
-        )
+        text = [wording.cause(result, found), f"Remedy: {found.remedy}"]
+        yield _command("notice" if found.samples else "warning", f"samplecheck: {found.code}", text)
     for function in wording.listing(result, view.limit).functions:
         title = f"samplecheck: {wording.name(function)} ({function.status})"
-        lines.append(_command("warning", title, [wording.finding(function)], _position(result, function)))
-    return "".join(lines)
+        yield _command("warning", title, [wording.finding(function)], **_position(result, function))
 
 
 def _position(result: CheckResult, function: FunctionResult) -> dict[str, str]:
@@ -39,7 +34,7 @@ def _position(result: CheckResult, function: FunctionResult) -> dict[str, str]:
     return {"file": file, "line": str(line)} if line else {"file": file}
 
 
-def _command(level: str, title: str, lines: list[str], position: dict[str, str]) -> str:
+def _command(level: str, title: str, lines: list[str], **position: str) -> str:
     properties = ",".join(f"{key}={_property(value)}" for key, value in (position | {"title": title}).items())
     return f"::{level} {properties}::{'%0A'.join(map(_data, lines))}\n"
 

@@ -28,13 +28,8 @@ def render(result: CheckResult, view: View) -> str:
     if result.verdict is Verdict.UNKNOWN:
         sections.append(f"Remedy: {_remedy(result.reasons[0].remedy)}")
     if result.samples.total:
-        sections.append(
-            _table(
-                wording.OUTCOME_HEADERS,
-                [list(map(_text, row)) for row in wording.outcome_rows(result)],
-                "lrrrr",
-            )
-        )
+        rows = [list(map(_text, row)) for row in wording.outcome_rows(result)]
+        sections.append(_table(wording.OUTCOME_HEADERS, rows, "lrrrr"))
     if causes := (wording.causes(result) + wording.input_warnings(result))[:_MAX_CAUSES]:
         sections.append("\n".join(_cause(result, cause) for cause in causes))
     start = "\n\n".join(sections) + "\n"

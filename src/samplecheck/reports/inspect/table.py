@@ -2,13 +2,7 @@
 
 from samplecheck.model.targets import DebugLevel
 from samplecheck.reports.terminal import View, inert
-from samplecheck.results.inspect import (
-    ForeignFile,
-    InspectedMapping,
-    Inspection,
-    ProfileInspection,
-    TargetInspection,
-)
+from samplecheck.results.inspect import InspectedMapping, Inspection, ProfileInspection, TargetInspection
 from samplecheck.results.text import counted
 
 
@@ -18,7 +12,7 @@ def render(result: Inspection, view: View) -> str:
     elif isinstance(result, TargetInspection):
         sections = _target(result, view)
     else:
-        sections = _foreign(result, view)
+        sections = [_facts(result.path, {"kind": result.description}, view)]
     for found in result.diagnostics:
         message = view.wrap(f"{found.message} [{found.code}]", rest="  ")
         sections.append(f"{message}\n{view.wrap(found.remedy, '  remedy: ', '  ')}")
@@ -84,10 +78,6 @@ def _coverage_mapping(mapping: InspectedMapping) -> str:
     if mapping.kernels:
         contents.append(counted(mapping.kernels, "SYCL kernel"))
     return f"version {', '.join(map(str, mapping.versions))}: {', '.join(contents)}"
-
-
-def _foreign(result: ForeignFile, view: View) -> list[str]:
-    return [_facts(result.path, {"kind": result.description}, view)]
 
 
 def _some(texts: tuple[str, ...], view: View) -> str:

@@ -16,15 +16,11 @@ def render(result: ReachResult, view: View, source: SourceLines | None) -> Itera
             "the lcov format lists lines, and a profile of pseudo-probes covers none",
             remedy="use --format json, which lists the functions",
         )
-    return _records(result)
-
-
-def _records(result: ReachResult) -> Iterator[str]:
     functions: dict[str, list[FunctionReach]] = defaultdict(list)
     for function in sorted(result.functions, key=lambda function: (function.line, function.name)):
         functions[function.module].append(function)
-    for module in sorted(result.modules, key=lambda module: module.name):
-        yield _record(module, functions[module.name])
+    modules = sorted(result.modules, key=lambda module: module.name)
+    return (_record(module, functions[module.name]) for module in modules)
 
 
 def _record(module: ModuleReach, functions: list[FunctionReach]) -> str:

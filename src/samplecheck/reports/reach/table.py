@@ -1,7 +1,7 @@
 """`reach` for a terminal: the verdict, the totals, and the largest code that is not covered."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from heapq import nlargest
 
 from samplecheck.reports import wording
@@ -9,7 +9,7 @@ from samplecheck.reports.reach.details import SourceLines, source_text
 from samplecheck.reports.terminal import View, inert, verdict_lines
 from samplecheck.results.check import Verdict
 from samplecheck.results.percent import percent_text, places_for, share_text
-from samplecheck.results.reach import Absence, Omission, ReachMetric, ReachResult, Run
+from samplecheck.results.reach import Absence, Omission, ReachMetric, ReachResult
 from samplecheck.results.text import counted
 
 _ABSENCES = {
@@ -35,56 +35,40 @@ def render(result: ReachResult, view: View, source: SourceLines | None) -> str:
         for metric in ReachMetric
         for part in [result.reached(metric)]
     ]
-    functions, modules = result.uncovered_functions, result.uncovered_modules
-    strays = [stray for run in result.runs for stray in run.strays]
     sections = [
         verdict_lines(result.verdict, [_headline(result), *_context(result)], view),
         view.table(("Reach", "Covered", "Possible", "Share"), totals, "lrrr"),
-        _listing(
-            view,
-            ("Uncovered function", "Location", "Why", "Size"),
-            (
-                (wording.short_name(f.name), wording.place(f.module, f.line), f"{f.absence}", f"{f.size:,}")
-                for f in functions[: view.limit]
-            ),
-            "lllr",
-            len(functions),
-        ),
-        _listing(
-            view,
-            ("Uncovered module", "Functions", "Size"),
-            ((m.name, f"{m.functions.possible:,}", f"{m.size:,}") for m in modules[: view.limit]),
-            "lrr",
-            len(modules),
-        ),
-        _listing(
-            view,
-            ("Stray address", "Profiled in", "Now in", "Count"),
-            (
-                (f"{s.address:#x}", s.function or "-", wording.short_name(s.now_in or "-"), f"{s.count:,}")
-                for s in strays[: view.limit]
-            ),
-            "lllr",
-            len(strays),
-        ),
-        _listing(
-            view,
-            ("Kernel", "Location", "Body"),
-            (
-                (
-                    k.display_name,
-                    wording.place(k.module, k.line),
-                    f"device code, launched {counted(k.launches, 'time')}",
-                )
-                for k in result.kernels
-            ),
-            "lll",
-            len(result.kernels),
-        ),
+        *_listings(result, view),
     ]
     if source:
         sections.append(_details(result, view, source))
     return inert("\n\n".join(filter(None, sections))) + "\n"
+
+
+def _listings(result: ReachResult, view: View) -> Iterator[str]:
+    functions, modules = result.uncovered_functions, result.uncovered_modules
+    rows: list[Sequence[str]] = [
+        (wording.short_name(f.name), wording.place(f.module, f.line), f"{f.absence}", f"{f.size:,}")
+        for f in functions[: view.limit]
+    ]
+    yield _listing(view, ("Uncovered function", "Location", "Why", "Size"), rows, "lllr", len(functions))
+    rows = [(m.name, f"{m.functions.possible:,}", f"{m.size:,}") for m in modules[: view.limit]]
+    yield _listing(view, ("Uncovered module", "Functions", "Size"), rows, "lrr", len(modules))
+    strays = [stray for run in result.runs for stray in run.strays]
+    rows = [
+        (f"{s.address:#x}", s.function or "-", wording.short_name(s.now_in or "-"), f"{s.count:,}")
+        for s in strays[: view.limit]
+    ]
+    yield _listing(view, ("Stray address", "Profiled in", "Now in", "Count"), rows, "lllr", len(strays))
+    rows = [
+        (
+            k.display_name,
+            wording.place(k.module, k.line),
+            f"device code, launched {counted(k.launches, 'time')}",
+        )
+        for k in result.kernels
+    ]
+    yield _listing(view, ("Kernel", "Location", "Body"), rows, "lll", len(rows))
 
 
 def _headline(result: ReachResult) -> str:
@@ -99,7 +83,11 @@ def _headline(result: ReachResult) -> str:
 
 
 def _context(result: ReachResult) -> list[str]:
-    lines = [_staleness(run) for run in result.runs if run.lost]
+    lines = [
+        f"{share_text(run.lost, run.samples)} of the counts in {run.path} do not match, and cover nothing."
+        for run in result.runs
+        if run.lost
+    ]
     if absences := Counter(function.absence for function in result.uncovered_functions):
         parts = [
             f"{absences[absence]:,} {words}" for absence, words in _ABSENCES.items() if absences[absence]
@@ -115,14 +103,9 @@ def _context(result: ReachResult) -> list[str]:
     return lines
 
 
-def _staleness(run: Run) -> str:
-    return f"{share_text(run.lost, run.samples)} of the counts in {run.path} do not match, and cover nothing."
-
-
 def _listing(
-    view: View, headers: Sequence[str], rows: Iterable[Sequence[str]], align: str, total: int
+    view: View, headers: Sequence[str], shown: Sequence[Sequence[str]], align: str, total: int
 ) -> str:
-    shown = list(rows)
     if not shown:
         return ""
     table = view.table(headers, shown, align, shrink=[at for at, side in enumerate(align) if side == "l"])
@@ -132,7 +115,7 @@ def _listing(
 
 def _details(result: ReachResult, view: View, source: SourceLines) -> str:
     total = result.addresses.possible
-    rows = (
+    rows = [
         (
             f"{detail.count:,}",
             "-" if detail.address is None else f"{detail.address:#x}",
@@ -142,5 +125,5 @@ def _details(result: ReachResult, view: View, source: SourceLines) -> str:
             (source_text(detail, source) or "").expandtabs(1),
         )
         for detail in nlargest(view.limit or total, result.details, key=lambda detail: detail.count)
-    )
+    ]
     return _listing(view, ("Count", "Address", "Line", "Module", "Function", "Source"), rows, "rrrlll", total)
