@@ -4,7 +4,6 @@ import io
 import os
 import stat
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
@@ -167,9 +166,6 @@ class _Stream(io.RawIOBase):
         self._position = origin + offset
         return self._position
 
-    def tell(self) -> int:
-        return self._position
-
 
 def _spool(chunks: Iterable[bytes], path: str) -> _Store:
     """Small contents stay in memory. Others go to a temporary file that has no name."""
@@ -180,20 +176,15 @@ def _spool(chunks: Iterable[bytes], path: str) -> _Store:
         if len(head) > CHUNK_SIZE:
             import tempfile
 
-            with _needing_space(path), tempfile.TemporaryFile() as file:
-                file.write(head)
-                file.writelines(rest)
-                return _Descriptor(os.dup(file.fileno()))
+            try:
+                with tempfile.TemporaryFile() as file:
+                    file.write(head)
+                    file.writelines(rest)
+                    return _Descriptor(os.dup(file.fileno()))
+            except OSError as error:
+                raise SamplecheckError(
+                    f"cannot expand the target into a temporary file: {error.strerror}",
+                    remedy="set TMPDIR to a writable directory with free space",
+                    path=path,
+                ) from None
     return bytes(head)
-
-
-@contextmanager
-def _needing_space(path: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise SamplecheckError(
-            f"cannot expand the target into a temporary file: {error.strerror}",
-            remedy="set TMPDIR to a writable directory with free space",
-            path=path,
-        ) from None

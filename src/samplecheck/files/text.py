@@ -1,6 +1,11 @@
 """From bytes to text, for every format that people can save from an editor or a shell."""
 
+import re
+
 from samplecheck.errors import MalformedError
+from samplecheck.model.tables import decode_name, encode_name
+
+_ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|.)")
 
 
 def decode_text(data: bytes, errors: str = "surrogateescape") -> str:
@@ -12,3 +17,9 @@ def decode_text(data: bytes, errors: str = "surrogateescape") -> str:
     except UnicodeDecodeError as error:
         cause = f"the {error.encoding.upper()} text is cut off or damaged ({error.reason})"
         raise MalformedError(cause, f"offset {len(data) - len(error.object) + error.start:#x}") from None
+
+
+def unescape(text: str) -> str:
+    """The inside of a quoted path, as a preprocessor or an assembler printer escapes it."""
+    data = _ESCAPE.sub(lambda m: bytes([int(m[1], 8)]) if len(m[1]) > 1 else m[1], encode_name(text))
+    return decode_name(data)

@@ -31,9 +31,7 @@ def _read_text(path: str) -> str:
     data = read_whole(path, "the remapping file", "check the path and its permissions", MAX_SIZE + 1)
     if len(data) > MAX_SIZE:
         raise SamplecheckError(
-            f"the remapping file exceeds {MAX_SIZE >> 20} MiB",
-            remedy=_SMALLER_FRAGMENTS,
-            path=path,
+            f"the remapping file exceeds {MAX_SIZE >> 20} MiB", remedy=_SMALLER_FRAGMENTS, path=path
         )
     return decode_text(data, "replace")
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from samplecheck.files.devices import CONTAINERS
 from samplecheck.files.kinds import FileKind
@@ -124,11 +125,8 @@ def _nvidia_shortcomings(unit: Unit) -> Iterator[Gap]:
     if not unit.is_described:
         yield devices.NO_LINES
     elif unit.approximate:
-        yield (
-            devices.DIRECTIVES_ONLY
-            if unit.debug_level is DebugLevel.LINE_DIRECTIVES_ONLY
-            else devices.LINE_TABLES_ONLY
-        )
+        only_directives = unit.debug_level is DebugLevel.LINE_DIRECTIVES_ONLY
+        yield devices.DIRECTIVES_ONLY if only_directives else devices.LINE_TABLES_ONLY
     if unit.is_described and not unit.has_discriminators:
         yield devices.NO_DISCRIMINATORS
 
@@ -137,14 +135,9 @@ def _shortcoming(unit: Unit, has_discriminators: bool, explained: bool) -> Gap |
     if not unit.is_compiled:
         return None
     if not unit.is_described:
-        absent = gaps.no_debug_info(unit.compiler)
-        return (
-            None
-            if explained
-            else Gap(absent.code, "stripped, or built without debug information", absent.remedy)
-        )
+        cause = "stripped, or built without debug information"
+        return None if explained else replace(gaps.no_debug_info(unit.compiler), cause=cause)
     if unit.approximate:
-        return (
-            gaps.LINE_TABLES_ONLY if unit.debug_level is DebugLevel.LINE_TABLES_ONLY else gaps.DIRECTIVES_ONLY
-        )
+        has_tables = unit.debug_level is DebugLevel.LINE_TABLES_ONLY
+        return gaps.LINE_TABLES_ONLY if has_tables else gaps.DIRECTIVES_ONLY
     return _NO_DISCRIMINATORS if unit.compiler is Compiler.CLANG and not has_discriminators else None

@@ -58,7 +58,7 @@ def read_program(
                     key = (file.path, index)
                     if key not in read:
                         # The members of an archive are too small to report on one by one.
-                        advance = progress.advance if leaf.path == file.path else _ignore
+                        advance = progress.advance if leaf.path == file.path else lambda _: None
                         read[key] = _read_target(
                             leaf, program, debug_files, advance, options, ahead.take(key)
                         )
@@ -78,10 +78,6 @@ def read_program(
     debug_files.refuse_unused()
     program.warnings = abridged(program.warnings)
     return program
-
-
-def _ignore(share: float) -> None:
-    pass
 
 
 def _read_target(
@@ -115,7 +111,7 @@ def _read_target(
 
 def _read_image(image: "Image", program: Program, debug_files: DebugFiles) -> Target:
     file = image.load()
-    target = _read_target(file, program, debug_files, _ignore, _DEFAULTS)
+    target = _read_target(file, program, debug_files, lambda _: None, _DEFAULTS)
     target.architecture = image.architecture
     target.kind = device_format(file) or target.kind
     return target

@@ -8,18 +8,18 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import pairwise
 from posixpath import basename
 from typing import NamedTuple
 
 from samplecheck.files.sources import Sources
+from samplecheck.files.text import unescape
 from samplecheck.model.coverage_mapping import END_OF_LINE, SKIPPED, Mapping, Region
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET, offset_of
 from samplecheck.model.names.mangling import without_file
 from samplecheck.model.program import Program
-from samplecheck.model.tables import decode_name, encode_name
 from samplecheck.model.targets import SourceFile
 from samplecheck.programs.coverage_mapping.records import Record
 from samplecheck.programs.coverage_mapping.scan import MAX_REGION_LINES
@@ -28,7 +28,6 @@ _HEADER_OR_FOOTER = re.compile(r".*-(?:header|footer)-[0-9a-f]{6}\.h|<uninit>")
 _COPY = re.compile(r"(?P<stem>.+)-[0-9a-f]{6}(?P<suffix>\.(?:c|cc|cp|cpp|cxx|c\+\+|C))")
 _PREPROCESSED = (".i", ".ii", ".mi", ".mii", ".cui", ".hipi")
 _MARKER = re.compile(r'#(?:line)? (\d{1,10}) "((?:[^"\\]|\\.)*)"')
-_ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|.)")
 _FOOTER = SourceFile("<uninit>", "")
 _REMEDY = "build with `-g`, or keep the file until samplecheck has run"
 
@@ -50,14 +49,10 @@ class DebugInformation:
     """A target's DWARF and symbols. They are read only if something else has gone missing."""
 
     def __init__(self, read: Callable[[], Program]) -> None:
-        self._read = read
-
-    @cached_property
-    def _program(self) -> Program:
-        return self._read()
+        self._read = cache(read)
 
     def names(self) -> list[str]:
-        return [*self._program.names.texts, *self._program.gaps]
+        return [*self._read().names.texts, *self._read().gaps]
 
     def first_code(self, name: str) -> tuple[SourceFile, int] | None:
         """A function's first line with code is that of its brace, where its first region starts too."""
@@ -65,7 +60,7 @@ class DebugInformation:
 
     @cached_property
     def _first_code(self) -> dict[str, tuple[SourceFile, int] | None]:
-        program = self._program
+        program = self._read()
         offsets: dict[int, int] = {}
         for function, location in zip(program.site_function, program.site_location, strict=True):
             offset = offset_of(location)
@@ -149,10 +144,7 @@ class Origins:
 def _marked_stretches(lines: list[str], directory: str) -> Iterator[_Stretch]:
     for number, line in enumerate(lines, 1):
         if found := _MARKER.match(line):
-            path = _ESCAPE.sub(
-                lambda m: bytes([int(m[1], 8)]) if len(m[1]) > 1 else m[1], encode_name(found[2])
-            )
-            yield _Stretch(number + 1, SourceFile(decode_name(path), directory), int(found[1]) - number - 1)
+            yield _Stretch(number + 1, SourceFile(unescape(found[2]), directory), int(found[1]) - number - 1)
 
 
 def _restore(mapping: Mapping, stretches: dict[SourceFile, list[_Stretch]]) -> None:

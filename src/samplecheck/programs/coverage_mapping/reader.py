@@ -163,11 +163,8 @@ class _Reader:
         function = MappedFunction(record.name, record.hash, partial(origins.decode, record))
         if mapping.regions:
             first = mapping.regions[0]
-            function.file, function.line, function.end_line = (
-                mapping.files[first.file],
-                first.line,
-                first.end_line,
-            )
+            function.file = mapping.files[first.file]
+            function.line, function.end_line = first.line, first.end_line
         function.target = len(self._program.targets) - 1
         function.is_generated = is_generated(function.file) or is_kernel_info(record.name)
         # A hash of 0 alone is also that of a function without any branch or `return`.

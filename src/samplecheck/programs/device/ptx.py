@@ -5,11 +5,11 @@ import re
 
 from samplecheck.errors import MalformedError, SamplecheckError
 from samplecheck.files.access import TargetFile
-from samplecheck.files.text import decode_text
+from samplecheck.files.text import decode_text, unescape
 from samplecheck.model.names.suffixes import source_name
 from samplecheck.model.profile import MAX_INLINE_DEPTH
 from samplecheck.model.program import Program
-from samplecheck.model.tables import ABSENT, decode_name
+from samplecheck.model.tables import ABSENT
 from samplecheck.model.targets import NO_FILE, Compiler, DebugLevel, SourceFile, Target, Unit
 from samplecheck.programs.device.dwarf import DeviceDwarf
 from samplecheck.programs.device.ptx_body import BodyBuilder
@@ -32,7 +32,6 @@ _LOC = re.compile(
 # Clang 22 tells in a comment where the line was inlined: `// a.cu:7:16 @[ a.cu:11:26 ]`.
 _COMMENTED_LINE = re.compile(r":(\d{1,9})(?::\d+)?(?= @\[| \]|\s*+$)", re.ASCII)
 _FILE = re.compile(rf"\.file\s++(\d{{1,9}})\s++({STRING})(?:\s++({STRING}))?", re.ASCII)
-_ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|.)")
 _HEADER = re.compile(
     rf"(?:\.\w++\s++)*?\.(?:entry|func)\s*+(?:\.attribute\s*+\(.*?\)\s*+\)\s*+)?(?:\([^)]*+\)\s*+)?({NAME})",
     re.ASCII,
@@ -64,9 +63,8 @@ def read_ptx(file: TargetFile, program: Program) -> Target:
     except MalformedError as error:
         raise error.in_file(file.path, DAMAGED) from None
     except OverflowError:
-        raise MalformedError("a number does not fit in 64 bits", ".debug_info").in_file(
-            file.path, DAMAGED
-        ) from None
+        too_large = MalformedError("a number does not fit in 64 bits", ".debug_info")
+        raise too_large.in_file(file.path, DAMAGED) from None
     return target
 
 
@@ -92,9 +90,8 @@ class _Module:
 
     def add_to(self, program: Program) -> list[Unit]:
         dwarf = self._dwarf()
-        producer = (
-            signed[1].strip() if (signed := _NVCC.search(self._head)) else dwarf.producer if dwarf else ""
-        )
+        signed = _NVCC.search(self._head)
+        producer = signed[1].strip() if signed else dwarf.producer if dwarf else ""
         compiler = self._compiler(producer)
         is_nvcc = compiler is Compiler.NVCC
         # Clang's marks depend on its version, which the text does not give.
@@ -183,7 +180,7 @@ class _Module:
             found = _FILE.match(text)
             if not found:
                 raise malformed(statement, "`.file` needs a number and a path")
-            path = posixpath.join(*(_unquote(part) for part in found.groups()[1:] if part))
+            path = posixpath.join(*(unescape(part[1:-1]) for part in found.groups()[1:] if part))
             self._files[int(found[1])] = SourceFile(posixpath.normpath(path), "")
 
     def _dwarf(self) -> DeviceDwarf | None:
@@ -236,10 +233,3 @@ class _Module:
 
 def _numbers(text: str) -> tuple[int, ...]:
     return tuple(map(int, text.split()))
-
-
-def _unquote(string: str) -> str:
-    def unescape(escape: re.Match[bytes]) -> bytes:
-        return bytes([int(escape[1], 8)]) if len(escape[1]) > 1 else escape[1]
-
-    return decode_name(_ESCAPE.sub(unescape, string[1:-1].encode()))

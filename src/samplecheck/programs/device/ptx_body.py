@@ -73,9 +73,8 @@ class BodyBuilder:
         if found["opcode"] == "call":
             # A call through a register has a further operand: its prototype or its possible targets.
             direct = _CALLEE.match(text, found.end())
-            kind, callee = (
-                (InstructionKind.DIRECT_CALL, direct[1]) if direct else (InstructionKind.INDIRECT_CALL, None)
-            )
+            kind = InstructionKind.DIRECT_CALL if direct else InstructionKind.INDIRECT_CALL
+            callee = direct[1] if direct else None
         elif found["opcode"] in _BRANCHES or found["opcode"] in _EXITS:
             label = (
                 text[found.end() : -1].rpartition(",")[2].strip() if found["opcode"] in _BRANCHES else None

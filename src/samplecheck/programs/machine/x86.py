@@ -48,11 +48,8 @@ class X86:
         while done < len(code):
             for at, size, text, operands in self._capstone.disasm_lite(code[done:], address + done):
                 mnemonic = text.rpartition(" ")[2]  # without `notrack`, `bnd` or `repz`
-                kind = (
-                    Kind.BRANCH
-                    if mnemonic[0] == "j" and mnemonic != "jmp"
-                    else _KINDS.get(mnemonic, Kind.PLAIN)
-                )
+                is_branch = mnemonic[0] == "j" and mnemonic != "jmp"
+                kind = Kind.BRANCH if is_branch else _KINDS.get(mnemonic, Kind.PLAIN)
                 target = int(operands, 0) if kind in _TRANSFERS and operands[:1].isdigit() else None
                 ops.append(Op(at, size, kind, mnemonic, operands, target))
                 done += size
