@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from types import GenericAlias
@@ -137,24 +138,18 @@ def compare(
     )
 
 
-def differences(baseline: Baseline, digest: str, scope: Scope) -> list[Diagnostic]:
+def differences(baseline: Baseline, digest: str, scope: Scope) -> Iterator[Diagnostic]:
     """What, besides the build, can have moved the figure."""
-    found = []
     if digest != baseline.profile_digest:
-        found.append(
-            Diagnostic(
-                "baseline-profile-differs",
-                "the baseline was made with another profile, so the change is not due to the build alone",
-                "make the baseline again whenever the profile is replaced",
-            )
+        yield Diagnostic(
+            "baseline-profile-differs",
+            "the baseline was made with another profile, so the change is not due to the build alone",
+            "make the baseline again whenever the profile is replaced",
         )
     patterns = [frozenset(map(valid_text, given)) for given in (scope.include, scope.exclude)]
     if patterns != [baseline.include, baseline.exclude]:
-        found.append(
-            Diagnostic(
-                "baseline-scope-differs",
-                "the baseline was made with other --include or --exclude patterns, so it counts other code",
-                "make the baseline again with the same patterns",
-            )
+        yield Diagnostic(
+            "baseline-scope-differs",
+            "the baseline was made with other --include or --exclude patterns, so it counts other code",
+            "make the baseline again with the same patterns",
         )
-    return found

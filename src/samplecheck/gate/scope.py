@@ -1,7 +1,7 @@
 """`--include` and `--exclude`: which functions count."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import translate
 from functools import cache
@@ -38,9 +38,8 @@ class _Pattern:
         # As in .gitignore, a path can start at any directory, and a directory stands for all below it.
         path = text.removeprefix("./").rstrip("/")
         starts = [path] if text.startswith(("/", "./")) else [path, f"*/{path}"]
-        self._match_path = re.compile(
-            "|".join(translate(s + end) for s in starts for end in ("", "/*"))
-        ).match
+        globs = (start + end for start in starts for end in ("", "/*"))
+        self._match_path = re.compile("|".join(map(translate, globs))).match
         self._matches_file = cache(self._test_file)
 
     def matches(self, names: Sequence[str], file: str | None, directory: str | None) -> bool:
@@ -62,11 +61,7 @@ def select(
 ) -> ScopeChoice:
     wanted = [_Pattern(text, root) for text in include]
     unwanted = [_Pattern(text, root) for text in exclude]
-    verdicts = []
-    for function in functions:
-        verdicts.append(
-            (function, *_test(wanted, unwanted, function.name, function.file, function.directory))
-        )
+    verdicts = [(f, *_test(wanted, unwanted, f.name, f.file, f.directory)) for f in functions]
     # A deleted function has no file any more. Leaving it out for that would reward deleting it.
     by_path = any(pattern.matched_path and not pattern.matched_name for pattern in wanted)
     left_out, homeless = [], []
@@ -83,7 +78,7 @@ def select(
         records_left_out=sum(function.records.total for function in left_out),
     )
     return ScopeChoice(
-        frozenset(function.name for function in left_out), scope, _warnings(wanted + unwanted, homeless)
+        frozenset(function.name for function in left_out), scope, list(_warnings(wanted + unwanted, homeless))
     )
 
 
@@ -101,7 +96,7 @@ def select_code(
         included, excluded = _test(wanted, unwanted, name, *file)
         if excluded or not included:
             left_out.append(row)
-    return left_out, _warnings(wanted + unwanted, [], "targets")
+    return left_out, list(_warnings(wanted + unwanted, [], "targets"))
 
 
 def _test(
@@ -128,24 +123,18 @@ def _names(name: str) -> list[str]:
 
 def _warnings(
     patterns: list[_Pattern], homeless: list[FunctionResult], owner: str = "profile"
-) -> list[Diagnostic]:
-    found = []
+) -> Iterator[Diagnostic]:
     if unused := [f"'{p.text}'" for p in patterns if not (p.matched_name or p.matched_path)]:
-        found.append(
-            Diagnostic(
-                "unused-pattern",
-                f"no function of the {owner} matches {' or '.join(unused)}",
-                "correct or remove the pattern; write a directory with a slash, as in vendor/",
-            )
+        yield Diagnostic(
+            "unused-pattern",
+            f"no function of the {owner} matches {' or '.join(unused)}",
+            "correct or remove the pattern; write a directory with a slash, as in vendor/",
         )
     if homeless:
-        found.append(
-            Diagnostic(
-                "kept-without-source",
-                f"--include chooses by path, and kept {counted(len(homeless), 'function')} whose source file "
-                "this build does not tell",
-                "leave out those that are not yours with --exclude NAME",
-                functions=tuple(function.name for function in homeless[:FUNCTIONS_NAMED]),
-            )
+        yield Diagnostic(
+            "kept-without-source",
+            f"--include chooses by path, and kept {counted(len(homeless), 'function')} whose source file "
+            "this build does not tell",
+            "leave out those that are not yours with --exclude NAME",
+            functions=tuple(function.name for function in homeless[:FUNCTIONS_NAMED]),
         )
-    return found

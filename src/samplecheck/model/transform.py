@@ -2,11 +2,7 @@
 
 from collections import defaultdict
 
-from samplecheck.model.location import (
-    FLOW_SENSITIVE_BASE_MASK,
-    OFFSET_MASK,
-    pack,
-)
+from samplecheck.model.location import FLOW_SENSITIVE_BASE_MASK, OFFSET_MASK, pack
 from samplecheck.model.profile import Profile, stored, unsigned
 from samplecheck.model.tables import ABSENT
 

@@ -120,9 +120,7 @@ class _Explainer:
                 f"the instruction at {cfg.undecoded[0]:#x} is unknown, so a branch near it may be missing"
             )
         weights = weigh(cfg, code.host, Counts(self._as_read), self._method)
-        undone = weights
-        if self._has_drift:
-            undone = weigh(cfg, code.host, Counts(self._undone), self._method)
+        undone = weigh(cfg, code.host, Counts(self._undone), self._method) if self._has_drift else weights
         positions = {block: len(graph.blocks) + position for position, block in enumerate(code.blocks())}
         for index in positions:
             block = cfg.blocks[index]

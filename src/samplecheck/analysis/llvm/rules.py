@@ -6,6 +6,7 @@ LLVM says only whether a record was applied, so each function's status still com
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from operator import attrgetter
 
 from samplecheck.analysis.findings import assess as findings
 from samplecheck.analysis.findings import codes
@@ -57,8 +58,8 @@ def assess(matching: Matching, left_out: frozenset[str] = frozenset()) -> Findin
     functions.sort(key=lambda f: (-f.lost_samples, -f.samples.total, f.name))
     gaps = {function.name for function in matching.functions.every if function.gap}
     return Findings(
-        samples=_sum(result.samples for result in functions),
-        records=_sum(result.records for result in functions),
+        samples=_sum([result.samples for result in functions]),
+        records=_sum([result.records for result in functions]),
         samples_without_debug_info=sum(f.samples.unjudged for f in functions if f.name in gaps),
         functions=tuple(functions),
         diagnostics=(*_causes(functions), *matching.warnings, *matching.program.warnings),
@@ -72,9 +73,8 @@ class _LoaderCounts:
         self._matching = matching
         modules = matching.program.ir_modules
         # Without its own inlining, the loader applies an inlinee only to code that is inlined already.
-        keeps_nesting = any(module.has_inlined_code for module in modules) and not len(
-            matching.profile.contexts
-        )
+        has_inlined_code = any(module.has_inlined_code for module in modules)
+        keeps_nesting = has_inlined_code and not len(matching.profile.contexts)
         self._loader = Loader(matching.profile if keeps_nesting else flatten(matching.profile))
         self._profile = self._loader.profile
 
@@ -142,15 +142,8 @@ class _LoaderCounts:
         return sum(unsigned(self._profile.record_count[record]) for record in records)
 
 
-def _sum(tallies: Iterable[Tally]) -> Tally:
-    matched = missing = unjudged = 0
-    for tally in tallies:
-        matched, missing, unjudged = (
-            matched + tally.matched,
-            missing + tally.missing,
-            unjudged + tally.unjudged,
-        )
-    return Tally(matched=matched, missing=missing, unjudged=unjudged)
+def _sum(tallies: list[Tally]) -> Tally:
+    return Tally(**{outcome: sum(map(attrgetter(outcome), tallies)) for outcome in Outcome})
 
 
 def _cause(is_defined: bool) -> codes.Cause:

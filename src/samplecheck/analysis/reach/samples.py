@@ -199,12 +199,8 @@ class Records:
             parent, source = code.scope_parent[scope], sources[scope]
             was_called = False
             for at in range(starts[parent], starts[parent + 1]):
-                site = self._find(
-                    self._counts,
-                    contexts[at],
-                    sources[parent],
-                    self._as_profiled(code.scope_function[parent], code.scope_location[scope]),
-                )
+                location = self._as_profiled(code.scope_function[parent], code.scope_location[scope])
+                site = self._find(self._counts, contexts[at], sources[parent], location)
                 if site == ABSENT or source == ABSENT:
                     continue
                 call = self._inlined.find(site, source)
@@ -222,12 +218,8 @@ class Records:
         for point in range(len(scopes)):
             scope = scopes[point]
             for at in range(starts[scope], starts[scope + 1]):
-                row = self._find(
-                    self._counts,
-                    contexts[at],
-                    sources[scope],
-                    self._as_profiled(code.scope_function[scope], locations[point]),
-                )
+                location = self._as_profiled(code.scope_function[scope], locations[point])
+                row = self._find(self._counts, contexts[at], sources[scope], location)
                 if row != ABSENT:
                     points.add_count(point, self._counts.values[row])
 

@@ -74,12 +74,8 @@ def _code_map(body: Body, function: int, program: Program) -> CodeMap:
 def _stacks(body: Body) -> Iterable[tuple[Stack, int]]:
     """Each with its size. In IR and PTX, a place that a profile can speak of counts as 1."""
     if cfg := body.cfg():
-        found = (
-            one
-            for block in cfg.blocks
-            for one in block.instructions
-            if one.kind is not InstructionKind.SKIPPED
-        )
+        every = (one for block in cfg.blocks for one in block.instructions)
+        found = (one for one in every if one.kind is not InstructionKind.SKIPPED)
         return dict.fromkeys((one.stack for one in found), 1).items()
     # Every function of a cubin starts at 0, so its addresses would not tell them apart.
     return [(span.stack, span.end - span.start) for span in body.spans()]

@@ -132,9 +132,7 @@ class Index:
     @cached_property
     def _by_name(self) -> dict[str, list[ProfiledFunction]]:
         found: dict[str, list[ProfiledFunction]] = {}
-        program = self.matching.program
-        texts, names = program.names.texts, program.function_name
         for function in self.matching.functions.every:
             if function.is_profiled and function.definitions:
-                found.setdefault(texts[names[function.definitions[0]]], []).append(function)
+                found.setdefault(self.matching.program.name_of(function.definitions[0]), []).append(function)
         return found

@@ -7,13 +7,7 @@ from functools import cache
 from samplecheck.analysis.matching.by_counters import Counters
 from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.analysis.reach.regions.line_counts import Extent, line_counts
-from samplecheck.model.coverage_mapping import (
-    BRANCH,
-    Evaluation,
-    MappedFunction,
-    MappedKernel,
-    Mapping,
-)
+from samplecheck.model.coverage_mapping import BRANCH, Evaluation, MappedFunction, MappedKernel, Mapping
 from samplecheck.model.targets import source_path
 
 
