@@ -1,6 +1,7 @@
 """How much of a build the profiles reach."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 
 from samplecheck.analysis.findings.assess import assess
@@ -11,7 +12,7 @@ from samplecheck.analysis.reach.regions.survey import counted_survey
 from samplecheck.analysis.reach.survey import survey
 from samplecheck.api.inputs import StrPath, as_patterns, make_reader, read_options
 from samplecheck.gate.decision import find_obstacle
-from samplecheck.gate.reach import decide_reach, in_profile, make_goal
+from samplecheck.gate.reach import decide_reach, make_goal
 from samplecheck.gate.scope import select_code
 from samplecheck.gate.thresholds import Percentage
 from samplecheck.model.address_profile import AddressProfile
@@ -61,7 +62,7 @@ def reach(
         else:
             evidence.append(SampleEvidence(matching, findings, program))
         if obstacle := find_obstacle(findings, Scope()):
-            obstacles.append(in_profile(obstacle, run.path))
+            obstacles.append(replace(obstacle, message=f"{run.path}: {obstacle.message}"))
     choose = partial(select_code, include=as_patterns(include), exclude=as_patterns(exclude), root=root)
     found = counted_survey(counted, root, choose) if counted else survey(program, evidence, root, choose)
     return decide_reach(found, goal, obstacles, reader.targets, root)

@@ -1,7 +1,7 @@
 """The gate of `reach`. It compares exact counts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from decimal import Decimal
 
 from samplecheck.errors import SamplecheckError
@@ -46,10 +46,6 @@ def decide_reach(
         targets=targets,
         source_root=source_root,
     )
-
-
-def in_profile(obstacle: Diagnostic, path: str) -> Diagnostic:
-    return replace(obstacle, message=f"{path}: {obstacle.message}")
 
 
 def _obstacles(survey: Survey, goal: Goal) -> list[Diagnostic]:

@@ -36,6 +36,11 @@ class Evidence(Protocol):
         """Why it does not cover the function."""
 
 
+def run_of(matching: Matching, findings: Findings) -> Run:
+    profile, samples = matching.profile, findings.samples
+    return Run(profile.path, profile.digest, samples.total, samples.matched, samples.lost)
+
+
 class SampleEvidence:
     """Keeps only what it needs, so that the profile can go before the next one is read."""
 
@@ -47,8 +52,7 @@ class SampleEvidence:
         self.probed = (
             frozenset(read_probes(profile, program).functions) if profile.keys is Keys.PROBES else None
         )
-        samples = findings.samples
-        self._run = Run(profile.path, profile.digest, samples.total, samples.matched, samples.lost)
+        self._run = run_of(matching, findings)
         self._warnings = list(matching.warnings)
         self._symbols = {source_name(symbol) for symbol in profile.symbols}
         self._known: dict[int, Absence] = {}

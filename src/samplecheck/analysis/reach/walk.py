@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import partial
 
 from samplecheck.analysis.reach.evidence import Evidence
 from samplecheck.analysis.reach.point_table import PointTable
@@ -26,7 +25,15 @@ def walk(program: Program, evidence: Sequence[Evidence]) -> tuple[PointTable, li
         table.function_line[function] = max(profile.starts.get(function, 0) for profile in evidence)
     probed = [profile.probed for profile in evidence if profile.probed is not None]
     only_probed = probed[0] if len(probed) == len(evidence) else None
-    can_judge = partial(_can_judge, program, table, only_probed)
+
+    def can_judge(function: int) -> bool:
+        """Whether a profile could cover the function at all."""
+        name = table.function_name[function]
+        if is_startup_function(name) or (only_probed is not None and name not in only_probed):
+            return False
+        is_guessed = program.function_traits[function] & ESTIMATED_START and name in program.gaps
+        return bool(table.function_file[function].path) and not is_guessed
+
     is_judged = list(map(can_judge, range(len(table.function_name))))
     passed_over: Counter[int] = Counter()
     for row, body in enumerate(program.bodies):
@@ -48,17 +55,6 @@ def walk(program: Program, evidence: Sequence[Evidence]) -> tuple[PointTable, li
                 profile.cover_points(points)
             points.write(program.body_target[row])
     return table, _left_out(program, table, passed_over)
-
-
-def _can_judge(
-    program: Program, table: PointTable, only_probed: frozenset[str] | None, function: int
-) -> bool:
-    """Whether a profile could cover the function at all."""
-    name = table.function_name[function]
-    if is_startup_function(name) or (only_probed is not None and name not in only_probed):
-        return False
-    is_guessed = program.function_traits[function] & ESTIMATED_START and name in program.gaps
-    return bool(table.function_file[function].path) and not is_guessed
 
 
 def _code_map(body: Body, function: int, program: Program) -> CodeMap:

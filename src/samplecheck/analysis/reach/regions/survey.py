@@ -3,28 +3,20 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 from samplecheck.analysis.matching.matcher import Matching
+from samplecheck.analysis.reach.evidence import run_of
 from samplecheck.analysis.reach.point_table import PointTable
 from samplecheck.analysis.reach.regions.exact_counts import ExactCounts
-from samplecheck.analysis.reach.summary import sorted_modules, summarise
-from samplecheck.analysis.reach.survey import Selector
+from samplecheck.analysis.reach.survey import Selector, sorted_modules, summarise
 from samplecheck.model.code_map import NO_ADDRESS
 from samplecheck.model.coverage_mapping import CODE, MappedFunction, MappedKernel, lines_of_macro_uses
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.profile import stored
 from samplecheck.model.targets import source_path
 from samplecheck.results.findings import Findings, Status
-from samplecheck.results.reach import (
-    Absence,
-    KernelLaunches,
-    LeftOut,
-    ModuleReach,
-    Omission,
-    Reached,
-    Run,
-    Survey,
-)
+from samplecheck.results.reach import Absence, KernelLaunches, LeftOut, ModuleReach, Omission, Reached, Survey
 
 _DEVICE_CODE = Diagnostic(
     "device-code-not-counted",
@@ -71,28 +63,13 @@ class _Surveyor:
         left_out = [
             LeftOut(reason, functions, 0) for reason, functions in self._left_out.items() if functions
         ]
-        unwanted, pattern_warnings = select(table.possible_functions())
-        if unwanted:
-            left_out.append(LeftOut(Omission.OUT_OF_SCOPE, len(unwanted), table.drop_functions(unwanted)))
-        runs = [
-            Run(m.profile.path, m.profile.digest, f.samples.total, f.samples.matched, f.samples.lost)
-            for m, f in self._runs
-        ]
-        absences = self._absences()
-        targets = [target.path for target in program.targets]
-        survey = summarise(table, runs, targets, self._root, absences.__getitem__)
-        kernels = sorted(
-            map(self._kernel, self._launches), key=lambda kernel: (-kernel.launches, kernel.name)
-        )
-        warnings = [warning for matching, _ in self._runs for warning in matching.warnings]
-        warnings += [*program.warnings, *pattern_warnings, *([_DEVICE_CODE] if kernels else [])]
-        return replace(
-            survey,
-            modules=self._with_lines(survey.modules),
-            left_out=tuple(left_out),
-            kernels=tuple(kernels),
-            diagnostics=tuple(dict.fromkeys(warnings)),
-        )
+        runs = [run_of(*run) for run in self._runs]
+        absence = self._absences().__getitem__
+        warnings = chain(*(matching.warnings for matching, _ in self._runs), program.warnings)
+        survey = summarise(table, program, runs, self._root, select, absence, left_out, warnings)
+        kernels = tuple(sorted(map(self._kernel, self._launches), key=lambda k: (-k.launches, k.name)))
+        notes = (*survey.diagnostics, _DEVICE_CODE) if kernels else survey.diagnostics
+        return replace(survey, modules=self._with_lines(survey.modules), kernels=kernels, diagnostics=notes)
 
     def _module(self, function: MappedFunction) -> str:
         return source_path(*function.file, self._root)
