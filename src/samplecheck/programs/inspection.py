@@ -48,16 +48,9 @@ def inspect_target(path: str, kind: FileKind | None, program: Program, mapped: P
         functions=len(program.function_name) or len(mapped.function_name),
         coverage_mapping=mapping,
         units=tuple(
-            InspectedUnit(
-                unit.name,
-                target.path,
-                unit.compiler,
-                unit.debug_level,
-                unit.has_discriminators,
-                unit.approximate,
-            )
+            InspectedUnit(u.name, target.path, u.compiler, u.debug_level, u.has_discriminators, u.approximate)
             for target in targets
-            for unit in target.units
+            for u in target.units
         ),
         devices=_devices(on_devices),
         diagnostics=(

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -44,24 +45,26 @@ def read_program(
     collector = Collector(open_files)
     debug_files = DebugFiles(options, open_files)
     named = {path: collector.files(path) for path in dict.fromkeys(paths)}
-    progress = _Progress(sum(file.size for files in named.values() for file in files), options.progress)
-    ahead = Ahead([file for files in named.values() for file in files], collector, debug_files, options)
+    every_file = [file for files in named.values() for file in files]
+    done, total = 0, sum(file.size for file in every_file)
+    ahead = Ahead(every_file, collector, debug_files, options)
     read: dict[tuple[str, int], Target] = {}
     for path, files in named.items():
         probe_readers = len(program.probe_readers)
         selection = ArchitectureFilter(path, options.arch)
         targets = []
         for file in files:
-            progress.start(file.size)
-            for index, leaf in enumerate(collector.leaves(file, progress.advance)):
+            progress = partial(_report, options, done, file.size, total)
+            progress(0)
+            done += file.size
+            for index, leaf in enumerate(collector.leaves(file, progress)):
                 if selection.is_host_code(leaf):
                     key = (file.path, index)
                     if key not in read:
                         # The members of an archive are too small to report on one by one.
-                        advance = progress.advance if leaf.path == file.path else lambda _: None
-                        read[key] = _read_target(
-                            leaf, program, debug_files, advance, options, ahead.take(key)
-                        )
+                        advance = progress if leaf.path == file.path else lambda _: None
+                        share = ahead.take(key)
+                        read[key] = _read_target(leaf, program, debug_files, advance, options, share)
                         program.targets.append(read[key])
                     targets.append(read[key])
         if targets:
@@ -175,19 +178,7 @@ def abridged(warnings: list[Diagnostic]) -> list[Diagnostic]:
     ]
 
 
-class _Progress:
-    """Turns the share of each file that is done into bytes of all files."""
-
-    def __init__(self, total: int, report: Callable[[int, int], None] | None) -> None:
-        self._total = total
-        self._report = report
-        self._before = self._current = 0
-
-    def start(self, size: int) -> None:
-        self._before += self._current
-        self._current = size
-        self.advance(0)
-
-    def advance(self, share: float) -> None:
-        if self._report:
-            self._report(self._before + int(share * self._current), self._total)
+def _report(options: ReadOptions, before: int, size: int, total: int, share: float) -> None:
+    """Turns the share of one file that is done into bytes of all files."""
+    if options.progress:
+        options.progress(before + int(share * size), total)

@@ -155,8 +155,11 @@ class _Explainer:
                 offset = offset_of(location)
                 outcome, culprit = matching.outcome(record), matching.culprit(record)
                 calls = (
-                    (self._name(profile.target_name[target]), unsigned(profile.target_count[target]))
-                    for target in index.targets.rows(record)
+                    (
+                        matching.functions.of_name(profile.target_name[t]).name,
+                        unsigned(profile.target_count[t]),
+                    )
+                    for t in index.targets.rows(record)
                 )
                 records.append(
                     Record(
@@ -229,6 +232,3 @@ class _Explainer:
             )
             instance = parent
         return tuple(reversed(sites))
-
-    def _name(self, row: int) -> str:
-        return self._matching.functions.of_name(row).name

@@ -1,6 +1,6 @@
 """How LLVM's sample profile loader looks instructions up and counts coverage, with its inlining off."""
 
-from functools import cached_property
+from functools import cache, partial
 
 from samplecheck.model.code import Cfg, Frame, Instruction, InstructionKind
 from samplecheck.model.ir import IrFunction, IrModule
@@ -25,6 +25,8 @@ _INLINED_CALL = -2
 class Loader:
     def __init__(self, profile: Profile) -> None:
         self._original = profile
+        self._hot_threshold = cache(partial(hot_threshold, profile))
+        self._cold_threshold = cache(partial(cold_threshold, profile))
         self.profile = profile = with_base_keys(profile) if profile.keys is Keys.FLOW_SENSITIVE else profile
         self.records = Groups(profile.record_instance, len(profile.instance_name))
         self._children = Groups(profile.instance_parent, len(profile.instance_name))
@@ -56,17 +58,9 @@ class Loader:
     def _is_hot(self, inlinee: int, module: IrModule) -> bool:
         total = unsigned(self.profile.instance_total[inlinee])
         if self._original.symbols:
-            return total > module.count_thresholds.get(COLD_CUTOFF, self._cold_threshold)
+            return total > module.count_thresholds.get(COLD_CUTOFF, self._cold_threshold())
         # With a threshold of 0, LLVM 19 calls a total of 0 hot. LLVM 22 does not.
-        return total > 0 and total >= module.count_thresholds.get(HOT_CUTOFF, self._hot_threshold)
-
-    @cached_property
-    def _hot_threshold(self) -> int:
-        return hot_threshold(self._original)
-
-    @cached_property
-    def _cold_threshold(self) -> int:
-        return cold_threshold(self._original)
+        return total > 0 and total >= module.count_thresholds.get(HOT_CUTOFF, self._hot_threshold())
 
     def _look_up(self, instance: int, instruction: Instruction) -> int:
         stack, kind, callee = instruction

@@ -58,10 +58,8 @@ def own_code(index: Index, function: ProfiledFunction) -> Iterator[Code]:
 
 
 def hottest_inlined_copy(index: Index, function: ProfiledFunction) -> Code | None:
-    for body in index.hosts(function):
-        if (code := _code(index, function, body)) and code.blocks():
-            return code
-    return None
+    copies = (_code(index, function, body) for body in index.hosts(function))
+    return next((code for code in copies if code and code.blocks()), None)
 
 
 def _code(index: Index, function: ProfiledFunction, body: int) -> Code | None:

@@ -12,10 +12,9 @@ from samplecheck.programs.elf.container import ElfImage
 UNITS = "__llvm_covmap"
 FUNCTIONS = "__llvm_covfun"
 NAMES = "__llvm_prf_names"
+# The sections for `units`, `functions`, `names` and `data`.
 # Under `-mllvm -profile-correlate=binary`, the second of each pair takes the place of the first.
-_NAME_SECTIONS = (NAMES, "__llvm_covnames")
-_DATA_SECTIONS = ("__llvm_prf_data", "__llvm_covdata")
-
+_KINDS = ((UNITS,), (FUNCTIONS,), (NAMES, "__llvm_covnames"), ("__llvm_prf_data", "__llvm_covdata"))
 ALIGNMENT = 8
 FIRST_VERSION_WITH_COVFUN = 4
 
@@ -53,39 +52,23 @@ def align(cursor: Cursor) -> None:
 
 def _of_elf(file: TargetFile) -> Sections:
     image = ElfImage(file)
-
-    def contents(*names: str) -> list[bytes]:
-        return [image.contents(header) for header in image.headers if header.name in names]
-
-    addresses = (header.address for header in image.headers if header.name == NAMES)
-    return Sections(
-        Target(file.path, "elf", image.architecture, image.build_id),
-        image.big_endian,
-        8 if image.is_64_bit else 4,
-        contents(UNITS),
-        contents(FUNCTIONS),
-        contents(*_NAME_SECTIONS),
-        None if image.is_object else next(addresses, 0),
-        contents(*_DATA_SECTIONS),
+    target = Target(file.path, "elf", image.architecture, image.build_id)
+    units, functions, names, data = (
+        [image.contents(header) for header in image.headers if header.name in kind] for kind in _KINDS
     )
+    address = None if image.is_object else next((h.address for h in image.headers if h.name == NAMES), 0)
+    pointer_size = 8 if image.is_64_bit else 4
+    return Sections(target, image.big_endian, pointer_size, units, functions, names, address, data)
 
 
 def _of_mach_o(file: TargetFile) -> Sections:
     image = MachO(file)
-
-    def contents(*names: str) -> list[bytes]:
-        return [image.contents(section) for section in image.sections if section.name in names]
-
-    return Sections(
-        Target(file.path, "mach-o", image.architecture),
-        image.big_endian,
-        image.pointer_size,
-        contents(UNITS),
-        contents(FUNCTIONS),
-        contents(*_NAME_SECTIONS),
-        next((section.address for section in image.sections if section.name == NAMES), 0),
-        contents(*_DATA_SECTIONS),
+    target = Target(file.path, "mach-o", image.architecture)
+    units, functions, names, data = (
+        [image.contents(section) for section in image.sections if section.name in kind] for kind in _KINDS
     )
+    address = next((section.address for section in image.sections if section.name == NAMES), 0)
+    return Sections(target, image.big_endian, image.pointer_size, units, functions, names, address, data)
 
 
 def _of_testing_container(file: TargetFile) -> Sections:
@@ -105,9 +88,8 @@ def _of_testing_container(file: TargetFile) -> Sections:
     units = cursor.take(_size_of_old_units(cursor) if is_old else units_size)
     align(cursor)
     functions = cursor.take(cursor.remaining())
-    return Sections(
-        Target(file.path, "covmapping", ""), False, 8, [units], [functions], [names], names_address, []
-    )
+    target = Target(file.path, "covmapping", "")
+    return Sections(target, False, 8, [units], [functions], [names], names_address, [])
 
 
 def _size_of_old_units(cursor: Cursor) -> int:

@@ -75,9 +75,9 @@ class _Cubin:
             routines = self._routines(header, rows, starts, waiting)
             if not routines:
                 continue
-            for routine in routines if dwarf else ():
-                assert dwarf
-                dwarf.name_inlined_code(routine)
+            if dwarf:
+                for routine in routines:
+                    dwarf.name_inlined_code(routine)
             is_estimated = add_routines(program, routines, dwarf.starts if dwarf else {})
             name, producer, level = header.main_file().path, assembler, DebugLevel.LINE_DIRECTIVES_ONLY
             if dwarf:

@@ -1,8 +1,8 @@
 """The DWARF 2 entries of NVIDIA's device code: start lines, and the calls that Clang inlined."""
 
-import posixpath
 from bisect import bisect_left
 from collections.abc import Callable
+from posixpath import basename
 from typing import NamedTuple
 
 from samplecheck.errors import MalformedError
@@ -71,21 +71,18 @@ class DeviceDwarf:
 
 def _origin(given: Origin, open_scopes: list[_Scope]) -> Origin:
     file, line, _ = given[-1]
+    name = basename(file.path)
     call_lines = [place.line for place in given[:-1]]
     fitting = [
         scope
         for scope in open_scopes
-        if (not line or (scope.declared.line <= line and _same_file(scope.declared.file, file)))
+        if (not line or (scope.declared.line <= line and basename(scope.declared.file.path) == name))
         and (not call_lines or call_lines == [call.line for call in scope.calls])
     ]
     if not fitting:
         return given
     best = max(fitting, key=lambda scope: (scope.declared.line if line else 0, len(scope.calls)))
     return (*best.calls, Place(file, line, best.function if best.calls else ""))
-
-
-def _same_file(one: SourceFile, other: SourceFile) -> bool:
-    return posixpath.basename(one.path) == posixpath.basename(other.path)
 
 
 def _scopes(

@@ -8,7 +8,6 @@ from fractions import Fraction
 from functools import lru_cache
 from json.encoder import encode_basestring_ascii as _quoted
 from operator import attrgetter
-from typing import NamedTuple
 
 from samplecheck.reports.json_document import PLACES, Encoded, Json, document, encode, tally
 from samplecheck.reports.terminal import View
@@ -21,11 +20,6 @@ _TALLY = "{" + ", ".join(f'"{key}": %d' for key in ("total", *Outcome)) + "}"
 _outcomes = attrgetter(*(outcome.value for outcome in Outcome))
 
 _file = lru_cache(maxsize=4096)(encode)
-
-
-class _EncodedTally(NamedTuple):
-    text: str
-    coverage: str
 
 
 def render(result: CheckResult, view: View) -> Iterator[str]:
@@ -89,18 +83,18 @@ def _comparison(baseline: BaselineComparison, places: int) -> Json:
 def _functions(functions: Iterable[FunctionResult], metric: Metric, places: int) -> Iterator[str]:
     """Written out, because building and encoding 100,000 dictionaries takes three times as long."""
     # Most functions share their tallies with others. Hashing one would cost as much as encoding it.
-    known: dict[int, _EncodedTally] = {}
+    known: dict[int, tuple[str, str]] = {}
 
-    def encoded(counts: Tally) -> _EncodedTally:
+    def encoded(counts: Tally) -> tuple[str, str]:
         coverage = percent_number(counts.matched, counts.judged, places)
         text = _TALLY % (counts.total, *_outcomes(counts))
-        known[id(counts)] = _EncodedTally(text, "null" if coverage is None else str(coverage))
+        known[id(counts)] = text, "null" if coverage is None else str(coverage)
         return known[id(counts)]
 
     for function in functions:
-        samples = known.get(id(function.samples)) or encoded(function.samples)
-        records = known.get(id(function.records)) or encoded(function.records)
-        coverage = (samples if metric is Metric.SAMPLES else records).coverage
+        samples, sample_coverage = known.get(id(function.samples)) or encoded(function.samples)
+        records, record_coverage = known.get(id(function.records)) or encoded(function.records)
+        coverage = sample_coverage if metric is Metric.SAMPLES else record_coverage
         loss = _loss(
             function.cause, function.explanation, function.drift_line, function.shifts, function.successor
         )
@@ -112,7 +106,7 @@ def _functions(functions: Iterable[FunctionResult], metric: Metric, places: int)
             f'"lost_samples": {function.lost_samples}, "hot": {_BOOLEANS[function.hot]}, '
             f'"approximate": {_BOOLEANS[function.approximate]}, {loss}, '
             f'"harm": {_harm(function.harm, places) if function.harm else "null"}, '
-            f'"samples": {samples.text}, "records": {records.text}{llvm}}}'
+            f'"samples": {samples}, "records": {records}{llvm}}}'
         )
 
 
