@@ -70,9 +70,8 @@ def reach(
             progress=progress,
             **options.reading(ctx),
         )
-    sources = Sources(
-        result.source_root, options.read_path_map(path_map), search_root=source_root is not None
-    )
+    moved = options.read_path_map(path_map)
+    sources = Sources(result.source_root, moved, search_root=source_root is not None)
     lines = cache(lambda module: sources.lines(module, None)) if details else None
     log = view_of(sys.stderr)
     tell(messages.diagnostic_warnings(log, result.diagnostics))
