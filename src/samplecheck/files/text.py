@@ -3,7 +3,6 @@
 import re
 
 from samplecheck.errors import MalformedError
-from samplecheck.model.tables import decode_name, encode_name
 
 _ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|.)")
 
@@ -21,5 +20,6 @@ def decode_text(data: bytes, errors: str = "surrogateescape") -> str:
 
 def unescape(text: str) -> str:
     """The inside of a quoted path, as a preprocessor or an assembler printer escapes it."""
-    data = _ESCAPE.sub(lambda m: bytes([int(m[1], 8)]) if len(m[1]) > 1 else m[1], encode_name(text))
-    return decode_name(data)
+    data = text.encode("utf-8", "surrogateescape")
+    data = _ESCAPE.sub(lambda found: bytes([int(found[1], 8)]) if len(found[1]) > 1 else found[1], data)
+    return data.decode("utf-8", "surrogateescape")
