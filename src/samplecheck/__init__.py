@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from samplecheck.version import __version__
 
-# Of all that these bring, a type checker exports only what `__all__` lists.
+# For type checkers. They see more names than `__all__` lists, but only those exist at run time.
 if TYPE_CHECKING:
     from samplecheck.api.check import check
     from samplecheck.api.explain import explain
