@@ -122,9 +122,7 @@ class _Explainer:
                 f"the instruction at {cfg.undecoded[0]:#x} is unknown, so a branch near it may be missing"
             )
         weights = weigh(cfg, code.host, Counts(self._as_read), self._method)
-        undone = weights
-        if self._has_drift:
-            undone = weigh(cfg, code.host, Counts(self._undone), self._method)
+        undone = weigh(cfg, code.host, Counts(self._undone), self._method) if self._has_drift else weights
         positions = {block: len(graph.blocks) + position for position, block in enumerate(code.blocks())}
         for index in positions:
             block = cfg.blocks[index]
@@ -159,8 +157,11 @@ class _Explainer:
                 offset = offset_of(location)
                 outcome, culprit = matching.outcome(record), matching.culprit(record)
                 calls = (
-                    (self._name(profile.target_name[target]), unsigned(profile.target_count[target]))
-                    for target in index.targets.rows(record)
+                    (
+                        matching.functions.of_name(profile.target_name[t]).name,
+                        unsigned(profile.target_count[t]),
+                    )
+                    for t in index.targets.rows(record)
                 )
                 records.append(
                     Record(
@@ -233,6 +234,3 @@ class _Explainer:
             )
             instance = parent
         return tuple(reversed(sites))
-
-    def _name(self, row: int) -> str:
-        return self._matching.functions.of_name(row).name

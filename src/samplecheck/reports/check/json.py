@@ -8,14 +8,12 @@ from fractions import Fraction
 from functools import lru_cache
 from json.encoder import encode_basestring_ascii as _quoted
 from operator import attrgetter
-from typing import Any, NamedTuple
 
-from samplecheck.reports.json_document import PLACES, Encoded, diagnostic, document_parts, encode, tally
+from samplecheck.reports.json_document import PLACES, Encoded, Json, document, encode, tally
 from samplecheck.reports.terminal import View
 from samplecheck.results.check import BaselineComparison, CheckResult
 from samplecheck.results.findings import FunctionResult, Harm, Metric, Outcome, Shift, Tally
 from samplecheck.results.percent import decimal_text, percent_number
-from samplecheck.version import __version__
 
 _BOOLEANS = ("false", "true")
 _TALLY = "{" + ", ".join(f'"{key}": %d' for key in ("total", *Outcome)) + "}"
@@ -24,19 +22,13 @@ _outcomes = attrgetter(*(outcome.value for outcome in Outcome))
 _file = lru_cache(maxsize=4096)(encode)
 
 
-class _EncodedTally(NamedTuple):
-    text: str
-    coverage: str
-
-
 def render(result: CheckResult, view: View) -> Iterator[str]:
     thresholds, scope, inputs = result.thresholds, result.scope, result.inputs
     places = max(PLACES, thresholds.places)
-    return document_parts(
+    return document(
         {
-            "samplecheck_version": __version__,
             "verdict": result.verdict,
-            "reasons": [diagnostic(reason) for reason in result.reasons],
+            "reasons": list(result.reasons),
             "profile": {"path": inputs.profile, "digest": inputs.profile_digest},
             "targets": [{"path": path} for path in inputs.targets],
             "gate": {
@@ -62,7 +54,7 @@ def render(result: CheckResult, view: View) -> Iterator[str]:
                 "by_target": [asdict(share) for share in result.target_shares],
             },
             "baseline": result.baseline and _comparison(result.baseline, places),
-            "diagnostics": [diagnostic(found) for found in result.diagnostics],
+            "diagnostics": list(result.diagnostics),
             "functions": Encoded(_functions(result.functions, thresholds.metric, places)),
         }
     )
@@ -76,7 +68,7 @@ def _number(value: Fraction, places: int) -> float:
     return float(decimal_text(value, places))
 
 
-def _comparison(baseline: BaselineComparison, places: int) -> dict[str, Any]:
+def _comparison(baseline: BaselineComparison, places: int) -> Json:
     return {
         "path": baseline.path,
         "coverage": _number(baseline.coverage, places),
@@ -92,22 +84,22 @@ def _comparison(baseline: BaselineComparison, places: int) -> dict[str, Any]:
 def _functions(functions: Iterable[FunctionResult], metric: Metric, places: int) -> Iterator[str]:
     """Written out, because building and encoding 100,000 dictionaries takes three times as long."""
     # Most functions share their tallies with others. Hashing one would cost as much as encoding it.
-    known: dict[int, _EncodedTally] = {}
+    known: dict[int, tuple[str, str]] = {}
 
-    def encoded(counts: Tally) -> _EncodedTally:
+    def encoded(counts: Tally) -> tuple[str, str]:
         coverage = percent_number(counts.matched, counts.judged, places)
         text = _TALLY % (counts.total, *_outcomes(counts))
-        known[id(counts)] = _EncodedTally(text, "null" if coverage is None else str(coverage))
+        known[id(counts)] = text, "null" if coverage is None else str(coverage)
         return known[id(counts)]
 
     for function in functions:
-        samples = known.get(id(function.samples)) or encoded(function.samples)
-        records = known.get(id(function.records)) or encoded(function.records)
-        coverage = (samples if metric is Metric.SAMPLES else records).coverage
+        samples, sample_coverage = known.get(id(function.samples)) or encoded(function.samples)
+        records, record_coverage = known.get(id(function.records)) or encoded(function.records)
+        coverage = sample_coverage if metric is Metric.SAMPLES else record_coverage
         loss = _loss(
             function.cause, function.explanation, function.drift_line, function.shifts, function.successor
         )
-        llvm = f', "llvm": {encode([asdict(counts) for counts in function.llvm])}' if function.llvm else ""
+        llvm = f', "llvm": {encode(function.llvm)}' if function.llvm else ""
         yield (
             f"{{{_names(function)}, "
             f'"file": {_file(function.file)}, "line": {"null" if function.line is None else function.line}, '
@@ -115,7 +107,7 @@ def _functions(functions: Iterable[FunctionResult], metric: Metric, places: int)
             f'"lost_samples": {function.lost_samples}, "hot": {_BOOLEANS[function.hot]}, '
             f'"approximate": {_BOOLEANS[function.approximate]}, {loss}, '
             f'"harm": {_harm(function.harm, places) if function.harm else "null"}, '
-            f'"samples": {samples.text}, "records": {records.text}{llvm}}}'
+            f'"samples": {samples}, "records": {records}{llvm}}}'
         )
 
 
@@ -140,12 +132,11 @@ def _loss(
     shifts: tuple[Shift, ...],
     successor: str | None,
 ) -> str:
-    moves = [{"offset": shift.offset, "lines": shift.lines} for shift in shifts]
     members = {
         "cause": cause,
         "explanation": explanation,
         "drift_line": line,
-        "shifts": moves,
+        "shifts": shifts,
         "successor": successor,
     }
     return encode(members)[1:-1]
