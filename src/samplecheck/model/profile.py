@@ -25,6 +25,8 @@ DUPLICATED_INTO_BASE: Final = 4  # its samples are in the function's top-level i
 MAX_INLINE_DEPTH: Final = 512
 MAX_CONTEXT_FRAMES: Final = 4096
 
+MIXED_CONTEXTS: Final = "the difference between its contexts and its plain functions or inlined calls"
+
 
 class Keys(Enum):
     """What the locations of a profile mean."""
@@ -101,8 +103,14 @@ class Profile:
         self.storage: list[str] = []
         # For a gcov file: "1", "2", "3" or "*704".
         self.gcov_version = ""
+        # Its module list and working set, as they are stored. The records do not determine them.
+        self.gcov_trailer = b""
         # What an LLVM binary profile says about itself. The compiler takes its word.
         self.stored_summary: Summary | None = None
+        # For an extbinary file: the flags of each type of section.
+        self.section_flags: dict[int, int] = {}
+        # What the file holds that has no place here, in words for people. It forbids writing.
+        self.omissions: list[str] = []
 
         self.names = NameTable()
         # Only in gcov version 3. The source file of a row of `names`: a name has a row for each file.
@@ -131,6 +139,9 @@ class Profile:
 
         self._targets = PairTable()
         self.target_count: vec[i64] = vec[i64]()
+
+        # For the virtual call at an instance and a location, the count of each vtable by its name.
+        self.vtables: dict[tuple[int, int], dict[int, int]] = {}
 
     @property
     def record_instance(self) -> vec[i64]:
@@ -204,6 +215,10 @@ class Profile:
         else:
             self.target_count[row] = add_counts(self.target_count[row], count)
         return row
+
+    def add_vtable(self, instance: i64, location: i64, name: i64, count: i64) -> None:
+        counts = self.vtables.setdefault((instance, location), {})
+        counts[name] = add_counts(counts.get(name, 0), count)
 
     def find_instance(self, parent: i64, site: i64, name: i64) -> i64:
         if parent != ABSENT:

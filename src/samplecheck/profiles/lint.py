@@ -2,7 +2,7 @@
 
 from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
 from samplecheck.model.profile import Keys, Profile, unsigned
-from samplecheck.profiles.gcov.read import LLVM_VERSION
+from samplecheck.profiles.gcov.layout import LLVM_VERSION
 from samplecheck.profiles.totals import all_offsets_are_zero, identical_bodies, top_level_samples
 from samplecheck.results.percent import share_text
 

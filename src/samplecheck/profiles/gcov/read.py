@@ -6,18 +6,12 @@ from samplecheck.errors import MalformedError, SamplecheckError
 from samplecheck.files.cursor import Cursor
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.profile import Keys, Profile
+from samplecheck.profiles.gcov.layout import FUNCTIONS_TAG, LLVM_VERSION, MODULES_TAG, NAMES_TAG, SUMMARY_TAG
 from samplecheck.profiles.gcov.scan import GcovScanner
 from samplecheck.profiles.limits import table_size
 
-# The default of `create_gcov`. LLVM reads no other version, and no current GCC reads this one.
-LLVM_VERSION = "*704"
-
 _VERSION_OFFSET = 4
 _HEADER_SIZE = 12
-_SUMMARY_TAG = 0xA8000000
-_NAMES_TAG = 0xAA000000
-_FUNCTIONS_TAG = 0xAC000000
-_MODULES_TAG = 0xAE000000
 _SUMMARY_TOTALS_SIZE = 40
 _SUMMARY_ENTRY_SIZE = 20
 
@@ -78,19 +72,22 @@ def _read(cursor: Cursor, path: str, version: str, layout: _Layout) -> Profile:
     scanner = GcovScanner(cursor, profile)
     cursor.skip(_HEADER_SIZE)
     if layout.summary_and_files:
-        _expect(cursor, _SUMMARY_TAG, "the summary")
+        _expect(cursor, SUMMARY_TAG, "the summary")
         cursor.skip(_SUMMARY_TOTALS_SIZE)
         cursor.skip(table_size(cursor, cursor.u64(), _SUMMARY_ENTRY_SIZE) * _SUMMARY_ENTRY_SIZE)
 
     # A length follows each tag. Writers get it wrong and readers ignore it.
-    _expect(cursor, _NAMES_TAG, "the name table")
+    _expect(cursor, NAMES_TAG, "the name table")
     cursor.u32()
     scanner.read_names(layout.padded_strings, layout.summary_and_files)
-    _expect(cursor, _FUNCTIONS_TAG, "the functions")
+    _expect(cursor, FUNCTIONS_TAG, "the functions")
     cursor.u32()
     scanner.read_functions(layout.timestamps, first_body_wins=version == LLVM_VERSION)
+    if layout.summary_and_files and not layout.timestamps:
+        profile.storage.append("no-timestamps")
     if cursor.remaining():
-        _expect(cursor, _MODULES_TAG, "the end of the functions")
+        profile.gcov_trailer = cursor.data[cursor.tell() :]
+        _expect(cursor, MODULES_TAG, "the end of the functions")
     return profile
 
 

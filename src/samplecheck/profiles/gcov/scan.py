@@ -1,7 +1,5 @@
 """The name table and function bodies of GCC's AutoFDO format."""
 
-from typing import Final
-
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
@@ -9,14 +7,15 @@ from samplecheck.files.cursor import Cursor
 from samplecheck.model.location import pack
 from samplecheck.model.profile import Profile, add_counts, unsigned
 from samplecheck.model.tables import ABSENT, decode_name
+from samplecheck.profiles.gcov.layout import (
+    DISCRIMINATOR_BITS,
+    DISCRIMINATOR_MASK,
+    INDIRECT_CALL_HISTOGRAM,
+    NO_FILE,
+    WORD,
+)
 from samplecheck.profiles.limits import check_depth, table_size
 from samplecheck.profiles.llvm_binary.scan import table_index
-
-_WORD: Final = 4
-_DISCRIMINATOR_BITS: Final = 16
-_DISCRIMINATOR_MASK: Final = 0xFFFF
-_NO_FILE: Final = 0xFFFFFFFF
-_INDIRECT_CALL_HISTOGRAM: Final = 7
 
 
 class GcovScanner:
@@ -33,12 +32,12 @@ class GcovScanner:
         rows: dict[tuple[str, int], int] = {}
         for _ in range(self._size()):
             name = self._string(padded)
-            file: i64 = cursor.u32() if with_files else _NO_FILE
+            file: i64 = cursor.u32() if with_files else NO_FILE
             key = (name, int(file))
             if key not in rows:
                 is_new = profile.names.find(name) == ABSENT
                 rows[key] = profile.names.add(name) if is_new else profile.names.add_again(name)
-                if file != _NO_FILE:
+                if file != NO_FILE:
                     profile.name_files[rows[key]] = files[table_index(cursor, file, len(files), "file")]
             self._names = append(self._names, rows[key])
 
@@ -69,7 +68,7 @@ class GcovScanner:
             total = add_counts(total, count)
             record = profile.add_record(row, location, count) if row != ABSENT else row
             for _target in range(targets):
-                if cursor.u32() != _INDIRECT_CALL_HISTOGRAM:
+                if cursor.u32() != INDIRECT_CALL_HISTOGRAM:
                     raise cursor.error("expected a call target")
                 name = self._name(cursor.u64())
                 count = cursor.u64()
@@ -85,11 +84,11 @@ class GcovScanner:
         return total
 
     def _size(self) -> i64:
-        return table_size(self._cursor, self._cursor.u32(), _WORD)
+        return table_size(self._cursor, self._cursor.u32(), WORD)
 
     def _string(self, padded: bool) -> str:
         length = self._cursor.u32()
-        text = self._cursor.take(length * _WORD if padded else length)
+        text = self._cursor.take(length * WORD if padded else length)
         if length and not text.endswith(b"\0"):
             raise self._cursor.error("a name has no end")
         return decode_name(text.partition(b"\0")[0])
@@ -99,4 +98,4 @@ class GcovScanner:
 
     def _location(self) -> i64:
         word = self._cursor.u32()
-        return pack(word >> _DISCRIMINATOR_BITS, word & _DISCRIMINATOR_MASK)
+        return pack(word >> DISCRIMINATOR_BITS, word & DISCRIMINATOR_MASK)

@@ -1,6 +1,5 @@
 """LLVM's three binary encodings: raw, compact and extbinary."""
 
-from enum import IntEnum
 from typing import NamedTuple
 
 from samplecheck.errors import MalformedError, SamplecheckError
@@ -11,40 +10,15 @@ from samplecheck.model.profile import Keys, Profile, Summary, unsigned
 from samplecheck.model.summary import HOT_CUTOFF
 from samplecheck.model.tables import decode_name
 from samplecheck.profiles.limits import table_size
+from samplecheck.profiles.llvm_binary import layout
+from samplecheck.profiles.llvm_binary.layout import SectionType
 from samplecheck.profiles.llvm_binary.scan import LlvmScanner
 
 MAX_SECTIONS = 64
 
-_VERSION = 103
-
-
-class _Type(IntEnum):
-    SUMMARY = 1
-    NAME_TABLE = 2
-    SYMBOL_LIST = 3
-    FUNCTION_METADATA = 5
-    CONTEXT_TABLE = 6
-    FUNCTION_PROFILES = 32
-
-
-# Flags of any section.
-_COMPRESSED = 0x1
-_FLAT = 0x2
-# Flags of the summary.
-_PARTIAL = 0x1 << 32
-_FULL_CONTEXT = 0x2 << 32
-_FLOW_SENSITIVE = 0x4 << 32
-_VTABLES = 0x20 << 32
-# Flags of the name table.
-_MD5 = 0x1 << 32
-_FIXED_LENGTH_MD5 = 0x2 << 32
-# Flags of the function metadata.
-_PROBES = 0x1 << 32
-_ATTRIBUTES = 0x2 << 32
-
 
 class _Section(NamedTuple):
-    type: _Type
+    type: SectionType
     flags: int
     offset: int
     size: int
@@ -81,21 +55,22 @@ def read_compact(data: bytes, path: str) -> Profile:
 def read_extbinary(data: bytes, path: str) -> Profile:
     profile = Profile(path, "extbinary")
     scanner = LlvmScanner(profile)
-    sections = _read_section_table(_after_version(data, path))
+    sections = _read_section_table(_after_version(data, path), profile)
     allowance = MAX_EXPANDED_SIZE
     for section in sections:
         name = section.type.name.lower().replace("_", " ")
         cursor = Cursor(data[section.offset : section.offset + section.size], name)
-        if section.flags & _COMPRESSED:
+        if section.flags & layout.COMPRESSED:
             cursor = _decompress(cursor, allowance)
             allowance -= cursor.size
         _read_section(section, cursor, scanner, profile)
         if cursor.remaining():
             raise cursor.error(f"{cursor.remaining()} bytes are left over")
 
-    for flag, label in ((_COMPRESSED, "compressed"), (_FLAT, "split-layout")):
-        if any(section.flags & flag for section in sections):
-            profile.storage.append(label)
+    if any(section.flags & layout.COMPRESSED for section in sections):
+        profile.storage.append("compressed")
+    if any(flags & layout.FLAT for flags in profile.section_flags.values()):
+        profile.storage.append("split-layout")
     if scanner.has_vtables:
         profile.storage.append("vtables")
     return profile
@@ -105,9 +80,9 @@ def _after_version(data: bytes, path: str) -> Cursor:
     cursor = Cursor(data, "")
     cursor.uleb()  # the magic number
     version = cursor.uleb()
-    if version != _VERSION:
+    if version != layout.VERSION:
         raise SamplecheckError(
-            f"the profile has format version {unsigned(version)}, and samplecheck reads {_VERSION}",
+            f"the profile has format version {unsigned(version)}, and samplecheck reads {layout.VERSION}",
             remedy="convert it with `llvm-profdata merge --sample --text` from the LLVM that wrote it",
             path=path,
         )
@@ -125,21 +100,27 @@ def _read_summary(cursor: Cursor) -> Summary | None:
     return summary
 
 
-def _read_section_table(cursor: Cursor) -> list[_Section]:
+def _read_section_table(cursor: Cursor, profile: Profile) -> list[_Section]:
     """The sections that have content for us, in the order in which they must be read."""
     count = unsigned(cursor.u64())
     if not 0 < count <= MAX_SECTIONS:
         raise cursor.error(f"the file has {count} sections, not 1 to {MAX_SECTIONS}")
-    known = {int(member): member for member in _Type}
+    known = {int(member): member for member in SectionType}
     sections = []
     for _ in range(count):
         number, flags, offset, size = (unsigned(cursor.u64()) for _ in range(4))
         if offset + size > cursor.size:
             cause = f"the file has {cursor.size} bytes, but a section ends at byte {offset + size}"
             raise MalformedError(cause, "section table")
-        if size and number in known:
-            sections.append(_Section(known[number], flags, offset, size))
-    if not any(section.type is _Type.SUMMARY for section in sections):
+        if number in known:
+            profile.section_flags[number] = profile.section_flags.get(number, 0) | flags
+            if unknown := flags & ~layout.known_flags(known[number]):
+                profile.omissions.append(f"the unknown flags {unknown:#x} of section type {number}")
+            if size and number != SectionType.FUNCTION_OFFSETS:
+                sections.append(_Section(known[number], flags, offset, size))
+        elif size:
+            profile.omissions.append(f"a section of the unknown type {number}")
+    if not any(section.type is SectionType.SUMMARY for section in sections):
         # A writer that was stopped leaves the table as it reserved it.
         raise MalformedError("the file has no summary section", "section table")
     return sections
@@ -155,25 +136,25 @@ def _decompress(cursor: Cursor, allowance: int) -> Cursor:
 def _read_section(section: _Section, cursor: Cursor, scanner: LlvmScanner, profile: Profile) -> None:
     flags = section.flags
     match section.type:
-        case _Type.SUMMARY:
+        case SectionType.SUMMARY:
             profile.stored_summary = _read_summary(cursor)
-            profile.partial = bool(flags & _PARTIAL)
-            scanner.keyed_by_context = bool(flags & _FULL_CONTEXT)
-            scanner.has_vtables = bool(flags & _VTABLES)
-            if flags & _FLOW_SENSITIVE:
+            profile.partial = bool(flags & layout.PARTIAL)
+            scanner.keyed_by_context = bool(flags & layout.FULL_CONTEXT)
+            scanner.has_vtables = bool(flags & layout.VTABLES)
+            if flags & layout.FLOW_SENSITIVE:
                 profile.keys = Keys.FLOW_SENSITIVE
-        case _Type.NAME_TABLE if flags & (_MD5 | _FIXED_LENGTH_MD5):
-            scanner.read_hashes(cursor, bool(flags & _FIXED_LENGTH_MD5))
-        case _Type.NAME_TABLE:
+        case SectionType.NAME_TABLE if flags & (layout.MD5 | layout.FIXED_LENGTH_MD5):
+            scanner.read_hashes(cursor, bool(flags & layout.FIXED_LENGTH_MD5))
+        case SectionType.NAME_TABLE:
             scanner.read_names(cursor)
-        case _Type.CONTEXT_TABLE:
+        case SectionType.CONTEXT_TABLE:
             scanner.read_contexts(cursor)
-        case _Type.FUNCTION_PROFILES:
+        case SectionType.FUNCTION_PROFILES:
             scanner.read_functions(cursor, cursor.size)
-        case _Type.FUNCTION_METADATA:
-            scanner.read_metadata(cursor, bool(flags & _PROBES), bool(flags & _ATTRIBUTES))
-            if flags & _PROBES:
+        case SectionType.FUNCTION_METADATA:
+            scanner.read_metadata(cursor, bool(flags & layout.PROBES), bool(flags & layout.ATTRIBUTES))
+            if flags & layout.PROBES:
                 profile.keys = Keys.PROBES
-        case _Type.SYMBOL_LIST:
+        case SectionType.SYMBOL_LIST:
             table_size(cursor, cursor.data.count(b"\0"), 1)
             profile.symbols = decode_name(cursor.take(cursor.size)).removesuffix("\0").split("\0")

@@ -7,7 +7,7 @@ from mypy_extensions import i64
 
 from samplecheck.files.cursor import Cursor
 from samplecheck.model.location import OFFSET_MASK, pack
-from samplecheck.model.profile import MAX_CONTEXT_FRAMES, Profile, unsigned
+from samplecheck.model.profile import MAX_CONTEXT_FRAMES, MIXED_CONTEXTS, Profile, unsigned
 from samplecheck.model.tables import ABSENT, decode_name
 from samplecheck.profiles.limits import check_depth, table_size
 
@@ -105,14 +105,16 @@ class LlvmScanner:
         for _ in range(_size(cursor)):
             site = _location(cursor, _U32_MAX)
             name = self._name(cursor)
+            if self.keyed_by_context and MIXED_CONTEXTS not in profile.omissions:
+                profile.omissions.append(MIXED_CONTEXTS)
             self._read_body(cursor, profile.add_instance(row, site, name, cursor.uleb(), 0), depth + 1)
 
         if self.has_vtables:
             for _ in range(_size(cursor)):
-                _location(cursor, _U32_MAX)
+                location = _location(cursor, _U32_MAX)
                 for _vtable in range(_size(cursor)):
-                    self._name(cursor)
-                    cursor.uleb()
+                    name = self._name(cursor)
+                    profile.add_vtable(row, location, name, cursor.uleb())
 
     def _read_instance_metadata(
         self, cursor: Cursor, row: i64, has_checksums: bool, has_attributes: bool, depth: i64

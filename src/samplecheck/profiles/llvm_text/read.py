@@ -5,7 +5,7 @@ import codecs
 from samplecheck.errors import MalformedError, SamplecheckError
 from samplecheck.files.text import decode_text
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.model.profile import Profile
+from samplecheck.model.profile import MIXED_CONTEXTS, Profile
 from samplecheck.model.tables import encode_name
 from samplecheck.profiles.llvm_text.mistakes import CUT_OFF_REMEDY, explain
 from samplecheck.profiles.llvm_text.scan import TextScanner
@@ -40,6 +40,12 @@ def read_text(data: bytes, path: str) -> Profile:
             remedy="add a function, or check the step that wrote the profile",
             path=profile.path,
         )
+    if scanner.has_flat_marks:
+        profile.storage.append("split-layout")
+    if profile.vtables:
+        profile.storage.append("vtables")
+    if scanner.has_plain_instances and len(profile.contexts):
+        profile.omissions.append(MIXED_CONTEXTS)
     _warn_of_quirks(scanner, profile)
     if not data.endswith(b"\n") and (len(data) > _LARGEST_TYPED_SIZE or _ends_before_records(profile)):
         profile.warnings.append(
@@ -95,8 +101,6 @@ def _warn_of_quirks(scanner: TextScanner, profile: Profile) -> None:
     for line, problem, remedy in quirks:
         if line:
             _warn(profile, f"line {line} {problem}", remedy)
-    if scanner.has_vtables:
-        profile.storage.append("vtables")
     if profile.hashed_names:
         profile.hashed_names = all(name.isdecimal() for name in profile.names.texts)
     if profile.hashed_names:

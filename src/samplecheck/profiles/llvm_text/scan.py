@@ -68,7 +68,8 @@ class TextScanner:
         self.captured_line: i64 = 0
         self.overflow_line: i64 = 0
 
-        self.has_vtables = False
+        self.has_flat_marks = False
+        self.has_plain_instances = False
 
         # The instances that a line can belong to, and the indentation of the lines that began them.
         self._open: vec[i64] = vec[i64]([ABSENT] * (MAX_INLINE_DEPTH + 1))
@@ -129,6 +130,7 @@ class TextScanner:
         else:
             row = profile.add_instance(ABSENT, 0, self._name(0, name_end), total, head)
             self._note_overflow(total, profile.instance_total[row])
+            self.has_plain_instances = True
         self._open[0] = row
         self._depth = 1
         self._metadata_indent = 0
@@ -152,6 +154,7 @@ class TextScanner:
         row = self._owner(indent)
         self._metadata_indent = indent
         if text == b"!Flat":
+            self.has_flat_marks = True
             return
         found = _METADATA.fullmatch(text)
         if found is None:
@@ -195,13 +198,21 @@ class TextScanner:
         elif count_end > value and not self._profile.hashed_names:
             raise self._error(EXPECTED_RECORD)
         elif data[value] == _LETTER_V and data[value : value + len(_VTABLES)] == _VTABLES:
-            if _VTABLE_COUNTS.fullmatch(data, value + len(_VTABLES), end) is None:
-                raise self._error(EXPECTED_VTABLES)
-            self.has_vtables = True
+            self._vtables(owner, location, data[value + len(_VTABLES) : end])
             return False
         else:
             self._call_site(indent, owner, location, value, end)
         return True
+
+    def _vtables(self, owner: i64, location: i64, text: bytes) -> None:
+        if _VTABLE_COUNTS.fullmatch(text) is None:
+            raise self._error(EXPECTED_VTABLES)
+        profile = self._profile
+        for entry in text.split():
+            name, _, count = entry.partition(b":")
+            profile.add_vtable(
+                owner, location, profile.names.add(decode_name(name)), self._large_count(count)
+            )
 
     def _call_site(self, indent: i64, owner: i64, location: i64, start: i64, end: i64) -> None:
         colon = self._colon_before_number(start, end)
@@ -215,6 +226,7 @@ class TextScanner:
         )
         self._open_indent[self._depth] = indent
         self._depth += 1
+        self.has_plain_instances = True
         self._metadata_indent = 0
 
     def _targets(self, record: i64, start: i64, end: i64) -> None:
