@@ -12,6 +12,14 @@ from samplecheck.errors import SamplecheckError
 from samplecheck.files.cursor import Cursor
 from samplecheck.files.kinds import FileKind
 
+_GZIP_WINDOW_BITS = 16 + zlib.MAX_WBITS
+_XZ_PRESET = 2  # the default of 6 needs 94 MiB
+
+
+class _Compressor(Protocol):
+    def compress(self, data: bytes, /) -> bytes: ...
+    def flush(self) -> bytes: ...
+
 
 class Readable(Protocol):
     def read(self, size: int, /) -> bytes: ...
@@ -42,6 +50,27 @@ def decompressing(kind: FileKind, stream: Readable, path: str) -> Iterator[Reada
         raise SamplecheckError(
             f"the {kind.name.lower()} data is {problem}", remedy="copy or download it again", path=path
         ) from None
+
+
+def compressing(kind: FileKind, pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """`kind` is a wrapper. The result holds no time and no file name."""
+    import bz2
+    import lzma
+
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+
+    compressors: dict[FileKind, Callable[[], _Compressor]] = {
+        FileKind.GZIP: lambda: zlib.compressobj(wbits=_GZIP_WINDOW_BITS),
+        FileKind.XZ: lambda: lzma.LZMACompressor(preset=_XZ_PRESET),
+        FileKind.BZIP2: bz2.BZ2Compressor,
+        FileKind.ZSTD: zstd.ZstdCompressor,
+    }
+    compressor = compressors[kind]()
+    yield from map(compressor.compress, pieces)
+    yield compressor.flush()
 
 
 def inflate_pieces(pieces: Iterable[bytes], size: int, error: Callable[[str], Exception]) -> Iterator[bytes]:

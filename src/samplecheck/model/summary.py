@@ -1,6 +1,6 @@
 """A profile's totals and hot threshold, counted as LLVM's profile summary counts them."""
 
-from typing import Final
+from typing import Final, NamedTuple
 
 from librt.vecs import append, vec
 from mypy_extensions import i64
@@ -11,37 +11,75 @@ from samplecheck.model.tables import ABSENT, PairTable
 # The hot records are the largest ones that together hold this share of the samples.
 HOT_CUTOFF: Final = 990_000
 COLD_CUTOFF: Final = 999_999
+_CUTOFFS: Final = (
+    10_000, *range(100_000, 1_000_000, 100_000), 950_000, HOT_CUTOFF, 999_000, 999_900, 999_990, COLD_CUTOFF
+)  # fmt: skip
 _CUTOFF_SCALE: Final = 1_000_000
 _COUNT_RANGE: Final = 1 << 64
+
+
+class Cutoff(NamedTuple):
+    """The largest records that together hold a share of the samples."""
+
+    millionths: int
+    smallest_count: int
+    records: int
+
+
+class DetailedSummary(NamedTuple):
+    """What LLVM's binary formats and gcov 3 store."""
+
+    samples: int
+    largest_count: int
+    largest_head: int
+    records: int
+    functions: int
+    cutoffs: list[Cutoff]
 
 
 def summarise(profile: Profile) -> Summary:
     if profile.stored_summary is not None:
         return profile.stored_summary
+    summary = summarise_in_detail(profile)
+    hot = summary.cutoffs[_CUTOFFS.index(HOT_CUTOFF)]
+    return Summary(summary.functions, summary.records, summary.samples, hot.smallest_count)
+
+
+def summarise_in_detail(profile: Profile) -> DetailedSummary:
+    """From the records, whatever summary the file had."""
     if len(profile.contexts):
         profile = _merge_contexts(profile)
     histogram = _histogram(profile)
     samples = sum(count * records for count, records in histogram) % _COUNT_RANGE
-    functions = sum(1 for parent in profile.instance_parent if parent == ABSENT)
-    threshold = _threshold(histogram, samples, HOT_CUTOFF)
-    return Summary(functions, sum(records for _, records in histogram), samples, threshold)
+    parents = profile.instance_parent
+    heads = [unsigned(profile.instance_head[row]) for row in range(len(parents)) if parents[row] == ABSENT]
+    return DetailedSummary(
+        samples=samples,
+        largest_count=histogram[0][0] if histogram else 0,
+        largest_head=max(heads, default=0),
+        records=sum(records for _, records in histogram),
+        functions=len(heads),
+        cutoffs=[_cutoff(histogram, samples, millionths) for millionths in _CUTOFFS],
+    )
 
 
-def _threshold(histogram: list[tuple[int, int]], samples: int, cutoff: int) -> int:
-    goal = samples * cutoff // _CUTOFF_SCALE
+def _cutoff(histogram: list[tuple[int, int]], samples: int, millionths: int) -> Cutoff:
+    goal = samples * millionths // _CUTOFF_SCALE
     reached = 0
     threshold = 0
+    taken = 0
     for count, records in histogram:
         if reached >= goal:
             break
         threshold = count
+        taken += records
         reached = (reached + count * records) % _COUNT_RANGE
-    return threshold
+    return Cutoff(millionths, threshold, taken)
 
 
 def cold_threshold(profile: Profile) -> int:
     """The largest count that LLVM calls cold."""
-    return _threshold(_histogram(profile), summarise(profile).samples, COLD_CUTOFF)
+    return _cutoff(_histogram(profile), summarise(profile).samples, COLD_CUTOFF).smallest_count
 
 
 def hot_threshold(profile: Profile) -> int:
@@ -84,7 +122,7 @@ def _histogram(profile: Profile) -> list[tuple[int, int]]:
 
 
 def _merge_contexts(profile: Profile) -> Profile:
-    """The records alone, with all contexts of one function merged into its top-level instance."""
+    """The records and heads, with all contexts of one function merged into its top-level instance."""
     merged = Profile(profile.path, profile.format)
     is_context = _context_marks(profile)
     has_records = vec[bool]([False] * len(is_context))
@@ -98,7 +136,7 @@ def _merge_contexts(profile: Profile) -> Profile:
         parent = profile.instance_parent[row]
         new_row: i64 = ABSENT
         if is_context[row] or (parent == ABSENT and has_records[row]):
-            new_row = merged.add_instance(ABSENT, 0, name, 0, 0)
+            new_row = merged.add_instance(ABSENT, 0, name, 0, profile.instance_head[row])
         elif parent != ABSENT and new_rows[parent] != ABSENT:
             new_row = merged.add_instance(new_rows[parent], profile.instance_site[row], name, 0, 0)
         new_rows = append(new_rows, new_row)

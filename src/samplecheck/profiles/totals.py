@@ -5,7 +5,7 @@ from typing import Final
 from librt.vecs import vec
 from mypy_extensions import i64
 
-from samplecheck.model.location import offset_of
+from samplecheck.model.location import discriminator_of, offset_of
 from samplecheck.model.profile import Profile, add_counts, unsigned
 from samplecheck.model.summary import duplicated_instances
 from samplecheck.model.tables import ABSENT, Groups
@@ -29,6 +29,34 @@ def samples_by_name(profile: Profile) -> list[int]:
 
 def all_offsets_are_zero(profile: Profile) -> bool:
     return all(offset_of(location) == 0 for location in profile.record_location)
+
+
+def largest_offset(locations: vec[i64]) -> int:
+    largest: i64 = 0
+    for location in locations:
+        largest = max(largest, offset_of(location))
+    return largest
+
+
+def largest_discriminator(locations: vec[i64]) -> int:
+    largest: i64 = 0
+    for location in locations:
+        largest = max(largest, discriminator_of(location))
+    return largest
+
+
+def totals_are_sums(profile: Profile) -> bool:
+    """Whether each total is just the sum of the records in and below its instance."""
+    parents, instances = profile.instance_parent, profile.record_instance
+    sums = vec[i64]([0] * len(parents))
+    for record in range(len(instances)):
+        sums[instances[record]] = add_counts(sums[instances[record]], profile.record_count[record])
+    for row in range(len(parents) - 1, -1, -1):
+        if sums[row] != profile.instance_total[row]:
+            return False
+        if parents[row] != ABSENT:
+            sums[parents[row]] = add_counts(sums[parents[row]], sums[row])
+    return True
 
 
 def top_level_samples(profile: Profile) -> int:
