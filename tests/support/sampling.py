@@ -21,23 +21,35 @@ NORMAL_FROM_MEAN = 30
 
 
 def record_profile(binary, stand_in, command, profile, env=None):
-    """Write the text `profile`, and beside it the exact count of every executed address.
+    """Write the text `profile`, and beside it the exact count of every executed address."""
+    executed, calls = count_executions(binary, stand_in, command, env)
+    run_profgen(binary, executed, calls, profile)
+    exact = {hex(address): count for address, count in sorted(executed.items())}
+    profile.with_name("exact-counts.json").write_text(json.dumps(exact))
+
+
+def count_executions(binary, stand_in, command, env=None):
+    """Executions by address and calls by (source, target).
 
     `command` must run or load `stand_in`, a copy of `binary` that is made here without
     debug information, because Valgrind 3.19 cannot read Clang's DWARF 5.
     """
     subprocess.run(["llvm-objcopy-19", "--strip-debug", binary, stand_in], check=True)
     with tempfile.TemporaryDirectory() as scratch:
-        trace, raw = Path(scratch, "trace"), Path(scratch, "raw")
+        trace = Path(scratch, "trace")
         callgrind = ["valgrind", "-q", "--tool=callgrind", "--dump-instr=yes", "--dump-line=no"]
         callgrind += ["--compress-pos=no", "--compress-strings=no", "--skip-plt=no"]
         subprocess.run([*callgrind, f"--callgrind-out-file={trace}", *command], env=env, check=True)
-        executed, calls = _read_callgrind(trace, stand_in)
-        raw.write_text(_unsymbolized_profile(_straight_runs(executed, stand_in), calls))
-        profgen = ["llvm-profgen-19", f"--binary={binary}", f"--unsymbolized-profile={raw}", "--use-offset=0"]
-        subprocess.run([*profgen, "--format=text", f"--output={profile}"], check=True, capture_output=True)
-    exact = {hex(address): count for address, count in sorted(executed.items())}
-    profile.with_name("exact-counts.json").write_text(json.dumps(exact))
+        return _read_callgrind(trace, stand_in)
+
+
+def run_profgen(binary, executed, calls, profile, version=19):
+    with tempfile.TemporaryDirectory() as scratch:
+        raw = Path(scratch, "raw")
+        raw.write_text(_unsymbolized_profile(_straight_runs(executed, binary), calls))
+        profgen = [f"llvm-profgen-{version}", f"--binary={binary}", f"--unsymbolized-profile={raw}"]
+        profgen += ["--use-offset=0", "--format=text", f"--output={profile}"]
+        subprocess.run(profgen, check=True, capture_output=True)
 
 
 def poisson(rng, mean):
