@@ -1,0 +1,64 @@
+"""The verdict at 80 against what Clang, GCC and rustc really apply; `oracles.zoo.truth` defines that.
+
+GCC 16 takes part if the variable GCC16 names its `gcc`. All other compilers must be there.
+"""
+
+import os
+
+import pytest
+from oracles.zoo.build import build_all
+from oracles.zoo.cases import all_cases, available_cases
+from support.agreement import ask
+from support.fixtures import ROOT
+
+# Each case in which the verdict disagrees with the compiler, and the first cell of the row of
+# "What cannot be seen" in docs/matching.md that explains it.
+EXCEPTIONS: dict[str, str] = {}
+
+# Programs in which every compiler finds every hot function.
+PLAIN = ("packets", "wrappers", "vm", "parser", "opcodes", "plugins", "queue")
+
+
+def cases(wanted=lambda case: True):
+    return pytest.mark.parametrize(
+        "case", list(filter(wanted, available_cases())), ids=lambda case: case.name
+    )
+
+
+@pytest.fixture(scope="module")
+def builds(request, tmp_path_factory):
+    """Those of the selected tests, built together so that they can use all cores."""
+    tests = [item for item in request.session.items if item.path == request.path]
+    selected = {test.callspec.params["case"] for test in tests if "case" in test.fixturenames}
+    return {b.case: b for b in build_all(sorted(selected), tmp_path_factory.mktemp("zoo"), os.cpu_count())}
+
+
+@cases()
+def test_the_verdict_agrees_with_the_compiler(builds, case):
+    built = builds[case]
+    answer = ask(built.profile, built.target)
+    figures = f"the compiler applies {built.truth:.1f}%; {answer}; see {built.target.with_name('fates.txt')}"
+    if case.name in EXCEPTIONS:
+        assert answer.disagreement(built.truth), f"no longer an exception: {figures}"
+    else:
+        assert not answer.disagreement(built.truth), figures
+
+
+@cases(lambda case: case.program in PLAIN and case[2:4] == ("O2", "none") and "-" not in case.compilers)
+def test_an_unchanged_build_is_fresh_by_the_compiler_and_passes(builds, case):
+    """Guards against a truth that reads nothing from a compiler, and a tool that never judges."""
+    built = builds[case]
+    assert built.truth > 90
+    assert ask(built.profile, built.target).status == 0
+
+
+@cases(lambda case: case.edit == "wrapper-comment" and case.program == "wrappers")
+def test_a_moved_call_is_stale_by_the_compiler(builds, case):
+    assert builds[case].truth < 20
+
+
+def test_each_exception_is_a_case_and_a_row_of_the_docs():
+    section = (ROOT / "docs/matching.md").read_text().split("## What cannot be seen\n")[1].split("\n## ")[0]
+    rows = {line.split("|")[1].strip() for line in section.splitlines() if line.startswith("|")}
+    assert set(EXCEPTIONS) <= {case.name for case in all_cases()}
+    assert set(EXCEPTIONS.values()) <= rows
