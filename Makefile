@@ -43,10 +43,13 @@ setup optimised: .venv/tools
 # The fixtures are small, so the demo compiles nothing.
 demo: .venv/runtime
 	@test -e $(STAMP)-setup || test -e $(STAMP)-optimised || { $(DISCARD); }
-	@printf '\n== Fresh: the same source, rebuilt with its profile\n'
-	$(BIN)/samplecheck --min-coverage 80 fixtures/calc/profile.txt fixtures/calc/bin/release
+	@mkdir -p build
 	@printf '\n== Stale: three lines inserted, one function renamed, one deleted\n'
 	$(BIN)/samplecheck --min-coverage 80 fixtures/calc/profile.txt fixtures/calc/bin/edited; test $$? = 1
+	@printf '\n== Repair the profile\n'
+	$(BIN)/samplecheck repair fixtures/calc/profile.txt fixtures/calc/bin/edited -o build/repaired.txt
+	@printf '\n== The same build passes with the repaired profile\n'
+	$(BIN)/samplecheck --min-coverage 80 build/repaired.txt fixtures/calc/bin/edited
 	@printf '\n== The arms of a biased if/else swapped\n'
 	$(BIN)/samplecheck fixtures/calc/profile.txt fixtures/calc/bin/swapped
 	@printf '\n== The block weights of that function\n'

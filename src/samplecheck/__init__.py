@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from samplecheck.api.explain import explain
     from samplecheck.api.inspect import inspect
     from samplecheck.api.reach import reach
+    from samplecheck.api.repair import repair
     from samplecheck.errors import *
     from samplecheck.model.diagnostics import *
     from samplecheck.model.targets import *
@@ -22,9 +23,11 @@ if TYPE_CHECKING:
     from samplecheck.results.findings import *
     from samplecheck.results.inspect import *
     from samplecheck.results.reach import *
+    from samplecheck.results.repair import *
 
 __all__ = [
     "Absence",
+    "Action",
     "Applied",
     "BaselineComparison",
     "CallSite",
@@ -40,6 +43,7 @@ __all__ = [
     "ForeignFile",
     "FunctionExplanation",
     "FunctionReach",
+    "FunctionRepair",
     "FunctionResult",
     "Harm",
     "HotFunction",
@@ -62,6 +66,7 @@ __all__ = [
     "Reason",
     "Record",
     "Regression",
+    "RepairResult",
     "Rules",
     "Run",
     "SamplecheckError",
@@ -81,6 +86,7 @@ __all__ = [
     "explain",
     "inspect",
     "reach",
+    "repair",
 ]
 
 # The types are looked for in these, and each function has a module of its name in `api`. All are
@@ -94,6 +100,7 @@ _HOMES = (
     "results.explain",
     "results.inspect",
     "results.reach",
+    "results.repair",
 )
 
 

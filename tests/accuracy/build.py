@@ -41,9 +41,7 @@ CASES = ["profiled", "release", "moved", "new-compiler", *EDITED_SHARE, "later-r
 def build_subject(subject: Subject, workload: Path, out: Path) -> None:
     profile = out / "profile.txt"
     original = unpack(subject["package"], subject["profiled"], out)
-    if headers := subject.get("headers"):
-        include = unpack(headers["package"], headers["version"], out / "headers") / headers["folder"]
-        subject = subject | {"flags": [*subject["flags"], f"-I{include}"]}
+    subject = with_headers(subject, out)
     old = emit_ir(subject, original, out / "profiled", "19")
     if not profile.exists():
         link(subject, original, out / "profiled", "19", ["-O2"])
@@ -73,6 +71,13 @@ def build_subject(subject: Subject, workload: Path, out: Path) -> None:
         vacated = read_sites(out / "profiled/ir") - read_sites(folder / "ir") if is_new else set()
         truth = judge(samples, old, new, vacated)
         (folder / "truth.json").write_text(json.dumps(truth, indent=1))
+
+
+def with_headers(subject: Subject, out: Path) -> Subject:
+    if not (headers := subject.get("headers")):
+        return subject
+    include = unpack(headers["package"], headers["version"], out / "headers") / headers["folder"]
+    return subject | {"flags": [*subject["flags"], f"-I{include}"]}
 
 
 def unpack(package: str, version: str, out: Path) -> Path:

@@ -16,6 +16,7 @@ from statistics import mean
 from typing import Any, NamedTuple
 
 from accuracy.llvm_check import llvm_coverage
+from accuracy.repairs import ideal_profile, placed, work
 from accuracy.thin import thin_profile
 
 HOT_SHARE = 0.005
@@ -46,6 +47,10 @@ class Case:
     truth: dict[str, Any]
 
     @property
+    def name(self) -> str:
+        return f"{self.folder.parent.name}/{self.folder.name}"
+
+    @property
     def profile(self) -> Path:
         return self.folder.parent / "profile.txt"
 
@@ -67,8 +72,7 @@ def ask(*arguments: str | Path) -> Any:
 
 
 def error_of(case: Case, coverage: float) -> float:
-    name = f"{case.folder.parent.name}/{case.folder.name}"
-    print(f"{name:28} truth {case.truth['freshness']:6.1f}  reported {coverage:6.1f}", flush=True)
+    print(f"{case.name:28} truth {case.truth['freshness']:6.1f}  reported {coverage:6.1f}", flush=True)
     return coverage - case.truth["freshness"]
 
 
@@ -155,12 +159,65 @@ def branch_targets(binary: Path) -> list[int]:
     return [int(target, 16) for target in re.findall(r"\tj\w+\s+0x([0-9a-f]+) <[^>@]*>", listing)]
 
 
+def repaired_profile(case: Case) -> str:
+    with tempfile.TemporaryDirectory() as scratch:
+        output = Path(scratch, "repaired.txt")
+        ask("repair", "--output", output, case.profile, case.binary)
+        return output.read_text()
+
+
+def score_placement(cases: list[Case]) -> list[Figure]:
+    stale, repaired, unharmed = [], [], []
+    for case in cases:
+        if case.folder.name not in ("profiled", "new-compiler"):  # a diff knows nothing of compilers
+            ideal = ideal_profile(case.folder)
+            before, after = (
+                placed(ideal, text) for text in (case.profile.read_text(), repaired_profile(case))
+            )
+            print(f"{case.name:28} stale {before:6.1f}  repaired {after:6.1f}", flush=True)
+            if case.folder.name in ("release", "moved"):
+                unharmed.append(after)
+            else:
+                stale.append(before)
+                repaired.append(after)
+    return [
+        Figure("mean of the stale profiles, %", mean(stale)),
+        Figure("mean of the repaired ones, %", mean(repaired), at_least=99),
+        Figure("worst of them, %", min(repaired), at_least=93),
+        Figure("worst on a fresh build, %", min(unharmed), at_least=99.9),
+    ]
+
+
+def score_benefit(cases: list[Case]) -> list[Figure]:
+    """How far the work of each build is from that of the ideal profile's."""
+    distances: dict[str, list[float]] = {"stale": [], "salvaged": [], "repaired": []}
+    for case in (case for case in cases if case.folder.name == "drift-heavy"):
+        stale, ideal = case.profile.read_text(), work(case.folder, ideal_profile(case.folder))
+        builds = [stale], [stale, "-mllvm", "-salvage-stale-profile"], [repaired_profile(case)]
+        excess = [100 * (work(case.folder, *build) / ideal - 1) for build in builds]
+        print(
+            f"{case.name:28}",
+            *(f"{name} {more:+6.2f}%" for name, more in zip(distances, excess, strict=True)),
+            flush=True,
+        )
+        for found, more in zip(distances.values(), excess, strict=True):
+            found.append(abs(more))
+    stale, salvaged, repaired = map(mean, distances.values())
+    return [
+        *(Figure(f"mean distance when {name}, %", mean(found)) for name, found in distances.items()),
+        Figure("taken back by Clang's salvage, %", 100 * (1 - salvaged / stale)),
+        Figure("taken back by the repair, %", 100 * (1 - repaired / stale), at_least=95),
+    ]
+
+
 SCORES = {
     "coverage": ("Coverage of binaries", score_binaries),
     "llvm": ("LLVM 19's own check, for comparison", score_llvm),
     "thin": (f"Coverage of binaries, {THINNING} times fewer samples", score_thin),
     "coverage-on-ir": ("Coverage of IR", score_ir),
     "weights": ("Block weights", score_weights),
+    "placement": ("Repair: samples at their ideal key", score_placement),
+    "benefit": ("Repair: instructions and taken jumps of the rebuilt program", score_benefit),
 }
 
 

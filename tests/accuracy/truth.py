@@ -9,6 +9,7 @@ of another file) count neither way.
 import difflib
 import re
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -80,7 +81,13 @@ def read_sites(ir_folder: Path) -> set[Site]:
 def inside_their_functions(
     samples: Counter[tuple[Frame, ...]], definitions: dict[str, list[Definition]]
 ) -> Counter[tuple[Frame, ...]]:
-    """Drop samples whose offset lies past the start of the file's next function."""
+    """Drop samples whose offset lies past the end of their function."""
+    length = function_lengths(definitions)
+    return Counter({stack: n for stack, n in samples.items() if all(o < length(f) for f, o in stack)})
+
+
+def function_lengths(definitions: dict[str, list[Definition]]) -> Callable[[str], int]:
+    """By name, the number of lines up to the start of the file's next function."""
     starts: dict[Path, set[int]] = defaultdict(set)
     for name, places in definitions.items():
         for place in places:
@@ -90,13 +97,13 @@ def inside_their_functions(
     @cache
     def length(name: str) -> int:
         lengths = [
-            min((s for s in starts[place.file] if s > place.line), default=len(_lines(place.file)))
+            min((s for s in starts[place.file] if s > place.line), default=len(source_lines(place.file)))
             - place.line
             for place in definitions.get(name, [])
         ]
         return max(lengths, default=0)
 
-    return Counter({stack: n for stack, n in samples.items() if all(o < length(f) for f, o in stack)})
+    return length
 
 
 def judge(
@@ -143,8 +150,8 @@ def judge(
 
 
 def _unmoved_offsets(before: Definition, after: Definition, last: int) -> set[int]:
-    old = _lines(before.file)[before.line - 1 : before.line + last + 10]
-    new = _lines(after.file)[after.line - 1 : after.line + last + 10]
+    old = source_lines(before.file)[before.line - 1 : before.line + last + 10]
+    new = source_lines(after.file)[after.line - 1 : after.line + last + 10]
     unmoved = {i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a == b and len(a) > 24}
     for tag, i1, i2, j1, j2 in difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         edited_in_place = tag == "replace" and i2 - i1 == j2 - j1
@@ -161,5 +168,5 @@ def _is_same_statement(old: str, new: str) -> bool:
 
 
 @cache
-def _lines(file: Path) -> list[str]:
+def source_lines(file: Path) -> list[str]:
     return [line.strip() for line in file.read_text(errors="replace").split("\n")]

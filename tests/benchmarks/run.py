@@ -74,6 +74,10 @@ def cases(folder):
     yield against_fresh("ten times the units", check("profile.txt", "app-tenfold"), scaling, fresh)
     yield against_fresh("100,000 missing names", check("profile-renamed.txt"), {"cpu": None}, stale)
     yield against_fresh("a 10,000-line function", check("long.txt", "long.so"), {"cpu": None}, stale)
+    repair = [*SAMPLECHECK, "repair", "--no-config", "--format", f"json:{folder / 'report.json'}"]
+    repair += ["--output", folder / "repaired.txt", folder / "profile-stale.txt", folder / "app"]
+    limits = {"cpu": 1.5, "megabytes": 1.5}
+    yield Case("repair", repair, "a third shifted", [check("profile-stale.txt")], limits, (85, 100))
     reach = check("profile.txt", command="reach")
     yield Case("reach", reach, "fresh, text", [check("profile.txt")], {"cpu": None, "megabytes": None})
     for program, title in (("app", "--jobs 2"), ("app-tenfold", "--jobs 2, ten times the units")):

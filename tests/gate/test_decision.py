@@ -1,4 +1,3 @@
-from dataclasses import replace
 from fractions import Fraction
 
 import pytest
@@ -88,10 +87,10 @@ def test_under_a_fifth_judged_is_no_verdict(judged, verdict):
 
 
 @pytest.mark.parametrize(("shifted", "verdict"), [(200, "unknown"), (201, "fail")])
-def test_guessed_matches_cannot_pass_a_build_but_do_not_save_it(shifted, verdict):
+def test_doubt_cannot_pass_a_build_but_does_not_save_it(shifted, verdict):
     guessed = 1000 - shifted
     found = findings(function("f", shifted=shifted, unjudged=guessed), without_debug_info=guessed)
-    assert judge(replace(found, guessed_samples=guessed), 80).verdict == verdict
+    assert judge(found, 80).verdict == verdict
 
 
 @pytest.mark.parametrize(("blind", "verdict"), [(200, "pass"), (201, "unknown")])

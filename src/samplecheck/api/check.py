@@ -8,18 +8,15 @@ from dataclasses import replace
 from itertools import takewhile
 
 from samplecheck.analysis.findings.assess import assess
-from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.api.inputs import StrPath, as_patterns, make_reader, read_options
+from samplecheck.api.scope import Count, assess_scope
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.load import load_baseline
 from samplecheck.gate.baseline import read_baseline
 from samplecheck.gate.decision import decide
 from samplecheck.gate.thresholds import Percentage, make_thresholds
-from samplecheck.results.check import CheckResult, Scope
-from samplecheck.results.findings import Findings, Metric, Rules, Status
-
-_Counter = Callable[[Matching, frozenset[str]], Findings]
-"""Adds up a matching, without the functions of these names."""
+from samplecheck.results.check import CheckResult
+from samplecheck.results.findings import Metric, Rules, Status
 
 
 def check(
@@ -66,18 +63,24 @@ def check(
     reader = make_reader(targets, options, source_root, path_map, remap)
     earlier = None if baseline is None else read_baseline(*load_baseline(baseline), thresholds.rules)
     matching = reader.match(profile, jobs)
-    count: _Counter = assess
+    count: Count = assess
     if thresholds.rules is Rules.LLVM:
         from samplecheck.analysis.llvm import rules as llvm_rules
 
         llvm_rules.require_countable(matching.profile, matching.program)
         count = llvm_rules.assess
-    findings, scope = _assess_scope(matching, count, as_patterns(include), as_patterns(exclude), reader.root)
+    findings, scope, left_out = assess_scope(
+        matching, count, as_patterns(include), as_patterns(exclude), reader.root
+    )
     losers = takewhile(lambda function: function.lost_samples, findings.functions)
     if any(function.status in (Status.DRIFTED, Status.RENAMED) for function in losers):
+        from samplecheck.analysis.repair.plan import Plan
         from samplecheck.analysis.weights.harm import with_harm
+        from samplecheck.gate.repair import refusal
 
         findings = with_harm(findings, matching)
+        if count is assess and not matching.profile.keys.are_counters and not refusal(findings, scope):
+            findings = replace(findings, recoverable_samples=sum(Plan(matching, left_out).recovered))
     result = decide(findings, thresholds, reader.inputs(matching.profile), scope, earlier)
     if details <= 0 or not (chosen := result.explainable[:details]):
         return result
@@ -87,18 +90,3 @@ def check(
 
     explained = explain_functions(matching, chosen, Method(), reader.sources.lines, with_hosts=True)
     return replace(result, details=explained)
-
-
-def _assess_scope(
-    matching: Matching, count: _Counter, include: list[str], exclude: list[str], root: str
-) -> tuple[Findings, Scope]:
-    findings = count(matching, frozenset())
-    if not (include or exclude):
-        return findings, Scope()
-    from samplecheck.gate.scope import select
-
-    # Matching has seen the whole profile, so the scope changes what is counted and never an outcome.
-    choice = select(findings.functions, include, exclude, root)
-    if choice.left_out:
-        findings = count(matching, choice.left_out)
-    return replace(findings, diagnostics=(*findings.diagnostics, *choice.warnings)), choice.scope

@@ -38,21 +38,32 @@ class Reader:
     root: str
     sources: Sources
     remapping: Remapping | None
+    flags: tuple[str, ...]
 
     def match(self, path: StrPath, jobs: int = 1) -> Matching:
-        """Read one profile that a compiler takes, and the targets."""
+        return self.match_in(*self.read(path, jobs))
+
+    def read(
+        self, path: StrPath, jobs: int, vet: Callable[[Profile], object] = id
+    ) -> tuple[Profile, Program]:
+        """One profile that a compiler takes, and the targets. `vet` can refuse it before they are read."""
         if jobs < 0:
             raise SamplecheckError(
                 f"there cannot be {jobs} jobs", remedy="give 1 or more, or 0 for one on each CPU"
             )
-        profile = cache(lambda: read_profile(os.fspath(path)))
+
+        @cache
+        def profile() -> Profile:
+            vet(found := read_profile(os.fspath(path)))
+            return found
+
         # A bad profile is quicker to refuse than the targets are to read, and its kind says how to read them.
         if jobs == 1 or not _is_sample_profile(os.fspath(path)):
             program = self.program([profile()], jobs)
         else:
             options = replace(self.options, jobs=jobs or _usable_cpus(), meanwhile=profile)
             program = read_program(self.targets, options)
-        return self.match_in(profile(), program)
+        return profile(), program
 
     def match_in(self, profile: Profile, program: Program, *, for_reach: bool = False) -> Matching:
         options = MatchOptions(
@@ -85,7 +96,7 @@ class Reader:
         return runs
 
     def inputs(self, profile: Profile) -> Inputs:
-        return Inputs(profile.path, profile.digest, self.targets, self.root)
+        return Inputs(profile.path, profile.digest, self.targets, self.root, self.flags)
 
 
 def make_reader(
@@ -100,7 +111,17 @@ def make_reader(
         raise SamplecheckError("there is no target to check", remedy="name the program or its libraries")
     root = _source_root(source_root)
     sources = Sources(root, path_map or {}, search_root=source_root is not None)
-    return Reader(paths, options, root, sources, None if remap is None else read_remapping(os.fspath(remap)))
+    given: dict[str, Iterable[StrPath | None]] = {
+        "source-root": [source_root],
+        "path-map": [f"{old}={new}" for old, new in (path_map or {}).items()],
+        "remap": [remap],
+        "debug-file": options.debug_files,
+        "debug-dir": options.debug_dirs,
+        "arch": [options.arch],
+    }
+    flags = tuple(f"--{flag}={value}" for flag, values in given.items() for value in values if value)
+    remapping = None if remap is None else read_remapping(os.fspath(remap))
+    return Reader(paths, options, root, sources, remapping, flags)
 
 
 def _warnings(profile: Profile, program: Program) -> Iterator[Diagnostic]:

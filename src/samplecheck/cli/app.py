@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from samplecheck.cli import check, explain, inspect, reach
+from samplecheck.cli import check, explain, inspect, reach, repair
 from samplecheck.cli.runtime import is_compiled
 from samplecheck.version import __version__
 
@@ -67,6 +67,7 @@ app = typer.Typer(
     epilog=check.EXIT_STATUS_HELP,
 )
 app.command(cls=_Command, epilog=check.EXIT_STATUS_HELP)(check.check)
+app.command(cls=_Command, epilog=repair.EXIT_STATUS_HELP)(repair.repair)
 app.command(cls=_Command)(explain.explain)
 app.command(cls=_Command, epilog=check.EXIT_STATUS_HELP)(reach.reach)
 app.command(cls=_Command, epilog=inspect.EXIT_STATUS_HELP)(inspect.inspect)
@@ -90,5 +91,6 @@ def _samplecheck(
 
     \b
       samplecheck --min-coverage 80 prof.txt app
+      samplecheck repair prof.txt app -o repaired.txt
       samplecheck --baseline main.json --max-drop 2 prof.afdo app libapp.so
     """

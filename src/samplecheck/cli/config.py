@@ -89,7 +89,12 @@ CHECK_KEYS: dict[str, Reader] = {
     "jobs": count,
 }
 KEYS = SHARED_KEYS | GATE_KEYS | CHECK_KEYS | REACH_KEYS
-_OWN_KEYS = {"check": GATE_KEYS | CHECK_KEYS, "reach": GATE_KEYS | REACH_KEYS}
+_REPAIR_KEYS = {key: CHECK_KEYS[key] for key in ("min-coverage", "jobs")}
+_OWN_KEYS = {
+    "check": GATE_KEYS | CHECK_KEYS,
+    "repair": GATE_KEYS | _REPAIR_KEYS,
+    "reach": GATE_KEYS | REACH_KEYS,
+}
 _ALIASES = {"fail-under": "min-coverage", "output": "format"}
 
 

@@ -6,14 +6,13 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TextIO
 
 from samplecheck.errors import SamplecheckError
-from samplecheck.files.output import encoded, write_file
+from samplecheck.files.output import encoded, require_writable_path, write_file, writing
 from samplecheck.reports.terminal import View
 
-_STANDARD_OUTPUT = ("-", "/dev/stdout", "/dev/fd/1")
+STANDARD_OUTPUT = ("-", "/dev/stdout", "/dev/fd/1")
 # Lines for a log can be mixed. Any other format must have its stream to itself.
 _LOG_FORMATS = {"table", "github"}
 _NARROWEST_TERMINAL = 40
@@ -31,19 +30,19 @@ def plan_reports(
 ) -> list[Destination]:
     """Read `--format` and `--output`, and refuse what cannot work before any time is spent."""
     requests = [request.partition(":") for request in dict.fromkeys(formats or ())]
-    if all(separator and (output or file not in _STANDARD_OUTPUT) for _, separator, file in requests):
+    if all(separator and (output or file not in STANDARD_OUTPUT) for _, separator, file in requests):
         requests.append(("table", "", ""))
     plan = []
     for format, separator, file in requests:
         if format not in known:
             raise SamplecheckError(f"there is no format '{format}'", remedy=f"choose from {', '.join(known)}")
         path = file if separator else output
-        plan.append(Destination(format, None if path in _STANDARD_OUTPUT else path))
+        plan.append(Destination(format, None if path in STANDARD_OUTPUT else path))
     _refuse_sharing(plan)
     readable = [path for path in inputs if path]
     for destination in plan:
         if destination.path is not None:
-            _refuse_unwritable(destination.path, readable)
+            require_writable_path(destination.path, readable, "report")
     return plan
 
 
@@ -61,22 +60,6 @@ def _refuse_sharing(plan: list[Destination]) -> None:
             )
 
 
-def _refuse_unwritable(path: str, inputs: list[str]) -> None:
-    remedy = "name another file for the report"
-    if not path:
-        raise SamplecheckError("the name of the report's file is empty", remedy=remedy)
-    file = Path(path)
-    with suppress(OSError):
-        if file.is_dir():
-            raise SamplecheckError("this is a directory", remedy=remedy, path=path)
-        if not file.parent.is_dir():
-            raise SamplecheckError("its directory does not exist", remedy=f"create {file.parent}", path=path)
-    for other in inputs:
-        with suppress(OSError):
-            if file.is_file() and file.samefile("/dev/stdin" if other == "-" else other):
-                raise SamplecheckError("the report would overwrite an input", remedy=remedy, path=path)
-
-
 def write_reports(
     plan: Sequence[Destination], render: Callable[[str, View], Iterable[str]], top: int = 0
 ) -> None:
@@ -85,19 +68,12 @@ def write_reports(
     Files come first, so that a pager cannot hold them up.
     """
     for destination in sorted(plan, key=lambda destination: destination.path is None):
-        try:
+        # If the reader has seen enough, the verdict still decides the exit status.
+        with writing(destination.path or "standard output", "report"), suppress(BrokenPipeError):
             if destination.path is None:
                 _write_stream(sys.stdout, render(destination.format, view_of(sys.stdout, top)), destination)
             else:
-                write_file(destination.path, render(destination.format, View(top)))
-        except BrokenPipeError:
-            pass  # The reader has seen enough, and the verdict still decides the exit status.
-        except OSError as error:
-            raise SamplecheckError(
-                f"cannot write the report: {error.strerror}",
-                remedy="check the permissions and the free space there",
-                path=destination.path or "standard output",
-            ) from None
+                write_file(destination.path, encoded(render(destination.format, View(top)), "utf-8"))
 
 
 def _write_stream(stream: TextIO | None, text: Iterable[str], destination: Destination | None = None) -> None:

@@ -54,6 +54,7 @@ def decide(
         diagnostics=diagnostics,
         baseline=comparison,
         target_shares=findings.target_shares,
+        recoverable_samples=findings.recoverable_samples,
     )
 
 
@@ -100,15 +101,15 @@ def find_obstacle(findings: Findings, scope: Scope) -> Diagnostic | None:
 
 
 def _fails_at_best(findings: Findings, thresholds: Thresholds) -> bool:
-    """Guessed start lines cannot pass a build, but it fails even if every guess is right."""
+    """Whether the build is stale even if all that lacks debug information, or rests on a guess, matches."""
     samples, blind = findings.samples, findings.samples_without_debug_info
-    if (
-        not findings.guessed_samples
-        or thresholds.min_coverage is None
-        or thresholds.metric is not Metric.SAMPLES
-    ):
+    if not blind or thresholds.min_coverage is None or thresholds.metric is not Metric.SAMPLES:
         return False
-    return 100 * (samples.matched + blind) < thresholds.min_coverage * (samples.judged + blind)
+    best = Fraction(100 * (samples.matched + blind), samples.judged + blind)
+    return (
+        best < thresholds.min_coverage
+        and 100 * (samples.judged + blind) >= MIN_PERCENT_JUDGED * samples.total
+    )
 
 
 def _debug_remedy(findings: Findings) -> str:

@@ -126,10 +126,11 @@ class Target:
     flow_sensitive: bool = False
     has_device_code: bool = False
     """It is a host's, and there is GPU code in it or beside it."""
+    recorded_commands: list[str] = field(default_factory=list)
 
     def commands(self) -> list[str]:
-        """The command lines that the build recorded, among other text."""
-        return [unit.producer for unit in self.units]
+        """The command lines that the build recorded, among other text. DWARF has them in its producers."""
+        return [*self.recorded_commands, *(unit.producer for unit in self.units)]
 
 
 def whole_path(file: str, directory: str | None) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from importlib import import_module
 
 CHECK_FORMATS = ("table", "json", "markdown", "github", "junit", "sarif", "html")
+REPAIR_FORMATS = ("table", "json", "markdown")
 EXPLAIN_FORMATS = ("table", "json", "dot")
 REACH_FORMATS = ("table", "json", "lcov", "rocprof-sys")
 INSPECT_FORMATS = ("table", "json")

@@ -4,9 +4,10 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, fields
+from decimal import Decimal
 from typing import Any
 
-from samplecheck.results.check import SCHEMA_VERSION
+from samplecheck.results.check import SCHEMA_VERSION, Scope
 from samplecheck.results.findings import Tally
 from samplecheck.version import __version__
 
@@ -67,3 +68,19 @@ def _without_surrogates(text: str) -> str:
 
 def tally(counts: Tally) -> dict[str, int]:
     return {"total": counts.total, **asdict(counts)}
+
+
+def threshold(value: Decimal | None) -> float | None:
+    return None if value is None else float(value)
+
+
+def scope(chosen: Scope) -> dict[str, Any]:
+    return {
+        "include": chosen.include,
+        "exclude": chosen.exclude,
+        "left_out": {
+            "functions": chosen.functions_left_out,
+            "samples": chosen.samples_left_out,
+            "records": chosen.records_left_out,
+        },
+    }

@@ -76,7 +76,13 @@ def errors(result: CheckResult, view: View, *, with_cause: bool) -> str:
         lines.append(with_remedy(view, "error", wording.headline(result), result.reasons[0].remedy))
     else:
         lines += [message(view, "error", wording.failure(reason)) for reason in result.reasons]
+        if with_cause and (offer := wording.repair_offer(result)):
+            lines.append(message(view, "remedy", " ".join(offer)))
     return "".join(lines)
+
+
+def failures(reasons: Iterable[Diagnostic], view: View) -> str:
+    return "".join(with_remedy(view, "error", wording.failure(reason), reason.remedy) for reason in reasons)
 
 
 def reach_errors(result: "ReachResult", view: View) -> str:

@@ -1,15 +1,18 @@
 """The sentences that several formats print. They are plain text, which each format escapes."""
 
+import shlex
 from dataclasses import dataclass
+from posixpath import basename
 
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.names.demangling import display_name, without_types
 from samplecheck.model.names.suffixes import without_unique_suffix
 from samplecheck.model.targets import source_path
 from samplecheck.reports.terminal import shorten
-from samplecheck.results.check import CheckResult, Reason, Verdict
+from samplecheck.results.check import CheckResult, Reason, Scope, Verdict
 from samplecheck.results.findings import Flip, FunctionResult, Outcome, Rules, Tally
 from samplecheck.results.percent import decimal_text, percent_text, share_text
+from samplecheck.results.repair import RepairResult
 from samplecheck.results.text import counted
 
 # Demangled templates run to many kilobytes. JSON has them in full.
@@ -17,6 +20,7 @@ _LONGEST_WITH_TYPES = 60
 _LONGEST_NAME = 160
 _NAMED = 3
 _QUIET_DIVISOR = 20
+_SMALLEST_REPAIR_DIVISOR = 200
 _NOTABLE_PERCENT_UNJUDGED = 20
 
 Rows = list[list[str]]
@@ -34,7 +38,7 @@ def short_name(linkage_name: str) -> str:
     return shorten(text, _LONGEST_NAME)
 
 
-def path(result: CheckResult, function: FunctionResult) -> str | None:
+def path(result: CheckResult | RepairResult, function: FunctionResult) -> str | None:
     if not function.file:
         return None
     return source_path(function.file, function.directory, result.inputs.source_root)
@@ -60,11 +64,21 @@ def headline(result: CheckResult) -> str:
         limits.append(f"minimum {thresholds.min_coverage:f}%{each}")
     if thresholds.max_drop is not None:
         limits.append(f"maximum drop {thresholds.max_drop:f} points")
-    text += f" ({'; '.join(limits) or 'no threshold set'})"
-    samples = result.samples
-    if 100 * samples.unjudged > _NOTABLE_PERCENT_UNJUDGED * samples.total:
-        text += f", but {share_text(samples.unjudged, samples.total)} could not be judged"
-    return text
+    return ", but ".join([f"{text} ({'; '.join(limits) or 'no threshold set'})", *unjudged(result.samples)])
+
+
+def unjudged(samples: Tally) -> list[str]:
+    """Nothing, unless it is enough to change how a figure is read."""
+    is_notable = 100 * samples.unjudged > _NOTABLE_PERCENT_UNJUDGED * samples.total
+    return [f"{share_text(samples.unjudged, samples.total)} could not be judged"] * is_notable
+
+
+def left_out(scope: Scope, samples: Tally) -> list[str]:
+    share = share_text(scope.samples_left_out, scope.samples_left_out + samples.total)
+    text = f"left out: {counted(scope.samples_left_out, 'sample')} ({share} of the profile) "
+    return [f"{text}in {counted(scope.functions_left_out, 'function')}"] * bool(
+        scope.include or scope.exclude
+    )
 
 
 def context(result: CheckResult) -> list[str]:
@@ -81,13 +95,7 @@ def context(result: CheckResult) -> list[str]:
             lines.append(f"newly drifted: {', '.join(new)}" + (f" and {rest:,} more" if rest else ""))
     if result.target_shares:
         lines.append(f"samples: {_target_shares(result)}")
-    scope = result.scope
-    if scope.include or scope.exclude:
-        share = share_text(scope.samples_left_out, scope.samples_left_out + result.samples.total)
-        lines.append(
-            f"left out: {counted(scope.samples_left_out, 'sample')} ({share} of the profile) "
-            f"in {counted(scope.functions_left_out, 'function')}"
-        )
+    lines += left_out(result.scope, result.samples)
     lines += [reason.message for reason in result.reasons if reason.code == Reason.FUNCTION_BELOW_MINIMUM]
     return lines
 
@@ -155,6 +163,20 @@ def failure(reason: Diagnostic) -> str:
     """A reason for the verdict, with the first functions behind it."""
     worst = list(dict.fromkeys(map(short_name, reason.functions)))[:_NAMED]
     return reason.message + (f"; most to blame: {', '.join(worst)}" if worst else "")
+
+
+def repair_offer(result: CheckResult) -> tuple[str, str] | None:
+    """A sentence and the command that it ends in, if a repair is worth running."""
+    samples, inputs = result.samples, result.inputs
+    if result.recoverable_samples * _SMALLEST_REPAIR_DIVISOR < max(samples.judged, 1):
+        return None
+    gain = share_text(result.recoverable_samples, samples.judged)
+    total = share_text(samples.matched + result.recoverable_samples, samples.judged)
+    is_piped = inputs.profile == "<stdin>"
+    files = [f"./{file}" if file.startswith("-") else file for file in (inputs.profile, *inputs.targets)]
+    output = "repaired.prof" if is_piped else f"repaired-{basename(inputs.profile)}"
+    words = ["samplecheck", "repair", *inputs.flags, "-" if is_piped else files[0], *files[1:], "-o", output]
+    return f"A repair would recover about {gain} of the samples, for {total} in all:", shlex.join(words)
 
 
 def more(hidden: int) -> str:

@@ -118,6 +118,8 @@ class CheckResult:
     """What `explain` says about the worst functions, if that was asked for."""
     target_shares: tuple[TargetShare, ...] = ()
     """Where there are several files with code, the samples that are in each, most first."""
+    recoverable_samples: int = 0
+    """The lost samples that `repair` is expected to put on their code again."""
 
     @property
     def tally(self) -> Tally:

@@ -201,9 +201,8 @@ class Findings:
     """By lost samples, then by own samples that did not match, then by samples, then by name."""
     diagnostics: tuple[Diagnostic, ...]
     """By samples."""
-    guessed_samples: int = 0
-    """The part of `samples_without_debug_info` that matches if guessed start lines are right."""
     target_shares: tuple[TargetShare, ...] = ()
+    recoverable_samples: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -213,3 +212,5 @@ class Inputs:
     targets: tuple[str, ...]
     source_root: str
     """Source paths below this directory are reported relative to it."""
+    flags: tuple[str, ...] = ()
+    """The options that say how to read the inputs, as a command line gives them."""

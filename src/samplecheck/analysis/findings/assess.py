@@ -33,7 +33,6 @@ def assess(matching: Matching, left_out: frozenset[str] = frozenset()) -> Findin
             *matching.warnings,
             *matching.program.warnings,
         ),
-        guessed_samples=0 if left_out else matching.outcomes.guessed_samples,
         target_shares=target_shares(matching, left_out),
     )
 

@@ -79,6 +79,9 @@ class Causes:
         if function.rename:
             rename = function.rename
             costs[Cause(rename.code, rename.message, rename.remedy)] = blamed[outcomes.RENAMED]
+            # A compiler that skips one copy of a function still reads the others.
+            if elsewhere := sum(blamed[outcomes.GONE : outcomes.RENAMED]):
+                costs[codes.SOURCE_DRIFT] = elsewhere
         elif function.is_missing:
             costs[self._cause_of_absence(function)] = blamed[outcomes.GONE]
         elif self._totals.drift_has_samples[function.row]:

@@ -12,7 +12,11 @@ class Cause(NamedTuple):
     remedy: str
 
 
-SOURCE_DRIFT = Cause("source-drift", "source drift: lines or calls have moved in {functions}", PROFILE_AGAIN)
+SOURCE_DRIFT = Cause(
+    "source-drift",
+    "source drift: lines or calls have moved in {functions}",
+    f"run `samplecheck repair`, or {PROFILE_AGAIN}",
+)
 PROBE_CHECKSUM = Cause(
     "probe-checksum-changed",
     "the control flow of {functions} has changed, so the profile's probe ids mean other blocks",

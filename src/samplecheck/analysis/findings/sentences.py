@@ -111,7 +111,7 @@ def _describe_drift(function: ProfiledFunction, matching: Matching) -> str:
 
 def _describe_call(call: AbsentCall | None, place: str, start: int) -> str:
     if call is None:
-        return f"a call on {place} has moved"
+        return f"the blocks or calls of {place} have other keys now"
     callee = _shown(call.callee)
     if call.trace is Trace.GONE:
         return f"{place} no longer calls {callee}"

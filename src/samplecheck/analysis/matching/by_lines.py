@@ -4,6 +4,7 @@ from samplecheck.analysis.matching.estimated_starts import GUESSED_START, drop_m
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.gaps import spread_gaps
 from samplecheck.analysis.matching.lines.calls import CallJudge
+from samplecheck.analysis.matching.lines.discriminators import renumbered_keys
 from samplecheck.analysis.matching.lines.drift import DriftFinder
 from samplecheck.analysis.matching.lines.outlines import OutlinePair
 from samplecheck.analysis.matching.renames.lambdas import follow_renumbered_lambdas
@@ -32,21 +33,23 @@ class ByLines(Scheme):
 
     def find_drift(self) -> None:
         drift = DriftFinder(self, is_complete=0 in self.profile.record_count)
-        pairs = compare_outlines(self, drift, Resemblance(self.binder, self.outlines))
+        pairs = compare_outlines(self, drift, Resemblance(self.binder, self.outlines), self.keys.suspects())
         CallJudge(self).judge(pairs)
+        for pair in pairs:
+            pair.function.moved_keys |= renumbered_keys(pair)
         if len(self.program.targets) > 1:
             from samplecheck.analysis.matching.lines.rival_targets import RivalTargets
 
             self.warnings += RivalTargets(self).judge(drift)
 
 
-def compare_outlines(scheme: Scheme, drift: DriftFinder, resemblance: Resemblance) -> list[OutlinePair]:
+def compare_outlines(
+    scheme: Scheme, drift: DriftFinder, resemblance: Resemblance, suspects: list[ProfiledFunction]
+) -> list[OutlinePair]:
     """Drift and renames are found together, since a call to a renamed function is evidence for both."""
     functions, outlines = scheme.functions, scheme.outlines
     renames = RenameFinder(scheme, resemblance)
-    suspects = scheme.binder.judgeable(
-        scheme.keys.suspects(None if scheme.profile.keys.are_lines else scheme.has_key)
-    )
+    suspects = scheme.binder.judgeable(suspects)
     present = sum(function.is_profiled and bool(function.definitions) for function in functions.every)
     renames.by_suffix()
     follow_renumbered_lambdas(scheme, resemblance, suspects)

@@ -71,7 +71,8 @@ class ByProbes(Scheme):
 
     def find_drift(self) -> None:
         drift = _ProbeDriftFinder(self, is_complete=False)
-        pairs = compare_outlines(self, drift, _ProbeResemblance(self.binder, self.outlines, self._probes))
+        resemblance = _ProbeResemblance(self.binder, self.outlines, self._probes)
+        pairs = compare_outlines(self, drift, resemblance, self.keys.suspects(self.has_key))
         CallJudge(self).judge(pairs, can_move=False)
 
     def _compare_checksums(self) -> None:

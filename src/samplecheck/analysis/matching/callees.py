@@ -24,6 +24,10 @@ class CalleeNames:
     def __init__(self, program: Program, functions: ProfiledFunctions) -> None:
         self._program = program
         self._functions = functions
+        # Kernels and libraries give their own functions such names, and the compiler adds no calls to those.
+        self._own = {
+            f.name for f in functions.every if f.name.startswith("__") and f.definitions and f.is_profiled
+        }
         self._common: dict[str, str] = {}
         self._spelled: dict[str, str] = {}
         # The profile's callees that the program does not know at all.
@@ -34,7 +38,7 @@ class CalleeNames:
         if common is None:
             source = source_name(name)
             common = self._program.aliases.get(source, [source])[0]
-            if _LIBRARY_CALL.fullmatch(source) or is_shared_outline(source):
+            if (_LIBRARY_CALL.fullmatch(source) and source not in self._own) or is_shared_outline(source):
                 common = ""
             elif common.startswith("_Z"):
                 common = STRUCTOR_VARIANT.sub(r"\1", common)

@@ -70,7 +70,7 @@ class ProfiledFunction:
         # If any line moved, the offsets of all the profile's lines, in order.
         self.aligned_offsets: list[int] = []
         self.wrong_callees: dict[int, WrongCallee] = {}
-        # By the profile's key: the new one of a call that moved by itself.
+        # By the profile's key: the new one of a call or a block that moved by itself.
         self.moved_keys: dict[int, int] = {}
         # By the instance that was inlined there.
         self.absent_calls: dict[int, AbsentCall] = {}

@@ -140,8 +140,11 @@ class ProgramKeys:
             key in self._templates.keys(definition, function.traits) for definition in function.definitions
         )
 
-    def suspects(self, has_key: HasKey | None) -> list[ProfiledFunction]:
-        """The functions in which some key or call of the profile is not in its place. Most have none."""
+    def suspects(self, has_key: HasKey | None = None) -> list[ProfiledFunction]:
+        """The functions in which some key or call of the profile is not in its place. Most have none.
+
+        Without `has_key`, a function's own code must have the key.
+        """
         profile = self._profile
         functions = self._functions
         names = profile.instance_name

@@ -7,6 +7,7 @@ from samplecheck.analysis.matching.by_counters import ByCounters
 from samplecheck.analysis.matching.by_lines import ByLines
 from samplecheck.analysis.matching.by_probes import ByProbes
 from samplecheck.analysis.matching.functions import REWRITTEN, ProfiledFunction, ProfiledFunctions
+from samplecheck.analysis.matching.keys import HasKey
 from samplecheck.analysis.matching.later_passes import excuse_merged_callees, unjudge_outlined
 from samplecheck.analysis.matching.lines.outlines import Outlines
 from samplecheck.analysis.matching.loaders.choice import loader_of
@@ -42,6 +43,9 @@ class Matching:
     outlines: Outlines
     warnings: tuple[Diagnostic, ...]
     """About the profile: its reader's, then the matcher's."""
+    has_key: HasKey
+    guessed: frozenset[ProfiledFunction]
+    """Nothing that matches in these functions counts."""
 
     def outcome(self, record: int) -> Outcome:
         return _PUBLIC_OUTCOMES[self.outcomes.of_record[record]]
@@ -91,4 +95,13 @@ def match(profile: Profile, program: Program, options: MatchOptions | None = Non
     if loader:
         loader.apply(found)
     warnings = (*profile.warnings, *scheme.warnings)
-    return Matching(profile, scheme.program, functions, found, scheme.outlines, warnings)
+    return Matching(
+        profile,
+        scheme.program,
+        functions,
+        found,
+        scheme.outlines,
+        warnings,
+        scheme.has_key,
+        frozenset(scheme.guessed),
+    )

@@ -8,7 +8,7 @@ from mypy_extensions import i64
 from samplecheck.analysis.matching.functions import REWRITTEN, ProfiledFunction, ProfiledFunctions, Trace
 from samplecheck.analysis.matching.keys import HasKey, ProgramKeys
 from samplecheck.model.location import line_at, offset_of
-from samplecheck.model.profile import Profile, unsigned
+from samplecheck.model.profile import Profile
 from samplecheck.model.tables import ABSENT, PairTable
 
 # Where several outcomes fit a record, the highest number wins.
@@ -32,8 +32,6 @@ class Outcomes:
         self.of_record: vec[i64] = vec[i64]([MATCHED] * len(profile.record_count))
         self.culprits: vec[i64] = vec[i64]([ABSENT] * len(profile.record_count))
 
-        # The samples that would be matched if guessed start lines were trusted.
-        self.guessed_samples = 0
         is_in_place = vec[bool]([_is_in_place(function) for function in functions.every])
 
         # What the call sites above each instance pass down to it. Between equals, the inner one is to blame.
@@ -126,7 +124,6 @@ def unjudge_guesses(
     for record, instance in enumerate(profile.record_instance):
         if outcomes.of_record[record] == MATCHED and culprits[instance] != ABSENT:
             outcomes.of_record[record], outcomes.culprits[record] = NO_DEBUG_INFO, culprits[instance]
-            outcomes.guessed_samples += unsigned(profile.record_count[record])
 
 
 def unjudge_inherited_lines(profile: Profile, functions: ProfiledFunctions, outcomes: Outcomes) -> None:

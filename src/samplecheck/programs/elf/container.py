@@ -114,9 +114,9 @@ class ElfImage:
     def code_ranges(self) -> list[tuple[int, int]]:
         return [(h.address, h.address + h.size) for h in self.headers if h.is_code and h.size]
 
-    def comments(self) -> list[str]:
-        """The compilers and linkers that signed the file. Stripping leaves them in."""
-        return [decode_name(text) for text in self.data(".comment").split(b"\0") if text]
+    def comments(self, section: str = ".comment") -> list[str]:
+        """By default, the compilers and linkers that signed the file. Stripping leaves them in."""
+        return [decode_name(text) for text in self.data(section).split(b"\0") if text]
 
     def table(self, section_type: str) -> SectionHeader | None:
         return next((header for header in self.headers if header.type == section_type), None)

@@ -49,6 +49,7 @@ def read_elf(
     """With a `share` from `read_share`, the units are not read again."""
     image = ElfImage(file)
     target = Target(file.path, "elf", image.architecture, image.build_id)
+    target.recorded_commands = image.comments(".GCC.command.line")
     target.has_device_code = any(map(is_device_section, image.section_names()))
     if image.code_ranges():
         _ElfReader(image, target, program, debug_files, options.overridden).read(advance, options, share)

@@ -74,6 +74,10 @@ class Metadata:
         """The compiler's name, which is there without debug information too."""
         return " ".join(self._nodes.get(node, "") for node in self._members("!llvm.ident"))
 
+    def commands(self) -> list[str]:
+        recorded = [self._nodes.get(node, "") for node in self._members("!llvm.commandline")]
+        return recorded + [unit["flags"] for unit in self.compile_units() if "flags" in unit]
+
     def count_thresholds(self) -> dict[int, int]:
         cutoffs = (
             _CUTOFF.match(self._nodes.get(cutoff, ""))

@@ -51,6 +51,7 @@ def read_ir(
         module = Module(_decode(data), file.path)
         overridden &= module.weak_symbols
         units = _ModuleReader(module, program).read(advance, overridden)
+        commands = module.metadata.commands()
     except MalformedError as error:
         raise error.in_file(file.path, DAMAGED) from None
     module.release()
@@ -63,6 +64,7 @@ def read_ir(
         module.architecture,
         units=units,
         flow_sensitive=module.is_flow_sensitive,
+        recorded_commands=commands,
     )
 
 

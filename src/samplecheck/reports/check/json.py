@@ -3,13 +3,12 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
-from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
 from json.encoder import encode_basestring_ascii as _quoted
 from operator import attrgetter
 
-from samplecheck.reports.json_document import PLACES, Encoded, Json, document, encode, tally
+from samplecheck.reports.json_document import PLACES, Encoded, Json, document, encode, scope, tally, threshold
 from samplecheck.reports.terminal import View
 from samplecheck.results.check import BaselineComparison, CheckResult
 from samplecheck.results.findings import FunctionResult, Harm, Metric, Outcome, Shift, Tally
@@ -23,7 +22,7 @@ _file = lru_cache(maxsize=4096)(encode)
 
 
 def render(result: CheckResult, view: View) -> Iterator[str]:
-    thresholds, scope, inputs = result.thresholds, result.scope, result.inputs
+    thresholds, inputs = result.thresholds, result.inputs
     places = max(PLACES, thresholds.places)
     return document(
         {
@@ -34,23 +33,16 @@ def render(result: CheckResult, view: View) -> Iterator[str]:
             "gate": {
                 "metric": thresholds.metric,
                 "rules": thresholds.rules,
-                "min_coverage": _threshold(thresholds.min_coverage),
+                "min_coverage": threshold(thresholds.min_coverage),
                 "per_function": thresholds.per_function,
-                "max_drop": _threshold(thresholds.max_drop),
+                "max_drop": threshold(thresholds.max_drop),
             },
-            "scope": {
-                "include": scope.include,
-                "exclude": scope.exclude,
-                "left_out": {
-                    "functions": scope.functions_left_out,
-                    "samples": scope.samples_left_out,
-                    "records": scope.records_left_out,
-                },
-            },
+            "scope": scope(result.scope),
             "summary": {
                 "coverage": percent_number(result.tally.matched, result.tally.judged, places),
                 "samples": tally(result.samples),
                 "records": tally(result.records),
+                "recoverable_samples": result.recoverable_samples,
                 "by_target": [asdict(share) for share in result.target_shares],
             },
             "baseline": result.baseline and _comparison(result.baseline, places),
@@ -58,10 +50,6 @@ def render(result: CheckResult, view: View) -> Iterator[str]:
             "functions": Encoded(_functions(result.functions, thresholds.metric, places)),
         }
     )
-
-
-def _threshold(value: Decimal | None) -> float | None:
-    return None if value is None else float(value)
 
 
 def _number(value: Fraction, places: int) -> float:

@@ -1,37 +1,31 @@
 """A report that fits a pull-request comment or a job summary."""
 
-import re
-from collections.abc import Sequence
-
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.reports import wording
+from samplecheck.reports.markup import code, escaped, table, with_code
 from samplecheck.reports.terminal import View
 from samplecheck.results.check import CheckResult, Verdict
 from samplecheck.results.findings import FunctionResult
-from samplecheck.results.text import printable
 
 MAX_CHARACTERS = 60_000
 """GitHub refuses a comment of more than 65,536."""
 
 _MAX_ROWS = 100
 _MAX_CAUSES = 8
-_LONGEST_TEXT = 500
-
-# Markup, and what forges turn into links. An underscore inside a word means nothing.
-_SPECIAL = re.compile(r"[&<>|`*~\[\]\\$#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
-_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 
 
 def render(result: CheckResult, view: View) -> str:
-    sections = [f"### samplecheck: {result.verdict.upper()}", _text(wording.headline(result))]
-    sections += map(_text, wording.context(result))
+    sections = [f"### samplecheck: {result.verdict.upper()}", escaped(wording.headline(result))]
+    sections += map(escaped, wording.context(result))
     if result.verdict is Verdict.UNKNOWN:
-        sections.append(f"Remedy: {_remedy(result.reasons[0].remedy)}")
+        sections.append(f"Remedy: {with_code(result.reasons[0].remedy)}")
     if result.samples.total:
-        rows = [list(map(_text, row)) for row in wording.outcome_rows(result)]
-        sections.append(_table(wording.OUTCOME_HEADERS, rows, "lrrrr"))
+        rows = [list(map(escaped, row)) for row in wording.outcome_rows(result)]
+        sections.append(table(wording.OUTCOME_HEADERS, rows, "lrrrr"))
     if causes := (wording.causes(result) + wording.input_warnings(result))[:_MAX_CAUSES]:
         sections.append("\n".join(_cause(result, cause) for cause in causes))
+    if offer := wording.repair_offer(result):
+        sections.append(f"{escaped(offer[0])} {code(offer[1])}")
     start = "\n\n".join(sections) + "\n"
     limit = min(view.limit or _MAX_ROWS, _MAX_ROWS)
     while len(report := start + _functions(result, limit)) > MAX_CHARACTERS and limit:
@@ -40,8 +34,8 @@ def render(result: CheckResult, view: View) -> str:
 
 
 def _cause(result: CheckResult, cause: Diagnostic) -> str:
-    text = _text(wording.cause(result, cause))
-    return f"- {text} ({_code(cause.code)})<br>Remedy: {_remedy(cause.remedy)}"
+    text = escaped(wording.cause(result, cause))
+    return f"- {text} ({code(cause.code)})<br>Remedy: {with_code(cause.remedy)}"
 
 
 def _functions(result: CheckResult, limit: int) -> str:
@@ -49,34 +43,12 @@ def _functions(result: CheckResult, limit: int) -> str:
     if not listing.rows:
         return ""
     rows = [
-        [_code(name), _code(source), *map(_text, figures), _why(function)]
+        [code(name), code(source), *map(escaped, figures), _why(function)]
         for function, (name, source, *figures) in zip(listing.functions, listing.rows, strict=True)
     ]
     rest = f"\nAnd {listing.hidden:,} more.\n" if listing.hidden else ""
-    return f"\n{_table([*listing.headers, 'Why'], rows, 'lllrrl')}\n{rest}"
+    return f"\n{table([*listing.headers, 'Why'], rows, 'lllrrl')}\n{rest}"
 
 
 def _why(function: FunctionResult) -> str:
-    return "<br>".join(map(_text, filter(None, (wording.explanation(function), wording.harm(function)))))
-
-
-def _table(headers: Sequence[str], rows: wording.Rows, align: str) -> str:
-    rule = ["---:" if side == "r" else "---" for side in align]
-    return "\n".join(f"| {' | '.join(row)} |" for row in (headers, rule, *rows))
-
-
-def _text(text: str) -> str:
-    text = printable(text).strip()
-    text = text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "..."
-    escaped = _SPECIAL.sub(lambda found: _ENTITIES.get(found[0], f"&#{ord(found[0])};"), text)
-    # The comment keeps a forge from notifying someone who shares a name with a symbol version.
-    return escaped.replace("@", "@<!-- -->")
-
-
-def _code(text: str) -> str:
-    return f"<code>{_text(text)}</code>" if text else ""
-
-
-def _remedy(text: str) -> str:
-    """Remedies quote flags in backticks."""
-    return re.sub(r"&#96;(.+?)&#96;", r"<code>\1</code>", _text(text))
+    return "<br>".join(map(escaped, filter(None, (wording.explanation(function), wording.harm(function)))))

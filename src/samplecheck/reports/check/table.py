@@ -3,6 +3,7 @@
 from samplecheck.reports import wording
 from samplecheck.reports.terminal import View, inert, verdict_lines
 from samplecheck.results.check import CheckResult
+from samplecheck.results.text import printable
 
 
 def render(result: CheckResult, view: View) -> str:
@@ -20,4 +21,6 @@ def render(result: CheckResult, view: View) -> str:
         sections.append(
             "\n".join(view.wrap(f"{wording.name(f)}: {wording.harm(f)}", rest="  ") for f in harmed)
         )
+    if offer := wording.repair_offer(result):
+        sections.append(f"{view.wrap(offer[0])}\n  {printable(offer[1])}")
     return inert("\n\n".join(sections)) + "\n"

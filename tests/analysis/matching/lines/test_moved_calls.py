@@ -92,3 +92,20 @@ def test_any_swap_of_a_call_with_its_neighbour_is_recovered(seed):
         sketch_profile(profile), sketch_program({"f": sites, **dict.fromkeys(callees.values(), "1")})
     )
     assert {at: matching.new_offset(matching.functions.every[0], at) for at in offsets} == places
+
+
+def test_a_kernels_own_underscored_function_is_a_callee_like_any_other():
+    program = {"top": "1 2 3=__crunch 4", "__crunch": CALLEES["crunch"]}
+    assert judge(PROFILE.replace("crunch", "__crunch"), program)[0].samples.shifted == 80
+
+
+def test_two_inlined_calls_that_the_profiled_build_merged_have_not_moved():
+    program = sketch_program({"top": "1 2 2.1>crunch 2.2>crunch 3 4", **CALLEES}, UNOPTIMISED)
+    findings, functions = judge(PROFILE, program)
+    assert (findings.samples.lost, functions["top"].status) == (0, Status.FRESH)
+
+
+def test_a_tail_call_that_had_the_line_of_its_condition_has_not_moved():
+    program = sketch_program({"top": "1 3 5 6>get 8 10", **CALLEES}, UNOPTIMISED)
+    profile = "top:50:1\n 1: 10\n 3: 10\n 5: 10 get:10\n 8: 10\n 10: 10\n"
+    assert judge(profile, program)[0].samples == Tally(matched=50)

@@ -38,6 +38,8 @@ CHANGE_PER_LOG_LINES: Final = -0.7
 CHANGE_PER_LOG_DISTANCE: Final = -0.6
 CHANGE_PER_OVERLAP: Final = -1.5
 LONGEST_OVERLAP: Final = 4
+REFUNDED_BY_OVERLAP: Final = 2
+LONGEST_REFUND: Final = 64
 
 # These keep the cost linear in the length of the function.
 MAX_SHIFTS: Final = 40
@@ -80,6 +82,17 @@ class Scorer:
             best += self._has_code + (MOST_EVIDENCE_OF_ONE_LINE if line.callees else evidence)
             above = line
         return unmoved, best
+
+    def refund(self, lines: list[Line], index: i64, shift: i64, goal: i64) -> float:
+        """With line `index` at `goal`, earlier ones that `shift` put at or below it gained nothing."""
+        count: i64 = 0
+        for earlier in range(index - 1, max(index - LONGEST_REFUND, 0) - 1, -1):
+            place = lines[earlier].offset + shift
+            if place < goal:
+                break
+            if place in self.code.lines:
+                count += 1
+        return -self._has_code * float(max(count - REFUNDED_BY_OVERLAP, 0))
 
     def score(self, line: Line, shift: i64, above: Line | None) -> float:
         """`above` is the profile's previous line."""
@@ -182,6 +195,8 @@ def _search(
                 switched = before[other] + place_of_change
                 if switched + CHANGE > total:
                     switched += _change(shifts[other], shifts[state], gap)
+                    if switched > total:
+                        switched += scorer.refund(lines, index, shifts[other], line.offset + shifts[state])
                     if switched > total:
                         origin = other
                         total = switched

@@ -54,7 +54,9 @@ class DriftFinder:
             function = pair.function
             if calls_traded_places(inside, alignment.moves):
                 continue
-            if _is_convincing(alignment, len(certain), functions):
+            if _is_convincing(alignment, len(certain), functions) and not _is_one_cold_call(
+                inside, alignment
+            ):
                 function.moves = self._settled(inside, alignment.moves)
             else:
                 own = set().union(*map(self._outlines.templates.own_offsets, function.definitions))
@@ -99,7 +101,10 @@ class DriftFinder:
         return align(pair.profiled, self._scorer(pair.code))
 
     def _settled(self, pair: OutlinePair, moves: dict[int, int]) -> dict[int, int]:
-        """No line moves past the function's last, and of two that land on one, the worse fit was deleted."""
+        """No line moves past the function's last, and of two that land on one, the worse fit was deleted.
+
+        If most then fit nowhere, the shift of the others was chance.
+        """
         last = max(pair.code.lines, default=0)
         scorer = self._scorer(pair.code)
         rivals: defaultdict[int, list[int]] = defaultdict(list)
@@ -109,7 +114,10 @@ class DriftFinder:
             if len(offsets) > 1 or (goal > last and offsets[0] in moves):
                 best = max(offsets, key=lambda offset: scorer.score_at(pair.profiled.lines[offset], goal))
                 moves |= {offset: REWRITTEN for offset in offsets if offset != best or goal > last}
-        return moves
+        fitting = [
+            at for at, lines in moves.items() if scorer.score_at(pair.profiled.lines[at], at + lines) > 0
+        ]
+        return moves if 2 * len(fitting) >= len(moves) - 1 else dict.fromkeys(moves, REWRITTEN)
 
     def _put_drifted_definition_first(self, function: ProfiledFunction) -> None:
         """Reports name the first of several static functions that share a name."""
@@ -136,6 +144,11 @@ def _is_convincing(alignment: Alignment, certain: int, functions: int) -> bool:
         return False
     needed = max(0.0, math.log((functions - certain + 1) / (certain + 0.5)) - PRIOR_ALLOWANCE)
     return bool(alignment.moves) and alignment.gain > needed
+
+
+def _is_one_cold_call(pair: OutlinePair, alignment: Alignment) -> bool:
+    line, *others = (pair.profiled.lines[offset] for offset in alignment.moves)
+    return not others and not line.samples and all(line.callees.values())
 
 
 def _rewritten_lines(pair: OutlinePair, inside: OutlinePair) -> list[int]:

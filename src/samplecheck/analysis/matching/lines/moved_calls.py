@@ -80,8 +80,9 @@ def _is_artefact(pair: OutlinePair, call: Call, here: int, there: int) -> bool:
         return False
     # A call instruction can take the place of the condition or the scope that it was merged with.
     now, ran = pair.code.lines.get(here), pair.profiled.lines.get(there)
-    is_vacated = now is None or (bool(now.callees) and now.callees.keys().isdisjoint(line.callees))
-    return not line.samples or here == there or not (is_vacated or (ran and ran.samples))
+    if not line.samples or (now and not now.callees.keys().isdisjoint(line.callees)):
+        return True
+    return not (now is None or now.callees or (ran and ran.samples))
 
 
 def is_called_twice(pair: OutlinePair, call: Call) -> bool:

@@ -1,0 +1,1 @@
+"""From a matching to a profile that fits the build."""

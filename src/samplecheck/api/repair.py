@@ -1,0 +1,92 @@
+"""Writes a profile that fits the new build."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+
+from samplecheck.analysis.findings.assess import assess
+from samplecheck.analysis.findings.totals import Totals
+from samplecheck.analysis.repair.mending import function_repairs, mended, settle
+from samplecheck.analysis.repair.plan import Plan
+from samplecheck.api.inputs import StrPath, as_paths, as_patterns, make_reader, read_options
+from samplecheck.api.scope import assess_scope
+from samplecheck.files.output import require_writable_path, write_file, writing
+from samplecheck.gate.repair import failures, of_the_original, require_repairable
+from samplecheck.gate.thresholds import Percentage, parse_percentage
+from samplecheck.profiles.writer import require_writable, write_profile
+from samplecheck.results.check import Verdict
+from samplecheck.results.repair import RepairResult
+
+_WHAT = "repaired profile"
+
+
+def repair(
+    profile: StrPath,
+    targets: StrPath | Iterable[StrPath],
+    output: StrPath,
+    *,
+    profile_format: str | None = None,
+    min_coverage: Percentage | None = None,
+    include: str | Iterable[str] = (),
+    exclude: str | Iterable[str] = (),
+    source_root: StrPath | None = None,
+    path_map: Mapping[str, str] | None = None,
+    remap: StrPath | None = None,
+    debug_file: StrPath | Iterable[StrPath] = (),
+    debug_dir: StrPath | Iterable[StrPath] = (),
+    arch: str | None = None,
+    jobs: int = 1,
+    progress: Callable[[int, int], None] | None = None,
+) -> RepairResult:
+    """Move the records of `profile` to where their code is in `targets`, and write the result to `output`.
+
+    The options mean what the flags of `samplecheck repair` do; no settings file is read.
+    Bad input, another program's profile, and one that cannot be judged or written raise
+    `SamplecheckError`, and nothing is written. A failed gate does not: see `RepairResult.verdict`.
+    """
+    minimum = None if min_coverage is None else parse_percentage(min_coverage, "--min-coverage")
+    reader = make_reader(
+        targets, read_options(debug_file, debug_dir, arch, progress), source_root, path_map, remap
+    )
+    path = os.fspath(output)
+    require_writable_path(path, as_paths(filter(None, (profile, remap, *reader.targets))), _WHAT)
+    original, program = reader.read(profile, jobs, partial(require_writable, format=profile_format))
+    require_writable_path(path, program.files(), _WHAT)
+
+    matching = reader.match_in(original, program)
+    findings, scope, left_out = assess_scope(
+        matching, assess, as_patterns(include), as_patterns(exclude), reader.root
+    )
+    plan = Plan(matching, left_out)
+    require_repairable(findings, scope, sum(plan.recovered), original.path)
+    functions = tuple(function_repairs(matching, plan, findings))
+    inputs, before, dropped = reader.inputs(original), findings.samples, sum(plan.dropped)
+    warnings = tuple(
+        found for found in findings.diagnostics if found in (*matching.warnings, *program.warnings)
+    )
+    after = before
+    if not plan.is_empty:
+        left_out |= {name for function, name in plan.successors.items() if function.name in left_out}
+        repaired = mended(matching, plan)
+        del matching, plan, findings, original  # a second matching takes as much memory as the first
+        matching = settle(repaired, partial(reader.match_in, program=program))
+        totals = Totals(matching.profile, matching.functions, matching.outcomes, left_out)
+        after = of_the_original(totals.all_samples(), before)
+    with writing(path, _WHAT):
+        write_file(path, write_profile(matching.profile, profile_format))
+
+    reasons = failures(after, minimum, functions)
+    return RepairResult(
+        verdict=Verdict.FAIL if reasons else Verdict.PASS,
+        reasons=reasons,
+        inputs=inputs,
+        output=path,
+        profile_format=profile_format or matching.profile.format,
+        min_coverage=minimum,
+        scope=scope,
+        before=before,
+        after=after,
+        dropped_samples=dropped,
+        functions=functions,
+        warnings=warnings,
+    )

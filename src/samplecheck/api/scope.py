@@ -1,0 +1,28 @@
+"""Adds up a matching within `--include` and `--exclude`."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from samplecheck.analysis.matching.matcher import Matching
+from samplecheck.results.check import Scope
+from samplecheck.results.findings import Findings
+
+Count = Callable[[Matching, frozenset[str]], Findings]
+"""Adds up a matching, without the functions of these names."""
+
+
+def assess_scope(
+    matching: Matching, count: Count, include: list[str], exclude: list[str], root: str
+) -> tuple[Findings, Scope, frozenset[str]]:
+    """Also gives the names of the functions that are left out."""
+    findings = count(matching, frozenset())
+    if not (include or exclude):
+        return findings, Scope(), frozenset()
+    from samplecheck.gate.scope import select
+
+    # Matching has seen the whole profile, so the scope changes what is counted and never an outcome.
+    choice = select(findings.functions, include, exclude, root)
+    if choice.left_out:
+        findings = count(matching, choice.left_out)
+    findings = replace(findings, diagnostics=(*findings.diagnostics, *choice.warnings))
+    return findings, choice.scope, choice.left_out

@@ -1,0 +1,106 @@
+"""`samplecheck repair`: write a profile that fits the new build."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from samplecheck.cli import check, options
+from samplecheck.cli.runtime import working
+from samplecheck.cli.status import status_of
+from samplecheck.errors import SamplecheckError
+from samplecheck.profiles.formats import PROFILE_FORMATS
+from samplecheck.reports import REPAIR_FORMATS
+
+EXIT_STATUS_HELP = (
+    "Exit status: 0 repaired, 1 repaired but below --min-coverage, 2 nothing written: bad usage, bad input, "
+    "another program's profile or no way to judge."
+)
+
+Output = Annotated[
+    str, typer.Option("--output", "-o", metavar="FILE", help="Write the repaired profile here.")
+]
+ProfileFormat = Annotated[
+    str | None,
+    typer.Option(
+        "--profile-format",
+        metavar="FORMAT",
+        autocompletion=options.completing(PROFILE_FORMATS),
+        help=f"{', '.join(PROFILE_FORMATS)}. The default is that of PROFILE.",
+    ),
+]
+MinCoverage = Annotated[
+    str | None,
+    typer.Option(
+        "--min-coverage",
+        "--fail-under",
+        metavar="N",
+        help="Fail when less than N% of the original samples match afterwards.",
+    ),
+]
+
+
+def repair(
+    profile: options.Profile,
+    targets: options.Targets,
+    output: Output,
+    profile_format: ProfileFormat = None,
+    min_coverage: MinCoverage = None,
+    exit_zero: options.ExitZero = False,
+    include: options.Include = None,
+    exclude: options.Exclude = None,
+    source_root: options.SourceRoot = None,
+    path_map: options.PathMap = None,
+    remap: options.Remap = None,
+    debug_file: options.DebugFile = None,
+    debug_dir: options.DebugDir = None,
+    arch: options.Arch = None,
+    format: Annotated[list[str] | None, options.format_option(REPAIR_FORMATS)] = None,
+    top: check.Top = 10,
+    jobs: check.Jobs = 1,
+    config: options.Config = None,
+    no_config: options.NoConfig = False,
+) -> None:
+    """Write a profile that fits a new build."""
+    from samplecheck.api import repair as api
+    from samplecheck.cli.output import STANDARD_OUTPUT, plan_reports, tell, view_of, write_reports
+    from samplecheck.files.output import require_writable_path
+    from samplecheck.reports import messages, render
+
+    inputs = [profile, *targets, *(debug_file or ()), remap, config]
+    plan = plan_reports(format, None, REPAIR_FORMATS, inputs)
+    require_writable_path(output, inputs, "repaired profile")
+    if output in STANDARD_OUTPUT or any(
+        os.path.realpath(output) == os.path.realpath(one.path)
+        for one in plan
+        if one.path and output != os.devnull
+    ):
+        raise SamplecheckError(
+            "a report would be mixed with the repaired profile",
+            remedy="give the profile a file of its own",
+            path=output,
+        )
+    with working(inputs) as progress:
+        result = api.repair(
+            profile,
+            targets,
+            output,
+            profile_format=profile_format,
+            min_coverage=min_coverage,
+            include=include or (),
+            exclude=exclude or (),
+            source_root=source_root,
+            path_map=options.read_path_map(path_map),
+            remap=remap,
+            debug_file=debug_file or (),
+            debug_dir=debug_dir or (),
+            arch=arch,
+            jobs=jobs,
+            progress=progress,
+        )
+    log = view_of(sys.stderr)
+    tell(messages.diagnostic_warnings(log, result.warnings))
+    write_reports(plan, lambda format, view: render("repair", format, result, view), top)
+    tell(messages.failures(result.reasons, log))
+    raise typer.Exit(status_of(result.verdict, exit_zero))

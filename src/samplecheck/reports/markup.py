@@ -1,0 +1,35 @@
+"""Markdown in which names and paths stay text."""
+
+import re
+from collections.abc import Sequence
+
+from samplecheck.reports import wording
+from samplecheck.results.text import printable
+
+_LONGEST_TEXT = 500
+
+# Markup, and what forges turn into links. An underscore inside a word means nothing.
+_SPECIAL = re.compile(r"[&<>|`*~\[\]\\$#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
+
+
+def table(headers: Sequence[str], rows: wording.Rows, align: str) -> str:
+    rule = ["---:" if side == "r" else "---" for side in align]
+    return "\n".join(f"| {' | '.join(row)} |" for row in (headers, rule, *rows))
+
+
+def escaped(text: str) -> str:
+    text = printable(text).strip()
+    text = text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "..."
+    safe = _SPECIAL.sub(lambda found: _ENTITIES.get(found[0], f"&#{ord(found[0])};"), text)
+    # The comment keeps a forge from notifying someone who shares a name with a symbol version.
+    return safe.replace("@", "@<!-- -->")
+
+
+def code(text: str) -> str:
+    return f"<code>{escaped(text)}</code>" if text else ""
+
+
+def with_code(text: str) -> str:
+    """Remedies quote flags in backticks."""
+    return re.sub(r"&#96;(.+?)&#96;", r"<code>\1</code>", escaped(text))

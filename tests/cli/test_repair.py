@@ -1,0 +1,151 @@
+"""`samplecheck repair` on the fixtures."""
+
+import gzip
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from support.command import run
+from support.fixtures import CALC, FIXTURES, PROBES, SHAPES
+from support.profile_files import contents
+from support.schemas import valid_repair_report
+
+import samplecheck
+from samplecheck.profiles.reader import read_profile
+
+EDITED = CALC.build("edited")
+pytestmark = pytest.mark.usefixtures("empty_directory")
+
+
+def read(path):
+    return contents(read_profile(str(path)))
+
+
+@pytest.mark.parametrize("profile", [CALC.profile, CALC.extbinary], ids=["text", "extbinary"])
+@pytest.mark.parametrize("target", [EDITED, CALC.folder / "ir/edited.ll", CALC.build("swapped")], ids=str)
+def test_the_repaired_profile_passes_in_its_own_format_and_needs_no_second_repair(profile, target):
+    result = samplecheck.repair(profile, target, "once")
+    assert result.coverage_before == samplecheck.check(profile, target).coverage < result.coverage
+    after = samplecheck.check("once", target, min_coverage=90)
+    assert after.verdict == "pass" and not [f for f in after.functions if f.status in ("drifted", "renamed")]
+    assert after.samples.matched == result.after.matched
+    assert read_profile("once").format == read_profile(str(profile)).format
+    samplecheck.repair("once", target, "twice")
+    samplecheck.repair(profile, target, "again")
+    assert Path("once").read_bytes() == Path("twice").read_bytes() == Path("again").read_bytes()
+
+
+@pytest.mark.parametrize("build", ["profiled", "release", "moved", "clang-22"])
+@pytest.mark.parametrize("fixture", [CALC, SHAPES])
+def test_a_fresh_profile_comes_out_equal(fixture, build):
+    result = samplecheck.repair(fixture.profile, fixture.build(build), "out")
+    assert read("out") == read(fixture.profile)
+    assert result.after == result.before
+
+
+def test_the_report_says_what_was_done():
+    report = valid_repair_report(run("repair", CALC.profile, EDITED, "-o", "out", "--format=json").out)
+    actions = {function["name"]: function["action"] for function in report["functions"]}
+    assert actions == {"parse_product": "moved", "parse_sum": "renamed", "checksum": "left_alone"}
+    summary = report["summary"]
+    recovered = sum(function["recovered_samples"] for function in report["functions"])
+    assert summary["samples"]["matched"] == summary["samples_before"]["matched"] + recovered
+    assert summary["samples"]["total"] == summary["samples_before"]["total"]
+    for format in ("table", "markdown"):
+        text = run("repair", CALC.profile, EDITED, "-o", "out", f"--format={format}").out
+        assert all(
+            words in text for words in ("66.8% before", "now parse_expression", "the targets do not have it")
+        )
+
+
+def test_dropping_records_does_not_raise_the_figure():
+    gone = CALC.profile.read_text() + "parse_group:9000000:0\n 1: parse_number:9000000\n  3: 9000000\n"
+    Path("prof").write_text(gone)
+    target = CALC.folder / "ir/original.ll"
+    result = samplecheck.repair("prof", target, "out", min_coverage=80)
+    assert (result.verdict, result.dropped_samples) == ("fail", 9_000_000)
+    assert result.coverage == result.coverage_before < 30 < 95 < samplecheck.check("out", target).coverage
+
+
+@pytest.mark.parametrize(("flags", "status"), [(["90"], 0), (["99"], 1), (["99", "--exit-zero"], 0)])
+def test_the_gate_is_on_the_figure_after_the_repair(flags, status):
+    assert run("repair", CALC.profile, EDITED, "-o", "out", "--min-coverage", *flags).status == status
+    assert Path("out").exists()
+
+
+def test_scope_changes_the_figures_and_not_the_file():
+    whole = samplecheck.repair(CALC.profile, EDITED, "whole")
+    part = samplecheck.repair(CALC.profile, EDITED, "part", exclude=["checksum", "parse_sum"])
+    assert Path("whole").read_bytes() == Path("part").read_bytes()
+    assert part.after.total == part.before.total < whole.before.total
+    assert part.coverage > whole.coverage
+
+
+def test_check_offers_a_command_that_recovers_what_it_says():
+    shutil.copy(CALC.profile, "-my prof.txt")
+    done = run("--source-root", CALC.source("edited"), "--", "-my prof.txt", EDITED)
+    command = shlex.split(done.out.splitlines()[-1])
+    assert command[:3] == ["samplecheck", "repair", f"--source-root={CALC.source('edited')}"]
+    summary = run(*command[1:], "--format=json").json["summary"]
+    gain = summary["samples"]["matched"] - summary["samples_before"]["matched"]
+    assert gain == samplecheck.check(CALC.profile, EDITED).recoverable_samples > 0
+    assert "repair" not in run(CALC.profile, CALC.build("release")).out
+
+
+@pytest.mark.parametrize(
+    ("profile", "target", "words"),
+    [
+        (CALC.profile, [SHAPES.build("release")], "wrong-program"),
+        (CALC.profile, [CALC.folder / "levels/line-tables-edited"], "too-little-debug-info"),
+        (CALC.profile, [CALC.build("profiled"), EDITED], "targets-disagree"),
+        (FIXTURES / "instrumented/tally.profdata", [FIXTURES / "instrumented/bin/edited"], "instrumentation"),
+        (CALC.profile, [EDITED, "--profile-format=yaml"], "yaml"),
+        (CALC.profile, [EDITED, "--format=json:out"], "mixed"),
+    ],
+)
+def test_what_cannot_be_repaired_writes_nothing(profile, target, words):
+    Path("out").write_text("as it was")
+    done = run("repair", profile, *target, "-o", "out")
+    assert (done.status, done.out, Path("out").read_text()) == (2, "", "as it was")
+    assert words in done.err and "remedy:" in done.err
+    assert [file.name for file in Path().iterdir()] == ["out"]
+
+
+@pytest.mark.parametrize("output", ["prof", "link", "build/app"])
+def test_the_output_is_never_an_input_whether_named_or_found(output):
+    Path("build").mkdir()
+    shutil.copy(EDITED, "build/app")
+    shutil.copy(CALC.profile, "prof")
+    Path("link").symlink_to("prof")
+    before = Path(output).read_bytes()
+    with pytest.raises(samplecheck.SamplecheckError, match="would overwrite an input"):
+        samplecheck.repair("prof", "build", output)
+    assert Path(output).read_bytes() == before
+
+
+def test_compression_is_kept_and_another_format_can_be_chosen():
+    Path("prof.gz").write_bytes(gzip.compress(CALC.profile.read_bytes()))
+    samplecheck.repair("prof.gz", EDITED, "out.gz")
+    samplecheck.repair(CALC.profile, EDITED, "out.afdo", profile_format="extbinary")
+    assert (read_profile("out.gz").storage, read_profile("out.afdo").format) == (["gzip"], "extbinary")
+    assert read("out.gz") == read("out.afdo")
+
+
+def test_a_pseudo_probe_profile_gets_its_renames_and_keeps_its_ids():
+    result = samplecheck.repair(PROBES.profile, PROBES.build("edited"), "out")
+    renames = {
+        one.function.name: one.function.successor for one in result.functions if one.action == "renamed"
+    }
+    text = PROBES.profile.read_text()
+    for old, new in renames.items():
+        text = text.replace(old, new)
+    Path("expected").write_text(text)
+    assert renames and read("out") == read("expected")
+    assert any("control flow" in (one.reason or "") for one in result.functions)
+
+
+def test_settings_give_the_minimum_but_not_the_reports_of_check():
+    Path("samplecheck.toml").write_text('min-coverage = 99\nformat = "junit:check.xml"\n')
+    assert run("repair", CALC.profile, EDITED, "-o", "out").status == 1
+    assert not Path("check.xml").exists()
