@@ -149,3 +149,12 @@ def test_settings_give_the_minimum_but_not_the_reports_of_check():
     Path("samplecheck.toml").write_text('min-coverage = 99\nformat = "junit:check.xml"\n')
     assert run("repair", CALC.profile, EDITED, "-o", "out").status == 1
     assert not Path("check.xml").exists()
+
+
+def test_a_gcov_3_profile_gets_the_new_name_of_a_file():
+    folder = FIXTURES / "gcc16/bin/packets-O2-new-file-name"
+    targets = sorted(folder.glob("*.o"))
+    result = samplecheck.repair(folder / "profile.afdo", targets, "repaired")
+    assert result.before.coverage < 50 < 95 < result.after.coverage
+    files = {Path(file).name for file in read("repaired").name_files.values()}
+    assert files.isdisjoint(Path(file).name for file in read(folder / "profile.afdo").name_files.values())

@@ -25,8 +25,8 @@ long scan(const long *values, int count) {
             hit(values[i]);
         else
             miss(values[i]);
-        if (sum & 1)
-            sum += weigh(sum);
+        if (values[i] & 1)
+            sum += weigh(values[i]);
     }
     flush(sum);
     return sum;
@@ -52,8 +52,8 @@ extern "C" { fn hit(v: i64); fn miss(v: i64); fn flush(v: i64); }
             hit(sum);
         } else {
             miss(sum); }
-        i += 1; if sum & 1 != 0 {
-            sum += weigh(sum); }
+        i += 1; if *values.offset(i) & 1 != 0 {
+            sum += weigh(*values.offset(i)); }
     }
     flush(sum);
     sum
@@ -79,7 +79,7 @@ scan:420200:100
   2: 2000 hit:2000
   3: 9000
  10: 100 flush:100
-top:230:110
+top:220:110
  1: 110
  2: 100 scan:100
  3: 10 miss:10
@@ -126,7 +126,14 @@ def gcc(source, profile, target):
 def rustc(source, profile, target):
     ir = target.with_suffix(".ll")
     flags = ["-O", "-Cdebuginfo=1", "-Zdebug-info-for-profiling", f"-Zprofile-sample-use={profile}"]
-    run("rustc", "--crate-type=lib", "--crate-name=app", *flags, f"--emit=obj={target},llvm-ir={ir}", source)
+    run(
+        "rustc",
+        "--crate-type=cdylib",
+        "--crate-name=app",
+        *flags,
+        f"--emit=link={target},llvm-ir={ir}",
+        source,
+    )
     return re.findall(WEIGHTS, ir.read_text())
 
 
@@ -136,7 +143,7 @@ def rustc(source, profile, target):
         *((clang(v), "app.c", target, "text") for v in VERSIONS for target in ("app.o", "app.ll")),
         (clang("22"), "app.c", "app.o", "extbinary"),
         (gcc, "app.c", "app.o", "gcov2"),
-        (rustc, "app.rs", "app.o", "extbinary"),
+        (rustc, "app.rs", "app.so", "extbinary"),
     ],
 )
 def test_the_repaired_profile_gives_the_weights_of_the_fresh_build(

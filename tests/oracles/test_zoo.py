@@ -4,6 +4,7 @@ GCC 16 takes part if the variable GCC16 names its `gcc`. All other compilers mus
 """
 
 import os
+import re
 
 import pytest
 from oracles.zoo.build import build_all
@@ -11,9 +12,15 @@ from oracles.zoo.cases import all_cases, available_cases
 from support.agreement import ask
 from support.fixtures import ROOT
 
-# Each case in which the verdict disagrees with the compiler, and the first cell of the row of
-# "What cannot be seen" in docs/matching.md that explains it.
-EXCEPTIONS: dict[str, str] = {}
+# The cases in which the verdict disagrees with the compiler, by the first words of the row of
+# "What cannot be seen" in docs/matching.md that explains them.
+BLIND_SPOTS = {
+    "A shift within a run of similar lines": "parser/(clang22|gcc..)/O2/comment/.*|vm/gcc12/O2/first-case/.*",
+    "A shift in one of two static functions": "plugins/(clang..|gcc..)/(O2|thin-lto)/static-comment/.*"
+    "|plugins/(clang22|gcc..)/to-lto/static-comment/.*",
+    "A coroutine that Clang skips": "generator/clang19/O2/(none|lines-above)/.*",
+    "What the compiler salvages": "wrappers/gcc16/O2/rename/.*",
+}
 
 # Programs in which every compiler finds every hot function.
 PLAIN = ("packets", "wrappers", "vm", "parser", "opcodes", "plugins", "queue")
@@ -38,7 +45,7 @@ def test_the_verdict_agrees_with_the_compiler(builds, case):
     built = builds[case]
     answer = ask(built.profile, built.target)
     figures = f"the compiler applies {built.truth:.1f}%; {answer}; see {built.target.with_name('fates.txt')}"
-    if case.name in EXCEPTIONS:
+    if any(re.fullmatch(pattern, case.name) for pattern in BLIND_SPOTS.values()):
         assert answer.disagreement(built.truth), f"no longer an exception: {figures}"
     else:
         assert not answer.disagreement(built.truth), figures
@@ -60,5 +67,6 @@ def test_a_moved_call_is_stale_by_the_compiler(builds, case):
 def test_each_exception_is_a_case_and_a_row_of_the_docs():
     section = (ROOT / "docs/matching.md").read_text().split("## What cannot be seen\n")[1].split("\n## ")[0]
     rows = {line.split("|")[1].strip() for line in section.splitlines() if line.startswith("|")}
-    assert set(EXCEPTIONS) <= {case.name for case in all_cases()}
-    assert set(EXCEPTIONS.values()) <= rows
+    for words, pattern in BLIND_SPOTS.items():
+        assert any(row.startswith(words) for row in rows)
+        assert any(re.fullmatch(pattern, case.name) for case in all_cases())

@@ -22,13 +22,7 @@ Output = Annotated[
     str, typer.Option("--output", "-o", metavar="FILE", help="Write the repaired profile here.")
 ]
 ProfileFormat = Annotated[
-    str | None,
-    typer.Option(
-        "--profile-format",
-        metavar="FORMAT",
-        autocompletion=options.completing(PROFILE_FORMATS),
-        help=f"{', '.join(PROFILE_FORMATS)}. The default is that of PROFILE.",
-    ),
+    str | None, options.choice("--profile-format", PROFILE_FORMATS, "The default is that of PROFILE.")
 ]
 MinCoverage = Annotated[
     str | None,
@@ -42,6 +36,7 @@ MinCoverage = Annotated[
 
 
 def repair(
+    ctx: typer.Context,
     profile: options.Profile,
     targets: options.Targets,
     output: Output,
@@ -90,14 +85,9 @@ def repair(
             min_coverage=min_coverage,
             include=include or (),
             exclude=exclude or (),
-            source_root=source_root,
-            path_map=options.read_path_map(path_map),
-            remap=remap,
-            debug_file=debug_file or (),
-            debug_dir=debug_dir or (),
-            arch=arch,
             jobs=jobs,
             progress=progress,
+            **options.reading(ctx),
         )
     log = view_of(sys.stderr)
     tell(messages.diagnostic_warnings(log, result.warnings))

@@ -3,6 +3,7 @@
 import pytest
 from support.fixtures import CALC, NAMES, PROBES, RUST, SHAPES
 from support.reports import codes, function, not_fresh, report
+from support.sketches import judge
 
 
 def successors(found):
@@ -113,3 +114,14 @@ def test_a_version_bump_changes_only_the_rust_hashes(mangling):
     assert codes(found) == ["rust-hash-changed"]
     assert len(successors(found)) == 3
     assert function(found, "steps")["successor"].count("steps") == 1
+
+
+@pytest.mark.parametrize(
+    ("sites", "successor"), [("2 5 6>hit 8 9 10 12", "search"), ("1 5 9>hit 15 22", None)]
+)
+def test_a_rename_that_comes_with_an_edit_in_the_middle(sites, successor):
+    profile = (
+        "top:1:1\n 1: 1 scan:1\nscan:8:1\n 1: 1\n 2: 1\n 3: 1\n 4: 1 hit:1\n 6: 1\n 7: 1\n 8: 1\n 10: 1\n"
+    )
+    functions = judge(profile, {"top": "1>search", "search": sites, "hit": "1"})[1]
+    assert functions["scan"].successor == successor

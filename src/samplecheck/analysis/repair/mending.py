@@ -1,6 +1,7 @@
 """Applies plans to a profile until none is left, and says what was done to each function."""
 
 from collections.abc import Callable, Iterator
+from posixpath import basename
 
 from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.analysis.repair.plan import Plan
@@ -17,7 +18,17 @@ def mended(matching: Matching, plan: Plan) -> Profile:
     edits = Edits(matching.profile)
     edits.record_location, edits.instance_site = plan.record_location, plan.instance_site
     for row in range(len(edits.names)):
-        edits.names[row] = plan.successors.get(matching.functions.of_name(row), edits.names[row])
+        function = matching.functions.of_name(row)
+        if function in plan.successors:
+            edits.names[row] = plan.successors[function]
+            # GCC 16 also asks for the name of the function's file.
+            paths = [matching.program.function_file[one].path for one in function.definitions]
+            if (
+                row in edits.name_files
+                and all(paths)
+                and basename(edits.name_files[row]) not in map(basename, paths)
+            ):
+                edits.name_files[row] = basename(paths[0])
     return edit_profile(matching.profile, edits)
 
 
@@ -43,7 +54,10 @@ def function_repairs(matching: Matching, plan: Plan, findings: Findings) -> Iter
             action = Action.MOVED
         elif result.status.blamed and result.lost_samples:
             action = Action.LEFT_ALONE
-            reason = reason or (_ABSENT if result.status is Status.MISSING else _NO_PLACE)
+            has_moved = function.moves or function.moved_keys or function.absent_calls
+            reason = reason or (
+                _ABSENT if result.status is Status.MISSING else _IN_ABSENT if has_moved else _NO_PLACE
+            )
         else:
             continue
         shifts = () if reason else matching.shifts(function)
@@ -53,4 +67,5 @@ def function_repairs(matching: Matching, plan: Plan, findings: Findings) -> Iter
 
 
 _ABSENT = "the targets do not have it"
+_IN_ABSENT = "it is inlined only into functions that the targets do not have"
 _NO_PLACE = "its lines are in place, but call other functions"

@@ -109,3 +109,10 @@ def test_a_tail_call_that_had_the_line_of_its_condition_has_not_moved():
     program = sketch_program({"top": "1 3 5 6>get 8 10", **CALLEES}, UNOPTIMISED)
     profile = "top:50:1\n 1: 10\n 3: 10\n 5: 10 get:10\n 8: 10\n 10: 10\n"
     assert judge(profile, program)[0].samples == Tally(matched=50)
+
+
+@pytest.mark.parametrize(("sites", "shifted"), [("1 2 3>* 4=crunch 6 8", 80), ("1 2 3>* 4 6 8", 0)])
+def test_an_indirect_call_explains_an_inlinee_unless_that_is_on_the_next_line(sites, shifted):
+    profile = "top:130:1\n 1: 10\n 2: 10\n 3: crunch:80\n  1: 40\n  2: 40\n 4: 10\n 6: 10\n 8: 10\n"
+    samples = judge(profile, {"top": sites, **CALLEES})[0].samples
+    assert samples.shifted - samples.shifted % 80 == shifted

@@ -9,7 +9,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from samplecheck.analysis.matching.functions import REWRITTEN, WrongCallee
-from samplecheck.analysis.matching.lines.outlines import OutlinePair
+from samplecheck.analysis.matching.lines.outlines import Line, OutlinePair
 from samplecheck.model.location import discriminator_of, offset_of, pack
 from samplecheck.model.program import GCC_DISCRIMINATORS
 
@@ -32,13 +32,29 @@ def absent_calls(pair: OutlinePair, itself: str) -> list[Call]:
 def _is_in_place(pair: OutlinePair, call: Call, itself: str) -> bool:
     now = _shifted(pair, call.key)
     line = None if now is None else pair.code.lines.get(offset_of(now))
-    if line is None:
+    if line is None or (line.calls_indirectly and _is_next_door(pair, call, line)):
         return False
     if call.callee in line.callees:
         # GCC does not describe the discriminators of its calls.
         return now in pair.code.calls[call.callee] or bool(pair.function.traits & GCC_DISCRIMINATORS)
     # An indirect call can go anywhere. A part that was split off has the function's name.
     return line.calls_indirectly or itself in line.callees
+
+
+def _is_next_door(pair: OutlinePair, call: Call, line: Line) -> bool:
+    """Whether a line nearby has the call, although the profile shows that it ran without."""
+    for step in range(-NEARBY_LINES, NEARBY_LINES + 1) if call.callee in pair.code.calls else ():
+        now, ran = (
+            pair.code.lines.get(line.offset + step),
+            pair.profiled.lines.get(offset_of(call.key) + step),
+        )
+        if now and ran and call.callee in now.callees and call.callee not in ran.callees:
+            # GCC can describe a piece of an inlined call on the line above, so that alone is no alibi.
+            if ran.callees.keys() - now.callees.keys() and not now.calls_indirectly:
+                return True
+            if ran.samples and not now.callees[call.callee] and call.callee not in line.callees:
+                return True
+    return False
 
 
 def new_keys(pair: OutlinePair, absent: list[Call], faint: set[Call]) -> dict[Call, int]:

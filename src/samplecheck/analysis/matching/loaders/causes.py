@@ -116,9 +116,8 @@ def other_file(recorded: str) -> Rename:
     return Rename(
         "source-file-renamed",
         f"the profile has {{functions}} in {recorded}, and GCC ignores it in a file of another name",
-        f"collect a new profile, or move the code back to a file named {recorded}",
+        f"run `samplecheck repair`, collect a new profile, or move the code back to a file named {recorded}",
         f"the profile has it in {_literal(recorded)}, and GCC looks under the name of its present file",
-        is_repairable=False,
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from samplecheck.analysis.matching.binding import Binder
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.lines.outlines import Outline, OutlinePair, Outlines
+from samplecheck.model.program import CALLS_UNLISTED
 
 Feature = int | tuple[int, int] | str
 """A line that has code, a discriminator on a line or a share of a checksum, or a callee."""
@@ -14,6 +15,8 @@ _WEIGHT_OF_EXTRA_CODE = 0.25
 _SHARE_IN_PLACE = 0.9
 _LARGEST_SHIFT = 5
 _WEIGHT_OF_A_SHIFT = 0.9
+# An edit is looked for at so many of the first lines that have no code.
+_EDIT_PLACES = 3
 # Some shift makes one or two bare lines fit any function.
 _DISTINCT_AFTER_SHIFT = 3
 
@@ -32,6 +35,14 @@ class Resemblance:
             candidate = self._candidate(name)
             self._of_program[name] = self._features(candidate, self._outlines.of_program(candidate))
         return self._of_program[name]
+
+    def unseen(self, function: ProfiledFunction, name: str) -> set[str]:
+        """The profile's callees that the candidate cannot show, where debug information lists no calls."""
+        if not self._candidate(name).traits & CALLS_UNLISTED:
+            return set()
+        lines = self._outlines.of_profile(function).lines.values()
+        called = {callee for line in lines for callee, is_called in line.callees.items() if is_called}
+        return called - self.of_program(name)
 
     def is_recognisable(self, pair: OutlinePair) -> bool:
         """Whether it has more than its name in common with the profile's function. Any program has `main`."""
@@ -74,21 +85,29 @@ def similarity(profiled: set[Feature], code: set[Feature]) -> float:
 
 
 def similarity_after_shift(profiled: set[Feature], code: set[Feature]) -> float:
-    """A new signature often takes more or fewer lines, and a rename may come with an edit at the top."""
+    """A new signature often takes more or fewer lines, and a rename may come with an edit."""
     best = similarity(profiled, code)
     if best < _WEIGHT_OF_A_SHIFT and distinctiveness(profiled) >= _DISTINCT_AFTER_SHIFT:
-        for shift in range(-_LARGEST_SHIFT, _LARGEST_SHIFT + 1):
-            moved = {_shifted(feature, shift) for feature in profiled}
-            best = max(best, _WEIGHT_OF_A_SHIFT * similarity(moved, code))
+        # An edit below the top needs callees to vouch for it, since it lets more shapes fit.
+        absent = profiled - code if share_a_callee(profiled, code) else ()
+        misfits = [feature for feature in absent if isinstance(feature, int)]
+        for start in {1, *sorted(filter(None, misfits))[:_EDIT_PLACES]}:
+            for shift in range(-_LARGEST_SHIFT, _LARGEST_SHIFT + 1):
+                moved = {_shifted(feature, start, shift) for feature in profiled}
+                best = max(best, _WEIGHT_OF_A_SHIFT * similarity(moved, code))
     return best
 
 
-def _shifted(feature: Feature, lines: int) -> Feature:
+def share_a_callee(profiled: set[Feature], code: set[Feature]) -> bool:
+    return any(isinstance(feature, str) for feature in profiled & code)
+
+
+def _shifted(feature: Feature, start: int, lines: int) -> Feature:
     if isinstance(feature, str):
         return feature
     if isinstance(feature, int):
-        return feature and feature + lines
-    return feature[0] and feature[0] + lines, feature[1]
+        return feature + lines if feature >= start else feature
+    return (feature[0] + lines, feature[1]) if feature[0] >= start else feature
 
 
 def distinctiveness(features: set[Feature]) -> int:

@@ -18,6 +18,7 @@ from samplecheck.analysis.matching.renames.resemblance import (
     Feature,
     Resemblance,
     distinctiveness,
+    share_a_callee,
     similarity,
     similarity_after_shift,
 )
@@ -49,6 +50,7 @@ MAX_SCOPE_CHANGES = 8
 FEW_NAMES = 64
 # How similar a successor must be, by how much else speaks for the pair.
 SIMILAR = 0.5
+SIMILAR_AFTER_SHIFT = 0.65
 ALIKE = 0.8
 # Short functions resemble each other by chance. See `distinctiveness`.
 DISTINCT_TWIN = 2
@@ -80,6 +82,8 @@ class RenameFinder:
         self._scope_changes: Counter[_ScopeChange] = Counter()
         # Renamed functions whose calls have yet to be followed.
         self._pending: list[ProfiledFunction] = []
+        # Missing functions, each with a new one that is called from its very line.
+        self._replaced: set[tuple[ProfiledFunction, str]] = set()
 
     def by_suffix(self) -> None:
         """Names that differ only in a part that the compiler derives. No other evidence is needed."""
@@ -173,6 +177,8 @@ class RenameFinder:
         ranks: dict[tuple[ProfiledFunction, str], tuple[float, bool]] = {}
         for pair in pairs:
             for function, name, is_same_line in self._exchanged_callees(pair):
+                if is_same_line:
+                    self._replaced.add((function, name))
                 likeness = self._similarity(function, name)
                 if is_same_line or (likeness >= ALIKE and self._is_distinct(function, DISTINCT_WITH_A_HINT)):
                     ranks[function, name] = max(
@@ -326,10 +332,14 @@ class RenameFinder:
 
     def _similarity(self, function: ProfiledFunction, name: str) -> float:
         """Some shift makes any two functions somewhat similar, so that counts only with more to go by."""
-        features = self._features(function), self._resemblance.of_program(name)
-        shifted = similarity_after_shift(*features)
-        is_sure = shifted >= ALIKE or self._base_name(function.name) == self._base_name(name)
-        return shifted if is_sure else similarity(*features)
+        profiled, code = self._features(function), self._resemblance.of_program(name)
+        needed = ALIKE
+        if (function, name) in self._replaced:
+            profiled = profiled - self._resemblance.unseen(function, name)
+            needed = SIMILAR_AFTER_SHIFT if share_a_callee(profiled, code) else ALIKE
+        shifted = similarity_after_shift(profiled, code)
+        is_sure = shifted >= needed or self._base_name(function.name) == self._base_name(name)
+        return shifted if is_sure else similarity(profiled, code)
 
     def _closest(self, function: ProfiledFunction, candidates: list[str]) -> str:
         if len(candidates) == 1:
