@@ -156,5 +156,7 @@ def test_a_gcov_3_profile_gets_the_new_name_of_a_file():
     targets = sorted(folder.glob("*.o"))
     result = samplecheck.repair(folder / "profile.afdo", targets, "repaired")
     assert result.before.coverage < 50 < 95 < result.after.coverage
-    files = {Path(file).name for file in read("repaired").name_files.values()}
-    assert files.isdisjoint(Path(file).name for file in read(folder / "profile.afdo").name_files.values())
+    old, new = (
+        set(read_profile(str(at)).name_files.values()) for at in (folder / "profile.afdo", "repaired")
+    )
+    assert new and new.isdisjoint(old)

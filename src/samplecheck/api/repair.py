@@ -58,8 +58,8 @@ def repair(
         matching, assess, as_patterns(include), as_patterns(exclude), reader.root
     )
     plan = Plan(matching, left_out)
-    require_repairable(findings, scope, sum(plan.recovered), original.path)
     functions = tuple(function_repairs(matching, plan, findings))
+    require_repairable(findings, scope, functions, original.path)
     inputs, before, dropped = reader.inputs(original), findings.samples, sum(plan.dropped)
     warnings = tuple(
         found for found in findings.diagnostics if found in (*matching.warnings, *program.warnings)

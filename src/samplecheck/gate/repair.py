@@ -20,13 +20,26 @@ def refusal(findings: Findings, scope: Scope) -> Diagnostic | None:
     return find_obstacle(findings, scope) or next(refused, None)
 
 
-def require_repairable(findings: Findings, scope: Scope, recovered: int, path: str) -> None:
-    found = refusal(findings, scope)
-    if found is None and not (findings.samples.matched or recovered):
-        found = findings.diagnostics[0]  # the result would fit nothing in the build either
-    if found:
+def require_repairable(
+    findings: Findings, scope: Scope, functions: tuple[FunctionRepair, ...], path: str
+) -> None:
+    if found := refusal(findings, scope):
         raise SamplecheckError(
             f"cannot repair: {found.message} [{found.code}]", remedy=found.remedy, path=path
+        )
+    if not findings.samples.matched and not any(one.recovered_samples for one in functions):
+        why = next(
+            (
+                f"; {one.function.display_name} is left alone, as {one.reason}"
+                for one in functions
+                if one.reason
+            ),
+            "",
+        )
+        raise SamplecheckError(
+            f"cannot repair: no sample matches, and none can be recovered{why}",
+            remedy=f"`samplecheck check` names the causes; if the source has changed, {PROFILE_AGAIN}",
+            path=path,
         )
 
 

@@ -56,6 +56,7 @@ def test_absolute_lines_of_a_lambda_are_lost(name):
         ("coroutine-22", "_Z4pumpi.resume", "_Z4pumpi"),
         ("gcc16-cold-suffix", "work", "work"),
         ("gcc12-two-names", "work", "work"),
+        ("gcc16-other-file", "work", "work"),
     ],
 )
 def test_a_new_name_repairs_some_causes(name, function, successor):
@@ -66,7 +67,7 @@ def test_a_new_name_repairs_some_causes(name, function, successor):
 
 @pytest.mark.parametrize(
     "name",
-    ["regions-19", "clones-19", "unique-md5", "split-when-profiled", "gcc12-statics", "gcc16-other-file"],
+    ["regions-19", "clones-19", "unique-md5", "split-when-profiled", "gcc12-statics"],
 )
 def test_no_name_repairs_the_others(name):
     assert {one.rename.is_repairable for one in matched(name).functions.every if one.rename} == {False}

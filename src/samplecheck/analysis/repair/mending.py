@@ -18,18 +18,21 @@ def mended(matching: Matching, plan: Plan) -> Profile:
     edits = Edits(matching.profile)
     edits.record_location, edits.instance_site = plan.record_location, plan.instance_site
     for row in range(len(edits.names)):
-        function = matching.functions.of_name(row)
-        if function in plan.successors:
-            edits.names[row] = plan.successors[function]
-            # GCC 16 also asks for the name of the function's file.
-            paths = [matching.program.function_file[one].path for one in function.definitions]
-            if (
-                row in edits.name_files
-                and all(paths)
-                and basename(edits.name_files[row]) not in map(basename, paths)
-            ):
-                edits.name_files[row] = basename(paths[0])
+        edits.names[row] = plan.successors.get(matching.functions.of_name(row), edits.names[row])
+    edits.name_files |= _new_files(matching, plan)
     return edit_profile(matching.profile, edits)
+
+
+def _new_files(matching: Matching, plan: Plan) -> dict[int, str]:
+    """GCC 16 asks for a function's file too. Those that are only inlined follow the others of their file."""
+    recorded, files = matching.profile.name_files, matching.program.function_file
+    moved = {}
+    for row, old in recorded.items():
+        names = [basename(files[one].path) for one in matching.functions.of_name(row).definitions]
+        if names and all(names) and basename(old) not in names:
+            moved[row] = names[0]
+    vacated = {recorded[row] for row in moved if matching.functions.of_name(row) in plan.successors}
+    return {row: new for row, new in moved.items() if recorded[row] in vacated}
 
 
 def settle(profile: Profile, match: Callable[[Profile], Matching]) -> Matching:

@@ -8,6 +8,7 @@ from functools import cached_property
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.loaders import causes
 from samplecheck.analysis.matching.loaders.loader import Loader
+from samplecheck.analysis.matching.outcomes import Outcomes
 from samplecheck.analysis.matching.renames.kinds import Rename
 from samplecheck.model.diagnostics import FUNCTIONS_NAMED
 from samplecheck.model.names.mangling import is_startup_function
@@ -35,6 +36,7 @@ class LlvmLoader(Loader):
         program = self.program
         self._units = [unit for target in program.targets for unit in target.units]
         if any(unit.compiler is Compiler.GO for unit in self._units):
+            self._dotted: list[str] = []
             return  # every name has a dot, and LLVM reads none of them
         self._dotted = [name for name in (*program.names.texts, *program.gaps) if "." in name]
         # For each name, how many functions with a longer one shorten to it when the profile is read.
@@ -46,6 +48,18 @@ class LlvmLoader(Loader):
             if "." in name or name in stems or name.startswith(("OUTLINED_", "outlined_")):
                 self._look_up(row, function)
         self._warn_of_coroutines()
+
+    def apply(self, outcomes: Outcomes) -> None:
+        """A new name is no use if LLVM does not look that up either."""
+        for row, function in self.named_functions() if self._dotted else ():
+            if function.rename and function.rename.is_repairable and function.definitions:
+                name = self.program.name_of(function.definitions[0])
+                if (
+                    llvm_lookup_name(name, self._policy(name), keeps_unique=True) != name
+                    and not function.traits & GCC_DISCRIMINATORS
+                ):
+                    self.block_top_level(row, self._why_dotted(name))
+        super().apply(outcomes)
 
     def _look_up(self, row: int, function: ProfiledFunction) -> None:
         name = function.name
