@@ -75,6 +75,8 @@ def listings(result: RepairResult, limit: int | None) -> list[Listing]:
 def _change(one: FunctionRepair) -> str:
     moves = [f"{shift.lines:+} from offset {shift.offset}" for shift in one.shifts if shift.lines]
     parts = moves[:_SHIFTS_NAMED] + ["..."] * (len(moves) > _SHIFTS_NAMED)
-    if one.function.successor:
+    if one.function.successor == one.function.name:
+        parts.insert(0, "now where the compiler looks it up")
+    elif one.function.successor:
         parts.insert(0, f"now {wording.short_name(one.function.successor)}")
     return ", ".join(parts) or "single calls or blocks"
