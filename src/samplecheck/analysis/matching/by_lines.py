@@ -7,6 +7,8 @@ from samplecheck.analysis.matching.lines.calls import CallJudge
 from samplecheck.analysis.matching.lines.discriminators import renumbered_keys
 from samplecheck.analysis.matching.lines.drift import DriftFinder
 from samplecheck.analysis.matching.lines.outlines import OutlinePair
+from samplecheck.analysis.matching.renames.candidates import Candidates
+from samplecheck.analysis.matching.renames.derived import follow_derived_names
 from samplecheck.analysis.matching.renames.lambdas import follow_renumbered_lambdas
 from samplecheck.analysis.matching.renames.resemblance import Resemblance
 from samplecheck.analysis.matching.renames.search import RenameFinder
@@ -48,14 +50,14 @@ def compare_outlines(
 ) -> list[OutlinePair]:
     """Drift and renames are found together, since a call to a renamed function is evidence for both."""
     functions, outlines = scheme.functions, scheme.outlines
-    renames = RenameFinder(scheme, resemblance)
+    pool = Candidates(scheme, resemblance)
     suspects = scheme.binder.judgeable(suspects)
     present = sum(function.is_profiled and bool(function.definitions) for function in functions.every)
-    renames.by_suffix()
+    follow_derived_names(pool)
     follow_renumbered_lambdas(scheme, resemblance, suspects)
     pairs = drift.compare([function for function in suspects if not function.rename])
     drift.find_moves(pairs, present)
-    renames.by_evidence(pairs)
+    RenameFinder(scheme, pool).by_evidence(pairs)
 
     # A line that calls a function by its new name has not drifted.
     renamed = [function for function in functions.every if function.rename]
