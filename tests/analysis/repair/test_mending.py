@@ -125,3 +125,21 @@ def test_inserted_lines_are_undone_exactly_and_a_second_repair_has_nothing_to_do
     assert {key for key in wanted if "callee" in key} <= found.keys()
     assert len(wanted.items() - found.items()) <= 4
     assert repair(profile(moved), program)[1].is_empty
+
+
+@pytest.mark.parametrize(
+    ("sites", "keys"),
+    [
+        pytest.param("1 2.1 3>b 4 5 6>a 7>c 8 10", "1 2.1 6 3 4 5 7 8 10", id="a call moves past an if"),
+        pytest.param("1 2.1 3>a 4>b 5 6 7 9", "1 2.1 3 4 5 6 - 7 9", id="a call near the end is deleted"),
+        pytest.param(
+            "1 2 3.1 5>a 6>b 7 8 9>c 10 12", "1 3.1 5 6 7 8 9 10 12", id="braces get their own lines"
+        ),
+    ],
+)
+def test_lines_without_calls_follow_an_edit_beside_them(sites, keys):
+    """The count of each record is its position."""
+    text = "f:45:1\n 1: 1\n 2.1: 2\n 3: 3 a:3\n 4: 4 b:4\n 5: 5\n 6: 6\n 7: 7 c:7\n 8: 8\n 10: 9\n"
+    found, _ = repair(text, {"f": sites, **CALLEES}, UNOPTIMISED)
+    places = {count: key[2:] for key, count in found.items() if "->" not in key}
+    assert [places.get(count, "-") for count in range(1, 10)] == keys.split()

@@ -4,16 +4,23 @@ import math
 from bisect import bisect_right
 from collections import defaultdict
 from functools import cached_property
+from itertools import pairwise
 
 from samplecheck.analysis.matching.functions import REWRITTEN, ProfiledFunction
-from samplecheck.analysis.matching.lines.alignment import Alignment, Scorer, align
+from samplecheck.analysis.matching.lines.alignment import (
+    NEARBY_LINES,
+    SAME_DISCRIMINATOR,
+    Alignment,
+    Scorer,
+    align,
+)
 from samplecheck.analysis.matching.lines.calls import add_unlisted_calls
-from samplecheck.analysis.matching.lines.hot_lines import shift_of_hot_lines
+from samplecheck.analysis.matching.lines.hot_lines import shift_after_deleted_call, shift_of_hot_lines
 from samplecheck.analysis.matching.lines.outlines import Outline, OutlinePair
 from samplecheck.analysis.matching.lines.wrong_callees import calls_traded_places
 from samplecheck.analysis.matching.scheme import Scheme
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET, offset_of
-from samplecheck.model.program import CALLS_UNLISTED
+from samplecheck.model.program import CALLS_UNLISTED, UNOPTIMISED
 
 # A gain that two builds of one source do not reach on several lines.
 CERTAIN_GAIN = 7.0
@@ -54,7 +61,9 @@ class DriftFinder:
             function = pair.function
             if calls_traded_places(inside, alignment.moves):
                 continue
-            if _is_convincing(alignment, len(certain), functions) and not _is_one_cold_call(
+            if function.traits & UNOPTIMISED and (moves := shift_after_deleted_call(inside)):
+                function.moves = moves
+            elif _is_convincing(alignment, len(certain), functions) and not _is_one_cold_call(
                 inside, alignment
             ):
                 function.moves = self._settled(inside, alignment.moves)
@@ -107,6 +116,7 @@ class DriftFinder:
         """
         last = max(pair.code.lines, default=0)
         scorer = self._scorer(pair.code)
+        moves |= _steps(pair.profiled, scorer, moves)
         rivals: defaultdict[int, list[int]] = defaultdict(list)
         for offset in sorted(pair.profiled.lines):
             rivals[offset + moves.get(offset, 0)].append(offset)
@@ -144,6 +154,24 @@ def _is_convincing(alignment: Alignment, certain: int, functions: int) -> bool:
         return False
     needed = max(0.0, math.log((functions - certain + 1) / (certain + 0.5)) - PRIOR_ALLOWANCE)
     return bool(alignment.moves) and alignment.gain > needed
+
+
+def _steps(profiled: Outline, scorer: Scorer, moves: dict[int, int]) -> dict[int, int]:
+    """Two insertions close together read as one. A line between them shows by its discriminators."""
+    steps = {}
+    for upper, lower in pairwise(sorted(profiled.lines)):
+        before, after = moves.get(upper, 0), moves.get(lower, 0)
+        for offset in (upper, lower) if 1 < after - before <= NEARBY_LINES else ():
+            line = profiled.lines[offset]
+            scores = {shift: scorer.score_at(line, offset + shift) for shift in range(before, after + 1)}
+            best = max(scores, key=scores.__getitem__)
+            if (
+                any(line.discriminators)
+                and offset
+                and scores[best] > scores[moves.get(offset, 0)] + SAME_DISCRIMINATOR
+            ):
+                steps[offset] = best
+    return {offset: shift for offset, shift in steps.items() if shift}
 
 
 def _is_one_cold_call(pair: OutlinePair, alignment: Alignment) -> bool:

@@ -1,5 +1,6 @@
 """Finds a shift in a function that has too few sampled lines for an alignment to be sure of."""
 
+from samplecheck.analysis.matching.functions import REWRITTEN
 from samplecheck.analysis.matching.lines.alignment import NEARBY_LINES
 from samplecheck.analysis.matching.lines.outlines import Line, OutlinePair
 
@@ -34,6 +35,24 @@ def shift_of_hot_lines(pair: OutlinePair, own: set[int]) -> dict[int, int]:
             keeps_order = tail[0].offset + shift > (above[-1].offset if above else 0)
             if keeps_order and any(line.offset + shift not in profiled for line in tail):
                 return {line.offset: shift for line in tail}
+    return {}
+
+
+def shift_after_deleted_call(pair: OutlinePair) -> dict[int, int]:
+    """In unoptimised code, a call that is gone and a later line without code show a deleted statement."""
+    code, called = pair.code.lines, pair.code.offsets_by_callee()
+    lines = [line for offset, line in sorted(pair.profiled.lines.items()) if offset]
+    deleted = next((one for one in lines if one.callees and one.callees.keys().isdisjoint(called)), None)
+    tail = [line for line in lines if deleted and line.offset > deleted.offset]
+    above = lines[: len(lines) - len(tail) - 1]
+    if (
+        deleted
+        and any(line.offset not in code for line in tail)
+        and all(_fits(line, code.get(line.offset)) for line in above)
+    ):
+        for shift in range(-1, max(deleted.offset - tail[0].offset, -NEARBY_LINES) - 1, -1):
+            if all(_fits(line, code.get(line.offset + shift)) for line in tail):
+                return {deleted.offset: REWRITTEN} | {line.offset: shift for line in tail}
     return {}
 
 

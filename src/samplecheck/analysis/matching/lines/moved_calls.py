@@ -16,6 +16,8 @@ from samplecheck.model.program import GCC_DISCRIMINATORS
 # A call this close to an absent one is that one, whatever else may explain the absence.
 NEARBY_LINES = 3
 FARTHEST_MOVE = 100
+# The alignment sees a longer run of lines move by itself.
+LONGEST_PASSED_RUN = 12
 
 
 class Call(NamedTuple):
@@ -150,9 +152,34 @@ def move_lines(pair: OutlinePair, moved: dict[Call, int]) -> None:
                 function.move(offset, goal)
     for goal, here in vacated.items():
         other = standing.get(goal)
-        if other and other not in goals:
+        if other and other not in goals and not _close_up(pair, here, goal, vacated, standing):
             is_swap = here in pair.code.lines and here not in vacated
             function.move(other, here if is_swap else None)
+
+
+def _close_up(
+    pair: OutlinePair, here: int, goal: int, vacated: dict[int, int], standing: dict[int, int]
+) -> bool:
+    """A statement that moves past others pushes each of them one place along, if they all fit there."""
+    first, last = sorted((here, goal))
+    if last - first > LONGEST_PASSED_RUN:
+        return False
+    code, profiled = pair.code.lines, pair.profiled.lines
+    places = [at for at in range(first, last + 1) if at in code or at in standing]
+    left = {vacated[at] for at in places if at in vacated}
+    before, after = [at for at in places if at not in left], [at for at in places if at not in vacated]
+    if len(before) != len(after):
+        return False
+    moves = {standing[old]: new for old, new in zip(before, after, strict=True) if old in standing}
+    fit = (
+        new in code and not profiled[old].callees and profiled[old].discriminators <= code[new].discriminators
+        for old, new in moves.items()
+    )
+    if any(standing.get(at, at) != at for at in before) or not all(fit):
+        return False
+    for old, new in moves.items():
+        pair.function.move(old, new)
+    return True
 
 
 def _shifted(pair: OutlinePair, key: int) -> int | None:
