@@ -212,7 +212,7 @@ def score_benefit(cases: list[Case]) -> list[Figure]:
 
 SCORES = {
     "coverage": ("Coverage of binaries", score_binaries),
-    "llvm": ("LLVM 19's own check, for comparison", score_llvm),
+    "llvm": ("LLVM's own check, for comparison", score_llvm),
     "thin": (f"Coverage of binaries, {THINNING} times fewer samples", score_thin),
     "coverage-on-ir": ("Coverage of IR", score_ir),
     "weights": ("Block weights", score_weights),
