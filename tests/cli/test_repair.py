@@ -1,6 +1,7 @@
 """`samplecheck repair` on the fixtures."""
 
 import gzip
+import re
 import shlex
 import shutil
 from pathlib import Path
@@ -160,3 +161,27 @@ def test_a_gcov_3_profile_gets_the_new_name_of_a_file():
         set(read_profile(str(at)).name_files.values()) for at in (folder / "profile.afdo", "repaired")
     )
     assert new and new.isdisjoint(old)
+
+
+def test_the_output_is_never_a_source_file_of_the_target():
+    Path("calc.c").write_text("int main;")
+    ir = (CALC.folder / "ir/edited.ll").read_text()
+    Path("app.ll").write_text(re.sub(r'directory: "[^"]*"', 'directory: "."', ir))
+    with pytest.raises(samplecheck.SamplecheckError, match="would overwrite an input"):
+        samplecheck.repair(CALC.profile, "app.ll", "calc.c")
+    assert Path("calc.c").read_text() == "int main;"
+
+
+@pytest.mark.parametrize("output", ["absent/", "-"])
+def test_the_output_is_a_file(output):
+    assert run("repair", CALC.profile, EDITED, "-o", output).status == 2
+    assert not list(Path().iterdir())
+
+
+def test_a_format_that_the_targets_gcc_does_not_read_is_named():
+    folder = FIXTURES / "gcc16/bin/packets-O2-none"
+    targets = sorted(folder.glob("*.o"))
+    Path("typed").write_text("validate:1:1\n 1: 1\n")
+    assert not samplecheck.repair(folder / "profile.afdo", targets, "repaired").warnings
+    (warning,) = samplecheck.repair("typed", targets, "repaired").warnings
+    assert warning.remedy == "add `--profile-format gcov3`"

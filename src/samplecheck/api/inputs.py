@@ -128,13 +128,15 @@ def _warnings(profile: Profile, program: Program) -> Iterator[Diagnostic]:
     """What is wrong with the profile itself, and makes the figure mean less."""
     if not profile.keys.are_counters and (folded := folded_code(profile)):
         yield folded
-    # Libraries and start-up code can come from other compilers, so go by the one that built most units.
-    units = (
-        unit for target in program.targets for unit in target.units if unit.producer and profile.gcov_version
-    )
-    for major, _ in Counter(unit.gcc_major for unit in units).most_common(1):
-        if major and (refusal := refused_gcov_version(profile, major)):
-            yield refusal
+    major = usual_gcc(program) if profile.gcov_version else None
+    if major and (refusal := refused_gcov_version(profile, major)):
+        yield refusal
+
+
+def usual_gcc(program: Program) -> int | None:
+    """The version of GCC, if that built most units. Libraries and start-up code can come from another."""
+    majors = Counter(unit.gcc_major for target in program.targets for unit in target.units if unit.producer)
+    return max(majors, key=majors.__getitem__, default=None)
 
 
 def _is_sample_profile(path: str) -> bool:

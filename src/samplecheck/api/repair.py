@@ -3,21 +3,25 @@
 import os
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
+from pathlib import Path
 
 from samplecheck.analysis.findings.assess import assess
 from samplecheck.analysis.findings.totals import Totals
 from samplecheck.analysis.repair.mending import function_repairs, mended, settle
 from samplecheck.analysis.repair.plan import Plan
-from samplecheck.api.inputs import StrPath, as_paths, as_patterns, make_reader, read_options
+from samplecheck.api.inputs import StrPath, as_paths, as_patterns, make_reader, read_options, usual_gcc
 from samplecheck.api.scope import assess_scope
 from samplecheck.files.output import require_writable_path, write_file, writing
 from samplecheck.gate.repair import failures, of_the_original, require_repairable
 from samplecheck.gate.thresholds import Percentage, parse_percentage
-from samplecheck.profiles.writer import require_writable, write_profile
+from samplecheck.profiles.lint import unreadable_by
+from samplecheck.profiles.writer import output_format, require_writable, write_profile
 from samplecheck.results.check import Verdict
 from samplecheck.results.repair import RepairResult
 
 _WHAT = "repaired profile"
+# Warnings about how the input was saved. The output is written afresh.
+_OF_THE_INPUT_FILE = ("gcov-version", "profile-syntax")
 
 
 def repair(
@@ -51,7 +55,8 @@ def repair(
     path = os.fspath(output)
     require_writable_path(path, as_paths(filter(None, (profile, remap, *reader.targets))), _WHAT)
     original, program = reader.read(profile, jobs, partial(require_writable, format=profile_format))
-    require_writable_path(path, program.files(), _WHAT)
+    sources = {str(Path(file.directory, file.path)) for file in set(program.function_file)}
+    require_writable_path(path, [*program.files(), *sources], _WHAT)
 
     matching = reader.match_in(original, program)
     findings, scope, left_out = assess_scope(
@@ -62,8 +67,12 @@ def repair(
     require_repairable(findings, scope, functions, original.path)
     inputs, before, dropped = reader.inputs(original), findings.samples, sum(plan.dropped)
     warnings = tuple(
-        found for found in findings.diagnostics if found in (*matching.warnings, *program.warnings)
+        found
+        for found in findings.diagnostics
+        if found in (*matching.warnings, *program.warnings) and found.code not in _OF_THE_INPUT_FILE
     )
+    format, compression = output_format(original, profile_format)
+    warnings += unreadable_by(usual_gcc(program), format, path)
     after = before
     if not plan.is_empty:
         left_out |= {name for function, name in plan.successors.items() if function.name in left_out}
@@ -81,7 +90,8 @@ def repair(
         reasons=reasons,
         inputs=inputs,
         output=path,
-        profile_format=profile_format or matching.profile.format,
+        profile_format=format,
+        compression=compression,
         min_coverage=minimum,
         scope=scope,
         before=before,

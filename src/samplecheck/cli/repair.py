@@ -63,13 +63,15 @@ def repair(
     from samplecheck.files.output import require_writable_path
     from samplecheck.reports import messages, render
 
+    if mistaken := set(format or ()) & set(PROFILE_FORMATS):
+        raise SamplecheckError("--format chooses the report", remedy=f"use --profile-format {min(mistaken)}")
     inputs = [profile, *targets, *(debug_file or ()), remap, config]
     plan = plan_reports(format, None, REPAIR_FORMATS, inputs)
     require_writable_path(output, inputs, "repaired profile")
-    if output in STANDARD_OUTPUT or any(
-        os.path.realpath(output) == os.path.realpath(one.path)
-        for one in plan
-        if one.path and output != os.devnull
+    if output in STANDARD_OUTPUT:
+        raise SamplecheckError("a profile is not written to standard output", remedy="give `-o` a file")
+    if output != os.devnull and os.path.realpath(output) in (
+        os.path.realpath(r.path) for r in plan if r.path
     ):
         raise SamplecheckError(
             "a report would be mixed with the repaired profile",

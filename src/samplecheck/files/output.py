@@ -26,7 +26,7 @@ def require_writable_path(path: str, inputs: Iterable[str | None], what: str) ->
         raise SamplecheckError(f"the name of the {what}'s file is empty", remedy=remedy)
     file = Path(path)
     with suppress(OSError):
-        if file.is_dir():
+        if file.is_dir() or path.endswith(os.sep):
             raise SamplecheckError("this is a directory", remedy=remedy, path=path)
         if not file.parent.is_dir():
             raise SamplecheckError("its directory does not exist", remedy=f"create {file.parent}", path=path)

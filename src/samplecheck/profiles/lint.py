@@ -48,7 +48,7 @@ def refused_gcov_version(profile: Profile, gcc_major: int | None) -> Diagnostic 
             f"Clang reads gcov version {version}, but GCC refuses it",
             "for GCC, run `create_gcov --gcov_version=N`: 1 up to GCC 11, 2 for 12 to 15, 3 from 16",
         )
-    wanted = 1 + (gcc_major >= _FIRST_GCC_WITH_VERSION_2) + (gcc_major >= _FIRST_GCC_WITH_VERSION_3)
+    wanted = _gcov_version_of(gcc_major)
     if version == str(wanted):
         return None
     return Diagnostic(
@@ -56,6 +56,18 @@ def refused_gcov_version(profile: Profile, gcc_major: int | None) -> Diagnostic 
         f"the profile has gcov version {version}, and GCC {gcc_major} reads only version {wanted}",
         f"for this GCC, run `create_gcov --gcov_version={wanted}`",
     )
+
+
+def unreadable_by(gcc_major: int | None, format: str, path: str) -> tuple[Diagnostic, ...]:
+    """About a profile that is written for a program that this GCC built."""
+    if not gcc_major or format == (wanted := f"gcov{_gcov_version_of(gcc_major)}"):
+        return ()
+    message = f"{path} has the format {format}, and the target's GCC {gcc_major} reads only {wanted}"
+    return (Diagnostic("gcov-version", message, f"add `--profile-format {wanted}`"),)
+
+
+def _gcov_version_of(gcc_major: int) -> int:
+    return 1 + (gcc_major >= _FIRST_GCC_WITH_VERSION_2) + (gcc_major >= _FIRST_GCC_WITH_VERSION_3)
 
 
 def installed_gcc_major() -> int | None:

@@ -37,11 +37,6 @@ def find_obstacle(profile: Profile, format: str, gcov_version: str) -> Obstacle 
 
 def _obstacles(profile: Profile, format: str, gcov_version: str) -> Iterator[Obstacle]:
     yield from _in_any_format(profile)
-    if format == "gcov" and not gcov_version:
-        yield Obstacle(
-            "each GCC reads only one gcov version, and the input has none",
-            "choose gcov1 up to GCC 11, gcov2 for 12 to 15, or gcov3 from 16",
-        )
     if lost := [what for what, homes in _features(profile) if format not in homes]:
         yield Obstacle(
             f"the {format} format has no place for the profile's {', '.join(lost)}", _USE_EXTBINARY
@@ -56,6 +51,11 @@ def _obstacles(profile: Profile, format: str, gcov_version: str) -> Iterator[Obs
         yield from _in_gcov(profile)
     else:
         yield from _in_llvm_binary(profile)
+    if format == "gcov" and not gcov_version:
+        yield Obstacle(
+            "each GCC reads only one gcov version, and the input has none",
+            "choose gcov1 up to GCC 11, gcov2 for 12 to 15, or gcov3 from 16",
+        )
 
 
 def _in_any_format(profile: Profile) -> Iterator[Obstacle]:

@@ -35,11 +35,16 @@ def write_profile(profile: Profile, format: str | None = None) -> Iterable[bytes
             pieces = write_extbinary(profile)
         case _, version:
             pieces = write_gcov(profile, version, format == "gcov3" or "no-timestamps" not in profile.storage)
-    if format is None:
-        for label in reversed(profile.storage):
-            if label in _WRAPPERS:
-                pieces = compressing(_WRAPPERS[label], pieces)
+    for label in reversed(output_format(profile, format)[1]):
+        pieces = compressing(_WRAPPERS[label], pieces)
     return pieces
+
+
+def output_format(profile: Profile, format: str | None) -> tuple[str, tuple[str, ...]]:
+    """What `write_profile` writes, as in `gcov2`, and the compression around it."""
+    name, version = _resolve(profile, format)
+    name = next((word for word, known in _GCOV_VERSIONS.items() if known == version), name)
+    return name, () if format else tuple(label for label in profile.storage if label in _WRAPPERS)
 
 
 def require_writable(profile: Profile, format: str | None = None) -> None:

@@ -41,6 +41,8 @@ class RepairResult:
     inputs: Inputs
     output: str
     profile_format: str
+    compression: tuple[str, ...]
+    """Such as `gzip`, if the input had it. No compiler reads a profile through it."""
     min_coverage: Decimal | None
     scope: Scope
     before: Tally

@@ -18,7 +18,11 @@ def render(result: RepairResult, view: View) -> Iterator[str]:
             "reasons": list(result.reasons),
             "profile": {"path": inputs.profile, "digest": inputs.profile_digest},
             "targets": [{"path": path} for path in inputs.targets],
-            "output": {"path": result.output, "format": result.profile_format},
+            "output": {
+                "path": result.output,
+                "format": result.profile_format,
+                "compression": result.compression,
+            },
             "gate": {"min_coverage": threshold(result.min_coverage)},
             "scope": scope(result.scope),
             "summary": {

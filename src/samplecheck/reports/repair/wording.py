@@ -25,14 +25,15 @@ def headline(result: RepairResult) -> list[str]:
     actions = Counter(one.action for one in result.functions)
     done = [
         f"{verb} {counted(actions[action], 'function')}"
-        for action, verb in ((Action.MOVED, "moved records in"), (Action.RENAMED, "renamed"))
+        for action, verb in ((Action.MOVED, "mended records in"), (Action.RENAMED, "renamed"))
         if actions[action]
     ]
     if result.dropped_samples:
         done.append(f"dropped {share_text(result.dropped_samples, result.before.judged)} of the samples")
+    format = ", ".join((result.profile_format, *result.compression))
     lines = [
         f"{after} of the original samples match, {before} before the repair{limit}",
-        f"wrote {result.output} ({result.profile_format}): {', '.join(done) or 'nothing to mend'}",
+        f"wrote {result.output} ({format}): {', '.join(done) or 'nothing to mend'}",
     ]
     return lines + wording.unjudged(result.before) + wording.left_out(result.scope, result.before)
 
@@ -78,5 +79,6 @@ def _change(one: FunctionRepair) -> str:
     if one.function.successor == one.function.name:
         parts.insert(0, "now where the compiler looks it up")
     elif one.function.successor:
-        parts.insert(0, f"now {wording.short_name(one.function.successor)}")
+        old, new = map(wording.short_name, (one.function.name, one.function.successor))
+        parts.insert(0, "new hash, suffix or types" if old == new else f"now {new}")
     return ", ".join(parts) or "single calls or blocks"
