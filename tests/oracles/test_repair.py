@@ -1,10 +1,11 @@
-"""With the repaired profile, each compiler gives an edited source the weights of the profiled one."""
+"""What compilers and llvm-profdata make of a repaired profile."""
 
 import os
 import re
 from pathlib import Path
 
 import pytest
+from support.fixtures import CALC
 from support.opt import VERSIONS, run
 from support.sketches import sketch_profile
 
@@ -87,6 +88,11 @@ top:220:110
 WEIGHTS = r'"(?:branch_weights|function_entry_count)", (.*)\}'
 
 
+@pytest.fixture(autouse=True)
+def _in_an_empty_directory(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
 def edited(source):
     """Comments in a function and in its inlinee, and a new name."""
     source = re.sub(r"(?m)^(        if \(?\*?values)", r"// one\n// two\n\1", source)
@@ -147,9 +153,8 @@ def rustc(source, profile, target):
     ],
 )
 def test_the_repaired_profile_gives_the_weights_of_the_fresh_build(
-    tmp_path, monkeypatch, weights, file, target, format
+    monkeypatch, weights, file, target, format
 ):
-    monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(os.environ, "RUSTC_BOOTSTRAP", "1")
     source, target, profile = Path(file), Path(target), Path("profile")
     text = RUST if source.suffix == ".rs" else C
@@ -169,3 +174,79 @@ def test_the_repaired_profile_gives_the_weights_of_the_fresh_build(
     result = samplecheck.repair(profile, target, "repaired")
     assert {one.action for one in result.functions} == {"moved", "renamed"}
     assert weights(source, "repaired", target) == fresh != stale
+
+
+ENCODINGS = {
+    "raw": "--binary",
+    "extbinary": "--extbinary",
+    "compressed": "--extbinary --compress-all-sections",
+    "md5": "--extbinary --use-md5",
+    "partial": "--extbinary --gen-partial-profile",
+    "split": "--extbinary --split-layout",
+    "flow-sensitive": "--extbinary --profile-isfs",
+    "symbols": "--extbinary --prof-sym-list=symbols",
+}
+
+
+@pytest.mark.parametrize(
+    ("version", "encoding"),
+    [
+        (v, encoding) for v in VERSIONS for encoding in ENCODINGS if (v, encoding) != ("19", "split")
+    ],  # too old
+)
+def test_repairing_and_encoding_can_come_in_either_order(version, encoding):
+    def encode(source, output, symbols):
+        Path("symbols").write_text(symbols)
+        run(
+            f"llvm-profdata-{version}",
+            "merge",
+            "--sample",
+            *ENCODINGS[encoding].split(),
+            source,
+            "-o",
+            output,
+        )
+
+    def shown(file):
+        flags = ["--detailed-summary", *["--show-prof-sym-list"] * (encoding == "symbols")]
+        return run(f"llvm-profdata-{version}", "show", "--sample", *flags, file).stdout
+
+    samplecheck.repair(CALC.profile, CALC.build("edited"), "repaired.txt")
+    encode("repaired.txt", "expected", "cold\nparse_expression\n")
+    encode(CALC.profile, "stale", "cold\nparse_sum\n")
+    samplecheck.repair("stale", CALC.build("edited"), "repaired")
+    assert shown("repaired") == shown("expected") != shown("stale")
+    assert samplecheck.inspect("repaired").flags == samplecheck.inspect("stale").flags
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("format", ["text", "extbinary"])
+def test_a_context_follows_its_call_and_its_new_name(version, format):
+    template = """\
+[parse_group:7 @ {sum}:2 @ parse_product:{call} @ parse_factor]:70:70
+ 1: 70
+[parse_group:7 @ {sum}:2 @ parse_product]:50:10
+ 1: 10
+ 2: 10 parse_factor:10
+ {call}: 30 parse_factor:30
+[parse_group:7 @ {sum}]:45:10
+ 1: 10
+ 2: 10 parse_product:10
+ 4: 5
+ 5: 5 parse_product:5
+ 6: 5
+ 8: 10
+[parse_group]:40:10
+ 1: 10
+ 2: 10
+ 7: 10 {sum}:10
+ 8: 10
+"""
+    Path("stale").write_text(template.format(sum="parse_sum", call=8))
+    Path("expected").write_text(template.format(sum="parse_expression", call=11))
+    samplecheck.repair("stale", CALC.build("edited"), "repaired", profile_format=format)
+    found, expected = (
+        run(f"llvm-profdata-{version}", "merge", "--sample", "--text", file, "-o", "-").stdout
+        for file in ("repaired", "expected")
+    )
+    assert found == expected
