@@ -143,3 +143,9 @@ def test_lines_without_calls_follow_an_edit_beside_them(sites, keys):
     found, _ = repair(text, {"f": sites, **CALLEES}, UNOPTIMISED)
     places = {count: key[2:] for key, count in found.items() if "->" not in key}
     assert [places.get(count, "-") for count in range(1, 10)] == keys.split()
+
+
+def test_braces_that_have_lost_their_code_keep_their_records():
+    text = "f:15:1\n 1: 1\n 2: 2 a:2\n 4: 3 b:3\n 5: 4 c:4\n 7: 5\n"
+    found, _ = repair(text, {"f": "3>a 5>b 6>c", **CALLEES})
+    assert (found["f 1"], found["f 8"]) == (1, 5)

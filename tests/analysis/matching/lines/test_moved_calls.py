@@ -116,3 +116,9 @@ def test_an_indirect_call_explains_an_inlinee_unless_that_is_on_the_next_line(si
     profile = "top:130:1\n 1: 10\n 2: 10\n 3: crunch:80\n  1: 40\n  2: 40\n 4: 10\n 6: 10\n 8: 10\n"
     samples = judge(profile, {"top": sites, **CALLEES})[0].samples
     assert samples.shifted - samples.shifted % 80 == shifted
+
+
+def test_an_accessor_that_each_build_kept_on_another_line_has_not_moved():
+    profile = "top:50:1\n 2: 10\n 2.1: get:10\n  1: 10\n 3: 10\n 5: 10\n 6: 10\n" + CROWD_PROFILE
+    functions = judge(profile, {"top": "2 2.1 3 5 5.2=get 6", **CALLEES, **CROWD})[1]
+    assert functions["top"].status is Status.FRESH

@@ -31,6 +31,8 @@ EDITS_OF_A_BUSY_BUILD = 3
 # A function that no shift explains was rewritten if this share of its lines and samples has no code.
 REWRITTEN_SHARE = 2 / 3
 FEWEST_INCLUDED_LINES = 3
+# So many lines can lie between the last statement of a function and its end.
+CLOSING_BRACES = 3
 
 
 class DriftFinder:
@@ -114,8 +116,15 @@ class DriftFinder:
 
         If most then fit nowhere, the shift of the others was chance.
         """
-        last = max(pair.code.lines, default=0)
-        scorer = self._scorer(pair.code)
+        code, scorer = pair.code.lines, self._scorer(pair.code)
+        last = max(code, default=0)
+        # The optimiser often leaves no code on the two braces. The first belongs to the signature.
+        closing = pair.profiled.lines[max(pair.profiled.lines)]
+        goal = closing.offset + moves.get(closing.offset, 0)
+        if not closing.callees and last < goal <= last + CLOSING_BRACES and goal < pair.function.end:
+            last = goal
+        if moves.get(1, 0) > 0 and code.keys().isdisjoint((1, 1 + moves[1])):
+            del moves[1]
         moves |= _steps(pair.profiled, scorer, moves)
         rivals: defaultdict[int, list[int]] = defaultdict(list)
         for offset in sorted(pair.profiled.lines):

@@ -110,16 +110,24 @@ def is_called_twice(pair: OutlinePair, call: Call) -> bool:
 
 def _is_likely_move(pair: OutlinePair, call: Call, here: int, there: int) -> bool:
     """The other call may also be one that the profiled build had lost, or that was not sampled."""
+    lines, code = pair.profiled.lines, pair.code.lines
+    numbers = lines[offset_of(call.key)].discriminators - {0}
+    if (
+        here != there
+        and here in code
+        and numbers <= code[here].discriminators
+        and not numbers <= code[there].discriminators
+    ):
+        return False  # the blocks of its line have stayed behind
     if not NEARBY_LINES < abs(there - here) <= FARTHEST_MOVE:
         return abs(there - here) <= NEARBY_LINES
-    lines = pair.profiled.lines
     if there in lines:  # then the two were neighbours, and that line ran without the call
         between = range(min(here, there) + 1, max(here, there))
         return bool(lines[there].samples or lines[there].callees) and not any(
             at in lines and lines[at].samples for at in between
         )
     is_only = len(pair.code.calls[call.callee]) == len(pair.profiled.calls[call.callee]) == 1
-    return is_only and here not in pair.code.lines
+    return is_only and here not in code
 
 
 def move_lines(pair: OutlinePair, moved: dict[Call, int]) -> None:
