@@ -189,12 +189,15 @@ def score_placement(cases: list[Case]) -> list[Figure]:
 
 
 def score_benefit(cases: list[Case]) -> list[Figure]:
-    """How far the work of each build is from that of the ideal profile's."""
+    """How far the work of each build is from that of the unchanged source. Only blank lines differ."""
     distances: dict[str, list[float]] = {"stale": [], "salvaged": [], "repaired": []}
     for case in (case for case in cases if case.folder.name == "drift-heavy"):
-        stale, ideal = case.profile.read_text(), work(case.folder, ideal_profile(case.folder))
+        stale, fresh = (
+            case.profile.read_text(),
+            work(case.folder.with_name("release"), case.profile.read_text()),
+        )
         builds = [stale], [stale, "-mllvm", "-salvage-stale-profile"], [repaired_profile(case)]
-        excess = [100 * (work(case.folder, *build) / ideal - 1) for build in builds]
+        excess = [100 * (work(case.folder, *build) / fresh - 1) for build in builds]
         print(
             f"{case.name:28}",
             *(f"{name} {more:+6.2f}%" for name, more in zip(distances, excess, strict=True)),
