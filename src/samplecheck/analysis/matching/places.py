@@ -1,16 +1,13 @@
 """Where each location of a function's profile belongs in the build, and how sure that is."""
 
-from typing import Final
-
 from mypy_extensions import i64
 
 from samplecheck.analysis.matching.discriminators import profile_key
 from samplecheck.analysis.matching.functions import REWRITTEN, ProfiledFunction, Trace
+from samplecheck.model.edit import DROP
 from samplecheck.model.location import discriminator_of, offset_of, pack
 from samplecheck.model.profile import Keys
 from samplecheck.model.program import GCC_DISCRIMINATORS
-
-NOWHERE: Final = -1
 
 
 def new_location(function: ProfiledFunction, location: i64, keys: Keys) -> i64:
@@ -20,7 +17,7 @@ def new_location(function: ProfiledFunction, location: i64, keys: Keys) -> i64:
     offset = offset_of(location)
     lines = function.moves.get(offset, 0)
     if lines == REWRITTEN:
-        return NOWHERE
+        return DROP
     wrong = function.wrong_callees.get(offset)
     if wrong is not None and wrong.moved_to is not None:
         return pack(wrong.moved_to, discriminator_of(location))
@@ -32,7 +29,7 @@ def new_site(caller: ProfiledFunction, instance: i64, site: i64, keys: Keys) -> 
     call = caller.absent_calls.get(instance)
     if call is None or call.trace is Trace.FAINT:
         return new_location(caller, site, keys)
-    return NOWHERE if call.trace is Trace.GONE else _at_key(caller, site, call.new_key, keys)
+    return DROP if call.trace is Trace.GONE else _at_key(caller, site, call.new_key, keys)
 
 
 def _at_key(function: ProfiledFunction, location: i64, key: i64, keys: Keys) -> i64:

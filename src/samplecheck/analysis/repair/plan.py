@@ -6,14 +6,15 @@ from mypy_extensions import i64
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.analysis.matching.outcomes import MATCHED, NO_DEBUG_INFO
-from samplecheck.analysis.matching.places import NOWHERE, new_location, new_site, weakness
+from samplecheck.analysis.matching.places import new_location, new_site, weakness
+from samplecheck.model.edit import DROP
 from samplecheck.model.profile import unsigned
 from samplecheck.model.summary import duplicated_instances
 from samplecheck.model.tables import ABSENT
 
 
 class Plan:
-    """Its columns are those of the profile, with `NOWHERE` for what is dropped."""
+    """Its columns are those of the profile, with `DROP` for what is dropped."""
 
     def __init__(self, matching: Matching, left_out: frozenset[str]) -> None:
         """The functions that `left_out` names are mended too, but their samples are not added up."""
@@ -77,7 +78,7 @@ class Plan:
                 site = new_site(functions.every[row], instance, sites[instance], profile.keys)
                 self.is_edited[row] |= site != sites[instance]
                 sites[instance] = site
-                if site == NOWHERE and self._dropper[parent] == ABSENT:
+                if site == DROP and self._dropper[parent] == ABSENT:
                     self._dropper[instance] = row
 
     def _place_records(self, is_counted: vec[bool]) -> None:
@@ -99,7 +100,7 @@ class Plan:
             ):
                 continue
             samples = unsigned(profile.record_count[record])
-            if self._dropper[instance] != ABSENT or locations[record] == NOWHERE:
+            if self._dropper[instance] != ABSENT or locations[record] == DROP:
                 self.dropped[row if self._dropper[instance] == ABSENT else self._dropper[instance]] += samples
             elif samples and self._lands[instance] and not self._stays_lost[row]:
                 culprit = outcomes.culprits[record]
