@@ -3,6 +3,7 @@
 import shlex
 from dataclasses import dataclass
 from posixpath import basename
+from typing import TYPE_CHECKING
 
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.names.demangling import display_name, without_types
@@ -12,8 +13,10 @@ from samplecheck.reports.terminal import shorten
 from samplecheck.results.check import CheckResult, Reason, Scope, Verdict
 from samplecheck.results.findings import Flip, FunctionResult, Outcome, Rules, Tally
 from samplecheck.results.percent import decimal_text, percent_text, share_text
-from samplecheck.results.repair import RepairResult
 from samplecheck.results.text import counted
+
+if TYPE_CHECKING:
+    from samplecheck.results.repair import RepairResult
 
 # Demangled templates run to many kilobytes. JSON has them in full.
 _LONGEST_WITH_TYPES = 60
@@ -38,7 +41,7 @@ def short_name(linkage_name: str) -> str:
     return shorten(text, _LONGEST_NAME)
 
 
-def path(result: CheckResult | RepairResult, function: FunctionResult) -> str | None:
+def path(result: "CheckResult | RepairResult", function: FunctionResult) -> str | None:
     if not function.file:
         return None
     return source_path(function.file, function.directory, result.inputs.source_root)
