@@ -14,7 +14,7 @@ LAYERS = [
     {"errors", "version"},
     {"model"},
     {"results", "files"},
-    {"profiles", "programs", "analysis", "gate", "reports"},
+    {"profiles", "programs", "history", "analysis", "gate", "reports"},
     {"api"},
     {"__init__"},
     {"cli"},

@@ -11,6 +11,7 @@ from samplecheck.version import __version__
 # For type checkers. They see more names than `__all__` lists, but only those exist at run time.
 if TYPE_CHECKING:
     from samplecheck.api.check import check
+    from samplecheck.api.diff import diff
     from samplecheck.api.explain import explain
     from samplecheck.api.inspect import inspect
     from samplecheck.api.reach import reach
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from samplecheck.results.check import *
     from samplecheck.results.explain import *
     from samplecheck.results.findings import *
+    from samplecheck.results.history import *
     from samplecheck.results.inspect import *
     from samplecheck.results.reach import *
     from samplecheck.results.repair import *
@@ -33,11 +35,14 @@ __all__ = [
     "CallSite",
     "CheckResult",
     "ColdBlock",
+    "Commit",
     "Compiler",
     "DebugLevel",
     "Detail",
     "Details",
     "Diagnostic",
+    "Edit",
+    "Evidence",
     "Explanation",
     "Flip",
     "ForeignFile",
@@ -46,6 +51,7 @@ __all__ = [
     "FunctionRepair",
     "FunctionResult",
     "Harm",
+    "History",
     "HotFunction",
     "Inference",
     "Inputs",
@@ -83,6 +89,7 @@ __all__ = [
     "WeightedEdge",
     "__version__",
     "check",
+    "diff",
     "explain",
     "inspect",
     "reach",
@@ -97,6 +104,7 @@ _HOMES = (
     "model.targets",
     "results.findings",
     "results.check",
+    "results.history",
     "results.explain",
     "results.inspect",
     "results.reach",

@@ -5,8 +5,8 @@ import pytest
 from support.findings import findings, function, judge, stale
 
 from samplecheck import SamplecheckError, Status, Tally, reports
-from samplecheck.files.load import load_baseline
-from samplecheck.gate.baseline import read_baseline
+from samplecheck.files.documents import load_baseline
+from samplecheck.gate.earlier import read_baseline
 from samplecheck.reports.terminal import View
 from samplecheck.results.check import Scope
 
@@ -91,7 +91,7 @@ def test_a_baseline_that_powershell_redirected(saved, file, encoding):
         ('"verdict": "pass"', '"verdict": "unknown"', "could not judge"),
         ('"total": 1050', '"total": 1', "does not add up"),
         ('"lost_samples": 310', '"lost_samples": -1', r"functions\[0\].lost_samples"),
-        ('"matched": 590', '"matched": NaN', "summary.samples.matched"),
+        ('"matched": 590', '"matched": NaN', r"not JSON.*byte \d+"),
         ('"summary"', '"other"', "missing required field `summary`"),
     ],
 )

@@ -8,15 +8,14 @@ from dataclasses import replace
 from itertools import takewhile
 
 from samplecheck.analysis.findings.assess import assess
-from samplecheck.api.inputs import StrPath, as_patterns, make_reader, read_options
+from samplecheck.api.arguments import StrPath, as_patterns
+from samplecheck.api.inputs import make_reader, read_options
 from samplecheck.api.scope import Count, assess_scope
 from samplecheck.errors import SamplecheckError
-from samplecheck.files.load import load_baseline
-from samplecheck.gate.baseline import read_baseline
 from samplecheck.gate.decision import decide
 from samplecheck.gate.thresholds import Percentage, make_thresholds
 from samplecheck.results.check import CheckResult
-from samplecheck.results.findings import Metric, Rules, Status
+from samplecheck.results.findings import Evidence, Metric, Rules, Status
 
 
 def check(
@@ -32,6 +31,8 @@ def check(
     include: str | Iterable[str] = (),
     exclude: str | Iterable[str] = (),
     details: int = 0,
+    since: str | None = None,
+    patch: StrPath | None = None,
     source_root: StrPath | None = None,
     path_map: Mapping[str, str] | None = None,
     remap: StrPath | None = None,
@@ -57,11 +58,17 @@ def check(
         max_drop=max_drop,
         has_baseline=baseline is not None,
     )
-    if thresholds.rules is Rules.LLVM and remap is not None:
-        raise SamplecheckError("--rules llvm does not apply --remap", remedy="leave out one of the two")
+    for flag, value in {"--remap": remap, "--since": since, "--patch": patch}.items():
+        if thresholds.rules is Rules.LLVM and value is not None:
+            raise SamplecheckError(f"--rules llvm does not apply {flag}", remedy="leave out one of the two")
     options = read_options(debug_file, debug_dir, arch, progress)
-    reader = make_reader(targets, options, source_root, path_map, remap)
-    earlier = None if baseline is None else read_baseline(*load_baseline(baseline), thresholds.rules)
+    reader = make_reader(targets, options, source_root, path_map, remap).with_changes(since, patch, profile)
+    earlier = None
+    if baseline is not None:
+        from samplecheck.files.documents import load_baseline
+        from samplecheck.gate.earlier import read_baseline
+
+        earlier = read_baseline(*load_baseline(baseline), thresholds.rules)
     matching = reader.match(profile, jobs)
     count: Count = assess
     if thresholds.rules is Rules.LLVM:
@@ -82,6 +89,12 @@ def check(
         if count is assess and not matching.profile.keys.are_counters and not refusal(findings, scope):
             findings = replace(findings, recoverable_samples=sum(Plan(matching, left_out).recovered))
     result = decide(findings, thresholds, reader.inputs(matching.profile), scope, earlier)
+    if reader.changes and (tracer := matching.options.tracer):
+        from samplecheck.analysis.findings.history import displacements
+
+        outside = sum(f.samples.matched for f in findings.functions if f.evidence is Evidence.BUILD)
+        history = reader.changes.history(displacements(matching, tracer, left_out), outside)
+        result = replace(result, history=history)
     if details <= 0 or not (chosen := result.explainable[:details]):
         return result
 

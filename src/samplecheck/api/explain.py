@@ -6,7 +6,10 @@ from samplecheck.analysis.explain.explainer import explain_functions
 from samplecheck.analysis.explain.lookup import find_functions
 from samplecheck.analysis.findings.assess import assess
 from samplecheck.analysis.weights.blocks import make_method
-from samplecheck.api.inputs import StrPath, as_patterns, make_reader, read_options
+from samplecheck.api.arguments import StrPath, as_patterns
+from samplecheck.api.inputs import make_reader, read_options
+from samplecheck.api.scope import assess_scope
+from samplecheck.results.check import Reason
 from samplecheck.results.explain import MAX_PROPAGATE_ITERATIONS, Explanation, Inference
 
 
@@ -17,6 +20,8 @@ def explain(
     *,
     inference: Inference | str = Inference.FLOW,
     max_propagate_iterations: int = MAX_PROPAGATE_ITERATIONS,
+    since: str | None = None,
+    patch: StrPath | None = None,
     source_root: StrPath | None = None,
     path_map: Mapping[str, str] | None = None,
     remap: StrPath | None = None,
@@ -32,12 +37,14 @@ def explain(
     """
     method = make_method(inference, max_propagate_iterations)
     options = read_options(debug_file, debug_dir, arch, progress)
-    reader = make_reader(targets, options, source_root, path_map, remap)
+    reader = make_reader(targets, options, source_root, path_map, remap).with_changes(since, patch, profile)
     matching = reader.match(profile)
     wanted = None if functions is None else as_patterns(functions)
-    chosen = find_functions(wanted, assess(matching), matching.program)
+    findings, _, _ = assess_scope(matching, assess, [], [], reader.root)
+    chosen = find_functions(wanted, findings, matching.program)
     explained = explain_functions(
         matching, chosen, method, reader.sources.lines, with_hosts=wanted is not None
     )
-    warnings = (*matching.warnings, *matching.program.warnings)
+    disputes = (found for found in findings.diagnostics if found.code == Reason.CHANGES_CONTRADICTED)
+    warnings = (*matching.warnings, *matching.program.warnings, *disputes)
     return Explanation(reader.inputs(matching.profile), method.inference, explained, warnings)

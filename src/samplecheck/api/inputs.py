@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 from samplecheck.analysis.matching.matcher import Matching, match
 from samplecheck.analysis.matching.scheme import MatchOptions
+from samplecheck.api.arguments import StrPath, as_paths, find_root
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.collect import kind_of
 from samplecheck.files.kinds import FileKind, FileRole
@@ -26,7 +27,14 @@ from samplecheck.programs.options import ReadOptions
 from samplecheck.programs.reader import read_program
 from samplecheck.results.findings import Inputs
 
-StrPath = str | os.PathLike[str]
+if TYPE_CHECKING:
+    from samplecheck.api.changes import ChangeReader
+
+_CHANGES_IGNORED = Diagnostic(
+    "changes-ignored",
+    "the profile is not keyed by lines, so the source's changes add nothing to the build's checksums",
+    "leave out --since and --patch",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,9 +44,11 @@ class Reader:
     targets: tuple[str, ...]
     options: ReadOptions
     root: str
+    path_map: Mapping[str, str]
     sources: Sources
     remapping: Remapping | None
     flags: tuple[str, ...]
+    changes: "ChangeReader | None" = None
 
     def match(self, path: StrPath, jobs: int = 1) -> Matching:
         return self.match_in(*self.read(path, jobs))
@@ -66,11 +76,29 @@ class Reader:
         return profile(), program
 
     def match_in(self, profile: Profile, program: Program, *, for_reach: bool = False) -> Matching:
+        tracer, warnings = None, list(_warnings(profile, program))
+        if self.changes and profile.keys.are_lines:
+            tracer = self.changes.tracer(set(program.function_file))
+        elif self.changes:
+            warnings.append(_CHANGES_IGNORED)
         options = MatchOptions(
-            self.remapping, self.sources.lines, trusts_estimates=for_reach, as_compiler=not for_reach
+            self.remapping,
+            self.sources.lines,
+            trusts_estimates=for_reach,
+            as_compiler=not for_reach,
+            tracer=tracer,
         )
         matching = match(profile, program, options)
-        return replace(matching, warnings=(*matching.warnings, *_warnings(profile, program)))
+        return replace(matching, warnings=(*matching.warnings, *warnings))
+
+    def with_changes(self, since: str | None, patch: StrPath | None, profile: StrPath) -> "Reader":
+        if since is None and patch is None:
+            return self
+        from samplecheck.api.changes import ChangeReader
+
+        changes = ChangeReader(since, patch, profile, self.root, self.path_map)
+        flag = f"--since={since}" if patch is None else f"--patch={os.fspath(patch)}"
+        return replace(self, changes=changes, flags=(*self.flags, flag))
 
     def program(self, profiles: Sequence[Profile | AddressProfile], jobs: int = 1) -> Program:
         """The targets, read as the kind of the profiles needs them."""
@@ -109,7 +137,7 @@ def make_reader(
     paths = as_paths(targets)
     if not paths:
         raise SamplecheckError("there is no target to check", remedy="name the program or its libraries")
-    root = _source_root(source_root)
+    root = find_root(source_root)
     sources = Sources(root, path_map or {}, search_root=source_root is not None)
     given: dict[str, Iterable[StrPath | None]] = {
         "source-root": [source_root],
@@ -121,7 +149,7 @@ def make_reader(
     }
     flags = tuple(f"--{flag}={value}" for flag, values in given.items() for value in values if value)
     remapping = None if remap is None else read_remapping(os.fspath(remap))
-    return Reader(paths, options, root, sources, remapping, flags)
+    return Reader(paths, options, root, path_map or {}, sources, remapping, flags)
 
 
 def _warnings(profile: Profile, program: Program) -> Iterator[Diagnostic]:
@@ -156,19 +184,3 @@ def read_options(
     progress: Callable[[int, int], None] | None,
 ) -> ReadOptions:
     return ReadOptions(progress, as_paths(debug_file), as_paths(debug_dir), arch)
-
-
-def as_paths(given: StrPath | Iterable[StrPath]) -> tuple[str, ...]:
-    paths = [given] if isinstance(given, str | os.PathLike) else given
-    return tuple(os.fspath(path) for path in paths)
-
-
-def as_patterns(given: str | Iterable[str]) -> list[str]:
-    return [given] if isinstance(given, str) else list(given)
-
-
-def _source_root(given: StrPath | None) -> str:
-    if given is not None:
-        return os.path.normpath(Path(given).absolute())
-    here = Path.cwd()
-    return str(next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here))

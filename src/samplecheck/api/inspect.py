@@ -3,7 +3,8 @@
 import os
 from collections.abc import Callable, Iterable
 
-from samplecheck.api.inputs import StrPath, make_reader, read_options
+from samplecheck.api.arguments import StrPath
+from samplecheck.api.inputs import make_reader, read_options
 from samplecheck.files.collect import kind_of
 from samplecheck.files.kinds import MAPPING_TARGETS, FileKind, FileRole
 from samplecheck.model.address_profile import AddressProfile

@@ -10,7 +10,8 @@ from samplecheck.analysis.reach.addresses import AddressEvidence
 from samplecheck.analysis.reach.evidence import Evidence, SampleEvidence
 from samplecheck.analysis.reach.regions.survey import counted_survey
 from samplecheck.analysis.reach.survey import survey
-from samplecheck.api.inputs import StrPath, as_patterns, make_reader, read_options
+from samplecheck.api.arguments import StrPath, as_patterns
+from samplecheck.api.inputs import make_reader, read_options
 from samplecheck.gate.decision import find_obstacle
 from samplecheck.gate.reach import decide_reach, make_goal
 from samplecheck.gate.scope import select_code

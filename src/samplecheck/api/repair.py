@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -9,14 +10,15 @@ from samplecheck.analysis.findings.assess import assess
 from samplecheck.analysis.findings.totals import Totals
 from samplecheck.analysis.repair.mending import function_repairs, mended, settle
 from samplecheck.analysis.repair.plan import Plan
-from samplecheck.api.inputs import StrPath, as_paths, as_patterns, make_reader, read_options, usual_gcc
+from samplecheck.api.arguments import StrPath, as_paths, as_patterns
+from samplecheck.api.inputs import make_reader, read_options, usual_gcc
 from samplecheck.api.scope import assess_scope
 from samplecheck.files.output import require_writable_path, write_file, writing
 from samplecheck.gate.repair import failures, of_the_original, require_repairable
 from samplecheck.gate.thresholds import Percentage, parse_percentage
 from samplecheck.profiles.lint import unreadable_by
 from samplecheck.profiles.writer import output_format, require_writable, write_profile
-from samplecheck.results.check import Verdict
+from samplecheck.results.check import Reason, Verdict
 from samplecheck.results.repair import RepairResult
 
 _WHAT = "repaired profile"
@@ -33,6 +35,8 @@ def repair(
     min_coverage: Percentage | None = None,
     include: str | Iterable[str] = (),
     exclude: str | Iterable[str] = (),
+    since: str | None = None,
+    patch: StrPath | None = None,
     source_root: StrPath | None = None,
     path_map: Mapping[str, str] | None = None,
     remap: StrPath | None = None,
@@ -51,7 +55,7 @@ def repair(
     minimum = None if min_coverage is None else parse_percentage(min_coverage, "--min-coverage")
     reader = make_reader(
         targets, read_options(debug_file, debug_dir, arch, progress), source_root, path_map, remap
-    )
+    ).with_changes(since, patch, profile)
     path = os.fspath(output)
     require_writable_path(path, as_paths(filter(None, (profile, remap, *reader.targets))), _WHAT)
     original, program = reader.read(profile, jobs, partial(require_writable, format=profile_format))
@@ -69,7 +73,8 @@ def repair(
     warnings = tuple(
         found
         for found in findings.diagnostics
-        if found in (*matching.warnings, *program.warnings) and found.code not in _OF_THE_INPUT_FILE
+        if (found in (*matching.warnings, *program.warnings) and found.code not in _OF_THE_INPUT_FILE)
+        or found.code == Reason.CHANGES_CONTRADICTED
     )
     format, compression = output_format(original, profile_format)
     warnings += unreadable_by(usual_gcc(program), format, path)
@@ -78,7 +83,9 @@ def repair(
         left_out |= {name for function, name in plan.successors.items() if function.name in left_out}
         repaired = mended(matching, plan)
         del matching, plan, findings, original  # a second matching takes as much memory as the first
-        matching = settle(repaired, partial(reader.match_in, program=program))
+        rematch = partial(replace(reader, changes=None).match_in, program=program)
+        # A second look at the build alone must not undo what the source has said.
+        matching = rematch(repaired) if reader.changes else settle(repaired, rematch)
         totals = Totals(matching.profile, matching.functions, matching.outcomes, left_out)
         after = of_the_original(totals.all_samples(), before)
     with writing(path, _WHAT):

@@ -15,6 +15,17 @@ def assess_scope(
     matching: Matching, count: Count, include: list[str], exclude: list[str], root: str
 ) -> tuple[Findings, Scope, frozenset[str]]:
     """Also gives the names of the functions that are left out."""
+    findings, scope, left_out = _counted(matching, count, include, exclude, root)
+    if matching.options.tracer:
+        from samplecheck.analysis.findings.history import with_disputes
+
+        findings = with_disputes(findings, matching)
+    return findings, scope, left_out
+
+
+def _counted(
+    matching: Matching, count: Count, include: list[str], exclude: list[str], root: str
+) -> tuple[Findings, Scope, frozenset[str]]:
     findings = count(matching, frozenset())
     if not (include or exclude):
         return findings, Scope(), frozenset()

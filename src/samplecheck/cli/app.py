@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from samplecheck.cli import check, explain, inspect, reach, repair
+from samplecheck.cli import check, diff, explain, inspect, reach, repair
 from samplecheck.cli.runtime import is_compiled
 from samplecheck.version import __version__
 
@@ -67,6 +67,7 @@ app = typer.Typer(
     epilog=check.EXIT_STATUS_HELP,
 )
 app.command(cls=_Command, epilog=check.EXIT_STATUS_HELP)(check.check)
+app.command(cls=_Command, epilog=check.EXIT_STATUS_HELP)(diff.diff)
 app.command(cls=_Command, epilog=repair.EXIT_STATUS_HELP)(repair.repair)
 app.command(cls=_Command)(explain.explain)
 app.command(cls=_Command, epilog=check.EXIT_STATUS_HELP)(reach.reach)

@@ -1,7 +1,7 @@
 """`samplecheck check`: the gate."""
 
 import sys
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,6 +9,10 @@ from samplecheck.cli import options
 from samplecheck.cli.runtime import working
 from samplecheck.cli.status import status_of
 from samplecheck.reports import CHECK_FORMATS, HTML_DETAILS
+
+if TYPE_CHECKING:
+    from samplecheck.cli.output import Destination
+    from samplecheck.results.check import CheckResult
 
 EXIT_STATUS_HELP = "Exit status: 0 the gate passes, 1 it fails, 2 bad usage, bad input or no way to judge."
 
@@ -63,6 +67,8 @@ def check(
     exit_zero: options.ExitZero = False,
     include: options.Include = None,
     exclude: options.Exclude = None,
+    since: options.Since = None,
+    patch: options.Patch = None,
     source_root: options.SourceRoot = None,
     path_map: options.PathMap = None,
     remap: options.Remap = None,
@@ -78,10 +84,9 @@ def check(
 ) -> None:
     """Say how much of a profile matches a build, and gate on it."""
     from samplecheck.api import check as api
-    from samplecheck.cli.output import Destination, plan_reports, tell, view_of, write_reports
-    from samplecheck.reports import messages, render
+    from samplecheck.cli.output import plan_reports
 
-    inputs = [profile, *targets, *(debug_file or ()), baseline, remap, config]
+    inputs = [profile, *targets, *(debug_file or ()), baseline, patch, remap, config]
     plan = plan_reports(format, output, CHECK_FORMATS, inputs)
     with working(inputs) as progress:
         result = api.check(
@@ -100,6 +105,14 @@ def check(
             progress=progress,
             **options.reading(ctx),
         )
+    finish(result, plan, top, exit_zero)
+
+
+def finish(result: "CheckResult", plan: "list[Destination]", top: int, exit_zero: bool) -> None:
+    """Write the reports, and exit."""
+    from samplecheck.cli.output import Destination, tell, view_of, write_reports
+    from samplecheck.reports import messages, render
+
     log = view_of(sys.stderr, top)
     tell(messages.warnings(result, log))
     write_reports(plan, lambda format, view: render("check", format, result, view), top)

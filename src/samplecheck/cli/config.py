@@ -88,11 +88,16 @@ CHECK_KEYS: dict[str, Reader] = {
     "top": count,
     "jobs": count,
 }
-KEYS = SHARED_KEYS | GATE_KEYS | CHECK_KEYS | REACH_KEYS
+# Not for `diff`, whose revision is that of the baseline and not that of the profile.
+_SINCE_KEY: dict[str, Reader] = {"since": text}
+KEYS = SHARED_KEYS | GATE_KEYS | CHECK_KEYS | REACH_KEYS | _SINCE_KEY
+_DIFF_KEYS = {key: read for key, read in CHECK_KEYS.items() if key not in ("rules", "format", "jobs")}
 _REPAIR_KEYS = {key: CHECK_KEYS[key] for key in ("min-coverage", "jobs")}
 _OWN_KEYS = {
-    "check": GATE_KEYS | CHECK_KEYS,
-    "repair": GATE_KEYS | _REPAIR_KEYS,
+    "check": GATE_KEYS | CHECK_KEYS | _SINCE_KEY,
+    "diff": GATE_KEYS | _DIFF_KEYS,
+    "explain": _SINCE_KEY,
+    "repair": GATE_KEYS | _REPAIR_KEYS | _SINCE_KEY,
     "reach": GATE_KEYS | REACH_KEYS,
 }
 _ALIASES = {"fail-under": "min-coverage", "output": "format"}

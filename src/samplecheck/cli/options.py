@@ -20,8 +20,10 @@ def choice(flag: str, words: Sequence[str], help: str) -> Any:
 
 def reading(ctx: typer.Context) -> dict[str, Any]:
     """Those of a command's options that say how to read the inputs, as arguments of its function in `api`."""
-    names = (key.replace("-", "_") for key in SHARED_KEYS)
+    names = (key.replace("-", "_") for key in (*SHARED_KEYS, "since", "patch"))
     given = {name: ctx.params[name] for name in names if ctx.params.get(name) is not None}
+    if "patch" in given and given.get("since") == (ctx.default_map or {}).get("since"):
+        given.pop("since", None)  # a flag wins over a setting
     if "path_map" in given:
         given["path_map"] = read_path_map(given["path_map"])
     return given
@@ -91,6 +93,17 @@ NoConfig = Annotated[
     typer.Option(
         "--no-config", is_eager=True, callback=skip_configuration, help="Look for no settings file."
     ),
+]
+
+Since = Annotated[
+    str | None,
+    typer.Option(
+        "--since", metavar="REV", help="Follow the source from this profiled revision to the work tree."
+    ),
+]
+Patch = Annotated[
+    str | None,
+    typer.Option("--patch", metavar="FILE", help="The same from a unified diff, or - for standard input."),
 ]
 
 ExitZero = Annotated[

@@ -45,6 +45,8 @@ def repair(
     exit_zero: options.ExitZero = False,
     include: options.Include = None,
     exclude: options.Exclude = None,
+    since: options.Since = None,
+    patch: options.Patch = None,
     source_root: options.SourceRoot = None,
     path_map: options.PathMap = None,
     remap: options.Remap = None,
@@ -65,7 +67,7 @@ def repair(
 
     if mistaken := set(format or ()) & set(PROFILE_FORMATS):
         raise SamplecheckError("--format chooses the report", remedy=f"use --profile-format {min(mistaken)}")
-    inputs = [profile, *targets, *(debug_file or ()), remap, config]
+    inputs = [profile, *targets, *(debug_file or ()), patch, remap, config]
     plan = plan_reports(format, None, REPAIR_FORMATS, inputs)
     require_writable_path(output, inputs, "repaired profile")
     if output in STANDARD_OUTPUT:

@@ -1,7 +1,6 @@
 """Files that are read whole. A profile can also come from standard input, and out of any compression."""
 
 import io
-import os
 import sys
 from pathlib import Path
 from typing import NamedTuple
@@ -35,13 +34,6 @@ def read_whole(path: str, what: str, remedy: str, limit: int = -1) -> bytes:
             return stream.read(limit)
     except OSError as error:
         raise SamplecheckError(f"cannot read {what}: {error.strerror}", remedy=remedy, path=path) from None
-
-
-def load_baseline(file: str | os.PathLike[str]) -> tuple[str, bytes]:
-    """Its path, for messages, and its content."""
-    path = os.fspath(file)
-    remedy = "write the baseline with `samplecheck --no-config --format json --output FILE PROFILE TARGET`"
-    return path, read_whole(path, "the baseline", remedy)
 
 
 def load(path: str) -> Source:

@@ -1,20 +1,14 @@
-"""An earlier JSON report, and what has changed since."""
+"""What has changed since an earlier report."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from types import GenericAlias
-from typing import Annotated, Any
 
-from samplecheck.errors import SamplecheckError
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.results.check import SCHEMA_VERSION, BaselineComparison, Regression, Scope, Verdict
-from samplecheck.results.findings import Findings, Metric, Outcome, Rules, Tally
+from samplecheck.results.check import BaselineComparison, Regression, Scope
+from samplecheck.results.findings import Findings, Metric
 from samplecheck.results.text import valid_text
-
-_REMEDY = "write the baseline with `samplecheck --no-config --format json --output FILE PROFILE TARGET`"
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,84 +21,6 @@ class Baseline:
     judged_samples: int
     lost_samples: Counter[str]
     """By function name, as JSON spells it."""
-
-
-def read_baseline(path: str, data: bytes, rules: Rules = Rules.DEFAULT) -> Baseline:
-    report = _report(path, data)
-    if report.gate.get("rules", Rules.DEFAULT) != rules:
-        raise SamplecheckError(
-            "the baseline was counted by other --rules, so the two figures cannot be compared",
-            remedy=f"write the baseline again with `--rules {rules}`",
-            path=path,
-        )
-    samples, records = _tally(path, report, Metric.SAMPLES), _tally(path, report, Metric.RECORDS)
-    if report.verdict == Verdict.UNKNOWN or samples.coverage is None or records.coverage is None:
-        raise SamplecheckError(
-            "the baseline comes from a check that could not judge its build",
-            remedy="use the report of a check that exited with 0 or 1",
-            path=path,
-        )
-    lost: Counter[str] = Counter()
-    for function in report.functions:
-        lost[function.name] += function.lost_samples
-    return Baseline(
-        path=path,
-        profile_digest=report.profile.digest,
-        include=frozenset(report.scope.include),
-        exclude=frozenset(report.scope.exclude),
-        coverage={Metric.SAMPLES: samples.coverage, Metric.RECORDS: records.coverage},
-        judged_samples=samples.judged,
-        lost_samples=lost,
-    )
-
-
-def _report(path: str, data: bytes) -> Any:
-    """The keys that the gate needs, as attributes. Other keys may come and go."""
-    import msgspec
-
-    def having(**keys: Any) -> type[Any]:
-        return msgspec.defstruct("Object", list(keys.items()))
-
-    count = Annotated[int, msgspec.Meta(ge=0)]
-    tally = having(total=count, **{outcome.value: count for outcome in Outcome})
-    shape = having(
-        verdict=str,
-        profile=having(digest=str),
-        gate=dict,
-        scope=having(include=list[str], exclude=list[str]),
-        summary=having(samples=tally, records=tally),
-        functions=GenericAlias(list, having(name=str, lost_samples=count)),
-    )
-    try:
-        document = json.loads(data)
-        version = msgspec.convert(document, having(schema_version=count)).schema_version
-        if version == SCHEMA_VERSION:
-            return msgspec.convert(document, shape)
-    except json.JSONDecodeError as error:
-        cause = f"the baseline is not JSON, or is cut off: {error.msg}"
-        raise SamplecheckError(cause, remedy=_REMEDY, path=path, position=f"line {error.lineno}") from None
-    except msgspec.ValidationError as error:
-        raise _no_report(path, str(error)) from None
-    except (ValueError, RecursionError):
-        raise _no_report(path, "it cannot be read as JSON") from None
-    raise SamplecheckError(
-        f"the baseline has schema version {version}, and this samplecheck reads version {SCHEMA_VERSION}",
-        remedy=f"upgrade samplecheck, or {_REMEDY}",
-        path=path,
-    )
-
-
-def _tally(path: str, report: Any, metric: Metric) -> Tally:
-    counts = getattr(report.summary, metric)
-    tally = Tally(**{outcome.value: getattr(counts, outcome) for outcome in Outcome})
-    if tally.total != counts.total:
-        raise _no_report(path, f"`summary.{metric}` does not add up")
-    return tally
-
-
-def _no_report(path: str, cause: str) -> SamplecheckError:
-    cause = f"the baseline is not a report of `samplecheck check`: {cause}"
-    return SamplecheckError(cause, remedy=_REMEDY, path=path)
 
 
 def regressions(baseline: Baseline, findings: Findings) -> list[Regression]:

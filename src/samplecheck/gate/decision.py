@@ -41,6 +41,9 @@ def decide(
         reasons = [reason for reason, _ in failures]
         named = [function for _, functions in failures for function in functions] + below
         flagged = {id(function): function for function in named}.values()
+        if findings.doubt and not failures:
+            verdict, reasons, flagged = Verdict.UNKNOWN, [findings.doubt], ()
+            diagnostics = tuple(found for found in diagnostics if found is not findings.doubt)
     return CheckResult(
         verdict=verdict,
         reasons=tuple(reasons),

@@ -17,7 +17,7 @@ _REFUSED_CODES = ("wrong-program", "targets-disagree")
 def refusal(findings: Findings, scope: Scope) -> Diagnostic | None:
     """Why no repair can be trusted."""
     refused = (found for found in findings.diagnostics if found.code in _REFUSED_CODES)
-    return find_obstacle(findings, scope) or next(refused, None)
+    return find_obstacle(findings, scope) or findings.doubt or next(refused, None)
 
 
 def require_repairable(

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from importlib import import_module
 
 CHECK_FORMATS = ("table", "json", "markdown", "github", "junit", "sarif", "html")
+DIFF_FORMATS = tuple(format for format in CHECK_FORMATS if format != "html")
 REPAIR_FORMATS = ("table", "json", "markdown")
 EXPLAIN_FORMATS = ("table", "json", "dot")
 REACH_FORMATS = ("table", "json", "lcov", "rocprof-sys")

@@ -17,6 +17,7 @@ from samplecheck.results.findings import (
     Tally,
     TargetShare,
 )
+from samplecheck.results.history import History
 from samplecheck.results.percent import places_for
 
 if TYPE_CHECKING:
@@ -44,6 +45,7 @@ class Reason(StrEnum):
     TOO_LITTLE_DEBUG_INFO = "too-little-debug-info"
     NOTHING_JUDGED = "nothing-judged"
     TOO_LITTLE_JUDGED = "too-little-judged"
+    CHANGES_CONTRADICTED = "changes-contradicted"
     NOTHING_TO_REACH = "nothing-to-reach"
 
 
@@ -120,6 +122,10 @@ class CheckResult:
     """Where there are several files with code, the samples that are in each, most first."""
     recoverable_samples: int = 0
     """The lost samples that `repair` is expected to put on their code again."""
+    history: History | None = None
+    """With `since` or `patch`, the edits and commits that cost samples."""
+    is_prediction: bool = False
+    """It comes from `diff`, so no build was read."""
 
     @property
     def tally(self) -> Tally:

@@ -33,6 +33,13 @@ class Status(StrEnum):
         return self not in (Status.FRESH, Status.UNJUDGED)
 
 
+class Evidence(StrEnum):
+    """What says where a function's lines are now."""
+
+    BUILD = "build"
+    SOURCE = "source"
+
+
 class Metric(StrEnum):
     SAMPLES = "samples"
     RECORDS = "records"
@@ -173,6 +180,7 @@ class FunctionResult:
     """The code of the diagnostic that accounts for most of `lost_samples`."""
     harm: Harm | None = None
     """Only for the ten drifted or renamed functions that lose most, where their code can be weighed."""
+    evidence: Evidence = Evidence.BUILD
 
     @property
     def display_name(self) -> str:
@@ -203,6 +211,8 @@ class Findings:
     """By samples."""
     target_shares: tuple[TargetShare, ...] = ()
     recoverable_samples: int = 0
+    doubt: Diagnostic | None = None
+    """Why these findings can fail the gate, but cannot pass it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,7 @@ from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.model.program import ESTIMATED_START
 from samplecheck.model.targets import NO_FILE
-from samplecheck.results.findings import Findings, FunctionResult, Status, Tally
+from samplecheck.results.findings import Evidence, Findings, FunctionResult, Status, Tally
 from samplecheck.results.percent import share_text
 
 
@@ -71,6 +71,7 @@ def _function_result(
         successor=matching.successor(function),
         approximate=bool(function.traits & ESTIMATED_START),
         cause=cause,
+        evidence=Evidence.SOURCE if function.is_by_source else Evidence.BUILD,
     )
 
 

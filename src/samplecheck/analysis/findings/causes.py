@@ -8,9 +8,8 @@ from samplecheck.analysis.findings.totals import Totals
 from samplecheck.analysis.matching import outcomes
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.matcher import Matching
-from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
+from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.results.findings import Tally
-from samplecheck.results.text import counted
 
 # Two optimised builds of one source differ by up to this much.
 NORMAL_NO_CODE_PERCENT = 2.5
@@ -53,16 +52,7 @@ class Causes:
         for function, costs in self._costs.items():
             for cause, samples in costs.items():
                 by_cause[cause][function.name] = samples
-        diagnostics = [
-            Diagnostic(
-                cause.code,
-                cause.message.replace("{functions}", counted(len(functions), "function")),
-                cause.remedy,
-                functions.total(),
-                tuple(name for name, _ in functions.most_common(FUNCTIONS_NAMED)),
-            )
-            for cause, functions in by_cause.items()
-        ]
+        diagnostics = [cause.diagnostic(functions) for cause, functions in by_cause.items()]
         diagnostics.sort(key=lambda diagnostic: (-diagnostic.samples, diagnostic.code))
         return tuple(diagnostics)
 

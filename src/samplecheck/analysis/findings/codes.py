@@ -1,8 +1,10 @@
 """The causes of loss, but for renames. `docs/diagnostics.md` describes each one."""
 
+from collections import Counter
 from typing import NamedTuple
 
-from samplecheck.model.diagnostics import PROFILE_AGAIN
+from samplecheck.model.diagnostics import FUNCTIONS_NAMED, PROFILE_AGAIN, Diagnostic
+from samplecheck.results.text import counted
 
 
 class Cause(NamedTuple):
@@ -10,6 +12,12 @@ class Cause(NamedTuple):
     message: str
     """`{functions}` stands for a count such as "3 functions"."""
     remedy: str
+
+    def diagnostic(self, samples: Counter[str]) -> Diagnostic:
+        """Takes what it costs in each function."""
+        message = self.message.replace("{functions}", counted(len(samples), "function"))
+        worst = tuple(name for name, _ in samples.most_common(FUNCTIONS_NAMED))
+        return Diagnostic(self.code, message, self.remedy, samples.total(), worst)
 
 
 SOURCE_DRIFT = Cause(

@@ -35,7 +35,14 @@ class ByLines(Scheme):
 
     def find_drift(self) -> None:
         drift = DriftFinder(self, is_complete=0 in self.profile.record_count)
-        pairs = compare_outlines(self, drift, Resemblance(self.binder, self.outlines), self.keys.suspects())
+        suspects, source = self.keys.suspects(), None
+        if self.options.tracer:
+            from samplecheck.analysis.matching.lines.by_source import SourceJudge
+
+            source = SourceJudge(self, self.options.tracer, drift)
+            source.follow_renames()
+        pairs = compare_outlines(self, drift, Resemblance(self.binder, self.outlines), suspects)
+        pairs = source.judge(pairs) if source else pairs
         CallJudge(self).judge(pairs)
         for pair in pairs:
             pair.function.moved_keys |= renumbered_keys(pair)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from enum import Enum, auto
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from librt.vecs import vec
 from mypy_extensions import i64
@@ -13,6 +13,9 @@ from samplecheck.model.profile import Profile
 from samplecheck.model.program import Program
 from samplecheck.model.tables import ABSENT, Groups
 from samplecheck.model.targets import Gap
+
+if TYPE_CHECKING:
+    from samplecheck.analysis.changes.function import FunctionChange
 
 # In place of a distance: the line lies in code that was rewritten, so it has no new place.
 REWRITTEN: Final = -(1 << 32)
@@ -35,6 +38,18 @@ class Trace(Enum):
     GONE = auto()
     # It is so small that the optimiser may have left nothing of it.
     FAINT = auto()
+
+
+class Dispute(Enum):
+    """What speaks against the source's changes in a function."""
+
+    # The build has it on another line than the newer source.
+    BUILD = auto()
+    # The profile has samples where the older source has no code.
+    PROFILE = auto()
+    # The build's lines have moved in another way: beyond doubt, or only by the look of it.
+    LINES = auto()
+    DOUBT = auto()
 
 
 class AbsentCall:
@@ -79,6 +94,12 @@ class ProfiledFunction:
         # For pseudo-probes and counters: the profile's checksums.
         self.checksums: set[int] = set()
         self.checksum_changed = False
+        # Whether the source's changes say where its lines are, and what they do to it if they touch it.
+        self.is_by_source = False
+        self.change: FunctionChange | None = None
+        self.dispute: Dispute | None = None
+        # The profile's offsets that the source shows to lie outside it.
+        self.outside: frozenset[int] = frozenset()
 
     def define(self, program: Program, definitions: list[int]) -> None:
         self.definitions = definitions
@@ -95,6 +116,11 @@ class ProfiledFunction:
         if self.checksum_changed or self.moves or self.wrong_callees or self.moved_keys:
             return True
         return bool(self.absent_calls) and bool(self.changed_offsets())
+
+    @property
+    def joins_lines(self) -> bool:
+        goals = [at + self.moves.get(at, 0) for at in self.aligned_offsets if self.moves.get(at) != REWRITTEN]
+        return len(set(goals)) < len(goals)
 
     def changed_offsets(self) -> list[int]:
         """The profile's lines that moved or were rewritten, or whose calls did, in order."""
@@ -127,7 +153,7 @@ class ProfiledFunction:
 
     def is_body_line(self, offset: i64) -> bool:
         """Line 0 is above all others, wherever the function was. Other wrapped offsets are real lines."""
-        return offset != self.topmost_offset and not self.is_line_zero(offset)
+        return offset != self.topmost_offset and not self.is_line_zero(offset) and offset not in self.outside
 
 
 class ProfiledFunctions:

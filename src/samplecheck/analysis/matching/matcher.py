@@ -46,6 +46,7 @@ class Matching:
     has_key: HasKey
     guessed: frozenset[ProfiledFunction]
     """Nothing that matches in these functions counts."""
+    options: MatchOptions
 
     def outcome(self, record: int) -> Outcome:
         return _PUBLIC_OUTCOMES[self.outcomes.of_record[record]]
@@ -104,4 +105,5 @@ def match(profile: Profile, program: Program, options: MatchOptions | None = Non
         warnings,
         scheme.has_key,
         frozenset(scheme.guessed),
+        options,
     )

@@ -50,6 +50,8 @@ def weakness(function: ProfiledFunction, is_guessed: bool) -> str | None:
         return None
     if is_guessed and function.doubt is not None:
         return "its start line is a guess"
+    if function.is_by_source:
+        return None
     if len(set(function.start_lines)) > 1:
         return "several functions share its name, and so its records"
     rewritten = sum([lines == REWRITTEN for lines in function.moves.values()])

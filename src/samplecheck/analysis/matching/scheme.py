@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from samplecheck.analysis.matching.binding import Binder
 from samplecheck.analysis.matching.estimated_starts import SourceLines
@@ -13,6 +14,9 @@ from samplecheck.model.names.remapping import Remapping
 from samplecheck.model.profile import Profile
 from samplecheck.model.program import Program
 
+if TYPE_CHECKING:
+    from samplecheck.analysis.changes.tracer import Tracer
+
 
 @dataclass(frozen=True, slots=True)
 class MatchOptions:
@@ -22,6 +26,8 @@ class MatchOptions:
     """Whether a record may match by a start line that was guessed."""
     as_compiler: bool = True
     """Without it, a sample counts wherever its code is, even if the compiler would not read it."""
+    tracer: "Tracer | None" = None
+    """The changes from the profiled source to that of the build."""
 
 
 class Scheme(ABC):
@@ -30,6 +36,7 @@ class Scheme(ABC):
     def __init__(self, profile: Profile, program: Program, options: MatchOptions) -> None:
         self.profile = profile
         self.program = program
+        self.options = options
         self.binder = Binder(profile, program, options.remapping)
         self.functions = self.binder.bind()
         self.warnings = self.binder.warnings

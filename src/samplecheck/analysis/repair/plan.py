@@ -38,7 +38,9 @@ class Plan:
         self._is_ours: vec[bool] = vec[bool]([True] * len(self.instance_site))
         self._lands: vec[bool] = vec[bool]([True] * len(self.instance_site))
         self._dropper: vec[i64] = vec[i64]([ABSENT] * len(self.instance_site))
+        self._outdone: set[int] = set()
         self._place_calls()
+        self._place_joined_lines()
         self._place_records(vec[bool]([function.name not in left_out for function in every]))
 
     @property
@@ -81,6 +83,28 @@ class Plan:
                 if site == DROP and self._dropper[parent] == ABSENT:
                     self._dropper[instance] = row
 
+    def _place_joined_lines(self) -> None:
+        """Lines that were joined ran together, so their counts must not add up. One with a call stays."""
+        profile, functions = self._matching.profile, self._matching.functions
+        joins = vec[bool](
+            [self._moves[function.row] and function.joins_lines for function in functions.every]
+        )
+        if True not in joins:
+            return
+        calls = set(profile.target_record)
+        best: dict[tuple[int, int], tuple[bool, int, int]] = {}
+        for record, instance in enumerate(profile.record_instance):
+            row = functions.rows[profile.instance_name[instance]]
+            if joins[row] and self._is_ours[instance]:
+                goal = (
+                    int(instance),
+                    int(new_location(functions.every[row], profile.record_location[record], profile.keys)),
+                )
+                rank = record in calls, unsigned(profile.record_count[record]), record
+                if goal in best:
+                    self._outdone.add(min(rank, best[goal])[-1])
+                best[goal] = max(rank, best.get(goal, rank))
+
     def _place_records(self, is_counted: vec[bool]) -> None:
         matching = self._matching
         profile, functions, outcomes = matching.profile, matching.functions, matching.outcomes
@@ -91,6 +115,7 @@ class Plan:
             row = functions.rows[profile.instance_name[instance]]
             if self._moves[row] and self._is_ours[instance]:
                 location = new_location(functions.every[row], locations[record], profile.keys)
+                location = DROP if record in self._outdone else location
                 self.is_edited[row] |= location != locations[record]
                 locations[record] = location
             if (

@@ -27,6 +27,7 @@ def render(result: CheckResult, view: View) -> Iterator[str]:
     return document(
         {
             "verdict": result.verdict,
+            "prediction": result.is_prediction,
             "reasons": list(result.reasons),
             "profile": {"path": inputs.profile, "digest": inputs.profile_digest},
             "targets": [{"path": path} for path in inputs.targets],
@@ -46,6 +47,7 @@ def render(result: CheckResult, view: View) -> Iterator[str]:
                 "by_target": [asdict(share) for share in result.target_shares],
             },
             "baseline": result.baseline and _comparison(result.baseline, places),
+            "history": result.history,
             "diagnostics": list(result.diagnostics),
             "functions": Encoded(_functions(result.functions, thresholds.metric, places)),
         }
@@ -93,7 +95,7 @@ def _functions(functions: Iterable[FunctionResult], metric: Metric, places: int)
             f'"file": {_file(function.file)}, "line": {"null" if function.line is None else function.line}, '
             f'"status": {_quoted(function.status)}, "coverage": {coverage}, '
             f'"lost_samples": {function.lost_samples}, "hot": {_BOOLEANS[function.hot]}, '
-            f'"approximate": {_BOOLEANS[function.approximate]}, {loss}, '
+            f'"approximate": {_BOOLEANS[function.approximate]}, "evidence": "{function.evidence}", {loss}, '
             f'"harm": {_harm(function.harm, places) if function.harm else "null"}, '
             f'"samples": {samples}, "records": {records}{llvm}}}'
         )

@@ -105,18 +105,18 @@ class DriftFinder:
         )
         return inside, outside
 
-    def _scorer(self, code: Outline) -> Scorer:
+    def scorer(self, code: Outline) -> Scorer:
         return Scorer(code, self._outlines.callees.strangers, self._is_complete)
 
     def _align(self, pair: OutlinePair) -> Alignment:
-        return align(pair.profiled, self._scorer(pair.code))
+        return align(pair.profiled, self.scorer(pair.code))
 
     def _settled(self, pair: OutlinePair, moves: dict[int, int]) -> dict[int, int]:
         """No line moves past the function's last, and of two that land on one, the worse fit was deleted.
 
         If most then fit nowhere, the shift of the others was chance.
         """
-        code, scorer = pair.code.lines, self._scorer(pair.code)
+        code, scorer = pair.code.lines, self.scorer(pair.code)
         last = max(code, default=0)
         # The optimiser often leaves no code on the two braces. The first belongs to the signature.
         closing = pair.profiled.lines[max(pair.profiled.lines)]

@@ -1,0 +1,192 @@
+"""Reads a function from its source, as far as one can without a compiler: comments, brackets and names.
+
+The rules are those that C, C++, CUDA, Rust and Go share.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from samplecheck.analysis.changes.versions import FileVersions, squeezed
+from samplecheck.model.changes import Side
+from samplecheck.model.location import FIRST_WRAPPED_OFFSET
+from samplecheck.model.names.demangling import base_name
+
+UNKNOWN = "\0"
+"""Starts the stand-in for a line whose text is not known. Its number in the older file follows."""
+TOKEN = re.compile(r"\w+|\S")
+CALLED_NAME = re.compile(r"\b\w+(?=\s*(?:<[^(){};]{0,200}>\s*|\[[^(){};]{0,200}\]\s*)?\()")
+# How far the brace of a definition can be from its name.
+LONGEST_SIGNATURE = 40
+
+_LITERAL = re.compile(r""""(?:\\.|[^"\\])*+"?|'(?:\\.\w*|[^'\\])'""")
+_COMMENT = re.compile(rf"({_LITERAL.pattern})|//.*|/\*.*?\*/|(/\*.*)")
+_BRACKET = re.compile(r"[(){}]")
+_DIRECTIVE = re.compile(r"#\s*(\w*)")
+_INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)')
+_RENUMBERING = re.compile(r"#(?:line)?\d")
+_STATEMENT = re.compile(r"[=.;]|->|\b(?:return|if|else|while|for|match|switch|new)\b")
+_MACRO = re.compile(r"\b[A-Z][A-Z0-9_]+\s*\(")
+_GOES_ON = ("{", ",", "catch")
+
+
+@dataclass(frozen=True)
+class Body:
+    """The lines of a function from its first on, so that an index is an offset."""
+
+    texts: list[str]
+    codes: list[str]
+    """Without comments."""
+    is_closed: bool
+    """Whether the last line is that of its closing brace."""
+
+    @cached_property
+    def keys(self) -> list[str]:
+        """Without any space either."""
+        return list(map(squeezed, self.codes))
+
+    @cached_property
+    def includes(self) -> list[str]:
+        return [found[1] for code in self.codes if "#" in code and (found := _INCLUDE.match(code))]
+
+    @property
+    def is_renumbered(self) -> bool:
+        """After `#line`, the compiler's lines are not those of the file."""
+        return any(map(_RENUMBERING.match, self.keys))
+
+    def signature(self) -> str:
+        """Up to the brace that opens it."""
+        return " ".join(self.codes[:LONGEST_SIGNATURE]).partition("{")[0]
+
+    def likeness(self, other: "Body") -> float:
+        """The share of its telling lines that the other has too. The first is compared elsewhere."""
+        telling = {key for key in self.keys[1:] if len(key) > len("});")}
+        return len(telling.intersection(other.keys)) / len(telling) if telling else 1.0
+
+
+def read_body(file: FileVersions, side: Side, start: int, limit: int) -> Body:
+    """It ends after `limit` lines where the brackets do not say that it goes on."""
+    texts: list[str] = []
+    codes: list[str] = []
+    brackets = _Brackets(_indentation(file.text(side, start) or ""))
+    end = 0
+    for text, code in _lines(file, side, start, FIRST_WRAPPED_OFFSET):
+        has_code = bool(code.strip())
+        if end and has_code and not code.lstrip().startswith(_GOES_ON):
+            break
+        if len(texts) >= limit and not brackets.are_open:
+            break
+        texts.append(text)
+        codes.append(code)
+        if has_code:
+            end = len(texts) if brackets.close_function(code) else 0
+    return Body(texts[: end or None], codes[: end or None], bool(end))
+
+
+def _lines(file: FileVersions, side: Side, start: int, limit: int) -> Iterator[tuple[str, str]]:
+    """Each line as it is, and without its comments."""
+    whole = file.whole(side)
+    in_comment = False
+    for number in range(start, min(start + limit, len(whole) + 1) if whole else start + limit):
+        text = whole[number - 1] if whole else file.text(side, number)
+        if text is None:
+            in_comment = False
+            yield (UNKNOWN + str(number if side is Side.OLD else file.across(side, number)),) * 2
+        elif in_comment or "/" in text:
+            code, in_comment = without_comments(f"/* {text}" if in_comment else text)
+            yield text, code
+        else:
+            yield text, text
+
+
+def without_comments(text: str) -> tuple[str, bool]:
+    """Also says whether a comment goes on past the end."""
+    is_open = False
+
+    def kept(found: re.Match[str]) -> str:
+        nonlocal is_open
+        is_open = found[2] is not None
+        return found[1] or " "
+
+    return _COMMENT.sub(kept, text), is_open
+
+
+class _Brackets:
+    def __init__(self, indentation: int) -> None:
+        self._indentation = indentation
+        self._is_continued = False
+        self._braces = self._parentheses = 0
+        self._has_opened = False
+        self._is_sure = True
+        self._at_conditions: list[tuple[int, int]] = []
+
+    @property
+    def are_open(self) -> bool:
+        return self._is_sure and self._braces > 0
+
+    def close_function(self, code: str) -> bool:
+        """Takes each line that has code, in turn."""
+        if code.startswith(UNKNOWN):
+            self._is_sure = False
+        if not self._is_sure:
+            return code.startswith("}")
+        directive = _DIRECTIVE.match(code.lstrip()) if "#" in code else None
+        if directive or self._is_continued:
+            self._follow(directive[1] if directive else "")
+            self._is_continued = code.rstrip().endswith("\\")
+            return False
+        for bracket in _BRACKET.findall(_LITERAL.sub("", code) if '"' in code or "'" in code else code):
+            if bracket in "{}":
+                self._has_opened |= bracket == "{"
+                self._braces = max(self._braces + (1 if bracket == "{" else -1), 0)
+            else:
+                self._parentheses = max(self._parentheses + (1 if bracket == "(" else -1), 0)
+        if not self._braces and code.lstrip().startswith("}") and _indentation(code) > self._indentation:
+            self._braces = 1  # a macro has opened a block
+        return self._has_opened and not (self._braces or self._parentheses or code.rstrip().endswith(","))
+
+    def _follow(self, directive: str) -> None:
+        """Each branch of a condition can open the same block."""
+        if directive.startswith("if"):
+            self._at_conditions.append((self._braces, self._parentheses))
+        elif directive.startswith("el") and self._at_conditions:
+            self._braces, self._parentheses = self._at_conditions[-1]
+        elif directive == "endif":
+            del self._at_conditions[-1:]
+
+
+def _indentation(text: str) -> int:
+    return len(text.expandtabs()) - len(text.expandtabs().lstrip())
+
+
+def has_word(text: str, word: str) -> bool:
+    return word in text and word in TOKEN.findall(text)
+
+
+def source_word(linkage_name: str) -> str:
+    """What the first line of a function calls it. Empty for one that has no name there, such as a lambda."""
+    name = base_name(linkage_name).removeprefix("~").partition("[")[0]
+    return name if name.isidentifier() and not name.startswith("operator") else ""
+
+
+def could_start(text: str, linkage_name: str) -> bool:
+    """Whether a function can start on this line. A macro can make any."""
+    # Demangling is slow, and a mangled name has each word after its length.
+    words = CALLED_NAME.findall(text)
+    if any(word == linkage_name or f"{len(word)}{word}" in linkage_name for word in words[:1]):
+        return True
+    word = source_word(linkage_name)
+    return not word or has_word(text, word) or bool(_MACRO.search(text))
+
+
+def defines(file: FileVersions, side: Side, line: int, name: str) -> bool:
+    """Whether the name stands on this line as in its definition, and not as in a call or a prototype."""
+    code = without_comments(file.text(side, line) or "")[0]
+    found = next((one for one in CALLED_NAME.finditer(code) if one[0] == name), None)
+    before = code[: found.start()] if found else ""
+    if not found or _STATEMENT.search(before) or before.count("(") != before.count(")"):
+        return False
+    signature = " ".join(code for _, code in _lines(file, side, line, LONGEST_SIGNATURE))
+    head, brace, _ = signature[found.end() :].partition("{")
+    return ";" not in re.sub(r"\[[^][]*\]", "", head) and bool(brace)

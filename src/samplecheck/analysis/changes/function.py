@@ -1,0 +1,192 @@
+"""What a change does to one function: where each line goes, and which edits put it there."""
+
+from bisect import bisect_right
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+from samplecheck.analysis.changes.bodies import Body, read_body
+from samplecheck.analysis.changes.line_map import map_lines
+from samplecheck.analysis.changes.versions import FileVersions
+from samplecheck.model.changes import Place, Side, Spot
+from samplecheck.model.location import line_at, line_offset
+
+# A line without code has a sample now and then, by an instruction that inherited a neighbour's line.
+MISFIT_SHARE = 0.25
+
+
+class Step(NamedTuple):
+    """An edit that displaces lines."""
+
+    spot: Spot
+    place: Place
+    """In the newer source."""
+    lines: int
+    """How many it adds, less those that it removes."""
+    changes_code: bool
+
+
+class Start(NamedTuple):
+    """The first line of a function in one version."""
+
+    file: FileVersions
+    side: Side
+    line: int
+
+    @property
+    def place(self) -> Place:
+        return Place(self.file.paths[self.side] or "", self.line)
+
+    @property
+    def text(self) -> str | None:
+        return self.file.text(self.side, self.line)
+
+    @property
+    def vacated(self) -> Place:
+        """Where the newer source would have this line of the older, which was removed."""
+        hunk = self.file.hunk_at(Side.OLD, self.line)
+        path = self.file.paths[Side.NEW] or self.place.path
+        return Place(path, hunk[Side.NEW].first if hunk else self.line)
+
+    def body(self, limit: int) -> Body:
+        return read_body(self.file, self.side, self.line, limit)
+
+    def step(self, place: Place) -> Step:
+        """For an edit of this line, or its removal."""
+        return Step(Spot(self.side, self.place.path, self.line, self.line), place, 0, changes_code=True)
+
+
+class FunctionChange:
+    def __init__(self, old: Start, new: Start, limit: int, files: dict[str, list[FileVersions]]) -> None:
+        """No offset beyond `limit` is of interest. `files` has the changed ones by their base name."""
+        self.old, self.new = old, new
+        self._limit = limit
+        self._files = files
+
+    @cached_property
+    def before(self) -> Body:
+        return self.old.body(self._limit)
+
+    @cached_property
+    def after(self) -> Body:
+        return self.new.body(self._limit + self.new.file.added_lines)
+
+    def is_touched(self, last_offset: int) -> bool:
+        """Whether any line up to that offset may have changed or moved. Mostly this reads no text."""
+        old = self.old
+        if old.file is not self.new.file or old.file.is_touched(Side.OLD, old.line, old.line + last_offset):
+            return True
+        return old.file.last_include > old.line and bool(self.before.includes)
+
+    def has_offset(self, offset: int) -> bool:
+        """Others lie outside the function, where no compiler applies them."""
+        return offset < len(self._offsets) or (
+            bool(self.before.includes) and line_at(offset, self.old.line) > 0
+        )
+
+    def new_offset(self, offset: int) -> int | None:
+        """None for a line that is gone."""
+        if offset < len(self._offsets):
+            return self._offsets[offset]
+        if not self.has_offset(offset):
+            return offset
+        # A line of an included file keeps its number, and is counted from the function's first line.
+        line: int | None = line_at(offset, self.old.line)
+        if self._included and line:
+            line = self._included.across(Side.OLD, line) or _in_place(self._included, line)
+        return None if line is None else line_offset(line, self.new.line)
+
+    def is_edited(self, offset: int) -> bool:
+        goal = self._offsets[offset] if offset < len(self._offsets) else None
+        return goal is not None and self.before.keys[offset] != self.after.keys[goal]
+
+    def misfits(self, samples: dict[int, int]) -> bool:
+        """Whether the samples, by offset, are on comments and blank lines too often to be of this source."""
+        keys = [*self.before.keys, self.old.file.text(Side.OLD, self.old.line + len(self.before.keys))]
+        inside = {offset: count for offset, count in samples.items() if count and offset < len(keys)}
+        stray = [count for offset, count in inside.items() if keys[offset] == ""]
+        is_much = len(stray) > MISFIT_SHARE * len(inside) or sum(stray) > MISFIT_SHARE * sum(inside.values())
+        return is_much and not self.before.includes and not self.before.is_renumbered
+
+    def steps_to(self, offset: int) -> tuple[Step, ...]:
+        """The edits that cost the line its samples: all above it since lines were last in place."""
+        if offset >= len(self._offsets):
+            return self._included_steps(offset) if self.has_offset(offset) else ()
+        index = bisect_right(self._steps, offset, key=lambda entry: entry[0]) - 1
+        if self._offsets[offset] == offset or index < 0:
+            line = Start(self.new.file, Side.NEW, self.new.line + offset)
+            return (line.step(line.place),) if self.is_edited(offset) else ()
+        return self._steps[index][1]
+
+    @cached_property
+    def _offsets(self) -> list[int | None]:
+        def unchanged(offset: int) -> int | None:
+            line = self.old.file.across(Side.OLD, self.old.line + offset)
+            return line - self.new.line if line and self.old.file is self.new.file else None
+
+        return map_lines(self.before, self.after, unchanged)
+
+    @cached_property
+    def _included(self) -> FileVersions | None:
+        """A profile does not say which file a line is from, so only a lone included file is followed."""
+        name, *others = set(self.before.includes)
+        name = "/".join(part for part in name.split("/") if part not in (".", ".."))
+        found = self._files.get(name.rpartition("/")[2], [])
+        found = [file for file in found if f"/{file.paths[Side.OLD]}".endswith(f"/{name}")]
+        return found[0] if len(found) == 1 and not others else None
+
+    def _included_steps(self, offset: int) -> tuple[Step, ...]:
+        line = line_at(offset, self.old.line)
+        above = [(self._included, line)] if self._included else []
+        for file, below in (*above, (self.old.file, self.old.line)):
+            for removed, added in reversed(file.hunks):
+                if removed.first <= below and len(removed.lines) != len(added.lines):
+                    side, run = (Side.NEW, added) if added.lines else (Side.OLD, removed)
+                    spot = Spot(side, file.paths[side] or "", run.first, run.end - 1)
+                    place = Place(file.paths[Side.NEW] or "", added.first)
+                    return (Step(spot, place, len(added.lines) - len(removed.lines), changes_code=True),)
+        return ()
+
+    @cached_property
+    def _steps(self) -> list[tuple[int, tuple[Step, ...]]]:
+        """From each of these offsets on, the edits that displace a line."""
+        keys = self.before.keys
+        pairs = [
+            (at, goal) for at, goal in enumerate(self._offsets) if goal is not None and (keys[at] or not at)
+        ]
+        found: list[tuple[int, tuple[Step, ...]]] = []
+        steps: tuple[Step, ...] = ()
+        for (above, above_goal), (below, goal) in pairwise(pairs):
+            if goal - above_goal != below - above or any(keys[above + 1 : below]):
+                step = self._step(range(above + 1, below), range(above_goal + 1, goal), goal)
+                steps = (*steps[: _MOST_STEPS - 1], step) if above != above_goal else (step,)
+                found.append((above + 1, steps))
+        return found
+
+    def _step(self, old: range, new: range, goal: int) -> Step:
+        """For what lies between two lines that follow each other. The second is now at `goal`."""
+        is_reordered = goal < new.start
+        while old and new and self.before.texts[old[0]].strip() == self.after.texts[new[0]].strip():
+            old, new = old[1:], new[1:]
+        while old and new and self.before.texts[old[-1]].strip() == self.after.texts[new[-1]].strip():
+            old, new = old[:-1], new[:-1]
+        has_code = any(self.before.keys[at] for at in old) or any(self.after.keys[at] for at in new)
+        lines = len(new) - len(old)
+        if is_reordered:
+            new = range(goal, new.start)
+        start, run = (self.new, new) if new else (self.old, old)
+        spot = Spot(start.side, start.place.path, start.line + run[0], start.line + run[-1])
+        place = Place(self.new.place.path, self.new.line + new.start)
+        return Step(spot, place, lines, has_code or is_reordered)
+
+
+# Of a long chain of edits, the first ones and the nearest are enough to say who began it.
+_MOST_STEPS = 16
+
+
+def _in_place(file: FileVersions, line: int) -> int | None:
+    """The new number of a line that was edited where it stands."""
+    hunk = file.hunk_at(Side.OLD, line)
+    if hunk is None or len(hunk[Side.OLD].lines) != len(hunk[Side.NEW].lines):
+        return None
+    return line + hunk[Side.NEW].first - hunk[Side.OLD].first

@@ -1,0 +1,168 @@
+"""Pairs the lines of a function's two versions. Spaces and comments do not count.
+
+A line that each version has once is the same line, wherever it is now, and so are its equal neighbours.
+The diff settles repeated lines. What is left was edited or reflowed, and is compared token by token.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from difflib import SequenceMatcher
+from itertools import groupby, pairwise
+
+from samplecheck.analysis.changes.bodies import TOKEN, Body
+
+# Comparing tokens costs up to the cube of their number.
+MAX_TOKENS = 500
+MAX_COMPARISONS = 2500
+# The share of its tokens that a line must keep, where it is and elsewhere.
+EDITED_SHARE = 0.6
+LOOK_ALIKE = 0.8
+
+# Such a line that goes in one place and comes in another has not moved.
+_COMMONPLACE = re.compile(r"\W*(?:else|do|break|continue|default|return-?\w*|goto\w+|#\w+)?\W*")
+
+
+def map_lines(old: Body, new: Body, unchanged: Callable[[int], int | None]) -> list[int | None]:
+    """The new offset of each line, or None. `unchanged` gives that of a line that the diff leaves alone."""
+    if old.keys == new.keys[: len(old.keys)]:
+        return list(range(len(old.keys)))
+    pairing = _Pairing(old, new)
+    pairing.link_ends()
+    pairing.link_unique_lines()
+    # Of several closing braces, the one with the same indentation is the right one.
+    pairing.extend(old.codes, new.codes)
+    pairing.extend(old.keys, new.keys)
+    for before, after in pairing.gaps():
+        free = set(after)
+        for offset in before:
+            if (goal := unchanged(offset)) in free:
+                pairing.link(offset, goal)
+    for before, after in pairing.gaps():
+        for offset, goal in similar_lines(old.codes, before, new.codes, after):
+            pairing.link(offset, goal)
+    for before, after in pairing.gaps():
+        for offset, goal in zip(before, after, strict=True) if len(before) == len(after) else ():
+            pairing.link(offset, goal)
+    pairing.link_look_alikes()
+    return pairing.offsets()
+
+
+class _Pairing:
+    def __init__(self, old: Body, new: Body) -> None:
+        self._old, self._new = old, new
+        # The offsets of the lines with code.
+        self._before = [offset for offset, key in enumerate(old.keys) if key or not offset]
+        self._after = [offset for offset, key in enumerate(new.keys) if key or not offset]
+        self._rank = {offset: rank for rank, offset in enumerate(self._after)}
+        self._goals: dict[int, int] = {}
+        self._taken: set[int] = set()
+
+    def link(self, offset: int, goal: int) -> None:
+        self._goals[offset] = goal
+        self._taken.add(goal)
+
+    def link_ends(self) -> None:
+        self.link(0, 0)
+        if self._old.is_closed and self._new.is_closed and self._before[-1]:
+            self.link(self._before[-1], self._after[-1])
+
+    def link_unique_lines(self) -> None:
+        before, after = Counter(self._old.keys), Counter(self._new.keys)
+        places = {key: offset for offset, key in enumerate(self._new.keys) if after[key] == before[key] == 1}
+        for offset, key in enumerate(self._old.keys):
+            if key in places and self._are_free(offset, places[key]) and not _COMMONPLACE.fullmatch(key):
+                self.link(offset, places[key])
+
+    def link_look_alikes(self) -> None:
+        """For lines that were both edited and moved."""
+        before = [
+            at
+            for at in self._before
+            if at not in self._goals and not _COMMONPLACE.fullmatch(self._old.keys[at])
+        ]
+        after = {at: TOKEN.findall(self._new.codes[at]) for at in self._after if at not in self._taken}
+        for offset in before if len(before) * len(after) <= MAX_COMPARISONS else ():
+            matcher = SequenceMatcher(
+                None, b=TOKEN.findall(self._old.codes[offset])[:MAX_TOKENS], autojunk=False
+            )
+            ratios = {}
+            for goal, tokens in after.items():
+                matcher.set_seq1(tokens[:MAX_TOKENS])
+                if (
+                    goal not in self._taken
+                    and matcher.quick_ratio() >= LOOK_ALIKE
+                    and matcher.ratio() >= LOOK_ALIKE
+                ):
+                    ratios[goal] = matcher.ratio()
+            if len(ratios) == 1:
+                self.link(offset, min(ratios))
+
+    def extend(self, old: list[str], new: list[str]) -> None:
+        """Down from each pair, and then up."""
+        for step in (1, -1):
+            for linked, offset in pairwise(self._before[::step]):
+                if offset not in self._goals and linked in self._goals:
+                    goal = self._beside(self._goals[linked], step)
+                    if goal is not None and old[offset] == new[goal]:
+                        self.link(offset, goal)
+
+    def gaps(self) -> Iterator[tuple[list[int], list[int]]]:
+        """Each run of lines without a partner, and the run that has none in the same place of the new."""
+        runs = [list(run) for _, run in groupby(self._before, self._goals.__contains__)]
+        for index in range(1, len(runs), 2):
+            after = self._free_run(self._goals[runs[index - 1][-1]], 1)
+            if not after and index + 1 < len(runs):
+                after = self._free_run(self._goals[runs[index + 1][0]], -1)[::-1]
+            if after:
+                yield runs[index], after
+
+    def offsets(self) -> list[int | None]:
+        """A line without code goes with the one above, for the stray samples that it can have."""
+        offsets: list[int | None] = []
+        shift = 0
+        for offset, key in enumerate(self._old.keys):
+            goal = self._goals.get(offset)
+            if goal is not None:
+                shift = goal - offset
+            elif not key and self._new.keys[offset + shift : offset + shift + 1] == [""]:
+                goal = offset + shift
+            offsets.append(goal)
+        return offsets
+
+    def _are_free(self, offset: int, goal: int) -> bool:
+        return offset not in self._goals and goal not in self._taken
+
+    def _beside(self, goal: int, step: int) -> int | None:
+        rank = self._rank[goal] + step
+        return (
+            self._after[rank]
+            if 0 <= rank < len(self._after) and self._after[rank] not in self._taken
+            else None
+        )
+
+    def _free_run(self, goal: int, step: int) -> list[int]:
+        run = [goal]
+        while (following := self._beside(run[-1], step)) is not None:
+            run.append(following)
+        return run[1:]
+
+
+def similar_lines(
+    old: list[str], before: list[int], new: list[str], after: list[int]
+) -> Iterator[tuple[int, int]]:
+    """Each of the lines `before` that has kept most of its tokens, with the new line of the first."""
+    tokens = [(token, offset) for offset in before for token in TOKEN.findall(old[offset])]
+    others = [(token, offset) for offset in after for token in TOKEN.findall(new[offset])]
+    words, other_words = [token for token, _ in tokens], [token for token, _ in others]
+    blocks = [(0, 0, len(words))] if words == other_words else []
+    if not blocks and max(len(words), len(other_words)) <= MAX_TOKENS:
+        blocks += SequenceMatcher(None, words, other_words, autojunk=False).get_matching_blocks()
+    goals: dict[int, list[int]] = {}
+    for first, other_first, size in blocks:
+        for step in range(size):
+            goals.setdefault(tokens[first + step][1], []).append(others[other_first + step][1])
+    sizes = Counter(offset for _, offset in tokens)
+    for offset, found in goals.items():
+        if len(found) >= EDITED_SHARE * sizes[offset]:
+            yield offset, found[0]

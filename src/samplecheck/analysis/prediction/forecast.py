@@ -1,0 +1,120 @@
+"""Which lines of each function are lost in the baseline, and which will be after the change."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from heapq import nlargest
+
+from samplecheck.analysis.changes.bodies import has_word, source_word
+from samplecheck.analysis.changes.function import FunctionChange, Start, Step
+from samplecheck.analysis.changes.linkage import renaming
+from samplecheck.analysis.changes.scan import Frames, FunctionLines
+from samplecheck.analysis.changes.tracer import HOTTEST_READ, Tracer
+from samplecheck.model.changes import Place, Side
+from samplecheck.model.location import FIRST_WRAPPED_OFFSET
+from samplecheck.model.targets import SourceFile
+from samplecheck.results.findings import FunctionResult, Status
+
+
+@dataclass(slots=True)
+class Forecast:
+    """For a function that the change touches or moves."""
+
+    start: Start
+    place: Place
+    change: FunctionChange | None = None
+    """None if it is deleted."""
+    renaming: str | None = None
+    goals: dict[int, int | None] = field(default_factory=dict)
+    """By the profile's offset, where the change puts each line. Empty if it puts none elsewhere."""
+
+    @property
+    def is_all_lost(self) -> bool:
+        return self.change is None or self.renaming is not None
+
+    def steps_to(self, offset: int) -> tuple[Step, ...]:
+        """For a line that was in place in the baseline."""
+        if self.change is None:
+            return (self.start.step(self.place),)
+        return (self.change.new.step(self.place),) if self.renaming else self.change.steps_to(offset)
+
+
+class Forecasts:
+    """A function is its index in the baseline's list. In `lost`, None stands for all its offsets."""
+
+    def __init__(self, functions: Sequence[FunctionResult], frames: Frames, tracer: Tracer) -> None:
+        self._functions, self._frames, self._tracer = functions, frames, tracer
+        self.of: dict[int, Forecast] = {}
+        self.lost_before: dict[int, set[int] | None] = {}
+        self.lost_after: dict[int, set[int] | None] = {}
+        # Those that show the baseline not to be of the older source.
+        self.misfits: list[int] = []
+        files = {path: SourceFile(path, "") for path in {f.file for f in functions} if path}
+        self.inside = {path for path, file in files.items() if tracer.is_inside(file)}
+        changed = {path for path, file in files.items() if tracer.may_have_changed(Side.OLD, file)}
+        weights = frames.weights()
+        chosen = {row for row, function in enumerate(functions) if function.file in changed}
+        hottest = set(nlargest(HOTTEST_READ, range(len(weights)), key=weights.__getitem__))
+        for row, function in enumerate(functions):
+            if function.status is Status.DRIFTED:
+                chosen.add(row)
+            elif function.status.blamed:
+                self.lost_before[row] = self.lost_after[row] = None
+        for row, lines in frames.lines((chosen | hottest) - self.lost_before.keys()).items():
+            self._foresee(row, lines, row in hottest)
+        self.misfits.sort(key=lambda row: -weights[row])
+
+    def _foresee(self, row: int, lines: FunctionLines, is_hot: bool) -> None:
+        function, tracer = self._functions[row], self._tracer
+        offsets = _offsets_in_baseline(function, lines)
+        if shifted := {offset for offset, then in offsets.items() if then != offset}:
+            self.lost_before[row] = self.lost_after[row] = shifted
+        stated = tracer.start(
+            Side.OLD, SourceFile(function.file or "", ""), function.line or 0, function.name
+        )
+        if stated is None:
+            return
+        start = tracer.true_start(stated, function.name)
+        last = max((then for then in offsets.values() if then < FIRST_WRAPPED_OFFSET), default=0)
+        change = tracer.follow(start, function.name, last)
+        is_touched = change is None or change.is_touched(last)
+        is_worth_reading = (is_touched or is_hot) and not function.status.blamed
+        if start != stated or (change and is_worth_reading and change.misfits(lines.samples)):
+            self.misfits.append(row)
+        if change is None:
+            self.of[row], self.lost_after[row] = Forecast(start, start.vacated), None
+            return
+        forecast = self.of[row] = Forecast(start, change.new.place, change, renaming(function.name, change))
+        if forecast.renaming:
+            self.lost_after[row] = None
+        elif is_touched:
+            forecast.goals = {
+                at: change.new_offset(then) for at, then in offsets.items() if change.has_offset(then)
+            }
+            for offset, callees in lines.callees.items():
+                if forecast.goals.get(offset) == offset and self._are_gone(
+                    callees, change, offsets[offset], offset
+                ):
+                    forecast.goals[offset] = None
+            lost = {offset for offset, goal in forecast.goals.items() if goal != offset}
+            self.lost_after[row] = lost | (shifted - forecast.goals.keys())
+
+    def _are_gone(self, callees: set[int], change: FunctionChange, then: int, now: int) -> bool:
+        """Whether an edit of the line has taken away the calls that the profile has there."""
+        if not change.is_edited(then):
+            return False
+        words = {source_word(self._frames.profile.names.texts[name]) for name in callees} - {""}
+        written = [word for word in words if has_word(change.before.codes[then], word)]
+        return bool(written) and not any(has_word(change.after.codes[now], word) for word in written)
+
+
+def _offsets_in_baseline(function: FunctionResult, lines: FunctionLines) -> dict[int, int]:
+    """By the profile's offset, where the baseline's build had the line."""
+    firsts = [shift.offset for shift in function.shifts]
+    offsets = {offset: offset for offset in lines.samples}
+    for offset in offsets if firsts else ():
+        index = bisect_right(firsts, offset) - 1
+        # A shift of the function's own lines says nothing about the wrapped ones, which lie above it.
+        if index >= 0 and (offset < FIRST_WRAPPED_OFFSET or firsts[index] >= FIRST_WRAPPED_OFFSET):
+            offsets[offset] = max(offset + function.shifts[index].lines, 0)
+    return offsets

@@ -1,0 +1,80 @@
+"""`--since` and `--patch`, for every command that takes them."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from posixpath import basename
+
+from samplecheck.analysis.changes.culprits import Displacement, blame
+from samplecheck.analysis.changes.tracer import Tracer
+from samplecheck.api.arguments import StrPath
+from samplecheck.errors import SamplecheckError
+from samplecheck.files.load import STDIN, display_path
+from samplecheck.history.blame import origins
+from samplecheck.history.patch import read_patch
+from samplecheck.history.repository import Repository, open_repository, read_changes
+from samplecheck.model.changes import Changes
+from samplecheck.model.targets import SourceFile, whole_path
+from samplecheck.results.history import History
+
+_WHERE = "say where the source is with --source-root, or where it was during the build with --path-map"
+
+
+class ChangeReader:
+    """A bad revision or patch is refused when it is made, before the other inputs are read."""
+
+    def __init__(
+        self,
+        since: str | None,
+        file: StrPath | None,
+        profile: StrPath,
+        root: str,
+        path_map: Mapping[str, str],
+    ) -> None:
+        patch = None if file is None else os.fspath(file)
+        if since is not None and patch is not None:
+            raise SamplecheckError(
+                "--since and --patch both give the changes", remedy="leave out one of the two"
+            )
+        if patch == os.fspath(profile) == STDIN:
+            raise SamplecheckError(
+                "the patch and the profile cannot both come from standard input", remedy="put one in a file"
+            )
+        self._since, self._patch, self._root = since, patch and display_path(patch), root
+        self._path_map = {old: os.path.normpath(Path(new).absolute()) for old, new in path_map.items()}
+        self._origin: Changes | Repository = (
+            open_repository(root, since or "") if patch is None else read_patch(patch, root)
+        )
+        self._repositories: list[Repository] = []
+
+    def tracer(self, files: set[SourceFile]) -> Tracer:
+        """`files` are those of the functions."""
+        changes = self._origin
+        if isinstance(changes, Repository):
+            names = {basename(file.path) for file in files}
+            self._repositories = list(changes.family(names))
+            changes = read_changes(self._repositories, names)
+        tracer = Tracer(changes, files, self._root, self._path_map)
+        example = min((whole_path(*file) for file in files if file.path), default=None)
+        if example and self._patch and not tracer.changes_functions:
+            raise SamplecheckError(
+                f"no path of the patch fits a function: it has {min(changes.paths, default='none')}, "
+                f"and the build has {example}",
+                remedy=f"paths lose their first part, as with `patch -p1`; {_WHERE}; for a change that may "
+                "touch no code, use --since REV",
+                path=self._patch,
+            )
+        if example and not tracer.has_functions:
+            raise SamplecheckError(
+                f"the repository has none of the build's source files, such as {example}",
+                remedy=_WHERE,
+                path=self._root,
+            )
+        return tracer
+
+    def history(self, displacements: Iterable[Displacement], samples_outside: int) -> History:
+        repositories = self._repositories
+        edits, commits = blame(
+            displacements, lambda spots: origins(repositories, spots) if repositories else {}
+        )
+        return History(self._since, self._patch, edits, commits, samples_outside)

@@ -1,0 +1,1 @@
+"""Reads what changed in the source, from Git or from a patch."""

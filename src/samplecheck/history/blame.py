@@ -1,0 +1,83 @@
+"""Finds the commits that made some edits."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from samplecheck.history.git import GitError, fields, git
+from samplecheck.history.repository import Repository
+from samplecheck.model.changes import Origin, Side, Spot
+
+# Each takes a run of `git blame`. The edits come costliest first, so the rest weigh little.
+MAX_FILES = 24
+MAX_RANGES = 200
+UNCOMMITTED = Origin(1 << 62, None, "", "")
+
+_NO_COMMIT = re.compile("0+")
+_BLAMED_RUN = re.compile(r"^([0-9a-f]{40,}) \d+ (\d+) (\d+)$", re.MULTILINE)
+_LOG_FORMAT = "--format=%H%n%P%n%an%n%s"
+
+
+def origins(repositories: list[Repository], spots: Iterable[Spot]) -> dict[Spot, Origin]:
+    """An edit whose commit cannot be told, as in a shallow clone, is left out."""
+    by_file: defaultdict[tuple[Side, str], list[Spot]] = defaultdict(list)
+    for spot in spots:
+        by_file[spot.side, spot.path].append(spot)
+    logs: dict[Repository, _Log] = {}
+    with ThreadPoolExecutor() as pool:
+        jobs = []
+        for (_, path), group in list(by_file.items())[:MAX_FILES]:
+            whole = Path(os.path.normpath(Path(repositories[0].root, path)))
+            home = max(
+                (one for one in repositories if whole.is_relative_to(one.top)), key=lambda one: one.top
+            )
+            if home not in logs:
+                logs[home] = _Log(home)
+            jobs.append(pool.submit(logs[home].origins, str(whole.relative_to(home.top)), group[:MAX_RANGES]))
+        return {spot: origin for job in jobs for spot, origin in job.result().items()}
+
+
+class _Log:
+    """The commits since the revision."""
+
+    def __init__(self, repository: Repository) -> None:
+        self._repository = repository
+        self._commits: dict[str, Origin] = {}
+        self._children: dict[str, Origin] = {}
+        options = ("-z", "--reverse", "--topo-order", "--encoding=UTF-8", _LOG_FORMAT)
+        log = git(repository.top, "log", *options, f"{repository.revision}..HEAD", "--")
+        for rank, entry in enumerate(fields(log)):
+            id, parents, author, subject = entry.split("\n", 3)
+            origin = Origin(rank, id, author, subject)
+            if parents:  # the first commit of a shallow clone seems to have written everything
+                self._commits[id] = origin
+            for parent in parents.split():
+                self._children.setdefault(parent, origin)
+        self._is_empty = not log
+
+    def origins(self, path: str, spots: list[Spot]) -> dict[Spot, Origin]:
+        """The spots are all on one side. Of several commits, the oldest answers for an edit."""
+        if self._is_empty:
+            return dict.fromkeys(spots, UNCOMMITTED)
+        top, revision, side = self._repository.top, self._repository.revision, spots[0].side
+        ranges = [f"-L{spot.first},{spot.last}" for spot in spots]
+        way = ["-M", f"^{revision}"] if side is Side.NEW else ["--reverse", f"{revision}..HEAD"]
+        options = ("--incremental", "--no-textconv", "--ignore-revs-file=", "-w")
+        try:
+            blamed = _BLAMED_RUN.findall(git(top, "blame", *options, *ranges, *way, "--", path))
+        except GitError:
+            is_new = side is Side.NEW and not git(top, "--literal-pathspecs", "ls-tree", "HEAD", "--", path)
+            return dict.fromkeys(spots, UNCOMMITTED) if is_new else {}
+        found: dict[Spot, Origin] = {}
+        for id, first, count in blamed:
+            if origin := self._writer(id) if side is Side.NEW else self._children.get(id, UNCOMMITTED):
+                for spot in spots:
+                    if spot.first < int(first) + int(count) and int(first) <= spot.last:
+                        found[spot] = min(origin, found.get(spot, origin), key=lambda one: one.rank)
+        return found
+
+    def _writer(self, id: str) -> Origin | None:
+        return UNCOMMITTED if _NO_COMMIT.fullmatch(id) else self._commits.get(id)

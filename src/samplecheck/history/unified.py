@@ -1,0 +1,97 @@
+"""Unified diffs, as `git diff` and `diff -u` write them."""
+
+from collections.abc import Callable, Iterator
+from itertools import groupby
+
+from unidiff.errors import UnidiffParseError
+from unidiff.patch import Hunk as PatchHunk
+from unidiff.patch import PatchedFile, PatchSet
+
+from samplecheck.errors import MalformedError
+from samplecheck.files.text import unescape
+from samplecheck.model.changes import FileChange, Run, Side
+
+_NO_FILE = "/dev/null"
+_QUOTED_CHARACTERS = 60
+
+
+def parse_diff(text: str, locate: Callable[[str], str]) -> list[FileChange]:
+    """`locate` takes a path without its first part, and gives it from the source root."""
+    lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
+    number = 0
+
+    def counted() -> Iterator[str]:
+        nonlocal number
+        for line in lines:
+            number += 1
+            yield line + "\n"
+
+    try:
+        parsed = PatchSet(counted())
+    except (UnidiffParseError, ValueError) as error:
+        raise MalformedError(str(error).strip()[:_QUOTED_CHARACTERS], f"line {number}") from None
+    _refuse_skipped_lines(lines, parsed)
+    files = []
+    seen: set[tuple[Side, str]] = set()
+    for file in parsed:
+        old, new = (_path(name, locate) for name in (file.source_file, file.target_file))
+        # A copy leaves its source alone, and starts with nothing that was profiled.
+        if any(line.startswith("copy from ") for line in file.patch_info or ()):
+            continue
+        for side, path in zip(Side, (old, new), strict=True):
+            if path is not None and (side, path) in seen:
+                raise MalformedError(f"it changes {path} a second time", f"line {file.diff_line_no}")
+            seen.add((side, path or ""))
+        files.append(_file_change(file, old, new))
+    return files
+
+
+def _refuse_skipped_lines(lines: list[str], parsed: PatchSet) -> None:
+    """The parser takes what it does not know for commentary, which would pass for unchanged source."""
+    hunks = [
+        [line.diff_line_no for line in hunk if line.diff_line_no] for file in parsed for hunk in file if hunk
+    ]
+    headers, ends = {hunk[0] - 1 for hunk in hunks if hunk}, {hunk[-1] for hunk in hunks if hunk}
+    inside = {number for hunk in hunks for number in hunk}
+    for number, line in enumerate(lines, 1):
+        if number in inside:
+            continue
+        if line.startswith("@@") and number not in headers:
+            raise MalformedError("this is not the header of a hunk of a unified diff", f"line {number}")
+        if line.startswith("+++ ") and number + 1 not in headers:
+            raise MalformedError("no hunk follows the names of the file", f"line {number}")
+        if number - 1 in ends and line.startswith(("+", "-", " ")) and not line.startswith(("--- ", "-- ")):
+            raise MalformedError("the hunk is longer than its header says", f"line {number}")
+
+
+def _path(name: str, locate: Callable[[str], str]) -> str | None:
+    if name == _NO_FILE:
+        return None
+    name = unescape(name[1:-1]) if name.startswith('"') else name
+    return locate(name.partition("/")[2] or name)
+
+
+def _file_change(file: PatchedFile, old: str | None, new: str | None) -> FileChange:
+    change = FileChange((old, new))
+    end = growth = 0
+    for hunk in file:
+        line = _first_line(hunk)
+        if line < max(end, 1):
+            raise MalformedError("the hunks of a file are out of order", f"line {file.diff_line_no}")
+        for is_context, group in groupby(hunk, lambda one: one.is_context):
+            run = [one for one in group if one.is_context or one.is_added or one.is_removed]
+            if is_context:
+                change.context.update(enumerate((one.value[:-1] for one in run), line + growth))
+                line += len(run)
+            elif run:
+                removed = Run(line, [one.value[:-1] for one in run if one.is_removed])
+                added = Run(line + growth, [one.value[:-1] for one in run if one.is_added])
+                change.hunks.append((removed, added))
+                line, growth = removed.end, added.end - removed.end
+        end = line
+    return change
+
+
+def _first_line(hunk: PatchHunk) -> int:
+    """A hunk that removes nothing gives the line above it."""
+    return hunk.source_start + (not hunk.source_length)

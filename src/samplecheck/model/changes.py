@@ -1,0 +1,77 @@
+"""What changed between two versions of the source. Paths start at the source root, and lines at 1."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import NamedTuple
+
+
+class Side(IntEnum):
+    OLD = 0
+    NEW = 1
+
+    @property
+    def other(self) -> "Side":
+        return Side(1 - self)
+
+
+class Run(NamedTuple):
+    """Lines that follow each other. An empty run lies just above `first`."""
+
+    first: int
+    lines: list[str]
+
+    @property
+    def end(self) -> int:
+        return self.first + len(self.lines)
+
+
+Hunk = tuple[Run, Run]
+"""By `Side`: what was removed, and what was added in its place."""
+
+
+@dataclass(frozen=True, slots=True)
+class FileChange:
+    paths: tuple[str | None, str | None]
+    """By `Side`. None where the file does not exist."""
+    hunks: list[Hunk] = field(default_factory=list)
+    context: dict[int, str] = field(default_factory=dict)
+    """The unchanged lines that a patch shows, by their new number."""
+
+
+@dataclass(frozen=True, slots=True)
+class Changes:
+    files: list[FileChange]
+    paths: Collection[str]
+    """Files that are known to be part of the source, the changed ones among them."""
+    has_file: Callable[[str], bool]
+    """Whether a file is part of the source, in `paths` or not."""
+    read: Callable[[str], list[str]]
+    """The lines of a file in the work tree, or none."""
+    is_applied: bool
+    """Whether the work tree is known to be the newer version. A patch may not have been applied yet."""
+
+
+class Place(NamedTuple):
+    path: str
+    line: int
+
+
+class Spot(NamedTuple):
+    """One edit, by the lines that it wrote or, if it only removed some, by those."""
+
+    side: Side
+    path: str
+    first: int
+    last: int
+
+
+class Origin(NamedTuple):
+    """The commit that made an edit."""
+
+    rank: int
+    """Older commits have lower ones."""
+    id: str | None
+    """None for what has not been committed."""
+    author: str
+    subject: str
