@@ -61,6 +61,8 @@ class WeightedBlock:
     sampled: int | None
     weight: int
     weight_without_drift: int
+    inlined: tuple[str, ...] = ()
+    """The linkage names of the callees whose code is here, each before those that it calls."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,10 +1,9 @@
-import random
+import re
 from dataclasses import replace
-from itertools import combinations, pairwise
 
 import pytest
 from support.command import run
-from support.findings import drifted, many
+from support.findings import HOSTILE, drifted, many
 from support.fixtures import CALC, SHAPES
 from support.pages import Page
 
@@ -12,7 +11,6 @@ import samplecheck
 from samplecheck import reports
 from samplecheck.analysis.explain import explainer as explain
 from samplecheck.reports.check.html import functions, graph, source
-from samplecheck.reports.check.html.layers import lay_out
 from samplecheck.reports.terminal import View
 from samplecheck.results.explain import Record, WeightedBlock, WeightedEdge
 from samplecheck.results.findings import Outcome
@@ -31,6 +29,10 @@ def page_of(result):
 def with_detail(**fields):
     result = drifted("f")
     return replace(result, details=(replace(result.details[0], **fields),))
+
+
+def lines_of(listing):
+    return [line for run in listing.runs for line in run.lines]
 
 
 def test_the_table_agrees_with_json_whatever_top_says():
@@ -57,10 +59,12 @@ def test_samples_lead_from_their_old_line_to_their_new_one():
     start = next(
         number for number, text in enumerate(old) if "long parse_product(" in text and ";" not in text
     )
-    assert len(listing.moves) > 4
-    for move in listing.moves:
-        arrival = listing.rows[move.end]
-        assert arrival.text == new[arrival.line - 1] == old[start + listing.rows[move.start].record.offset]
+    lines = {line.number: line for line in lines_of(listing)}
+    moved = [count.record for line in lines.values() for count in line.counts if count.record.moved_to]
+    assert len(moved) > 4
+    for record in moved:
+        arrival = lines[record.moved_to]
+        assert " " * arrival.indent + arrival.text == new[arrival.number - 1] == old[start + record.offset]
 
 
 @pytest.mark.parametrize("fixture", [CALC, SHAPES], ids=["calc", "shapes"])
@@ -69,7 +73,7 @@ def test_the_lines_of_a_function_account_for_all_that_it_loses(fixture, build):
     details = samplecheck.check(fixture.profile, fixture.build(build), details=50).details
     assert details
     for detail in details:
-        records = [row.record for row in source.listing(detail).rows if row.record]
+        records = [count.record for line in lines_of(source.listing(detail)) for count in line.counts]
         lost = [r for r in records if not r.blamed and r.outcome not in (Outcome.MATCHED, Outcome.UNJUDGED)]
         assert sum(record.samples for record in lost) == detail.result.lost_samples
 
@@ -83,7 +87,7 @@ def test_source_that_is_gone_or_replaced_costs_only_the_source(tmp_path, content
     if content is not None:
         (tmp_path / "calc.c").write_bytes(content)
     page, whole = report("--source-root", tmp_path), report("--source-root", CALC.source("edited"))
-    assert page.of_class("block") == whole.of_class("block") != []
+    assert page.graphs == whole.graphs != []
     assert len(page.of_class("shifted")) == len(whole.of_class("shifted"))
     assert ("source file was not found" in page.text) != ("\\xff\\x00</script>\\x1b" in page.text)
 
@@ -109,46 +113,45 @@ def test_the_page_says_how_many_functions_it_leaves_out(monkeypatch):
     page = page_of(many(8))
     assert len(page.rows) == 5
     assert "the worst 5 of 8 functions" in page.text
-    assert "the worst 0 of the 8 functions" in page.text
+    assert "here for the worst 0 functions" in page.text
 
 
-def test_of_a_large_graph_the_heaviest_blocks_are_drawn():
+def test_of_a_very_large_graph_the_heaviest_blocks_are_kept(monkeypatch):
+    monkeypatch.setattr(graph, "MAX_BLOCKS", 200)
     blocks = tuple(WeightedBlock(n, None, 0, (n,), None, 0, n) for n in range(1, 1001))
     page = page_of(with_detail(blocks=blocks, edges=tuple(WeightedEdge(n, n + 1, 0, n) for n in range(999))))
-    assert [int(block["data-lines"]) for block in page.of_class("block")] == list(range(801, 1001))
+    [(kept, edges, _)] = page.graphs
+    assert [graph.Block(*block).lines for block in kept] == [[line] for line in range(801, 1001)]
+    assert sorted(edge[:2] for edge in edges) == [[n, n + 1] for n in range(199)]
     assert "200 of 1,000 blocks, 199 of 999 edges" in page.text
 
 
-def test_of_a_long_function_the_start_of_the_drift_is_shown():
+def test_of_a_very_long_function_the_start_of_the_drift_is_shown(monkeypatch):
+    monkeypatch.setattr(source, "MAX_LINES", 400)
     records = tuple(Record(n, 0, 1, Outcome.SHIFTED, n, n + 900, None, (), ()) for n in range(41, 2041))
     result = replace(drifted("f").functions[0], drift_line=1000)
-    page = page_of(with_detail(result=result, records=records))
+    page = page_of(with_detail(result=result, records=records, source={}))
     assert [row["data-line"] for row in page.of_class("start")] == ["1000"]
-    assert len(page.of_class("count")) == source.MAX_ROWS
-    assert "2,500 more rows not shown" in page.text
+    assert len(page.of_class("count")) == 400
+    assert "2,500 more lines not shown" in page.text
 
 
-@pytest.mark.parametrize(
-    ("count", "text"),
-    [(0, "0"), (999, "999"), (1000, "1.00k"), (57_894, "57.8k"), (999_999, "999k"), (2**64 - 1, "18.4E")],
-)
-def test_a_weight_fits_its_box(count, text):
-    assert graph.brief(count) == text
+def test_many_callers_share_a_row_and_the_worst_come_first():
+    records = tuple(Record(1, 0, n, Outcome.SHIFTED, 42, None, f"c{n}", (), ()) for n in range(1, 101))
+    listing = source.listing(with_detail(records=records).details[0])
+    assert [count.record.samples for line in lines_of(listing) for count in line.counts] == [5050]
+    assert listing.callers[:3] == ["c100", "c99", "c98"]
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_in_any_graph_nothing_overlaps_and_only_loops_lead_up(seed):
-    rng = random.Random(seed)
-    nodes = range(rng.randint(1, 30))
-    edges = list({(rng.choice(nodes), rng.choice(nodes)) for _ in range(rng.randint(0, 50))})
-    forward = [(a, b) for a, b in edges if a < b]
-    layout = lay_out(nodes, edges, 100)
-    points = {*layout.nodes.values(), *(point for route in layout.routes.values() for point in route)}
-    for a, b in combinations(points, 2):
-        assert a.layer != b.layer or abs(a.x - b.x) >= (a.width + b.width) / 2 - 1
-    assert all(0 < point.x < layout.width for point in points)
-    for (a, b), route in layout.routes.items():
-        assert {route[0], route[-1]} == {layout.nodes[a], layout.nodes[b]}
-        assert all(lower.layer == upper.layer + 1 for upper, lower in pairwise(route))
-    placed = lay_out(nodes, forward, 100).nodes
-    assert all(placed[a].layer < placed[b].layer for a, b in forward)
+def test_each_name_has_an_address_of_its_own_that_needs_no_escaping():
+    names = [*HOSTILE, "a b", "a%20b", "\udcff", "\\xff", "x" * 5000 + "1", "x" * 5000 + "2"]
+    addresses = set(map(functions.address, names))
+    assert len(addresses) == len(names)
+    assert all(re.fullmatch(r"#function=[\w.~%-]{1,1300}", address, re.ASCII) for address in addresses)
+
+
+@pytest.mark.parametrize("fixture", [CALC, SHAPES], ids=["calc", "shapes"])
+@pytest.mark.parametrize("build", ["edited", "swapped"])
+def test_the_causes_and_the_filter_count_the_same_drifted_functions(fixture, build):
+    text = page_of(samplecheck.check(fixture.profile, fixture.build(build))).text
+    assert re.findall(r"have moved in (\d+) function", text) == re.findall(r"drifted \((\d+)\)", text) != []

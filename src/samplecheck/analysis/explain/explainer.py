@@ -1,7 +1,9 @@
 """Puts together what `explain` shows about a function."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
 from samplecheck.analysis.findings.caveats import is_salvaged
@@ -13,6 +15,7 @@ from samplecheck.analysis.weights.bodies import Code, hottest_inlined_copy, own_
 from samplecheck.analysis.weights.copies import Reading
 from samplecheck.analysis.weights.counts import Counts
 from samplecheck.analysis.weights.index import Index
+from samplecheck.model.code import Block
 from samplecheck.model.coverage_mapping import lines_of_counters
 from samplecheck.model.location import discriminator_of, line_at, offset_of
 from samplecheck.model.profile import unsigned
@@ -22,6 +25,13 @@ from samplecheck.results.explain import CallSite, FunctionExplanation, Record, W
 from samplecheck.results.findings import FunctionResult, Outcome
 
 MAX_BLOCKS = 50_000
+
+# Blank lines, comments, directives and labels stand at any depth.
+_NO_CODE = re.compile(r"\s*($|//|/\*|\*+(\s|/|$)|#|\w+:(?!:))")
+_ENDS_IN_BRACE = re.compile(r"\}\s*(//|/\*|$)")
+
+_Readings = tuple[Counts, Counts]
+"""As the compiler reads the profile, and with the drift undone."""
 
 
 class _Graph(NamedTuple):
@@ -68,26 +78,46 @@ class _Explainer:
     def explain(self, function: ProfiledFunction, result: FunctionResult) -> FunctionExplanation:
         records, lost_below = self._records(function), self._lost_below(function)
         graph = _Graph([], [], [])
-        codes = self._code(function)
+        codes, readings = self._as_for_harm(function) if result.harm else self._as_compiled(function)
         for number, code in enumerate(codes):
-            self._add_body(graph, number, code)
+            self._add_body(graph, number, code, readings)
         if not codes:
             graph.notes.append(f"block weights are unavailable: {self._obstacle(function)}")
         elif result.status.blamed and self._is_salvaged:
             graph.notes.append("Clang salvages stale profiles in this build, so its weights may be better")
-        text = self._source(result.file, result.directory)
-        last = max((line or 0 for r in (*records, *lost_below) for line in (r.line, r.moved_to)), default=0)
-        numbers = range(result.line, min(max(last, result.line), len(text)) + 1) if result.line else ()
+        mentioned = [line for r in (*records, *lost_below) for line in (r.line, r.moved_to) if line]
+        mentioned += (line for block in graph.blocks for line in block.lines)
         return FunctionExplanation(
             result=result,
             records=records,
-            source={number: text[number - 1] for number in numbers},
+            source=self._text(function, result, max(mentioned, default=0)),
             blocks=tuple(graph.blocks),
             edges=tuple(graph.edges),
             host=next((code.host for code in codes if code.host != code.function), None),
             notes=tuple(graph.notes),
             lost_below=lost_below,
         )
+
+    def _text(self, function: ProfiledFunction, result: FunctionResult, last: int) -> dict[int, str]:
+        """A record can land past the function's end, where the text is that of another."""
+        text, first = self._source(result.file, result.directory), result.line
+        if not first:
+            return {}
+        last_call = self._matching.outlines.of_program(function).last_call() if self._has_lines else 0
+        own = text[first - 1 : max(last, first)]
+        return dict(enumerate(own[: _length(own, last_call + 1)], first))
+
+    def _as_compiled(self, function: ProfiledFunction) -> tuple[list[Code], _Readings]:
+        as_read = Counts(self._as_read)
+        return self._code(function), (as_read, Counts(self._undone) if self._has_drift else as_read)
+
+    def _as_for_harm(self, function: ProfiledFunction) -> tuple[list[Code], _Readings]:
+        """The weights must show the harm that is told beside them, which one copy among many need not."""
+        index = self.index
+        code = next(own_code(index, function), None) or hottest_inlined_copy(index, function)
+        as_read = Reading(index, lambda other: other is not function)
+        readings = Counts(as_read, pooled=True), Counts(self._undone, pooled=True)
+        return [code.without_host()] if code else [], readings
 
     def _code(self, function: ProfiledFunction) -> list[Code]:
         index = self.index
@@ -112,7 +142,7 @@ class _Explainer:
             return "it is inlined everywhere, so its blocks are among its callers'"
         return "the target is only a debug file, or its code is not x86-64, AArch64, PTX or LLVM IR"
 
-    def _add_body(self, graph: _Graph, number: int, code: Code) -> None:
+    def _add_body(self, graph: _Graph, number: int, code: Code, readings: _Readings) -> None:
         cfg = code.cfg
         if len(cfg.blocks) > MAX_BLOCKS:
             graph.notes.append(f"block weights are unavailable for a body of more than {MAX_BLOCKS:,} blocks")
@@ -121,8 +151,9 @@ class _Explainer:
             graph.notes.append(
                 f"the instruction at {cfg.undecoded[0]:#x} is unknown, so a branch near it may be missing"
             )
-        weights = weigh(cfg, code.host, Counts(self._as_read), self._method)
-        undone = weigh(cfg, code.host, Counts(self._undone), self._method) if self._has_drift else weights
+        as_read, right = readings
+        weights = weigh(cfg, code.host, as_read, self._method)
+        undone = weights if right is as_read else weigh(cfg, code.host, right, self._method)
         positions = {block: len(graph.blocks) + position for position, block in enumerate(code.blocks())}
         for index in positions:
             block = cfg.blocks[index]
@@ -135,6 +166,7 @@ class _Explainer:
                     sampled=weights.sampled[index],
                     weight=weights.blocks[index],
                     weight_without_drift=undone.blocks[index],
+                    inlined=_inlined(block, code.function),
                 )
             )
         graph.edges.extend(
@@ -234,3 +266,29 @@ class _Explainer:
             )
             instance = parent
         return tuple(reversed(sites))
+
+
+def _inlined(block: Block, function: str) -> tuple[str, ...]:
+    stacks = ([frame.function for frame in one.stack] for one in block.instructions)
+    below = (names[names.index(function) + 1 :] for names in stacks if function in names)
+    return tuple(dict.fromkeys(name for names in below for name in names))
+
+
+def _length(lines: list[str], at_least: int) -> int:
+    """How many lines belong to the function that starts them: it closes no deeper than its head stands.
+
+    Debug information has no last line, and counting braces would take a preprocessor.
+    """
+    code = [(count, line) for count, line in enumerate(lines, 1) if not _NO_CODE.match(line)]
+    depth = _indent(lines[0]) if lines else 0
+    for (count, line), (_, following) in pairwise([*code, (0, "}")]):
+        # A short body closes at the end of a line, and only what follows shows that it did.
+        next_starts = _indent(following) <= depth and not following.lstrip().startswith(("{", "}"))
+        closes = _indent(line) <= depth and line.lstrip().startswith("}")
+        if count >= at_least and (closes or (next_starts and _ENDS_IN_BRACE.search(line))):
+            return count
+    return len(lines)
+
+
+def _indent(line: str) -> int:
+    return len(line.expandtabs()) - len(line.expandtabs().lstrip())

@@ -16,6 +16,9 @@ from samplecheck.results.percent import percent_text, share_text
 from samplecheck.results.text import counted, printable
 from samplecheck.version import __version__
 
+_STYLES = ("page.css", "detail.css")
+_SCRIPTS = ("layers.js", "folds.js", "graph.js", "listing.js", "detail.js", "table.js", "page.js")
+
 
 def render(result: CheckResult, view: View) -> str:
     environment = Environment(
@@ -30,19 +33,21 @@ def render(result: CheckResult, view: View) -> str:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.globals.update(
         wording=wording,
-        graph=graph,
-        source=source,
+        address=functions.address,
+        points=functions.points,
+        graph=graph.graph,
+        listing=source.listing,
         outcomes=list(Outcome),
         counted=counted,
         percent=percent_text,
         share=share_text,
         version=__version__,
     )
-    script = _read("page.js")
+    script = "\n".join(['"use strict";', *map(_read, _SCRIPTS)])
     return environment.get_template("page.html").render(
         result=result,
         table=functions.table(result),
-        style=Markup(_read("page.css")),
+        style=Markup("\n".join(map(_read, _STYLES))),
         script=Markup(script),
         script_digest=b64encode(sha256(script.encode()).digest()).decode(),
     )

@@ -1,8 +1,11 @@
 """The rows of the function table, which the page's script sorts, searches and shows a few at a time."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from hashlib import sha256
 from typing import NamedTuple
+from urllib.parse import quote
 
 from samplecheck.reports import wording
 from samplecheck.reports.terminal import shorten
@@ -13,6 +16,7 @@ from samplecheck.results.text import printable
 
 MAX_ROWS = 20_000
 _LONGEST_TEXT = 400
+_DIGEST_DIGITS = 16
 
 
 class Row(NamedTuple):
@@ -20,6 +24,8 @@ class Row(NamedTuple):
 
     name: str
     symbol: str
+    successor: str
+    address: str
     place: str
     status: str
     match: str
@@ -36,6 +42,8 @@ class Table:
     rows: list[Row]
     numbers: dict[str, int]
     """For each linkage name, its position in `rows`."""
+    ranks: dict[str, list[int | None]]
+    """For each column of figures, where each row stands by its exact value."""
     columns: tuple[str, ...] = Row._fields
 
 
@@ -43,24 +51,52 @@ def table(result: CheckResult) -> Table:
     new = {r.function.name: r.points for r in result.baseline.newly_drifted} if result.baseline else {}
     explained = {detail.name for detail in result.details}
     listed = [f for index, f in enumerate(result.functions) if index < MAX_ROWS or f.name in explained]
+    lost = _ranks([f.lost_samples or None for f in listed])
     return Table(
         [_row(result, function, new.get(function.name)) for function in listed],
         {function.name: number for number, function in enumerate(listed)},
+        {
+            "match": _ranks([f.tally(result.thresholds.metric).coverage for f in listed]),
+            "samples": _ranks([f.samples.total for f in listed]),
+            "lost": lost,
+            "share": lost,
+            "new": _ranks([new.get(f.name) for f in listed]),
+        },
     )
 
 
+def address(name: str) -> str:
+    """The same in every report. A bare name could be taken for the id of a part of the page."""
+    data = name.encode(errors="surrogateescape")
+    if len(data) > _LONGEST_TEXT:
+        data = data[:_LONGEST_TEXT] + b"~" + sha256(data).hexdigest()[:_DIGEST_DIGITS].encode()
+    return f"#function={quote(data, safe='')}"
+
+
+def points(value: Fraction) -> str:
+    return share_text(*(value / 100).as_integer_ratio()).removesuffix("%") + " points"
+
+
+def _ranks(values: Sequence[Fraction | int | None]) -> list[int | None]:
+    ranks = {value: rank for rank, value in enumerate(sorted({v for v in values if v is not None}))}
+    return [None if value is None else ranks[value] for value in values]
+
+
 def _row(result: CheckResult, function: FunctionResult, new: Fraction | None) -> Row:
-    name, lost = wording.name(function), function.lost_samples
+    name, lost, successor = wording.name(function), function.lost_samples, function.successor
+    symbols = [symbol for symbol in (function.name, successor) if symbol]
     row = Row(
         name=name,
-        symbol="" if function.name == name else shorten(function.name, _LONGEST_TEXT),
+        symbol=" → ".join(shorten(s, _LONGEST_TEXT) for s in symbols if s != wording.short_name(s)),
+        successor=wording.short_name(successor) if successor else "",
+        address=address(function.name),
         place=wording.place(wording.path(result, function), wording.drift_line(function)),
         status=function.status,
         match=percent_text(function.tally(result.thresholds.metric).coverage, 0),
         samples=f"{function.samples.total:,}",
         lost=f"{lost:,}" if lost else "",
         share=share_text(lost, result.samples.judged) if lost else "",
-        new="" if new is None else share_text(*(new / 100).as_integer_ratio()),
+        new="" if new is None else points(new),
         figures=wording.figures(function).removeprefix(f"{name}: "),
         why=wording.explanation(function),
     )

@@ -1,88 +1,139 @@
 """A function's source beside its samples: the lines that get them, and the lines that they belong on."""
 
-from collections import defaultdict
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import NamedTuple
 
+from samplecheck.model.location import FIRST_WRAPPED_OFFSET, OFFSET_MASK
 from samplecheck.results.explain import FunctionExplanation, Record
+from samplecheck.results.text import counted
 
-MAX_ROWS = 400
-_CONTEXT_LINES = 3
-_ROWS_BEFORE_DRIFT = 40
+MAX_LINES = 10_000
+_CONTEXT_LINES = 2
+_SHORTEST_FOLD = 4
+_LINES_BEFORE_DRIFT = 40
 _LONGEST_LINE = 200
 _TAB_WIDTH = 4
 
 
-class Row(NamedTuple):
-    """A line has one row for each outcome of its samples. An empty row stands for skipped lines."""
+class Count(NamedTuple):
+    """The samples of one line that share an outcome."""
 
-    record: Record | None = None
+    record: Record
     is_inlined: bool = False
-    """The samples are those of callees that were inlined on this line."""
-    line: int | None = None
+    """They are those of callees that were inlined on this line."""
+
+
+class Line(NamedTuple):
+    number: int | None
+    counts: list[Count]
+    indent: int = 0
     text: str = ""
-    harm: str = ""
+    harms: tuple[str, ...] = ()
+    remark: str = ""
+    """In place of the text, why the samples are on no line of the function."""
 
 
-class Move(NamedTuple):
-    """From the row that gets the samples to the row of their code, which may be cut off."""
-
-    start: int
-    end: int
-    outcome: str
+class Run(NamedTuple):
+    is_folded: bool
+    lines: list[Line]
 
 
 @dataclass(frozen=True, slots=True)
 class Listing:
-    rows: list[Row]
+    runs: list[Run]
     hidden: int
-    moves: list[Move]
     heaviest: int
+    callers: list[str]
+    """Those whose changes lose its samples, worst first."""
+    has_wrapped_keys: bool
 
 
 def listing(function: FunctionExplanation) -> Listing:
-    every = _rows(function)
-    first = min(max(_drift_row(function, every) - _ROWS_BEFORE_DRIFT, 0), max(len(every) - MAX_ROWS, 0))
-    rows = every[first : first + MAX_ROWS]
-    positions = {row.line: index - first for index, row in enumerate(every) if row.line}
-    records = [(index, row.record) for index, row in enumerate(rows) if row.record]
-    moves = [Move(index, positions[r.moved_to], r.outcome) for index, r in records if r.moved_to]
-    return Listing(rows, len(every) - len(rows), moves, max((r.samples for _, r in records), default=0))
-
-
-def _drift_row(function: FunctionExplanation, rows: list[Row]) -> int:
-    start = function.result.drift_line or 0
-    return next((index for index, row in enumerate(rows) if row.line and row.line >= start), 0)
-
-
-def _rows(function: FunctionExplanation) -> list[Row]:
-    by_line: dict[int | None, list[Row]] = defaultdict(list)
-    records = function.pooled_records(by_line=True)
-    for record in function.lost_below:
-        by_line[record.line].append(Row(record, is_inlined=True))
+    records, counts = function.pooled_records(by_line=True), _counts(function)
+    callers: Counter[str] = Counter()
     for record in records:
-        # A record without samples is evidence of drift, but needs no row beside one that has some.
-        if record.samples or not by_line[record.line]:
-            by_line[record.line].append(Row(record))
+        if record.blamed and record.samples:
+            callers[record.blamed] += record.samples
+    own, outside = _lines(function, counts)
+    start = function.result.drift_line or 0
+    before = sum((line.number or 0) < start for line in own)
+    first = max(min(before - _LINES_BEFORE_DRIFT, len(own) - MAX_LINES), 0)
+    runs = _fold(function, own[first : first + MAX_LINES])
+    runs += [Run(False, outside[:MAX_LINES])] * bool(outside)
+    return Listing(
+        runs=runs,
+        hidden=len(own) + len(outside) - sum(len(run.lines) for run in runs),
+        heaviest=max((count.record.samples for count in counts), default=0),
+        callers=[name for name, _ in callers.most_common()],
+        has_wrapped_keys=any(
+            c.record.offset >= FIRST_WRAPPED_OFFSET for line in outside for c in line.counts
+        ),
+    )
+
+
+def _counts(function: FunctionExplanation) -> list[Count]:
+    """A small function can be inlined into hundreds of callers, which must not each get a row."""
+    records = tuple(replace(r, blamed=r.blamed and "a caller") for r in function.records)
+    pooled = replace(function, records=records).pooled_records(by_line=True)
+    return [*(Count(record, is_inlined=True) for record in function.lost_below), *map(Count, pooled)]
+
+
+def _lines(function: FunctionExplanation, counts: list[Count]) -> tuple[list[Line], list[Line]]:
+    """The function's own lines, and the places outside it that have samples."""
+    source = function.source
+    by_line: dict[int, list[Count]] = defaultdict(list)
+    by_offset: dict[int, list[Count]] = defaultdict(list)
+    for count in counts:
+        record = count.record
+        is_own = record.line in source if source else record.offset < FIRST_WRAPPED_OFFSET
+        if record.line and is_own:
+            by_line[record.line].append(count)
+        elif record.samples:
+            by_offset[record.offset].append(count)
     harms = _harms(function)
-    mentioned = {line for r in (*records, *function.lost_below) for line in (r.line, r.moved_to) if line}
-    steps = range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)
-    near = {line + step for line in (*mentioned, *harms, function.result.line) if line for step in steps}
-    shown = mentioned | (near & function.source.keys())
-    rows: list[Row] = []
-    for line in sorted(shown):
-        if rows and function.source and line - 1 not in shown:
-            rows.append(Row())
-        text = function.source.get(line, "").expandtabs(_TAB_WIDTH)
-        text = text if len(text) <= _LONGEST_LINE else text[:_LONGEST_LINE] + "…"
-        first, *others = by_line[line] or [Row()]
-        rows += [first._replace(line=line, text=text, harm=harms.get(line, "")), *others]
-    return rows + by_line[None]
+    of_blocks = (line for block in function.blocks for line in block.lines)
+    numbers = source or {*by_line, *harms, *of_blocks, *(count.record.moved_to for count in counts)}
+    texts = {
+        number: source.get(number, "").expandtabs(_TAB_WIDTH) for number in sorted(filter(None, numbers))
+    }
+    margin = _indent(next(iter(texts.values()), ""))
+    own = []
+    for number, text in texts.items():
+        # A record without samples is evidence of drift, but needs no row beside one that has some.
+        found = [count for count in by_line[number] if count.record.samples] or by_line[number][:1]
+        code = text.strip(" ")
+        code = code if len(code) <= _LONGEST_LINE else code[:_LONGEST_LINE] + "…"
+        own.append(Line(number, found, max(_indent(text) - margin, 0), code, harms.get(number, ())))
+    return own, [Line(None, found, remark=_remark(found[0].record)) for _, found in sorted(by_offset.items())]
 
 
-def _harms(function: FunctionExplanation) -> dict[int | None, str]:
-    harm = function.result.harm
-    if harm is None:
-        return {}
-    cold = {block.line: "turns cold" for block in harm.cold_blocks}
-    return cold | {flip.line: "branch flips" for flip in harm.flips}
+def _indent(text: str) -> int:
+    return len(text) - len(text.lstrip(" "))
+
+
+def _remark(record: Record) -> str:
+    if record.offset >= FIRST_WRAPPED_OFFSET:
+        place = f"wrapped, {counted(OFFSET_MASK + 1 - record.offset, 'line')} above the function"
+    else:
+        place = f"line {record.line}, past the function's end" if record.line else "no line"
+    return f"key {record.offset}: {place}"
+
+
+def _harms(function: FunctionExplanation) -> dict[int | None, tuple[str, ...]]:
+    harms: dict[int | None, tuple[str, ...]] = {}
+    if harm := function.result.harm:
+        for text, places in (("branch flips", harm.flips), ("turns cold", harm.cold_blocks)):
+            harms |= {line: (*harms.get(line, ()), text) for line in {place.line for place in places}}
+    return harms
+
+
+def _fold(function: FunctionExplanation, lines: list[Line]) -> list[Run]:
+    """Lines stay open near the function's head, its samples, their code and their harm."""
+    sampled = (count.record for line in lines for count in line.counts if count.record.samples)
+    notable = [line for record in sampled for line in (record.line, record.moved_to)]
+    notable += [function.result.line, function.result.drift_line, *(n.number for n in lines if n.harms)]
+    near = {line + step for line in notable if line for step in range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)}
+    runs = ((is_far, list(run)) for is_far, run in groupby(lines, lambda line: line.number not in near))
+    return [Run(is_far and len(run) >= _SHORTEST_FOLD, run) for is_far, run in runs]
