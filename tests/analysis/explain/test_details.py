@@ -4,6 +4,7 @@ import re
 
 import pytest
 from support.fixtures import CALC, SHAPES
+from support.ir import START_LINE, module
 
 import samplecheck
 from samplecheck.analysis.explain.explainer import _length
@@ -48,6 +49,18 @@ def test_a_record_past_the_end_brings_no_text_of_the_next_function(tmp_path):
     assert found.result.line + 18 in [record.line for record in found.records]
     assert "parse_product(" in text[0]
     assert text.index("}") == len(text) - 1
+
+
+def test_a_longer_function_of_the_same_name_does_not_stretch_the_text(tmp_path):
+    own = ["static void f(void) {", "    g();", "}"]
+    (tmp_path / "a.c").write_text("\n" * (START_LINE - 1) + "\n".join(own + NEXT))
+    code = "define internal void @f() #0 {\n  call void @g() {%d}\n  ret void\n}\ndeclare void @g()\n"
+    (tmp_path / "a.ll").write_text(module(code % 1))
+    (tmp_path / "b.ll").write_text(module(code % 7).replace("a.c", "b.c").replace("line: 10,", "line: 11,"))
+    (tmp_path / "profile.txt").write_text("f:20:1\n 1: 10\n 6: 10\n")
+    targets = [tmp_path / "a.ll", tmp_path / "b.ll"]
+    [found] = samplecheck.explain(tmp_path / "profile.txt", targets, source_root=tmp_path).functions
+    assert list(found.source.values()) == own
 
 
 def test_blocks_name_the_callees_that_are_inlined_in_them():

@@ -103,7 +103,9 @@ class _Explainer:
         text, first = self._source(result.file, result.directory), result.line
         if not first:
             return {}
-        last_call = self._matching.outlines.of_program(function).last_call() if self._has_lines else 0
+        # Static functions that share a name share their calls too, so those prove no length.
+        is_alone = self._has_lines and len(function.definitions) == 1
+        last_call = self._matching.outlines.of_program(function).last_call() if is_alone else 0
         own = text[first - 1 : max(last, first)]
         return dict(enumerate(own[: _length(own, last_call + 1)], first))
 
