@@ -18,8 +18,8 @@ from support.fixtures import CALC, FIXTURES, ROOT
 import samplecheck
 from samplecheck.cli import config
 from samplecheck.cli.app import app
-from samplecheck.files.load import load_baseline
-from samplecheck.gate.baseline import read_baseline
+from samplecheck.files.documents import load_baseline
+from samplecheck.gate.earlier import read_baseline
 from samplecheck.reports import json_document
 from samplecheck.results.check import BaselineComparison
 

@@ -25,7 +25,7 @@ def test_every_option_is_a_key_and_is_documented():
         p for p in typer.main.get_command(app).commands["check"].params if p.param_type_name == "option"
     ]
     flags = {p.name.replace("_", "-") for p in options}
-    assert flags - {"output", "config", "no-config"} == KEYS.keys() - REACH_KEYS
+    assert flags - {"output", "patch", "config", "no-config"} == KEYS.keys() - REACH_KEYS
     manual = (ROOT / "docs/usage.md").read_text()
     assert [flag for p in options for flag in p.opts if f"`{flag}" not in manual] == []
 

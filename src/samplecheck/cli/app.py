@@ -11,6 +11,7 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from samplecheck.cli import check, diff, explain, inspect, reach, repair
+from samplecheck.cli.help import write_commands, write_parameters
 from samplecheck.cli.runtime import is_compiled
 from samplecheck.version import __version__
 
@@ -44,17 +45,20 @@ class _Commands(TyperGroup):
         items = super().shell_complete(ctx, incomplete) + default.shell_complete(inner, incomplete)
         return list({item.value: item for item in items}.values())
 
-    def format_options(self, ctx: Any, formatter: Any) -> None:
-        super().format_options(ctx, formatter)
-        options = [p for p in self.commands[DEFAULT_COMMAND].params if p.param_type_name == "option"]
-        with formatter.section(f"Options of {DEFAULT_COMMAND}"):
-            formatter.write_dl([row for option in options if (row := option.get_help_record(ctx))])
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        write_commands(dict(self.commands), formatter)
+        write_parameters(self.commands[DEFAULT_COMMAND], ctx, formatter, as_default=True)
 
 
 class _Command(TyperCommand):
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
-        """typer puts a required argument in braces, which reads as a choice."""
-        return [piece.replace("{", "").replace("}", "") for piece in super().collect_usage_pieces(ctx)]
+        """typer puts a required argument in braces, which reads as a choice, and hides that one repeats."""
+        many = {parameter.metavar for parameter in self.params if parameter.nargs < 0}
+        pieces = (piece.strip("{}") for piece in super().collect_usage_pieces(ctx))
+        return [f"{piece}..." if piece.strip("[]") in many else piece for piece in pieces]
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        write_parameters(self, ctx, formatter)
 
 
 app = typer.Typer(
@@ -93,5 +97,5 @@ def _samplecheck(
     \b
       samplecheck --min-coverage 80 prof.txt app
       samplecheck repair prof.txt app -o repaired.txt
-      samplecheck --baseline main.json --max-drop 2 prof.afdo app libapp.so
+      samplecheck diff --baseline main.json --since main --max-drop 2 prof.txt
     """

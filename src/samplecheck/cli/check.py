@@ -1,6 +1,8 @@
 """`samplecheck check`: the gate."""
 
+import os
 import sys
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -51,7 +53,7 @@ Jobs = Annotated[
         "--jobs", "-j", metavar="N", min=0, help="Read large targets in N processes; 0 uses every CPU."
     ),
 ]
-Top = Annotated[int, typer.Option("--top", metavar="N", min=0, help="List N functions; 0 lists all.")]
+Top = Annotated[int, typer.Option("--top", metavar="N", min=0, help="List N functions; 0 shows everything.")]
 
 
 def check(
@@ -105,16 +107,32 @@ def check(
             progress=progress,
             **options.reading(ctx),
         )
-    finish(result, plan, top, exit_zero)
+    finish(ctx, result, plan)
 
 
-def finish(result: "CheckResult", plan: "list[Destination]", top: int, exit_zero: bool) -> None:
+def finish(ctx: typer.Context, result: "CheckResult", plan: "list[Destination]") -> None:
     """Write the reports, and exit."""
     from samplecheck.cli.output import Destination, tell, view_of, write_reports
-    from samplecheck.reports import messages, render
+    from samplecheck.reports import messages, render, wording
 
+    top, source = ctx.params["top"], ctx.get_parameter_source("top")
+    is_short = source is not None and source.name == "DEFAULT"
+    has_table = Destination("table", None) in plan
     log = view_of(sys.stderr, top)
-    tell(messages.warnings(result, log))
-    write_reports(plan, lambda format, view: render("check", format, result, view), top)
-    tell(messages.errors(result, log, with_cause=Destination("table", None) not in plan))
-    raise typer.Exit(status_of(result.verdict, exit_zero))
+    tell(messages.diagnostic_warnings(log, wording.input_warnings(result)))
+    # The table has the functions' warnings too, and one reader needs them once.
+    if not (has_table and _is_one_stream()) or result.thresholds.rules == "llvm":
+        tell(messages.warnings(result, log, with_causes=not has_table))
+    write_reports(
+        plan, lambda format, view: render("check", format, result, replace(view, is_short=is_short)), top
+    )
+    tell(messages.errors(result, log, with_cause=not has_table))
+    raise typer.Exit(status_of(result.verdict, ctx.params["exit_zero"]))
+
+
+def _is_one_stream() -> bool:
+    """Whether standard output and standard error lead to one terminal, pipe or file."""
+    try:
+        return sys.stdout is sys.stderr or os.path.sameopenfile(sys.stdout.fileno(), sys.stderr.fileno())
+    except (OSError, ValueError, AttributeError):
+        return False

@@ -58,4 +58,4 @@ def diff(
             exclude=exclude or (),
             **options.reading(ctx),
         )
-    check.finish(result, plan, top, exit_zero)
+    check.finish(ctx, result, plan)

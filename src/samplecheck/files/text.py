@@ -5,6 +5,7 @@ import re
 from samplecheck.errors import MalformedError
 
 _ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|.)")
+_CONTROLS = {b"a": b"\a", b"b": b"\b", b"t": b"\t", b"n": b"\n", b"v": b"\v", b"f": b"\f", b"r": b"\r"}
 
 
 def decode_text(data: bytes, errors: str = "surrogateescape") -> str:
@@ -19,7 +20,10 @@ def decode_text(data: bytes, errors: str = "surrogateescape") -> str:
 
 
 def unescape(text: str) -> str:
-    """The inside of a quoted path, as a preprocessor or an assembler printer escapes it."""
+    """The inside of a quoted path, as Git, a preprocessor or an assembler printer escapes it."""
     data = text.encode("utf-8", "surrogateescape")
-    data = _ESCAPE.sub(lambda found: bytes([int(found[1], 8)]) if len(found[1]) > 1 else found[1], data)
+    data = _ESCAPE.sub(
+        lambda found: bytes([int(found[1], 8)]) if len(found[1]) > 1 else _CONTROLS.get(found[1], found[1]),
+        data,
+    )
     return data.decode("utf-8", "surrogateescape")

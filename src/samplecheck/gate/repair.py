@@ -6,6 +6,7 @@ from decimal import Decimal
 from samplecheck.errors import SamplecheckError
 from samplecheck.gate.decision import find_obstacle
 from samplecheck.model.diagnostics import FUNCTIONS_NAMED, PROFILE_AGAIN, Diagnostic
+from samplecheck.model.names.demangling import plain_name
 from samplecheck.results.check import Reason, Scope
 from samplecheck.results.findings import Findings, Tally
 from samplecheck.results.percent import percent_text, places_for
@@ -30,7 +31,7 @@ def require_repairable(
     if not findings.samples.matched and not any(one.recovered_samples for one in functions):
         why = next(
             (
-                f"; {one.function.display_name} is left alone, as {one.reason}"
+                f"; {plain_name(one.function.name)} is left alone, as {one.reason}"
                 for one in functions
                 if one.reason
             ),

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.reports import wording
+from samplecheck.reports import history, wording
 from samplecheck.reports.terminal import Colour, View, inert
 from samplecheck.results.check import CheckResult, Verdict
 from samplecheck.results.findings import Rules
@@ -29,20 +29,23 @@ def diagnostic_warnings(view: View, diagnostics: Iterable[Diagnostic]) -> str:
     return "".join(with_remedy(view, "warning", f"{d.message} [{d.code}]", d.remedy) for d in diagnostics)
 
 
-def warnings(result: CheckResult, view: View) -> str:
-    """About the inputs, then about each flagged function."""
-    lines = [diagnostic_warnings(view, wording.input_warnings(result))]
+def warnings(result: CheckResult, view: View, *, with_causes: bool) -> str:
+    """About each flagged function. `with_causes` is for when no table says why it loses samples."""
     if result.thresholds.rules is Rules.LLVM:
-        return "".join(lines + _llvm_warnings(result, view))
-    shown = result.flagged[: view.limit]
-    for function in shown:
+        return "".join(_llvm_warnings(result, view))
+    shared = wording.slight(result) if view.limit else []
+    left_out = set(map(id, shared))
+    flagged = [function for function in result.flagged if id(function) not in left_out]
+    lines = []
+    for function in flagged[: view.limit]:
         file = wording.path(result, function)
         lines.append(message(view, "warning", wording.figures(function), wording.place(file, function.line)))
-        if explanation := wording.explanation(function):
-            place = wording.place(file, wording.drift_line(function))
-            lines.append(message(view, "note", explanation, place))
-    if hidden := len(result.flagged) - len(shown):
-        lines.append(message(view, "note", wording.more(hidden)))
+        notes = (wording.explanation(function), history.advice(result, function)) if with_causes else ()
+        place = wording.place(*wording.position(result, function))
+        lines += [message(view, "note", note, place) for note in notes if note]
+    hidden = len(flagged) - len(flagged[: view.limit])
+    if with_causes and (rest := wording.rest(result, hidden, shared)):
+        lines.append(message(view, "note", rest))
     return "".join(lines)
 
 
@@ -75,7 +78,10 @@ def errors(result: CheckResult, view: View, *, with_cause: bool) -> str:
     if result.verdict is Verdict.UNKNOWN:
         lines.append(with_remedy(view, "error", wording.headline(result), result.reasons[0].remedy))
     else:
-        lines += [message(view, "error", wording.failure(reason)) for reason in result.reasons]
+        lines += [
+            message(view, "error", wording.failure(reason) if with_cause else reason.message)
+            for reason in result.reasons
+        ]
         if with_cause and (offer := wording.repair_offer(result)):
             lines.append(message(view, "remedy", " ".join(offer)))
     return "".join(lines)

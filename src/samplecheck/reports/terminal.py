@@ -13,6 +13,7 @@ from samplecheck.results.text import printable
 # Not the member in `lib.a(member.o)`.
 _PARAMETERS = re.compile(r"\((?![^()]*\.\w)[^()]*\)( const)?$")
 _WORKFLOW_COMMAND = re.compile(r"^(\s*:):|(##)\[", re.MULTILINE)
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _COLUMN_GAP = 2
 _NARROWEST_COLUMN = 12
 
@@ -34,6 +35,8 @@ class View:
     """How many functions a list shows; 0 for all."""
     width: int = 120
     colour: bool = False
+    is_short: bool = False
+    """Nobody asked for `top` functions, so a report may show fewer, and less of each."""
 
     @property
     def limit(self) -> int | None:
@@ -46,6 +49,14 @@ class View:
         return textwrap.fill(
             printable(text), self.width, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
         )
+
+    def height(self, text: str) -> int:
+        """The lines that it takes on a terminal, which breaks the long ones."""
+        return sum(max(-(-len(line) // self.width), 1) for line in _COLOUR_CODE.sub("", text).splitlines())
+
+    def clip(self, text: str) -> str:
+        text = printable(text)
+        return text if len(text) <= self.width else text[: self.width - len("...")] + "..."
 
     def table(
         self, headers: Sequence[str], rows: Iterable[Sequence[str]], align: str, shrink: Sequence[int] = ()

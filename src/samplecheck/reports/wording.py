@@ -2,15 +2,17 @@
 
 import shlex
 from dataclasses import dataclass
+from fractions import Fraction
 from posixpath import basename
 from typing import TYPE_CHECKING
 
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.model.names.demangling import display_name, without_types
-from samplecheck.model.names.suffixes import without_unique_suffix
+from samplecheck.model.names.demangling import display_name, plain_name, without_types
+from samplecheck.model.names.suffixes import unique_suffix, without_unique_suffix
 from samplecheck.model.targets import source_path
+from samplecheck.reports import history
 from samplecheck.reports.terminal import shorten
-from samplecheck.results.check import CheckResult, Reason, Scope, Verdict
+from samplecheck.results.check import CheckResult, Reason, Regression, Scope, Verdict
 from samplecheck.results.findings import Flip, FunctionResult, Outcome, Rules, Tally
 from samplecheck.results.percent import decimal_text, percent_text, share_text
 from samplecheck.results.text import counted
@@ -22,7 +24,9 @@ if TYPE_CHECKING:
 _LONGEST_WITH_TYPES = 60
 _LONGEST_NAME = 160
 _NAMED = 3
-_QUIET_DIVISOR = 20
+QUIET_PERCENT = 5
+_SLIGHT_PERCENT = 1
+_CAUSES_OF_A_HASH = ("rust-hash-changed", "unique-suffix-changed")
 _SMALLEST_REPAIR_DIVISOR = 200
 _NOTABLE_PERCENT_UNJUDGED = 20
 
@@ -30,14 +34,17 @@ Rows = list[list[str]]
 
 
 def name(function: FunctionResult) -> str:
-    return short_name(function.name)
+    return short_name(function.name, with_hashes=function.cause in _CAUSES_OF_A_HASH)
 
 
-def short_name(linkage_name: str) -> str:
-    linkage_name = without_unique_suffix(linkage_name)
-    text = display_name(linkage_name)
-    if len(text) > _LONGEST_WITH_TYPES and text != linkage_name:
+def short_name(linkage_name: str, *, with_hashes: bool = False) -> str:
+    text = plain_name(linkage_name)
+    if len(text) > _LONGEST_WITH_TYPES and text != without_unique_suffix(linkage_name):
         text = without_types(text)
+    if with_hashes:
+        text += unique_suffix(linkage_name) or display_name(linkage_name).removeprefix(
+            plain_name(linkage_name)
+        )
     return shorten(text, _LONGEST_NAME)
 
 
@@ -61,6 +68,8 @@ def headline(result: CheckResult) -> str:
         return f"cannot judge: {result.reasons[0].message}"
     thresholds = result.thresholds
     text = f"{percent_text(result.coverage, thresholds.places)} of {thresholds.metric} match"
+    if result.is_prediction:
+        text = f"prediction: {text.removesuffix('match')}will match"
     limits = []
     if thresholds.min_coverage is not None:
         each = ", also for each hot function" if thresholds.per_function else ""
@@ -84,7 +93,7 @@ def left_out(scope: Scope, samples: Tally) -> list[str]:
     )
 
 
-def context(result: CheckResult) -> list[str]:
+def context(result: CheckResult, in_full: bool = False) -> list[str]:
     """What a reader must know to take the headline rightly."""
     lines = ["counted by LLVM's rules"] if result.thresholds.rules is Rules.LLVM else []
     if baseline := result.baseline:
@@ -97,15 +106,16 @@ def context(result: CheckResult) -> list[str]:
             rest = len(baseline.newly_drifted) - len(new)
             lines.append(f"newly drifted: {', '.join(new)}" + (f" and {rest:,} more" if rest else ""))
     if result.target_shares:
-        lines.append(f"samples: {_target_shares(result)}")
+        lines.append(f"samples: {_target_shares(result, in_full)}")
+    lines += history.context(result)
     lines += left_out(result.scope, result.samples)
     lines += [reason.message for reason in result.reasons if reason.code == Reason.FUNCTION_BELOW_MINIMUM]
     return lines
 
 
-def _target_shares(result: CheckResult) -> str:
+def _target_shares(result: CheckResult, in_full: bool) -> str:
     parts = [(share.samples, share.path) for share in result.target_shares]
-    if rest := parts[_NAMED:]:
+    if not in_full and len(rest := parts[_NAMED:]) > 1:
         parts[_NAMED:] = [(sum(samples for samples, _ in rest), f"{len(rest):,} more")]
     return ", ".join(f"{share_text(samples, result.samples.total)} in {where}" for samples, where in parts)
 
@@ -118,7 +128,7 @@ def figures(function: FunctionResult) -> str:
     if records.judged:
         text += (
             f"; {records.matched} of {records.judged} available profile records "
-            f"({percent_text(records.coverage, 0)}) were applied"
+            f"({percent_text(records.coverage, 0)}) {'were applied' if function.llvm else 'match'}"
         )
     return f"{name(function)}: {text}"
 
@@ -129,11 +139,19 @@ def explanation(function: FunctionResult) -> str:
     return function.explanation or ""
 
 
-def finding(function: FunctionResult) -> str:
-    return "; ".join(filter(None, (figures(function), explanation(function), harm(function))))
+def finding(result: CheckResult, function: FunctionResult) -> str:
+    parts = (figures(function), explanation(function), history.advice(result, function), harm(function))
+    return "; ".join(filter(None, parts))
 
 
-def harm(function: FunctionResult) -> str:
+def position(result: CheckResult, function: FunctionResult) -> tuple[str | None, int | None]:
+    """Where to point: at the edit that costs most, if the source's changes are known."""
+    for edit in history.edits(result, function):
+        return edit.file, edit.line
+    return path(result, function), drift_line(function)
+
+
+def harm(function: FunctionResult, in_full: bool = True) -> str:
     found = function.harm
     if found is None:
         return ""
@@ -144,9 +162,11 @@ def harm(function: FunctionResult) -> str:
     if cold := found.cold_blocks:
         lines = list(dict.fromkeys(block.line for block in cold if block.line))
         listed = ", ".join(map(str, sorted(lines[:_NAMED]))) + (", ..." if len(lines) > _NAMED else "")
-        where = f" ({'line' if len(lines) == 1 else 'lines'} {listed})" if lines else ""
+        where = f" ({'line' if len(lines) == 1 else 'lines'} {listed})" if lines and in_full else ""
         parts.append(f"{counted(len(cold), 'hot block')} {'turns' if len(cold) == 1 else 'turn'} cold{where}")
-    if found.flips:
+    if found.flips and not in_full:
+        parts.append("1 branch flips" if len(found.flips) == 1 else f"{len(found.flips):,} branches flip")
+    elif found.flips:
         others = len(found.flips) - 1
         parts.append(
             _flip(found.flips[0])
@@ -186,6 +206,26 @@ def more(hidden: int) -> str:
     return f"{counted(hidden, 'more function')} not shown; --top 0 shows all"
 
 
+def points(change: Fraction) -> str:
+    return f"{share_text(*(change / 100).as_integer_ratio()).removesuffix('%')} points"
+
+
+def slight(result: CheckResult) -> list[FunctionResult]:
+    """On a pass, the functions below the minimum that are fresh and cost little. They share one line."""
+    below = result.flagged if result.verdict is Verdict.PASS else ()
+    most = _SLIGHT_PERCENT * result.samples.judged
+    return [f for f in below if not f.status.blamed and 100 * f.lost_samples < most]
+
+
+def rest(result: CheckResult, hidden: int, shared: list[FunctionResult]) -> str:
+    """About the functions that are not listed."""
+    parts = [f"{counted(hidden, 'more function')} not shown"] * bool(hidden)
+    if shared:
+        share = share_text(sum(function.lost_samples for function in shared), result.samples.judged)
+        parts.append(f"{counted(len(shared), 'fresh function')} below the minimum, costing {share} in all")
+    return "; ".join([*parts, "--top 0 shows all"]) if parts else ""
+
+
 def noteworthy(result: CheckResult) -> list[FunctionResult]:
     """The functions behind a failure, then the others whose source changed."""
     behind = result.flagged if result.verdict is Verdict.FAIL else ()
@@ -198,7 +238,7 @@ def noteworthy(result: CheckResult) -> list[FunctionResult]:
 
 def causes(result: CheckResult) -> list[Diagnostic]:
     """Every optimised build loses a few samples, which is not worth a paragraph when all is well."""
-    smallest = result.samples.total // _QUIET_DIVISOR if result.verdict is Verdict.PASS else 0
+    smallest = result.samples.total * QUIET_PERCENT // 100 if result.verdict is Verdict.PASS else 0
     named = {function.cause for function in noteworthy(result)}
     return [found for found in result.diagnostics if found.samples > smallest or found.code in named]
 
@@ -206,9 +246,13 @@ def causes(result: CheckResult) -> list[Diagnostic]:
 def cause(result: CheckResult, diagnostic: Diagnostic) -> str:
     if not diagnostic.samples:
         return diagnostic.message
-    # As in the list of functions, a share is of what was judged, unless too little was.
+    return f"{share(result, diagnostic)} of samples: {diagnostic.message}"
+
+
+def share(result: CheckResult, diagnostic: Diagnostic) -> str:
+    """As in the list of functions, it is of what was judged, unless too little was."""
     whole = result.samples.total if result.verdict is Verdict.UNKNOWN else result.samples.judged
-    return f"{share_text(diagnostic.samples, whole)} of samples: {diagnostic.message}"
+    return share_text(diagnostic.samples, whole)
 
 
 def input_warnings(result: CheckResult) -> list[Diagnostic]:
@@ -218,6 +262,18 @@ def input_warnings(result: CheckResult) -> list[Diagnostic]:
 
 
 OUTCOME_HEADERS = ("Outcome", "Samples", "Share", "Records", "Share")
+
+
+def outcomes(samples: Tally) -> str:
+    """The same in one line."""
+    lost = [outcome for outcome in Outcome if outcome not in (Outcome.MATCHED, Outcome.UNJUDGED)]
+    shares = [
+        f"{share_text(getattr(samples, outcome), samples.judged)} {outcome.replace('_', ' ')}"
+        for outcome in lost
+        if getattr(samples, outcome)
+    ]
+    unjudged = f"; {samples.unjudged:,} more are unjudged" if samples.unjudged else ""
+    return f"of {counted(samples.judged, 'sample')}: {', '.join(shares)}{unjudged}"
 
 
 def outcome_rows(result: CheckResult) -> Rows:
@@ -245,8 +301,8 @@ class Listing:
 
 
 def listing(result: CheckResult, limit: int | None) -> Listing:
-    new = result.baseline.newly_drifted if result.baseline else ()
-    if new and _lists_what_is_new(result):
+    new = newly_drifted(result)
+    if new is not None:
         first, last, count = "Newly drifted", "Newly lost", len(new)
         costs = [(r.function, share_text(*(r.points / 100).as_integer_ratio())) for r in new[:limit]]
     else:
@@ -257,6 +313,12 @@ def listing(result: CheckResult, limit: int | None) -> Listing:
     return Listing([f for f, _ in costs], [first, "Source", "Status", "Match", last], rows, count - len(rows))
 
 
+def newly_drifted(result: CheckResult) -> tuple[Regression, ...] | None:
+    """None if all losses are to be listed. A prediction is about the change, even if that costs nothing."""
+    new = result.baseline.newly_drifted if result.baseline else ()
+    return new if (new or result.is_prediction) and _lists_what_is_new(result) else None
+
+
 def _lists_what_is_new(result: CheckResult) -> bool:
     """Against a baseline, what is new matters most, unless old losses fail the gate too."""
     return all(reason.code == Reason.DROPPED for reason in result.reasons)
@@ -264,5 +326,5 @@ def _lists_what_is_new(result: CheckResult) -> bool:
 
 def _row(result: CheckResult, function: FunctionResult, cost: str) -> list[str]:
     coverage = percent_text(function.tally(result.thresholds.metric).coverage, 0)
-    where = place(path(result, function), drift_line(function))
+    where = place(*position(result, function))
     return [name(function), where, function.status, coverage, cost]

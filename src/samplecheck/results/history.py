@@ -1,6 +1,7 @@
 """What the source's history says about a loss."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +33,7 @@ class Commit:
     """Those of its edits."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class History:
     since: str | None
     patch: str | None
@@ -40,4 +41,11 @@ class History:
     commits: tuple[Commit, ...]
     """Both have the costliest first. A patch has no commits."""
     samples_outside: int = 0
-    """Those of functions for which the changes were not used."""
+    """Those that match in functions for which the changes were not used."""
+
+    @cached_property
+    def edits_by_function(self) -> dict[str, list[Edit]]:
+        found: dict[str, list[Edit]] = {}
+        for edit in self.edits:
+            found.setdefault(edit.function, []).append(edit)
+        return found

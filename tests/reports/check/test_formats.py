@@ -12,7 +12,7 @@ from support.schemas import valid_report, valid_sarif
 
 from samplecheck import Diagnostic, Status, reports
 from samplecheck.model.names.demangling import without_types
-from samplecheck.reports import CHECK_FORMATS, messages
+from samplecheck.reports import CHECK_FORMATS, messages, wording
 from samplecheck.reports.check import markdown
 from samplecheck.reports.terminal import View
 from samplecheck.results.percent import decimal_text, share_text
@@ -24,7 +24,14 @@ def render(format, result, **view):
 
 
 def log(result, **view):
-    return messages.warnings(result, View(**view)) + messages.errors(result, View(**view), with_cause=False)
+    """Standard error, when no table goes to standard output."""
+    shown = View(**view)
+    inputs = messages.diagnostic_warnings(shown, wording.input_warnings(result))
+    return (
+        inputs
+        + messages.warnings(result, shown, with_causes=True)
+        + messages.errors(result, shown, with_cause=True)
+    )
 
 
 def junit_problems(text):
@@ -97,10 +104,9 @@ def test_a_cause_without_samples_is_no_warning_about_the_inputs():
 def test_warnings_read_like_those_of_a_compiler():
     assert log(judge(stale(), 80), top=2).splitlines()[2:] == [
         "src/parse.c:41: warning: parse_value: 90% of samples match; "
-        "1 of 2 available profile records (50%) were applied",
+        "1 of 2 available profile records (50%) match",
         "src/parse.c:58: note: from parse.c:58 on, lines moved down by 3",
-        "samplecheck: warning: checksum: 0% of samples match; "
-        "0 of 1 available profile records (0%) were applied",
+        "samplecheck: warning: checksum: 0% of samples match; 0 of 1 available profile records (0%) match",
         "samplecheck: note: 1 more function not shown; --top 0 shows all",
         "samplecheck: error: 59.0% of samples match, below the minimum of 80%; "
         "most to blame: parse_value, checksum",
@@ -110,14 +116,15 @@ def test_warnings_read_like_those_of_a_compiler():
 def test_a_fresh_build_gets_a_short_table_and_no_warning():
     small = Diagnostic("no-code", "optimised away", "none", 2)
     result = judge(findings(function("f", matched=998, missing=2), diagnostics=[small]), 80)
-    assert len(render("table", result).splitlines()) == 6
+    assert render("table", result, top=5, is_short=True) == "PASS  99.8% of samples match (minimum 80%)\n"
     assert log(result) == ""
 
 
 @pytest.mark.parametrize("width", [60, 80, 200])
 def test_the_table_fits_the_terminal(width):
     text = render("table", drifted("long_name/" * 50), width=width)
-    assert width - 12 < max(map(len, text.splitlines())) <= width
+    # A compiler's kind of line stays whole, for editors and for grep.
+    assert width - 12 < max(len(line) for line in text.splitlines() if ": warning: " not in line) <= width
 
 
 def test_colour_changes_nothing_else():

@@ -28,7 +28,7 @@ _INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)')
 _RENUMBERING = re.compile(r"#(?:line)?\d")
 _STATEMENT = re.compile(r"[=.;]|->|\b(?:return|if|else|while|for|match|switch|new)\b")
 _MACRO = re.compile(r"\b[A-Z][A-Z0-9_]+\s*\(")
-_GOES_ON = ("{", ",", "catch")
+_GOES_ON = ("{", ",", ":", "catch")
 
 
 @dataclass(frozen=True)

@@ -63,9 +63,20 @@ class _Pairing:
         self._taken.add(goal)
 
     def link_ends(self) -> None:
-        self.link(0, 0)
-        if self._old.is_closed and self._new.is_closed and self._before[-1]:
-            self.link(self._before[-1], self._after[-1])
+        self._link_end(1)
+        if self._old.is_closed and self._new.is_closed and self._before[-1] not in self._goals:
+            self._link_end(-1)
+
+    def _link_end(self, step: int) -> None:
+        """The first line or the last, with the lines that were joined to it."""
+        (end, *others), goal = self._before[::step], self._after[::step][0]
+        self.link(end, goal)
+        joined, whole = self._old.keys[end][::step], self._new.keys[goal][::step]
+        for offset in others:
+            joined += self._old.keys[offset][::step]
+            if offset in self._goals or not whole.startswith(joined):
+                break
+            self.link(offset, goal)
 
     def link_unique_lines(self) -> None:
         before, after = Counter(self._old.keys), Counter(self._new.keys)

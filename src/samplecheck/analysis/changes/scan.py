@@ -33,6 +33,7 @@ class Frames:
         """`functions` has the function of each of the profile's names, or `ABSENT`."""
         self.profile = profile
         self.count = count
+        self.of_name = functions
         self.of_instance: vec[i64] = vec[i64]([functions[name] for name in profile.instance_name])
         self.is_duplicate: vec[bool] = duplicated_instances(profile)
         # By instance, with all that is inlined into it.

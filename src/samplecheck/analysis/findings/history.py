@@ -18,6 +18,7 @@ _REMEDY = (
     "give --since the revision that was profiled (or --patch the changes from it), "
     "and build the targets from the work tree"
 )
+_OR_COMPILER = f"none if the compiler has changed, which can move a line; else {_REMEDY}"
 
 
 def with_disputes(findings: Findings, matching: Matching) -> Findings:
@@ -31,7 +32,7 @@ def with_disputes(findings: Findings, matching: Matching) -> Findings:
     subject = "the profile" if disputed[0].dispute is Dispute.PROFILE else "the build"
     names = [function.name for function in disputed]
     found, is_fatal = contradiction(
-        subject, names, proven, frames.samples, "there the build decides", _REMEDY
+        subject, names, proven, frames.samples, "there the build decides", _REMEDY if proven else _OR_COMPILER
     )
     return replace(findings, diagnostics=(*findings.diagnostics, found), doubt=found if is_fatal else None)
 

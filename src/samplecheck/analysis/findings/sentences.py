@@ -6,8 +6,7 @@ from samplecheck.analysis.findings import codes
 from samplecheck.analysis.matching.functions import AbsentCall, ProfiledFunction, Trace
 from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET, line_at, offset_of
-from samplecheck.model.names.demangling import display_name
-from samplecheck.model.names.suffixes import without_unique_suffix
+from samplecheck.model.names.demangling import plain_name
 from samplecheck.results.findings import Status
 from samplecheck.results.text import counted
 
@@ -17,7 +16,7 @@ def explain_loss(
 ) -> str:
     """`outside` has the samples that it loses to each caller that is out of scope."""
     if outside and cause == codes.CALLER_OUT_OF_SCOPE.code:
-        return f"it was inlined into {_shown(outside.most_common(1)[0][0])}, which changed"
+        return f"it was inlined into {plain_name(outside.most_common(1)[0][0])}, which changed"
     return _what_happened(function, matching, cause, status)
 
 
@@ -38,14 +37,10 @@ def _first_change(function: ProfiledFunction, matching: Matching) -> int:
     return (placed if 2 * len(placed) >= len(changed) else changed)[0]
 
 
-def _shown(name: str) -> str:
-    return display_name(without_unique_suffix(name))
-
-
 def _what_happened(function: ProfiledFunction, matching: Matching, cause: str, status: Status) -> str:
     if function.rename:
         symbol = matching.successor(function) or ""
-        return function.rename.sentence.format(successor=_shown(symbol), symbol=symbol)
+        return function.rename.sentence.format(successor=plain_name(symbol), symbol=symbol)
     if cause == codes.MISSING_LIBRARY.code:
         return "the targets import it from a library"
     if function.is_missing:
@@ -72,7 +67,9 @@ def _describe_absence(function: ProfiledFunction, matching: Matching) -> str:
     absent = [line.offset for line in heaviest_first if line.offset not in code]
     if inside := [offset for offset in absent if offset < function.end]:
         others = f" and {len(absent) - 1} more" if len(absent) > 1 else ""
-        return f"no code on line {start + inside[0]}{others}: optimised away or edited"
+        is_same = function.change is not None and not function.change.is_edited(inside[0])
+        why = "unchanged, so optimised away or compiled otherwise" if is_same else "optimised away or edited"
+        return f"no code on line {start + inside[0]}{others}: {why}"
     if absent:
         place = "above the start" if absent[0] >= FIRST_WRAPPED_OFFSET else "past the end"
         return f"offset {absent[0]} lies {place} of the function"
@@ -96,7 +93,7 @@ def _describe_drift(function: ProfiledFunction, matching: Matching) -> str:
     )
     if wrong := function.wrong_callees.get(first):
         place = place if matching.profile.keys.are_lines else f"probe {first}"
-        sentence = f"{place} now calls {_shown(wrong.found[0])}, not {_shown(wrong.expected[0])}"
+        sentence = f"{place} now calls {plain_name(wrong.found[0])}, not {plain_name(wrong.expected[0])}"
     elif now is None:
         return f"from {place} on, the code was rewritten"
     elif now == first:
@@ -112,7 +109,7 @@ def _describe_drift(function: ProfiledFunction, matching: Matching) -> str:
 def _describe_call(call: AbsentCall | None, place: str, start: int) -> str:
     if call is None:
         return f"the blocks or calls of {place} have other keys now"
-    callee = _shown(call.callee)
+    callee = plain_name(call.callee)
     if call.trace is Trace.GONE:
         return f"{place} no longer calls {callee}"
     if offset_of(call.new_key) == call.offset:

@@ -60,8 +60,12 @@ class Forecasts:
                 chosen.add(row)
             elif function.status.blamed:
                 self.lost_before[row] = self.lost_after[row] = None
-        for row, lines in frames.lines((chosen | hottest) - self.lost_before.keys()).items():
+        followed = frames.lines((chosen | hottest) - self.lost_before.keys())
+        for row, lines in followed.items():
             self._foresee(row, lines, row in hottest)
+        for row, forecast in self.of.items():
+            if forecast.goals:
+                self._lose_replaced_calls(row, followed[row])
         self.misfits.sort(key=lambda row: -weights[row])
 
     def _foresee(self, row: int, lines: FunctionLines, is_hot: bool) -> None:
@@ -91,21 +95,22 @@ class Forecasts:
             forecast.goals = {
                 at: change.new_offset(then) for at, then in offsets.items() if change.has_offset(then)
             }
-            for offset, callees in lines.callees.items():
-                if forecast.goals.get(offset) == offset and self._are_gone(
-                    callees, change, offsets[offset], offset
-                ):
-                    forecast.goals[offset] = None
             lost = {offset for offset, goal in forecast.goals.items() if goal != offset}
             self.lost_after[row] = lost | (shifted - forecast.goals.keys())
 
-    def _are_gone(self, callees: set[int], change: FunctionChange, then: int, now: int) -> bool:
-        """Whether an edit of the line has taken away the calls that the profile has there."""
-        if not change.is_edited(then):
-            return False
-        words = {source_word(self._frames.profile.names.texts[name]) for name in callees} - {""}
-        written = [word for word in words if has_word(change.before.codes[then], word)]
-        return bool(written) and not any(has_word(change.after.codes[now], word) for word in written)
+    def _lose_replaced_calls(self, row: int, lines: FunctionLines) -> None:
+        """An edit can take a line's calls away. A renamed or deleted callee answers for itself."""
+        forecast, lost, frames = self.of[row], self.lost_after[row], self._frames
+        change, offsets = forecast.change, _offsets_in_baseline(self._functions[row], lines)
+        assert change and lost is not None
+        for offset, callees in lines.callees.items():
+            if forecast.goals.get(offset) == offset and change.is_edited(offsets[offset]):
+                kept = (name for name in callees if self.lost_after.get(frames.of_name[name], ()) is not None)
+                words = {source_word(frames.profile.names.texts[name]) for name in kept}
+                written = [word for word in words if has_word(change.before.codes[offsets[offset]], word)]
+                if written and not any(has_word(change.after.codes[offset], word) for word in written):
+                    forecast.goals[offset] = None
+                    lost.add(offset)
 
 
 def _offsets_in_baseline(function: FunctionResult, lines: FunctionLines) -> dict[int, int]:

@@ -10,6 +10,7 @@ from samplecheck.model.names.suffixes import without_unique_suffix
 # Rust's legacy mangling ends in a hash; its v0 mangling has one in front of each crate's name.
 _RUST_LEGACY_HASH = re.compile(r"17h[0-9a-f]{16}E$")
 _RUST_LEGACY_HASH_LENGTH = 20
+_SHOWN_RUST_HASH = re.compile(r"::h[0-9a-f]{16}\b")
 _RUST_CRATE_HASH = re.compile(r"Cs[0-9a-zA-Z]+_")
 _RUST_PUNCTUATION = {"SP": "@", "BP": "*", "RF": "&", "LT": "<", "GT": ">", "LP": "(", "RP": ")", "C": ","}
 _RUST_ESCAPE = re.compile(
@@ -47,6 +48,13 @@ def display_name(name: str) -> str:
         return name
     may_have_escapes = "$" in name or "." in name
     return _RUST_ESCAPE.sub(_unescape, text) if may_have_escapes and _has_rust_legacy_hash(name) else text
+
+
+def plain_name(name: str) -> str:
+    """The demangled name, without the numbers that only keep it apart from others."""
+    name = without_unique_suffix(name)
+    text = display_name(name)
+    return _SHOWN_RUST_HASH.sub("", text) if name.startswith("_ZN") and "17h" in name else text
 
 
 def _has_rust_legacy_hash(name: str) -> bool:

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
-from samplecheck.reports import wording
+from samplecheck.reports import history, wording
 from samplecheck.reports.terminal import View
 from samplecheck.results.check import CheckResult, Verdict
-from samplecheck.results.findings import FunctionResult
 from samplecheck.results.text import printable
+
+# Of one function. GitHub shows ten warnings of a step.
+MOST_EDITS = 3
 
 
 def render(result: CheckResult, view: View) -> str:
@@ -24,11 +26,17 @@ def _commands(result: CheckResult, view: View) -> Iterator[str]:
         yield _command("notice" if found.samples else "warning", f"samplecheck: {found.code}", text)
     for function in wording.listing(result, view.limit).functions:
         title = f"samplecheck: {wording.name(function)} ({function.status})"
-        yield _command("warning", title, [wording.finding(function)], **_position(result, function))
+        finding = wording.finding(result, function)
+        yield _command("warning", title, [finding], **_position(*wording.position(result, function)))
+        for edit in history.edits(result, function)[1:MOST_EDITS]:
+            yield _command(
+                "warning", title, [history.describe(result, edit)], **_position(edit.file, edit.line)
+            )
+    if commits := history.commits(result, view.limit):
+        yield _command("notice", "samplecheck: commits", [history.COMMITS, *commits])
 
 
-def _position(result: CheckResult, function: FunctionResult) -> dict[str, str]:
-    file, line = wording.path(result, function), wording.drift_line(function)
+def _position(file: str | None, line: int | None) -> dict[str, str]:
     if not file:
         return {}
     return {"file": file, "line": str(line)} if line else {"file": file}

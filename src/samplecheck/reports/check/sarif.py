@@ -57,15 +57,18 @@ def _rule(found: Diagnostic) -> Json:
 
 def _function_result(result: CheckResult, function: FunctionResult, fallback: Json) -> Json:
     assert function.cause
-    file, name = wording.path(result, function), printable(function.name)
-    location = _location(file, wording.drift_line(function)) if file else fallback
+    (file, line), name = wording.position(result, function), printable(function.name)
+    location = _location(file, line) if file else fallback
     logical = {
         "kind": "function",
         "fullyQualifiedName": printable(function.display_name),
         "decoratedName": name,
     }
     found = _result(
-        function.cause, "warning", wording.finding(function), location | {"logicalLocations": [logical]}
+        function.cause,
+        "warning",
+        wording.finding(result, function),
+        location | {"logicalLocations": [logical]},
     )
     return found | {"partialFingerprints": {"function/v1": name}}
 

@@ -1,26 +1,135 @@
-"""The report for a terminal: the verdict, the outcomes, the causes and the worst functions."""
+"""The report for a terminal: the verdict, the worst functions, the causes and the way out."""
 
-from samplecheck.reports import wording
+from collections.abc import Sequence
+from dataclasses import replace
+from fractions import Fraction
+
+from samplecheck.reports import history, messages, wording
 from samplecheck.reports.terminal import View, inert, verdict_lines
-from samplecheck.results.check import CheckResult
-from samplecheck.results.text import printable
+from samplecheck.results.check import CheckResult, Regression, Verdict
+from samplecheck.results.findings import FunctionResult
+from samplecheck.results.percent import share_text
+from samplecheck.results.text import counted, printable
+
+# With what goes to standard error. Unless --top is given, fewer functions are shown rather than more lines.
+LINES_OF_A_PASS = 8
+LINES_OF_A_FAILURE = 35
+MOST_CAUSES = 3
 
 
 def render(result: CheckResult, view: View) -> str:
-    sections = [verdict_lines(result.verdict, [wording.headline(result), *wording.context(result)], view)]
-    if result.samples.total:
+    logged = messages.diagnostic_warnings(view, wording.input_warnings(result))
+    logged += messages.errors(result, view, with_cause=False)
+    room = LINES_OF_A_PASS if _is_brief(result, view) else LINES_OF_A_FAILURE
+    while view.is_short and view.top > 1 and view.height(logged + _report(result, view)) > room:
+        view = replace(view, top=view.top - 1)
+    return _report(result, view)
+
+
+def _is_brief(result: CheckResult, view: View) -> bool:
+    """Someone who sets no threshold has come to look, if there is anything to see."""
+    is_gate = result.thresholds.min_coverage is not None or result.thresholds.max_drop is not None
+    is_quiet = 100 * result.samples.lost <= wording.QUIET_PERCENT * result.samples.judged
+    return view.is_short and result.verdict is Verdict.PASS and (is_gate or is_quiet)
+
+
+def _report(result: CheckResult, view: View) -> str:
+    is_brief = _is_brief(result, view)
+    verdict = [wording.headline(result), *wording.context(result, view.limit is None)]
+    if result.samples.lost and view.limit and not is_brief:
+        verdict.append(wording.outcomes(result.samples))
+    sections = [verdict_lines(result.verdict, verdict, view)]
+    if result.samples.total and not view.limit:
         sections.append(view.table(wording.OUTCOME_HEADERS, wording.outcome_rows(result), "lrrrr"))
-    for cause in wording.causes(result):
-        message = view.wrap(f"{wording.cause(result, cause)} [{cause.code}]", rest="  ")
-        sections.append(f"{message}\n{view.wrap(cause.remedy, '  remedy: ', '  ')}")
-    listing = wording.listing(result, view.limit)
-    if listing.rows:
-        table = view.table(listing.headers, listing.rows, "lllrr", shrink=(0, 1))
-        sections.append(f"{table}\n{view.wrap(wording.more(listing.hidden))}" if listing.hidden else table)
-    if harmed := [function for function in listing.functions if function.harm]:
+    sections.append(_functions(result, view, is_brief))
+    if commits := history.commits(result, view.limit):
+        lines = [view.clip(f"  {line}") for line in commits]
         sections.append(
-            "\n".join(view.wrap(f"{wording.name(f)}: {wording.harm(f)}", rest="  ") for f in harmed)
+            view.clip(f"{history.COMMITS} {commits[0]}") if is_brief else "\n".join([history.COMMITS, *lines])
         )
+    sections.append("" if is_brief else _causes(result, view))
     if offer := wording.repair_offer(result):
-        sections.append(f"{view.wrap(offer[0])}\n  {printable(offer[1])}")
-    return inert("\n\n".join(sections)) + "\n"
+        sentence, command = offer[0], printable(offer[1])
+        sections.append(f"{sentence} {command}" if is_brief else f"{view.wrap(sentence)}\n  {command}")
+    return inert(("\n" if is_brief else "\n\n").join(filter(None, sections))) + "\n"
+
+
+def _functions(result: CheckResult, view: View, is_brief: bool) -> str:
+    costs, slight = _costs(result, view)
+    groups = _by_source(costs) if view.limit else [[cost] for cost in costs]
+    warned = set(map(id, result.flagged))
+    lines = []
+    for rank, group in enumerate(groups[: view.limit]):
+        function = group[0].function
+        place = wording.place(wording.path(result, function), function.line)
+        level = "warning" if id(function) in warned else "note"
+        lines.append(messages.message(view, level, wording.figures(function), place).rstrip("\n"))
+        harm = "" if is_brief else wording.harm(function, in_full=not (view.is_short and rank))
+        for text in filter(None, (_why(result, group), history.advice(result, function), harm)):
+            lines.append(f"  {printable(text)}" if is_brief else view.wrap(text, "  ", "    "))
+    hidden = sum(map(len, groups[view.limit :])) if view.limit else 0
+    if rest := wording.rest(result, hidden, slight):
+        lines.append(rest if is_brief else view.wrap(rest))
+    return "\n".join(lines)
+
+
+def _costs(result: CheckResult, view: View) -> tuple[Sequence[Regression], list[FunctionResult]]:
+    """The functions to list with what they cost, and those that share one line."""
+    if (new := wording.newly_drifted(result)) is not None:
+        return new, []
+    worst, slight = wording.noteworthy(result), wording.slight(result) if view.limit else []
+    if result.verdict is Verdict.PASS and result.flagged:
+        wanted = {*map(id, worst), *map(id, result.flagged)} - set(map(id, slight))
+        worst = [function for function in result.functions if id(function) in wanted]
+    judged = max(result.samples.judged, 1)
+    return [Regression(one, Fraction(100 * one.lost_samples, judged)) for one in worst], slight
+
+
+def _by_source(costs: Sequence[Regression]) -> list[list[Regression]]:
+    """The instances of a template are one function to their author, and stand with the worst of them."""
+    groups: dict[object, list[Regression]] = {}
+    for cost in costs:
+        function = cost.function
+        source = (
+            (function.file, function.directory, function.line, function.status)
+            if function.line
+            else id(function)
+        )
+        groups.setdefault(source, []).append(cost)
+    return list(groups.values())
+
+
+def _why(result: CheckResult, group: list[Regression]) -> str:
+    (function, points), others = (group[0].function, group[0].points), len(group) - 1
+    status: str = function.status
+    if wording.newly_drifted(result):
+        is_all_new = points * result.samples.judged >= 100 * function.lost_samples
+        status = (
+            f"newly {status}"
+            if is_all_new
+            else f"{status}, {wording.points(points)} worse than in the baseline"
+        )
+    text = ": ".join(filter(None, (status, wording.explanation(function))))
+    if function.lost_samples > 2 * function.samples.lost:
+        text += ", mostly in what is inlined into it"
+    if others:
+        share = share_text(sum(cost.function.lost_samples for cost in group), result.samples.judged)
+        text += f"; {share} with {counted(others, 'more function')} from the same lines"
+    return text
+
+
+def _causes(result: CheckResult, view: View) -> str:
+    """The slightest are only named."""
+    causes = wording.causes(result)
+    if view.is_short:
+        notable = [found for found in causes if 100 * found.samples >= result.samples.judged]
+        shown = (notable or causes[:1])[:MOST_CAUSES]
+    else:
+        shown = causes
+    lines = []
+    for cause in shown:
+        lines.append(view.wrap(f"{wording.cause(result, cause)} [{cause.code}]", rest="  "))
+        lines.append(view.wrap(cause.remedy, "  remedy: ", "    "))
+    if others := [f"{wording.share(result, found)} [{found.code}]" for found in causes if found not in shown]:
+        lines.append(view.wrap(f"also: {', '.join(others)}", rest="  "))
+    return "\n".join(lines)
