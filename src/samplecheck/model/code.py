@@ -83,6 +83,8 @@ class Block:
     address: int | None = None
     may_leave: bool = False
     """It may leave the function although it has successors, as a conditional tail call does."""
+    is_dispatch: bool = False
+    """It stands between many indirect jumps and the targets that they share, and has only a label."""
 
     @property
     def is_exit(self) -> bool:

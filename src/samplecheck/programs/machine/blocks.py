@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from samplecheck.model.code import Block, Cfg, Instruction, InstructionKind, Span
-from samplecheck.programs.machine.listing import Listing, is_filler
+from samplecheck.programs.machine.listing import DISPATCH, Listing, is_filler
 from samplecheck.programs.machine.ops import Kind
 
 
@@ -34,14 +34,17 @@ def build_cfg(listing: Listing, spans: Sequence[Span], calls: dict[int, str | No
     )
     blocks = []
     for run in runs:
+        is_dispatch = ops[run.start] is DISPATCH
         successors = tuple(block_of[index] for index in listing.successors(run[-1]))
         blocks.append(
             Block(
                 instructions(run),
                 successors,
                 frozenset(unlikely.intersection(successors) if len(successors) > 1 else ()),
-                address=ops[run.start].address,
+                label=f"<dispatch {len(ops) - run.start}>" if is_dispatch else None,
+                address=None if is_dispatch else ops[run.start].address,
                 may_leave=bool(successors) and listing.leaves(run[-1]),
+                is_dispatch=is_dispatch,
             )
         )
     return Cfg(tuple(blocks), undecoded=tuple(op.address for op in ops if op.kind is Kind.UNKNOWN))

@@ -44,6 +44,7 @@ class _Value(NamedTuple):
 def resolve_jumps(listing: Listing, memory: Memory, instructions: InstructionSet, jumps: list[int]) -> None:
     """Add the targets of the indirect `jumps` to the listing. Those that get none are tail calls."""
     values: dict[int, _Value] = {}
+    tables: list[tuple[list[int], list[int]]] = []
     for _ in range(_MAX_ROUNDS):
         tracer = _Tracer(listing, instructions)
         traced = {jump: tracer.result(jump, _MAX_STEPS) for jump in jumps if jump not in values}
@@ -52,21 +53,21 @@ def resolve_jumps(listing: Listing, memory: Memory, instructions: InstructionSet
             break
         values |= found
         reader = _TableReader(listing, memory, list(values.values()))
+        users: dict[tuple[_Value, int | None], list[int]] = defaultdict(list)
         for jump, value in values.items():
-            if targets := reader.targets(value, tracer.bound(jump)):
-                listing.jumps[jump] = targets
+            users[value, tracer.bound(jump)].append(jump)
+        tables = [(sharing, reader.targets(*table)) for table, sharing in users.items()]
+        listing.connect(tables)
 
     # Code that nothing leads to belongs to a table that was cut short, or to a jump that has no table.
-    orphans = set(listing.orphans())
-    if orphans and values:
-        listed = {jump: orphans.intersection(reader.entries(value)) for jump, value in values.items()}
-        for jump, extra in listed.items():
-            if extra:
-                listing.jumps[jump] = [*listing.jumps.get(jump, ()), *sorted(extra)]
-        orphans.difference_update(*listed.values())
-    if orphans:
-        for jump in jumps:
-            listing.jumps.setdefault(jump, sorted(orphans))
+    if orphans := set(listing.orphans()):
+        tables = [
+            (sharing, targets + sorted(orphans.intersection(reader.entries(values[sharing[0]]))))
+            for sharing, targets in tables
+        ]
+        orphans.difference_update(*(targets for _, targets in tables))
+        resolved = {jump for sharing, targets in tables if targets for jump in sharing}
+        listing.connect([*tables, ([jump for jump in jumps if jump not in resolved], sorted(orphans))])
 
 
 class _Tracer:

@@ -1,7 +1,7 @@
 """The instructions of one function, and where control goes after each."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from samplecheck.programs.machine.ops import InstructionSet, Kind, Memory, Op
 
@@ -9,6 +9,10 @@ Extents = list[tuple[int, int]]
 """Address ranges, the one with the entry first. A function with a split-off cold part has two."""
 
 _STOPS = (Kind.JUMP, Kind.RETURN, Kind.TRAP)
+# Each handler of a threaded interpreter leads to every other, so the edges grow with the square of the code.
+_MOST_SHARED_EDGES = 4096
+DISPATCH = Op(-1, 0, Kind.JUMP)
+"""No real instruction: it stands between many indirect jumps and the targets that they share."""
 
 
 class Listing:
@@ -32,6 +36,7 @@ class Listing:
                 target = self.index_at.get(op.target, self.index_at.get(op.target - 1))
                 if target is not None:
                     self.jumps[index] = [target]
+        self._direct_jumps = self.jumps
         self.landing_pads: dict[int, int] = {}
         self.final_calls: set[int] = set()
 
@@ -45,6 +50,18 @@ class Listing:
                 ops = [Op(address, resume - address, Kind.UNKNOWN)]
             self.ops += ops
             address = ops[-1].end
+
+    def connect(self, tables: Iterable[tuple[list[int], list[int]]]) -> None:
+        """Takes indirect jumps with the targets that they share, in place of those of an earlier call."""
+        while self.ops[-1] is DISPATCH:
+            self.ops.pop()
+        self.jumps = dict(self._direct_jumps)
+        for jumps, targets in tables:
+            if len(jumps) > 1 and len(jumps) * len(targets) > _MOST_SHARED_EDGES:
+                self.jumps[len(self.ops)], targets = targets, [len(self.ops)]
+                self.ops.append(DISPATCH)
+            if targets:
+                self.jumps.update(dict.fromkeys(jumps, targets))
 
     def runs_on(self, index: int) -> bool:
         op = self.ops[index]
