@@ -25,6 +25,35 @@ def random_successors(rng, size):
     return [tuple(target(block) for _ in range(degree)) for block, degree in enumerate(degrees)]
 
 
+def structured_successors(rng, statements):
+    """Of a function that has only `if`, `switch`, `while` and `do`, nested up to four deep."""
+    successors = [[]]
+
+    def after(*blocks):
+        for block in blocks:
+            successors[block].append(len(successors))
+        successors.append([])
+        return len(successors) - 1
+
+    def code(block, count, depth):
+        for _ in range(count if depth else 0):
+            head, kind = after(block), rng.choice(["if", "switch", "while", "do"])
+            arms = rng.randint(2, 4) if kind == "switch" else 1
+            ends = [code(after(head), rng.randint(0, 2), depth - 1) for _ in range(arms)]
+            if kind in ("while", "do"):
+                successors[ends[0]].append(head)
+            block = after(*{"if": [head, *ends], "while": [head]}.get(kind, ends))
+        return block
+
+    code(0, statements, 4)
+    return successors
+
+
+def ladder(size):
+    """Each block leads to the next two, so that nothing is in series or in parallel."""
+    return [*((block + 1, min(block + 2, size)) for block in range(size)), ()]
+
+
 def random_samples(rng, size):
     return [rng.choice([None, None, 0, rng.randint(1, 20), rng.randint(1, 5000)]) for _ in range(size)]
 

@@ -53,6 +53,16 @@ def test_unknown_branches_share_flow_evenly():
     assert infer_flow(two_exits, [101, None, None]).blocks == (101, 51, 50)
 
 
+def test_a_tie_goes_the_way_with_fewer_unknown_blocks():
+    for first, second in [(1, 2), (2, 1)]:
+        cfg = make_cfg((first, second), (3,), (4,), (4,), ())
+        assert infer_flow(cfg, [100, 100, 100, None, 100]).blocks[1:4] == (0, 100, 0)
+
+
+def test_branches_that_tie_give_way_together():
+    assert infer_flow(make_cfg((1,), (2, 3), (4,), (4,), ()), [100, 100, 90, 90, 100]).blocks[2:4] == (50, 50)
+
+
 def test_an_unlikely_edge_gets_no_flow():
     cfg = make_cfg((1, 2), (3,), (3,), (), unlikely=[(0, 1)])
     assert infer_flow(cfg, [100, None, None, 100]).blocks == (100, 0, 100, 100)

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import isqrt
 
+from samplecheck.analysis.weights.budget import Budget
 from samplecheck.analysis.weights.counts import Counts, Sample
 from samplecheck.errors import SamplecheckError
 from samplecheck.model.code import Cfg, Edge
@@ -17,29 +18,46 @@ _BIAS_DIVISOR = 50
 
 
 @dataclass(frozen=True, slots=True)
-class Method:
-    inference: Inference = Inference.FLOW
-    max_iterations: int = MAX_PROPAGATE_ITERATIONS
-
-
-@dataclass(frozen=True, slots=True)
 class Weighing:
     sampled: list[int | None]
     blocks: tuple[int, ...]
     edges: dict[Edge, int]
 
 
+@dataclass(frozen=True, slots=True)
+class Method:
+    """How one report weighs its functions. By default they share one budget."""
+
+    inference: Inference = Inference.FLOW
+    max_iterations: int = MAX_PROPAGATE_ITERATIONS
+    budget: Budget = field(default_factory=Budget)
+    paid_for: dict[tuple[str, Counts], tuple[Cfg, Weighing]] = field(default_factory=dict)
+    """Many functions may be inlined into one large body, which must not use up a shared budget."""
+
+
 def make_method(inference: Inference | str, max_iterations: int) -> Method:
+    """For `explain`, which weighs every function that it is asked for, however many."""
     if inference not in list(Inference):
         raise SamplecheckError(
             f"there is no inference '{inference}'", remedy=f"choose {' or '.join(Inference)}"
         )
     if max_iterations < 0:
         raise SamplecheckError("the number of iterations is negative", remedy="give 0 or more")
-    return Method(Inference(inference), max_iterations)
+    return Method(Inference(inference), max_iterations, Budget.for_each())
 
 
 def weigh(cfg: Cfg, function: str, counts: Counts, method: Method) -> Weighing:
+    """Raises `TooLarge` if the method's budget does not allow it."""
+    known_cfg, weighing = method.paid_for.get((function, counts), (None, None))
+    if weighing is None or known_cfg != cfg:
+        method.budget.take_graph(cfg)
+        weighing = _weigh(cfg, function, counts, method)
+        if method.budget.is_shared:
+            method.paid_for[function, counts] = cfg, weighing
+    return weighing
+
+
+def _weigh(cfg: Cfg, function: str, counts: Counts, method: Method) -> Weighing:
     """A record holds the largest count among the instructions that have its key.
 
     In IR, a block gets the largest of its records, as in LLVM. In machine code, each is an upper bound.
@@ -63,9 +81,9 @@ def weigh(cfg: Cfg, function: str, counts: Counts, method: Method) -> Weighing:
             for firmness, bound in zip(_firmness(samples, sampled), sampled, strict=True)
         ]
         aims = [bound and bound - one.headroom for bound, one in zip(sampled, leeway, strict=True)]
-        weights = infer_flow(cfg, aims, BOUND_COSTS, leeway)
+        weights = infer_flow(cfg, aims, BOUND_COSTS, leeway, method.budget)
     else:
-        weights = infer_flow(cfg, sampled)
+        weights = infer_flow(cfg, sampled, budget=method.budget)
     return Weighing(sampled, weights.blocks, weights.edges)
 
 

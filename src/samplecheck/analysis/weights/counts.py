@@ -37,6 +37,12 @@ class Counts:
         self._pools: dict[str, Copy] = {}
         self._places: dict[tuple[Stack, str], _Place] = {}
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Counts) and (self._reading, self._pooled) == (other._reading, other._pooled)
+
+    def __hash__(self) -> int:
+        return hash(self._reading)
+
     def of(self, instruction: Instruction) -> Sample | None:
         stack, kind, callee = instruction
         if kind is InstructionKind.SKIPPED or not stack or not stack[-1].line:

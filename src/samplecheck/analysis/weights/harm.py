@@ -1,6 +1,7 @@
 """What drift does to the compiler's picture of the functions that lose most."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from itertools import islice
@@ -10,14 +11,16 @@ from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.analysis.weights.blocks import Method, Weighing, weigh
 from samplecheck.analysis.weights.bodies import Code, hottest_inlined_copy, own_code
+from samplecheck.analysis.weights.budget import TooLarge
 from samplecheck.analysis.weights.copies import Reading
 from samplecheck.analysis.weights.counts import Counts
 from samplecheck.analysis.weights.index import Index
+from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.names.demangling import display_name
 from samplecheck.model.summary import hot_threshold
 from samplecheck.results.findings import ColdBlock, Findings, Flip, Harm, Status
 
 FUNCTIONS = 10
-MAX_BLOCKS = 5_000
 
 _COLD_DIVISOR = 10
 # A branch flips if the way that it takes at least this often now seems to be taken at most 1 minus that.
@@ -28,34 +31,53 @@ def with_harm(findings: Findings, matching: Matching) -> Findings:
     changed = (
         f for f in findings.functions if f.lost_samples and f.status in (Status.DRIFTED, Status.RENAMED)
     )
-    names = {function.name for function in islice(changed, FUNCTIONS)}
+    names = [function.name for function in islice(changed, FUNCTIONS)]
     if not names or not matching.profile.keys.are_lines or is_salvaged(matching):
         return findings
     finder = _HarmFinder(matching)
-    harms = {s.name: finder.harm(s) for s in matching.functions.every if s.name in names}
-    functions = (replace(f, harm=harms[f.name]) if f.name in names else f for f in findings.functions)
-    return replace(findings, functions=tuple(functions))
+    profiled = {function.name: function for function in matching.functions.every if function.name in names}
+    harms: dict[str, Harm | None] = {}
+    # The budget goes to the worst function first.
+    for name in names:
+        with suppress(TooLarge):
+            harms[name] = finder.harm(profiled[name])
+    functions = (replace(f, harm=harms[f.name]) if f.name in harms else f for f in findings.functions)
+    skipped = tuple(name for name in names if name not in harms)
+    diagnostics = (*findings.diagnostics, _not_measured(skipped)) if skipped else findings.diagnostics
+    return replace(findings, functions=tuple(functions), diagnostics=diagnostics)
+
+
+def _not_measured(names: tuple[str, ...]) -> Diagnostic:
+    which = display_name(names[0]) + (f" and {len(names) - 1} more" if names[1:] else "")
+    return Diagnostic(
+        "harm-not-measured",
+        f"harm is not measured for {which}: there is too much code to weigh; coverage is unaffected",
+        "`samplecheck explain` has more room, and shows one function's weights with and without its drift",
+        functions=names,
+    )
 
 
 class _HarmFinder:
     def __init__(self, matching: Matching) -> None:
         self._index = Index(matching)
+        self._method = Method()
         self._undone = Counts(Reading(self._index, lambda function: True), pooled=True)
         self._hot = max(hot_threshold(matching.profile), 1)
 
     def harm(self, function: ProfiledFunction) -> Harm | None:
         """Other functions' drift is undone on both sides, so that each answers for its own.
 
-        None where the function has no code that can be weighed.
+        None where the function has no code that can be weighed. Raises `TooLarge`.
         """
         index = self._index
         code = next(own_code(index, function), None) or hottest_inlined_copy(index, function)
         code = code and code.without_host()
-        if code is None or len(code.cfg.blocks) > MAX_BLOCKS:
+        if code is None:
             return None
         as_read = Counts(Reading(index, lambda other: other is not function), pooled=True)
-        right, read = (weigh(code.cfg, code.host, counts, Method()) for counts in (self._undone, as_read))
-        blocks = code.blocks()
+        right, read = (weigh(code.cfg, code.host, counts, self._method) for counts in (self._undone, as_read))
+        # A dispatch block would count the weight of its jumps a second time.
+        blocks = [block for block in code.blocks() if not code.cfg.blocks[block].is_dispatch]
         if not any(right.blocks[block] for block in blocks):
             return None
         return Harm(

@@ -30,6 +30,7 @@ class Index:
         # Several functions of one report are often inlined into the same large body.
         self.cfg = lru_cache(_CACHED_BODIES)(lambda body: program.bodies[body].cfg())
         self._inlined_at: dict[ProfiledFunction, dict[int, dict[int | None, bool]]] = {}
+        self._calls_in: dict[int, set[tuple[str | None, str | None, int | None]]] = {}
 
     def functions_named(self, name: str) -> list[ProfiledFunction]:
         """Several if the profile knows the function under several names."""
@@ -109,12 +110,17 @@ class Index:
     def _still_calls(self, instance: int, offset: int | None, callee: ProfiledFunction) -> bool:
         matching = self.matching
         names = matching.program_name(self.function_of(instance)), matching.program_name(callee)
-        return any(
-            (stack[-1].function, called) == names and offset_of(stack[-1].location) == offset
-            for body in self._bodies_around(instance)
-            for stack, called in matching.program.bodies[body].calls()
-            if stack
-        )
+        return any((*names, offset) in self._calls(body) for body in self._bodies_around(instance))
+
+    def _calls(self, body: int) -> set[tuple[str | None, str | None, int | None]]:
+        """The caller, the callee and the offset of each."""
+        if body not in self._calls_in:
+            self._calls_in[body] = {
+                (stack[-1].function, called, offset_of(stack[-1].location))
+                for stack, called in self.matching.program.bodies[body].calls()
+                if stack
+            }
+        return self._calls_in[body]
 
     def _inliners(self, function: ProfiledFunction) -> dict[int, dict[int | None, bool]]:
         """The program's functions that inline it: at which offsets, and whether all their copies do."""

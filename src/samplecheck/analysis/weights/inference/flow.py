@@ -2,10 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import inf
 from typing import NamedTuple
 
 import networkx as nx
 
+from samplecheck.analysis.weights.budget import Budget
+from samplecheck.analysis.weights.inference.circulation import Arc, circulate
+from samplecheck.analysis.weights.inference.curves import Curve
 from samplecheck.analysis.weights.inference.shaping import Flow, join_islands, spread_ties
 from samplecheck.model.code import Cfg, Weights
 
@@ -36,64 +40,70 @@ PROFI_COSTS = Costs(increase=10, decrease=20, increase_from_zero=11, entry_incre
 BOUND_COSTS = Costs(
     increase=100, decrease=1, increase_from_zero=100, entry_increase=100, entry_decrease=1, unlikely_edge=5
 )
+_FREE = Curve([0, inf], [0])
 
 
 def infer_flow(
-    cfg: Cfg, sampled: Sequence[int | None], costs: Costs = PROFI_COSTS, leeway: Sequence[Leeway] = ()
+    cfg: Cfg,
+    sampled: Sequence[int | None],
+    costs: Costs = PROFI_COSTS,
+    leeway: Sequence[Leeway] = (),
+    budget: Budget | None = None,
 ) -> Weights:
     """`sampled` has one weight for each block, None where it is unknown. So has `leeway`, if given.
 
     Flow is conserved at every block but the entry and the exits. So an endless loop keeps its weight
     although nothing flows into it, and a block that the entry does not reach weighs 0.
     """
-    flow = cheapest_flow(cfg, sampled, costs, leeway)
+    flow = cheapest_flow(cfg, sampled, costs, leeway, budget)
     join_islands(flow)
     spread_ties(flow, sampled)
     return Weights(tuple(map(flow.through, cfg.graph)), flow.edges)
 
 
 def cheapest_flow(
-    cfg: Cfg, sampled: Sequence[int | None], costs: Costs, leeway: Sequence[Leeway] = ()
+    cfg: Cfg,
+    sampled: Sequence[int | None],
+    costs: Costs,
+    leeway: Sequence[Leeway] = (),
+    budget: Budget | None = None,
 ) -> Flow:
+    """Among the cheapest, one that runs least through unknown blocks: what runs tends to have a record."""
     flow = Flow(cfg)
     reachable = sorted(nx.descendants(cfg.graph, cfg.entry) | {cfg.entry})
     if not any(sampled[block] for block in reachable):
         return flow
+    # An unknown block costs 1, and all of them together less than any other cost.
+    scale = len(cfg.blocks) + 1
 
-    # A sampled block is two nodes. Its sample leaves one and must come back to the other, through the
-    # rest of the graph or, at a price, directly. An unknown block is one node.
+    # A sampled block is an arc between two nodes. An unknown block is one node.
     def outlet(block: int) -> int:
         return block if sampled[block] is None else len(cfg.blocks) + block
 
-    network: nx.MultiDiGraph[int] = nx.MultiDiGraph()
-    network.add_nodes_from(reachable)
+    def branch(source: int, target: int) -> Arc:
+        price = scale * costs.unlikely_edge if target in cfg.blocks[source].unlikely else 0
+        return Arc(outlet(source), target, Curve([0, inf], [price + (sampled[target] is None)]))
+
+    blocks = []
     for block in reachable:
-        weight = sampled[block]
-        if weight is None:
-            continue
-        if block == cfg.entry:
-            # Something in the function ran, so it was entered.
-            weight, increase, decrease = max(weight, 1), costs.entry_increase, costs.entry_decrease
-        else:
-            increase, decrease = costs.increase if weight else costs.increase_from_zero, costs.decrease
-        firmness, headroom = leeway[block] if leeway else Leeway()
-        network.add_node(block, demand=weight)
-        network.add_node(outlet(block), demand=-weight)
-        network.add_edge(block, outlet(block), "increase", weight=increase)
-        network.add_edge(outlet(block), block, "decrease", weight=decrease + firmness, capacity=weight)
-        if headroom:
-            network.add_edge(block, outlet(block), "headroom", weight=decrease, capacity=headroom)
-
-    branches = list(cfg.graph.edges(reachable))
-    for source, target in branches:
-        cost = costs.unlikely_edge if target in cfg.blocks[source].unlikely else 0
-        network.add_edge(outlet(source), target, "branch", weight=cost)
-    exits = [block for block in reachable if cfg.blocks[block].is_exit]
-    for block in exits:
-        network.add_edge(outlet(block), cfg.entry, "return", weight=0)
-
-    _, solution = nx.network_simplex(network)
-    flow.calls = sum(solution[outlet(block)][cfg.entry]["return"] for block in exits)
-    for source, target in branches:
-        flow.edges[source, target] = solution[outlet(source)][target]["branch"]
+        if (weight := sampled[block]) is not None:
+            bends, prices = _curve(weight, block == cfg.entry, costs, leeway[block] if leeway else Leeway())
+            blocks.append(Arc(block, outlet(block), Curve(bends, [scale * price for price in prices])))
+    branches = {edge: branch(*edge) for edge in cfg.graph.edges(reachable)}
+    returns = [Arc(outlet(block), cfg.entry, _FREE) for block in reachable if cfg.blocks[block].is_exit]
+    circulate([*blocks, *branches.values(), *returns], budget or Budget.for_each())
+    flow.calls = sum(arc.flow for arc in returns)
+    flow.edges.update((edge, arc.flow) for edge, arc in branches.items())
     return flow
+
+
+def _curve(weight: int, is_entry: bool, costs: Costs, leeway: Leeway) -> Curve:
+    if is_entry:
+        # Something in the function ran, so it was entered.
+        weight, increase, decrease = max(weight, 1), costs.entry_increase, costs.entry_decrease
+    else:
+        increase, decrease = costs.increase if weight else costs.increase_from_zero, costs.decrease
+    # By the flow at which each price ends. Without headroom, the last replaces the second.
+    prices = {inf: increase, weight + leeway.headroom: decrease, weight: -decrease - leeway.firmness}
+    ends = sorted(filter(None, prices))
+    return Curve([0, *ends], [prices[end] for end in ends])

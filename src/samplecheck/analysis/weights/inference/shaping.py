@@ -48,25 +48,45 @@ def join_islands(flow: Flow) -> None:
         roads.add_edge(source, target, weight=len(cfg.blocks) ** rank)
     roads.add_node(_ANY_EXIT)
     roads.add_edges_from((block, _ANY_EXIT) for block in graph if cfg.blocks[block].is_exit)
-    towards_entry, _ = nx.dijkstra_predecessor_and_distance(roads, cfg.entry)
-    towards_exit, _ = nx.dijkstra_predecessor_and_distance(roads.reverse(copy=False), _ANY_EXIT)
 
+    inward, outward = _Paths(roads, cfg.entry), _Paths(roads.reverse(copy=False), _ANY_EXIT)
     for island in islands:
-        if island in reached or island not in towards_exit:
-            continue
-        path = [*reversed(list(_follow(towards_entry, island))), island, *_follow(towards_exit, island)]
-        path.remove(_ANY_EXIT)
-        flow.calls += 1
-        for edge in nx.utils.pairwise(path):
-            flow.edges[edge] += 1
-        for block in path:
-            reach(block)
+        if island not in reached and island in outward.distances:
+            flow.calls += 1
+            for block in (*inward.add(island), *outward.add(island)):
+                reach(block)
+    for nearer, block, calls in inward.loads():
+        flow.edges[nearer, block] += calls
+    for nearer, block, calls in outward.loads():
+        if nearer != _ANY_EXIT:
+            flow.edges[block, nearer] += calls
 
 
-def _follow(steps: dict[int, list[int]], block: int) -> Iterator[int]:
-    while steps[block]:
-        block = steps[block][0]
-        yield block
+class _Paths:
+    """Shortest paths from one root. They share their starts, so no edge is walked once for each path."""
+
+    def __init__(self, roads: "nx.DiGraph[int]", root: int) -> None:
+        self._nearer, self.distances = nx.dijkstra_predecessor_and_distance(roads, root)
+        self._ends: dict[int, int] = {root: 0}
+        self._root = root
+
+    def add(self, end: int) -> list[int]:
+        """Returns the blocks that no earlier path has."""
+        new, block = [], end
+        while block not in self._ends:
+            self._ends[block] = 0
+            new.append(block)
+            block = self._nearer[block][0]
+        self._ends[end] += 1
+        return new
+
+    def loads(self) -> Iterator[tuple[int, int, int]]:
+        """Each edge, as it leads away from the root, and how many paths take it."""
+        paths = dict(self._ends)
+        for block in sorted(paths.keys() - {self._root}, key=self.distances.__getitem__, reverse=True):
+            nearer = self._nearer[block][0]
+            paths[nearer] += paths[block]
+            yield nearer, block, paths[block]
 
 
 def spread_ties(flow: Flow, sampled: Sequence[int | None]) -> None:
