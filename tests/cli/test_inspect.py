@@ -3,6 +3,7 @@ import gzip
 import pytest
 from support.command import run
 from support.fixtures import CALC, SHAPES
+from support.schemas import valid_inspect_report
 from support.ways import saved
 
 import samplecheck
@@ -11,7 +12,7 @@ import samplecheck
 def inspect(*arguments):
     done = run("inspect", "--format", "json", *arguments)
     assert done.status == 0
-    return done.json
+    return valid_inspect_report(done.out)
 
 
 def codes(report):

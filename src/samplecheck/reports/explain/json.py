@@ -1,4 +1,4 @@
-"""`explain` as JSON."""
+"""`explain` as JSON. `explain.schema.json` describes it."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""What `inspect` finds, as JSON."""
+"""What `inspect` finds, as JSON. `inspect.schema.json` describes it."""
 
 from collections.abc import Iterator
 
