@@ -1,17 +1,20 @@
 """`samplecheck explain`, and harm in the reports of `check`."""
 
+import re
 from pathlib import Path
 
 import pytest
 from support.command import run, start
 from support.fixtures import BRANCHES, CALC, SHAPES
+from support.ir import function_with, module
+from support.schemas import valid_explain_report
 
 RELEASE = (CALC.profile, CALC.build("release"))
 SHOOT = "_ZN3geo5Scene5shootENS_5PointE"
 
 
 def explained(*arguments):
-    return run("explain", "--format=json", *arguments).json["functions"]
+    return valid_explain_report(run("explain", "--format=json", *arguments).out)["functions"]
 
 
 @pytest.mark.parametrize(
@@ -79,6 +82,65 @@ def test_source_text_stays_text(format):
     assert "[2J" in out and "\x1b" not in out
     if format == "dot":
         assert r"\" ] &amp;lt; \\N" in out
+
+
+def switch_of(cases, count=lambda case: case):
+    """The inputs for a function `f`, in which the block `%bN` is case N."""
+    successors = [range(1, cases + 1), *[(cases + 1,)] * cases, ()]
+    Path("f.ll").write_text(module(function_with("f", successors)))
+    records = "".join(f" {case + 1}: {count(case)}\n" for case in range(1, cases + 1))
+    Path("f.txt").write_text(f"f:1:1\n{records}")
+    return "f.txt", "f.ll", "f"
+
+
+def block_rows(out):
+    return re.findall(r"^(?:%|0x)\w+(?= )", out, re.MULTILINE)
+
+
+def record_rows(out):
+    return re.findall(r"^\d[\d.]*(?: inlined)?(?= )", out, re.MULTILINE)
+
+
+def test_a_large_function_shows_its_hottest_parts_and_how_to_get_the_rest():
+    out = run("explain", *switch_of(200)).out
+    assert record_rows(out) == [str(case + 1) for case in range(141, 201)]
+    assert block_rows(out) == [f"%b{block}" for block in (0, *range(143, 202))]
+    assert "showing 60 of 200 records, with 50% of the samples; --top 0 shows all" in out
+    assert "showing 60 of 202 blocks, with 83% of the weight; --top 0 shows all" in out
+    assert "%b200: 200 (<1%), 197 more" in out and len(out.splitlines()) < 140
+
+
+@pytest.mark.parametrize(("cases", "flags"), [(58, []), (200, ["--top=0"]), (200, ["--top=202"])])
+def test_what_fits_is_shown_whole(cases, flags):
+    out = run("explain", *flags, *switch_of(cases, count=lambda case: case % 2)).out
+    assert (len(record_rows(out)), len(block_rows(out))) == (cases, cases + 2)
+    assert len(re.findall(r"%b\d+: ", out)) == 2 * cases and "showing" not in out
+
+
+def test_idle_parts_do_not_fill_an_excerpt():
+    out = run("explain", *switch_of(200, count=lambda case: 9 * (case == 7))).out
+    assert (record_rows(out), block_rows(out)) == (["8"], ["%b0", "%b7", "%b201"])
+    out = run("explain", *switch_of(200, count=lambda case: 0)).out
+    assert "showing 0 of 202 blocks, since all are idle" in out
+
+
+def test_an_excerpt_has_the_drifted_parts_although_others_are_hotter():
+    inputs = f"--source-root={CALC.source('swapped')}", CALC.profile, CALC.build("swapped"), "parse_factor"
+    out = run("explain", "--top=3", *inputs).out
+    assert record_rows(out) == ["5", "7", "8"]
+    assert re.search(r"^\.\.\. +63 +if ", out, re.MULTILINE), "its record is left out, but not denied"
+    assert len(block_rows(out)) == 3 and re.search(r"^0x\w+ +64 ", out, re.MULTILINE)
+
+
+def test_the_samples_of_inlined_callees_stand_on_the_line_that_loses_them():
+    out = run("explain", CALC.profile, CALC.build("edited"), "parse_product").out
+    assert re.search(r"^\d+ inlined +[\d,]+ +shifted, now at \d+", out, re.MULTILINE)
+
+
+@pytest.mark.parametrize("format", ["json", "dot"])
+def test_formats_for_programs_stay_whole(format):
+    cut, whole = (run("explain", f"--format={format}", f"--top={top}", *switch_of(99)) for top in (1, 0))
+    assert cut == whole and "b100" in cut.out
 
 
 def test_another_architecture_has_coverage_but_no_weights():

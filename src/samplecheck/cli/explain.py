@@ -31,6 +31,10 @@ MaxIterations = Annotated[
 SourceRoot = Annotated[
     str | None, typer.Option("--source-root", metavar="DIR", help="Look for source files below DIR.")
 ]
+Top = Annotated[
+    int,
+    typer.Option("--top", metavar="N", min=0, help="Show N records and N blocks of a function; 0 shows all."),
+]
 
 
 def explain(
@@ -49,6 +53,7 @@ def explain(
     arch: options.Arch = None,
     format: Annotated[list[str] | None, options.format_option(EXPLAIN_FORMATS)] = None,
     output: options.Output = None,
+    top: Top = 60,
     config: options.Config = None,
     no_config: options.NoConfig = False,
 ) -> None:
@@ -75,4 +80,4 @@ def explain(
             **options.reading(ctx),
         )
     tell(messages.diagnostic_warnings(view_of(sys.stderr), result.warnings))
-    write_reports(plan, lambda format, view: render("explain", format, result, view))
+    write_reports(plan, lambda format, view: render("explain", format, result, view), top)

@@ -6,17 +6,21 @@ from collections.abc import Iterator
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET, OFFSET_MASK
 from samplecheck.model.targets import source_path
 from samplecheck.reports import wording
+from samplecheck.reports.explain.selection import chosen_records, chosen_weights
 from samplecheck.reports.explain.wording import block_name, line_ranges
 from samplecheck.reports.terminal import Colour, View, inert, shorten
 from samplecheck.results.explain import Explanation, FunctionExplanation, Record, WeightedEdge
 from samplecheck.results.percent import share_text
-from samplecheck.results.text import printable
+from samplecheck.results.text import counted, printable
 
 _CONTEXT_LINES = 2
 _EDGES_IN_A_ROW = 2
+_EDGES_OF_A_CHOSEN_BLOCK = 3
 _LONGEST_CULPRIT = 24
 _TAB_WIDTH = 4
 _NARROWEST_SOURCE = 20
+
+_RowsByLine = dict[int | None, list[list[str]]]
 
 
 def render(result: Explanation, view: View) -> str:
@@ -38,26 +42,51 @@ def _sections(result: Explanation, function: FunctionExplanation, view: View) ->
     remarks += function.notes
     lines = [view.wrap(remark, "  ", "    ") for remark in remarks if remark]
     yield "\n".join([view.paint(printable(title), Colour.BOLD), *lines])
-    if function.records:
-        yield _records(function, view)
-    if function.blocks:
-        yield _blocks(function, view)
+    yield from _listing(function, view)
+    yield from _weights(function, view)
 
 
-def _records(function: FunctionExplanation, view: View) -> str:
-    by_line: dict[int | None, list[Record]] = defaultdict(list)
-    for record in function.pooled_records():
-        by_line[record.line].append(record)
-    mentioned = {
-        line for r in function.records for line in (r.line, r.moved_to, function.result.line) if line
-    }
-    near = {line + step for line in mentioned for step in range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)}
+def _listing(function: FunctionExplanation, view: View) -> Iterator[str]:
+    own = function.pooled_records()
+    records = [*own, *function.lost_below]
+    chosen = chosen_records(records, view.limit)
+    rows: _RowsByLine = defaultdict(list)
+    for index in chosen:
+        rows[records[index].line].append(_record_cells(records[index], is_inlined=index >= len(own)))
+    is_whole = len(chosen) == len(records)
+    marks = {function.result.line, function.result.drift_line}
+    marks.update(line for record in records if is_whole for line in (record.line, record.moved_to))
+    near = {line + step for line in marks if line for step in range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)}
+    if rows:
+        recorded = {record.line for record in records}
+        for line in near & function.source.keys():
+            rows.setdefault(line, [["..." if line in recorded else "", "", ""]])
+        yield _beside_source(function, rows, view)
+    if not is_whole:
+        yield _left_out(view, chosen, [record.samples for record in records], "record", "samples")
+
+
+def _weights(function: FunctionExplanation, view: View) -> Iterator[str]:
+    chosen = chosen_weights(function.blocks, view.limit)
+    if chosen:
+        yield _blocks(function, chosen, view)
+    if len(chosen) < len(function.blocks):
+        weights = [block.weight + block.weight_without_drift for block in function.blocks]
+        yield _left_out(view, chosen, weights, "block", "weight")
+
+
+def _left_out(view: View, chosen: list[int], amounts: list[int], noun: str, unit: str) -> str:
+    part, whole = sum(amounts[index] for index in chosen), sum(amounts)
+    share = f"with {share_text(part, whole, 0)} of the {unit}" if whole else "since all are idle"
+    return view.wrap(f"showing {len(chosen):,} of {counted(len(amounts), noun)}, {share}; --top 0 shows all")
+
+
+def _beside_source(function: FunctionExplanation, by_line: _RowsByLine, view: View) -> str:
     rows, sources = [], []
-    for line in [*sorted(filter(None, by_line.keys() | (near & function.source.keys()))), None]:
-        for index, cells in enumerate(map(_record_cells, by_line[line]) if by_line[line] else [["", "", ""]]):
-            if line or by_line[line]:
-                rows.append([*cells, "" if index or not line else str(line)])
-                sources.append("" if index or not line else function.source.get(line, ""))
+    for line in [*sorted(filter(None, by_line)), None]:
+        for index, cells in enumerate(by_line.get(line, [])):
+            rows.append([*cells, "" if index or not line else str(line)])
+            sources.append("" if index or not line else function.source.get(line, ""))
     table = view.table(["Key", "Samples", "Outcome", "Line"], rows, "lrlr").split("\n")
     if not function.source:
         return "\n".join(table)
@@ -72,7 +101,7 @@ def _records(function: FunctionExplanation, view: View) -> str:
     return "\n".join(f"{row:{width}}  {text}".rstrip() for row, text in zip(table, texts, strict=True))
 
 
-def _record_cells(record: Record) -> list[str]:
+def _record_cells(record: Record, *, is_inlined: bool) -> list[str]:
     outcome = record.outcome.replace("_", " ")
     if record.blamed:
         outcome += f" in {shorten(wording.short_name(record.blamed), _LONGEST_CULPRIT)}"
@@ -81,19 +110,24 @@ def _record_cells(record: Record) -> list[str]:
     key = record.key
     if record.offset >= FIRST_WRAPPED_OFFSET:
         key += f" ({OFFSET_MASK + 1 - record.offset:,} above)"
-    return [key, f"{record.samples:,}", outcome]
+    return [key + " inlined" * is_inlined, f"{record.samples:,}", outcome]
 
 
-def _blocks(function: FunctionExplanation, view: View) -> str:
+def _blocks(function: FunctionExplanation, chosen: list[int], view: View) -> str:
     distorted = function.is_distorted
     headers = ["Block", "Lines", "Sampled", "Weight", *["Without drift"] * distorted, "Edges"]
     rows = []
-    for block, edges in zip(function.blocks, function.successors(), strict=True):
+    successors = function.successors()
+    most_edges = _EDGES_OF_A_CHOSEN_BLOCK if len(chosen) < len(function.blocks) else None
+    for position in chosen:
+        block, edges = function.blocks[position], successors[position]
         sampled = "-" if block.sampled is None else f"{block.sampled:,}"
         undone = [f"{block.weight_without_drift:,}"] * distorted
         cells = [block_name(block), line_ranges(block.lines), sampled, f"{block.weight:,}", *undone]
         total = sum(edge.weight for edge in edges) if len(edges) > 1 else 0
-        texts = [_edge(function, edge, total) for edge in edges]
+        texts = [_edge(function, edges[index], total) for index in chosen_weights(edges, most_edges)]
+        if len(texts) < len(edges):
+            texts.append(f"{len(edges) - len(texts):,} more")
         for first in range(0, len(texts) or 1, _EDGES_IN_A_ROW):
             rows.append([*cells, ", ".join(texts[first : first + _EDGES_IN_A_ROW])])
             cells = [""] * len(cells)
