@@ -1,5 +1,7 @@
 """What is too large to weigh is left out, and the report says so."""
 
+from unittest.mock import Mock
+
 import pytest
 from support.cfgs import ladder, make_cfg
 from support.command import run
@@ -8,8 +10,11 @@ from support.schemas import valid_report
 
 import samplecheck
 from samplecheck.analysis.weights import harm
-from samplecheck.analysis.weights.blocks import Method
+from samplecheck.analysis.weights.blocks import Method, weigh
 from samplecheck.analysis.weights.budget import Budget, TooLarge
+from samplecheck.analysis.weights.counts import Sample
+from samplecheck.model.code import Block, Cfg
+from samplecheck.results.explain import Inference
 
 EDITED = CALC.profile, CALC.build("edited")
 
@@ -31,6 +36,14 @@ def test_a_budget_for_each_never_runs_out():
     budget.take_network(1, budget.steps)
     budget.take_graph(make_cfg(()))
     assert budget == Budget.for_each()
+
+
+@pytest.mark.parametrize("inference", ["flow", "propagate"])
+def test_either_inference_counts_its_steps(inference):
+    counts = Mock(of=lambda sample: sample)
+    blocks = (Block((Sample(5, index),), targets) for index, targets in enumerate(ladder(100)))
+    with pytest.raises(TooLarge, match="its branches exceed"):
+        weigh(Cfg(tuple(blocks)), "f", counts, Method(Inference(inference), budget=Budget(steps=10_000)))
 
 
 def size_of(name):

@@ -73,6 +73,8 @@ def _weigh(cfg: Cfg, function: str, counts: Counts, method: Method) -> Weighing:
     choose = min if is_machine_code else max
     sampled = [choose(sample.weight for sample in found) if found else None for found in samples]
     if method.inference is Inference.PROPAGATE:
+        # Finding dominators is quadratic at worst, too.
+        method.budget.take_network(len(cfg.blocks), cfg.graph.number_of_edges())
         weights = propagate(cfg, sampled, counts.entries(function), method.max_iterations)
     elif is_machine_code:
         # A block that no record vouches for may weigh anything up to its bound, so it aims for half.

@@ -23,7 +23,7 @@ class Budget:
     size: int = MAX_SIZE
     """Blocks and edges."""
     steps: int = MAX_STEPS_TOGETHER
-    """Nodes times edges of what goes to the network simplex, which is what its time grows with at worst."""
+    """Nodes times edges of what goes to an algorithm whose time can grow with that product."""
     is_shared: bool = True
     """All inferences draw on it. Otherwise each may use the whole."""
 
@@ -40,7 +40,7 @@ class Budget:
 
     def take_network(self, nodes: int, edges: int) -> None:
         if nodes * edges > self.steps:
-            raise self._refusal("its intertwined branches")
+            raise self._refusal("its branches")
         if self.is_shared:
             self.steps -= nodes * edges
 
