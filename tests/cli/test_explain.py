@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+from support.cfgs import ladder
 from support.command import run, start
 from support.fixtures import BRANCHES, CALC, SHAPES
 from support.ir import function_with, module
@@ -27,6 +28,23 @@ def test_ways_to_name_a_function(name):
 def test_a_renamed_function_answers_to_both_names():
     functions = explained(CALC.profile, CALC.build("edited"), "parse_expression", "parse_sum")
     assert [function["name"] for function in functions] == ["parse_sum"]
+
+
+@pytest.mark.parametrize("name", ["old::parse", "fresh::parse", "_ZN5fresh5parseEi"])
+def test_a_remapped_function_answers_to_both_names(name):
+    Path("a.ll").write_text(module(function_with("_ZN5fresh5parseEi", [()])))
+    Path("a.txt").write_text("_ZN3old5parseEi:100:1\n 1: 100\n")
+    Path("map").write_text("name 3old 5fresh\n")
+    (function,) = explained("--remap=map", "a.txt", "a.ll", name)
+    assert (function["name"], function["blocks"][0]["weight"]) == ("_ZN3old5parseEi", 100)
+
+
+def test_weights_that_are_too_much_work_are_left_out_with_a_note():
+    Path("a.ll").write_text(module(function_with("f", ladder(6000))))
+    Path("a.txt").write_text("f:1:1\n" + "".join(f" {line}: 5\n" for line in range(1, 6001)))
+    (function,) = explained("a.txt", "a.ll", "f")
+    assert len(function["records"]) == 6000 and function["blocks"] == []
+    assert function["notes"] == ["block weights are unavailable: its branches exceed the limit on work"]
 
 
 @pytest.mark.parametrize(

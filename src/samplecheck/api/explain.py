@@ -41,7 +41,7 @@ def explain(
     matching = reader.match(profile)
     wanted = None if functions is None else as_patterns(functions)
     findings, _, _ = assess_scope(matching, assess, [], [], reader.root)
-    chosen = find_functions(wanted, findings, matching.program)
+    chosen = find_functions(wanted, findings, matching)
     explained = explain_functions(
         matching, chosen, method, reader.sources.lines, with_hosts=wanted is not None
     )

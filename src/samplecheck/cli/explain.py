@@ -45,6 +45,8 @@ def explain(
     every: All = False,
     inference: Inference = "flow",
     max_propagate_iterations: MaxIterations = 100,
+    since: options.Since = None,
+    patch: options.Patch = None,
     source_root: SourceRoot = None,
     path_map: options.PathMap = None,
     remap: options.Remap = None,
@@ -67,7 +69,7 @@ def explain(
             "--all is given with a function" if every else "no function is named",
             remedy="name functions after the target, or give --all",
         )
-    inputs = [profile, target, *(debug_file or ()), remap, config]
+    inputs = [profile, target, *(debug_file or ()), patch, remap, config]
     plan = plan_reports(format, output, EXPLAIN_FORMATS, inputs)
     with working(inputs) as progress:
         result = api.explain(

@@ -7,7 +7,7 @@ from support.fixtures import CALC, SHAPES
 from support.ir import START_LINE, module
 
 import samplecheck
-from samplecheck.analysis.explain.explainer import _length
+from samplecheck.analysis.changes.bodies import read_body
 
 NEXT = ["", "/* The next one. */", "int next(void)", "{", "    return 0;", "}"]
 FUNCTIONS = {
@@ -24,19 +24,23 @@ FUNCTIONS = {
 }
 
 
+def length(lines):
+    return len(read_body(lines, len(lines)).texts)
+
+
 @pytest.mark.parametrize("margin", ["", "    ", "\t"])
 @pytest.mark.parametrize("text", FUNCTIONS.values(), ids=FUNCTIONS)
 def test_a_function_ends_where_its_body_closes(text, margin):
     own = text.split("\n")
-    assert _length([margin + line for line in own + NEXT], 1) == len(own)
+    assert length([margin + line for line in own + NEXT]) == len(own)
 
 
-def test_a_function_goes_on_at_least_to_its_last_call():
-    assert _length(["int f(void) {", "if (a) {", "}", "g();", "}", *NEXT], 4) == 5
+def test_a_function_needs_no_indentation():
+    assert length(["int f(void) {", "if (a) {", "}", "g();", "}", *NEXT]) == 5
 
 
 def test_text_that_stops_inside_a_function_is_all_its_own():
-    assert _length(["int f(void) {", "  if (a) {", "  }", "  // why"], 1) == 4
+    assert length(["int f(void) {", "  if (a) {", "  }", "  // why"]) == 4
 
 
 def test_a_record_past_the_end_brings_no_text_of_the_next_function(tmp_path):

@@ -1,11 +1,14 @@
 """Threaded interpreters, in which every handler ends in a jump that may lead to any other."""
 
+import random
 import struct
+from collections import Counter
 from types import SimpleNamespace
 
 import pytest
 from support.machine import unreachable
 
+from samplecheck.analysis.weights.dispatch import direct_edges
 from samplecheck.programs.machine.decoder import Decoder
 from samplecheck.programs.machine.x86 import X86
 
@@ -49,5 +52,15 @@ def test_in_a_large_one_they_share_a_dispatch_block(handlers, jump):
     *real, dispatch = cfg.blocks
     assert [block.successors for block in real] == [(len(real),)] * handlers + [()]
     assert dispatch.successors == tuple(range(1, handlers + 1))
-    assert (dispatch.is_dispatch, dispatch.label, dispatch.address) == (True, "<dispatch 1>", None)
+    assert dispatch.is_dispatch
     assert not dispatch.is_exit and not unreachable(cfg)
+
+
+def test_results_lead_from_the_jumps_straight_to_the_handlers():
+    cfg, rng = interpreter(100, JUMPS["without a table"]), random.Random(1)
+    hub, runs = len(cfg.blocks) - 1, [(rng.randrange(100), rng.randint(1, 100)) for _ in range(5000)]
+    edges = Counter(edge for jump, handler in runs for edge in ((jump, hub), (hub, handler)))
+    through = Counter()
+    for (jump, handler), weight in direct_edges(cfg, edges).items():
+        through.update({(jump, hub): weight, (hub, handler): weight})
+    assert +through == edges and len(direct_edges(cfg, edges)) < 200

@@ -108,6 +108,7 @@ def test_warnings_read_like_those_of_a_compiler():
         "src/parse.c:58: note: from parse.c:58 on, lines moved down by 3",
         "samplecheck: warning: checksum: 0% of samples match; 0 of 1 available profile records (0%) match",
         "samplecheck: note: 1 more function not shown; --top 0 shows all",
+        "samplecheck: note: 31.0% of samples: 1 function changed [source-drift]",
         "samplecheck: error: 59.0% of samples match, below the minimum of 80%; "
         "most to blame: parse_value, checksum",
     ]

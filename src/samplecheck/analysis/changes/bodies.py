@@ -4,17 +4,15 @@ The rules are those that C, C++, CUDA, Rust and Go share.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
-from samplecheck.analysis.changes.versions import FileVersions, squeezed
-from samplecheck.model.changes import Side
+from samplecheck.analysis.changes.versions import UNKNOWN, squeezed
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET
 from samplecheck.model.names.demangling import base_name
 
-UNKNOWN = "\0"
-"""Starts the stand-in for a line whose text is not known. Its number in the older file follows."""
 TOKEN = re.compile(r"\w+|\S")
 CALLED_NAME = re.compile(r"\b\w+(?=\s*(?:<[^(){};]{0,200}>\s*|\[[^(){};]{0,200}\]\s*)?\()")
 # How far the brace of a definition can be from its name.
@@ -28,6 +26,7 @@ _INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)')
 _RENUMBERING = re.compile(r"#(?:line)?\d")
 _STATEMENT = re.compile(r"[=.;]|->|\b(?:return|if|else|while|for|match|switch|new)\b")
 _MACRO = re.compile(r"\b[A-Z][A-Z0-9_]+\s*\(")
+_ARRAY_TYPE = re.compile(r"\[[^][]*\]")
 _GOES_ON = ("{", ",", ":", "catch")
 
 
@@ -65,13 +64,13 @@ class Body:
         return len(telling.intersection(other.keys)) / len(telling) if telling else 1.0
 
 
-def read_body(file: FileVersions, side: Side, start: int, limit: int) -> Body:
-    """It ends after `limit` lines where the brackets do not say that it goes on."""
+def read_body(lines: Iterable[str], limit: int) -> Body:
+    """Takes the lines from a function's first on. Past `limit`, only open brackets make it go on."""
     texts: list[str] = []
     codes: list[str] = []
-    brackets = _Brackets(_indentation(file.text(side, start) or ""))
+    brackets = _Brackets()
     end = 0
-    for text, code in _lines(file, side, start, FIRST_WRAPPED_OFFSET):
+    for text, code in _with_codes(islice(lines, FIRST_WRAPPED_OFFSET)):
         has_code = bool(code.strip())
         if end and has_code and not code.lstrip().startswith(_GOES_ON):
             break
@@ -84,20 +83,15 @@ def read_body(file: FileVersions, side: Side, start: int, limit: int) -> Body:
     return Body(texts[: end or None], codes[: end or None], bool(end))
 
 
-def _lines(file: FileVersions, side: Side, start: int, limit: int) -> Iterator[tuple[str, str]]:
+def _with_codes(lines: Iterable[str]) -> Iterator[tuple[str, str]]:
     """Each line as it is, and without its comments."""
-    whole = file.whole(side)
     in_comment = False
-    for number in range(start, min(start + limit, len(whole) + 1) if whole else start + limit):
-        text = whole[number - 1] if whole else file.text(side, number)
-        if text is None:
-            in_comment = False
-            yield (UNKNOWN + str(number if side is Side.OLD else file.across(side, number)),) * 2
-        elif in_comment or "/" in text:
-            code, in_comment = without_comments(f"/* {text}" if in_comment else text)
-            yield text, code
+    for text in lines:
+        if text.startswith(UNKNOWN) or not (in_comment or "/" in text):
+            code, in_comment = text, False
         else:
-            yield text, text
+            code, in_comment = without_comments(f"/* {text}" if in_comment else text)
+        yield text, code
 
 
 def without_comments(text: str) -> tuple[str, bool]:
@@ -113,8 +107,8 @@ def without_comments(text: str) -> tuple[str, bool]:
 
 
 class _Brackets:
-    def __init__(self, indentation: int) -> None:
-        self._indentation = indentation
+    def __init__(self) -> None:
+        self._indentation: int | None = None
         self._is_continued = False
         self._braces = self._parentheses = 0
         self._has_opened = False
@@ -127,6 +121,8 @@ class _Brackets:
 
     def close_function(self, code: str) -> bool:
         """Takes each line that has code, in turn."""
+        if self._indentation is None:
+            self._indentation = _indentation(code)
         if code.startswith(UNKNOWN):
             self._is_sure = False
         if not self._is_sure:
@@ -180,13 +176,13 @@ def could_start(text: str, linkage_name: str) -> bool:
     return not word or has_word(text, word) or bool(_MACRO.search(text))
 
 
-def defines(file: FileVersions, side: Side, line: int, name: str) -> bool:
-    """Whether the name stands on this line as in its definition, and not as in a call or a prototype."""
-    code = without_comments(file.text(side, line) or "")[0]
+def defines(lines: Iterable[str], name: str) -> bool:
+    """Whether the name stands on the first line as in its definition, and not as in a call or a prototype."""
+    codes = (code for _, code in _with_codes(islice(lines, LONGEST_SIGNATURE)))
+    code = next(codes, "")
     found = next((one for one in CALLED_NAME.finditer(code) if one[0] == name), None)
     before = code[: found.start()] if found else ""
     if not found or _STATEMENT.search(before) or before.count("(") != before.count(")"):
         return False
-    signature = " ".join(code for _, code in _lines(file, side, line, LONGEST_SIGNATURE))
-    head, brace, _ = signature[found.end() :].partition("{")
-    return ";" not in re.sub(r"\[[^][]*\]", "", head) and bool(brace)
+    head, brace, _ = " ".join((code[found.end() :], *codes)).partition("{")
+    return ";" not in _ARRAY_TYPE.sub("", head) and bool(brace)

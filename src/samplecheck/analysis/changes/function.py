@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
-from samplecheck.analysis.changes.bodies import Body, read_body
+from samplecheck.analysis.changes.bodies import Body, defines, read_body
 from samplecheck.analysis.changes.line_map import map_lines
 from samplecheck.analysis.changes.versions import FileVersions
 from samplecheck.model.changes import Place, Side, Spot
@@ -49,7 +49,10 @@ class Start(NamedTuple):
         return Place(path, hunk[Side.NEW].first if hunk else self.line)
 
     def body(self, limit: int) -> Body:
-        return read_body(self.file, self.side, self.line, limit)
+        return read_body(self.file.lines_from(self.side, self.line), limit)
+
+    def defines(self, name: str) -> bool:
+        return defines(self.file.lines_from(self.side, self.line), name)
 
     def step(self, place: Place) -> Step:
         """For an edit of this line, or its removal."""

@@ -6,7 +6,7 @@ from functools import cache
 from itertools import islice
 from posixpath import basename
 
-from samplecheck.analysis.changes.bodies import CALLED_NAME, could_start, defines, has_word, source_word
+from samplecheck.analysis.changes.bodies import CALLED_NAME, could_start, has_word, source_word
 from samplecheck.analysis.changes.function import FunctionChange, Start
 from samplecheck.analysis.changes.line_map import similar_lines
 from samplecheck.analysis.changes.paths import PathFinder
@@ -82,10 +82,12 @@ class Tracer:
         if not lines or could_start(start.text or "", name):
             return start
         word = source_word(name)
-        found = (
-            n for n, text in enumerate(lines, 1) if word in text and defines(start.file, start.side, n, word)
+        found = (start._replace(line=line) for line, text in enumerate(lines, 1) if word in text)
+        return min(
+            (one for one in found if one.defines(word)),
+            key=lambda one: abs(one.line - start.line),
+            default=start,
         )
-        return start._replace(line=min(found, key=lambda line: abs(line - start.line), default=start.line))
 
     def follow(self, start: Start, name: str, last_offset: int) -> FunctionChange | None:
         """`name` is the function's on the other side. None if that side does not have the function."""
@@ -148,7 +150,7 @@ class Tracer:
 
     def _named(self, file: FileVersions, side: Side, word: str) -> Iterator[Start]:
         lines = self._index(file, side).get(f"{word}(", []) if word else []
-        return (Start(file, side, line) for line in lines if defines(file, side, line, word))
+        return (start for line in lines if (start := Start(file, side, line)).defines(word))
 
     def _in_its_place(self, start: Start) -> Iterator[Start]:
         """The lines of the same hunk that can be its first under another name."""

@@ -3,8 +3,12 @@
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import count
 
 from samplecheck.model.changes import Changes, FileChange, Hunk, Side
+
+UNKNOWN = "\0"
+"""Starts the stand-in for a line whose text is not known. Its number in the older file follows."""
 
 
 def squeezed(text: str) -> str:
@@ -48,6 +52,17 @@ class FileVersions:
         if hunk := self.hunk_at(side, line):
             return hunk[side].lines[line - hunk[side].first]
         return self._context.get(line if side is Side.NEW else self.across(side, line) or 0)
+
+    def lines_from(self, side: Side, first: int) -> Iterator[str]:
+        """Without the whole file, they never end."""
+        if whole := self.whole(side):
+            yield from map(whole.__getitem__, range(first - 1, len(whole)))
+            return
+        for line in count(first):
+            text = self.text(side, line)
+            yield (
+                f"{UNKNOWN}{line if side is Side.OLD else self.across(side, line)}" if text is None else text
+            )
 
     def whole(self, side: Side) -> list[str]:
         """No lines if they are not all known."""

@@ -1,19 +1,21 @@
 """Puts together what `explain` shows about a function."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable
-from itertools import pairwise
 from typing import NamedTuple
 
+from samplecheck.analysis.changes.bodies import read_body
 from samplecheck.analysis.findings.caveats import is_salvaged
 from samplecheck.analysis.matching.estimated_starts import SourceLines
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.analysis.weights.blocks import Method, weigh
 from samplecheck.analysis.weights.bodies import Code, hottest_inlined_copy, own_code
+from samplecheck.analysis.weights.budget import TooLarge
 from samplecheck.analysis.weights.copies import Reading
 from samplecheck.analysis.weights.counts import Counts
+from samplecheck.analysis.weights.dispatch import direct_edges
+from samplecheck.analysis.weights.harm import harmed_code
 from samplecheck.analysis.weights.index import Index
 from samplecheck.model.code import Block
 from samplecheck.model.coverage_mapping import lines_of_counters
@@ -23,12 +25,6 @@ from samplecheck.model.summary import duplicated_instances
 from samplecheck.model.tables import ABSENT
 from samplecheck.results.explain import CallSite, FunctionExplanation, Record, WeightedBlock, WeightedEdge
 from samplecheck.results.findings import FunctionResult, Outcome
-
-MAX_BLOCKS = 50_000
-
-# Blank lines, comments, directives and labels stand at any depth.
-_NO_CODE = re.compile(r"\s*($|//|/\*|\*+(\s|/|$)|#|\w+:(?!:))")
-_ENDS_IN_BRACE = re.compile(r"\}\s*(//|/\*|$)")
 
 _Readings = tuple[Counts, Counts]
 """As the compiler reads the profile, and with the drift undone."""
@@ -52,8 +48,8 @@ def explain_functions(
     explainer = _Explainer(matching, method, source, with_hosts)
     functions = {function.name: function for function in matching.functions.every}
     pairs = [(functions[result.name], result) for result in results]
-    # In the order of the program, each unit is decoded once.
-    in_order = sorted(pairs, key=lambda pair: explainer.index.bodies(pair[0]))
+    # In the order of the program, each unit is decoded once. Otherwise the worst gets the budget first.
+    in_order = pairs if with_hosts else sorted(pairs, key=lambda pair: explainer.index.bodies(pair[0]))
     explained = {function: explainer.explain(function, result) for function, result in in_order}
     return tuple(explained[function] for function, _ in pairs)
 
@@ -80,7 +76,10 @@ class _Explainer:
         graph = _Graph([], [], [])
         codes, readings = self._as_for_harm(function) if result.harm else self._as_compiled(function)
         for number, code in enumerate(codes):
-            self._add_body(graph, number, code, readings)
+            try:
+                self._add_body(graph, number, code, readings)
+            except TooLarge as error:
+                graph.notes.append(f"block weights are unavailable: {error.cause}")
         if not codes:
             graph.notes.append(f"block weights are unavailable: {self._obstacle(function)}")
         elif result.status.blamed and self._is_salvaged:
@@ -107,7 +106,8 @@ class _Explainer:
         is_alone = self._has_lines and len(function.definitions) == 1
         last_call = self._matching.outlines.of_program(function).last_call() if is_alone else 0
         own = text[first - 1 : max(last, first)]
-        return dict(enumerate(own[: _length(own, last_call + 1)], first))
+        body = read_body(own, len(own)).texts
+        return dict(enumerate(body if len(body) > last_call else own, first))
 
     def _as_compiled(self, function: ProfiledFunction) -> tuple[list[Code], _Readings]:
         as_read = Counts(self._as_read)
@@ -115,11 +115,8 @@ class _Explainer:
 
     def _as_for_harm(self, function: ProfiledFunction) -> tuple[list[Code], _Readings]:
         """The weights must show the harm that is told beside them, which one copy among many need not."""
-        index = self.index
-        code = next(own_code(index, function), None) or hottest_inlined_copy(index, function)
-        as_read = Reading(index, lambda other: other is not function)
-        readings = Counts(as_read, pooled=True), Counts(self._undone, pooled=True)
-        return [code.without_host()] if code else [], readings
+        code, as_read = harmed_code(self.index, function)
+        return [code] if code else [], (as_read, Counts(self._undone, pooled=True))
 
     def _code(self, function: ProfiledFunction) -> list[Code]:
         index = self.index
@@ -146,9 +143,6 @@ class _Explainer:
 
     def _add_body(self, graph: _Graph, number: int, code: Code, readings: _Readings) -> None:
         cfg = code.cfg
-        if len(cfg.blocks) > MAX_BLOCKS:
-            graph.notes.append(f"block weights are unavailable for a body of more than {MAX_BLOCKS:,} blocks")
-            return
         if cfg.undecoded:
             graph.notes.append(
                 f"the instruction at {cfg.undecoded[0]:#x} is unknown, so a branch near it may be missing"
@@ -171,9 +165,12 @@ class _Explainer:
                     inlined=_inlined(block, code.function),
                 )
             )
+        edges, right_edges = direct_edges(cfg, weights.edges), direct_edges(cfg, undone.edges)
         graph.edges.extend(
-            WeightedEdge(positions[source], positions[target], weight, undone.edges[source, target])
-            for (source, target), weight in weights.edges.items()
+            WeightedEdge(
+                positions[source], positions[target], edges[source, target], right_edges[source, target]
+            )
+            for source, target in {**edges, **right_edges}
             if source in positions and target in positions
         )
 
@@ -274,23 +271,3 @@ def _inlined(block: Block, function: str) -> tuple[str, ...]:
     stacks = ([frame.function for frame in one.stack] for one in block.instructions)
     below = (names[names.index(function) + 1 :] for names in stacks if function in names)
     return tuple(dict.fromkeys(name for names in below for name in names))
-
-
-def _length(lines: list[str], at_least: int) -> int:
-    """How many lines belong to the function that starts them: it closes no deeper than its head stands.
-
-    Debug information has no last line, and counting braces would take a preprocessor.
-    """
-    code = [(count, line) for count, line in enumerate(lines, 1) if not _NO_CODE.match(line)]
-    depth = _indent(lines[0]) if lines else 0
-    for (count, line), (_, following) in pairwise([*code, (0, "}")]):
-        # A short body closes at the end of a line, and only what follows shows that it did.
-        next_starts = _indent(following) <= depth and not following.lstrip().startswith(("{", "}"))
-        closes = _indent(line) <= depth and line.lstrip().startswith("}")
-        if count >= at_least and (closes or (next_starts and _ENDS_IN_BRACE.search(line))):
-            return count
-    return len(lines)
-
-
-def _indent(line: str) -> int:
-    return len(line.expandtabs()) - len(line.expandtabs().lstrip())

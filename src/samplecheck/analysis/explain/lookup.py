@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
+from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.errors import SamplecheckError
 from samplecheck.model.names.demangling import base_name, display_name, qualified_name, without_types
 from samplecheck.model.names.suffixes import source_name
@@ -15,11 +16,11 @@ _NOT_IN_MANGLED_NAME = re.compile(r"(?:\boperator\b|[<(\[]).*")
 
 
 def find_functions(
-    wanted: Iterable[str] | None, findings: Findings, program: Program
+    wanted: Iterable[str] | None, findings: Findings, matching: Matching
 ) -> list[FunctionResult]:
     """By linkage name, by demangled name or by the end of a qualified one, which may fit several.
 
-    None asks for all. A renamed function answers to its new name too.
+    None asks for all. A function answers to its name in the build too, if it was renamed or remapped.
     """
     if not findings.functions:
         raise SamplecheckError(
@@ -27,11 +28,12 @@ def find_functions(
         )
     if wanted is None:
         return list(findings.functions)
+    in_build = {function.name: matching.program_name(function) for function in matching.functions.every}
     owners: dict[str, list[FunctionResult]] = {}
     for function in findings.functions:
-        for name in filter(None, (function.name, function.successor)):
+        for name in filter(None, (function.name, in_build[function.name])):
             owners.setdefault(name, []).append(function)
-    names = [name for one in wanted for name in _find(one, owners.keys(), program)]
+    names = [name for one in wanted for name in _find(one, owners.keys(), matching.program)]
     return list({function.name: function for name in names for function in owners[name]}.values())
 
 

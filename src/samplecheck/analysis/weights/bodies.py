@@ -27,7 +27,7 @@ class Code:
     def blocks(self) -> list[int]:
         """Those that hold the function's code."""
         if self.host == self.function:
-            return list(range(len(self.cfg.blocks)))
+            return [index for index, block in enumerate(self.cfg.blocks) if not block.is_dispatch]
         return [
             index
             for index, block in enumerate(self.cfg.blocks)

@@ -16,7 +16,7 @@ from samplecheck.analysis.weights.copies import Reading
 from samplecheck.analysis.weights.counts import Counts
 from samplecheck.analysis.weights.index import Index
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.model.names.demangling import display_name
+from samplecheck.model.names.demangling import plain_name
 from samplecheck.model.summary import hot_threshold
 from samplecheck.results.findings import ColdBlock, Findings, Flip, Harm, Status
 
@@ -48,12 +48,20 @@ def with_harm(findings: Findings, matching: Matching) -> Findings:
 
 
 def _not_measured(names: tuple[str, ...]) -> Diagnostic:
-    which = display_name(names[0]) + (f" and {len(names) - 1} more" if names[1:] else "")
+    which = plain_name(names[0]) + (f" and {len(names) - 1} more" if names[1:] else "")
     return Diagnostic(
         "harm-not-measured",
         f"harm is not measured for {which}: there is too much code to weigh; coverage is unaffected",
         "`samplecheck explain` has more room, and shows one function's weights with and without its drift",
         functions=names,
+    )
+
+
+def harmed_code(index: Index, function: ProfiledFunction) -> tuple[Code | None, Counts]:
+    """With its counts as read. Other functions' drift is undone, so that each answers for its own."""
+    code = next(own_code(index, function), None) or hottest_inlined_copy(index, function)
+    return code and code.without_host(), Counts(
+        Reading(index, lambda other: other is not function), pooled=True
     )
 
 
@@ -65,19 +73,12 @@ class _HarmFinder:
         self._hot = max(hot_threshold(matching.profile), 1)
 
     def harm(self, function: ProfiledFunction) -> Harm | None:
-        """Other functions' drift is undone on both sides, so that each answers for its own.
-
-        None where the function has no code that can be weighed. Raises `TooLarge`.
-        """
-        index = self._index
-        code = next(own_code(index, function), None) or hottest_inlined_copy(index, function)
-        code = code and code.without_host()
+        """None where the function has no code that can be weighed. Raises `TooLarge`."""
+        code, as_read = harmed_code(self._index, function)
         if code is None:
             return None
-        as_read = Counts(Reading(index, lambda other: other is not function), pooled=True)
         right, read = (weigh(code.cfg, code.host, counts, self._method) for counts in (self._undone, as_read))
-        # A dispatch block would count the weight of its jumps a second time.
-        blocks = [block for block in code.blocks() if not code.cfg.blocks[block].is_dispatch]
+        blocks = code.blocks()
         if not any(right.blocks[block] for block in blocks):
             return None
         return Harm(

@@ -41,7 +41,7 @@ def build_cfg(listing: Listing, spans: Sequence[Span], calls: dict[int, str | No
                 instructions(run),
                 successors,
                 frozenset(unlikely.intersection(successors) if len(successors) > 1 else ()),
-                label=f"<dispatch {len(ops) - run.start}>" if is_dispatch else None,
+                label=None,
                 address=None if is_dispatch else ops[run.start].address,
                 may_leave=bool(successors) and listing.leaves(run[-1]),
                 is_dispatch=is_dispatch,

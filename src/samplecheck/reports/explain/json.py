@@ -28,6 +28,7 @@ def _function(function: FunctionExplanation) -> Json:
         "file": result.file,
         "line": result.line,
         "status": result.status,
+        "evidence": result.evidence,
         "explanation": result.explanation,
         "samples": tally(result.samples),
         "host": function.host,

@@ -1,5 +1,6 @@
 """What `inspect` finds, for a terminal."""
 
+from samplecheck.model.names.demangling import plain_name
 from samplecheck.model.targets import DebugLevel
 from samplecheck.reports.terminal import View, inert
 from samplecheck.results.inspect import InspectedMapping, Inspection, ProfileInspection, TargetInspection
@@ -28,7 +29,7 @@ def _profile(result: ProfileInspection, view: View) -> list[str]:
         "samples": f"{result.samples:,}",
         "hot threshold": f"{result.hot_threshold:,}",
     }
-    rows = [(hot.display_name, f"{hot.samples:,}") for hot in result.hottest]
+    rows = [(plain_name(hot.name), f"{hot.samples:,}") for hot in result.hottest]
     hottest = [view.table(("Hottest functions", "Samples"), rows, "lr", shrink=(0,))] if rows else []
     return [_facts(result.path, facts, view), *hottest]
 

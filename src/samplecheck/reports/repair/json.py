@@ -46,6 +46,7 @@ def _function(one: FunctionRepair) -> dict[str, Any]:
         "file": function.file,
         "line": function.line,
         "action": one.action,
+        "evidence": function.evidence,
         "successor": function.successor,
         "shifts": one.shifts,
         "lost_samples": function.lost_samples,
