@@ -9,6 +9,7 @@ from support.ways import SAME_CODE, Builder, debug_dirs, facts
 
 import samplecheck
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET, offset_of
+from samplecheck.programs.elf.snapshot import export
 from samplecheck.programs.reader import read_program
 
 ARCHITECTURES = [
@@ -174,3 +175,13 @@ def test_an_object_with_more_sections_than_the_header_can_count(builder):
         "clang", f"{filler}; $CXX -include filler.h {flags} out/target; $CXX {flags} out/few"
     )
     assert facts(target) == facts(target.with_name("few"))
+
+
+@pytest.mark.parametrize("architecture", ["x86_64-linux-gnu", "powerpc64-linux-gnu", "mips-linux-gnu"])
+@pytest.mark.parametrize("form", ["Form", "Expressions"])
+def test_calls_are_placed_in_every_form_of_address(builder, architecture, form):
+    compile = f"$CXX --target={architecture} -c main.cpp -o"
+    target = builder.build(
+        "clang", f"{compile} out/plain; {compile} out/target -mllvm -minimize-addr-in-v5={form}"
+    )
+    assert export(read_program([str(target)])) == export(read_program([str(target.with_name("plain"))]))

@@ -61,6 +61,10 @@ _BOTH = {
 _ONE = {
     "clang": {
         "dwp": "build -gsplit-dwarf; llvm-dwp-19 main.dwo shapes.dwo -o out/target.dwp",
+        "address-offsets": "build -mllvm -minimize-addr-in-v5=Form",
+        "address-offsets-dwo": "build -mllvm -minimize-addr-in-v5=Form -gsplit-dwarf; mv *.dwo out",
+        "address-expressions": "build -mllvm -minimize-addr-in-v5=Expressions",
+        "addresses-in-objects": "objects -mllvm -minimize-addr-in-v5=Expressions; ar rcD out/target *.o",
         "dwo-single": "build -gsplit-dwarf=single; mv *.o out",
         "dwz": "build -gdwarf-4; cp out/target twin; dwz -m out/common -M common out/target twin",
     },
@@ -95,6 +99,8 @@ _KEPT = {
         "plain",
         "dwarf64",
         "kernel-addresses",
+        "address-offsets",
+        "address-expressions",
         "dwp",
         "dwo",
         "zstd",

@@ -7,7 +7,7 @@ from mypy_extensions import i64
 
 from samplecheck.files.cursor import Cursor
 from samplecheck.programs.dwarf import constants as dw
-from samplecheck.programs.dwarf.forms import VARIABLE_WIDTH, Encoding
+from samplecheck.programs.dwarf.forms import ADDRESS_EXPRESSION, VARIABLE_WIDTH, Encoding
 
 MAX_CODE: Final = 1 << 18
 MAX_ATTRIBUTES: Final = 1024
@@ -26,6 +26,7 @@ HAS_DECLARATIONS: Final = 2  # start lines and linkage names
 LISTS_CALLS: Final = 4  # GCC also claims to list all calls at levels where it lists none, so look for one
 IS_FUNCTION: Final = 8
 
+_ADDRESSES: Final = frozenset([dw.AT_LOW_PC, dw.AT_HIGH_PC, dw.AT_CALL_RETURN_PC, dw.AT_CALL_PC])
 _WANTED: Final = frozenset(
     [
         dw.AT_NAME,
@@ -78,6 +79,8 @@ class Attributes:
             form = cursor.uleb()
             if name == 0 and form == 0:
                 return
+            if form == dw.FORM_EXPRLOC and name in _ADDRESSES:
+                form = ADDRESS_EXPRESSION
             width = encoding.width(form)
             self.names = append(self.names, name)
             self.forms = append(self.forms, form)

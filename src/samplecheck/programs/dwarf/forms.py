@@ -8,6 +8,10 @@ from samplecheck.files.cursor import Cursor
 from samplecheck.programs.dwarf import constants as dw
 
 VARIABLE_WIDTH: Final = -1
+# No form of DWARF's: it stands for `exprloc` in an attribute that holds an address.
+ADDRESS_EXPRESSION: Final = 1 << 32
+# An index of an address and an offset from that address make one value. The offset has the low bits.
+ADDRESS_OFFSET_BITS: Final = 32
 
 _DWARF64_MARK: Final = 0xFFFFFFFF
 _FIXED_WIDTHS: Final = {
@@ -90,9 +94,36 @@ def read_value(cursor: Cursor, form: i64, width: i64) -> i64:
         cursor.skip(cursor.u32())
     elif form == dw.FORM_DATA16:
         cursor.skip(width)
+    elif form == dw.FORM_LLVM_ADDRX_OFFSET:
+        index = _shifted_index(cursor)
+        return index | cursor.u32()
+    elif form == ADDRESS_EXPRESSION:
+        return _read_address_expression(cursor)
     else:
         raise cursor.error(f"unknown attribute form {hex(form)}")
     return 0
+
+
+def _shifted_index(cursor: Cursor) -> i64:
+    index = cursor.uleb()
+    if index >> (ADDRESS_OFFSET_BITS - 1):
+        raise cursor.error("the index of an address is out of range")
+    return index << ADDRESS_OFFSET_BITS
+
+
+def _read_address_expression(cursor: Cursor) -> i64:
+    """Clang writes only one: an indexed address plus a constant."""
+    length = cursor.uleb()
+    start = cursor.tell()
+    if cursor.u8() == dw.OP_ADDRX:
+        value = _shifted_index(cursor)
+        if cursor.tell() - start == length:
+            return value
+        if cursor.u8() == dw.OP_CONST4U:
+            value |= cursor.u32()
+            if cursor.u8() == dw.OP_PLUS and cursor.tell() - start == length:
+                return value
+    raise cursor.error("an address is an expression other than an indexed address plus a constant")
 
 
 def _is_uleb(form: i64) -> bool:
@@ -110,6 +141,14 @@ def _is_uleb(form: i64) -> bool:
 
 def is_address_index(form: i64) -> bool:
     return form == dw.FORM_ADDRX or dw.FORM_ADDRX1 <= form <= dw.FORM_ADDRX4 or form == dw.FORM_GNU_ADDR_INDEX
+
+
+def is_offset_address(form: i64) -> bool:
+    return form == dw.FORM_LLVM_ADDRX_OFFSET or form == ADDRESS_EXPRESSION
+
+
+def is_address(form: i64) -> bool:
+    return form == dw.FORM_ADDR or is_address_index(form) or is_offset_address(form)
 
 
 def is_string_index(form: i64) -> bool:

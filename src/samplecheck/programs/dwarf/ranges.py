@@ -8,7 +8,7 @@ from mypy_extensions import i64
 from samplecheck.model.tables import ABSENT
 from samplecheck.programs.dwarf import constants as dw
 from samplecheck.programs.dwarf.entries import Entry
-from samplecheck.programs.dwarf.forms import is_address_index
+from samplecheck.programs.dwarf.forms import is_address
 from samplecheck.programs.dwarf.units import DwarfUnit
 
 # Entries can share a list, so a small unit could describe any number.
@@ -77,7 +77,7 @@ class RangeReader:
             self._read_pairs(unit.ranges_base + entry.ranges.number, owner)
         elif entry.low_pc.form and entry.high_pc.form:
             start = unit.address(entry.low_pc)
-            if entry.high_pc.form == dw.FORM_ADDR or is_address_index(entry.high_pc.form):
+            if is_address(entry.high_pc.form):
                 self._add(start, unit.address(entry.high_pc), owner)
             else:
                 self._add(start, start + entry.high_pc.number, owner)

@@ -11,7 +11,13 @@ from samplecheck.model.tables import ABSENT, decode_name
 from samplecheck.programs.dwarf import constants as dw
 from samplecheck.programs.dwarf.abbreviations import AbbreviationTable
 from samplecheck.programs.dwarf.entries import IN_SUPPLEMENT, Entry, Value
-from samplecheck.programs.dwarf.forms import Encoding, is_address_index, is_string_index
+from samplecheck.programs.dwarf.forms import (
+    ADDRESS_OFFSET_BITS,
+    Encoding,
+    is_address_index,
+    is_offset_address,
+    is_string_index,
+)
 from samplecheck.programs.dwarf.unit_starts import find_unit_starts
 
 # How much is fetched at once from a section that is read in order, and from one that is read here and there.
@@ -151,6 +157,9 @@ class DwarfUnit:
         return owner.address(owner._entry.low_pc) if owner._entry.low_pc.form else 0
 
     def address(self, value: Value) -> i64:
+        if is_offset_address(value.form):
+            index = value.number >> ADDRESS_OFFSET_BITS
+            return self.indexed_address(index) + (value.number - (index << ADDRESS_OFFSET_BITS))
         return self.indexed_address(value.number) if is_address_index(value.form) else value.number
 
     def indexed_address(self, index: i64) -> i64:
