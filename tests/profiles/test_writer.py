@@ -200,7 +200,7 @@ def test_hashes_in_text_can_go_back_to_extbinary(tmp_path):
         ("[f]:9:1\n 1: 9\n !Flat\n", "extbinary", "contexts in the split layout"),
         (f"[f]:{2**63}:1\n[f:1 @ g]:{2**63}:1\n", None, "more than 64 bits"),
         (extbinary((1, 0, EMPTY_SUMMARY), (9, 0, b"new")), None, "unknown type 9"),
-        (extbinary((1, 1 << 40, EMPTY_SUMMARY)), None, "unknown flags 0x10000000000"),
+        (extbinary((1, 0, EMPTY_SUMMARY), (4, 1 << 40, b"new")), None, "unknown flags 0x10000000000"),
         (extbinary((1, 0x10 << 32, EMPTY_SUMMARY)), "text", "pre-inlined flag"),
         ((FIXTURES / "instrumented/sum.profdata").read_bytes(), None, "instrumentation profile"),
     ],

@@ -105,3 +105,31 @@ DAMAGED = {
 def test_damage_is_named(tmp_path, cause):
     with pytest.raises(SamplecheckError, match=cause):
         read_bytes(tmp_path, DAMAGED[cause])
+
+
+FUNCTIONS = (32, 0, uleb(3, 0, 7, 0, 0))
+SECTIONS = [SUMMARY, NAMES, (6, 0, uleb(0)), FUNCTIONS, (5, 0, uleb(0, 0)), (3, 0, b"cold\0")]
+
+
+def assert_too_new(tmp_path, data, sign):
+    with pytest.raises(SamplecheckError, match=f"too new .*{sign}") as refusal:
+        read_bytes(tmp_path, data)
+    assert "damaged" not in f"{refusal.value} {refusal.value.remedy}"
+
+
+@pytest.mark.parametrize("flag", [1 << 2, 1 << 40, 1 << 63])
+@pytest.mark.parametrize("changed", SECTIONS, ids=lambda section: str(section[0]))
+def test_an_unknown_flag_is_too_new_even_if_the_section_would_decode(tmp_path, changed, flag):
+    assert contents(read_bytes(tmp_path, extbinary(*SECTIONS))) == {"f": (7, 3)}
+    sections = [(kind, flag if kind == changed[0] else 0, content) for kind, _, content in SECTIONS]
+    assert_too_new(tmp_path, extbinary(*sections), f"unknown flags {flag:#x}")
+
+
+def test_a_later_version_or_encoding_of_the_functions_is_too_new(tmp_path):
+    assert_too_new(tmp_path, RAW_MAGIC[:-1] + uleb(104), "version 104")
+    assert_too_new(tmp_path, extbinary(SUMMARY, NAMES, (33, 0, FUNCTIONS[2])), "unknown type 33")
+
+
+def test_an_unknown_flag_does_not_matter_where_nothing_is_read(tmp_path):
+    data = extbinary(SUMMARY, NAMES, FUNCTIONS, (4, 1 << 40, b"index"), (3, 1 << 40, b""))
+    assert contents(read_bytes(tmp_path, data)) == {"f": (7, 3)}

@@ -226,3 +226,17 @@ def test_a_profile_written_twice_counts_double(tmp_path, seed):
         key: 2 * value if isinstance(value, int) else (2 * value[0], 2 * value[1])
         for key, value in once.items()
     }
+
+
+@pytest.mark.parametrize(
+    ("text", "is_suspect"),
+    [
+        ("f:90000:1\n 2: 400\n 3: 40", True),
+        ("f:90000:1\n 2: g:40\n  1: 40", True),
+        ("f:90000:1\n 2: 400\n 3: 40\n", False),
+        ("f:90000:1\n 2: 4\ng:500:1\n 1: 400\n 2: h:40\n  1: 40", False),
+    ],
+)
+def test_a_last_line_without_an_end_is_suspect_when_the_total_is_far_off(tmp_path, text, is_suspect):
+    codes = [warning.code for warning in read_bytes(tmp_path, text.encode()).warnings]
+    assert codes == ["profile-cut-off"] * is_suspect

@@ -23,6 +23,10 @@ class _Section(NamedTuple):
     offset: int
     size: int
 
+    @property
+    def name(self) -> str:
+        return self.type.name.lower().replace("_", " ")
+
 
 def read_raw(data: bytes, path: str) -> Profile:
     profile = Profile(path, "raw")
@@ -58,8 +62,7 @@ def read_extbinary(data: bytes, path: str) -> Profile:
     sections = _read_section_table(_after_version(data, path), profile)
     allowance = MAX_EXPANDED_SIZE
     for section in sections:
-        name = section.type.name.lower().replace("_", " ")
-        cursor = Cursor(data[section.offset : section.offset + section.size], name)
+        cursor = Cursor(data[section.offset : section.offset + section.size], section.name)
         if section.flags & layout.COMPRESSED:
             cursor = _decompress(cursor, allowance)
             allowance -= cursor.size
@@ -81,12 +84,17 @@ def _after_version(data: bytes, path: str) -> Cursor:
     cursor.uleb()  # the magic number
     version = cursor.uleb()
     if version != layout.VERSION:
-        raise SamplecheckError(
-            f"the profile has format version {unsigned(version)}, and samplecheck reads {layout.VERSION}",
-            remedy="convert it with `llvm-profdata merge --sample --text` from the LLVM that wrote it",
-            path=path,
-        )
+        age = "new" if unsigned(version) > layout.VERSION else "old"
+        raise _foreign(path, age, f"it has format version {unsigned(version)}, not {layout.VERSION}")
     return cursor
+
+
+def _foreign(path: str, age: str, sign: str) -> SamplecheckError:
+    return SamplecheckError(
+        f"the profile is too {age} for this samplecheck: {sign}",
+        remedy="convert it with `llvm-profdata merge --sample --text` from the LLVM that wrote it",
+        path=path,
+    )
 
 
 def _read_summary(cursor: Cursor) -> Summary | None:
@@ -107,6 +115,7 @@ def _read_section_table(cursor: Cursor, profile: Profile) -> list[_Section]:
         raise cursor.error(f"the file has {count} sections, not 1 to {MAX_SECTIONS}")
     known = {int(member): member for member in SectionType}
     sections = []
+    newest_type = 0
     for _ in range(count):
         number, flags, offset, size = (unsigned(cursor.u64()) for _ in range(4))
         if offset + size > cursor.size:
@@ -120,9 +129,22 @@ def _read_section_table(cursor: Cursor, profile: Profile) -> list[_Section]:
                 sections.append(_Section(known[number], flags, offset, size))
         elif size:
             profile.omissions.append(f"a section of the unknown type {number}")
+            newest_type = max(newest_type, number)
     if not any(section.type is SectionType.SUMMARY for section in sections):
         # A writer that was stopped leaves the table as it reserved it.
         raise MalformedError("the file has no summary section", "section table")
+    for section in sections:
+        # A flag can change a section's layout, or what its numbers mean.
+        if unknown := section.flags & ~layout.known_flags(section.type):
+            raise _foreign(
+                profile.path, "new", f"its {section.name} section has the unknown flags {unknown:#x}"
+            )
+    # LLVM keeps the types from this one on for other encodings of the functions.
+    first = SectionType.FUNCTION_PROFILES
+    if newest_type > first and not any(section.type is first for section in sections):
+        raise _foreign(
+            profile.path, "new", f"its functions are in a section of the unknown type {newest_type}"
+        )
     return sections
 
 

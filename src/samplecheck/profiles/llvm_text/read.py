@@ -5,13 +5,15 @@ import codecs
 from samplecheck.errors import MalformedError, SamplecheckError
 from samplecheck.files.text import decode_text
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.model.profile import MIXED_CONTEXTS, Profile
-from samplecheck.model.tables import encode_name
+from samplecheck.model.profile import MIXED_CONTEXTS, Profile, unsigned
+from samplecheck.model.tables import ABSENT, encode_name
 from samplecheck.profiles.llvm_text.mistakes import CUT_OFF_REMEDY, explain
 from samplecheck.profiles.llvm_text.scan import TextScanner
 
 # Tools end every line. A larger file was not typed, so a missing last newline means a cut.
 _LARGEST_TYPED_SIZE = 4096
+# A typed total need not be exact, but it is seldom more than this many times its records.
+_TYPED_TOTAL_SLACK = 2
 
 
 def read_text(data: bytes, path: str) -> Profile:
@@ -47,7 +49,7 @@ def read_text(data: bytes, path: str) -> Profile:
     if scanner.has_plain_instances and len(profile.contexts):
         profile.omissions.append(MIXED_CONTEXTS)
     _warn_of_quirks(scanner, profile)
-    if not data.endswith(b"\n") and (len(data) > _LARGEST_TYPED_SIZE or _ends_before_records(profile)):
+    if not data.endswith(b"\n") and (len(data) > _LARGEST_TYPED_SIZE or _ends_before_its_total(profile)):
         profile.warnings.append(
             Diagnostic(
                 "profile-cut-off",
@@ -115,7 +117,14 @@ def _warn(profile: Profile, message: str, remedy: str) -> None:
     profile.warnings.append(Diagnostic("profile-syntax", f"{profile.path}: {message}", remedy))
 
 
-def _ends_before_records(profile: Profile) -> bool:
-    """Whether the last header or inlined call promises samples that never come."""
-    last = len(profile.instance_name) - 1
-    return profile.instance_total[last] != 0 and last not in profile.record_instance
+def _ends_before_its_total(profile: Profile) -> bool:
+    """Whether the last header or inlined call, or one around it, promises far more samples than come."""
+    records = list(zip(profile.record_instance, profile.record_count, strict=True))
+    instance = len(profile.instance_name) - 1
+    while instance != ABSENT:
+        # What is inlined into it comes after it.
+        found = sum(unsigned(count) for owner, count in records if owner >= instance)
+        if unsigned(profile.instance_total[instance]) > _TYPED_TOTAL_SLACK * found:
+            return True
+        instance = profile.instance_parent[instance]
+    return False
