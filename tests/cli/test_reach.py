@@ -6,6 +6,7 @@ import typer
 from support.command import run
 from support.fixtures import CALC, PROBES, REACH, ROOT, SHAPES
 from support.schemas import valid_reach_report
+from support.tracefiles import nested
 
 from samplecheck.cli.app import app
 
@@ -88,6 +89,15 @@ def test_settings():
 def test_a_report_does_not_overwrite_a_further_profile():
     Path("more.txt").write_text(CALC.profile.read_text())
     assert "overwrite an input" in run("reach", "--profile", "more.txt", "-o", "more.txt", *INPUTS).err
+
+
+def test_lcov_functions_agree_with_the_lines_up_to_the_next_one(tmp_path):
+    rows = run("reach", "--format", "lcov", *nested(tmp_path)).out.split()
+    assert [row for row in rows if row.startswith("FN:")] == [
+        *("FN:10,outer", "FN:10,unused", "FN:10,unused_too", "FN:30,last"),
+        *("FN:40,late", "FN:42,inner", "FN:42,on_a_hot_line"),
+    ]
+    assert {"DA:10,4", "DA:13,0", "DA:30,0", "DA:40,7", "DA:42,3", "FNF:7", "FNH:3"} <= set(rows)
 
 
 def test_lcov():

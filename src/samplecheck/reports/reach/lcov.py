@@ -1,6 +1,7 @@
-"""`reach` as an lcov tracefile."""
+"""`reach` as a tracefile that both lcov 1 and the stricter lcov 2 take."""
 
-from collections import defaultdict
+from bisect import bisect_right
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from samplecheck.errors import SamplecheckError
@@ -24,20 +25,54 @@ def render(result: ReachResult, view: View, source: SourceLines | None) -> Itera
 
 
 def _record(module: ModuleReach, functions: list[FunctionReach]) -> str:
-    names = _names(functions)
+    lines, places = _agreed(module, functions)
+    names = _names([function for function in functions if _start(function) in places])
     rows = [
         "TN:",
         f"SF:{printable(module.name)}",
-        *(f"FN:{function.line or 1},{name}" for name, function in names.items()),
+        *(f"FN:{places[_start(function)]},{name}" for name, function in names.items()),
         *(f"FNDA:{function.count},{name}" for name, function in names.items()),
-        f"FNF:{module.functions.possible}",
-        f"FNH:{module.functions.covered}",
-        *(f"DA:{line},{count}" for line, count in module.lines.items()),
-        f"LF:{len(module.lines)}",
-        f"LH:{sum(map(bool, module.lines.values()))}",
+        f"FNF:{len(names)}",
+        f"FNH:{sum(bool(function.count) for function in names.values())}",
+        *(f"DA:{line},{count}" for line, count in sorted(lines.items())),
+        f"LF:{len(lines)}",
+        f"LH:{sum(map(bool, lines.values()))}",
         "end_of_record\n",
     ]
     return "\n".join(rows)
+
+
+def _agreed(module: ModuleReach, functions: list[FunctionReach]) -> tuple[dict[int, int], dict[int, int]]:
+    """The count of each line, and the line to list in place of each one on which functions start.
+
+    lcov 2 gives a function all lines up to the next one. It demands a count for the first of them, and
+    that the function is covered exactly if one of them is.
+    """
+    counts: Counter[int] = Counter()
+    for function in functions:
+        counts[_start(function)] += function.count
+    starts = sorted(counts)
+    lines = dict(module.lines)
+    # The starts that a covered line follows.
+    followed = {starts[at - 1] for line in lines if lines[line] and (at := bisect_right(starts, line))}
+    places: dict[int, int] = {}
+    nested: list[int] = []
+    for start in reversed(starts):
+        if not counts[start] and (nested or start in followed):
+            # The covered lines are another's, as after a lambda. So it joins the covered function above.
+            nested.append(start)
+            continue
+        if start not in lines or (counts[start] and start not in followed):
+            lines[start] = counts[start]
+        places |= dict.fromkeys([start, *nested], start)
+        nested = []
+    if first_covered := next((start for start in starts if counts[start]), None):
+        places |= dict.fromkeys(nested, first_covered)
+    return lines, places
+
+
+def _start(function: FunctionReach) -> int:
+    return function.line or 1
 
 
 def _names(functions: list[FunctionReach]) -> dict[str, FunctionReach]:
