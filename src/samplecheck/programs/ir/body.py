@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from samplecheck.errors import MalformedError
 from samplecheck.model.code import Block, Body, Call, Cfg, Instruction, InstructionKind
 from samplecheck.programs.ir.module import Definition, Module
+from samplecheck.programs.ir.numbering import unwritten_labels
 from samplecheck.programs.ir.syntax import NAME, STRING, malformed, not_ir, symbol, unquote, without_comments
 
 DAMAGED = "the IR is damaged or cut off: generate it again"
@@ -98,6 +99,7 @@ class IrBody(Body):
     def _cfg(self) -> Cfg:
         stack = self._module.metadata.stack
         blocks: list[tuple[str, list[Instruction], re.Match[str]]] = []
+        unwritten = unwritten_labels(self._definition.header, self._lines(), _TERMINATORS)
         label: str | None = None
         instructions: list[Instruction] = []
         for line in self._lines():
@@ -109,7 +111,7 @@ class IrBody(Body):
             if line["opcode"] in ("uselistorder", "uselistorder_bb"):
                 continue
             if label is None:
-                label = f"<unnamed {len(blocks)}>" if blocks else self._entry_label()
+                label = next(unwritten, "")
             if statement := self._statement(line):
                 location, kind, callee = statement
                 instructions.append(Instruction(stack(location), kind, callee))
@@ -137,10 +139,6 @@ class IrBody(Body):
             if label not in indices:
                 raise self._error(terminator, f"there is no block %{label}")
         return tuple(indices[label] for label in labels)
-
-    def _entry_label(self) -> str:
-        """An entry block without a label has the number after those of the unnamed parameters."""
-        return str(len(re.findall(r" %\d+[,)]", self._definition.header)))
 
     def _error(self, line: re.Match[str], cause: str) -> MalformedError:
         return malformed(self._module.text, line.start() + 1, cause)
