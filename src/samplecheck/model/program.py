@@ -13,7 +13,7 @@ from samplecheck.model.ir import IrModule
 from samplecheck.model.location import discriminator_of, line_offset, offset_of, pack, plain_bit
 from samplecheck.model.probes import ProbeReader
 from samplecheck.model.tables import ABSENT, NameTable, PairTable
-from samplecheck.model.targets import Gap, SourceFile, Target
+from samplecheck.model.targets import Gap, SourceFile, Target, Unit
 
 # Traits of a function: what the debug information of its copies can say. They are bits.
 NO_DISCRIMINATORS: Final = 1  # match on the line alone
@@ -60,6 +60,8 @@ class Program:
         self.body_function: vec[i64] = vec[i64]()
         # A target joins `targets` as soon as it has been read.
         self.body_target: vec[i64] = vec[i64]()
+        # The unit that compiled it, in an ELF file.
+        self.body_unit: list[Unit | None] = []
         self.ir_modules: list[IrModule] = []
         self.probe_readers: list[ProbeReader] = []
         self.instrumentation = Instrumentation()
@@ -155,9 +157,10 @@ class Program:
         else:
             self.call_is_inlined[row] = False
 
-    def add_body(self, function: i64, body: Body) -> i64:
+    def add_body(self, function: i64, body: Body, unit: Unit | None = None) -> i64:
         row: i64 = len(self.bodies)
         self.bodies.append(body)
+        self.body_unit.append(unit)
         self.body_function = append(self.body_function, function)
         self.body_target = append(self.body_target, len(self.targets))
         host = self.function_host[function]

@@ -90,6 +90,8 @@ class Unit:
     has_discriminators: bool
     approximate: bool = False
     """It does not say where its functions start."""
+    directory: str = ""
+    """Where the compiler ran."""
 
     @property
     def is_compiled(self) -> bool:
@@ -110,6 +112,17 @@ class Unit:
         return self.debug_level is not DebugLevel.NONE
 
 
+class LoaderMarks(NamedTuple):
+    """What a module of IR shows of the profile loader."""
+
+    summary: str | None
+    """The totals of the sample profile that it loaded, in words."""
+    is_awaited: bool
+    """The front end was given a sample profile, and has marked the functions for it."""
+    is_past: bool
+    """Later passes have run."""
+
+
 @dataclass(slots=True)
 class Target:
     """One file with code, or one member of an archive."""
@@ -127,6 +140,7 @@ class Target:
     has_device_code: bool = False
     """It is a host's, and there is GPU code in it or beside it."""
     recorded_commands: list[str] = field(default_factory=list)
+    loader_marks: LoaderMarks | None = None
 
     def commands(self) -> list[str]:
         """The command lines that the build recorded, among other text. DWARF has them in its producers."""

@@ -39,6 +39,8 @@ class Declaration:
         self.is_function = False
         self.file_index: i64 = ABSENT
         self.files: LineHeader | None = None
+        # The first other unit that its chain leads to.
+        self.origin: DwarfUnit | None = None
         # Its row in the program, for whoever fills one.
         self.function: i64 = ABSENT
 
@@ -87,6 +89,8 @@ class Declarations:
                 file = file.required_supplement()
                 offset -= IN_SUPPLEMENT
             owner = home if file is self._file and home.holds(offset) else self._other_unit(file, offset)
+            if owner is not home and declaration.origin is None:
+                declaration.origin = owner.unit
             cursor = file.info if owner is home else file.far_info
             cursor.seek(offset)
             if link == MAX_ORIGIN_CHAIN:

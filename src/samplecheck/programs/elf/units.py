@@ -1,7 +1,7 @@
 """Reads the units of an ELF file's debug information into a program."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from samplecheck.errors import MalformedError, SamplecheckError
@@ -33,6 +33,7 @@ from samplecheck.programs.elf.symbols import Symbols
 
 _DAMAGED = Gap("damaged-debug-info", "their debug information is damaged", DAMAGED_REMEDY)
 _NOT_FOUND = "their debug information is in a file that was not found"
+_GCC_LINK_TIME_PRODUCER = "GNU GIMPLE"
 _FIRST_GCC_TO_READ_DISCRIMINATORS = 13
 _FIRST_GCC_TO_PACK_DISCRIMINATORS = 16
 
@@ -71,6 +72,7 @@ class _Place(NamedTuple):
     unit: int
     root: int
     starts: list[int]
+    compiled_in: Unit
 
 
 class Batch(NamedTuple):
@@ -103,6 +105,7 @@ class UnitReader:
         self._memory = memory
         self._program = program
         self._places: list[_Place] = []
+        self._source_units: dict[int, Unit] = {}
 
     def export(self) -> Batch:
         return Batch(export(self._program), self._places, self.notes)
@@ -171,7 +174,8 @@ class UnitReader:
                 starts = [start for start, _ in extents]
                 name = texts[layout.declarations[root].name]
                 if not self._overrides.is_overridden(name, extents):
-                    body = self._body(_Place(writer.function(root), key, root, starts))
+                    compiled_in = self._source_unit(unit, layout.declarations[root].origin)
+                    body = self._body(_Place(writer.function(root), key, root, starts, compiled_in))
                     writer.add_root(root, segments, body)
                 elif self._overrides.precedes_override(name, starts[0]):
                     self.notes.leading_defaults.add(name)
@@ -185,12 +189,25 @@ class UnitReader:
         self._claim(layout, gap or gaps.no_debug_info(self._compiler))
         self.notes.units.append(unit)
 
+    def _source_unit(self, unit: Unit, origin: DwarfUnit | None) -> Unit:
+        """GCC's LTO puts code into units with the flags of the link. They refer to those of the sources."""
+        if not unit.producer.startswith(_GCC_LINK_TIME_PRODUCER):
+            return unit
+        if origin is None:
+            return replace(unit, producer="")
+        start = origin.encoding.start
+        if start not in self._source_units:
+            self._source_units[start] = replace(
+                unit, name=origin.name(), producer=origin.producer(), directory=origin.directory()
+            )
+        return self._source_units[start]
+
     def _body(self, place: _Place) -> int:
         # GNU ld points every unit's copy of an inline function at the one that it kept.
         body = self.described.get(place.starts[0], {}).get(place.function)
         if body is None:
             code = ElfBody(self.debug, self._memory, place.unit, place.root)
-            body = self._program.add_body(place.function, code)
+            body = self._program.add_body(place.function, code, place.compiled_in)
             self._places.append(place)
             for address in place.starts:
                 self.described.setdefault(address, {})[place.function] = body
@@ -204,7 +221,15 @@ class UnitReader:
             return Unit(_main_file(layout), "", self._compiler, level, has_discriminators, is_estimated)
         level = DebugLevel.FULL if layout.scopes.marks & HAS_TYPES else DebugLevel.LINE_TABLES_ONLY
         name = dwarf.name() or _main_file(layout)
-        return Unit(name, dwarf.producer(), compiler_of(dwarf), level, has_discriminators, is_estimated)
+        return Unit(
+            name,
+            dwarf.producer(),
+            compiler_of(dwarf),
+            level,
+            has_discriminators,
+            is_estimated,
+            dwarf.directory(),
+        )
 
     def _traits(self, unit: Unit, layout: UnitLayout) -> int:
         traits = 0 if unit.has_discriminators else NO_DISCRIMINATORS

@@ -19,6 +19,7 @@ _USUAL_LOCATION = re.compile(
 )
 _REFERENCE = re.compile(r"!\d++")
 _REFERENCE_IN_CODE = re.compile(rf"{STRING}|;.*|(!\d++)")
+_SUMMARY_FIELD = re.compile(r'!\{!"(\w++)", (?:!"(\w++)"|i64 (-?\d{1,20}))\}')
 _CUTOFF = re.compile(r"!\{i32 (\d{1,9}), i64 (\d{1,20}),")
 
 _LARGEST_NUMBER = 0xFFFFFFFF
@@ -76,19 +77,31 @@ class Metadata:
 
     def commands(self) -> list[str]:
         recorded = [self._nodes.get(node, "") for node in self._members("!llvm.commandline")]
-        return recorded + [unit["flags"] for unit in self.compile_units() if "flags" in unit]
+        recorded += [unit.get("flags", "") for unit in self.compile_units()]
+        return list(dict.fromkeys(unquote(text) for node in recorded for text in re.findall(STRING, node)))
 
     def count_thresholds(self) -> dict[int, int]:
         cutoffs = (
             _CUTOFF.match(self._nodes.get(cutoff, ""))
-            for flag in self._members("!llvm.module.flags")
-            if '!"ProfileSummary"' in self._nodes.get(flag, "")
-            for summary in self._members(flag)[:1]
-            for field in self._members(summary)[-1:]
+            for field in self._summary_fields()[-1:]
             for detailed in self._members(field)[:1]
             for cutoff in self._members(detailed)
         )
         return {int(found[1]): int(found[2]) for found in cutoffs if found}
+
+    def profile_summary(self) -> dict[str, str]:
+        """Its words and whole numbers, by their keys. Empty if the module has loaded no profile."""
+        fields = (_SUMMARY_FIELD.match(self._nodes.get(field, "")) for field in self._summary_fields())
+        return {found[1]: found[2] or found[3] for found in fields if found}
+
+    def _summary_fields(self) -> list[str]:
+        return [
+            field
+            for flag in self._members("!llvm.module.flags")
+            if '!"ProfileSummary"' in self._nodes.get(flag, "")
+            for summary in self._members(flag)[:1]
+            for field in self._members(summary)
+        ]
 
     def subprogram(self, node: str) -> Subprogram:
         return self._scope(node).subprogram

@@ -86,9 +86,12 @@ class Module:
         """Drop the decoded metadata, which is several times the size of its text, until its next use."""
         self.__dict__.pop("metadata", None)
 
-    def suffix_policy(self, definition: Definition) -> str:
+    def attributes(self, definition: Definition) -> str:
         groups = (self._attributes.get(group, "") for group in _GROUP_REFERENCE.findall(definition.header))
-        found = _SUFFIX_POLICY.search(" ".join([definition.header, *groups]))
+        return " ".join([definition.header, *groups])
+
+    def suffix_policy(self, definition: Definition) -> str:
+        found = _SUFFIX_POLICY.search(self.attributes(definition))
         return found[1] if found else "all"
 
     def is_thunk(self, definition: Definition) -> bool:

@@ -17,8 +17,8 @@ from samplecheck.programs.ir.bitcode import disassemble
 from samplecheck.programs.ir.body import DAMAGED, IrBody
 from samplecheck.programs.ir.module import Module
 from samplecheck.programs.ir.probes import probe_readers
-from samplecheck.programs.ir.syntax import malformed, unquote
-from samplecheck.programs.ir.traits import has_discriminators, is_optimised
+from samplecheck.programs.ir.syntax import malformed, unquote, without_block_comments
+from samplecheck.programs.ir.traits import has_discriminators, is_optimised, loader_marks
 
 MAX_MODULE_SIZE = 1 << 30
 
@@ -51,7 +51,7 @@ def read_ir(
         module = Module(_decode(data), file.path)
         overridden &= module.weak_symbols
         units = _ModuleReader(module, program).read(advance, overridden)
-        commands = module.metadata.commands()
+        commands, marks = module.metadata.commands(), loader_marks(module)
     except MalformedError as error:
         raise error.in_file(file.path, DAMAGED) from None
     module.release()
@@ -65,6 +65,7 @@ def read_ir(
         units=units,
         flow_sensitive=module.is_flow_sensitive,
         recorded_commands=commands,
+        loader_marks=marks,
     )
 
 
@@ -75,7 +76,7 @@ def _decode(data: bytes) -> str:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     if "\0" in text:
         raise malformed("\n" + text, text.index("\0") + 1, "the text holds NUL bytes")
-    return text
+    return without_block_comments(text)
 
 
 class _ModuleReader:
@@ -151,10 +152,9 @@ class _ModuleReader:
             producer = unquote(fields.get("producer", ""))
             # Without -g, a build that uses a profile still tracks locations, in a "NoDebug" unit.
             level = _DEBUG_LEVELS.get(fields.get("emissionKind", ""), DebugLevel.LINE_TABLES_ONLY)
-            name = self._metadata.file(fields).path
-            units.append(
-                Unit(name, producer, Compiler.from_producer(producer), level, self._has_discriminators)
-            )
+            name, directory = self._metadata.file(fields)
+            compiler = Compiler.from_producer(producer)
+            units.append(Unit(name, producer, compiler, level, self._has_discriminators, directory=directory))
         compiler = Compiler.from_producer(self._metadata.identification())
         return units or [Unit(self._module.source_name, "", compiler, DebugLevel.NONE, False)]
 

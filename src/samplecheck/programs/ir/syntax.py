@@ -10,6 +10,8 @@ STRING = r'"[^"\n]*+"'
 NAME = rf"(?:[-\w$.]++|{STRING})"
 
 _ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|\\)")
+# Or else what is to stay: a string, a line's comment, or all that follows a comment that never ends.
+_BLOCK_COMMENT = re.compile(rf"/\*(?s:.*?)\*/|({STRING}|;.*+|/\*(?s:.*+))")
 _CODE = re.compile(rf'(?:[^";\n]++|{STRING})*+')
 
 
@@ -33,6 +35,13 @@ def symbol(token: str) -> str:
 
 def without_comments(text: str) -> str:
     return "\n".join(code[0] for line in text.split("\n") if (code := _CODE.match(line)))
+
+
+def without_block_comments(text: str) -> str:
+    """Every line keeps its number."""
+    if "/*" not in text:
+        return text
+    return _BLOCK_COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n") or " ", text)
 
 
 def malformed(text: str, offset: int, cause: str) -> MalformedError:

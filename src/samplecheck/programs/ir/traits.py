@@ -3,10 +3,17 @@
 import re
 
 from samplecheck.model.code import InstructionKind
+from samplecheck.model.targets import LoaderMarks
 from samplecheck.programs.ir.body import IrBody
 from samplecheck.programs.ir.module import Module
 
 _DISCRIMINATOR = re.compile(r", discriminator: [1-9]")
+_TOTALS = {
+    "TotalCount": "samples",
+    "NumCounts": "records",
+    "NumFunctions": "functions",
+    "MaxCount": "in the hottest record",
+}
 _THUNK_PREFIXES = ("_ZTh", "_ZTv", "_ZTc")
 
 
@@ -17,6 +24,19 @@ def is_optimised(module: Module) -> bool:
         for definition in module.definitions
         if not definition.symbol.startswith(_THUNK_PREFIXES)
     )
+
+
+def loader_marks(module: Module) -> LoaderMarks:
+    fields = module.metadata.profile_summary()
+    summary = None
+    if fields.get("ProfileFormat") == "SampleProfile":
+        summary = ", ".join(f"{fields.get(key, '?')} {what}" for key, what in _TOTALS.items())
+    attributes = [module.attributes(definition) for definition in module.definitions]
+    # At -O0 the functions are marked too, but not every version runs the loader.
+    is_awaited = any('"use-sample-profile"' in text and " optnone " not in text for text in attributes)
+    # rustc's functions never get `local_unnamed_addr`, but `nosync` too is only ever inferred.
+    is_past = is_optimised(module) or any(" nosync " in text for text in attributes)
+    return LoaderMarks(summary, is_awaited, is_past)
 
 
 def has_discriminators(module: Module) -> bool:
