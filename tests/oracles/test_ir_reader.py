@@ -2,10 +2,13 @@
 
 import re
 import shutil
+import subprocess
 
 import pytest
 from support import opt
 from support.fixtures import CALC, ROOT, SHAPES
+from support.ir import module
+from support.unlabelled import UNLABELLED
 
 import samplecheck
 from samplecheck.errors import SamplecheckError
@@ -67,3 +70,12 @@ def test_cut_off_bitcode_is_refused(tmp_path):
     file.write_bytes(file.read_bytes()[:4000])
     with pytest.raises(SamplecheckError, match="the bitcode is damaged"):
         read_program([str(file)])
+
+
+@pytest.mark.parametrize("code", [code for code, _ in UNLABELLED.values()], ids=UNLABELLED)
+def test_unlabelled_blocks_form_the_graph_that_llvm_reads(tmp_path, code):
+    written, printed = tmp_path / "written.ll", tmp_path / "printed.ll"
+    written.write_text("/* a comment,\ndefine */\n" + module(code))
+    subprocess.run(["opt-22", "-S", written, "-o", printed], check=True)
+    ours, llvms = (read_program([str(path)]).bodies[0].cfg().blocks for path in (written, printed))
+    assert [block.successors for block in ours] == [block.successors for block in llvms]

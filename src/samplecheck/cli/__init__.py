@@ -7,8 +7,10 @@ import signal
 import sys
 from collections.abc import Sequence
 
+from samplecheck.cli.process import guard_streams, unwinding_on_signals
 from samplecheck.cli.status import ExitStatus
 from samplecheck.errors import SamplecheckError
+from samplecheck.files.runs import one_run
 
 TRACEBACK_VARIABLE = "SAMPLECHECK_TRACEBACK"
 # A large check keeps a million objects and makes few cycles, so frequent passes would only cost time.
@@ -18,10 +20,12 @@ _OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 def main(arguments: Sequence[str] | None = None) -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)  # spares the last pass, at exit
+    guard_streams()
     try:
         from samplecheck.cli.app import app
 
-        app(args=arguments, prog_name="samplecheck")
+        with unwinding_on_signals(), one_run():
+            app(args=arguments, prog_name="samplecheck")
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
     except Exception as error:

@@ -68,36 +68,28 @@ def write_reports(
     Files come first, so that a pager cannot hold them up.
     """
     for destination in sorted(plan, key=lambda destination: destination.path is None):
-        # If the reader has seen enough, the verdict still decides the exit status.
-        with writing(destination.path or "standard output", "report"), suppress(BrokenPipeError):
-            if destination.path is None:
-                _write_stream(sys.stdout, render(destination.format, view_of(sys.stdout, top)), destination)
-            else:
+        if destination.path is None:
+            # Text for people follows the locale. Formats for programs are UTF-8 wherever they go.
+            encoding = sys.stdout.encoding if destination.format == "table" else "utf-8"
+            _write_stream(sys.stdout, render(destination.format, view_of(sys.stdout, top)), encoding)
+        else:
+            # If the reader of a named pipe has seen enough, the verdict still decides the exit status.
+            with writing(destination.path, "report"), suppress(BrokenPipeError):
                 write_file(destination.path, encoded(render(destination.format, View(top)), "utf-8"))
 
 
-def _write_stream(stream: TextIO | None, text: Iterable[str], destination: Destination | None = None) -> None:
-    if stream is None:
-        return
-    # Text for people follows the locale. Formats for programs are UTF-8 wherever they go.
-    encoding = stream.encoding if destination is None or destination.format == "table" else "utf-8"
-    try:
-        stream.buffer.writelines(encoded(text, encoding))
-        stream.flush()
-    except OSError:
-        # Python flushes once more at exit, and would change the exit status if that failed.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-        raise
+def _write_stream(stream: TextIO, text: Iterable[str], encoding: str) -> None:
+    stream.buffer.writelines(encoded(text, encoding))
+    stream.flush()
 
 
 def tell(text: str) -> None:
-    """Write to standard error, if it is still there."""
-    with suppress(OSError):
-        _write_stream(sys.stderr, text)
+    """Write to standard error."""
+    _write_stream(sys.stderr, text, sys.stderr.encoding)
 
 
-def view_of(stream: TextIO | None, top: int = 0) -> View:
-    is_terminal = stream is not None and stream.isatty()
+def view_of(stream: TextIO, top: int = 0) -> View:
+    is_terminal = stream.isatty()
     width = shutil.get_terminal_size((View().width, 0)).columns
     colour = is_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     return View(top, max(width, _NARROWEST_TERMINAL), colour)

@@ -1,6 +1,7 @@
 """What surrounds the work of every command: the progress bar and the note on speed."""
 
 import os
+import signal
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -38,7 +39,7 @@ def working(inputs: Iterable[str | None]) -> Iterator[Callable[[int, int], None]
     if not is_compiled() and any(total >= LARGE_INPUT_BYTES for total in accumulate(_sizes(inputs))):
         text = "running interpreted, which is slow on large files; install again with a C compiler at hand"
         tell(message(view_of(sys.stderr), "note", text))
-    if not (sys.stderr and sys.stderr.isatty()):
+    if not sys.stderr.isatty():
         yield None
         return
     bar = _Bar()
@@ -62,6 +63,7 @@ class _Bar(threading.Thread):
         self._progress = (done, total)
 
     def run(self) -> None:
+        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())  # they are the main thread's
         if self.finished.wait(PROGRESS_DELAY_SECONDS):
             return
         from rich.console import Console

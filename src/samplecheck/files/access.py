@@ -3,6 +3,7 @@
 import io
 import os
 import stat
+import weakref
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import count
@@ -11,7 +12,8 @@ from typing import IO, cast
 
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.compression import decompressing, inflate_pieces
-from samplecheck.files.kinds import HEAD_SIZE, FileKind, FileRole, identify
+from samplecheck.files.kinds import HEAD_SIZE, FileKind, FileRole, identify, read_head
+from samplecheck.files.runs import this_run
 
 MAX_EXPANDED_SIZE = 32 << 30
 MAX_EXPANSION = 2000
@@ -26,16 +28,13 @@ class _Descriptor:
 
     def __init__(self, number: int) -> None:
         self._number = number
-        self._close = os.close  # `os` may be gone by the time that the interpreter collects this
+        self.close = weakref.finalize(self, os.close, number)
 
     def __len__(self) -> int:
         return os.fstat(self._number).st_size
 
     def __getitem__(self, part: slice) -> bytes:
         return os.pread(self._number, part.stop - part.start, part.start)
-
-    def __del__(self) -> None:
-        self._close(self._number)
 
 
 _Store = bytes | _Descriptor
@@ -47,6 +46,7 @@ class OpenFiles:
     def __init__(self) -> None:
         self._stores: dict[int, _Store] = {}
         self._keys = count()
+        this_run().ending.callback(self._keep, 0)
 
     def add(self, open_store: Callable[[], _Store]) -> Callable[[], _Store]:
         """Gives a function that returns the store, and opens it again if it has been dropped."""
@@ -56,11 +56,16 @@ class OpenFiles:
             found = self._stores.get(key)
             if found is None:
                 found = self._stores[key] = open_store()
-                if len(self._stores) > _MAX_OPEN:
-                    del self._stores[next(iter(self._stores))]
+                self._keep(_MAX_OPEN)
             return found
 
         return store
+
+    def _keep(self, most: int) -> None:
+        while len(self._stores) > most:
+            oldest = self._stores.pop(next(iter(self._stores)))
+            if isinstance(oldest, _Descriptor):
+                oldest.close()
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,8 +89,11 @@ class TargetFile:
         except OSError as error:
             raise unreadable(self.path, error) from None
 
+    def head(self) -> bytes:
+        return read_head(self.chunks(HEAD_SIZE))
+
     def kind(self) -> FileKind:
-        return identify(self.read(0, HEAD_SIZE))
+        return identify(self.head())
 
     def stream(self) -> IO[bytes]:
         """For libraries that want a file object."""
@@ -130,6 +138,12 @@ class TargetFile:
 
 
 def open_file(path: str, open_files: OpenFiles | None = None) -> TargetFile:
+    this_run().inputs.add(path)
+    return open_candidate(path, open_files)
+
+
+def open_candidate(path: str, open_files: OpenFiles | None = None) -> TargetFile:
+    """For a look at a file that may be no input at all, such as last time's report in a directory."""
     try:
         status = Path(path).stat()
     except (OSError, ValueError) as error:

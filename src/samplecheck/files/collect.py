@@ -7,9 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from samplecheck.errors import SamplecheckError
-from samplecheck.files.access import OpenFiles, TargetFile, open_file, unreadable
+from samplecheck.files.access import OpenFiles, TargetFile, open_candidate, open_file, unreadable
 from samplecheck.files.archives import members
-from samplecheck.files.kinds import HEAD_SIZE, FileKind, FileRole, identify
+from samplecheck.files.kinds import HEAD_SIZE, FileKind, FileRole, identify, read_head
+from samplecheck.files.runs import this_run
 
 MAX_CONTAINER_DEPTH = 8
 
@@ -31,8 +32,9 @@ class Collector:
             subfolders[:] = sorted(name for name in subfolders if name[0] != "." or name == _LIBTOOL_OUTPUT)
             for entry in (Path(folder, name) for name in sorted(names)):
                 if os.path.isfile(entry):  # noqa: PTH113
-                    file = open_file(str(entry), self._open_files)
+                    file = open_candidate(str(entry), self._open_files)
                     if _inner_kind(file) in self._kinds:
+                        this_run().inputs.add(file.path)
                         found.setdefault(os.path.realpath(entry), file)
         return list(found.values())
 
@@ -89,7 +91,7 @@ def _inner_kind(file: TargetFile) -> FileKind:
 
 
 def _kind_inside(file: TargetFile, wrapper: FileKind) -> FileKind:
-    return identify(next(file.expand(wrapper, HEAD_SIZE), b""))
+    return identify(read_head(file.expand(wrapper, HEAD_SIZE)))
 
 
 def _refuse_folder(error: OSError) -> None:

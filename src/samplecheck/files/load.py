@@ -3,12 +3,14 @@
 import io
 import os
 import sys
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.compression import Readable, decompressing
-from samplecheck.files.kinds import HEAD_SIZE, FileKind, FileRole, identify
+from samplecheck.files.kinds import HEAD_SIZE, FileKind, FileRole, identify, read_head
+from samplecheck.files.runs import this_run
 
 STDIN = "-"
 
@@ -29,7 +31,13 @@ def display_path(path: str) -> str:
     return "<stdin>" if path == STDIN else path
 
 
+def note_input(path: str) -> None:
+    """Keep the file from being overwritten. `-` is whichever file is on standard input."""
+    this_run().inputs.add("/dev/stdin" if path == STDIN else path)
+
+
 def read_whole(path: str, what: str, remedy: str, limit: int = -1) -> bytes:
+    note_input(path)
     try:
         with Path(path).open("rb") as stream:
             return stream.read(limit)
@@ -46,6 +54,7 @@ def load_baseline(file: str | os.PathLike[str]) -> tuple[str, bytes]:
 
 def load(path: str) -> Source:
     """Anything but a profile or unknown text is refused on its first bytes, before the rest is read."""
+    note_input(path)
     try:
         kind, data = _read_stdin() if path == STDIN else _read_file(path)
     except IsADirectoryError:
@@ -85,13 +94,13 @@ def _read_file(path: str) -> tuple[FileKind, bytes]:
         with Path(path).open("rb") as stream:
             return _read_stream(stream, path)
     with Path(path).open("rb", buffering=0) as file:
-        kind = _accepted_kind(file.read(HEAD_SIZE), path)
+        kind = _accepted_kind(_head(file), path)
         file.seek(0)
         return kind, file.readall()
 
 
 def _read_stream(stream: Readable, path: str) -> tuple[FileKind, bytes]:
-    chunk = stream.read(HEAD_SIZE)
+    chunk = _head(stream)
     kind = _accepted_kind(chunk, path)
     whole = io.BytesIO()
     while chunk:
@@ -106,10 +115,12 @@ def _read_stream(stream: Readable, path: str) -> tuple[FileKind, bytes]:
     return kind, whole.getvalue()
 
 
+def _head(stream: Readable) -> bytes:
+    return read_head(iter(partial(stream.read, HEAD_SIZE), b""))
+
+
 def _accepted_kind(head: bytes, path: str) -> FileKind:
     kind = identify(head)
-    if kind is FileKind.EMPTY and len(head) >= HEAD_SIZE:
-        return FileKind.TEXT  # only its start is blank
     if kind.role not in (FileRole.PROFILE, FileRole.WRAPPER) and kind is not FileKind.TEXT:
         raise kind.refusal(path, FileRole.PROFILE)
     return kind

@@ -1,13 +1,16 @@
-"""Files that are written whole or not at all."""
+"""Files that are written whole or not at all, and never over an input."""
 
 import os
 import shutil
+import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 
 from samplecheck.errors import SamplecheckError
+from samplecheck.files.load import note_input
+from samplecheck.files.runs import this_run
 
 _OPEN_FILES = ("/dev/stderr", "/dev/fd/", "/proc/")
 _PIECES_PER_WRITE = 64
@@ -20,7 +23,7 @@ def encoded(text: Iterable[str], encoding: str) -> Iterator[bytes]:
 
 
 def require_writable_path(path: str, inputs: Iterable[str | None], what: str) -> None:
-    """`what` is to be written there, as in "report"."""
+    """`what` is to be written there, as in "report". The `inputs` that are known early save the wait."""
     remedy = f"name another file for the {what}"
     if not path:
         raise SamplecheckError(f"the name of the {what}'s file is empty", remedy=remedy)
@@ -30,12 +33,31 @@ def require_writable_path(path: str, inputs: Iterable[str | None], what: str) ->
             raise SamplecheckError("this is a directory", remedy=remedy, path=path)
         if not file.parent.is_dir():
             raise SamplecheckError("its directory does not exist", remedy=f"create {file.parent}", path=path)
-    for other in filter(None, inputs):
-        # A member of an archive goes by `lib.a(member.o)`.
-        for name in {other, other.partition("(")[0]}:
-            with suppress(OSError):
-                if file.is_file() and file.samefile("/dev/stdin" if name == "-" else name):
-                    raise SamplecheckError(f"the {what} would overwrite an input", remedy=remedy, path=path)
+    for known in filter(None, inputs):
+        note_input(known)
+    this_run().outputs[path] = what
+    _refuse_overwriting()
+
+
+def _refuse_overwriting() -> None:
+    run = this_run()
+    existing = {identity: path for path in run.outputs if (identity := _identity(path))}
+    for known in run.inputs if existing else ():
+        if (identity := _identity(known)) in existing:
+            path = existing[identity]
+            raise SamplecheckError(
+                f"the {run.outputs[path]} would overwrite an input" + f", {known}" * (known != path),
+                remedy=f"name another file for the {run.outputs[path]}",
+                path=path,
+            )
+
+
+def _identity(path: str) -> tuple[int, int] | None:
+    """What all names of a regular file have in common."""
+    with suppress(OSError, ValueError):
+        status = Path(path).stat()
+        return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
+    return None
 
 
 @contextmanager
@@ -50,8 +72,17 @@ def writing(path: str, what: str) -> Iterator[None]:
 
 
 def write_file(path: str, content: Iterable[bytes]) -> None:
+    """Writes nothing if this or a later output of the run is one of its inputs."""
+    outputs = this_run().outputs
+    outputs.setdefault(path, "output")
+    _write(path, content)
+    del outputs[path]
+
+
+def _write(path: str, content: Iterable[bytes]) -> None:
     file = Path(path)
     if path.startswith(_OPEN_FILES) or (file.exists() and not file.is_file()):
+        _refuse_overwriting()
         with file.open("ab") as stream:
             stream.writelines(content)
         return
@@ -60,6 +91,7 @@ def write_file(path: str, content: Iterable[bytes]) -> None:
     try:
         with temporary.open("xb") as stream:
             stream.writelines(content)
+        _refuse_overwriting()  # only now, since making the content can read more
         if file.exists():
             shutil.copymode(file, temporary)
         temporary.replace(file)

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from posixpath import join, normpath
 
+from samplecheck.files.runs import this_run
+
 MAX_SOURCE_BYTES = 64 << 20
 
 
@@ -45,6 +47,7 @@ class Sources:
 
 def _read(path: Path) -> list[str]:
     try:
+        this_run().inputs.add(str(path))
         # A pipe or a device in its place would never end.
         if not path.is_file() or path.stat().st_size > MAX_SOURCE_BYTES:
             return []

@@ -12,10 +12,11 @@ from samplecheck.files.access import OpenFiles, TargetFile
 from samplecheck.files.collect import Collector
 from samplecheck.files.devices import CUBIN, PTX, device_format
 from samplecheck.files.kinds import FileKind, FileRole
+from samplecheck.files.runs import one_run, this_run
 from samplecheck.model import devices
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.program import Program
-from samplecheck.model.targets import Compiler, Target
+from samplecheck.model.targets import Compiler, Target, whole_path
 from samplecheck.programs.elf.debug_files import DebugFiles
 from samplecheck.programs.elf.read_ahead import Ahead
 from samplecheck.programs.extracted import rejoin_extracted
@@ -53,10 +54,17 @@ def read_program(
         program = _read_targets(named, collector, debug_files, options, needs_debug_info, every_device)
     debug_files.refuse_unused()
     rejoin_extracted(program)
+    note_sources(program)
     program.warnings = abridged(program.warnings)
     return program
 
 
+def note_sources(program: Program) -> None:
+    """The source files count as inputs also in a run that has no need to read them."""
+    this_run().inputs.update(whole_path(*file) for file in set(program.function_file))
+
+
+@one_run()  # so that its workers end with it
 def _read_targets(
     named: dict[str, list[TargetFile]],
     collector: Collector,

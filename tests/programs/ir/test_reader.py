@@ -5,6 +5,7 @@ import sys
 import pytest
 from support.fixtures import CALC
 from support.ir import module
+from support.unlabelled import UNLABELLED
 
 import samplecheck
 from samplecheck.errors import SamplecheckError
@@ -275,5 +276,10 @@ def test_each_bitcode_reader_gets_its_turn(read, tools):
     tools("llvm-dis-19", "sys.exit('llvm-dis: error: Unknown attribute kind')")
     with pytest.raises(SamplecheckError, match=r"\(llvm-dis-19: Unknown attribute kind\)"):
         read(b"BC\xc0\xde")
-    tools("llvm-dis", f"open(sys.argv[-1], 'w').write({SIMPLE!r})")
+    tools("llvm-dis", f"print({SIMPLE!r})")
     assert sites(read(b"BC\xc0\xde")) == {"f:1.2", "f:2"}
+
+
+@pytest.mark.parametrize(("code", "labels"), UNLABELLED.values(), ids=UNLABELLED)
+def test_blocks_without_labels_get_llvms_numbers(read, code, labels):
+    assert [block.label for block in read(module(code)).bodies[0].cfg().blocks] == labels

@@ -44,7 +44,7 @@ _HEAD_SIZE = 1 << 16
 
 
 def architecture_of_ptx(file: TargetFile) -> str:
-    found = _TARGET.search(_decode(file.read(0, _HEAD_SIZE)))
+    found = _TARGET.search(_decode(file.read(0, len(file.head()) + _HEAD_SIZE)))
     if not found:
         raise SamplecheckError("the PTX has no `.target` at its top", remedy=DAMAGED, path=file.path)
     return f"compute_{found[1]}"

@@ -1,46 +1,81 @@
 """Spreads work over forked processes, which inherit the open files and all that has been read."""
 
+import os
 import pickle
 import signal
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from multiprocessing import get_context
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any, TypeVar
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from contextlib import closing, contextmanager, suppress
+from multiprocessing import get_context, parent_process
+from multiprocessing.connection import Connection, wait
+from tempfile import TemporaryFile
+from threading import Thread
+from typing import TypeVar
 
 from samplecheck.errors import SamplecheckError
+from samplecheck.files.runs import this_run
 from samplecheck.programs.options import ReadOptions
 
 _Task = TypeVar("_Task")
 _Result = TypeVar("_Result")
+_Extent = tuple[int, int]
+"""The size and the offset of a result."""
 
-# In a worker, the function that it runs. It is inherited, so it need not be picklable.
-_work: Callable[[Any], Any]
+_ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_WAKING_SECONDS = 0.2
+
+# In a worker, what it does with the number of a task. It is inherited, so it need not be picklable.
+_work: Callable[[int], _Extent]
 
 
 def in_workers(
     work: Callable[[_Task], _Result], tasks: Sequence[_Task], options: ReadOptions
 ) -> Iterator[_Result]:
-    """The results, in the order of the tasks.
+    """The results, in the order of the tasks. The workers end with the run, or with this process."""
+    return this_run().ending.enter_context(closing(_results(work, tasks, options)))
 
-    They come back in files: the pool waits for ever if a worker dies halfway through a long message.
+
+def _results(
+    work: Callable[[_Task], _Result], tasks: Sequence[_Task], options: ReadOptions
+) -> Generator[_Result, None, None]:
+    """They come back in a file: the pool waits for ever if a worker dies halfway through a long message.
+
+    The file has no name, so no kill can leave it behind.
     """
-    workers = min(options.jobs, len(tasks))
+    context = get_context("fork")
+    inputs = this_run().inputs
+
+    def deliver(number: int) -> _Extent:
+        inputs.clear()  # the parent has those from before
+        data = pickle.dumps((work(tasks[number]), inputs))
+        with turn:
+            offset = results.seek(0, os.SEEK_END)
+            results.write(data)
+            results.flush()
+        return len(data), offset
+
     try:
-        with TemporaryDirectory(prefix="samplecheck-") as directory:
-            files = [Path(directory, str(number)) for number in range(len(tasks))]
-            pool = ProcessPoolExecutor(workers, get_context("fork"), _start, (work,))
+        turn = context.Lock()
+        stopped, stop = context.Pipe(duplex=False)
+        workers = min(options.jobs, len(tasks))
+        with (
+            stopped,
+            stop,
+            TemporaryFile() as results,
+            ProcessPoolExecutor(workers, context, _start, (deliver, stopped)) as pool,
+        ):
             try:
-                finished = pool.map(_run, tasks, files)
+                with _signals_held():
+                    futures = [pool.submit(_run, number) for number in range(len(tasks))]
                 if options.meanwhile:
                     options.meanwhile()
-                for file in finished:
-                    result = pickle.loads(file.read_bytes())
-                    file.unlink()
+                for future in futures:
+                    result, read = pickle.loads(os.pread(results.fileno(), *_awaited(future)))
+                    inputs.update(read)
                     yield result
-            finally:
-                pool.shutdown(cancel_futures=True)
+            except BaseException:
+                stop.send_bytes(b"")  # or the pool would finish its tasks first
+                raise
     except (BrokenExecutor, OSError) as error:
         raise SamplecheckError(
             f"a worker process could not start, was killed or had no room for its result ({error})",
@@ -48,12 +83,41 @@ def in_workers(
         ) from None
 
 
-def _start(work: Callable[[Any], Any]) -> None:
+def _awaited(future: Future[_Extent]) -> _Extent:
+    """Python answers a signal that comes just before a wait only once that wait is over."""
+    while not future.done():
+        with suppress(TimeoutError):
+            future.exception(_WAKING_SECONDS)
+    return future.result()
+
+
+@contextmanager
+def _signals_held() -> Iterator[None]:
+    """Python drops an exception that a signal raises in one of its hooks around `fork`."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, _ENDING_SIGNALS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _start(work: Callable[[int], _Extent], stopped: Connection) -> None:
     global _work
     _work = work
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C reaches every process; only the parent answers
+    # Ctrl-C and the like can reach every process, and only the parent answers.
+    for number in _ENDING_SIGNALS:
+        if callable(signal.getsignal(number)):
+            signal.signal(number, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, _ENDING_SIGNALS)
+    Thread(target=_end_with_parent, args=(stopped,), daemon=True).start()
 
 
-def _run(task: Any, file: Path) -> Path:
-    file.write_bytes(pickle.dumps(_work(task)))
-    return file
+def _end_with_parent(stopped: Connection) -> None:
+    parent = parent_process()
+    assert parent
+    wait([stopped, parent.sentinel])
+    os._exit(0)
+
+
+def _run(number: int) -> _Extent:
+    return _work(number)

@@ -5,7 +5,6 @@ import re
 import shutil
 import subprocess
 import sys
-import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -19,9 +18,9 @@ try:
     module = llvm.parse_bitcode(sys.stdin.buffer.read())
 except RuntimeError as error:
     sys.exit(" ".join(str(error).split()))
-open(sys.argv[1], "w", encoding="utf-8").write(str(module))
+sys.stdout.buffer.write(str(module).encode())
 """
-_OUTPUT = "module.ll"
+_NEXT_MODULE = b"\n; ModuleID = "
 _INSTALL = "install llvmlite, put the compiler's own `llvm-dis` on PATH, or pass text IR (`-S`)"
 
 
@@ -29,12 +28,10 @@ def disassemble(bitcode: bytes, path: str) -> bytes:
     """A reader that is older than the compiler refuses the file, so each one gets its turn."""
     failures = []
     for name, command in _disassemblers().items():
-        with tempfile.TemporaryDirectory(prefix="samplecheck-") as folder:
-            failure = _run([*command, str(Path(folder, _OUTPUT))], bitcode)
-            # A split ThinLTO unit becomes two numbered files. The first has the code.
-            outputs = sorted(Path(folder).iterdir())
-            if outputs and failure is None:
-                return outputs[0].read_bytes()
+        text, failure = _run(command, bitcode)
+        if text and not failure:
+            # A split ThinLTO unit has two modules. The first has the code.
+            return text.partition(_NEXT_MODULE)[0] + b"\n"
         failures.append(f"{name}: {failure or 'no module in the file'}")
     if not failures:
         raise SamplecheckError("reading bitcode needs llvmlite or llvm-dis", remedy=_INSTALL, path=path)
@@ -46,7 +43,7 @@ def disassemble(bitcode: bytes, path: str) -> bytes:
 
 
 def _disassemblers() -> dict[str, list[str]]:
-    """Commands that read standard input and lack only the name of the output."""
+    """Commands that read standard input and write standard output."""
     commands = {"llvmlite": [sys.executable, "-P", "-c", _WITH_LLVMLITE]} if find_spec("llvmlite") else {}
     versions = [
         int(found[1])
@@ -56,19 +53,19 @@ def _disassemblers() -> dict[str, list[str]]:
     ]
     for name in [*(f"llvm-dis-{version}" for version in sorted(versions)[-1:]), "llvm-dis"]:
         if executable := shutil.which(name):
-            commands[name] = [executable, "-", "-o"]
+            commands[name] = [executable]
     return commands
 
 
-def _run(command: list[str], bitcode: bytes) -> str | None:
-    """Why the command failed, if it did."""
+def _run(command: list[str], bitcode: bytes) -> tuple[bytes, str | None]:
+    """The output, and why the command failed if it did."""
     try:
         done = subprocess.run(command, input=bitcode, capture_output=True, timeout=TIMEOUT_SECONDS)
     except subprocess.TimeoutExpired:
-        return f"no answer in {TIMEOUT_SECONDS} seconds"
+        return b"", f"no answer in {TIMEOUT_SECONDS} seconds"
     except OSError as error:
-        return error.strerror or str(error)
+        return b"", error.strerror or str(error)
     if done.returncode < 0:
-        return "it crashed"
+        return b"", "it crashed"
     lines = done.stderr.decode(errors="replace").strip().splitlines() or [f"exit status {done.returncode}"]
-    return lines[-1].rpartition("error: ")[2] if done.returncode else None
+    return done.stdout, lines[-1].rpartition("error: ")[2] if done.returncode else None

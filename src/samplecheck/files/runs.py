@@ -1,0 +1,51 @@
+"""What one command, or one call of the library, has read, means to write, and must close at its end."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+
+from samplecheck.errors import SamplecheckError
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    inputs: set[str] = field(default_factory=set)
+    """Whatever opens a file for its content adds the path here, and then no output can replace it."""
+    outputs: dict[str, str] = field(default_factory=dict)
+    """The paths that are yet to be written, each with what it will hold."""
+    ending: ExitStack = field(default_factory=ExitStack)
+
+
+_current: ContextVar[Run] = ContextVar("run")
+
+
+def this_run() -> Run:
+    """Outside `one_run`, nothing is remembered."""
+    return _current.get(None) or Run()
+
+
+@contextmanager
+def one_run() -> Iterator[None]:
+    """Also a decorator. A run inside another closes its own files, and shares the inputs and outputs."""
+    outer = this_run()
+    run = Run(outer.inputs, outer.outputs)
+    token = _current.set(run)
+    try:
+        with run.ending:
+            yield
+    except FileNotFoundError:
+        _require_working_directory()
+        raise
+    finally:
+        _current.reset(token)
+
+
+def _require_working_directory() -> None:
+    try:
+        os.getcwd()  # noqa: PTH109
+    except FileNotFoundError:
+        raise SamplecheckError(
+            "the working directory has been deleted", remedy="change to a directory that exists"
+        ) from None
