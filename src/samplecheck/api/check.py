@@ -12,6 +12,7 @@ from samplecheck.api.inputs import StrPath, as_patterns, make_reader, read_optio
 from samplecheck.api.scope import Count, assess_scope
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.load import load_baseline
+from samplecheck.files.runs import one_run
 from samplecheck.gate.baseline import read_baseline
 from samplecheck.gate.decision import decide
 from samplecheck.gate.thresholds import Percentage, make_thresholds
@@ -19,6 +20,7 @@ from samplecheck.results.check import CheckResult
 from samplecheck.results.findings import Metric, Rules, Status
 
 
+@one_run()
 def check(
     profile: StrPath,
     targets: StrPath | Iterable[StrPath],

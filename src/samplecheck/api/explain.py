@@ -7,9 +7,11 @@ from samplecheck.analysis.explain.lookup import find_functions
 from samplecheck.analysis.findings.assess import assess
 from samplecheck.analysis.weights.blocks import make_method
 from samplecheck.api.inputs import StrPath, as_patterns, make_reader, read_options
+from samplecheck.files.runs import one_run
 from samplecheck.results.explain import MAX_PROPAGATE_ITERATIONS, Explanation, Inference
 
 
+@one_run()
 def explain(
     profile: StrPath,
     targets: StrPath | Iterable[StrPath],

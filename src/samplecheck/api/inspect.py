@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from samplecheck.api.inputs import StrPath, make_reader, read_options
 from samplecheck.files.collect import kind_of
 from samplecheck.files.kinds import MAPPING_TARGETS, FileKind, FileRole
+from samplecheck.files.runs import one_run
 from samplecheck.model.address_profile import AddressProfile
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.profiles.inspection import inspect_profile
@@ -15,6 +16,7 @@ from samplecheck.programs.reader import read_program
 from samplecheck.results.inspect import ForeignFile, Inspection
 
 
+@one_run()
 def inspect(
     file: StrPath,
     *,

@@ -11,6 +11,7 @@ from samplecheck.analysis.reach.evidence import Evidence, SampleEvidence
 from samplecheck.analysis.reach.regions.survey import counted_survey
 from samplecheck.analysis.reach.survey import survey
 from samplecheck.api.inputs import StrPath, as_patterns, make_reader, read_options
+from samplecheck.files.runs import one_run
 from samplecheck.gate.decision import find_obstacle
 from samplecheck.gate.reach import decide_reach, make_goal
 from samplecheck.gate.scope import select_code
@@ -21,6 +22,7 @@ from samplecheck.results.findings import Findings
 from samplecheck.results.reach import ReachMetric, ReachResult
 
 
+@one_run()
 def reach(
     profiles: StrPath | Iterable[StrPath],
     targets: StrPath | Iterable[StrPath],

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from pathlib import Path
 
 from samplecheck.analysis.findings.assess import assess
 from samplecheck.analysis.findings.totals import Totals
@@ -12,6 +11,7 @@ from samplecheck.analysis.repair.plan import Plan
 from samplecheck.api.inputs import StrPath, as_paths, as_patterns, make_reader, read_options, usual_gcc
 from samplecheck.api.scope import assess_scope
 from samplecheck.files.output import require_writable_path, write_file, writing
+from samplecheck.files.runs import one_run
 from samplecheck.gate.repair import failures, of_the_original, require_repairable
 from samplecheck.gate.thresholds import Percentage, parse_percentage
 from samplecheck.profiles.lint import unreadable_by
@@ -24,6 +24,7 @@ _WHAT = "repaired profile"
 _OF_THE_INPUT_FILE = ("gcov-version", "profile-syntax")
 
 
+@one_run()
 def repair(
     profile: StrPath,
     targets: StrPath | Iterable[StrPath],
@@ -55,8 +56,6 @@ def repair(
     path = os.fspath(output)
     require_writable_path(path, as_paths(filter(None, (profile, remap, *reader.targets))), _WHAT)
     original, program = reader.read(profile, jobs, partial(require_writable, format=profile_format))
-    sources = {str(Path(file.directory, file.path)) for file in set(program.function_file)}
-    require_writable_path(path, [*program.files(), *sources], _WHAT)
 
     matching = reader.match_in(original, program)
     findings, scope, left_out = assess_scope(

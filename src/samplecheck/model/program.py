@@ -125,10 +125,6 @@ class Program:
     def find_function(self, name: i64, line: i64) -> i64:
         return self._functions.find(name, line)
 
-    def files(self) -> list[str]:
-        """Those that were read for it, whether they were named or found."""
-        return [path for target in self.targets for path in (target.path, *target.debug_files)]
-
     def name_of(self, function: i64) -> str:
         return self.names.texts[self._functions.first[function]]
 
