@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from samplecheck.results.findings import *
     from samplecheck.results.history import *
     from samplecheck.results.inspect import *
+    from samplecheck.results.profile_use import *
     from samplecheck.results.reach import *
     from samplecheck.results.repair import *
 
@@ -66,6 +67,7 @@ __all__ = [
     "Omission",
     "Outcome",
     "ProfileInspection",
+    "ProfileUse",
     "ReachMetric",
     "ReachResult",
     "Reached",
@@ -84,6 +86,8 @@ __all__ = [
     "TargetInspection",
     "TargetShare",
     "Thresholds",
+    "Use",
+    "UsedProfile",
     "Verdict",
     "WeightedBlock",
     "WeightedEdge",
@@ -107,6 +111,7 @@ _HOMES = (
     "results.history",
     "results.explain",
     "results.inspect",
+    "results.profile_use",
     "results.reach",
     "results.repair",
 )

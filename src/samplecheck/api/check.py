@@ -8,16 +8,19 @@ from dataclasses import replace
 from itertools import takewhile
 
 from samplecheck.analysis.findings.assess import assess
+from samplecheck.analysis.findings.profile_use import profile_use
 from samplecheck.api.arguments import StrPath, as_patterns
 from samplecheck.api.inputs import make_reader, read_options
 from samplecheck.api.scope import Count, assess_scope
 from samplecheck.errors import SamplecheckError
+from samplecheck.files.runs import one_run
 from samplecheck.gate.decision import decide
 from samplecheck.gate.thresholds import Percentage, make_thresholds
 from samplecheck.results.check import CheckResult
 from samplecheck.results.findings import Evidence, Metric, Rules, Status
 
 
+@one_run()
 def check(
     profile: StrPath,
     targets: StrPath | Iterable[StrPath],
@@ -26,6 +29,7 @@ def check(
     metric: Metric | str = Metric.SAMPLES,
     rules: Rules | str = Rules.DEFAULT,
     per_function: bool = False,
+    require_use: bool = False,
     baseline: StrPath | None = None,
     max_drop: Percentage | None = None,
     include: str | Iterable[str] = (),
@@ -55,6 +59,7 @@ def check(
         metric=metric,
         rules=rules,
         per_function=per_function,
+        require_use=require_use,
         max_drop=max_drop,
         has_baseline=baseline is not None,
     )
@@ -88,6 +93,16 @@ def check(
         findings = with_harm(findings, matching)
         if count is assess and not matching.profile.keys.are_counters and not refusal(findings, scope):
             findings = replace(findings, recoverable_samples=sum(Plan(matching, left_out).recovered))
+    if not matching.profile.keys.are_counters:
+        use = profile_use(matching)
+        diagnostics = (*findings.diagnostics, *filter(None, [use.warning]))
+        findings = replace(findings, profile_use=use, diagnostics=diagnostics)
+    elif require_use:
+        raise SamplecheckError(
+            "--require-use is about sample profiles, and this one is of instrumentation",
+            remedy="leave it out",
+            path=matching.profile.path,
+        )
     result = decide(findings, thresholds, reader.inputs(matching.profile), scope, earlier)
     if reader.changes and (tracer := matching.options.tracer):
         from samplecheck.analysis.findings.history import displacements

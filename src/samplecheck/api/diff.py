@@ -9,6 +9,7 @@ from samplecheck.api.arguments import StrPath, as_patterns, find_root
 from samplecheck.api.changes import ChangeReader
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.documents import load_baseline
+from samplecheck.files.runs import one_run
 from samplecheck.gate.decision import decide
 from samplecheck.gate.earlier import narrowed, read_whole_baseline
 from samplecheck.gate.thresholds import Percentage, make_thresholds
@@ -19,6 +20,7 @@ from samplecheck.results.check import CheckResult
 from samplecheck.results.findings import Evidence, Inputs, Metric
 
 
+@one_run()
 def diff(
     profile: StrPath,
     *,

@@ -10,9 +10,11 @@ from samplecheck.api.arguments import StrPath, as_patterns
 from samplecheck.api.inputs import make_reader, read_options
 from samplecheck.api.scope import assess_scope
 from samplecheck.results.check import Reason
+from samplecheck.files.runs import one_run
 from samplecheck.results.explain import MAX_PROPAGATE_ITERATIONS, Explanation, Inference
 
 
+@one_run()
 def explain(
     profile: StrPath,
     targets: StrPath | Iterable[StrPath],

@@ -40,6 +40,14 @@ PerFunction = Annotated[
         help="Also fail when a hot function is below N.",
     ),
 ]
+RequireUse = Annotated[
+    bool,
+    typer.Option(
+        "--require-use/--no-require-use",
+        show_default=False,
+        help="Fail if the build used no sample profile; exit with 2 if it does not tell.",
+    ),
+]
 Baseline = Annotated[
     str | None, typer.Option("--baseline", metavar="FILE", help="Compare with this earlier JSON report.")
 ]
@@ -64,6 +72,7 @@ def check(
     metric: Metric = "samples",
     rules: Rules = "default",
     per_function: PerFunction = False,
+    require_use: RequireUse = False,
     baseline: Baseline = None,
     max_drop: MaxDrop = None,
     exit_zero: options.ExitZero = False,
@@ -98,6 +107,7 @@ def check(
             metric=metric,
             rules=rules,
             per_function=per_function,
+            require_use=require_use,
             baseline=baseline,
             max_drop=max_drop,
             include=include or (),

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from posixpath import join, normpath
 
+from samplecheck.files.runs import this_run
+
 MAX_SOURCE_BYTES = 64 << 20
 
 
@@ -30,7 +32,7 @@ class Sources:
     def read(self, file: str, directory: str | None) -> list[str]:
         """The same, without keeping them."""
         path = PurePosixPath(normpath(join(directory or "", file)))
-        return next(filter(None, map(_read, self._candidates(path))), [])
+        return next(filter(None, map(read_lines, self._candidates(path))), [])
 
     def _candidates(self, path: PurePosixPath) -> Iterator[Path]:
         for old, new in self._prefixes:
@@ -43,8 +45,9 @@ class Sources:
         yield Path(path)
 
 
-def _read(path: Path) -> list[str]:
+def read_lines(path: Path) -> list[str]:
     try:
+        this_run().inputs.add(str(path))
         # A pipe or a device in its place would never end.
         if not path.is_file() or path.stat().st_size > MAX_SOURCE_BYTES:
             return []

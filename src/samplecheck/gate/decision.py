@@ -9,6 +9,7 @@ from samplecheck.model.targets import Compiler
 from samplecheck.results.check import BaselineComparison, CheckResult, Reason, Scope, Thresholds, Verdict
 from samplecheck.results.findings import Findings, FunctionResult, Inputs, Metric, Status
 from samplecheck.results.percent import decimal_text, percent_text, share_text
+from samplecheck.results.profile_use import Use
 from samplecheck.results.text import counted
 
 MAX_PERCENT_WITHOUT_DEBUG_INFO = 20
@@ -27,9 +28,8 @@ def decide(
     comparison = None
     flagged: Iterable[FunctionResult] = ()
     obstacle = find_obstacle(findings, scope)
-    if obstacle and not _fails_at_best(findings, thresholds):
-        verdict, reasons = Verdict.UNKNOWN, [obstacle]
-    else:
+    failures: list[Failure] = []
+    if not obstacle or _fails_at_best(findings, thresholds):
         assert coverage is not None
         below = _functions_below(findings, thresholds)
         failures = _minimum_failures(findings, coverage, thresholds, below)
@@ -37,13 +37,20 @@ def decide(
             comparison = compare(baseline, findings, coverage, thresholds.metric, inputs.profile_digest)
             diagnostics += tuple(differences(baseline, inputs.profile_digest, scope))
             failures = _drop_failures(findings, baseline, comparison, thresholds) + failures
-        verdict = Verdict.FAIL if failures else Verdict.PASS
-        reasons = [reason for reason, _ in failures]
         named = [function for _, functions in failures for function in functions] + below
         flagged = {id(function): function for function in named}.values()
-        if findings.doubt and not failures:
-            verdict, reasons, flagged = Verdict.UNKNOWN, [findings.doubt], ()
-            diagnostics = tuple(found for found in diagnostics if found is not findings.doubt)
+    use = findings.profile_use if thresholds.require_use else None
+    reasons = [reason for reason, _ in failures]
+    if use and use.answer is Use.NO:
+        reasons.insert(0, Diagnostic(Reason.PROFILE_NOT_USED, "the build used no sample profile", use.remedy or ""))
+    doubt = obstacle or findings.doubt
+    if use and use.answer is Use.UNKNOWN and not doubt:
+        message = "the build does not record whether it used a sample profile"
+        doubt = Diagnostic(Reason.PROFILE_USE_UNKNOWN, message, use.remedy or "")
+    verdict = Verdict.FAIL if reasons else Verdict.UNKNOWN if doubt else Verdict.PASS
+    if doubt and not reasons:
+        reasons, flagged = [doubt], ()
+        diagnostics = tuple(found for found in diagnostics if found is not doubt)
     return CheckResult(
         verdict=verdict,
         reasons=tuple(reasons),
@@ -58,6 +65,7 @@ def decide(
         baseline=comparison,
         target_shares=findings.target_shares,
         recoverable_samples=findings.recoverable_samples,
+        profile_use=findings.profile_use,
     )
 
 

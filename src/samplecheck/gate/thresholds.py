@@ -33,6 +33,7 @@ def make_thresholds(
     max_drop: Percentage | None,
     has_baseline: bool,
     rules: Rules | str = Rules.DEFAULT,
+    require_use: bool = False,
 ) -> Thresholds:
     """A gate that could never fail is refused."""
     if metric not in list(Metric):
@@ -51,5 +52,6 @@ def make_thresholds(
         metric=Metric(metric),
         rules=Rules(rules),
         per_function=per_function,
+        require_use=require_use,
         max_drop=None if max_drop is None else parse_percentage(max_drop, "--max-drop"),
     )

@@ -9,7 +9,7 @@ from posixpath import normpath
 from samplecheck.errors import MalformedError, SamplecheckError
 from samplecheck.files.documents import load_text
 from samplecheck.files.load import display_path
-from samplecheck.files.sources import _read as read_lines
+from samplecheck.files.sources import read_lines
 from samplecheck.history.unified import parse_diff
 from samplecheck.model.changes import Changes, FileChange
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from posixpath import basename, splitext
 
 from samplecheck.errors import SamplecheckError
-from samplecheck.files.sources import _read as read_lines
+from samplecheck.files.sources import read_lines
 from samplecheck.history.git import GitError, fields, git
 from samplecheck.history.unified import parse_diff
 from samplecheck.model.changes import Changes, FileChange, Run

@@ -15,6 +15,7 @@ from samplecheck.reports.terminal import shorten
 from samplecheck.results.check import CheckResult, Reason, Regression, Scope, Verdict
 from samplecheck.results.findings import Flip, FunctionResult, Outcome, Rules, Tally
 from samplecheck.results.percent import decimal_text, percent_text, share_text
+from samplecheck.results.profile_use import ProfileUse, Use
 from samplecheck.results.text import counted
 
 if TYPE_CHECKING:
@@ -76,6 +77,10 @@ def headline(result: CheckResult) -> str:
         limits.append(f"minimum {thresholds.min_coverage:f}%{each}")
     if thresholds.max_drop is not None:
         limits.append(f"maximum drop {thresholds.max_drop:f} points")
+    if thresholds.require_use:
+        limits.append("use required")
+    if any(reason.code == Reason.PROFILE_NOT_USED for reason in result.reasons):
+        return result.reasons[0].message + (f"; {text}" if result.coverage is not None else "")
     return ", but ".join([f"{text} ({'; '.join(limits) or 'no threshold set'})", *unjudged(result.samples)])
 
 
@@ -108,9 +113,18 @@ def context(result: CheckResult, in_full: bool = False) -> list[str]:
     if result.target_shares:
         lines.append(f"samples: {_target_shares(result, in_full)}")
     lines += history.context(result)
+    if result.profile_use and result.verdict is not Verdict.UNKNOWN:
+        lines.append(_use(result.profile_use))
     lines += left_out(result.scope, result.samples)
     lines += [reason.message for reason in result.reasons if reason.code == Reason.FUNCTION_BELOW_MINIMUM]
     return lines
+
+
+def _use(use: ProfileUse) -> str:
+    paths = [profile.path for profile in use.profiles if profile.path]
+    if use.answer is Use.YES:
+        return "profile used: yes" + (f" ({paths[0]})" if len(paths) == 1 else "")
+    return f"profile used: {use.answer} ({use.remedy})"
 
 
 def _target_shares(result: CheckResult, in_full: bool) -> str:

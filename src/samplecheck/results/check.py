@@ -19,6 +19,7 @@ from samplecheck.results.findings import (
 )
 from samplecheck.results.history import History
 from samplecheck.results.percent import places_for
+from samplecheck.results.profile_use import ProfileUse
 
 if TYPE_CHECKING:
     from samplecheck.results.explain import FunctionExplanation
@@ -40,12 +41,14 @@ class Reason(StrEnum):
     FUNCTION_BELOW_MINIMUM = "function-below-minimum"
     DROPPED = "coverage-dropped"
     REACH_BELOW_MINIMUM = "reach-below-minimum"
+    PROFILE_NOT_USED = "profile-not-used"
     NO_SAMPLES = "no-samples"
     NOTHING_IN_SCOPE = "nothing-in-scope"
     TOO_LITTLE_DEBUG_INFO = "too-little-debug-info"
     NOTHING_JUDGED = "nothing-judged"
     TOO_LITTLE_JUDGED = "too-little-judged"
     CHANGES_CONTRADICTED = "changes-contradicted"
+    PROFILE_USE_UNKNOWN = "profile-use-unknown"
     NOTHING_TO_REACH = "nothing-to-reach"
 
 
@@ -58,6 +61,7 @@ class Thresholds:
     per_function: bool = False
     max_drop: Decimal | None = None
     rules: Rules = Rules.DEFAULT
+    require_use: bool = False
 
     @property
     def places(self) -> int:
@@ -126,6 +130,8 @@ class CheckResult:
     """With `since` or `patch`, the edits and commits that cost samples."""
     is_prediction: bool = False
     """It comes from `diff`, so no build was read."""
+    profile_use: ProfileUse | None = None
+    """Whether the build used a sample profile. None for a prediction, and for an instrumentation profile."""
 
     @property
     def tally(self) -> Tally:

@@ -6,6 +6,7 @@ from fractions import Fraction
 
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.names.demangling import display_name
+from samplecheck.results.profile_use import ProfileUse
 
 
 class Outcome(StrEnum):
@@ -211,6 +212,7 @@ class Findings:
     """By samples."""
     target_shares: tuple[TargetShare, ...] = ()
     recoverable_samples: int = 0
+    profile_use: ProfileUse | None = None
     doubt: Diagnostic | None = None
     """Why these findings can fail the gate, but cannot pass it."""
 

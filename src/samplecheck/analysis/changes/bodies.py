@@ -109,7 +109,7 @@ def without_comments(text: str) -> tuple[str, bool]:
 class _Brackets:
     def __init__(self) -> None:
         self._indentation: int | None = None
-        self._is_continued = False
+        self._is_continued = self._is_uneven = False
         self._braces = self._parentheses = 0
         self._has_opened = False
         self._is_sure = True
@@ -138,8 +138,9 @@ class _Brackets:
                 self._braces = max(self._braces + (1 if bracket == "{" else -1), 0)
             else:
                 self._parentheses = max(self._parentheses + (1 if bracket == "(" else -1), 0)
-        if not self._braces and code.lstrip().startswith("}") and _indentation(code) > self._indentation:
-            self._braces = 1  # a macro has opened a block
+        # A macro can open a block, and a condition can open one that it never closes.
+        if code.lstrip().startswith("}") and (self._is_uneven or not self._braces):
+            self._braces = max(self._braces, 1) if _indentation(code) > self._indentation else 0
         return self._has_opened and not (self._braces or self._parentheses or code.rstrip().endswith(","))
 
     def _follow(self, directive: str) -> None:
@@ -148,8 +149,8 @@ class _Brackets:
             self._at_conditions.append((self._braces, self._parentheses))
         elif directive.startswith("el") and self._at_conditions:
             self._braces, self._parentheses = self._at_conditions[-1]
-        elif directive == "endif":
-            del self._at_conditions[-1:]
+        elif directive == "endif" and self._at_conditions:
+            self._is_uneven |= self._at_conditions.pop() != (self._braces, self._parentheses)
 
 
 def _indentation(text: str) -> int:

@@ -13,6 +13,7 @@ from samplecheck.reports.terminal import View
 from samplecheck.results.check import BaselineComparison, CheckResult
 from samplecheck.results.findings import FunctionResult, Harm, Metric, Outcome, Shift, Tally
 from samplecheck.results.percent import decimal_text, percent_number
+from samplecheck.results.profile_use import ProfileUse
 
 _BOOLEANS = ("false", "true")
 _TALLY = "{" + ", ".join(f'"{key}": %d' for key in ("total", *Outcome)) + "}"
@@ -37,6 +38,7 @@ def render(result: CheckResult, view: View) -> Iterator[str]:
                 "min_coverage": threshold(thresholds.min_coverage),
                 "per_function": thresholds.per_function,
                 "max_drop": threshold(thresholds.max_drop),
+                "require_use": thresholds.require_use,
             },
             "scope": scope(result.scope),
             "summary": {
@@ -47,6 +49,7 @@ def render(result: CheckResult, view: View) -> Iterator[str]:
                 "by_target": [asdict(share) for share in result.target_shares],
             },
             "baseline": result.baseline and _comparison(result.baseline, places),
+            "profile_use": result.profile_use and _use(result.profile_use),
             "history": result.history,
             "diagnostics": list(result.diagnostics),
             "functions": Encoded(_functions(result.functions, thresholds.metric, places)),
@@ -56,6 +59,10 @@ def render(result: CheckResult, view: View) -> Iterator[str]:
 
 def _number(value: Fraction, places: int) -> float:
     return float(decimal_text(value, places))
+
+
+def _use(use: ProfileUse) -> Json:
+    return {"answer": use.answer, "profiles": use.profiles, "without": use.without, "remedy": use.remedy}
 
 
 def _comparison(baseline: BaselineComparison, places: int) -> Json:

@@ -37,6 +37,8 @@ def _cases(result: CheckResult) -> dict[str, str]:
         cases["per-function"] = Reason.FUNCTION_BELOW_MINIMUM
     if result.thresholds.max_drop is not None:
         cases["max-drop"] = Reason.DROPPED
+    if result.thresholds.require_use:
+        cases["require-use"] = Reason.PROFILE_NOT_USED
     return cases
 
 
