@@ -9,8 +9,8 @@ from samplecheck.analysis.weights.blocks import make_method
 from samplecheck.api.arguments import StrPath, as_patterns
 from samplecheck.api.inputs import make_reader, read_options
 from samplecheck.api.scope import assess_scope
-from samplecheck.results.check import Reason
 from samplecheck.files.runs import one_run
+from samplecheck.results.check import Reason
 from samplecheck.results.explain import MAX_PROPAGATE_ITERATIONS, Explanation, Inference
 
 

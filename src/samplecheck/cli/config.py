@@ -92,7 +92,9 @@ CHECK_KEYS: dict[str, Reader] = {
 # Not for `diff`, whose revision is that of the baseline and not that of the profile.
 _SINCE_KEY: dict[str, Reader] = {"since": text}
 KEYS = SHARED_KEYS | GATE_KEYS | CHECK_KEYS | REACH_KEYS | _SINCE_KEY
-_DIFF_KEYS = {key: read for key, read in CHECK_KEYS.items() if key not in ("rules", "require-use", "format", "jobs")}
+_DIFF_KEYS = {
+    key: read for key, read in CHECK_KEYS.items() if key not in ("rules", "require-use", "format", "jobs")
+}
 _REPAIR_KEYS = {key: CHECK_KEYS[key] for key in ("min-coverage", "jobs")}
 _OWN_KEYS = {
     "check": GATE_KEYS | CHECK_KEYS | _SINCE_KEY,

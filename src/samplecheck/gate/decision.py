@@ -42,7 +42,9 @@ def decide(
     use = findings.profile_use if thresholds.require_use else None
     reasons = [reason for reason, _ in failures]
     if use and use.answer is Use.NO:
-        reasons.insert(0, Diagnostic(Reason.PROFILE_NOT_USED, "the build used no sample profile", use.remedy or ""))
+        reasons.insert(
+            0, Diagnostic(Reason.PROFILE_NOT_USED, "the build used no sample profile", use.remedy or "")
+        )
     doubt = obstacle or findings.doubt
     if use and use.answer is Use.UNKNOWN and not doubt:
         message = "the build does not record whether it used a sample profile"

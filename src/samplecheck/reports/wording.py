@@ -124,7 +124,7 @@ def _use(use: ProfileUse) -> str:
     paths = [profile.path for profile in use.profiles if profile.path]
     if use.answer is Use.YES:
         return "profile used: yes" + (f" ({paths[0]})" if len(paths) == 1 else "")
-    return f"profile used: {use.answer} ({use.remedy})"
+    return f"profile used: {use.answer} ({'to tell: ' * (use.answer is Use.UNKNOWN)}{use.remedy})"
 
 
 def _target_shares(result: CheckResult, in_full: bool) -> str:
