@@ -44,6 +44,8 @@ class FileKind(Enum):
     GCOV_PROFILE = _Facts(FileRole.PROFILE, "a GCC AutoFDO profile")
     PROFDATA = _Facts(FileRole.PROFILE, "an indexed instrumentation profile (.profdata)")
     PROFTEXT = _Facts(FileRole.PROFILE, "an instrumentation profile in text form")
+    PPROF = _Facts(FileRole.PROFILE, "a pprof profile")
+    PREPROFILE = _Facts(FileRole.PROFILE, "a preprocessed Go profile")
     ROCPROF_SYS = _Facts(FileRole.PROFILE, "coverage JSON from rocprof-sys")
 
     ELF = _Facts(FileRole.TARGET, "an ELF file")
@@ -78,9 +80,9 @@ class FileKind(Enum):
         "a BOLT profile",
         "`llvm-bolt` reports how stale it is; for samplecheck, convert the perf.data with `llvm-profgen`",
     )
-    PPROF = _Facts(
+    GPERFTOOLS = _Facts(
         FileRole.OTHER,
-        "a pprof profile",
+        "a CPU profile of gperftools",
         "view it with `pprof`; for samplecheck, record with `perf record -b` and convert with `llvm-profgen`",
     )
     MACH_O = _Facts(FileRole.OTHER, "a Mach-O file", _USE_IR)
@@ -163,11 +165,13 @@ _BINARY_PATTERNS = (
     ),
     (rb"MZ.{0,62}\0|Microsoft C/C\+\+ MSF|\x64[\x86\xaa].\0", FileKind.PE),
     (rb"\0asm", FileKind.WASM),
-    # A protocol buffer that starts with a value type or with Go's timestamp, and gperftools' header.
-    (rb"(\x48[\x80-\xff]{8}.)?[\x0a\x5a]\x04\x08.\x10|\0{8}\x03\0{15}", FileKind.PPROF),
+    # A protocol buffer that starts with a value type or with the empty string, perhaps after a timestamp.
+    (rb"(\x48[\x80-\xff]{0,9}.)?([\x0a\x5a][\x04-\x08]\x08.{1,3}\x10|\x32\0[\x0a\x32])", FileKind.PPROF),
+    (rb"\0{8}\x03\0{15}", FileKind.GPERFTOOLS),
 )
 _PREAMBLE = re.compile(r"(?:\s++|(?:;|#|//)[^\r\n]*+|/\*.*?(?:\*/|\Z))*+", re.DOTALL)
 _TEXT_PATTERNS = (
+    (r"\A\s*GO PREPROFILE ", FileKind.PREPROFILE),
     (r'\A\s*\{\s*"(rocprofsys|omnitrace)"', FileKind.ROCPROF_SYS),
     (r"\A(\s*#[^\n]*\n)*\s*[^\s#;/][^\n]*:\d+:\d+[ \t\r]*$", FileKind.TEXT_PROFILE),
     (r"\A#!", FileKind.SCRIPT),

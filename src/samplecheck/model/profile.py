@@ -1,13 +1,16 @@
 """The one profile model. Every format is read into these flat arrays."""
 
 from enum import Enum
-from typing import Final, NamedTuple
+from typing import TYPE_CHECKING, Final, NamedTuple
 
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.tables import ABSENT, NameTable, PairTable
+
+if TYPE_CHECKING:
+    from samplecheck.model.stacks import Stacks
 
 # Counts are unsigned 64-bit numbers. The arrays hold their bits; `unsigned` gives the value.
 _COUNT_RANGE: Final = 1 << 64
@@ -34,13 +37,18 @@ class Keys(Enum):
     BASE = "base"  # line offset and LLVM's base discriminator
     FLOW_SENSITIVE = "flow-sensitive"  # line offset and the whole discriminator
     GCOV = "gcov"  # line offset and the DWARF discriminator, in 16 bits
+    CALL_EDGES = "call-edges"  # Go: line offset and callee, as `model/edges.py` packs them
     PROBES = "probes"  # pseudo-probe id
     COUNTERS = "counters"  # front-end instrumentation: which of the name's hashes, and a counter's index
     EDGE_COUNTERS = "edge-counters"  # the same for IR-level instrumentation, which nothing can match
 
     @property
     def are_lines(self) -> bool:
-        return self in (Keys.BASE, Keys.FLOW_SENSITIVE, Keys.GCOV)
+        return self in (Keys.BASE, Keys.FLOW_SENSITIVE, Keys.GCOV, Keys.CALL_EDGES)
+
+    @property
+    def weigh_blocks(self) -> bool:
+        return self.are_lines and self is not Keys.CALL_EDGES
 
     @property
     def are_counters(self) -> bool:
@@ -111,6 +119,8 @@ class Profile:
         self.section_flags: dict[int, int] = {}
         # What the file holds that has no place here, in words for people. It forbids writing.
         self.omissions: list[str] = []
+        # For a Go profile: the call stacks that its edges are from.
+        self.stacks: Stacks | None = None
 
         self.names = NameTable()
         # Only in gcov version 3. The source file of a row of `names`: a name has a row for each file.

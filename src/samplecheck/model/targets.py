@@ -5,7 +5,10 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import PurePosixPath
 from posixpath import join, normpath
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from samplecheck.model.go_build import GoBuild
 
 
 class SourceFile(NamedTuple):
@@ -141,6 +144,8 @@ class Target:
     """It is a host's, and there is GPU code in it or beside it."""
     recorded_commands: list[str] = field(default_factory=list)
     loader_marks: LoaderMarks | None = None
+    go: "GoBuild | None" = None
+    """Set if it was read for a Go profile, and then it is the only target."""
 
     def commands(self) -> list[str]:
         """The command lines that the build recorded, among other text. DWARF has them in its producers."""

@@ -1,5 +1,7 @@
 """Signs that the pipeline that made a profile is broken."""
 
+from dataclasses import replace
+
 from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
 from samplecheck.model.profile import Keys, Profile, unsigned
 from samplecheck.profiles.gcov.layout import LLVM_VERSION
@@ -18,6 +20,7 @@ _FOLDED_PERCENT = 10
 _FIRST_GCC_WITH_VERSION_2 = 12
 _FIRST_GCC_WITH_VERSION_3 = 16
 
+_MORE_GO_SAMPLES = "profile under load for longer, or merge several runs with `go tool pprof -proto`"
 _NEVER_RAN = Diagnostic(
     "no-samples", "all counts of the profile are 0", "let the program exit normally, so that it writes them"
 )
@@ -26,6 +29,9 @@ _NEVER_RAN = Diagnostic(
 def lint(profile: Profile, samples: int, gcc_major: int | None) -> list[Diagnostic]:
     if profile.keys.are_counters:
         return [] if samples else [_NEVER_RAN]  # counts are exact, and have no lines
+    if profile.keys is Keys.CALL_EDGES:
+        thin = _too_few_samples(samples)
+        return [replace(thin, remedy=_MORE_GO_SAMPLES)] if thin else []
     findings = (
         _too_few_samples(samples),
         _zero_offsets(profile),
@@ -116,7 +122,7 @@ def folded_code(profile: Profile) -> Diagnostic | None:
     def total(row: int) -> int:
         return unsigned(profile.instance_total[row])
 
-    groups = identical_bodies(profile, _FEWEST_RECORDS_IN_BODY)
+    groups = [] if profile.stacks else identical_bodies(profile, _FEWEST_RECORDS_IN_BODY)
     copies = [row for rows in groups for row in rows[1:]]
     if len(copies) < _FEWEST_FOLDED_COPIES:
         return None

@@ -36,6 +36,10 @@ def find_obstacle(profile: Profile, format: str, gcov_version: str) -> Obstacle 
 
 
 def _obstacles(profile: Profile, format: str, gcov_version: str) -> Iterator[Obstacle]:
+    if profile.keys is Keys.CALL_EDGES:
+        if format != "pprof":
+            yield Obstacle("`go build` reads only pprof", "leave out --profile-format")
+        return
     yield from _in_any_format(profile)
     if lost := [what for what, homes in _features(profile) if format not in homes]:
         yield Obstacle(

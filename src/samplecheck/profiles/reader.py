@@ -12,6 +12,19 @@ from samplecheck.profiles.llvm_binary.read import read_compact, read_extbinary, 
 from samplecheck.profiles.llvm_text.read import read_text
 from samplecheck.profiles.profdata.read import read_indexed, read_proftext
 
+
+def _read_pprof(data: bytes, path: str) -> Profile:
+    from samplecheck.profiles.pprof.read import read_pprof
+
+    return read_pprof(data, path)
+
+
+def _read_preprocessed(data: bytes, path: str) -> Profile:
+    from samplecheck.profiles.pprof.preprocessed import read_preprocessed
+
+    return read_preprocessed(data, path)
+
+
 _READERS = {
     FileKind.TEXT_PROFILE: read_text,
     FileKind.TEXT: read_text,  # which then says what is wrong with it
@@ -21,6 +34,8 @@ _READERS = {
     FileKind.GCOV_PROFILE: read_gcov,
     FileKind.PROFDATA: read_indexed,
     FileKind.PROFTEXT: read_proftext,
+    FileKind.PPROF: _read_pprof,
+    FileKind.PREPROFILE: _read_preprocessed,
 }
 
 

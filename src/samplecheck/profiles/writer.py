@@ -25,6 +25,10 @@ def write_profile(profile: Profile, format: str | None = None) -> Iterable[bytes
     require_writable(profile, format)
     pieces: Iterable[bytes]
     match _resolve(profile, format):
+        case "pprof", _ if profile.stacks:
+            from samplecheck.profiles.pprof.write import write_pprof
+
+            pieces = write_pprof(profile.stacks)
         case "text", _:
             pieces = write_text(profile)
         case "raw", _:
@@ -56,7 +60,7 @@ def require_writable(profile: Profile, format: str | None = None) -> None:
 def _resolve(profile: Profile, format: str | None) -> tuple[str, str]:
     """As `Profile.format` and `Profile.gcov_version` spell it."""
     if format is None:
-        return profile.format, profile.gcov_version
+        return "pprof" if profile.stacks else profile.format, profile.gcov_version
     if format not in PROFILE_FORMATS:
         raise SamplecheckError(
             f"there is no profile format {format!r}", remedy=f"choose one of {', '.join(PROFILE_FORMATS)}"

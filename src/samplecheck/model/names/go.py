@@ -1,0 +1,106 @@
+"""What the name of a Go function says. Nothing is cut off it or demangled: `main.cleanup` is not `main`."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+from urllib.parse import unquote
+
+_BRACKET = re.compile(r"([][])")
+_CLOSURE = re.compile(r"(.+\..+?)(\.func|-range|\.gowrap|\.deferwrap|\.)(\d{1,9})")
+_NUMBERED = re.compile(r"(?:func|gowrap|deferwrap)?\d*")
+_GENERATED = ("type:", "go:")
+# A signal or a full stack puts these on top of any line, and the profiler puts the others below a lost stack.
+_INJECTED = re.compile(
+    r"runtime\.(?:asyncPreempt|morestack|morestack_noctxt|newstack|sigpanic0?|sigtramp|systemstack_switch"
+    r"|_System|_GC|_VDSO|_ExternalCode|_Lost\w+)|runtime/pprof\.lostProfileEvent"
+)
+
+
+class Closure(NamedTuple):
+    """`main.audit.func2` is `main.audit`, `.func` and 2. Each kind is numbered apart."""
+
+    outer: str
+    kind: str
+    number: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.outer}{self.kind}{self.number}"
+
+
+def closure_of(name: str) -> Closure | None:
+    found = _CLOSURE.fullmatch(name) if name[-1:].isdigit() else None
+    return Closure(found[1], found[2], int(found[3])) if found else None
+
+
+def is_injected(name: str) -> bool:
+    return bool(_INJECTED.fullmatch(name))
+
+
+def is_implicit(name: str) -> bool:
+    """Whether the compiler may call it by itself, as for a map or an allocation."""
+    return name.startswith(("runtime.", "internal/", *_GENERATED)) or "." not in name
+
+
+def package_of(name: str) -> str:
+    """Its import path. Empty for generated code, and for some of the runtime's assembly."""
+    return unquote(name[: _package_end(name)])
+
+
+def without_package(name: str) -> str:
+    return name[_package_end(name) :].removeprefix(".")
+
+
+def _package_end(name: str) -> int:
+    """The linker escapes the dots after an import path's last slash."""
+    head = name.partition("[")[0]
+    return 0 if name.startswith(_GENERATED) else max(head.find(".", head.rfind("/") + 1), 0)
+
+
+def without_shapes(name: str) -> str:
+    """`main.(*Tally[go.shape.string]).Add` becomes `main.(*Tally).Add`."""
+    kept, depth = [], 0
+    for piece in _BRACKET.split(name):
+        depth += piece == "["
+        if depth <= 0:
+            kept.append(piece)
+        depth -= piece == "]"
+    return "".join(kept)
+
+
+def _words(name: str) -> list[str]:
+    """The receivers and functions in a name."""
+    parts = (part.partition("-")[0] for part in without_shapes(without_package(name)).split("."))
+    return [part for part in parts if not _NUMBERED.fullmatch(part)]
+
+
+def last_word(name: str) -> str:
+    """What the source calls the function or, for a closure, the function that it is written in."""
+    return "".join(_words(name)[-1:])
+
+
+def declared_name(name: str) -> str:
+    """The word on the function's first line. A closure and a package's initialiser have none."""
+    word = last_word(name)
+    return "" if closure_of(name) or word == "init" or name.startswith(_GENERATED) else word
+
+
+def is_copied_closure(name: str, is_function: Callable[[str], bool]) -> bool:
+    """Inlining copies a closure, and names it after each function on the way: `main.run.audit.func7`."""
+    words = _words(name) if closure_of(name) else []
+    if len(words) != 2:
+        return len(words) > 2
+    # The first of two words can also be a receiver.
+    first = name[: max(name.find(f".{words[1]}", _package_end(name) + 1), 0)]
+    return is_function(first)
+
+
+def scope_names(name: str, main_path: str = "") -> list[str]:
+    """What `--include` can call the function. A package stands for those below it too."""
+    names = [name, without_shapes(name)]
+    package = package_of(name)
+    for path in (package, main_path) if package == "main" else (package,):
+        while path:
+            names += (path, f"{path}/...")
+            path = path.rpartition("/")[0]
+    return names

@@ -1,0 +1,114 @@
+"""Reads a pprof profile, and refuses what Go's compiler refuses."""
+
+from collections import Counter
+from itertools import pairwise
+from typing import Any
+
+from samplecheck.errors import MalformedError, SamplecheckError
+from samplecheck.model.edges import profile_of
+from samplecheck.model.profile import MAX_INLINE_DEPTH, Profile
+from samplecheck.model.stacks import StackFrame, StackFunction, StackLocation, Stacks
+from samplecheck.model.tables import decode_name
+from samplecheck.profiles.pprof.message import decode
+
+_CPU_COLUMNS = ("samples/count", "cpu/nanoseconds")
+_HOW_TO_COLLECT = (
+    "collect a CPU profile with `runtime/pprof`, `/debug/pprof/profile` or `go test -cpuprofile`"
+)
+_NAMELESS = 0
+# Go counts lines in far fewer bits.
+_LINE_RANGE = range(-(1 << 31), 1 << 31)
+
+
+def read_pprof(data: bytes, path: str) -> Profile:
+    message = decode(data)
+    strings = dict(enumerate(map(decode_name, message.strings)))
+    if strings.get(0) != "":
+        raise MalformedError(
+            "the table of strings is absent, or does not start with the empty one", "string 0"
+        )
+    column = _weight_column(message, strings, path)
+    functions = _functions(message, strings)
+    stacks = Stacks(functions, _locations(message, functions), Counter(), set(), data)
+    _add_samples(message, column, stacks, path)
+    if stacks.tops and not any(function.start_line for function in functions.values()):
+        raise SamplecheckError(
+            "the profile does not say on which line its functions start, so Go's compiler refuses it",
+            remedy=f"{_HOW_TO_COLLECT}, with Go 1.20 or later; a converter must set `start_line`",
+            path=path,
+        )
+    return profile_of(stacks, path, "pprof")
+
+
+def _text(strings: dict[int, str], index: int, position: str) -> str:
+    if index not in strings:
+        raise MalformedError(f"there is no string {index}", position)
+    return strings[index]
+
+
+def _weight_column(message: Any, strings: dict[int, str], path: str) -> int:
+    columns = [
+        "/".join(_text(strings, index, f"sample type {number}") for index in (column.kind, column.unit))
+        for number, column in enumerate(message.columns, 1)
+    ]
+    for number, column in enumerate(columns):
+        if column in _CPU_COLUMNS:
+            return number
+    what = "a heap profile" if "inuse_space/bytes" in columns else "not a CPU profile"
+    raise SamplecheckError(
+        f"this is {what}: it counts {', '.join(columns[:4]) or 'nothing'}, "
+        f"and Go's compiler needs {' or '.join(_CPU_COLUMNS)}",
+        remedy=_HOW_TO_COLLECT,
+        path=path,
+    )
+
+
+def _functions(message: Any, strings: dict[int, str]) -> dict[int, StackFunction]:
+    functions = {_NAMELESS: StackFunction("", 0)}
+    for one in message.functions:
+        position = f"function {one.id}"
+        if one.id in functions:
+            raise MalformedError("the id is 0 or is used twice", position)
+        if one.start_line not in _LINE_RANGE:
+            raise MalformedError(f"there cannot be a line {one.start_line}", position)
+        name, file = _text(strings, one.name, position), _text(strings, one.file, position)
+        functions[one.id] = StackFunction(name, one.start_line, file)
+    return functions
+
+
+def _locations(message: Any, functions: dict[int, StackFunction]) -> dict[int, StackLocation]:
+    locations: dict[int, StackLocation] = {}
+    for one in message.locations:
+        position = f"location {one.id}"
+        if not one.id or one.id in locations:
+            raise MalformedError("the id is 0 or is used twice", position)
+        frames = [StackFrame(frame.function, frame.line if frame.function else 0) for frame in one.frames]
+        if len(frames) > MAX_INLINE_DEPTH:
+            raise MalformedError(f"inlined calls nest more than {MAX_INLINE_DEPTH} deep", position)
+        for function, line in frames:
+            if function not in functions:
+                raise MalformedError(f"there is no function {function}", position)
+            if line not in _LINE_RANGE:
+                raise MalformedError(f"there cannot be a line {line}", position)
+        locations[one.id] = StackLocation(one.address, frames or [StackFrame(_NAMELESS, 0)])
+    return locations
+
+
+def _add_samples(message: Any, column: int, stacks: Stacks, path: str) -> None:
+    known, columns = set(stacks.locations), len(message.columns)
+    for number, sample in enumerate(message.samples, 1):
+        stack, values = sample.stack[:], sample.values
+        if len(values) != columns:
+            raise MalformedError(f"it has {len(values)} values for {columns} types", f"sample {number}")
+        if not known.issuperset(stack):
+            raise MalformedError(f"there is no location {min(set(stack) - known)}", f"sample {number}")
+        if values[column] < 0:
+            raise SamplecheckError(
+                "its weight is negative, as in the difference of two profiles",
+                remedy="pass a profile as it was collected, or a sum of such",
+                path=path,
+                position=f"sample {number}",
+            )
+        if values[column] and stack:
+            stacks.tops[tuple(stack[:2])] += values[column]
+            stacks.links.update(pairwise(stack))
