@@ -1,0 +1,1 @@
+"""Go programs, read from the function table that the runtime writes its profiles from."""

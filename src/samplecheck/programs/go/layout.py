@@ -1,0 +1,108 @@
+"""Finds the function table of a Go program, and the two addresses that only its module data has."""
+
+import struct
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from samplecheck.errors import MalformedError
+from samplecheck.programs.elf.container import ElfImage
+from samplecheck.programs.elf.headers import SectionHeader, rows
+
+TABLE = ".gopclntab"
+# The smallest instruction of each architecture. The table counts addresses in these.
+QUANTA = {"EM_X86_64": 1, "EM_AARCH64": 4}
+
+_MAGIC = b"\xf1\xff\xff\xff\0\0"
+_WORD = struct.Struct("<Q")
+_HEADER = struct.Struct("<8x8Q")
+_RELOCATION = struct.Struct("<Q8xQ")  # slot, addend
+# The words of the runtime's `moduledata`.
+_NAMES_WORD = 1
+_END_WORD = 21
+_TEXT_WORD = 22
+_FUNCTION_DATA_WORD = 40
+# Where a linker may have put the table or the module data. Others hold code or are for the loader.
+_DATA = (".go.module", ".noptrdata", ".data.rel.ro", ".rodata", ".data")
+
+
+class Header(NamedTuple):
+    """The last five are where the parts of the table start, counted from the header."""
+
+    function_count: int
+    file_count: int
+    unused: int
+    names: int
+    units: int
+    files: int
+    runs: int
+    functions: int
+
+
+class Layout(NamedTuple):
+    header: Header
+    table: bytes
+    quantum: int
+    text: int
+    """The address that the table counts from."""
+    text_size: int
+    function_data: bytes
+    """It holds the trees of inlined calls."""
+
+
+def find_layout(image: ElfImage) -> Layout:
+    quantum = QUANTA[image.machine]
+    address, table = _find_table(image, _MAGIC + bytes([quantum, _WORD.size]))
+    header = Header._make(_HEADER.unpack_from(table))
+    if not _is_in_order(header, len(table)):
+        raise MalformedError("the parts of the function table are not where its header says", TABLE)
+    for words in _module_data(image, address):
+        text, end, data = words[_TEXT_WORD], words[_END_WORD], words[_FUNCTION_DATA_WORD]
+        is_code = any(first <= text < end <= last + _WORD.size for first, last in image.code_ranges())
+        if words[_NAMES_WORD] == address + header.names and is_code and image.bytes_at(data, 1):
+            return Layout(header, table, quantum, text, end - text, image.bytes_at(data, image.file.size))
+    raise MalformedError("the module data is absent, or its layout is not known", TABLE)
+
+
+def _is_in_order(header: Header, size: int) -> bool:
+    starts = (_HEADER.size, header.names, header.units, header.files, header.runs, header.functions, size)
+    return 0 < header.function_count < size and list(starts) == sorted(starts)
+
+
+def _find_table(image: ElfImage, start: bytes) -> tuple[int, bytes]:
+    """Its address, and the bytes from there on. The system's linker can merge it into another section."""
+    own = [section for section in image.headers if section.name.endswith(TABLE)]
+    for section in own or _data_sections(image):
+        data = image.contents(section)
+        for at in _aligned(data, start, len(data) - _HEADER.size if not own else 0):
+            if at + _HEADER.size <= len(data) and (
+                own or _is_in_order(Header._make(_HEADER.unpack_from(data, at)), len(data) - at)
+            ):
+                return section.address + at, data[at:]
+    raise MalformedError("the function table is absent, or its layout is not known", TABLE)
+
+
+def _data_sections(image: ElfImage) -> list[SectionHeader]:
+    return [section for name in _DATA for section in image.headers if section.name == name]
+
+
+def _module_data(image: ElfImage, table: int) -> Iterator[list[int]]:
+    """The words from each pointer to the table on. A linker may leave pointers to the loader."""
+    count = _FUNCTION_DATA_WORD + 1
+    words = struct.Struct(f"<{count}Q")
+    for section in _data_sections(image):
+        data = image.contents(section)
+        for at in _aligned(data, _WORD.pack(table), len(data) - words.size):
+            yield list(words.unpack_from(data, at))
+    relocations = (section for section in image.headers if section.type == "SHT_RELA" and section.is_loaded)
+    pointers = dict(row for section in relocations for row in rows(_RELOCATION, image.contents(section)))
+    for slot, target in pointers.items():
+        if target == table:
+            yield [pointers.get(slot + word * _WORD.size, 0) for word in range(count)]
+
+
+def _aligned(data: bytes, wanted: bytes, last: int) -> Iterator[int]:
+    at = data.find(wanted)
+    while 0 <= at <= last:
+        if at % _WORD.size == 0:
+            yield at
+        at = data.find(wanted, at + 1)

@@ -1,0 +1,112 @@
+"""Reads the one Go program among the targets. It needs neither DWARF nor symbols."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+from posixpath import dirname, isabs
+
+from samplecheck.errors import MalformedError, SamplecheckError
+from samplecheck.files.access import OpenFiles
+from samplecheck.files.collect import Collector
+from samplecheck.files.kinds import FileKind
+from samplecheck.model.go_build import GOROOT, BuildInfo, CodeOrigin, GoBuild
+from samplecheck.model.program import Program
+from samplecheck.model.targets import NO_FILE, Compiler, DebugLevel, SourceFile, Target, Unit
+from samplecheck.programs.elf.container import ElfImage
+from samplecheck.programs.go import build_info
+from samplecheck.programs.go.code import GoCode
+from samplecheck.programs.go.layout import QUANTA, TABLE, find_layout
+from samplecheck.programs.go.scan import FunctionTable
+from samplecheck.programs.options import ReadOptions
+from samplecheck.programs.reader import note_sources
+from samplecheck.programs.selection import ArchitectureFilter
+
+# The table's layout has changed without its magic number, so only these are read.
+VERSIONS = range(22, 27)
+_KNOWN = f"Go 1.{VERSIONS[0]} to 1.{VERSIONS[-1]} for amd64 or arm64"
+_BUILD_FOR_LINUX = "pass the program that `go build` wrote, with `GOOS=linux` if you build on another system"
+# Its kind is that of all wrappers, whose number differs between versions.
+_A_WRAPPER = "runtime.deferreturn"
+
+
+def read_go_program(paths: Sequence[str], options: ReadOptions) -> Program:
+    images = go_images(paths, options)
+    if not images:
+        raise SamplecheckError(
+            "the profile is one for Go's compiler, but this is no Go program in ELF format",
+            remedy=f"{_BUILD_FOR_LINUX}; for other languages, convert a `perf` recording with `llvm-profgen`",
+            path=paths[0],
+        )
+    if len(images) > 1:
+        raise SamplecheckError(
+            f"a Go profile is for one program, and {images[0].file.path} is one too",
+            remedy="check each program by itself",
+            path=images[1].file.path,
+        )
+    return read_go(images[0])
+
+
+def go_images(paths: Sequence[str], options: ReadOptions) -> list[ElfImage]:
+    collector, images = Collector(OpenFiles()), []
+    for path in dict.fromkeys(paths):
+        selection = ArchitectureFilter(path, options.arch)
+        for file in collector.files(path):
+            for leaf in collector.leaves(file, lambda _: None):
+                if leaf.kind() is FileKind.ELF and selection.is_host_code(leaf):
+                    images.append(ElfImage(leaf))
+    return [image for image in images if image.has(build_info.SECTION) and not image.is_object]
+
+
+def read_go(image: ElfImage) -> Program:
+    with image.reading():
+        info = build_info.read_build_info(image.data(build_info.SECTION))
+    _require_known(image, info)
+    program = Program()
+    try:
+        layout = find_layout(image)
+        table = FunctionTable(layout, program, partial(_source_file, info))
+        wrappers = _wrappers(table, program)
+    except MalformedError as error:
+        remedy = f"copy or build the file again, with {_KNOWN}"
+        raise error.in_file(image.file.path, remedy) from None
+    pairs = zip(table.functions, table.records, strict=True)
+    assembly = {function for function, record in pairs if record.is_assembly}
+    code = GoCode(image, layout.text, table, program, wrappers)
+
+    unit = Unit(info.main_path, info.version, Compiler.GO, DebugLevel.FULL, has_discriminators=False)
+    target = Target(image.file.path, "elf", image.architecture, image.build_id, [unit])
+    target.go = GoBuild(info, table.hosts, code.copy, table.inlined, wrappers, assembly)
+    program.targets.append(target)
+    note_sources(program)
+    return program
+
+
+def _require_known(image: ElfImage, info: BuildInfo) -> None:
+    minor = re.search(r"go1\.(\d{1,4})", info.version)
+    if not (minor and int(minor[1]) in VERSIONS and image.machine in QUANTA and not image.big_endian):
+        raise SamplecheckError(
+            f"cannot judge: the layout of a program by {info.version[:40] or 'an unnamed Go'} "
+            f"for {image.architecture} is not known",
+            remedy=f"check a build of the same source by {_KNOWN}",
+            path=image.file.path,
+        )
+
+
+def _wrappers(table: FunctionTable, program: Program) -> set[int]:
+    name = program.names.find(_A_WRAPPER)
+    kinds = {kind for kind, row in zip(table.kinds, program.function_name, strict=True) if row == name}
+    if len(kinds) != 1 or not any(kinds):
+        raise MalformedError(f"{_A_WRAPPER} is absent, or is not marked as a wrapper", TABLE)
+    return {function for function, kind in enumerate(table.kinds) if kind in kinds}
+
+
+def _source_file(info: BuildInfo, path: str) -> SourceFile:
+    """`-trimpath` puts an import path in the place of the directory."""
+    if path.startswith("<"):
+        return NO_FILE
+    if info.module and path.startswith(f"{info.module}/") and "@" not in dirname(path):
+        path = path.removeprefix(f"{info.module}/")
+    elif dirname(path) and not isabs(path) and not path.startswith((".", GOROOT)):
+        is_standard = "@" not in path and info.origin(dirname(path)) is CodeOrigin.STANDARD_LIBRARY
+        path = f"{GOROOT}src/{path}" if is_standard else path
+    return SourceFile(path, "")
