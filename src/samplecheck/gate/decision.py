@@ -68,6 +68,7 @@ def decide(
         target_shares=findings.target_shares,
         recoverable_samples=findings.recoverable_samples,
         profile_use=findings.profile_use,
+        origin_shares=findings.origin_shares,
     )
 
 

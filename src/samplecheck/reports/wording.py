@@ -10,7 +10,7 @@ from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.names.demangling import display_name, plain_name, without_types
 from samplecheck.model.names.suffixes import unique_suffix, without_unique_suffix
 from samplecheck.model.targets import source_path
-from samplecheck.reports import history
+from samplecheck.reports import history, origins
 from samplecheck.reports.terminal import shorten
 from samplecheck.results.check import CheckResult, Reason, Regression, Scope, Verdict
 from samplecheck.results.findings import Flip, FunctionResult, Outcome, Rules, Tally
@@ -112,7 +112,7 @@ def context(result: CheckResult, in_full: bool = False) -> list[str]:
             lines.append(f"newly drifted: {', '.join(new)}" + (f" and {rest:,} more" if rest else ""))
     if result.target_shares:
         lines.append(f"samples: {_target_shares(result, in_full)}")
-    lines += history.context(result)
+    lines += origins.context(result) + history.context(result)
     if result.profile_use and result.verdict is not Verdict.UNKNOWN:
         lines.append(_use(result.profile_use))
     lines += left_out(result.scope, result.samples)

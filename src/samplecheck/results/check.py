@@ -12,6 +12,7 @@ from samplecheck.results.findings import (
     Inputs,
     LlvmCounts,
     Metric,
+    OriginShare,
     Rules,
     Status,
     Tally,
@@ -132,6 +133,8 @@ class CheckResult:
     """It comes from `diff`, so no build was read."""
     profile_use: ProfileUse | None = None
     """Whether the build used a sample profile. None for a prediction, and for an instrumentation profile."""
+    origin_shares: tuple[OriginShare, ...] = ()
+    """For a Go program, the samples of the main module, the dependencies and the standard library."""
 
     @property
     def tally(self) -> Tally:

@@ -199,6 +199,13 @@ class TargetShare:
 
 
 @dataclass(frozen=True, slots=True)
+class OriginShare:
+    origin: str
+    """Of the callers in a Go program: `main`, `dependencies` or `standard_library`."""
+    samples: Tally
+
+
+@dataclass(frozen=True, slots=True)
 class Findings:
     """What the analysis hands to the gate."""
 
@@ -215,6 +222,7 @@ class Findings:
     profile_use: ProfileUse | None = None
     doubt: Diagnostic | None = None
     """Why these findings can fail the gate, but cannot pass it."""
+    origin_shares: tuple[OriginShare, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

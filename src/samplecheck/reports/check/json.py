@@ -8,6 +8,7 @@ from functools import lru_cache
 from json.encoder import encode_basestring_ascii as _quoted
 from operator import attrgetter
 
+from samplecheck.reports import origins
 from samplecheck.reports.json_document import PLACES, Encoded, Json, document, encode, scope, tally, threshold
 from samplecheck.reports.terminal import View
 from samplecheck.results.check import BaselineComparison, CheckResult
@@ -47,6 +48,7 @@ def render(result: CheckResult, view: View) -> Iterator[str]:
                 "records": tally(result.records),
                 "recoverable_samples": result.recoverable_samples,
                 "by_target": [asdict(share) for share in result.target_shares],
+                **origins.json_members(result, places),
             },
             "baseline": result.baseline and _comparison(result.baseline, places),
             "profile_use": result.profile_use and _use(result.profile_use),

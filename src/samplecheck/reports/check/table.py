@@ -110,7 +110,7 @@ def _why(result: CheckResult, group: list[Regression]) -> str:
             else f"{status}, {wording.points(points)} worse than in the baseline"
         )
     text = ": ".join(filter(None, (status, wording.explanation(function))))
-    if function.lost_samples > 2 * function.samples.lost:
+    if function.lost_samples > 2 * function.samples.lost and not result.origin_shares:
         text += ", mostly in what is inlined into it"
     if others:
         share = share_text(sum(cost.function.lost_samples for cost in group), result.samples.judged)

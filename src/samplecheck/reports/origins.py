@@ -1,0 +1,28 @@
+"""The coverage of a Go program's main module, dependencies and standard library, each by itself."""
+
+from samplecheck.reports.json_document import Json, tally
+from samplecheck.results.check import CheckResult
+from samplecheck.results.percent import percent_number, percent_text
+
+_LABELS = {"main": "main module", "dependencies": "dependencies", "standard_library": "standard library"}
+
+
+def context(result: CheckResult) -> list[str]:
+    parts = [
+        f"{_LABELS[share.origin]} {percent_text(share.samples.coverage)}"
+        for share in result.origin_shares
+        if share.samples.judged
+    ]
+    return [", ".join(parts)] if parts else []
+
+
+def json_members(result: CheckResult, places: int) -> Json:
+    shares = [
+        {
+            "origin": share.origin,
+            "coverage": percent_number(share.samples.matched, share.samples.judged, places),
+            "samples": tally(share.samples),
+        }
+        for share in result.origin_shares
+    ]
+    return {"by_origin": shares} if shares else {}
