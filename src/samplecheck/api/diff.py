@@ -66,8 +66,10 @@ def diff(
             remedy="make the baseline again whenever the profile is replaced",
             path=earlier.path,
         )
-    tracer = changes.tracer({SourceFile(path, "") for path in {f.file for f in functions} if path})
-    earlier, report, left_out = narrowed(earlier, report, as_patterns(include), as_patterns(exclude), root)
+    is_go = bool(parsed.stacks)
+    tracer = changes.tracer({SourceFile(path, "") for path in {f.file for f in functions} if path}, is_go)
+    patterns = as_patterns(include), as_patterns(exclude)
+    earlier, report, left_out = narrowed(earlier, report, *patterns, root, "" if is_go else None)
     prediction = Prediction(functions, frames, tracer, left_out)
     findings = prediction.findings(report.samples, report.records)
     findings = replace(findings, diagnostics=(*findings.diagnostics, *report.warnings, *parsed.warnings))

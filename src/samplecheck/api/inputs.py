@@ -78,7 +78,7 @@ class Reader:
     def match_in(self, profile: Profile, program: Program, *, for_reach: bool = False) -> Matching:
         tracer, warnings = None, list(_warnings(profile, program))
         if self.changes and profile.keys.are_lines:
-            tracer = self.changes.tracer(set(program.function_file))
+            tracer = self.changes.tracer(set(program.function_file), is_go=bool(profile.stacks))
         elif self.changes:
             warnings.append(_CHANGES_IGNORED)
         options = MatchOptions(
@@ -102,6 +102,10 @@ class Reader:
 
     def program(self, profiles: Sequence[Profile | AddressProfile], jobs: int = 1) -> Program:
         """The targets, read as the kind of the profiles needs them."""
+        if any(isinstance(one, Profile) and one.stacks for one in profiles):
+            from samplecheck.programs.go.reader import read_go_program
+
+            return read_go_program(self.targets, self.options)
         counted = [one for one in profiles if isinstance(one, Profile) and one.keys.are_counters]
         if not counted:
             return read_program(self.targets, replace(self.options, jobs=jobs or _usable_cpus()))
@@ -170,7 +174,8 @@ def usual_gcc(program: Program) -> int | None:
 def _is_sample_profile(path: str) -> bool:
     """Whether that is plain from its first bytes."""
     kind = kind_of(path) if os.path.isfile(path) else None  # noqa: PTH113 (it never raises)
-    return bool(kind and kind.role is FileRole.PROFILE and kind not in (FileKind.PROFDATA, FileKind.PROFTEXT))
+    others = (FileKind.PROFDATA, FileKind.PROFTEXT, FileKind.PPROF, FileKind.PREPROFILE)
+    return bool(kind and kind.role is FileRole.PROFILE and kind not in others)
 
 
 def _usable_cpus() -> int:

@@ -69,14 +69,19 @@ def read_whole_baseline(path: str, text: str) -> tuple[Baseline, EarlierCheck]:
 
 
 def narrowed(
-    baseline: Baseline, check: EarlierCheck, include: list[str], exclude: list[str], root: str
+    baseline: Baseline,
+    check: EarlierCheck,
+    include: list[str],
+    exclude: list[str],
+    root: str,
+    go_main: str | None = None,
 ) -> tuple[Baseline, EarlierCheck, frozenset[str]]:
     """As if the baseline had been made with these patterns too. Also gives the names that they leave out."""
     if not (include or exclude):
         return baseline, check, frozenset()
     from samplecheck.gate.scope import select
 
-    choice = select(check.functions, include, exclude, root)
+    choice = select(check.functions, include, exclude, root, go_main)
     kept = [function for function in check.functions if function.name not in choice.left_out]
     samples, records = _sum(f.samples for f in kept), _sum(f.records for f in kept)
     scope = replace(

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import translate
-from functools import cache
+from functools import cache, partial
 from posixpath import basename
 
 from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
 from samplecheck.model.names.demangling import display_name, without_types
+from samplecheck.model.names.go import scope_names
 from samplecheck.model.names.mangling import without_file
 from samplecheck.model.targets import SourceFile, source_path
 from samplecheck.results.check import Scope
@@ -57,11 +58,17 @@ class _Pattern:
 
 
 def select(
-    functions: Sequence[FunctionResult], include: Sequence[str], exclude: Sequence[str], root: str
+    functions: Sequence[FunctionResult],
+    include: Sequence[str],
+    exclude: Sequence[str],
+    root: str,
+    go_main: str | None = None,
 ) -> ScopeChoice:
+    """For a Go program, `go_main` is the import path of its package `main`, or empty."""
+    names_of = _names if go_main is None else partial(scope_names, main_path=go_main)
     wanted = [_Pattern(text, root) for text in include]
     unwanted = [_Pattern(text, root) for text in exclude]
-    verdicts = [(f, *_test(wanted, unwanted, f.name, f.file, f.directory)) for f in functions]
+    verdicts = [(f, *_test(wanted, unwanted, names_of(f.name), f.file, f.directory)) for f in functions]
     # A deleted function has no file any more. Leaving it out for that would reward deleting it.
     by_path = any(pattern.matched_path and not pattern.matched_name for pattern in wanted)
     left_out, homeless = [], []
@@ -93,17 +100,20 @@ def select_code(
     unwanted = [_Pattern(text, root) for text in exclude]
     left_out = []
     for row, name, file in functions if wanted or unwanted else ():
-        included, excluded = _test(wanted, unwanted, name, *file)
+        included, excluded = _test(wanted, unwanted, _names(name), *file)
         if excluded or not included:
             left_out.append(row)
     return left_out, list(_warnings(wanted + unwanted, [], "targets"))
 
 
 def _test(
-    wanted: list[_Pattern], unwanted: list[_Pattern], name: str, file: str | None, directory: str | None
+    wanted: list[_Pattern],
+    unwanted: list[_Pattern],
+    names: list[str],
+    file: str | None,
+    directory: str | None,
 ) -> tuple[bool, bool]:
     """Whether a function is included, and whether it is excluded."""
-    names = _names(name)
     # Every pattern sees every function, so that each knows whether it was of use.
     included = sum(pattern.matches(names, file, directory) for pattern in wanted)
     excluded = sum(pattern.matches(names, file, directory) for pattern in unwanted)

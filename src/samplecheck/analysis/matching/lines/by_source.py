@@ -44,7 +44,7 @@ class SourceJudge:
                     successors[word].add(program.name_of(row))
         namesakes = defaultdict(list)
         for function in missing if successors else ():
-            namesakes[source_word(function.name)].append(function)
+            namesakes[source_word(self._tracer.spelling(function.name))].append(function)
         for word, names in successors.items():
             # The instances of a template are told apart by their types, which the build has.
             if len(names) == len(namesakes[word]) == 1:
@@ -55,7 +55,7 @@ class SourceJudge:
         if start is None or start.file.hunk_at(Side.NEW, start.line) is None:
             return []
         change = self._tracer.follow(start, name, 0)
-        if change is None or could_start(change.old.text or "", name):
+        if change is None or could_start(change.old.text or "", self._tracer.spelling(name)):
             return []
         return CALLED_NAME.findall(change.old.text or "")
 
