@@ -47,14 +47,14 @@ class ChangeReader:
         )
         self._repositories: list[Repository] = []
 
-    def tracer(self, files: set[SourceFile]) -> Tracer:
+    def tracer(self, files: set[SourceFile], is_go: bool = False) -> Tracer:
         """`files` are those of the functions."""
         changes = self._origin
         if isinstance(changes, Repository):
             names = {basename(file.path) for file in files}
             self._repositories = list(changes.family(names))
             changes = read_changes(self._repositories, names)
-        tracer = Tracer(changes, files, self._root, self._path_map)
+        tracer = Tracer(changes, files, self._root, self._path_map, is_go)
         example = min((whole_path(*file) for file in files if file.path), default=None)
         if example and self._patch and not tracer.changes_functions:
             raise SamplecheckError(

@@ -12,6 +12,7 @@ from samplecheck.analysis.reach.regions.survey import counted_survey
 from samplecheck.analysis.reach.survey import survey
 from samplecheck.api.arguments import StrPath, as_patterns
 from samplecheck.api.inputs import make_reader, read_options
+from samplecheck.errors import SamplecheckError
 from samplecheck.files.runs import one_run
 from samplecheck.gate.decision import find_obstacle
 from samplecheck.gate.reach import decide_reach, make_goal
@@ -49,6 +50,13 @@ def reach(
     options = read_options(debug_file, debug_dir, arch, progress)
     reader = make_reader(targets, options, source_root, path_map, remap)
     runs, root = reader.runs(profiles), reader.root
+    for run in runs:
+        if not isinstance(run, AddressProfile) and run.stacks:
+            raise SamplecheckError(
+                "Go's compiler takes only calls from a profile, so it reaches no lines or addresses",
+                remedy="run `samplecheck check`, or `go tool pprof -list` to see what was sampled",
+                path=run.path,
+            )
     program = reader.program(runs)
     evidence: list[Evidence] = []
     counted: list[tuple[Matching, Findings]] = []

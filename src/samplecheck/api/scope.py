@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from samplecheck.analysis.matching.matcher import Matching
+from samplecheck.model.go_build import GoBuild
 from samplecheck.results.check import Scope
 from samplecheck.results.findings import Findings
 
@@ -16,11 +17,19 @@ def assess_scope(
 ) -> tuple[Findings, Scope, frozenset[str]]:
     """Also gives the names of the functions that are left out."""
     findings, scope, left_out = _counted(matching, count, include, exclude, root)
+    if build := _go_build(matching):
+        from samplecheck.analysis.findings.go import in_go_terms
+
+        findings = in_go_terms(findings, build.info)
     if matching.options.tracer:
         from samplecheck.analysis.findings.history import with_disputes
 
         findings = with_disputes(findings, matching)
     return findings, scope, left_out
+
+
+def _go_build(matching: Matching) -> GoBuild | None:
+    return matching.program.targets[0].go if matching.profile.stacks else None
 
 
 def _counted(
@@ -32,7 +41,8 @@ def _counted(
     from samplecheck.gate.scope import select
 
     # Matching has seen the whole profile, so the scope changes what is counted and never an outcome.
-    choice = select(findings.functions, include, exclude, root)
+    build = _go_build(matching)
+    choice = select(findings.functions, include, exclude, root, build.info.main_path if build else None)
     if choice.left_out:
         findings = count(matching, choice.left_out)
     findings = replace(findings, diagnostics=(*findings.diagnostics, *choice.warnings))

@@ -42,6 +42,8 @@ class Record:
     """Each call target with its count."""
     inlined_at: tuple[CallSite, ...]
     """In the profiled build, outermost first."""
+    callee: str | None = None
+    """In a Go profile a record is one call, and the function to blame can be this one."""
 
     @property
     def key(self) -> str:

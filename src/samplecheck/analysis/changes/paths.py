@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from posixpath import basename, isabs, join, normpath, relpath
 
 from samplecheck.model.changes import Changes
+from samplecheck.model.go_build import is_foreign_file
 from samplecheck.model.targets import SourceFile, whole_path
 
 
@@ -19,6 +20,7 @@ class PathFinder:
         for path in sorted(changes.paths):
             self._by_name.setdefault(basename(path), []).append(path)
         wholes = {file: self._mapped(whole_path(*file)) for file in files if file.path}
+        wholes = {file: whole for file, whole in wholes.items() if not is_foreign_file(whole)}
         self._roots = [root, *self._build_root(set(wholes.values()), root)]
         self._found = {file: self._candidates(whole) for file, whole in wholes.items()}
 

@@ -4,6 +4,7 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET, OFFSET_MASK, offset_of
+from samplecheck.model.names.go import is_injected
 from samplecheck.model.profile import Profile, unsigned
 from samplecheck.model.summary import duplicated_instances
 from samplecheck.model.tables import ABSENT
@@ -46,6 +47,10 @@ class Frames:
         for instance in range(i64(len(self.totals)) - 1, -1, -1):
             if profile.instance_parent[instance] != ABSENT:
                 self.totals[profile.instance_parent[instance]] += self.totals[instance]
+
+    def callee(self, record: i64) -> i64:
+        """In a Go profile, where each record has one call target, that function. Else `ABSENT`."""
+        return ABSENT if self.profile.stacks is None else self.of_name[self.profile.target_name[record]]
 
     def weights(self) -> list[int]:
         """The samples of each function, with all that is inlined into it."""
@@ -119,6 +124,14 @@ class Losses:
                 is_lost = loses[instance] and _has(lost[frames.of_instance[instance]], offset)
                 self.culprits[record] = frames.of_instance[instance] if is_lost else culprits[instance]
                 self.offsets[record] = offset if is_lost else offsets[instance]
+                callee = frames.callee(record)
+                # An edge is lost with the name of either end.
+                if _is_all_lost(lost, callee) and not _is_all_lost(lost, frames.of_instance[instance]):
+                    self.culprits[record], self.offsets[record] = callee, 0
+
+
+def _is_all_lost(lost: dict[int, set[int] | None], function: i64) -> bool:
+    return function != ABSENT and function in lost and lost[function] is None
 
 
 def _has(offsets: set[int] | None, offset: i64) -> bool:
@@ -171,6 +184,7 @@ def lost_or_unjudged(frames: Frames, losses: Losses | None) -> vec[bool]:
             (losses is not None and losses.culprits[record] != ABSENT)
             or is_below[instance]
             or _is_at(line_zero, functions[instance], profile.record_location[record])
+            or (profile.stacks is not None and is_injected(profile.names.texts[profile.target_name[record]]))
         )
     return marks
 

@@ -12,6 +12,7 @@ from samplecheck.analysis.changes.line_map import similar_lines
 from samplecheck.analysis.changes.paths import PathFinder
 from samplecheck.analysis.changes.versions import FileVersions, squeezed
 from samplecheck.model.changes import Changes, FileChange, Side
+from samplecheck.model.names.go import declared_name
 from samplecheck.model.targets import SourceFile
 
 # So many functions are read even in unchanged files: for what they include, and to see that they fit.
@@ -30,10 +31,16 @@ _SHORTEST_LIMIT = 64
 
 class Tracer:
     def __init__(
-        self, changes: Changes, files: Iterable[SourceFile], root: str, path_map: Mapping[str, str]
+        self,
+        changes: Changes,
+        files: Iterable[SourceFile],
+        root: str,
+        path_map: Mapping[str, str],
+        is_go: bool = False,
     ) -> None:
         """`files` are those of the build's functions."""
         self._changes = changes
+        self.is_go = is_go
         self._finder = PathFinder(changes, files, root, path_map)
         self._changed = [FileVersions(file, changes) for file in changes.files]
         self._by_path = {(side, file.paths[side]): file for file in self._changed for side in Side}
@@ -61,6 +68,10 @@ class Tracer:
             for line in lines
         )
 
+    def spelling(self, name: str) -> str:
+        """A name from which `source_word` and `could_start` can tell the word in the source."""
+        return declared_name(name) if self.is_go else name
+
     def is_inside(self, file: SourceFile) -> bool:
         return bool(self._finder.candidates(file))
 
@@ -69,6 +80,7 @@ class Tracer:
 
     def start(self, side: Side, file: SourceFile, line: int, name: str) -> Start | None:
         """A function of a build of that side. None if it is outside the source."""
+        name = self.spelling(name)
         starts = [Start(one, side, line) for one in self._files_of(side, file)]
         if len(starts) > 1:
             texts = [(start, start.text) for start in starts]
@@ -78,7 +90,7 @@ class Tracer:
 
     def true_start(self, start: Start, name: str) -> Start:
         """Another than `start` if the function is plainly elsewhere: the build is not of this version."""
-        lines = start.file.whole(start.side)
+        lines, name = start.file.whole(start.side), self.spelling(name)
         if not lines or could_start(start.text or "", name):
             return start
         word = source_word(name)
@@ -95,11 +107,11 @@ class Tracer:
         limit = max(
             1 << (2 * last_offset).bit_length(), _SHORTEST_LIMIT
         )  # so that templates share the answer
-        return self._change(start, "" if is_kept else source_word(name), limit)
+        return self._change(start, "" if is_kept else source_word(self.spelling(name)), limit)
 
     def removed_start(self, name: str) -> Start | None:
         """Where the one function of this name was that the change removes."""
-        word = source_word(name)
+        word = source_word(self.spelling(name))
         starts = (start for file in self._changed for start in self._named(file, Side.OLD, word))
         found = list(islice(starts, 2))
         return found[0] if len(found) == 1 else None

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 from samplecheck.analysis.changes.bodies import read_body
@@ -120,7 +121,7 @@ class _Explainer:
 
     def _code(self, function: ProfiledFunction) -> list[Code]:
         index = self.index
-        if not self._has_lines:
+        if not self._matching.profile.keys.weigh_blocks:
             return []
         undone = Counts(self._undone)
         name = self._matching.program_name(function)
@@ -131,6 +132,8 @@ class _Explainer:
         return list(own_code(index, function))
 
     def _obstacle(self, function: ProfiledFunction) -> str:
+        if self._matching.profile.stacks:
+            return "Go's compiler takes only calls from a profile"
         if not function.definitions:
             return (
                 "the build has no debug information for it" if function.gap else "the build does not have it"
@@ -207,7 +210,14 @@ class _Explainer:
                         inlined_at=inlined_at,
                     )
                 )
+                if profile.stacks:
+                    records[-1] = self._as_edge(function, records[-1], location)
         return tuple(sorted(records, key=lambda r: (r.offset, r.discriminator, r.inlined_at)))
+
+    def _as_edge(self, function: ProfiledFunction, record: Record, location: int) -> Record:
+        moved = function.moved_keys.get(location)
+        moved_to = record.moved_to if moved is None else self._line(function, offset_of(moved))
+        return replace(record, discriminator=0, callee=record.calls[0][0], moved_to=moved_to)
 
     def _counters(self, function: ProfiledFunction) -> tuple[Record, ...]:
         """The key of a counter is its index, and then which of the function's hashes it belongs to."""

@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.errors import SamplecheckError
 from samplecheck.model.names.demangling import base_name, display_name, qualified_name, without_types
+from samplecheck.model.names.go import last_word, without_shapes
 from samplecheck.model.names.suffixes import source_name
 from samplecheck.model.program import Program
 from samplecheck.results.findings import Findings, FunctionResult
@@ -38,15 +39,16 @@ def find_functions(
 
 
 def _find(wanted: str, profiled: Collection[str], program: Program) -> list[str]:
-    if names := _fitting(wanted, profiled):
+    fitting = _fitting_in_go if any(target.go for target in program.targets) else _fitting
+    if names := fitting(wanted, profiled):
         return names
     defined = (program.names.texts[name] for name in program.function_name)
-    if _fitting(wanted, {*defined, *program.gaps}):
+    if fitting(wanted, {*defined, *program.gaps}):
         raise SamplecheckError(
             f"the build has '{wanted}', but the profile does not",
             remedy="it did not run while the profile was recorded, or is newer; --all shows what did run",
         )
-    near = _near(wanted, profiled)
+    near = _near(wanted, profiled) if fitting is _fitting else _near_in_go(wanted, profiled)
     raise SamplecheckError(
         f"the profile has no function '{wanted}'",
         remedy=f"did you mean {' or '.join(near)}?" if near else "--all shows every profiled function",
@@ -62,6 +64,23 @@ def _fitting(wanted: str, names: Collection[str]) -> list[str]:
     unspaced = wanted.replace(" ", "")
     exact = [name for name in candidates if unspaced in _spellings(name)]
     return exact or [name for name in candidates if f"::{_bare(name)}".endswith(f"::{wanted}")]
+
+
+def _fitting_in_go(wanted: str, names: Collection[str]) -> list[str]:
+    """The package, the receiver and the shapes can be left out."""
+    if wanted in names:
+        return [wanted]
+    ends = tuple(mark + _plain_go(wanted) for mark in "./")
+    return [name for name in names if f"/{_plain_go(name)}".endswith(ends)]
+
+
+def _plain_go(name: str) -> str:
+    return without_shapes(name).replace("(*", "").replace(")", "")
+
+
+def _near_in_go(wanted: str, names: Iterable[str]) -> list[str]:
+    by_word = {last_word(name): without_shapes(name) for name in sorted(names, reverse=True)}
+    return [by_word[close] for close in get_close_matches(wanted.rpartition(".")[2], by_word, _SUGGESTIONS)]
 
 
 def _spellings(name: str) -> Iterable[str]:

@@ -55,6 +55,9 @@ def profile_use(matching: Matching) -> ProfileUse:
 def _evidence(matching: Matching) -> Iterator[_Evidence]:
     for row, units in _holders(matching).items():
         target = matching.program.targets[row]
+        if target.go:
+            yield _of_go(target.go.info.main_path or target.path, target.go.info.settings)
+            continue
         if target.loader_marks:
             yield _of_module(target, target.loader_marks)
             continue
@@ -88,6 +91,16 @@ def _of_commands(name: str, unit: Unit, commands: list[str]) -> _Evidence:
     if not paths or None in paths:
         return _Evidence(name, Use.UNKNOWN, _HOW_TO_TELL.get(unit.compiler, _OTHER_COMPILER))
     return _Evidence(name, Use.YES, path=paths.pop() if len(paths) == 1 else None, directory=unit.directory)
+
+
+def _of_go(name: str, settings: dict[str, str]) -> _Evidence:
+    if path := settings.get("-pgo"):
+        return _Evidence(name, Use.YES, path=path)
+    if not settings:
+        return _Evidence(name, Use.UNKNOWN, "build with `go build`, which records its settings")
+    if "-pgoprofile" in settings.get("-gcflags", ""):
+        return _Evidence(name, Use.UNKNOWN, "give the profile to `go build -pgo`, and not through `-gcflags`")
+    return _Evidence(name, Use.NO, "put `default.pgo` beside the main package, or pass `-pgo`")
 
 
 def _of_module(target: Target, marks: LoaderMarks) -> _Evidence:

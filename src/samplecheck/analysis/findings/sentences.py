@@ -16,7 +16,8 @@ def explain_loss(
 ) -> str:
     """`outside` has the samples that it loses to each caller that is out of scope."""
     if outside and cause == codes.CALLER_OUT_OF_SCOPE.code:
-        return f"it was inlined into {plain_name(outside.most_common(1)[0][0])}, which changed"
+        other = plain_name(outside.most_common(1)[0][0])
+        return f"it {'calls' if matching.profile.stacks else 'was inlined into'} {other}, which changed"
     return _what_happened(function, matching, cause, status)
 
 
@@ -55,6 +56,8 @@ def _what_happened(function: ProfiledFunction, matching: Matching, cause: str, s
         return "its blocks or calls changed, so its pseudo-probe checksum differs"
     if status is Status.DRIFTED:
         return _describe_drift(function, matching)
+    if matching.profile.stacks:
+        return "some of its calls are not in this build: optimised away or edited"
     return _describe_absence(function, matching)
 
 
@@ -94,6 +97,8 @@ def _describe_drift(function: ProfiledFunction, matching: Matching) -> str:
     if wrong := function.wrong_callees.get(first):
         place = place if matching.profile.keys.are_lines else f"probe {first}"
         sentence = f"{place} now calls {plain_name(wrong.found[0])}, not {plain_name(wrong.expected[0])}"
+    elif now is None and matching.profile.stacks and first in calls:
+        return f"it no longer calls {calls[first].callee}"
     elif now is None:
         return f"from {place} on, the code was rewritten"
     elif now == first:

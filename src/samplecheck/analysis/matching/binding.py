@@ -42,7 +42,11 @@ class Binder:
         # Folded functions that have only the lines of the function that they were folded into.
         self._borrowers: set[ProfiledFunction] = set()
         self.warnings: list[Diagnostic] = []
-        if remapping and profile.hashed_names:
+        self._go = program.targets[0].go if program.targets else None
+        if remapping and self._go:
+            message = f"{remapping.path} has no effect: Go's compiler has no remapping"
+            self.warnings.append(Diagnostic("remapping-ignored", message, "run `samplecheck repair` instead"))
+        elif remapping and profile.hashed_names:
             message = f"{remapping.path} has no effect, here or in Clang: the profile's names are MD5 hashes"
             self.warnings.append(
                 Diagnostic("remapping-ignored", message, "write the profile without `--use-md5`")
@@ -59,7 +63,10 @@ class Binder:
 
     def definitions(self, name: str) -> list[int]:
         row = self.program.names.find(name)
-        return [] if row == ABSENT else list(self._definitions.rows(row))
+        found = [] if row == ABSENT else list(self._definitions.rows(row))
+        if self._go and len(found) > 1:  # a function shares its name with its wrapper for assembly
+            return [function for function in found if function not in self._go.wrappers] or found
+        return found
 
     def adopt(self, function: ProfiledFunction, successor: str, rename: Rename) -> None:
         function.rename = rename
@@ -67,6 +74,8 @@ class Binder:
 
     def _look_up(self, written: str) -> tuple[str, list[str]]:
         """The name to report a profile's name under, and the names to look for in the program."""
+        if self._go:
+            return written, [written]
         if self._profile.hashed_names:
             name = self._unhashed.get(written, written)
             return name, [name] if self._is_known(name) else self._shortened.get(name, [name])

@@ -12,9 +12,9 @@ from samplecheck.analysis.matching.later_passes import excuse_merged_callees, un
 from samplecheck.analysis.matching.lines.outlines import Outlines
 from samplecheck.analysis.matching.loaders.choice import loader_of
 from samplecheck.analysis.matching.outcomes import Outcomes, unjudge_guesses, unjudge_inherited_lines
-from samplecheck.analysis.matching.scheme import MatchOptions
+from samplecheck.analysis.matching.scheme import MatchOptions, Scheme
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.model.profile import Profile
+from samplecheck.model.profile import Keys, Profile
 from samplecheck.model.program import Program
 from samplecheck.results.findings import Outcome, Shift
 
@@ -80,11 +80,18 @@ class Matching:
         return tuple(found)
 
 
+def _scheme_for(keys: Keys) -> type[Scheme]:
+    if keys is Keys.CALL_EDGES:
+        from samplecheck.analysis.matching.by_edges import ByEdges
+
+        return ByEdges
+    return ByLines if keys.are_lines else ByCounters if keys.are_counters else ByProbes
+
+
 def match(profile: Profile, program: Program, options: MatchOptions | None = None) -> Matching:
     """Changes neither of its inputs, so one program can serve many profiles in any order."""
-    kind = ByLines if profile.keys.are_lines else ByCounters if profile.keys.are_counters else ByProbes
     options = options or MatchOptions()
-    scheme = kind(profile, program, options)
+    scheme = _scheme_for(profile.keys)(profile, program, options)
     loader = loader_of(scheme) if options.as_compiler else None
     scheme.find_drift()
     excuse_merged_callees(scheme)
@@ -93,6 +100,7 @@ def match(profile: Profile, program: Program, options: MatchOptions | None = Non
     unjudge_inherited_lines(profile, functions, found)
     unjudge_guesses(profile, functions, found, scheme.guessed)
     unjudge_outlined(scheme, found)
+    scheme.revise(found)
     if loader:
         loader.apply(found)
     warnings = (*profile.warnings, *scheme.warnings)

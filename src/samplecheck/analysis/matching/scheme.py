@@ -1,4 +1,4 @@
-"""What the matcher needs from each way to key a profile: by lines, by pseudo-probes or by counters."""
+"""What the matcher needs from each way to key a profile: by lines, pseudo-probes, counters or call edges."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from samplecheck.analysis.matching.estimated_starts import SourceLines
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.keys import ProgramKeys
 from samplecheck.analysis.matching.lines.outlines import Outlines
+from samplecheck.analysis.matching.outcomes import Outcomes
 from samplecheck.model.names.remapping import Remapping
 from samplecheck.model.profile import Profile
 from samplecheck.model.program import Program
@@ -59,3 +60,6 @@ class Scheme(ABC):
     @abstractmethod
     def find_drift(self) -> None:
         """Tell each function what has changed in it, or what it is called now."""
+
+    def revise(self, found: Outcomes) -> None:  # noqa: B027 (most schemes have nothing to add)
+        """For outcomes that depend on more than the function that a record is in."""

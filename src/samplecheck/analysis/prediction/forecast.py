@@ -7,6 +7,7 @@ from heapq import nlargest
 
 from samplecheck.analysis.changes.bodies import has_word, source_word
 from samplecheck.analysis.changes.function import FunctionChange, Start, Step
+from samplecheck.analysis.changes.go_names import go_renaming
 from samplecheck.analysis.changes.linkage import renaming
 from samplecheck.analysis.changes.scan import Frames, FunctionLines
 from samplecheck.analysis.changes.tracer import HOTTEST_READ, Tracer
@@ -88,7 +89,8 @@ class Forecasts:
         if change is None:
             self.of[row], self.lost_after[row] = Forecast(start, start.vacated), None
             return
-        forecast = self.of[row] = Forecast(start, change.new.place, change, renaming(function.name, change))
+        new_name = (go_renaming if tracer.is_go else renaming)(function.name, change)
+        forecast = self.of[row] = Forecast(start, change.new.place, change, new_name)
         if forecast.renaming:
             self.lost_after[row] = None
         elif is_touched:
@@ -106,7 +108,9 @@ class Forecasts:
         for offset, callees in lines.callees.items():
             if forecast.goals.get(offset) == offset and change.is_edited(offsets[offset]):
                 kept = (name for name in callees if self.lost_after.get(frames.of_name[name], ()) is not None)
-                words = {source_word(frames.profile.names.texts[name]) for name in kept}
+                words = {
+                    source_word(self._tracer.spelling(frames.profile.names.texts[name])) for name in kept
+                }
                 written = [word for word in words if has_word(change.before.codes[offsets[offset]], word)]
                 if written and not any(has_word(change.after.codes[offset], word) for word in written):
                     forecast.goals[offset] = None

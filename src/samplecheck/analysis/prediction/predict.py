@@ -36,7 +36,8 @@ def frames_of(profile: Profile, functions: Sequence[FunctionResult]) -> Frames:
         rows |= {str(name_hash(name)): row for name, row in rows.items()}
 
     def row_of(written: str) -> int:
-        names = (gcc_lookup_name(written, profile.gcov_version), source_name(written), valid_text(written))
+        cut = () if profile.stacks else (gcc_lookup_name(written, profile.gcov_version), source_name(written))
+        names = (*cut, valid_text(written))
         return next((rows[name] for name in names if name in rows), ABSENT)
 
     found = [rows[name] if name in rows else row_of(name) for name in profile.names.texts]

@@ -15,6 +15,10 @@ MAX_ROUNDS = 5
 
 
 def mended(matching: Matching, plan: Plan) -> Profile:
+    if matching.profile.stacks:
+        from samplecheck.analysis.repair.stacks import mended_stacks
+
+        return mended_stacks(matching, plan, matching.profile.stacks)
     edits = Edits(matching.profile)
     edits.record_location, edits.instance_site = plan.record_location, plan.instance_site
     for row in range(len(edits.names)):

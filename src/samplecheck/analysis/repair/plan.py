@@ -8,7 +8,7 @@ from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.analysis.matching.outcomes import MATCHED, NO_DEBUG_INFO
 from samplecheck.analysis.matching.places import new_location, new_site, weakness
 from samplecheck.model.edit import DROP
-from samplecheck.model.profile import unsigned
+from samplecheck.model.profile import Keys, unsigned
 from samplecheck.model.summary import duplicated_instances
 from samplecheck.model.tables import ABSENT
 
@@ -86,6 +86,8 @@ class Plan:
     def _place_joined_lines(self) -> None:
         """Lines that were joined ran together, so their counts must not add up. One with a call stays."""
         profile, functions = self._matching.profile, self._matching.functions
+        if profile.keys is Keys.CALL_EDGES:
+            return  # each call takes its own time
         joins = vec[bool](
             [self._moves[function.row] and function.joins_lines for function in functions.every]
         )

@@ -32,7 +32,7 @@ def with_harm(findings: Findings, matching: Matching) -> Findings:
         f for f in findings.functions if f.lost_samples and f.status in (Status.DRIFTED, Status.RENAMED)
     )
     names = [function.name for function in islice(changed, FUNCTIONS)]
-    if not names or not matching.profile.keys.are_lines or is_salvaged(matching):
+    if not names or not matching.profile.keys.weigh_blocks or is_salvaged(matching):
         return findings
     finder = _HarmFinder(matching)
     profiled = {function.name: function for function in matching.functions.every if function.name in names}

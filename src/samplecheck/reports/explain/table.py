@@ -17,6 +17,7 @@ _CONTEXT_LINES = 2
 _EDGES_IN_A_ROW = 2
 _EDGES_OF_A_CHOSEN_BLOCK = 3
 _LONGEST_CULPRIT = 24
+_LONGEST_CALLEE = 32
 _TAB_WIDTH = 4
 _NARROWEST_SOURCE = 20
 
@@ -103,13 +104,17 @@ def _beside_source(function: FunctionExplanation, by_line: _RowsByLine, view: Vi
 
 def _record_cells(record: Record, *, is_inlined: bool) -> list[str]:
     outcome = record.outcome.replace("_", " ")
-    if record.blamed:
+    if record.blamed and record.callee:
+        outcome = f"callee {outcome}"
+    elif record.blamed:
         outcome += f" in {shorten(wording.short_name(record.blamed), _LONGEST_CULPRIT)}"
     elif record.moved_to:
         outcome += f", now at {record.moved_to}"
     key = record.key
     if record.offset >= FIRST_WRAPPED_OFFSET:
         key += f" ({OFFSET_MASK + 1 - record.offset:,} above)"
+    if record.callee is not None:
+        key += f" {shorten(record.callee.rpartition('/')[2], _LONGEST_CALLEE)}"
     return [key + " inlined" * is_inlined, f"{record.samples:,}", outcome]
 
 

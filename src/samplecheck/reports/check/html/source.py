@@ -54,7 +54,7 @@ def listing(function: FunctionExplanation) -> Listing:
     records, counts = function.pooled_records(by_line=True), _counts(function)
     callers: Counter[str] = Counter()
     for record in records:
-        if record.blamed and record.samples:
+        if record.blamed and record.samples and not record.callee:
             callers[record.blamed] += record.samples
     own, outside = _lines(function, counts)
     start = function.result.drift_line or 0
