@@ -1,6 +1,7 @@
 """The gate: one pure function from findings to a verdict. It compares exact counts."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from fractions import Fraction
 
 from samplecheck.gate.baseline import Baseline, compare, differences, regressions
@@ -15,6 +16,7 @@ from samplecheck.results.text import counted
 MAX_PERCENT_WITHOUT_DEBUG_INFO = 20
 MIN_PERCENT_JUDGED = 20
 _REFRESH = "collect a new profile from this version of the program"
+_PROFILE_GO = "make `default.pgo` a CPU profile of this program under load, by `runtime/pprof`"
 
 Failure = tuple[Diagnostic, Sequence[FunctionResult]]
 """A reason to fail, and the functions behind it."""
@@ -74,6 +76,12 @@ def decide(
 
 def find_obstacle(findings: Findings, scope: Scope) -> Diagnostic | None:
     """Why there can be no answer."""
+    found = _obstacle(findings, scope)
+    is_go = found and findings.origin_shares and found.code != Reason.NOTHING_IN_SCOPE
+    return replace(found, remedy=_PROFILE_GO) if found and is_go else found
+
+
+def _obstacle(findings: Findings, scope: Scope) -> Diagnostic | None:
     total, blind = findings.samples.total, findings.samples_without_debug_info
     if not total and scope.samples_left_out:
         return Diagnostic(
