@@ -38,10 +38,10 @@ def inspect(
     reader = make_reader(path, options)
     has_code = os.path.isdir(path) or (kind and kind.role is FileRole.TARGET)  # noqa: PTH112 (it never raises)
     if kind is FileKind.ELF:
-        from samplecheck.programs.go.reader import go_images, read_go
+        from samplecheck.programs.go.reader import read_if_go
 
-        for image in go_images([path], options):
-            return inspect_target(path, kind, program := read_go(image), program)
+        if program := read_if_go(path, options):
+            return inspect_target(path, kind, program, program)
     if has_code or kind in MAPPING_TARGETS:
         from samplecheck.programs.coverage_mapping.reader import read_mappings
 

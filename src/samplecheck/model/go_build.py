@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from posixpath import dirname
 
+from samplecheck.model.names.go import enclosing_paths
+
 # Stands before the files of the standard library where the build does not say where they were.
 GOROOT = "$GOROOT/"
 
@@ -33,13 +35,11 @@ class BuildInfo:
 
     def origin(self, package: str) -> CodeOrigin:
         """A package belongs to the module with the longest path that leads to it."""
-        path = package
-        while path:
+        for path in enclosing_paths(package):
             if package == "main" or path == (self.module or self.main_path):
                 return CodeOrigin.MAIN
             if path in self.dependencies:
                 return CodeOrigin.DEPENDENCIES
-            path = path.rpartition("/")[0]
         has_host = "." in package.partition("/")[0]
         return CodeOrigin.DEPENDENCIES if has_host else CodeOrigin.STANDARD_LIBRARY
 

@@ -69,10 +69,6 @@ class ByEdges(Scheme):
         for round in range(MAX_ROUNDS):
             # Closures first get the chance to follow the function around them.
             missing = [f for f in sides.named.values() if f.is_missing and (round or not closure_of(f.name))]
-            names = {function.name for function in missing}
-            for function in filter(sides.can_drift, sides.named.values()) if missing else ():
-                if not all(map(names.isdisjoint, sides.sketches[function.name].calls.values())):
-                    align_lines(sides, function)
             has_found = bool(missing) and finder.find(missing)
             if not round:
                 follow_closures(sides)

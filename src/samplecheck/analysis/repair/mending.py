@@ -61,7 +61,9 @@ def function_repairs(matching: Matching, plan: Plan, findings: Findings) -> Iter
             action = Action.MOVED
         elif result.status.blamed and result.lost_samples:
             action = Action.LEFT_ALONE
-            has_moved = function.moves or function.moved_keys or function.absent_calls
+            has_moved = not matching.profile.stacks and (
+                function.moves or function.moved_keys or function.absent_calls
+            )
             reason = reason or (
                 _ABSENT if result.status is Status.MISSING else _IN_ABSENT if has_moved else _NO_PLACE
             )

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
 _BRACKET = re.compile(r"([][])")
-_CLOSURE = re.compile(r"(.+\..+?)(\.func|-range|\.gowrap|\.deferwrap|\.)(\d{1,9})")
+_CLOSURE_END = re.compile(r"(\.func|-range|\.gowrap|\.deferwrap|\.)([1-9][0-9]{0,8})\Z")
+_DEEPEST_PACKAGE = 64
 _NUMBERED = re.compile(r"(?:func|gowrap|deferwrap)?\d*")
 _GENERATED = ("type:", "go:")
 # A signal or a full stack puts these on top of any line, and the profiler puts the others below a lost stack.
@@ -29,8 +31,9 @@ class Closure(NamedTuple):
 
 
 def closure_of(name: str) -> Closure | None:
-    found = _CLOSURE.fullmatch(name) if name[-1:].isdigit() else None
-    return Closure(found[1], found[2], int(found[3])) if found else None
+    found = _CLOSURE_END.search(name) if name[-1:].isdigit() else None
+    outer = name[: found.start()] if found else ""
+    return Closure(outer, found[1], int(found[2])) if found and _package_end(outer) else None
 
 
 def is_injected(name: str) -> bool:
@@ -45,6 +48,13 @@ def is_implicit(name: str) -> bool:
 def package_of(name: str) -> str:
     """Its import path. Empty for generated code, and for some of the runtime's assembly."""
     return unquote(name[: _package_end(name)])
+
+
+@lru_cache(maxsize=1024)
+def enclosing_paths(package: str) -> list[str]:
+    """`a/b/c`, `a/b` and `a`."""
+    parts = package.split("/", _DEEPEST_PACKAGE) if package else []
+    return ["/".join(parts[:count]) for count in range(len(parts), 0, -1)]
 
 
 def without_package(name: str) -> str:
@@ -69,9 +79,11 @@ def without_shapes(name: str) -> str:
 
 
 def _words(name: str) -> list[str]:
-    """The receivers and functions in a name."""
-    parts = (part.partition("-")[0] for part in without_shapes(without_package(name)).split("."))
-    return [part for part in parts if not _NUMBERED.fullmatch(part)]
+    """The parts of a name, without the numbers of closures at its end."""
+    parts = [part.partition("-")[0] for part in without_shapes(without_package(name)).split(".")]
+    while parts and _NUMBERED.fullmatch(parts[-1]):
+        parts.pop()
+    return parts
 
 
 def last_word(name: str) -> str:
@@ -100,7 +112,6 @@ def scope_names(name: str, main_path: str = "") -> list[str]:
     names = [name, without_shapes(name)]
     package = package_of(name)
     for path in (package, main_path) if package == "main" else (package,):
-        while path:
-            names += (path, f"{path}/...")
-            path = path.rpartition("/")[0]
+        for above in enclosing_paths(path):
+            names += (above, f"{above}/...")
     return names

@@ -15,7 +15,7 @@ _NUMBERS = re.compile(r"([-+]?[0-9]{1,9})\s+\+?([0-9]{1,18})")
 _LINES_OF_AN_EDGE = 3
 _REMEDY = "write it again with `go tool preprofile`, or pass the pprof profile that it was made from"
 # The text has only offsets, and Go takes a start line of 0 for none. This one leaves room above it.
-_START_LINE = 1 << 16
+_START_LINE = 1 << 14
 
 
 def read_preprocessed(data: bytes, path: str) -> Profile:

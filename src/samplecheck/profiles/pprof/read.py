@@ -16,6 +16,7 @@ _HOW_TO_COLLECT = (
     "collect a CPU profile with `runtime/pprof`, `/debug/pprof/profile` or `go test -cpuprofile`"
 )
 _NAMELESS = 0
+_LONGEST_NAME = 1 << 16
 # Go counts lines in far fewer bits.
 _LINE_RANGE = range(-(1 << 31), 1 << 31)
 
@@ -72,6 +73,8 @@ def _functions(message: Any, strings: dict[int, str]) -> dict[int, StackFunction
         if one.start_line not in _LINE_RANGE:
             raise MalformedError(f"there cannot be a line {one.start_line}", position)
         name, file = _text(strings, one.name, position), _text(strings, one.file, position)
+        if max(len(name), len(file)) > _LONGEST_NAME:
+            raise MalformedError(f"its name or file has more than {_LONGEST_NAME:,} characters", position)
         functions[one.id] = StackFunction(name, one.start_line, file)
     return functions
 

@@ -30,7 +30,7 @@ _A_WRAPPER = "runtime.deferreturn"
 
 
 def read_go_program(paths: Sequence[str], options: ReadOptions) -> Program:
-    images = go_images(paths, options)
+    images = _go_images(paths, options)
     if not images:
         raise SamplecheckError(
             "the profile is one for Go's compiler, but this is no Go program in ELF format",
@@ -43,10 +43,23 @@ def read_go_program(paths: Sequence[str], options: ReadOptions) -> Program:
             remedy="check each program by itself",
             path=images[1].file.path,
         )
-    return read_go(images[0])
+    return _read(images[0])
 
 
-def go_images(paths: Sequence[str], options: ReadOptions) -> list[ElfImage]:
+def read_if_go(path: str, options: ReadOptions) -> Program | None:
+    """None also for a program in another language that has some Go linked into it."""
+    for image in _go_images([path], options):
+        if _build_info(image).settings.get("-buildmode") != "c-archive":
+            return _read(image)
+    return None
+
+
+def _build_info(image: ElfImage) -> BuildInfo:
+    with image.reading():
+        return build_info.read_build_info(image.data(build_info.SECTION))
+
+
+def _go_images(paths: Sequence[str], options: ReadOptions) -> list[ElfImage]:
     collector, images = Collector(OpenFiles()), []
     for path in dict.fromkeys(paths):
         selection = ArchitectureFilter(path, options.arch)
@@ -57,9 +70,8 @@ def go_images(paths: Sequence[str], options: ReadOptions) -> list[ElfImage]:
     return [image for image in images if image.has(build_info.SECTION) and not image.is_object]
 
 
-def read_go(image: ElfImage) -> Program:
-    with image.reading():
-        info = build_info.read_build_info(image.data(build_info.SECTION))
+def _read(image: ElfImage) -> Program:
+    info = _build_info(image)
     _require_known(image, info)
     program = Program()
     try:

@@ -1,5 +1,7 @@
 """A closure is named by its number in its function, so a new one takes the name of the next."""
 
+from bisect import bisect_left
+
 from samplecheck.analysis.matching.edges.moves import align_lines
 from samplecheck.analysis.matching.edges.sides import Sides
 from samplecheck.analysis.matching.functions import ProfiledFunction
@@ -44,12 +46,12 @@ def _follow_family(sides: Sides, family: dict[ProfiledFunction, Closure], outer:
     if all(one.outer == outer and _is_in_place(sides, function) for function, one in family.items()):
         return False
     ranks = []
+    lines = _lines_in_outer(sides, family)
     for function, closure in family.items():
-        line = _line_in_outer(sides, function, closure)
         for step in range(-MAX_STEP, MAX_STEP + 1):
             name = Closure(outer, closure.kind, closure.number + step).name
             if sides.definitions(name):
-                points = _rate(sides, function, name, line)
+                points = _rate(sides, function, name, lines.get(function))
                 if points >= ENOUGH or not step:
                     ranks.append((-points - UNMOVED * (not step), abs(step), closure.number, name, function))
     successors: dict[ProfiledFunction, str] = {}
@@ -74,18 +76,21 @@ def _is_in_place(sides: Sides, function: ProfiledFunction) -> bool:
         return function in sides.unsteady
     code = sides.code(function)
     calls = ((offset, one) for offset, callees in sides.profiled(function).items() for one in callees)
-    return bool(sides.has_same_length(function)) and all(sides.fits(code, *call) for call in calls)
+    return sides.has_same_length(function) and all(sides.fits(code, *call) for call in calls)
 
 
-def _line_in_outer(sides: Sides, function: ProfiledFunction, closure: Closure) -> int | None:
-    """Where it starts now, if it has moved as the next line of the function around it has."""
-    outer, sketch = sides.named.get(closure.outer), sides.sketches[function.name]
-    if not (outer and sketch.file and sides.can_drift(outer)):
-        return None
+def _lines_in_outer(sides: Sides, family: dict[ProfiledFunction, Closure]) -> dict[ProfiledFunction, int]:
+    """Where each starts now, if it has moved as the next call of the function around it has."""
+    outer = sides.named.get(next(iter(family.values())).outer)
+    if not (outer and sides.sketches[outer.name].file and sides.can_drift(outer)):
+        return {}
     align_lines(sides, outer)
-    offset = sketch.start_line - sides.sketches[outer.name].start_line
-    following = min((at for at in sides.profiled(outer) if at >= offset), default=None)
-    return None if following is None else outer.start_lines[0] + offset + outer.moves.get(following, 0)
+    calls, lines = sorted(sides.profiled(outer)), {}
+    for function in family:
+        offset = sides.sketches[function.name].start_line - sides.sketches[outer.name].start_line
+        if (following := bisect_left(calls, offset)) < len(calls):
+            lines[function] = outer.start_lines[0] + offset + outer.moves.get(calls[following], 0)
+    return lines
 
 
 def _rate(sides: Sides, function: ProfiledFunction, name: str, line: int | None) -> float:

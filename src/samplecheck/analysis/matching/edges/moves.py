@@ -79,7 +79,7 @@ class CallFollower:
         self._sides, self._function = sides, function
         self._code: Calls = sides.code(function)
         self._has_same_length = sides.has_same_length(function)
-        self._has_changed = bool(function.moves) or self._has_same_length is False
+        self._may_have_changed = bool(function.moves) or not self._has_same_length
         # By callee, the lines that call it although no stack does so there. `None` is for indirect calls.
         self._free: dict[str | None, list[int]] = {}
 
@@ -90,7 +90,7 @@ class CallFollower:
             is_telling = edge.callee.definitions and edge.callee not in sides.foreign
             if is_telling and edge.callee not in sides.unsteady:
                 by_line.setdefault(offset_of(edge.location), []).append(edge)
-        if not self._has_changed and all(
+        if not self._may_have_changed and all(
             sides.fits(self._code, offset, edge.callee) for offset in by_line for edge in by_line[offset]
         ):
             return
@@ -142,7 +142,7 @@ class CallFollower:
         direct = _nearest(self._free.get(name, []), here)
         if here in code.indirect:
             # A shifted call can land on an indirect one. Only a devirtualised call is of both kinds.
-            has_moved = self._has_changed and direct is not None and direct not in code.indirect
+            has_moved = self._may_have_changed and direct is not None and direct not in code.indirect
             return direct if has_moved and not self._function.is_by_source else here
         is_faint = self._sides.may_have_vanished(self._function, offset, callee, code.direct.get(here, set()))
         is_edited = change is not None and change.is_edited(offset)

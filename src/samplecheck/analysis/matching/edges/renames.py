@@ -3,10 +3,11 @@
 import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from posixpath import basename
 
+from samplecheck.analysis.matching.edges.moves import align_lines
 from samplecheck.analysis.matching.edges.sides import Sides
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.renames import kinds
@@ -35,7 +36,7 @@ class RenameFinder:
         self._sides, self._program = sides, sides.program
 
     def find(self, missing: list[ProfiledFunction]) -> bool:
-        """Their callers have been aligned. Says whether it found any."""
+        """Says whether it found any."""
         sides = self._sides
         taken = {sides.new_name(function) for function in sides.named.values()}
         called = self._called_in_their_place(set(missing))
@@ -43,8 +44,7 @@ class RenameFinder:
             (-points, -likeness, -_shared(function.name, name), function.row, name, function)
             for function in missing
             for name in sorted({*self._candidates(function), *called[function]} - taken)
-            if self._newcomers.get(name) is not None
-            and bool(closure_of(name)) == bool(closure_of(function.name))
+            if name in self._newcomers and bool(closure_of(name)) == bool(closure_of(function.name))
             for points, likeness in [self._rate(function, name, name in called[function])]
             if points >= ENOUGH and likeness >= LEAST_LIKENESS
         ]
@@ -85,7 +85,7 @@ class RenameFinder:
         """By their name, and by their place in the file."""
         sides, name = self._sides, function.name
         namesakes = self._by_ending.get(_ending(name), [])
-        yield from [one for one in namesakes if without_shapes(one) == without_shapes(name)][:MAX_CANDIDATES]
+        yield from self._instances.get(without_shapes(name), [])[:MAX_CANDIDATES]
         yield from namesakes if len(namesakes) <= MAX_CANDIDATES else ()
         sketch = sides.sketches[name]
         for landmark in filter(None, (sides.places.above(sketch), sides.places.below(sketch))):
@@ -100,14 +100,14 @@ class RenameFinder:
         votes: defaultdict[ProfiledFunction, Counter[str]] = defaultdict(Counter)
         names = {function.name for function in missing}
         for caller in sides.named.values():
-            lines = [
-                (at, gone) for at, all_ in sides.sketches[caller.name].calls.items() if (gone := all_ & names)
-            ]
-            code = sides.code(caller) if lines and sides.can_drift(caller) else None
-            for offset, gone in lines if code else ():
-                now = code.direct.get(offset + caller.moves.get(offset, 0), set()) if code else set()
-                for name in gone:
-                    votes[sides.named[name]].update(sorted(now & self._newcomers.keys()))
+            calls = sides.sketches[caller.name].calls
+            if sides.can_drift(caller) and not all(map(names.isdisjoint, calls.values())):
+                align_lines(sides, caller)
+                code = sides.code(caller)
+                for offset, callees in calls.items():
+                    now = code.direct.get(offset + caller.moves.get(offset, 0), set())
+                    for name in callees & names:
+                        votes[sides.named[name]].update(sorted(one for one in now if one in self._newcomers))
         found = {
             one: {name for name, _ in counts.most_common(MAX_CANDIDATES)} for one, counts in votes.items()
         }
@@ -122,10 +122,11 @@ class RenameFinder:
 
     @cached_property
     def _by_ending(self) -> dict[str, list[str]]:
-        index: dict[str, list[str]] = {}
-        for name in self._newcomers:
-            index.setdefault(_ending(name), []).append(name)
-        return index
+        return _index(self._newcomers, _ending)
+
+    @cached_property
+    def _instances(self) -> dict[str, list[str]]:
+        return _index((name for name in self._newcomers if "[" in name), without_shapes)
 
     @cached_property
     def _by_file(self) -> dict[SourceFile, list[tuple[int, str]]]:
@@ -135,6 +136,13 @@ class RenameFinder:
                 (self._program.function_line[row], name)
             )
         return {file: sorted(starts) for file, starts in index.items()}
+
+
+def _index(names: Iterable[str], key: Callable[[str], str]) -> dict[str, list[str]]:
+    index: dict[str, list[str]] = {}
+    for name in names:
+        index.setdefault(key(name), []).append(name)
+    return index
 
 
 def _shared(name: str, other: str) -> int:

@@ -79,11 +79,10 @@ class Sides:
     def fits(self, code: Calls, offset: int, callee: ProfiledFunction) -> bool:
         return bool(callee.definitions) and code.allows(offset, self.new_name(callee))
 
-    def has_same_length(self, function: ProfiledFunction) -> bool | None:
-        """By the distance to the next function of its file. None if the profile has none."""
+    def has_same_length(self, function: ProfiledFunction) -> bool:
+        """Whether the distance to the next function of its file shows that."""
         sketch = self.sketches[function.name]
-        below = self.places.below(sketch)
-        return below and self.places.keeps_distance(sketch, function.definitions[0], below)
+        return self.places.keeps_distance(sketch, function.definitions[0], self.places.below(sketch))
 
     def may_have_vanished(
         self, function: ProfiledFunction, offset: int, callee: ProfiledFunction, now: set[str]
