@@ -1,0 +1,194 @@
+"""Every command on the Go fixture."""
+
+import gzip
+
+import pytest
+from support import schemas
+from support.command import run, start
+from support.fixtures import CALC
+from support.go import EDITED, GO, PROFILE, RELEASE, TEXT, edges_of, write_edges
+from support.repository import Repository
+
+import samplecheck
+from samplecheck.profiles.pprof.message import decode
+
+ORIGINAL = {
+    str(path.relative_to(GO / "original")): path.read_text() for path in (GO / "original").rglob("*.*")
+}
+
+
+def test_a_pass_is_brief_and_has_the_origins():
+    done = run("--min-coverage", 80, "--require-use", PROFILE, RELEASE, merged=True)
+    assert done.status == 0
+    assert "main module 100.0%, dependencies 100.0%, standard library 100.0%" in done.out
+    assert "profile used: yes (default.pgo)" in done.out
+
+
+@pytest.mark.parametrize(("minimum", "status", "lines"), [(10, 0, 8), (80, 1, 35)])
+def test_a_stale_build_fits_the_screen_and_has_gos_remedies(minimum, status, lines):
+    done = run("--min-coverage", minimum, PROFILE, EDITED, merged=True)
+    assert done.status == status and len(done.out.splitlines()) <= lines
+    assert "samplecheck repair" in done.out
+    assert not any(word in done.out for word in ("Clang", "LLVM", "block", "inlined into"))
+
+
+def test_a_build_without_pgo_fails_if_use_is_required():
+    done = run("--require-use", PROFILE, EDITED)
+    assert done.status == 1 and "`-pgo`" in done.out
+
+
+def test_the_origins_add_up_in_every_format():
+    summary = schemas.valid_report(run("--format", "json", PROFILE, EDITED).out)["summary"]
+    shares = {share["origin"]: share for share in summary["by_origin"]}
+    assert shares["dependencies"]["coverage"] == 100 > summary["coverage"] > shares["main"]["coverage"]
+    for outcome, count in summary["samples"].items():
+        assert sum(share["samples"][outcome] for share in shares.values()) == count
+    for format in ("markdown", "html"):
+        assert "dependencies 100.0%" in run("--format", format, PROFILE, EDITED).out
+
+
+@pytest.mark.parametrize(
+    ("pattern", "starts"),
+    [
+        ("main", ("main.",)),
+        ("example.com/ledger/money", ("example.com/ledger/money.",)),
+        ("example.com/ledger/...", ("main.", "example.com/ledger/")),
+        ("example.com/hashing.v2", ("example.com/hashing%2ev2.",)),
+        ("runtime", ("runtime.", "runtime/")),
+    ],
+)
+def test_include_takes_a_package(pattern, starts):
+    result = samplecheck.check(PROFILE, RELEASE, include=pattern)
+    assert result.samples.total == sum(
+        n for edge, n in edges_of(PROFILE).items() if edge[0].startswith(starts)
+    )
+
+
+@pytest.mark.parametrize("profile", [PROFILE, TEXT])
+def test_a_repair_writes_pprof_that_fits(tmp_path, profile):
+    once, twice = tmp_path / "once.pgo", tmp_path / "twice.pgo"
+    report = schemas.valid_repair_report(run("repair", "--format", "json", profile, EDITED, "-o", once).out)
+    assert report["output"]["format"] == "pprof"
+    assert report["summary"]["coverage_before"] < 60 and report["summary"]["coverage"] > 90
+    assert [f.name for f in samplecheck.check(once, EDITED).functions if f.lost_samples] == ["main.rehearse"]
+    samplecheck.repair(once, EDITED, twice)
+    assert once.read_bytes() == twice.read_bytes()
+
+
+def test_a_repair_changes_only_names_and_lines(tmp_path):
+    samplecheck.repair(PROFILE, EDITED, tmp_path / "out")
+    before, after = (decode(gzip.decompress(path.read_bytes())) for path in (PROFILE, tmp_path / "out"))
+    assert before != after
+    del after.strings[len(before.strings) :]
+    for message in (before, after):
+        for function in message.functions:
+            function.name = function.symbol = 0
+        for frame in (frame for location in message.locations for frame in location.frames):
+            frame.line = 0
+    assert before == after
+
+
+def test_a_fresh_profile_comes_out_of_a_repair_equal(tmp_path):
+    samplecheck.repair(PROFILE, RELEASE, tmp_path / "out")
+    assert decode(gzip.decompress((tmp_path / "out").read_bytes())) == decode(
+        gzip.decompress(PROFILE.read_bytes())
+    )
+
+
+def test_explain_shows_each_call_beside_its_line():
+    arguments = ("--source-root", GO / "edited", PROFILE, EDITED, "settle")
+    out = run("explain", *arguments).out
+    assert "main.interest" in out and "shifted, now at" in out and "if entry.Void {" in out
+    [function] = schemas.valid_explain_report(run("explain", "--format", "json", *arguments).out)["functions"]
+    assert function["blocks"] == [] and "only calls" in function["notes"][0]
+    assert {(r["discriminator"], len(r["calls"])) for r in function["records"]} == {(0, 1)}
+
+
+def test_explain_suggests_a_name():
+    assert "did you mean main.settle?" in run("explain", PROFILE, RELEASE, "setle").err
+
+
+def test_inspect():
+    profile, text, program = (
+        schemas.valid_inspect_report(run("inspect", "--format", "json", path).out)
+        for path in (PROFILE, TEXT, EDITED)
+    )
+    assert (profile["format"], profile["flags"], text["format"]) == ("pprof", ["gzip"], "preprofile")
+    assert profile["records"] == text["records"] == len(edges_of(PROFILE))
+    assert "go tool pprof" in profile["diagnostics"][0]["remedy"]
+    assert program["producers"][0].startswith("go1.26") and program["architectures"] == ["aarch64"]
+    assert program["diagnostics"] == [] and program["functions"] > 1000
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [(GO / "heap.pprof", RELEASE), ("reach", PROFILE, RELEASE), ("--rules", "llvm", PROFILE, RELEASE)],
+)
+def test_what_cannot_be_judged_is_status_2(arguments):
+    done = run(*arguments)
+    assert done.status == 2 and "remedy" in done.err
+
+
+def test_a_profile_of_nothing_but_the_runtimes_own_calls_does_not_pass(tmp_path):
+    path = write_edges(tmp_path / "text", {("main.settle", 3, "runtime.asyncPreempt"): 9})
+    done = run("--min-coverage", 1, path, RELEASE, merged=True)
+    assert done.status == 2 and "default.pgo" in done.out
+
+
+@pytest.fixture
+def repository(tmp_path):
+    # Its `zsortanyfunc.go` must not be taken for that of the standard library.
+    return Repository.create(tmp_path / "source", ORIGINAL | {"zsortanyfunc.go": "package main\n"})
+
+
+def test_since_names_the_commit_and_agrees_with_the_build(repository):
+    repository.commit({"main.go": (GO / "edited/main.go").read_text()}, "Allow void entries")
+    result = samplecheck.check(PROFILE, EDITED, since="old", source_root=repository.top)
+    assert result.samples == samplecheck.check(PROFILE, EDITED).samples
+    assert [commit.subject for commit in result.history.commits] == ["Allow void entries"]
+    assert {"main.settle", "main.checksum", "main.rehearse"} <= {
+        edit.function for edit in result.history.edits
+    }
+    assert "changes-contradicted" not in {found.code for found in result.diagnostics}
+
+
+def test_a_build_of_the_older_source_contradicts_since(repository):
+    repository.write({"main.go": (GO / "edited/main.go").read_text()})
+    result = samplecheck.check(PROFILE, RELEASE, since="old", source_root=repository.top)
+    assert (result.verdict, result.reasons[0].code) == ("unknown", "changes-contradicted")
+
+
+def predicted(repository, files, **options):
+    baseline = repository.top.parent / "baseline.json"
+    baseline.write_text(run("--format", "json", PROFILE, RELEASE).out)
+    repository.write(files)
+    return samplecheck.diff(PROFILE, baseline=baseline, since="old", source_root=repository.top, **options)
+
+
+def test_diff_predicts_the_check(repository):
+    prediction = predicted(repository, {"main.go": (GO / "edited/main.go").read_text()}, include="main")
+    losses = [
+        {f.name: (f.status, f.lost_samples) for f in result.functions if f.lost_samples}
+        for result in (prediction, samplecheck.check(PROFILE, EDITED, include="main"))
+    ]
+    assert losses[0] == losses[1] != {}
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "losers"),
+    [
+        ("main.go", "type Entry", "// An entry.\ntype Entry", set()),
+        ("main.go", "func interest(cents int)", "func interest(cents int, _ ...int)", set()),
+        ("main.go", "func interest(", "func yield(", {"main.interest"}),
+        ("money/money.go", "(fee *Tiered)", "(fee Tiered)", {"example.com/ledger/money.(*Tiered).On"}),
+    ],
+)
+def test_diff_knows_what_is_in_a_name(repository, file, old, new, losers):
+    result = predicted(repository, {file: ORIGINAL[file].replace(old, new)})
+    assert {function.name for function in result.functions if function.lost_samples} == losers
+
+
+@pytest.mark.parametrize("inputs", [(CALC.profile, CALC.build("release")), (TEXT, RELEASE)])
+def test_only_pprof_needs_protobuf(inputs):
+    _, imports = start(*inputs, python=("-X", "importtime", "-m", "samplecheck")).communicate()
+    assert b"samplecheck.api.check" in imports and b"protobuf" not in imports
