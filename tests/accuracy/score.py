@@ -6,6 +6,7 @@ python -m accuracy.score FOLDER... [--only SCORE...]
 import argparse
 import json
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -18,6 +19,7 @@ from typing import Any, NamedTuple
 from accuracy.llvm_check import llvm_coverage
 from accuracy.repairs import ideal_profile, placed, work
 from accuracy.thin import thin_profile
+from support.repository import Repository
 
 HOT_SHARE = 0.005
 BLAMED = {"drifted", "renamed", "missing"}
@@ -159,10 +161,10 @@ def branch_targets(binary: Path) -> list[int]:
     return [int(target, 16) for target in re.findall(r"\tj\w+\s+0x([0-9a-f]+) <[^>@]*>", listing)]
 
 
-def repaired_profile(case: Case) -> str:
+def repaired_profile(case: Case, *options: str | Path) -> str:
     with tempfile.TemporaryDirectory() as scratch:
         output = Path(scratch, "repaired.txt")
-        ask("repair", "--output", output, case.profile, case.binary)
+        ask("repair", "--output", output, *options, case.profile, case.binary)
         return output.read_text()
 
 
@@ -185,6 +187,32 @@ def score_placement(cases: list[Case]) -> list[Figure]:
         Figure("mean of the repaired ones, %", mean(repaired), at_least=99),
         Figure("worst of them, %", min(repaired), at_least=93),
         Figure("worst on a fresh build, %", min(unharmed), at_least=99.9),
+    ]
+
+
+def score_changes(cases: list[Case]) -> list[Figure]:
+    """The two source trees become the last commit and the work tree of a repository."""
+    checked, predicted, repaired = [], [], []
+    for case in cases:
+        if case.folder.name not in ("drift-light", "drift-heavy", "later-release"):
+            continue
+        with tempfile.TemporaryDirectory() as scratch:
+            profiled, baseline = case.folder.with_name("profiled"), Path(scratch, "baseline.json")
+            baseline.write_text(json.dumps(ask(case.profile, profiled / "app.so")))
+            old = Repository.create(shutil.copytree(profiled / "src", Path(scratch, "old")), {})
+            new = shutil.copytree(case.folder / "src", Path(scratch, "new"))
+            (old.top / ".git").rename(new / ".git")
+            since = ("--since", "old", "--source-root", new)
+            checked.append(error_of(case, ask(*since, case.profile, case.binary)["summary"]["coverage"]))
+            report = ask("diff", "--baseline", baseline, *since, case.profile)
+            predicted.append(error_of(case, report["summary"]["coverage"]))
+            repaired.append(placed(ideal_profile(case.folder), repaired_profile(case, *since)))
+    return [
+        *error_figures(checked, average=1.2, over=1),
+        Figure("mean error of diff, points", mean(map(abs, predicted)), at_most=0.5),
+        Figure("worst error of diff, points", max(map(abs, predicted)), at_most=2),
+        Figure("repaired at the ideal key, %", mean(repaired), at_least=99.5),
+        Figure("worst of them, %", min(repaired), at_least=97),
     ]
 
 
@@ -220,6 +248,7 @@ SCORES = {
     "coverage-on-ir": ("Coverage of IR", score_ir),
     "weights": ("Block weights", score_weights),
     "placement": ("Repair: samples at their ideal key", score_placement),
+    "changes": ("With the source's changes: check, diff and repair", score_changes),
     "benefit": ("Repair: instructions and taken jumps of the rebuilt program", score_benefit),
 }
 

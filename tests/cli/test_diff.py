@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from junitparser import JUnitXml
+from markdown_it import MarkdownIt
 from support.command import run
 from support.fixtures import CALC, PROBES
 from support.reports import function, not_fresh, report
@@ -187,3 +188,13 @@ def test_what_cannot_be_predicted_is_refused():
     ]:
         done = run(*arguments)
         assert (done.status, done.out) == (2, "") and cause in done.err
+
+
+def test_a_commits_words_stay_text():
+    start().commit({"calc.c": COMMENTED}, "<img src=x> `a` \x1b[31m 100%0A ##[error]x")
+    formats = ("github:a.txt", "junit:a.xml", "markdown:a.md")
+    done = run(*DIFF, *(f"--format={one}" for one in formats), CALC.profile)
+    assert "\\x1b[31m" in done.out and "##[" not in done.out
+    assert "100%250A" in Path("a.txt").read_text() and "\x1b" not in Path("a.txt").read_text()
+    assert "<img" not in MarkdownIt().render(Path("a.md").read_text())
+    assert JUnitXml.fromfile("a.xml").tests == 1

@@ -18,6 +18,7 @@ import pytest
 from markdown_it import MarkdownIt
 from support.command import run
 from support.fixtures import CALC, FIXTURES, ROOT
+from support.repository import Repository
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 STAND_INS = {
@@ -80,6 +81,8 @@ def broken_links(page):
 def files(empty_directory, monkeypatch):
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", "summary.md")
     Path("fixtures").symlink_to(FIXTURES)
+    monkeypatch.setenv("CI_MERGE_REQUEST_DIFF_BASE_SHA", "old")
+    Repository.create(".", {"calc.c": (CALC.source() / "calc.c").read_text()}).git("tag", "profiled")
     for name, file in STAND_INS.items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(file, name)

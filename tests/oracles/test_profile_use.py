@@ -5,6 +5,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from support.command import run
+from support.fixtures import CALC
 from support.profile_use import paths, use_of
 
 import samplecheck
@@ -180,3 +182,12 @@ def test_rustc(flags, answer):
     Path("r.rs").write_text("#[no_mangle]\npub fn f(x: i32) -> i32 {\n    x * 3\n}\n")
     sh(f"rustc -O -Cdebuginfo=1 --crate-type=lib --emit=llvm-ir,obj {flags} r.rs")
     assert (use_of("p", "r.ll").answer, use_of("p", "r.o").answer) == (answer, "unknown")
+
+
+@pytest.mark.parametrize(
+    ("flag", "status"), [(f"-fprofile-sample-use={CALC.profile}", 0), ("-DFORGOTTEN", 1)]
+)
+def test_the_gate_requires_it(tmp_path, flag, status):
+    flags = ["-O2", "-w", "-g", "-fdebug-info-for-profiling", "-grecord-command-line", flag]
+    subprocess.run(["clang-19", *flags, CALC.source() / "calc.c", "-o", tmp_path / "app"], check=True)
+    assert run("--no-config", "--require-use", CALC.profile, tmp_path / "app").status == status

@@ -111,7 +111,7 @@ def _why(result: CheckResult, group: list[Regression]) -> str:
         )
     text = ": ".join(filter(None, (status, wording.explanation(function))))
     if function.lost_samples > 2 * function.samples.lost:
-        text += ", mostly in what is inlined into it"
+        text += ", mostly in callees"
     if others:
         share = share_text(sum(cost.function.lost_samples for cost in group), result.samples.judged)
         text += f"; {share} with {counted(others, 'more function')} from the same lines"

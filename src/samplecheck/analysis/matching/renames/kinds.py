@@ -21,7 +21,7 @@ class Rename(NamedTuple):
 NAME = Rename(
     "renamed-functions",
     "the compiler will not find the profile of {functions} with a new name, signature or namespace",
-    f"{PROFILE_AGAIN}, or map the names with Clang's `-fprofile-remapping-file` and `--remap`",
+    "run `samplecheck repair`, or map the names with Clang's `-fprofile-remapping-file` and `--remap`",
 )
 FILE = Rename(
     "source-file-renamed",
