@@ -168,10 +168,12 @@ def test_a_patch_needs_neither_git_nor_source():
     assert done.json["summary"] == predict()["summary"]
 
 
-def test_a_baseline_of_another_revision_never_passes():
-    start(COMMENTED)
-    done = run(*DIFF, "--max-drop", "2", CALC.profile)
-    assert done.status == 2 and "contradict the baseline" in done.err
+def test_a_baseline_of_another_revision_gives_no_verdict():
+    repository = start(COMMENTED)
+    for source in (COMMENTED, NEW):
+        repository.write({"calc.c": source})
+        done = run(*DIFF, "--max-drop", "2", CALC.profile)
+        assert done.status == 2 and "contradict the baseline" in done.err
 
 
 def test_what_cannot_be_predicted_is_refused():
@@ -198,3 +200,38 @@ def test_a_commits_words_stay_text():
     assert "100%250A" in Path("a.txt").read_text() and "\x1b" not in Path("a.txt").read_text()
     assert "<img" not in MarkdownIt().render(Path("a.md").read_text())
     assert JUnitXml.fromfile("a.xml").tests == 1
+
+
+def test_code_under_if_0_is_gone():
+    loop = OLD[OLD.index(LOOP) : OLD.index("    return value;", OLD.index(LOOP))]
+    start().write({"calc.c": OLD.replace("    long value = 0;\n" + loop, f"#if 0\n{loop}#endif\n")})
+    assert function(predict(), "parse_number")["coverage"] < 30
+
+
+def test_a_file_that_becomes_cpp_has_other_names():
+    start().commit({"calc.c": None, "calc.cpp": OLD})
+    assert {"main"} == {one["name"] for one in predict()["functions"] if one["status"] == "fresh"} - {"atoi"}
+
+
+def test_a_copy_under_a_condition_is_uncertain():
+    old = OLD[OLD.index("NOINLINE static long parse_number") : OLD.index("NOINLINE static long parse_group")]
+    new = old.replace(LOOP, f"\n{LOOP}")
+    start().write({"calc.c": OLD.replace(old, f"#ifdef OTHER\n{old}#else\n{new}#endif\n")})
+    assert [(one["code"], one["functions"]) for one in predict()["diagnostics"]] == [
+        ("prediction-uncertain", ["parse_number"])
+    ]
+
+
+def test_a_changed_submodule_must_be_checked_out():
+    library = Repository.create("library", {"calc.c": OLD})
+    outer = Repository.create("outer", {"stdlib.h": ""})
+    outer.git("submodule", "-q", "add", library.top, "lib")
+    outer.commit({})
+    Repository(outer.top / "lib").commit({"calc.c": NEW})
+    outer.commit({})
+    run("--format", "json:base.json", CALC.profile, CALC.build("profiled"))
+    arguments = (*DIFF[:3], "--since=HEAD~1", "--source-root=outer", "--max-drop=2", CALC.profile)
+    assert run(*arguments).status == 1
+    outer.git("submodule", "-q", "deinit", "lib")
+    done = run(*arguments)
+    assert done.status == 2 and "git submodule update --init" in done.err

@@ -49,6 +49,7 @@ def test_paths_are_unquoted_and_lose_their_first_part():
         (PATCH + "@@@ -5,1 -5,1 +5,1 @@@\n", 8, "not the header of a hunk"),
         (PATCH.replace("-b", "?b"), 5, "expected"),
         (PATCH + "@@ -1 +1 @@\n-a\n+b\n", 2, "out of order"),
+        (PATCH + "Only in a/src: g.c\n", 8, "names g.c but leaves its changes out"),
         (PATCH + PATCH, 9, "f.c a second time"),
         (PATCH[PATCH.index("@@") :], 1, "hunk"),
     ],

@@ -87,38 +87,67 @@ def test_joined_lines_do_not_add_up():
     assert list(applied("fixed.prof").values()) == [100, 100]
 
 
-SCOPED = (
-    "namespace app {\nstruct Row {\n  int at(%s) %s{\n    return v[i] * v[i + 1];\n  }\n  int v[9];\n};\n}\n"
-)
-USER = "auto keep = &%s::at;\n"
+SCOPED = """namespace app {
+struct Row {
+  int at(int i, const char *name) {
+    return v[i] * v[i + 1];
+  }
+  int v[9];
+};
+template <typename T>
+T twice(T x) {
+  auto add = [](T y) { return y + y; };
+  return add(x);
+}
+int use(Row &row, int i) {
+  return row.at(i, nullptr) + twice(i);
+}
+} // app
+"""
+METHOD = "  int at(int i, const char *name) {\n    return v[i] * v[i + 1];\n  }\n"
+EDITS = [
+    {"int i, const char *name": "const int i, char const *label = 0"},
+    {"const char *name)": "\n const char name[]) noexcept"},
+    {"char *name": "char *"},
+    {"at(int i": "at(long i"},
+    {"const char *name": "char *name"},
+    {"char *name": "char **name"},
+    {"*name)": "*name, bool strict = true)"},
+    {"*name)": "*name) const"},
+    {"int at": "long at"},
+    {"struct Row {": "class Row final {\npublic:"},
+    {"namespace app": "namespace core"},
+    {"namespace app": "namespace acme::app"},
+    {"namespace app {": "namespace app { inline namespace v2 {", "} // app": "} }"},
+    {"namespace app {": "namespace {\nnamespace app {", "} // app": "} }\nauto keep = &app::use;"},
+    {"namespace app {": "namespace other { struct Row; }\nnamespace app {"},
+    {"typename T>\nT twice(T x": "class N>\ninline N twice(N x", "(T y": "(N y"},
+    {"T twice": "double twice"},
+    {"typename T>": "typename T, int N = 2>"},
+    {"twice(T x": "twice(const T &x"},
+    {
+        METHOD: "  int at(int, const char *);\n",
+        "template": "int Row::" + METHOD.removeprefix("  int ") + "template",
+    },
+]
 
 
-@pytest.mark.parametrize(
-    ("parameters", "qualifier", "scope"),
-    [
-        ("int i, const char *name", "", "app::Row"),
-        ("const int i, char const *label = 0", "noexcept ", "app::Row"),
-        ("int i,\n const char name[]", "", "app::Row"),
-        ("int i, const char *", "", "app::Row"),
-        ("long i, const char *name", "", "app::Row"),
-        ("int i, char *name", "", "app::Row"),
-        ("int i, const char **name", "", "app::Row"),
-        ("int i, const char *name, bool strict = true", "", "app::Row"),
-        ("int i, const char *name", "const ", "app::Row"),
-        ("int i, const char *name", "", "core::Row"),
-        ("int i, const char *name", "", "app::Line"),
-    ],
-)
-def test_a_signature_renames_a_function_when_clang_says_so(parameters, qualifier, scope):
-    old = SCOPED % ("int i, const char *name", "") + USER % "app::Row"
-    repository = start({"a.cpp": old}, "_ZN3app3Row2atEiPKc:100:0\n 1: 100\n", "a.cpp")
-    space, name = scope.split("::")
-    new = (SCOPED % (parameters, qualifier)).replace("app", space).replace("Row", name) + USER % scope
+@pytest.mark.parametrize("edit", EDITS, ids=lambda edit: " ".join(edit.values()))
+def test_a_change_renames_the_functions_that_clang_gives_other_names(edit):
+    def symbols():
+        build("a.cpp", "-O0", "-std=c++17")
+        return set(subprocess.check_output(["nm", "-j", "--defined-only", "a.o"], text=True).split())
+
+    Path("a.cpp").write_text(SCOPED)
+    before = symbols()
+    profile = "".join(f"{name}:100:0\n 0: 100\n" for name in sorted(before))
+    repository = start({"a.cpp": SCOPED}, profile, "a.cpp", "-O0")
+    new = SCOPED
+    for old, text in edit.items():
+        new = new.replace(old, text)
     repository.write({"a.cpp": new})
-    build("a.cpp")
-    is_renamed = b"_ZN3app3Row2atEiPKc\0" not in Path("a.o").read_bytes()
-    predicted = run(*DIFF, "--format", "json", "p.prof").json
-    assert (predicted["functions"][0]["status"] == "renamed") == is_renamed
+    predicted = run(*DIFF, "--format", "json", "p.prof").json["functions"]
+    assert {one["name"] for one in predicted if one["status"] == "renamed"} == before - symbols()
 
 
 def test_files_of_one_name_that_were_compiled_in_their_own_directories(monkeypatch):

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from posixpath import basename
+from posixpath import basename, isabs
 
 from samplecheck.analysis.changes.culprits import Displacement, blame
 from samplecheck.analysis.changes.tracer import Tracer
@@ -67,10 +67,22 @@ class ChangeReader:
         if example and not tracer.has_functions:
             raise SamplecheckError(
                 f"the repository has none of the build's source files, such as {example}",
-                remedy=_WHERE,
+                remedy=f"{_WHERE}; check out any submodules",
                 path=self._root,
             )
         return tracer
+
+    def require_submodules(self, outside: Iterable[str]) -> None:
+        """Without a build, nothing else would see their changes. Takes the files that were not found."""
+        unseen = [path for repository in self._repositories for path in repository.unseen()]
+        for file in outside if unseen else ():
+            for path in unseen:
+                if not isabs(file) or f"/{basename(path)}/" in file:
+                    raise SamplecheckError(
+                        f"the submodule {path} has changed and may hold {file}, but is not checked out",
+                        remedy="run `git submodule update --init --recursive`",
+                        path=self._root,
+                    )
 
     def history(self, displacements: Iterable[Displacement], samples_outside: int) -> History:
         repositories = self._repositories

@@ -66,7 +66,9 @@ def diff(
             remedy="make the baseline again whenever the profile is replaced",
             path=earlier.path,
         )
-    tracer = changes.tracer({SourceFile(path, "") for path in {f.file for f in functions} if path})
+    files = {SourceFile(path, "") for path in {function.file for function in functions} if path}
+    tracer = changes.tracer(files)
+    changes.require_submodules(sorted(file.path for file in files if not tracer.is_inside(file)))
     earlier, report, left_out = narrowed(earlier, report, as_patterns(include), as_patterns(exclude), root)
     prediction = Prediction(functions, frames, tracer, left_out)
     findings = prediction.findings(report.samples, report.records)
@@ -75,7 +77,7 @@ def diff(
     earlier = replace(earlier, profile_digest=parsed.digest)
     result = decide(findings, thresholds, Inputs(parsed.path, parsed.digest, (), root), report.scope, earlier)
     outside = sum(f.samples.matched for f in findings.functions if f.evidence is Evidence.BUILD)
-    return replace(result, history=changes.history(prediction.displacements, outside), is_prediction=True)
+    return replace(result, history=changes.history(prediction.displacements, outside))
 
 
 def _require_lines(profile: Profile) -> None:

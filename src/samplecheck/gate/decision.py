@@ -15,6 +15,7 @@ from samplecheck.results.text import counted
 MAX_PERCENT_WITHOUT_DEBUG_INFO = 20
 MIN_PERCENT_JUDGED = 20
 _REFRESH = "collect a new profile from this version of the program"
+_AVOID = "move the edits out of the hot functions, or have the build run `samplecheck repair`"
 
 Failure = tuple[Diagnostic, Sequence[FunctionResult]]
 """A reason to fail, and the functions behind it."""
@@ -27,7 +28,7 @@ def decide(
     diagnostics = findings.diagnostics
     comparison = None
     flagged: Iterable[FunctionResult] = ()
-    obstacle = find_obstacle(findings, scope)
+    obstacle = find_obstacle(findings, scope) or (findings.doubt if findings.is_prediction else None)
     failures: list[Failure] = []
     if not obstacle or _fails_at_best(findings, thresholds):
         assert coverage is not None
@@ -67,6 +68,7 @@ def decide(
         baseline=comparison,
         target_shares=findings.target_shares,
         recoverable_samples=findings.recoverable_samples,
+        is_prediction=findings.is_prediction,
         profile_use=findings.profile_use,
     )
 
@@ -167,6 +169,7 @@ def _minimum_failures(
                 Reason.BELOW_MINIMUM,
                 f"{percent_text(coverage, thresholds.places)} of {thresholds.metric} match, below {minimum}",
                 [function for function in findings.functions if id(function) in named],
+                _remedy(findings),
             )
         )
     if thresholds.per_function and (
@@ -174,7 +177,7 @@ def _minimum_failures(
     ):
         verb = "is" if len(hot) == 1 else "are"
         message = f"{counted(len(hot), 'hot function')} {verb} below {minimum}"
-        failures.append(_failure(Reason.FUNCTION_BELOW_MINIMUM, message, hot))
+        failures.append(_failure(Reason.FUNCTION_BELOW_MINIMUM, message, hot, _remedy(findings)))
     return failures
 
 
@@ -201,15 +204,23 @@ def _drop_failures(
     places = thresholds.places
     message = (
         f"coverage fell by {decimal_text(comparison.change, places).removeprefix('-')} points from the "
-        f"baseline's {percent_text(comparison.coverage, places)}, and {thresholds.max_drop:f} are allowed"
+        f"baseline's {percent_text(comparison.coverage, places)}, and the limit is {thresholds.max_drop:f}"
     )
     # A fall need not come from an edit: another optimiser can leave lines without code.
     culprits = [r.function for r in comparison.newly_drifted or regressions(baseline, findings)]
     culprits = culprits or [function for function in findings.functions if function.records.lost]
-    return [_failure(Reason.DROPPED, message, culprits, f"{_REFRESH}, or accept the fall in a new baseline")]
+    return [
+        _failure(
+            Reason.DROPPED, message, culprits, f"{_remedy(findings)}, or accept the fall in a new baseline"
+        )
+    ]
 
 
-def _failure(code: str, message: str, functions: list[FunctionResult], remedy: str = _REFRESH) -> Failure:
+def _remedy(findings: Findings) -> str:
+    return _AVOID if findings.is_prediction else _REFRESH
+
+
+def _failure(code: str, message: str, functions: list[FunctionResult], remedy: str) -> Failure:
     # A function that matches badly only because its caller changed is not to blame.
     blamed = [function for function in functions if function.lost_samples] or functions
     names = tuple(function.name for function in blamed[:FUNCTIONS_NAMED])

@@ -11,11 +11,9 @@ from posixpath import basename, splitext
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.sources import read_lines
 from samplecheck.history.git import GitError, fields, git
-from samplecheck.history.unified import parse_diff
+from samplecheck.history.unified import SOURCE_SUFFIXES, parse_diff
 from samplecheck.model.changes import Changes, FileChange, Run
 
-# Besides the kinds of file that the build names, code can move to these or be included from them.
-_SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".def", ".h", ".hh", ".hpp", ".inc", ".inl", ".ipp")
 _SUBMODULE_MODE = "160000 "
 _DIFF = (
     *("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--no-relative", "--text"),
@@ -49,6 +47,18 @@ class Repository:
                 if older.startswith(_SUBMODULE_MODE):
                     inner = Repository(str(folder.parent), self.root, older.split()[2])
                     yield from (one for one in inner.family(names) if one.tracked(names))
+
+    def unseen(self) -> Iterator[str]:
+        """The submodules that have changed, but are not checked out."""
+        absent = [
+            p
+            for p, is_submodule in self._entries
+            if is_submodule and not os.path.lexists(Path(self.top, p, ".git"))
+        ]
+        names = ("diff-index", "--cached", "--name-only", "-z", "--ignore-submodules=none", self.revision)
+        return map(
+            self.locate, fields(git(self.top, "--literal-pathspecs", *names, "--", *absent)) if absent else ()
+        )
 
     def changed(self, patterns: list[str]) -> list[FileChange]:
         """Git leaves out a file that has not been added to it, though code may have moved there."""
@@ -106,7 +116,7 @@ def _commit_id(top: str, revision: str) -> str:
 
 def read_changes(repositories: list[Repository], names: Collection[str]) -> Changes:
     """`names` are the base names of the source files that matter."""
-    endings = {*_SOURCE_SUFFIXES, *(splitext(name)[1] or name for name in names)}
+    endings = {*SOURCE_SUFFIXES, *(splitext(name)[1] or name for name in names)}
     patterns = sorted(f"*{escape(ending)}" for ending in endings if ending)
     files = [file for repository in repositories for file in repository.changed(patterns)]
     paths = {path for repository in repositories for path in repository.tracked(names)}

@@ -1,5 +1,6 @@
 """Unified diffs, as `git diff` and `diff -u` write them."""
 
+import re
 from collections.abc import Callable, Iterator
 from itertools import groupby
 
@@ -11,13 +12,20 @@ from samplecheck.errors import MalformedError
 from samplecheck.files.text import unescape
 from samplecheck.model.changes import FileChange, Run, Side
 
+# Besides the kinds of file that a build names, code can move to these or be included from them.
+SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".def", ".h", ".hh", ".hpp", ".inc", ".inl", ".ipp")
+
+_LEFT_OUT = re.compile(r"Only in .*: (.+)|Binary files .* and (.+) differ")
+# The next file, and the signature of a mail.
+_NO_HUNK = ("---", "--")
 _NO_FILE = "/dev/null"
 _QUOTED_CHARACTERS = 60
 
 
 def parse_diff(text: str, locate: Callable[[str], str]) -> list[FileChange]:
     """`locate` takes a path without its first part, and gives it from the source root."""
-    lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
+    # Spaces do not count in the source, and editors add or strip them at the ends of lines.
+    lines = [line.rstrip(" \t\r") for line in text.removesuffix("\n").split("\n")]
     number = 0
 
     def counted() -> Iterator[str]:
@@ -56,11 +64,16 @@ def _refuse_skipped_lines(lines: list[str], parsed: PatchSet) -> None:
     for number, line in enumerate(lines, 1):
         if number in inside:
             continue
+        if (left := _LEFT_OUT.fullmatch(line)) and (left[1] or left[2]).endswith(
+            (*SOURCE_SUFFIXES, ".rs", ".go")
+        ):
+            cause = f"it names {left[1] or left[2]} but leaves its changes out, as without `-N` or `--text`"
+            raise MalformedError(cause, f"line {number}")
         if line.startswith("@@") and number not in headers:
             raise MalformedError("this is not the header of a hunk of a unified diff", f"line {number}")
         if line.startswith("+++ ") and number + 1 not in headers:
             raise MalformedError("no hunk follows the names of the file", f"line {number}")
-        if number - 1 in ends and line.startswith(("+", "-", " ")) and not line.startswith(("--- ", "-- ")):
+        if number - 1 in ends and line.startswith(("+", "-", " ")) and line.partition(" ")[0] not in _NO_HUNK:
             raise MalformedError("the hunk is longer than its header says", f"line {number}")
 
 

@@ -17,9 +17,8 @@ def context(result: CheckResult) -> list[str]:
     if history is None or 100 * history.samples_outside <= _NOTABLE_PERCENT_OUTSIDE * judged:
         return []
     how = "are taken to stay as they are" if result.is_prediction else "match by the build alone"
-    return [
-        f"{share_text(history.samples_outside, judged)} are in code that the changes do not cover, and {how}"
-    ]
+    share = share_text(history.samples_outside, judged)
+    return [f"{share} of the samples are in code that the changes do not cover, and {how}"]
 
 
 def commits(result: CheckResult, limit: int | None) -> list[str]:

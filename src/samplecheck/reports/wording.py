@@ -76,7 +76,7 @@ def headline(result: CheckResult) -> str:
         each = ", also for each hot function" if thresholds.per_function else ""
         limits.append(f"minimum {thresholds.min_coverage:f}%{each}")
     if thresholds.max_drop is not None:
-        limits.append(f"maximum drop {thresholds.max_drop:f} points")
+        limits.append(f"maximum drop {thresholds.max_drop:f} point{'s' * (thresholds.max_drop != 1)}")
     if thresholds.require_use:
         limits.append("use required")
     if any(reason.code == Reason.PROFILE_NOT_USED for reason in result.reasons):

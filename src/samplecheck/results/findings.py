@@ -214,7 +214,8 @@ class Findings:
     recoverable_samples: int = 0
     profile_use: ProfileUse | None = None
     doubt: Diagnostic | None = None
-    """Why these findings can fail the gate, but cannot pass it."""
+    """Why these findings can fail the gate, but cannot pass it. A prediction can then do neither."""
+    is_prediction: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,9 +17,12 @@ TOKEN = re.compile(r"\w+|\S")
 CALLED_NAME = re.compile(r"\b\w+(?=\s*(?:<[^(){};]{0,200}>\s*|\[[^(){};]{0,200}\]\s*)?\()")
 # How far the brace of a definition can be from its name.
 LONGEST_SIGNATURE = 40
+LONGEST_HEAD = 4000
+MOST_OPEN_BRACES = 64
 
 _LITERAL = re.compile(r""""(?:\\.|[^"\\])*+"?|'(?:\\.\w*|[^'\\])'""")
 _COMMENT = re.compile(rf"({_LITERAL.pattern})|//.*|/\*.*?\*/|(/\*.*)")
+_END_OF_HEAD = re.compile(r"([{};])")
 _BRACKET = re.compile(r"[(){}]")
 _DIRECTIVE = re.compile(r"#\s*(\w*)")
 _INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)')
@@ -83,14 +86,46 @@ def read_body(lines: Iterable[str], limit: int) -> Body:
     return Body(texts[: end or None], codes[: end or None], bool(end))
 
 
+def heads_around(lines: list[str]) -> list[tuple[str, ...]]:
+    """For each line of a file, what stands in front of each brace that is open at its start."""
+    found: list[tuple[str, ...]] = []
+    around: tuple[str, ...] = ()
+    at_conditions: list[tuple[str, ...]] = []
+    head, is_continued = "", False
+    for _, code in _with_codes(lines):
+        found.append(around)
+        directive = _DIRECTIVE.match(code.lstrip()) if "#" in code else None
+        if directive or is_continued:
+            is_continued, word = code.rstrip().endswith("\\"), directive[1] if directive else ""
+            if word.startswith("if"):
+                at_conditions.append(around)
+            elif word.startswith("el") and at_conditions:
+                around = at_conditions[-1]
+            elif word == "endif":
+                del at_conditions[-1:]
+            continue
+        for part in _END_OF_HEAD.split(_LITERAL.sub('""', code) if '"' in code or "'" in code else code):
+            if part == "{":
+                around = (*around[:MOST_OPEN_BRACES], head)
+            elif part == "}":
+                around = around[:-1]
+            head = "" if part in ("{", "}", ";") else f"{head[-LONGEST_HEAD:]} {part}"
+    return found
+
+
 def _with_codes(lines: Iterable[str]) -> Iterator[tuple[str, str]]:
-    """Each line as it is, and without its comments."""
+    """Each line as it is, and without its comments. What `#if 0` hides is a comment too."""
     in_comment = False
+    hidden = 0  # the conditions that are open from `#if 0` on
     for text in lines:
         if text.startswith(UNKNOWN) or not (in_comment or "/" in text):
             code, in_comment = text, False
         else:
             code, in_comment = without_comments(f"/* {text}" if in_comment else text)
+        if hidden or ("#" in code and squeezed(code) == "#if0"):
+            word = directive[1] if (directive := _DIRECTIVE.match(code.lstrip())) else ""
+            hidden += word.startswith("if") - (word == "endif" or (hidden == 1 and word.startswith("el")))
+            code = "#if 1" if not hidden and word != "endif" else ""  # its `#endif` is still to come
         yield text, code
 
 

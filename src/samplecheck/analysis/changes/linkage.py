@@ -1,100 +1,103 @@
 """Whether a change gives a function another linkage name, as far as the source alone can tell."""
 
 import re
-from functools import lru_cache
-from posixpath import splitext
+from functools import cache
+from pathlib import PurePosixPath
 
-from samplecheck.analysis.changes.bodies import CALLED_NAME, TOKEN, has_word, source_word
-from samplecheck.analysis.changes.function import FunctionChange
+from samplecheck.analysis.changes.bodies import (
+    CALLED_NAME,
+    has_word,
+    heads_around,
+    source_word,
+    without_comments,
+)
+from samplecheck.analysis.changes.function import FunctionChange, Start
+from samplecheck.analysis.changes.heads import Identity, identity
 from samplecheck.analysis.changes.versions import FileVersions
 from samplecheck.model.changes import Side
-from samplecheck.model.names.demangling import scopes
+from samplecheck.model.names.mangling import is_mangled
 from samplecheck.model.names.suffixes import unique_suffix
 
-_SCOPE = re.compile(r"\b(?:namespace|class|struct|union|mod|impl)\s+(\w+)|\b(\w+)::")
-_UNITS = (".c", ".cc", ".cpp", ".cxx", ".cu")
-_TYPE_WORDS = frozenset(("char", "short", "int", "long", "float", "double", "bool", "signed", "unsigned"))
-_NO_TYPES = frozenset(("const", "volatile", "struct", "class", "enum", "union", "typename", "register"))
-_QUALIFIERS = ("const", "volatile", "&")
-_DEPTHS = {"(": 1, "<": 1, "[": 1, ")": -1, ">": -1, "]": -1}
+# How far a head can reach above a function's name, and below it.
+LINES_ABOVE = 8
+LINES_BELOW = 16
+
+_CPP_UNITS = (".cc", ".cpp", ".cxx", ".cu")
+_SCOPE_LINE = re.compile(r"\b(?:namespace|class|struct|union|template|mod|impl|trait)\b")
 
 
-def renaming(name: str, change: FunctionChange) -> str | None:
-    """How the function's name changes, in a sentence, or None if it stays."""
-    old, new = change.old, change.new
-    if old.place.path != new.place.path and unique_suffix(name) and splitext(old.place.path)[1] in _UNITS:
-        return "its file has another path, and so its name has another `.__uniq` suffix"
-    gone = _scopes_gone(old.file) if name.startswith(("_ZN", "_R")) else None
-    for scope in sorted(gone & scopes(name)) if gone else ():
-        if new.file is old.file or not any(has_word(line, scope) for line in new.file.whole(Side.NEW)):
-            return f"{scope} has another name, which is part of this function's"
-    if not change.is_touched(_SIGNATURE_LINES) or not (word := source_word(name) or _operator(name)):
+class Linkage:
+    def __init__(self) -> None:
+        self._heads_around = cache(lambda file, side: heads_around(file.whole(side)))
+        self.changes_scopes = cache(_changes_scopes)
+
+    def renaming(self, name: str, change: FunctionChange) -> str | None:
+        """How the function's name changes, in a sentence, or None if it stays."""
+        old, new = change.old, change.new
+        if old.place.path != new.place.path and (reason := _by_file(name, old, new)):
+            return reason
+        is_touched = old.file is not new.file or old.file.is_touched(
+            Side.OLD, old.line - LINES_ABOVE, old.line + LINES_BELOW
+        )
+        is_local = name.startswith("_ZZ") and bool(old.file.hunks)
+        if not (is_touched or is_local or self.changes_scopes(old.file)):
+            return None
+        word = source_word(name) or ("operator" if name.startswith("_Z") and not is_local else "")
+        before, after = _head(old, change.before.signature()), _head(new, change.after.signature())
+        word = word if has_word(before, word) else ""
+        if word and not has_word(after, word):
+            return f"it is called {(CALLED_NAME.findall(change.after.signature()) or ['otherwise'])[0]} now"
+        if not is_mangled(name):
+            return None
+        was, now = self._identity(old, before, word), self._identity(new, after, word)
+        if was.scopes != now.scopes and not _may_be_used(was, now, new):
+            return "a namespace, class or function around it changed, and with that its linkage name"
+        # Rust's v0 names have no signature.
+        if name.startswith("_Z") and was.signature != now.signature:
+            return "its signature changed, and with that its linkage name"
+        is_free = name.startswith("_Z") and not was.scopes
+        if is_free and has_word(before, "static") != has_word(after, "static"):
+            return "`static` came or went, and that is part of its linkage name"
         return None
-    before, after = change.before.signature(), change.after.signature()
-    if has_word(before, word) and not has_word(after, word):
-        return f"it is called {(CALLED_NAME.findall(after) or ['otherwise'])[0]} now"
-    is_rust = old.place.path.endswith(".rs")
-    if name.startswith("_Z") and _types(before, word, is_rust) != _types(after, word, is_rust):
-        return "its parameters changed, and they are part of its linkage name"
-    return None
+
+    def _identity(self, start: Start, head: str, word: str) -> Identity:
+        around = self._heads_around(start.file, start.side)
+        outer = list(around[start.line - 1]) if start.line <= len(around) else []
+        return identity(outer, head, word, start.place.path.endswith(".rs"))
 
 
-_SIGNATURE_LINES = 16
+def _by_file(name: str, old: Start, new: Start) -> str | None:
+    before, after = (PurePosixPath(start.place.path).suffix for start in (old, new))
+    if unique_suffix(name) and before in (".c", *_CPP_UNITS):
+        return "its file has another path, and so its name has another `.__uniq` suffix"
+    is_c = any('extern "C"' in line for line in new.file.whole(Side.NEW)) or name == "main"
+    if before == ".c" and after in _CPP_UNITS and not is_c:
+        return "it is C++ now, so its name is mangled"
+    return (
+        "it is C now, so its name is not mangled"
+        if after == ".c" and name.startswith("_Z") and before in _CPP_UNITS
+        else None
+    )
 
 
-def _operator(name: str) -> str:
-    return "operator" if name.startswith("_Z") and not name.startswith("_ZZ") else ""
+def _changes_scopes(file: FileVersions) -> bool:
+    return any(_SCOPE_LINE.search(text) for side in Side for _, text in file.changed_lines(side))
 
 
-@lru_cache(maxsize=64)
-def _scopes_gone(file: FileVersions) -> frozenset[str]:
-    """The namespaces and classes that removed lines name, and that the newer file does not."""
-    removed = {"".join(found) for _, text in file.changed_lines(Side.OLD) for found in _SCOPE.findall(text)}
-    text = "\n".join(file.whole(Side.NEW) or (text for _, text in file.changed_lines(Side.NEW)))
-    has_end = bool(file.whole(Side.NEW)) or any(added.lines for _, added in file.hunks)
-    return frozenset(removed - set(re.findall(r"\w+", text))) if removed and has_end else frozenset()
+def _head(start: Start, signature: str) -> str:
+    """With the lines above the name that belong to it, such as `template <...>`."""
+    above: list[str] = []
+    for line in range(start.line - 1, max(start.line - 1 - LINES_ABOVE, 0), -1):
+        code = without_comments(start.file.text(start.side, line) or "")[0].strip()
+        if not code or code.startswith(("#", "*")) or code.endswith((";", "{", "}", "*/")):
+            break
+        above.insert(0, code)
+    return " ".join([*above, signature])
 
 
-def _types(signature: str, word: str, is_rust: bool) -> list[list[str]]:
-    """The type of each parameter, and then what follows them, without what mangling leaves out."""
-    tokens = TOKEN.findall(signature.replace("->", " to ").replace("operator()", "operator"))
-    tokens = tokens[tokens.index(word) :] if word in tokens else []
-    tokens = tokens[tokens.index("(") + 1 :] if "(" in tokens else []
-    parameters: list[list[str]] = [[]]
-    depth = 0
-    for index, token in enumerate(tokens):
-        if token == ")" and depth <= 0:
-            rest = tokens[index + 1 :]
-            rest = rest[: rest.index(":")] if ":" in rest and not is_rust else rest
-            found = [_rust_type(one) if is_rust else _type(one) for one in parameters]
-            return [
-                *(one for one in found if one not in ([], ["void"])),
-                rest if is_rust else _qualifiers(rest),
-            ]
-        if token == "," and depth <= 0:
-            parameters.append([])
-        else:
-            depth += _DEPTHS.get(token, 0)
-            parameters[-1].append(token)
-    return parameters
-
-
-def _qualifiers(tokens: list[str]) -> list[str]:
-    return [token for token in tokens[: (*tokens, "to").index("to")] if token in _QUALIFIERS]
-
-
-def _type(parameter: list[str]) -> list[str]:
-    tokens = parameter[: (*parameter, "=").index("=")]
-    if "[" in tokens[1:]:
-        name = tokens.index("[", 1) - 1
-        tokens = [*tokens[:name], "*", tokens[name]]
-    words = [token for token in tokens if token.isidentifier() and token not in _NO_TYPES]
-    if len(words) > 1 and tokens[-1] == words[-1] and tokens[-1] not in _TYPE_WORDS and tokens[-2] != ":":
-        tokens.pop()
-    # `const` counts only in what is pointed to, and then on either side of the type.
-    last = max((index for index, token in enumerate(tokens) if token in "*&>"), default=0)
-    return sorted(token for index, token in enumerate(tokens) if token != "const" or index < last)
-
-
-def _rust_type(parameter: list[str]) -> list[str]:
-    return parameter[parameter.index(":") + 1 :] if ":" in parameter else parameter
+def _may_be_used(was: Identity, now: Identity, start: Start) -> bool:
+    """After `using namespace`, a member's definition need not name the namespace."""
+    short, long = sorted((was.scopes, now.scopes), key=len)
+    lines = (*start.file.whole(Side.OLD), *start.file.whole(Side.NEW))
+    used = (f"using namespace {'::'.join(long[: len(long) - len(short)])};" in line for line in lines)
+    return bool(short) and long[-len(short) :] == short and any(used)

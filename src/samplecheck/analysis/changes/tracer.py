@@ -97,6 +97,14 @@ class Tracer:
         )  # so that templates share the answer
         return self._change(start, "" if is_kept else source_word(name), limit)
 
+    def has_new_twin(self, change: FunctionChange) -> bool:
+        """Whether the function's file gains a copy of it, and a condition to choose between the two."""
+        file = change.new.file
+        added = self._index(file, Side.NEW)
+        lines = added.get(squeezed(change.old.text or ""), []) if "#endif" in added else []
+        copies = (Start(file, Side.NEW, line) for line in lines[:MAX_CANDIDATES] if line != change.new.line)
+        return any(change.before.likeness(copy.body(_SHORTEST_LIMIT)) >= ALIKE for copy in copies)
+
     def removed_start(self, name: str) -> Start | None:
         """Where the one function of this name was that the change removes."""
         word = source_word(name)

@@ -7,7 +7,7 @@ from heapq import nlargest
 
 from samplecheck.analysis.changes.bodies import has_word, source_word
 from samplecheck.analysis.changes.function import FunctionChange, Start, Step
-from samplecheck.analysis.changes.linkage import renaming
+from samplecheck.analysis.changes.linkage import Linkage
 from samplecheck.analysis.changes.scan import Frames, FunctionLines
 from samplecheck.analysis.changes.tracer import HOTTEST_READ, Tracer
 from samplecheck.model.changes import Place, Side
@@ -49,6 +49,9 @@ class Forecasts:
         self.lost_after: dict[int, set[int] | None] = {}
         # Those that show the baseline not to be of the older source.
         self.misfits: list[int] = []
+        # Those of which the source alone cannot tell, each with the reason.
+        self.uncertain: dict[int, str] = {}
+        self._linkage = Linkage()
         files = {path: SourceFile(path, "") for path in {f.file for f in functions} if path}
         self.inside = {path for path, file in files.items() if tracer.is_inside(file)}
         changed = {path for path, file in files.items() if tracer.may_have_changed(Side.OLD, file)}
@@ -88,7 +91,19 @@ class Forecasts:
         if change is None:
             self.of[row], self.lost_after[row] = Forecast(start, start.vacated), None
             return
-        forecast = self.of[row] = Forecast(start, change.new.place, change, renaming(function.name, change))
+        forecast = self.of[row] = Forecast(
+            start, change.new.place, change, self._linkage.renaming(function.name, change)
+        )
+        if tracer.has_new_twin(change):
+            self.uncertain[row] = "a copy was added under `#if`, and only a compiler knows which one it takes"
+        elif (
+            function.name.startswith("_Z")
+            and not start.file.whole(Side.OLD)
+            and self._linkage.changes_scopes(start.file)
+        ):
+            self.uncertain[row] = (
+                "a namespace or class may have changed, and the work tree lacks the patched file"
+            )
         if forecast.renaming:
             self.lost_after[row] = None
         elif is_touched:

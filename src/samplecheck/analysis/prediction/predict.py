@@ -5,7 +5,7 @@ are taken to be spread evenly over the function.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from librt.vecs import vec
@@ -18,13 +18,13 @@ from samplecheck.analysis.changes.tracer import Tracer
 from samplecheck.analysis.findings import codes
 from samplecheck.analysis.prediction.forecast import Forecasts
 from samplecheck.analysis.prediction.functions import CAUSES, OUTCOMES, predicted, status_after
-from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
 from samplecheck.model.names.mangling import name_hash
 from samplecheck.model.names.suffixes import gcc_lookup_name, source_name
 from samplecheck.model.profile import Profile
 from samplecheck.model.tables import ABSENT
 from samplecheck.results.findings import Evidence, Findings, FunctionResult, Metric, Outcome, Tally
-from samplecheck.results.text import valid_text
+from samplecheck.results.text import counted, valid_text
 
 _REMEDY = "give --since the revision that the baseline's build was made from, or make the baseline again"
 
@@ -122,7 +122,9 @@ class Prediction:
         functions = [function for function in functions if function.name not in self._left_out]
         functions.sort(key=lambda function: -function.lost_samples)
         samples, records = _changed(samples, Metric.SAMPLES, moved), _changed(records, Metric.RECORDS, moved)
-        findings = Findings(samples, records, 0, tuple(functions), self._causes())
+        findings = Findings(
+            samples, records, 0, tuple(functions), (*self._causes(), *self._doubts()), is_prediction=True
+        )
         if not forecasts.misfits:
             return findings
         found, is_fatal = contradiction(
@@ -136,6 +138,17 @@ class Prediction:
         return replace(
             findings, diagnostics=(*findings.diagnostics, found), doubt=found if is_fatal else None
         )
+
+    def _doubts(self) -> Iterator[Diagnostic]:
+        by_reason: defaultdict[str, list[str]] = defaultdict(list)
+        for row, reason in sorted(self._forecasts.uncertain.items()):
+            by_reason[reason].append(self._functions[row].name)
+        for reason, names in by_reason.items():
+            message = f"the prediction may be too high for {counted(len(names), 'function')}: {reason}"
+            remedy = "build the change, and run `samplecheck check`"
+            yield Diagnostic(
+                "prediction-uncertain", message, remedy, functions=tuple(names[:FUNCTIONS_NAMED])
+            )
 
     def _causes(self) -> tuple[Diagnostic, ...]:
         """Of the new losses."""

@@ -113,8 +113,11 @@ def _why(result: CheckResult, group: list[Regression]) -> str:
     if function.lost_samples > 2 * function.samples.lost:
         text += ", mostly in callees"
     if others:
-        share = share_text(sum(cost.function.lost_samples for cost in group), result.samples.judged)
-        text += f"; {share} with {counted(others, 'more function')} from the same lines"
+        lost = sum(cost.function.lost_samples for cost in group)
+        together = (
+            f", {share_text(lost, result.samples.judged)} together" if lost > function.lost_samples else ""
+        )
+        text += f"; {counted(others, 'more function')} from the same lines{together}"
     return text
 
 
