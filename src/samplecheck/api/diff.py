@@ -67,7 +67,9 @@ def diff(
             path=earlier.path,
         )
     is_go = bool(parsed.stacks)
-    tracer = changes.tracer({SourceFile(path, "") for path in {f.file for f in functions} if path}, is_go)
+    files = {SourceFile(path, "") for path in {function.file for function in functions} if path}
+    tracer = changes.tracer(files, is_go)
+    changes.require_submodules(sorted(file.path for file in files if not tracer.is_inside(file)))
     patterns = as_patterns(include), as_patterns(exclude)
     earlier, report, left_out = narrowed(earlier, report, *patterns, root, "" if is_go else None)
     prediction = Prediction(functions, frames, tracer, left_out)
@@ -77,7 +79,7 @@ def diff(
     earlier = replace(earlier, profile_digest=parsed.digest)
     result = decide(findings, thresholds, Inputs(parsed.path, parsed.digest, (), root), report.scope, earlier)
     outside = sum(f.samples.matched for f in findings.functions if f.evidence is Evidence.BUILD)
-    return replace(result, history=changes.history(prediction.displacements, outside), is_prediction=True)
+    return replace(result, history=changes.history(prediction.displacements, outside))
 
 
 def _require_lines(profile: Profile) -> None:
