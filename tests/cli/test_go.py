@@ -174,6 +174,12 @@ def test_diff_predicts_the_check(repository):
     assert losses[0] == losses[1] != {}
 
 
+def test_diff_warns_that_a_new_field_renames_generic_functions(repository):
+    text = ORIGINAL["main.go"].replace("\tCents   int\n", "\tCents   int\n\tVoid    bool\n")
+    [doubt] = predicted(repository, {"main.go": text}).diagnostics
+    assert doubt.code == "prediction-uncertain" and all("Cents int }" in name for name in doubt.functions)
+
+
 @pytest.mark.parametrize(
     ("file", "old", "new", "losers"),
     [

@@ -73,7 +73,7 @@ def test_the_debug_file_is_found_by_the_build_id():
         (b"PERFILE2" + bytes(96), "perf-data", "llvm-profgen"),
         (b"\x81rforpl\xff" + bytes(96), "profraw", "llvm-profdata merge"),
         (b"1 main 10 1 main 20 0 7\n", "bolt-profile", "llvm-bolt"),
-        (gzip.compress(b"\x0a\x04\x08\x01\x10\x02"), "pprof", "pprof"),
+        (gzip.compress(bytes(8) + b"\x03" + bytes(95)), "gperftools", "pprof"),
         (b"\xcf\xfa\xed\xfe" + bytes(96), "mach-o", "-emit-llvm"),
         (b"MZ" + bytes(96), "pe", "-emit-llvm"),
     ],

@@ -1,14 +1,19 @@
 """Whether a change gives a Go function another name, as far as the source alone can tell."""
 
 import re
+from collections.abc import Iterable
 from posixpath import dirname
 
 from samplecheck.analysis.changes.bodies import read_body
 from samplecheck.analysis.changes.function import FunctionChange, Start
+from samplecheck.analysis.changes.versions import FileVersions
+from samplecheck.model.changes import Side
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET
 from samplecheck.model.names.go import closure_of, package_of
 
 _DECLARATION = re.compile(r"func\s*(?:\(\s*(?:\w+\s+|\w+(?=\*))?(\*?)\s*(\w+)[^)]*\)\s*)?(\w+)\s*[\[(]")
+_STRUCT = re.compile(r"\s*(?:type )?\w+(?:\[.*\])? +struct \{")
+_FIRST_FIELD = re.compile(r"struct \{ (?:[^ ]*\.)?(\w+)")
 # Unlike a function's type, a literal has a body.
 _LITERAL = re.compile(r"\bfunc\s*\(.*\{")
 
@@ -29,6 +34,23 @@ def go_renaming(name: str, change: FunctionChange) -> str | None:
     if is_literal and _numbers(outers[0], old.line) != _numbers(outers[1], new.line):
         return "a closure above it comes or goes, so it has another number"
     return None
+
+
+def edited_structs(files: Iterable[FileVersions]) -> set[str]:
+    """The first field of each struct whose declaration is edited, as the older source has it."""
+    fields = set()
+    for file in files:
+        lines = file.whole(Side.OLD)
+        for first in (at for at, text in enumerate(lines) if _STRUCT.match(text)):
+            body = read_body(map(lines.__getitem__, range(first, len(lines))), 1)
+            if file.is_touched(Side.OLD, first + 1, first + len(body.codes)):
+                fields.update(re.findall(r"\w+", " ".join(body.codes[1:]))[:1])
+    return fields
+
+
+def has_shape_of(name: str, first_fields: set[str]) -> bool:
+    """A generic function's name spells out the structs among its type arguments."""
+    return not first_fields.isdisjoint(_FIRST_FIELD.findall(name))
 
 
 def _declaration_above(start: Start) -> Start:

@@ -68,6 +68,10 @@ class Tracer:
             for line in lines
         )
 
+    @property
+    def changed_files(self) -> list[FileVersions]:
+        return self._changed
+
     def spelling(self, name: str) -> str:
         """A name from which `source_word` and `could_start` can tell the word in the source."""
         return declared_name(name) if self.is_go else name

@@ -7,7 +7,7 @@ from heapq import nlargest
 
 from samplecheck.analysis.changes.bodies import has_word, source_word
 from samplecheck.analysis.changes.function import FunctionChange, Start, Step
-from samplecheck.analysis.changes.go_names import go_renaming
+from samplecheck.analysis.changes.go_names import edited_structs, go_renaming, has_shape_of
 from samplecheck.analysis.changes.linkage import Linkage
 from samplecheck.analysis.changes.scan import Frames, FunctionLines
 from samplecheck.analysis.changes.tracer import HOTTEST_READ, Tracer
@@ -70,6 +70,9 @@ class Forecasts:
         for row, forecast in self.of.items():
             if forecast.goals:
                 self._lose_replaced_calls(row, followed[row])
+        if tracer.is_go and (fields := edited_structs(tracer.changed_files)):
+            generic = (row for row, function in enumerate(functions) if has_shape_of(function.name, fields))
+            self.uncertain |= dict.fromkeys(generic, "a struct is edited, and its fields are in their names")
         self.misfits.sort(key=lambda row: -weights[row])
 
     def _foresee(self, row: int, lines: FunctionLines, is_hot: bool) -> None:

@@ -13,7 +13,7 @@ from samplecheck.model.targets import Gap
 
 _OTHER_LANGUAGES = (".s", ".S", ".c", ".h", ".cc", ".cpp", ".cxx")
 # It only keeps such a function from reading as missing. Its edges belong to no line, and get no diagnostic.
-_NOT_LOOKED_UP = Gap("not-looked-up", "Go's compiler does not look them up", "none")
+_NOT_LOOKED_UP = Gap("", "Go's compiler does not look them up", "none")
 
 
 class Sides:
