@@ -55,7 +55,15 @@ def test_a_profile_without_start_lines_is_refused(tmp_path):
     message = decode(PLAIN)
     for function in message.functions:
         function.start_line = 0
+    message.functions.add(id=9999, start_line=1)  # no sample leads to it
     assert "on which line its functions start" in refusal(tmp_path, message.SerializeToString()).cause
+
+
+def test_one_absent_start_line_is_a_warning(tmp_path):
+    message = decode(PLAIN)
+    next(one for one in message.functions if message.strings[one.name] == b"main.settle").start_line = 0
+    [warning] = read_profile(str(saved(tmp_path, message.SerializeToString()))).warnings
+    assert (warning.code, warning.functions) == ("no-start-line", ("main.settle",))
 
 
 @pytest.mark.parametrize(

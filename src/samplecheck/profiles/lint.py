@@ -20,7 +20,9 @@ _FOLDED_PERCENT = 10
 _FIRST_GCC_WITH_VERSION_2 = 12
 _FIRST_GCC_WITH_VERSION_3 = 16
 
-_MORE_GO_SAMPLES = "profile under load for longer, or merge several runs with `go tool pprof -proto`"
+_MORE_GO_SAMPLES = (
+    "profile under load for longer, or merge several runs with `go tool pprof -symbolize=none -proto`"
+)
 _NEVER_RAN = Diagnostic(
     "no-samples", "all counts of the profile are 0", "let the program exit normally, so that it writes them"
 )

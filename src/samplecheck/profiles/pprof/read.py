@@ -5,15 +5,21 @@ from itertools import pairwise
 from typing import Any
 
 from samplecheck.errors import MalformedError, SamplecheckError
+from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
 from samplecheck.model.edges import profile_of
 from samplecheck.model.profile import MAX_INLINE_DEPTH, Profile
 from samplecheck.model.stacks import StackFrame, StackFunction, StackLocation, Stacks
 from samplecheck.model.tables import decode_name
 from samplecheck.profiles.pprof.message import decode
+from samplecheck.results.text import counted
 
 _CPU_COLUMNS = ("samples/count", "cpu/nanoseconds")
 _HOW_TO_COLLECT = (
     "collect a CPU profile with `runtime/pprof`, `/debug/pprof/profile` or `go test -cpuprofile`"
+)
+_KEEP_START_LINES = (
+    "merge profiles with `go tool pprof -symbolize=none -proto`, since symbolising them again can drop "
+    "start lines; collect them with Go 1.20 or later"
 )
 _NAMELESS = 0
 _LONGEST_NAME = 1 << 16
@@ -32,13 +38,24 @@ def read_pprof(data: bytes, path: str) -> Profile:
     functions = _functions(message, strings)
     stacks = Stacks(functions, _locations(message, functions), Counter(), set(), data)
     _add_samples(message, column, stacks, path)
-    if stacks.tops and not any(function.start_line for function in functions.values()):
-        raise SamplecheckError(
-            "the profile does not say on which line its functions start, so Go's compiler refuses it",
-            remedy=f"{_HOW_TO_COLLECT}, with Go 1.20 or later; a converter must set `start_line`",
-            path=path,
-        )
-    return profile_of(stacks, path, "pprof")
+    profile = profile_of(stacks, path, "pprof")
+    profile.warnings += _without_start_lines(stacks, path)
+    return profile
+
+
+def _without_start_lines(stacks: Stacks, path: str) -> list[Diagnostic]:
+    """The compiler refuses a profile that has none. Where only some are absent, it takes lines for offsets."""
+    ids = {function for top in stacks.tops for at in top for function, _ in stacks.locations[at].frames}
+    functions = [stacks.functions[number] for number in ids]
+    if functions and not any(function.start_line for function in functions):
+        cause = "the profile does not say on which line its functions start, so Go's compiler refuses it"
+        raise SamplecheckError(cause, remedy=_KEEP_START_LINES, path=path)
+    names = sorted({name for name, start_line, file in functions if not start_line and file.endswith(".go")})
+    message = (
+        f"the profile lacks the start line of {counted(len(names), 'function')}, whose calls are then lost"
+    )
+    found = Diagnostic("no-start-line", message, _KEEP_START_LINES, functions=tuple(names[:FUNCTIONS_NAMED]))
+    return [found] if names else []
 
 
 def _text(strings: dict[int, str], index: int, position: str) -> str:

@@ -82,6 +82,8 @@ class CallFollower:
         self._may_have_changed = bool(function.moves) or not self._has_same_length
         # By callee, the lines that call it although no stack does so there. `None` is for indirect calls.
         self._free: dict[str | None, list[int]] = {}
+        # By shift, the last line that a direct call shows to have moved so far.
+        self._last_sure: dict[int, int] = {}
 
     def follow(self, edges: list[Edge]) -> None:
         function, sides = self._function, self._sides
@@ -108,6 +110,8 @@ class CallFollower:
             here = offset + moves.get(offset, 0)
             for name in map(sides.new_name, callees):
                 taken.add((here, name if code.has(here, name) else None))
+                if code.has(here, name):
+                    self._last_sure[here - offset] = max(offset, self._last_sure.get(here - offset, 0))
         for name, offsets in code.offsets_by_callee().items():
             self._free[name] = [offset for offset in offsets if (offset, name) not in taken]
         self._free[None] = sorted(offset for offset in code.indirect if (offset, None) not in taken)
@@ -141,9 +145,10 @@ class CallFollower:
             return here
         direct = _nearest(self._free.get(name, []), here)
         if here in code.indirect:
-            # A shifted call can land on an indirect one. Only a devirtualised call is of both kinds.
-            has_moved = self._may_have_changed and direct is not None and direct not in code.indirect
-            return direct if has_moved and not self._function.is_by_source else here
+            # A shifted call can land on an indirect one, but the calls below it shift too.
+            may_have_shifted = self._may_have_changed and self._last_sure.get(here - offset, -1) < offset
+            is_plain_call = direct is not None and direct not in code.indirect  # and not a devirtualised one
+            return direct if may_have_shifted and is_plain_call and not self._function.is_by_source else here
         is_faint = self._sides.may_have_vanished(self._function, offset, callee, code.direct.get(here, set()))
         is_edited = change is not None and change.is_edited(offset)
         if (self._function.is_by_source and not is_edited) or (
