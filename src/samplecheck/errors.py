@@ -17,6 +17,10 @@ class SamplecheckError(Exception):
         return ": ".join(part for part in (self.path, self.position, self.cause) if part)
 
 
+class WorkerError(SamplecheckError):
+    """The machine would not run a further process. The same work may succeed in one."""
+
+
 class MalformedError(Exception):
     """Raised by loops over bytes, which know the position but not the file or the remedy.
 

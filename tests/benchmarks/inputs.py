@@ -6,17 +6,22 @@ a function.
 """
 
 import argparse
+import json
 import random
 import re
 import shutil
 import struct
 import subprocess
+import sys
 import zlib
+from itertools import groupby
 from pathlib import Path
+from posixpath import normpath
 
 from elftools.elf.elffile import ELFFile
 
 TIMES = 10
+EDITED_FUNCTIONS = 100
 LONG_FUNCTION_LINES = 10_000
 ENTRY = re.compile(r"( +)(\d+)([.\d]*: (\S+).*)")
 
@@ -128,6 +133,24 @@ def long_function(folder, out):
     run("clang-22", "-g", "-fdebug-info-for-profiling", "-shared", "-fPIC", "long.c", "-o", out, cwd=folder)
 
 
+def report(folder, out):
+    options = ["--no-config", "--format", "json", "--output", out]
+    run(sys.executable, "-m", "samplecheck", *options, folder / "profile.txt", folder / "app")
+
+
+def patch(folder, out):
+    """A comment in each of the hottest functions of the program's own source."""
+    functions = json.loads((folder / "baseline.json").read_text())["functions"]
+    functions.sort(key=lambda function: -function["samples"]["total"])
+    own = [(f["file"], f["line"]) for f in functions if f["line"] and not f["file"].startswith("/")]
+    with out.open("w") as text:
+        places = sorted({(normpath(file), line) for file, line in own[:EDITED_FUNCTIONS]})
+        for file, group in groupby(places, lambda place: place[0]):
+            text.write(f"--- a/{file}\n+++ b/{file}\n")
+            for added, (_, line) in enumerate(group, 2):
+                text.write(f"@@ -{line + 1},0 +{line + added} @@\n+// A comment.\n")
+
+
 RECIPES = {
     "app": join_program,
     "profile.txt": lambda folder, out: symbolise(folder, out, 1),
@@ -138,6 +161,8 @@ RECIPES = {
     "profile-renamed.txt": rename_everything,
     "app-tenfold": repeat_units,
     "long.so": long_function,
+    "baseline.json": report,
+    "change.patch": patch,
 }
 
 

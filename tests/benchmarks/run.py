@@ -54,6 +54,7 @@ def measure(command):
 def cases(folder):
     def check(profile, program="app", *flags, command="check"):
         output = ["--no-config", "--format", "json", "--output", folder / "report.json"]
+        flags = flags or ["--jobs", "1"] * (command == "check")
         return [*SAMPLECHECK, command, *output, *flags, folder / profile, folder / program]
 
     def against_llvm(title, profile, limits, coverage):
@@ -65,24 +66,41 @@ def cases(folder):
         return Case(title, command, "fresh, text", [check("profile.txt")], limits, coverage)
 
     fresh, stale = (97, 100), (0, 70)
-    yield against_llvm("fresh, text", "profile.txt", {"cpu": 1.0, "megabytes": 0.5}, fresh)
-    yield against_llvm("fresh, extbinary", "profile.afdo", {"cpu": 1.0, "megabytes": 0.5}, fresh)
-    yield against_llvm("a third shifted", "profile-stale.txt", {"cpu": 2.0}, stale)
-    yield against_fresh("a tenth of the profile", check("profile-tenth.txt"), {"cpu": 0.7}, fresh)
+    yield against_llvm("fresh, text", "profile.txt", {"cpu": 0.65, "megabytes": 0.25}, fresh)
+    yield against_llvm("fresh, extbinary", "profile.afdo", {"cpu": 0.65, "megabytes": 0.25}, fresh)
+    yield against_llvm("a third shifted", "profile-stale.txt", {"cpu": 1.1}, stale)
+    yield against_fresh("a tenth of the profile", check("profile-tenth.txt"), {"cpu": 0.55}, fresh)
     scaling = {"cpu": 11.0, "megabytes": None}
     yield against_fresh("ten times the records", check("profile-tenfold.txt"), scaling, fresh)
     yield against_fresh("ten times the units", check("profile.txt", "app-tenfold"), scaling, fresh)
-    yield against_fresh("100,000 missing names", check("profile-renamed.txt"), {"cpu": None}, stale)
+    yield against_fresh("100,000 missing names", check("profile-renamed.txt"), {"cpu": 2.5}, stale)
     yield against_fresh("a 10,000-line function", check("long.txt", "long.so"), {"cpu": None}, stale)
-    repair = [*SAMPLECHECK, "repair", "--no-config", "--format", f"json:{folder / 'report.json'}"]
+    repair = [
+        *SAMPLECHECK,
+        "repair",
+        "--no-config",
+        "--jobs",
+        "1",
+        "--format",
+        f"json:{folder / 'report.json'}",
+    ]
     repair += ["--output", folder / "repaired.txt", folder / "profile-stale.txt", folder / "app"]
     limits = {"cpu": 1.5, "megabytes": 1.5}
     yield Case("repair", repair, "a third shifted", [check("profile-stale.txt")], limits, (85, 100))
+    diff = [*SAMPLECHECK, "diff", "--no-config", "--format", "json", "--output", folder / "report.json"]
+    diff += [
+        "--baseline",
+        folder / "baseline.json",
+        "--patch",
+        folder / "change.patch",
+        folder / "profile.txt",
+    ]
+    yield against_fresh("diff", diff, {"cpu": 0.5}, (50, 99))
     reach = check("profile.txt", command="reach")
     yield Case("reach", reach, "fresh, text", [check("profile.txt")], {"cpu": None, "megabytes": None})
     for program, title in (("app", "--jobs 2"), ("app-tenfold", "--jobs 2, ten times the units")):
         two, one = (check("profile.txt", program, "--jobs", jobs) for jobs in "21")
-        yield Case(title, two, "--jobs 1", [one], {"wall": 1 / 1.5}, fresh)
+        yield Case(title, two, "--jobs 1", [one], {"wall": 0.7}, fresh)
 
     arguments = ["--no-config", "--format", "json", CALC.profile, CALC.build("release")]
     listing = subprocess.run(

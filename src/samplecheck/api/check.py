@@ -13,7 +13,7 @@ from samplecheck.api.arguments import StrPath, as_patterns
 from samplecheck.api.inputs import make_reader, read_options
 from samplecheck.api.scope import Count, assess_scope
 from samplecheck.errors import SamplecheckError
-from samplecheck.files.runs import one_run
+from samplecheck.files.runs import one_run, this_run
 from samplecheck.gate.decision import decide
 from samplecheck.gate.thresholds import Percentage, make_thresholds
 from samplecheck.results.check import CheckResult
@@ -110,6 +110,7 @@ def check(
         outside = sum(f.samples.matched for f in findings.functions if f.evidence is Evidence.BUILD)
         history = reader.changes.history(displacements(matching, tracer, left_out), outside)
         result = replace(result, history=history)
+    this_run().kept.extend((matching, result))
     if details <= 0 or not (chosen := result.explainable[:details]):
         return result
 

@@ -9,7 +9,7 @@ from samplecheck.api.arguments import StrPath, as_patterns, find_root
 from samplecheck.api.changes import ChangeReader
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.documents import load_baseline
-from samplecheck.files.runs import one_run
+from samplecheck.files.runs import one_run, this_run
 from samplecheck.gate.decision import decide
 from samplecheck.gate.earlier import narrowed, read_whole_baseline
 from samplecheck.gate.thresholds import Percentage, make_thresholds
@@ -76,6 +76,7 @@ def diff(
     # The same samples in another encoding are the same profile.
     earlier = replace(earlier, profile_digest=parsed.digest)
     result = decide(findings, thresholds, Inputs(parsed.path, parsed.digest, (), root), report.scope, earlier)
+    this_run().kept.extend((parsed, functions, result))
     outside = sum(f.samples.matched for f in findings.functions if f.evidence is Evidence.BUILD)
     return replace(result, history=changes.history(prediction.displacements, outside))
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from samplecheck.analysis.matching.matcher import Matching, match
@@ -71,7 +72,10 @@ class Reader:
         if jobs == 1 or not _is_sample_profile(os.fspath(path)):
             program = self.program([profile()], jobs)
         else:
-            options = replace(self.options, jobs=jobs or _usable_cpus(), meanwhile=profile)
+            size = Path(path).stat().st_size
+            options = replace(
+                self.options, jobs=jobs or usable_cpus(), meanwhile=profile, meanwhile_size=size
+            )
             program = read_program(self.targets, options)
         return profile(), program
 
@@ -104,7 +108,7 @@ class Reader:
         """The targets, read as the kind of the profiles needs them."""
         counted = [one for one in profiles if isinstance(one, Profile) and one.keys.are_counters]
         if not counted:
-            return read_program(self.targets, replace(self.options, jobs=jobs or _usable_cpus()))
+            return read_program(self.targets, replace(self.options, jobs=jobs or usable_cpus()))
         if len(counted) < len(profiles):
             raise SamplecheckError(
                 "an instrumentation profile counts regions of source, so it does not add up with other kinds",
@@ -173,7 +177,7 @@ def _is_sample_profile(path: str) -> bool:
     return bool(kind and kind.role is FileRole.PROFILE and kind not in (FileKind.PROFDATA, FileKind.PROFTEXT))
 
 
-def _usable_cpus() -> int:
+def usable_cpus() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

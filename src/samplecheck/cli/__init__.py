@@ -10,11 +10,11 @@ from collections.abc import Sequence
 from samplecheck.cli.process import guard_streams, unwinding_on_signals
 from samplecheck.cli.status import ExitStatus
 from samplecheck.errors import SamplecheckError
-from samplecheck.files.runs import one_run
+from samplecheck.files.runs import one_run, this_run
 
 TRACEBACK_VARIABLE = "SAMPLECHECK_TRACEBACK"
-# A large check keeps a million objects and makes few cycles, so frequent passes would only cost time.
-_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
+# A large check keeps millions of objects and makes few cycles, so frequent passes would only cost time.
+_OBJECTS_BETWEEN_COLLECTIONS = 5_000_000
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -25,6 +25,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         from samplecheck.cli.app import app
 
         with unwinding_on_signals(), one_run():
+            # Only the collector can free a cycle, so the process ends without freeing a million objects.
+            this_run().kept.append(this_run().kept)
             app(args=arguments, prog_name="samplecheck")
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)

@@ -3,12 +3,13 @@
 import os
 import sys
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from samplecheck.cli import options
-from samplecheck.cli.runtime import working
+from samplecheck.cli.runtime import with_jobs, working
 from samplecheck.cli.status import status_of
 from samplecheck.reports import CHECK_FORMATS, HTML_DETAILS
 
@@ -58,7 +59,12 @@ MaxDrop = Annotated[
 Jobs = Annotated[
     int,
     typer.Option(
-        "--jobs", "-j", metavar="N", min=0, help="Read large targets in N processes; 0 uses every CPU."
+        "--jobs",
+        "-j",
+        metavar="N",
+        min=0,
+        show_default=False,
+        help="Read large targets in N processes; 0 uses every CPU. By default, their size decides.",
     ),
 ]
 Top = Annotated[int, typer.Option("--top", metavar="N", min=0, help="List N functions; 0 shows everything.")]
@@ -100,7 +106,8 @@ def check(
     inputs = [profile, *targets, *(debug_file or ()), baseline, patch, remap, config]
     plan = plan_reports(format, output, CHECK_FORMATS, inputs)
     with working(inputs) as progress:
-        result = api.check(
+        work = partial(
+            api.check,
             profile,
             targets,
             min_coverage=min_coverage,
@@ -113,10 +120,10 @@ def check(
             include=include or (),
             exclude=exclude or (),
             details=HTML_DETAILS if any(report.format == "html" for report in plan) else 0,
-            jobs=jobs,
             progress=progress,
             **options.reading(ctx),
         )
+        result = with_jobs(ctx, work)
     finish(ctx, result, plan)
 
 

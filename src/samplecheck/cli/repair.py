@@ -2,12 +2,13 @@
 
 import os
 import sys
+from functools import partial
 from typing import Annotated
 
 import typer
 
 from samplecheck.cli import check, options
-from samplecheck.cli.runtime import working
+from samplecheck.cli.runtime import with_jobs, working
 from samplecheck.cli.status import status_of
 from samplecheck.errors import SamplecheckError
 from samplecheck.profiles.formats import PROFILE_FORMATS
@@ -81,7 +82,8 @@ def repair(
             path=output,
         )
     with working(inputs) as progress:
-        result = api.repair(
+        work = partial(
+            api.repair,
             profile,
             targets,
             output,
@@ -89,10 +91,10 @@ def repair(
             min_coverage=min_coverage,
             include=include or (),
             exclude=exclude or (),
-            jobs=jobs,
             progress=progress,
             **options.reading(ctx),
         )
+        result = with_jobs(ctx, work)
     log = view_of(sys.stderr)
     tell(messages.diagnostic_warnings(log, result.warnings))
     write_reports(plan, lambda format, view: render("repair", format, result, view), top)

@@ -1,4 +1,4 @@
-"""What surrounds the work of every command: the progress bar and the note on speed."""
+"""What surrounds the work of every command: the progress bar, the note on speed, and processes."""
 
 import os
 import signal
@@ -9,11 +9,21 @@ from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from itertools import accumulate, chain
 from pathlib import Path
+from typing import TypeVar
+
+import typer
+
+from samplecheck.errors import WorkerError
 
 # Interpreted loops add about a second for each megabyte of profile and binary (measured on 1.7 to 4.3 MB).
 LARGE_INPUT_BYTES = 1_000_000
 PROGRESS_DELAY_SECONDS = 1.0
 _REDRAW_SECONDS = 0.1
+# Below this, starting workers and merging their results costs what they save. Each takes memory of its own.
+PARALLEL_BYTES = 64 << 20
+MOST_JOBS = 4
+
+_Result = TypeVar("_Result")
 
 
 def is_compiled() -> bool:
@@ -28,6 +38,18 @@ def _sizes(paths: Iterable[str | None]) -> Iterator[int]:
         for file in chain([Path(path)], below):
             with suppress(OSError, ValueError):
                 yield file.stat().st_size
+
+
+def with_jobs(ctx: typer.Context, work: Callable[..., _Result]) -> _Result:
+    """Passes `--jobs` on. Without that, the work gets several CPUs if the targets are large."""
+    from samplecheck.api.inputs import usable_cpus
+
+    source = ctx.get_parameter_source("jobs")
+    is_large = any(total >= PARALLEL_BYTES for total in accumulate(_sizes(ctx.params["targets"])))
+    if source and source.name == "DEFAULT" and is_large and os.path.isfile(ctx.params["profile"]):  # noqa: PTH113
+        with suppress(WorkerError):
+            return work(jobs=min(usable_cpus(), MOST_JOBS))
+    return work(jobs=ctx.params["jobs"])
 
 
 @contextmanager

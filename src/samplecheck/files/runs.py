@@ -16,6 +16,8 @@ class Run:
     outputs: dict[str, str] = field(default_factory=dict)
     """The paths that are yet to be written, each with what it will hold."""
     ending: ExitStack = field(default_factory=ExitStack)
+    kept: list[object] = field(default_factory=list)
+    """What lives as long as the outermost run, so that a command need never take it apart."""
 
 
 _current: ContextVar[Run] = ContextVar("run")
@@ -30,7 +32,7 @@ def this_run() -> Run:
 def one_run() -> Iterator[None]:
     """Also a decorator. A run inside another closes its own files, and shares the inputs and outputs."""
     outer = this_run()
-    run = Run(outer.inputs, outer.outputs)
+    run = Run(outer.inputs, outer.outputs, kept=outer.kept)
     token = _current.set(run)
     try:
         with run.ending:

@@ -1,11 +1,12 @@
 """`--include` and `--exclude`: which functions count."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from fnmatch import translate
+from fnmatch import fnmatchcase
 from functools import cache
-from posixpath import basename
+from itertools import accumulate
 
 from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
 from samplecheck.model.names.demangling import display_name, without_types
@@ -26,49 +27,84 @@ class ScopeChoice:
     warnings: list[Diagnostic]
 
 
-class _Pattern:
-    """A glob in which `*` also matches `/` and `::`."""
+class _Subjects:
+    """The functions that patterns are tried on, each by its index."""
 
-    def __init__(self, text: str, root: str) -> None:
+    def __init__(self, functions: Iterable[tuple[str, str | None, str | None]], root: str) -> None:
+        """Each is a linkage name, a file and a directory."""
+        self.root = root
+        self.names: list[list[str]] = []
+        self.by_file: dict[tuple[str, str | None], list[int]] = {}
+        for index, (name, file, directory) in enumerate(functions):
+            self.names.append(_names(name))
+            if file is not None:
+                self.by_file.setdefault((file, directory), []).append(index)
+        lines = ["\n".join([*names, ""]) for names in self.names]
+        self._text, self._ends = "".join(lines), list(accumulate(map(len, lines)))
+        self.path = cache(source_path)
+
+    def having(self, part: str) -> Iterator[int]:
+        """Those with this text in a name. One search of all names is far quicker than a match of each."""
+        start = 0
+        while start < len(self._text) and (found := self._text.find(part, start)) >= 0:
+            index = bisect_right(self._ends, found)
+            yield index
+            start = self._ends[index]
+
+
+class _Pattern:
+    """A glob in which `*` also matches `/` and `::`, with the functions that it matches."""
+
+    def __init__(self, text: str, subjects: _Subjects) -> None:
         self.text = text
-        self.matched_name = False
-        self.matched_path = False
-        self._root = root
-        self._match = re.compile(translate(text)).match
+        candidates = subjects.having(_longest_literal(text))
+        self.by_name = {
+            index
+            for index in candidates
+            if any(name == text or fnmatchcase(name, text) for name in subjects.names[index])
+        }
+        self.by_path = {index for file in self._files(subjects) for index in subjects.by_file[file]}
+
+    def _files(self, subjects: _Subjects) -> Iterator[tuple[str, str | None]]:
+        text = self.text
         # As in .gitignore, a path can start at any directory, and a directory stands for all below it.
         path = text.removeprefix("./").rstrip("/")
         starts = [path] if text.startswith(("/", "./")) else [path, f"*/{path}"]
-        globs = (start + end for start in starts for end in ("", "/*"))
-        self._match_path = re.compile("|".join(map(translate, globs))).match
-        self._matches_file = cache(self._test_file)
+        globs = [start + end for start in starts for end in ("", "/*")] if "/" in text else [text]
+        root, literal = "." if text.startswith("/") else subjects.root, _longest_literal(path)
+        for file in subjects.by_file:
+            shown = subjects.path(*file, root) if "/" in text else file[0].rpartition("/")[2]
+            if literal in shown and any(fnmatchcase(shown, glob) for glob in globs):
+                yield file
 
-    def matches(self, names: Sequence[str], file: str | None, directory: str | None) -> bool:
-        by_name = self.text in names or any(map(self._match, names))
-        by_path = file is not None and self._matches_file(file, directory)
-        self.matched_name |= by_name
-        self.matched_path |= by_path
-        return by_name or by_path
 
-    def _test_file(self, file: str, directory: str | None) -> bool:
-        if "/" not in self.text:
-            return bool(self._match(basename(file)))
-        root = "." if self.text.startswith("/") else self._root
-        return bool(self._match_path(source_path(file, directory, root)))
+def _longest_literal(glob: str) -> str:
+    return max(re.split(r"[*?]", glob.partition("[")[0]), key=len)
+
+
+def _chosen(
+    subjects: _Subjects, include: Sequence[str], exclude: Sequence[str]
+) -> tuple[list[_Pattern], set[int], set[int]]:
+    """The patterns, those of `include` first. Then the functions that are included, and the excluded."""
+    wanted, unwanted = ([_Pattern(text, subjects) for text in texts] for texts in (include, exclude))
+    included, excluded = (
+        {i for one in some for i in (*one.by_name, *one.by_path)} for some in (wanted, unwanted)
+    )
+    return wanted + unwanted, included if wanted else set(range(len(subjects.names))), excluded
 
 
 def select(
     functions: Sequence[FunctionResult], include: Sequence[str], exclude: Sequence[str], root: str
 ) -> ScopeChoice:
-    wanted = [_Pattern(text, root) for text in include]
-    unwanted = [_Pattern(text, root) for text in exclude]
-    verdicts = [(f, *_test(wanted, unwanted, f.name, f.file, f.directory)) for f in functions]
+    subjects = _Subjects(((f.name, f.file, f.directory) for f in functions), root)
+    patterns, included, excluded = _chosen(subjects, include, exclude)
     # A deleted function has no file any more. Leaving it out for that would reward deleting it.
-    by_path = any(pattern.matched_path and not pattern.matched_name for pattern in wanted)
+    by_path = any(pattern.by_path and not pattern.by_name for pattern in patterns[: len(include)])
     left_out, homeless = [], []
-    for function, included, excluded in verdicts:
-        if excluded or not (included or (by_path and function.file is None)):
+    for index, function in enumerate(functions):
+        if index in excluded or not (index in included or (by_path and function.file is None)):
             left_out.append(function)
-        elif not included:
+        elif index not in included:
             homeless.append(function)
     scope = Scope(
         include=tuple(include),
@@ -78,7 +114,7 @@ def select(
         records_left_out=sum(function.records.total for function in left_out),
     )
     return ScopeChoice(
-        frozenset(function.name for function in left_out), scope, list(_warnings(wanted + unwanted, homeless))
+        frozenset(function.name for function in left_out), scope, list(_warnings(patterns, homeless))
     )
 
 
@@ -89,25 +125,12 @@ def select_code(
     root: str,
 ) -> tuple[list[int], list[Diagnostic]]:
     """The same for a program's functions, each a row, a name and a file. Gives the rows that are left out."""
-    wanted = [_Pattern(text, root) for text in include]
-    unwanted = [_Pattern(text, root) for text in exclude]
-    left_out = []
-    for row, name, file in functions if wanted or unwanted else ():
-        included, excluded = _test(wanted, unwanted, name, *file)
-        if excluded or not included:
-            left_out.append(row)
-    return left_out, list(_warnings(wanted + unwanted, [], "targets"))
-
-
-def _test(
-    wanted: list[_Pattern], unwanted: list[_Pattern], name: str, file: str | None, directory: str | None
-) -> tuple[bool, bool]:
-    """Whether a function is included, and whether it is excluded."""
-    names = _names(name)
-    # Every pattern sees every function, so that each knows whether it was of use.
-    included = sum(pattern.matches(names, file, directory) for pattern in wanted)
-    excluded = sum(pattern.matches(names, file, directory) for pattern in unwanted)
-    return bool(included) or not wanted, bool(excluded)
+    every = list(functions) if include or exclude else []
+    patterns, included, excluded = _chosen(
+        _Subjects(((name, *file) for _, name, file in every), root), include, exclude
+    )
+    left_out = [row for index, (row, _, _) in enumerate(every) if index in excluded or index not in included]
+    return left_out, list(_warnings(patterns, [], "targets"))
 
 
 def _names(name: str) -> list[str]:
@@ -124,7 +147,7 @@ def _names(name: str) -> list[str]:
 def _warnings(
     patterns: list[_Pattern], homeless: list[FunctionResult], owner: str = "profile"
 ) -> Iterator[Diagnostic]:
-    if unused := [f"'{p.text}'" for p in patterns if not (p.matched_name or p.matched_path)]:
+    if unused := [f"'{p.text}'" for p in patterns if not (p.by_name or p.by_path)]:
         yield Diagnostic(
             "unused-pattern",
             f"no function of the {owner} matches {' or '.join(unused)}",

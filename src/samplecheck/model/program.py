@@ -30,6 +30,7 @@ _OF_EVERY_COPY: Final = NO_DISCRIMINATORS | CALLS_UNLISTED
 
 # The callee of an indirect call.
 ANY_CALLEE: Final = -1
+_CALLEE_BITS: Final = 32
 
 
 class Program:
@@ -52,7 +53,10 @@ class Program:
 
         self._sites = PairTable()
         self._plain_sites: vec[i64] = vec[i64]()  # for each function, some of the sites that it has
+        # By the caller and the callee together, and the location, so that a repeat takes one look-up.
         self._calls = PairTable()
+        self.call_site: vec[i64] = vec[i64]()
+        self.call_callee: vec[i64] = vec[i64]()  # a row of `names`, or `ANY_CALLEE`
         self.call_is_inlined: vec[bool] = vec[bool]()
         self.call_is_ever_inlined: vec[bool] = vec[bool]()
 
@@ -101,15 +105,6 @@ class Program:
     def site_location(self) -> vec[i64]:
         return self._sites.second
 
-    @property
-    def call_site(self) -> vec[i64]:
-        return self._calls.first
-
-    @property
-    def call_callee(self) -> vec[i64]:
-        """A row of `names`, or `ANY_CALLEE`."""
-        return self._calls.second
-
     def add_function(self, name: i64, line: i64, file: SourceFile, traits: i64) -> i64:
         row = self._functions.add(name, line)
         if row == len(self.function_traits):
@@ -140,18 +135,20 @@ class Program:
             self._sites.add(function, location)
 
     def add_call(self, function: i64, location: i64, callee: i64, inlined: bool) -> None:
-        self.add_call_at(self.add_site(function, location), callee, inlined)
-
-    def add_call_at(self, site: i64, callee: i64, inlined: bool) -> None:
         """A call counts as inlined only if every copy of it is."""
-        row = self._calls.add(site, callee)
+        row = self._calls.add((function << _CALLEE_BITS) + callee, location)
         if row == len(self.call_is_inlined):
+            self.call_site = append(self.call_site, self.add_site(function, location))
+            self.call_callee = append(self.call_callee, callee)
             self.call_is_inlined = append(self.call_is_inlined, inlined)
             self.call_is_ever_inlined = append(self.call_is_ever_inlined, inlined)
         elif inlined:
             self.call_is_ever_inlined[row] = True
         else:
             self.call_is_inlined[row] = False
+
+    def add_call_at(self, site: i64, callee: i64, inlined: bool) -> None:
+        self.add_call(self.site_function[site], self.site_location[site], callee, inlined)
 
     def add_body(self, function: i64, body: Body, unit: Unit | None = None) -> i64:
         row: i64 = len(self.bodies)
@@ -196,6 +193,7 @@ class Program:
         view.function_traits = vec[i64]([traits & CALLS_UNLISTED for traits in self.function_traits])
         view._sites, view._plain_sites = PairTable(), vec[i64]([0] * len(self.function_file))
         view._calls, view.call_is_inlined, view.call_is_ever_inlined = PairTable(), vec[bool](), vec[bool]()
+        view.call_site, view.call_callee = vec[i64](), vec[i64]()
         return view
 
     def add_symbols(self, symbols: list[str], functions: list[int]) -> None:

@@ -22,3 +22,5 @@ class ReadOptions:
     """How many processes may read at once."""
     meanwhile: Callable[[], object] | None = None
     """Other work for this process, which is called each time that it would only wait for its workers."""
+    meanwhile_size: int = 0
+    """The bytes of that work, which takes about as long as so much debug information."""

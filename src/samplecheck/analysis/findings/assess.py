@@ -1,5 +1,7 @@
 """Turns a matching into the findings that the gate and the reports work from."""
 
+from typing import Final
+
 from samplecheck.analysis.findings.causes import Causes
 from samplecheck.analysis.findings.caveats import caveats
 from samplecheck.analysis.findings.sentences import drift_line, explain_loss
@@ -7,10 +9,12 @@ from samplecheck.analysis.findings.shares import target_shares
 from samplecheck.analysis.findings.totals import Totals
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.matcher import Matching
-from samplecheck.model.program import ESTIMATED_START
+from samplecheck.model.program import ESTIMATED_START, Program
 from samplecheck.model.targets import NO_FILE
 from samplecheck.results.findings import Evidence, Findings, FunctionResult, Status, Tally
 from samplecheck.results.percent import share_text
+
+_FRESH: Final = Status.FRESH
 
 
 def assess(matching: Matching, left_out: frozenset[str] = frozenset()) -> Findings:
@@ -20,13 +24,18 @@ def assess(matching: Matching, left_out: frozenset[str] = frozenset()) -> Findin
     samples = totals.all_samples()
     causes = Causes(matching, totals, samples)
     judged = samples.judged
-    functions = sorted(totals.in_scope, key=totals.rank)
-    results = [_function_result(function, matching, totals, causes, judged) for function in functions]
+    program = matching.program
+    # In the order in which they lie in memory, which is several times as quick as in that of their rank.
+    results = [
+        _plain_result(function, program, totals)
+        or _function_result(function, matching, totals, causes, judged)
+        for function in totals.in_scope
+    ]
     return Findings(
         samples=samples,
         records=totals.all_records(),
         samples_without_debug_info=totals.samples_without_debug_info(),
-        functions=tuple(results),
+        functions=tuple([results[index] for index in totals.ranking()]),
         diagnostics=(
             *causes.diagnostics(),
             *caveats(matching, totals, samples),
@@ -34,6 +43,18 @@ def assess(matching: Matching, left_out: frozenset[str] = frozenset()) -> Findin
             *matching.program.warnings,
         ),
         target_shares=target_shares(matching, left_out),
+    )
+
+
+def _plain_result(function: ProfiledFunction, program: Program, totals: Totals) -> FunctionResult | None:
+    """For a function that is fresh and costs nothing, as most are."""
+    if not totals.is_plainly_fresh(function) or function.is_by_source or function.traits & ESTIMATED_START:
+        return None
+    file, directory = program.function_file[function.definitions[0]]
+    samples, records = totals.samples(function), totals.records(function)
+    line, is_hot = function.start_lines[0] or None, totals.is_hot[function.row]
+    return FunctionResult(
+        function.name, file or None, directory or None, line, samples, records, _FRESH, 0, is_hot
     )
 
 

@@ -36,7 +36,7 @@ class Totals:
         self._samples: list[int] = [0] * (count * OUTCOME_COUNT)
         self._records: list[int] = [0] * (count * OUTCOME_COUNT)
         self._blamed: list[int] = [0] * (count * OUTCOME_COUNT)
-        self._wholly_matched: dict[int, Tally] = {}
+        self._tallies: dict[tuple[int, ...], Tally] = {}
         self.is_hot: vec[bool] = vec[bool]([False] * count)
         # Whether a line that moved or calls something else has samples, on it or inlined below it.
         self.drift_has_samples: vec[bool] = vec[bool]([False] * count)
@@ -116,14 +116,25 @@ class Totals:
             lost += self._blamed[function.row * OUTCOME_COUNT + outcome]
         return lost
 
-    def rank(self, function: ProfiledFunction) -> tuple[int, int, int, str]:
-        """Sorts the worst first: by the samples lost because of it, then its own lost, then all its own."""
-        own_lost = own = 0
-        for outcome in range(OUTCOME_COUNT):
-            samples = self._samples[function.row * OUTCOME_COUNT + outcome]
-            own += samples
-            own_lost += samples if MATCHED < outcome < NO_DEBUG_INFO else 0
-        return -self.lost(function), -own_lost, -own, function.name
+    def is_plainly_fresh(self, function: ProfiledFunction) -> bool:
+        is_there = bool(function.definitions) and function.rename is None
+        has_match = self._records[function.row * OUTCOME_COUNT + MATCHED] > 0
+        return is_there and has_match and not self.drift_has_samples[function.row] and not self.lost(function)
+
+    def ranking(self) -> list[int]:
+        """Indexes of `in_scope`: by the samples lost because of each, its own lost, all its own, and name."""
+        whole = sum(self._samples) + 1
+        weights: list[int] = []
+        for function in self.in_scope:
+            own_lost = own = 0
+            for outcome in range(OUTCOME_COUNT):
+                samples = self._samples[function.row * OUTCOME_COUNT + outcome]
+                own += samples
+                own_lost += samples if MATCHED < outcome < NO_DEBUG_INFO else 0
+            weights.append(-((self.lost(function) * whole + own_lost) * whole + own))
+        # Two sorts by plain keys take half as long as one by tuples.
+        names = [function.name for function in self.in_scope]
+        return sorted(sorted(range(len(names)), key=names.__getitem__), key=weights.__getitem__)
 
     def troubled(self) -> list[ProfiledFunction]:
         """The functions in scope that are not simply in place with all their samples."""
@@ -148,26 +159,21 @@ class Totals:
         return _column_sums(self._samples)[NO_DEBUG_INFO]
 
     def _tally(self, table: list[int], start: i64) -> Tally:
-        """Most functions match wholly, and many have the same counts, so they share their tallies."""
-        matched = table[start + MATCHED]
-        if _is_zero(table, start + MATCHED + 1, start + OUTCOME_COUNT):
-            if matched not in self._wholly_matched:
-                self._wholly_matched[matched] = Tally(matched)
-            return self._wholly_matched[matched]
-        return Tally(
-            matched=matched,
-            shifted=table[start + SHIFTED],
-            wrong_callee=table[start + WRONG_CALLEE],
-            renamed=table[start + RENAMED],
-            missing=table[start + NO_CODE] + table[start + GONE],
-            unjudged=table[start + NO_DEBUG_INFO] + table[start + NO_LINE],
+        """Many functions have the same counts, so they share their tallies."""
+        missing = table[start + NO_CODE] + table[start + GONE]
+        unjudged = table[start + NO_DEBUG_INFO] + table[start + NO_LINE]
+        counts = (
+            table[start + MATCHED],
+            table[start + SHIFTED],
+            table[start + WRONG_CALLEE],
+            table[start + RENAMED],
+            missing,
+            unjudged,
         )
-
-
-def _is_zero(table: list[int], start: i64, end: i64) -> bool:
-    while start < end and table[start] == 0:
-        start += 1
-    return start == end
+        tally = self._tallies.get(counts)
+        if tally is None:
+            tally = self._tallies[counts] = Tally(*counts)
+        return tally
 
 
 def _column_sums(table: list[int]) -> list[int]:

@@ -60,7 +60,7 @@ class ByCounters(Scheme):
         for instance, name in enumerate(profile.instance_name):
             function = self.functions.of_name(name)
             hash = unsigned(profile.instance_checksum[instance])
-            function.checksums.add(portable_hash(hash))
+            function.checksums |= {portable_hash(hash)}
             if not function.definitions:
                 continue
             hashes = program.instrumentation.hashes[self.program.name_of(function.definitions[0])]

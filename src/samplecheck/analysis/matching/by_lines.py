@@ -3,6 +3,7 @@
 from samplecheck.analysis.matching.estimated_starts import GUESSED_START, drop_misfits, find_starts
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.gaps import spread_gaps
+from samplecheck.analysis.matching.keys import HasKey
 from samplecheck.analysis.matching.lines.calls import CallJudge
 from samplecheck.analysis.matching.lines.discriminators import renumbered_keys
 from samplecheck.analysis.matching.lines.drift import DriftFinder
@@ -30,8 +31,10 @@ class ByLines(Scheme):
                 self.guessed.append(function)
         spread_gaps(profile, self.program, self.functions)
 
-    def has_key(self, function: ProfiledFunction, location: int) -> bool:
-        return self.keys.has(function, location)
+    @property
+    def has_key(self) -> HasKey:
+        """The compiled method itself, since a stale profile asks for each record."""
+        return self.keys.has
 
     def find_drift(self) -> None:
         drift = DriftFinder(self, is_complete=0 in self.profile.record_count)

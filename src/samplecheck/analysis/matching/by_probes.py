@@ -13,7 +13,8 @@ from samplecheck.analysis.matching.gaps import spread_gaps
 from samplecheck.analysis.matching.lines.calls import CallJudge
 from samplecheck.analysis.matching.lines.drift import DriftFinder
 from samplecheck.analysis.matching.lines.outlines import Outline, OutlinePair, Outlines
-from samplecheck.analysis.matching.renames.resemblance import Feature, Resemblance
+from samplecheck.analysis.matching.renames.resemblance import Resemblance
+from samplecheck.analysis.matching.renames.similarity import Feature
 from samplecheck.analysis.matching.scheme import MatchOptions, Scheme
 from samplecheck.errors import SamplecheckError
 from samplecheck.model.code import Body, Call
@@ -80,7 +81,7 @@ class ByProbes(Scheme):
         profile, view = self.profile, self.program
         for name, checksum in zip(profile.instance_name, profile.instance_checksum, strict=True):
             if checksum:
-                self.functions.of_name(name).checksums.add(checksum)
+                self.functions.of_name(name).checksums |= {checksum}
         last_calls: dict[int, int] = {}
         for definition, location in zip(view.site_function, view.site_location, strict=True):
             last_calls[definition] = max(last_calls.get(definition, 0), offset_of(location))
@@ -136,7 +137,7 @@ class _ProbeResemblance(Resemblance):
 
     def _candidate(self, name: str) -> ProfiledFunction:
         candidate = super()._candidate(name)
-        candidate.checksums = self._probes.functions.get(name, ProbedFunction()).checksums
+        candidate.checksums = frozenset(self._probes.functions.get(name, ProbedFunction()).checksums)
         return candidate
 
     def _shape(self, function: ProfiledFunction, outline: Outline) -> Iterator[Feature]:

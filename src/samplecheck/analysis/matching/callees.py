@@ -1,6 +1,7 @@
 """One name for each callee, whichever alias, clone or variant a profile or a program happens to name."""
 
 import re
+from typing import Final
 
 from samplecheck.analysis.matching.functions import ProfiledFunction, ProfiledFunctions
 from samplecheck.model.names.mangling import STRUCTOR_VARIANT
@@ -8,7 +9,7 @@ from samplecheck.model.names.suffixes import is_part, is_shared_outline, source_
 from samplecheck.model.program import Program
 
 # Calls that optimisers add, drop and exchange for each other.
-_LIBRARY_CALL = re.compile(
+_LIBRARY_CALL: Final = re.compile(
     r"""__\w+ | _Unwind_\w+ | _Z(nw|na|dl|da)\w+ | .+\.__await_suspend_wrapper_.+
     | mem(cpy|pcpy|move|set|cmp|chr) | bcmp | bzero | (m|c|re)alloc | free
     | st[rp]n?(cpy|cat|len|cmp|chr|rchr|str|dup) | f?puts | f?putc | putchar | fwrite | (f|s|sn)?printf
@@ -29,6 +30,7 @@ class CalleeNames:
             f.name for f in functions.every if f.name.startswith("__") and f.definitions and f.is_profiled
         }
         self._common: dict[str, str] = {}
+        self._of_definition: list[str | None] = [None] * len(program.function_name)
         self._spelled: dict[str, str] = {}
         # The profile's callees that the program does not know at all.
         self.strangers: dict[str, ProfiledFunction] = {}
@@ -53,7 +55,11 @@ class CalleeNames:
         """A renamed function goes by its new name."""
         program = self._program
         if function.definitions:
-            return self.of_program(program.name_of(function.definitions[0]))
+            row = function.definitions[0]
+            known = self._of_definition[row]
+            if known is None:
+                known = self._of_definition[row] = self.of_program(program.name_of(row))
+            return known
         common = self.of_program(function.name)
         if function.is_missing and function.name not in program.imports:
             self.strangers[common] = function

@@ -1,6 +1,6 @@
 """One source function of the profile, with all that the matcher learns about it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Final
 
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 # In place of a distance: the line lies in code that was rewritten, so it has no new place.
 REWRITTEN: Final = -(1 << 32)
+# An empty set is as large as the rest of a function.
+_NONE: Final[frozenset[int]] = frozenset()
 
 
 class WrongCallee:
@@ -83,7 +85,7 @@ class ProfiledFunction:
         # By the profile's offset: how far the line moved down, or REWRITTEN. Unmoved lines are absent.
         self.moves: dict[int, int] = {}
         # If any line moved, the offsets of all the profile's lines, in order.
-        self.aligned_offsets: list[int] = []
+        self.aligned_offsets: Sequence[int] = ()
         self.wrong_callees: dict[int, WrongCallee] = {}
         # By the profile's key: the new one of a call or a block that moved by itself.
         self.moved_keys: dict[int, int] = {}
@@ -92,14 +94,14 @@ class ProfiledFunction:
         # The lowest of the profile's offsets that lead above the function's first line.
         self.topmost_offset: i64 = OFFSET_MASK + 1
         # For pseudo-probes and counters: the profile's checksums.
-        self.checksums: set[int] = set()
+        self.checksums: frozenset[int] = _NONE
         self.checksum_changed = False
         # Whether the source's changes say where its lines are, and what they do to it if they touch it.
         self.is_by_source = False
         self.change: FunctionChange | None = None
         self.dispute: Dispute | None = None
         # The profile's offsets that the source shows to lie outside it.
-        self.outside: frozenset[int] = frozenset()
+        self.outside: frozenset[int] = _NONE
 
     def define(self, program: Program, definitions: list[int]) -> None:
         self.definitions = definitions

@@ -8,7 +8,7 @@ from mypy_extensions import i64
 
 from samplecheck.analysis.matching.discriminators import profile_key, program_key, program_keys
 from samplecheck.analysis.matching.functions import ProfiledFunction, ProfiledFunctions
-from samplecheck.model.location import discriminator_of, offset_of, plain_bit
+from samplecheck.model.location import OFFSET_MASK, discriminator_of, offset_of, plain_bit
 from samplecheck.model.profile import Profile
 from samplecheck.model.program import GCC_DISCRIMINATORS, Program
 from samplecheck.model.tables import ABSENT, Groups, PairTable
@@ -23,6 +23,7 @@ class Templates:
         self._program = program
         self._sites = sites_by_function
         self._instances: dict[tuple[SourceFile, int], list[int]] = {}
+        self._by_line: Groups | None = None
         self._keys: dict[tuple[int, int], set[int]] = {}
 
     def keys(self, function: i64, traits: i64) -> set[int]:
@@ -47,10 +48,13 @@ class Templates:
         lines = self._program.function_line
         if not lines[function] or not files[function].path:
             return [function]
-        if not self._instances:
-            for other in range(len(files)):
-                self._instances.setdefault((files[other], lines[other]), []).append(other)
-        return self._instances[files[function], lines[function]]
+        if self._by_line is None:
+            self._by_line = Groups(vec[i64]([line & OFFSET_MASK for line in lines]), OFFSET_MASK + 1)
+        source = files[function], int(lines[function])
+        if source not in self._instances:
+            others = self._by_line.rows(lines[function] & OFFSET_MASK)
+            self._instances[source] = [one for one in others if (files[one], int(lines[one])) == source]
+        return self._instances[source]
 
 
 _NAME_BITS: Final = 32

@@ -42,13 +42,14 @@ def _is_twin(scheme: Scheme, function: ProfiledFunction, name: str) -> bool:
     twin.define(scheme.program, scheme.binder.definitions(name))
     outlines = scheme.outlines
     profiled, code = outlines.of_profile(function), outlines.of_program(twin)
-    callees = set(code.offsets_by_callee())
-    if twin.definitions and (host := scheme.program.function_host[twin.definitions[0]]) != ABSENT:
-        calls = scheme.program.bodies[host].calls()
-        callees.update(outlines.callees.of_program(call.callee) for call in calls if call.callee)
     lines = len(profiled.lines.keys() - {0})
-    fits = 0 < lines <= len(code.lines.keys() - {0}) <= 2 * lines
-    return fits and profiled.offsets_by_callee().keys() <= callees
+    if not 0 < lines <= len(code.lines.keys() - {0}) <= 2 * lines:
+        return False
+    unlisted = profiled.offsets_by_callee().keys() - code.offsets_by_callee().keys()
+    if unlisted and (host := scheme.program.function_host[twin.definitions[0]]) != ABSENT:
+        calls = scheme.program.bodies[host].calls()
+        unlisted -= {outlines.callees.of_program(call.callee) for call in calls if call.callee}
+    return not unlisted
 
 
 def unjudge_outlined(scheme: Scheme, outcomes: Outcomes) -> None:

@@ -2,27 +2,39 @@
 
 import re
 from functools import lru_cache
+from typing import Final
+
+import pycxxfilt
 
 from samplecheck.model.names.brackets import skip_brackets
 from samplecheck.model.names.mangling import is_mangled, without_file
 from samplecheck.model.names.suffixes import without_unique_suffix
 
 # Rust's legacy mangling ends in a hash; its v0 mangling has one in front of each crate's name.
-_RUST_LEGACY_HASH = re.compile(r"17h[0-9a-f]{16}E$")
-_RUST_LEGACY_HASH_LENGTH = 20
-_SHOWN_RUST_HASH = re.compile(r"::h[0-9a-f]{16}\b")
-_RUST_CRATE_HASH = re.compile(r"Cs[0-9a-zA-Z]+_")
-_RUST_PUNCTUATION = {"SP": "@", "BP": "*", "RF": "&", "LT": "<", "GT": ">", "LP": "(", "RP": ")", "C": ","}
-_RUST_ESCAPE = re.compile(
+_RUST_LEGACY_HASH: Final = re.compile(r"17h[0-9a-f]{16}E$")
+_RUST_LEGACY_HASH_LENGTH: Final = 20
+_SHOWN_RUST_HASH: Final = re.compile(r"::h[0-9a-f]{16}\b")
+_RUST_CRATE_HASH: Final = re.compile(r"Cs[0-9a-zA-Z]+_")
+_RUST_PUNCTUATION: Final = {
+    "SP": "@",
+    "BP": "*",
+    "RF": "&",
+    "LT": "<",
+    "GT": ">",
+    "LP": "(",
+    "RP": ")",
+    "C": ",",
+}
+_RUST_ESCAPE: Final = re.compile(
     rf"(?:\b_)?\$(?:u(?P<code>[2-7][0-9a-f])|(?P<name>{'|'.join(_RUST_PUNCTUATION)}))\$|\.\."
 )
 # The pieces of a demangled name. An operator's brackets and spaces are part of its piece.
-_PIECE = re.compile(
+_PIECE: Final = re.compile(
     r"operator(?:\(\)|<=>|<<=?|>>=?|->\*?|[<>]=?| \w+)|\(anonymous namespace\)|\(\)|->|::| \(\.|\w+|.",
     re.DOTALL,
 )
-_PARAMETERS = ("()", "(...)")
-_TYPES = ("<...>", *_PARAMETERS)
+_PARAMETERS: Final = ("()", "(...)")
+_TYPES: Final = ("<...>", *_PARAMETERS)
 
 
 def without_rust_hash(name: str) -> str:
@@ -38,8 +50,6 @@ def display_name(name: str) -> str:
     if not is_mangled(name):
         local = without_file(name)
         return name if local == name else name.removesuffix(local) + display_name(local)
-    import pycxxfilt
-
     # The general function is a third slower, and only Rust's names and versioned symbols need it.
     demangle = pycxxfilt.demangle if name[1] == "R" or "@" in name else pycxxfilt.itanium_demangle
     try:

@@ -2,27 +2,28 @@
 
 import hashlib
 import re
+from typing import Final
 
 from samplecheck.model.tables import encode_name
 
 # An OpenMP kernel: the device and inode of its file, the function around it, and its directive's line.
-_OFFLOAD_FILE = re.compile(r"(?<=^__omp_offloading_)[0-9a-f]+_[0-9a-f]+_")
-_OFFLOAD_LINE = re.compile(r"_l\d+(?=(?:_\d+|_debug__|_omp_outlined|_wrapper)*+$)")
+_OFFLOAD_FILE: Final = re.compile(r"(?<=^__omp_offloading_)[0-9a-f]+_[0-9a-f]+_")
+_OFFLOAD_LINE: Final = re.compile(r"_l\d+(?=(?:_\d+|_debug__|_omp_outlined|_wrapper)*+$)")
 # nvcc's id of a module follows its length: a hash of the path, the file's name, and further numbers.
-_NVCC_MODULE = re.compile(
+_NVCC_MODULE: Final = re.compile(
     r"(?:(?P<length>\d{2,3})(?=_INTERNAL_|_GLOBAL__N__)|__nv_static_(?P<static>\d{2,3})_)"
     r"(?P<id>(?P<kind>_INTERNAL|_GLOBAL__N_|)_[0-9a-f]{8}_(?P<file_length>\d{1,3})_)"
 )
 # The variants of a constructor or destructor: deleting, complete, base and unified.
-STRUCTOR_VARIANT = re.compile(r"([CD])[0-5](?=[EIB])")
+STRUCTOR_VARIANT: Final = re.compile(r"([CD])[0-5](?=[EIB])")
 # What C libraries, compilers and linkers add to run before and after `main`.
-_STARTUP_FUNCTION = re.compile(
+_STARTUP_FUNCTION: Final = re.compile(
     r"""_start | _init | _fini | (de)?register_tm_clones | frame_dummy | call_weak_fn | atexit
     | _dl_relocate_static_pie | __do_global_[cd]tors_aux | __libc_csu_\w+ | _GLOBAL__.*
     | __cxx_global_(var_init|array_dtor).* | (_ZL?41)?__static_initialization_and_destruction_.*""",
     re.VERBOSE,
 )
-_FILE_PREFIX = re.compile(r"(?:[A-Z]:\\)?[^:;]+[:;](?=[\w.$]+$)")
+_FILE_PREFIX: Final = re.compile(r"(?:[A-Z]:\\)?[^:;]+[:;](?=[\w.$]+$)")
 
 
 def is_startup_function(name: str) -> bool:

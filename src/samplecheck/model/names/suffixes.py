@@ -1,22 +1,23 @@
 """The suffixes that compilers add to the name of a function."""
 
 import re
+from typing import Final
 
 from samplecheck.model.targets import Compiler
 
-_UNIQUE_SUFFIX = re.compile(r"\.__uniq\.\d+")
-_PART_SUFFIX = re.compile(r"\.(cold|part|__part|eh|extracted)\b")
+_UNIQUE_SUFFIX: Final = re.compile(r"\.__uniq\.\d+")
+_PART_SUFFIX: Final = re.compile(r"\.(cold|part|__part|eh|extracted)\b")
 # What optimisers append to a clone or a part of a function. It runs to the end of the name.
-_CLONE_SUFFIX = re.compile(
+_CLONE_SUFFIX: Final = re.compile(
     r"(?:\.(?:llvm|part|cold|isra|constprop|lto_priv|localalias|specialized|argprom|argelim|memprof"
     r"|clone|eh|extracted|cfi|cfi_jt|__part|resume|destroy|cleanup|(?<!\.__uniq\.)\d+))+$"
 )
-_EXTRACTED = re.compile(r".\.(?:cold\.\d+|extracted)\b")
-_SHARED_OUTLINE = re.compile(r"(?:OUTLINED_FUNCTION|outlined_ir_func)_\d")
-_COROUTINE_PART = re.compile(r"(_Z.+)\.(?:resume|destroy|cleanup)")
-_GCC_LATE_SUFFIX = re.compile(r"(?:\.(?:isra|constprop|lto_priv|part|cold)\.\d+)+$")
+_EXTRACTED: Final = re.compile(r".\.(?:cold\.\d+|extracted)\b")
+_SHARED_OUTLINE: Final = re.compile(r"(?:OUTLINED_FUNCTION|outlined_ir_func)_\d")
+_COROUTINE_PART: Final = re.compile(r"(_Z.+)\.(?:resume|destroy|cleanup)")
+_GCC_LATE_SUFFIX: Final = re.compile(r"(?:\.(?:isra|constprop|lto_priv|part|cold)\.\d+)+$")
 # Clang wraps each `await_suspend` in a function that is named after the coroutine.
-AWAIT_WRAPPER = ".__await_suspend_wrapper_"
+AWAIT_WRAPPER: Final = ".__await_suspend_wrapper_"
 
 
 def source_name(name: str, compiler: Compiler = Compiler.UNKNOWN) -> str:

@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from samplecheck.model.tables import ABSENT, NameTable, PairTable
@@ -58,7 +59,8 @@ class Declarations:
         self._name_budget: i64 = MAX_NAME_OVERLAP * (file.strings.size + file.info.size)
         if file.supplement is not None:
             self._name_budget += MAX_NAME_OVERLAP * (file.supplement.strings.size + file.supplement.info.size)
-        self._name_at_offset: dict[int, int] = {}
+        self._name_offsets = PairTable()
+        self._name_rows: vec[i64] = vec[i64]()
         # Link-time optimisation and dwz refer to the entries of other units.
         self._other_units: dict[int, UnitFiles] = {}
         self._offsets = PairTable()
@@ -117,17 +119,17 @@ class Declarations:
         offset = unit.string_offset(value)
         if unit.file is not self._file:
             offset |= IN_SUPPLEMENT
-        name: i64 = self._name_at_offset.get(offset, ABSENT)
-        if name == ABSENT:
-            if self._name_budget < 0:
-                raise self._file.strings.error(
-                    f"names overlap more than the limit of {MAX_NAME_OVERLAP} times"
-                )
-            text = unit.string(value)
-            self._name_budget -= len(text)
-            name = self.names.add(text)
-            if offset != ABSENT:
-                self._name_at_offset[offset] = name
+        known = self._name_offsets.find(offset, 0)
+        if known != ABSENT:
+            return self._name_rows[known]
+        if self._name_budget < 0:
+            raise self._file.strings.error(f"names overlap more than the limit of {MAX_NAME_OVERLAP} times")
+        text = unit.string(value)
+        self._name_budget -= len(text)
+        name = self.names.add(text)
+        if offset != ABSENT:
+            self._name_offsets.add(offset, 0)
+            self._name_rows = append(self._name_rows, name)
         return name
 
     def _other_unit(self, file: DebugFile, offset: i64) -> UnitFiles:

@@ -44,7 +44,7 @@ class DebugFile:
         self.string_offsets = SectionCursor(section(".debug_str_offsets"), _LONG_WINDOW)
         self.addresses = SectionCursor(section(".debug_addr"), _LONG_WINDOW)
         self.ranges = SectionCursor(section(".debug_ranges"), _LONG_WINDOW)
-        self.range_lists = SectionCursor(section(".debug_rnglists"), _LONG_WINDOW)
+        self.range_lists = BlockCursor(section(".debug_rnglists"))
         self.supplement: DebugFile | None = None
         self._unit_starts: list[int] = []
         self._abbreviations: dict[tuple[int, int, int, int], AbbreviationTable] = {}

@@ -1,6 +1,8 @@
 """Reads an ELF file into the program."""
 
+from bisect import bisect_left
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
@@ -163,18 +165,33 @@ class _ElfReader:
         with units.debug.reading():
             starts = units.debug.file.unit_starts()
         size = units.debug.file.info.size
-        batch_size = min(max(size // options.jobs + 1, SMALLEST_BATCH), LARGEST_BATCH)
-        batches = [list(batch) for _, batch in groupby(starts, lambda start: start // batch_size)]
-        if options.jobs == 1 or len(batches) < 2:
-            for start in starts:
+        # This process takes the first units itself, which then need no merging, and the profile besides.
+        share = min(max((size + options.meanwhile_size) // options.jobs + 1, SMALLEST_BATCH), LARGEST_BATCH)
+        own_size = size if options.jobs == 1 or size <= SMALLEST_BATCH else share - options.meanwhile_size
+        own = starts[: bisect_left(starts, own_size)]
+        batches = [
+            list(batch)
+            for _, batch in groupby(starts[len(own) :], lambda at: (at - max(own_size, 0)) // share)
+        ]
+
+        def read_own() -> None:
+            if batches and options.meanwhile:
+                options.meanwhile()
+            for start in own:
                 units.read(start)
                 advance(start / size)
+
+        if not batches:
+            read_own()
             return
 
         from samplecheck.programs.elf.workers import in_workers
 
-        for keys, share in zip(batches, in_workers(self.share, batches, options), strict=True):
-            self._absorb(units, share)
+        # It is done long before the workers only where there is a great deal to read.
+        workers = options.jobs if len(batches) >= options.jobs else options.jobs - 1
+        shares = in_workers(self.share, batches, replace(options, jobs=workers, meanwhile=read_own))
+        for keys, part in zip(batches, shares, strict=True):
+            self._absorb(units, part)
             advance(keys[-1] / size)
 
     def _add_symbols(self, described: dict[int, dict[int, int]], notes: Notes) -> None:

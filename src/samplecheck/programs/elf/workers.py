@@ -12,7 +12,7 @@ from tempfile import TemporaryFile
 from threading import Thread
 from typing import TypeVar
 
-from samplecheck.errors import SamplecheckError
+from samplecheck.errors import WorkerError
 from samplecheck.files.runs import this_run
 from samplecheck.programs.options import ReadOptions
 
@@ -77,7 +77,7 @@ def _results(
                 stop.send_bytes(b"")  # or the pool would finish its tasks first
                 raise
     except (BrokenExecutor, OSError) as error:
-        raise SamplecheckError(
+        raise WorkerError(
             f"a worker process could not start, was killed or had no room for its result ({error})",
             remedy="run with `--jobs 1`",
         ) from None

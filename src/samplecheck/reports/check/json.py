@@ -7,19 +7,24 @@ from fractions import Fraction
 from functools import lru_cache
 from json.encoder import encode_basestring_ascii as _quoted
 from operator import attrgetter
+from typing import Final
 
 from samplecheck.reports.json_document import PLACES, Encoded, Json, document, encode, scope, tally, threshold
 from samplecheck.reports.terminal import View
 from samplecheck.results.check import BaselineComparison, CheckResult
-from samplecheck.results.findings import FunctionResult, Harm, Metric, Outcome, Shift, Tally
+from samplecheck.results.findings import FunctionResult, Harm, Metric, Outcome, Tally
 from samplecheck.results.percent import decimal_text, percent_number
 from samplecheck.results.profile_use import ProfileUse
 
-_BOOLEANS = ("false", "true")
-_TALLY = "{" + ", ".join(f'"{key}": %d' for key in ("total", *Outcome)) + "}"
-_outcomes = attrgetter(*(outcome.value for outcome in Outcome))
+_LOSS_KEYS: Final = (
+    *("lost_samples", "hot", "approximate", "evidence"),
+    *("cause", "explanation", "drift_line", "shifts", "successor"),
+)
+_finding_of: Final = attrgetter("status", *_LOSS_KEYS, "harm", "llvm")
+_TALLY: Final = "{" + ", ".join(f'"{key}": %d' for key in ("total", *Outcome)) + "}"
+_outcomes: Final = attrgetter(*[outcome.value for outcome in Outcome])
 
-_file = lru_cache(maxsize=4096)(encode)
+_file: Final = lru_cache(maxsize=4096)(encode)
 
 
 def render(result: CheckResult, view: View) -> Iterator[str]:
@@ -81,31 +86,42 @@ def _comparison(baseline: BaselineComparison, places: int) -> Json:
 def _functions(functions: Iterable[FunctionResult], metric: Metric, places: int) -> Iterator[str]:
     """Written out, because building and encoding 100,000 dictionaries takes three times as long."""
     # Most functions share their tallies with others. Hashing one would cost as much as encoding it.
-    known: dict[int, tuple[str, str]] = {}
-
-    def encoded(counts: Tally) -> tuple[str, str]:
-        coverage = percent_number(counts.matched, counts.judged, places)
-        text = _TALLY % (counts.total, *_outcomes(counts))
-        known[id(counts)] = text, "null" if coverage is None else str(coverage)
-        return known[id(counts)]
-
+    tallies: dict[int, tuple[str, str]] = {}
+    findings: dict[object, tuple[str, str, str]] = {}
+    by_samples = metric is Metric.SAMPLES
     for function in functions:
-        samples, sample_coverage = known.get(id(function.samples)) or encoded(function.samples)
-        records, record_coverage = known.get(id(function.records)) or encoded(function.records)
-        coverage = sample_coverage if metric is Metric.SAMPLES else record_coverage
-        loss = _loss(
-            function.cause, function.explanation, function.drift_line, function.shifts, function.successor
+        samples, sample_coverage = tallies.get(id(function.samples)) or _tally(
+            function.samples, places, tallies
         )
-        llvm = f', "llvm": {encode(function.llvm)}' if function.llvm else ""
+        records, record_coverage = tallies.get(id(function.records)) or _tally(
+            function.records, places, tallies
+        )
+        key = _finding_of(function)
+        status, loss, llvm = findings.get(key) or findings.setdefault(key, _finding(function, places))
         yield (
             f"{{{_names(function)}, "
             f'"file": {_file(function.file)}, "line": {"null" if function.line is None else function.line}, '
-            f'"status": {_quoted(function.status)}, "coverage": {coverage}, '
-            f'"lost_samples": {function.lost_samples}, "hot": {_BOOLEANS[function.hot]}, '
-            f'"approximate": {_BOOLEANS[function.approximate]}, "evidence": "{function.evidence}", {loss}, '
-            f'"harm": {_harm(function.harm, places) if function.harm else "null"}, '
-            f'"samples": {samples}, "records": {records}{llvm}}}'
+            f'"status": {status}, "coverage": {sample_coverage if by_samples else record_coverage}, '
+            f'{loss}, "samples": {samples}, "records": {records}{llvm}}}'
         )
+
+
+def _tally(counts: Tally, places: int, known: dict[int, tuple[str, str]]) -> tuple[str, str]:
+    """With its coverage."""
+    matched, shifted, wrong_callee, renamed, missing, unjudged = _outcomes(counts)
+    judged = matched + shifted + wrong_callee + renamed + missing
+    coverage = percent_number(matched, judged, places)
+    text = _TALLY % (judged + unjudged, matched, shifted, wrong_callee, renamed, missing, unjudged)
+    known[id(counts)] = text, "null" if coverage is None else str(coverage)
+    return known[id(counts)]
+
+
+def _finding(function: FunctionResult, places: int) -> tuple[str, str, str]:
+    """The status, the members from `lost_samples` on, and LLVM's counts. Most functions have the same."""
+    members = encode({key: getattr(function, key) for key in _LOSS_KEYS})[1:-1]
+    harm = _harm(function.harm, places) if function.harm else "null"
+    llvm = f', "llvm": {encode(function.llvm)}' if function.llvm else ""
+    return _quoted(function.status), f'{members}, "harm": {harm}', llvm
 
 
 def _names(function: FunctionResult) -> str:
@@ -118,22 +134,3 @@ def _names(function: FunctionResult) -> str:
 
 def _harm(harm: Harm, places: int) -> str:
     return json.dumps(asdict(harm), default=lambda share: _number(share, places))
-
-
-# Most functions lose nothing.
-@lru_cache
-def _loss(
-    cause: str | None,
-    explanation: str | None,
-    line: int | None,
-    shifts: tuple[Shift, ...],
-    successor: str | None,
-) -> str:
-    members = {
-        "cause": cause,
-        "explanation": explanation,
-        "drift_line": line,
-        "shifts": shifts,
-        "successor": successor,
-    }
-    return encode(members)[1:-1]

@@ -2,6 +2,8 @@
 
 from functools import cached_property
 
+from librt.vecs import vec
+
 from samplecheck.analysis.matching.functions import AbsentCall, Trace, WrongCallee
 from samplecheck.analysis.matching.lines.moved_calls import (
     Call,
@@ -11,18 +13,14 @@ from samplecheck.analysis.matching.lines.moved_calls import (
     new_keys,
 )
 from samplecheck.analysis.matching.lines.outlines import OutlinePair
+from samplecheck.analysis.matching.lines.slight import slight_instances
 from samplecheck.analysis.matching.lines.wrong_callees import find_wrong_callees
 from samplecheck.analysis.matching.scheme import Scheme
-from samplecheck.model.location import discriminator_of, offset_of
+from samplecheck.model.location import offset_of
 from samplecheck.model.names.demangling import base_name
 from samplecheck.model.program import CALLS_UNLISTED, UNOPTIMISED
 from samplecheck.model.tables import ABSENT, Groups
 from samplecheck.model.targets import Gap
-
-# An inlined copy with no more lines than this can be optimised to nothing, or merged with its like.
-SLIGHT_LINES = 3
-# Its offsets beyond this one were inherited from its neighbours.
-SLIGHT_LENGTH = 24
 
 NO_TRACE = Gap(
     "vanished-calls",
@@ -114,20 +112,8 @@ class CallJudge:
         return Groups(self._profile.instance_parent, len(self._profile.instance_name))
 
     @cached_property
-    def _is_slight(self) -> list[bool]:
-        """By instance: whether it and all that is inlined into it are a few lines without loop or call."""
-        profile = self._profile
-        lines = [0] * len(profile.instance_name)
-        instances = profile.record_instance
-        for instance, location in zip(instances, profile.record_location, strict=True):
-            if offset_of(location) <= SLIGHT_LENGTH:
-                lines[instance] += SLIGHT_LINES if discriminator_of(location) else 1
-        for record in profile.target_record:
-            lines[instances[record]] += SLIGHT_LINES
-        for instance in reversed(range(len(lines))):
-            if (parent := profile.instance_parent[instance]) != ABSENT:
-                lines[parent] = max(lines[parent], lines[instance])
-        return [count <= SLIGHT_LINES for count in lines]
+    def _is_slight(self) -> vec[bool]:
+        return slight_instances(self._profile)
 
     def _is_respelled(self, wrong: WrongCallee) -> bool:
         """A callee that is gone has a namesake on the line, as when a lambda in its type was renumbered."""

@@ -6,7 +6,7 @@ is evidence enough, where one line without code is not.
 
 from bisect import bisect_left
 from collections import defaultdict
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from samplecheck.analysis.matching.functions import REWRITTEN, WrongCallee
 from samplecheck.analysis.matching.lines.outlines import Line, OutlinePair
@@ -14,10 +14,10 @@ from samplecheck.model.location import discriminator_of, offset_of, pack
 from samplecheck.model.program import GCC_DISCRIMINATORS
 
 # A call this close to an absent one is that one, whatever else may explain the absence.
-NEARBY_LINES = 3
-FARTHEST_MOVE = 100
+NEARBY_LINES: Final = 3
+FARTHEST_MOVE: Final = 100
 # The alignment sees a longer run of lines move by itself.
-LONGEST_PASSED_RUN = 12
+LONGEST_PASSED_RUN: Final = 12
 
 
 class Call(NamedTuple):
@@ -27,8 +27,8 @@ class Call(NamedTuple):
 
 def absent_calls(pair: OutlinePair, itself: str) -> list[Call]:
     """The profile's calls that are not on their line, wherever that line is now."""
-    calls = (Call(key, callee) for callee, keys in pair.profiled.calls.items() for key in keys)
-    return sorted(call for call in calls if not _is_in_place(pair, call, itself))
+    calls = [Call(key, callee) for callee, keys in pair.profiled.calls.items() for key in keys]
+    return sorted([call for call in calls if not _is_in_place(pair, call, itself)])
 
 
 def _is_in_place(pair: OutlinePair, call: Call, itself: str) -> bool:
@@ -179,10 +179,10 @@ def _close_up(
     if len(before) != len(after):
         return False
     moves = {standing[old]: new for old, new in zip(before, after, strict=True) if old in standing}
-    fit = (
+    fit = [
         new in code and not profiled[old].callees and profiled[old].discriminators <= code[new].discriminators
         for old, new in moves.items()
-    )
+    ]
     if any(standing.get(at, at) != at for at in before) or not all(fit):
         return False
     for old, new in moves.items():

@@ -5,8 +5,9 @@ from functools import cache, cached_property
 
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.renames.kinds import Rename
-from samplecheck.analysis.matching.renames.resemblance import (
-    Resemblance,
+from samplecheck.analysis.matching.renames.resemblance import Resemblance
+from samplecheck.analysis.matching.renames.similarity import (
+    distinctiveness,
     share_a_callee,
     similarity,
     similarity_after_shift,
@@ -36,6 +37,8 @@ class Candidates:
         self.missing = [s for s in functions.every if s.is_missing and s.name not in program.imports]
         self.base_name = cache(base_name)
         self.features = cache(self.resemblance.of_profile)
+        self.distinctiveness = cache(distinctiveness)
+        self._after_shift = cache(similarity_after_shift)
         # Renamed functions whose calls have yet to be followed.
         self.pending: list[ProfiledFunction] = []
         # Missing functions, each with a new one that is called from its very line.
@@ -79,7 +82,7 @@ class Candidates:
         if (function, name) in self.replaced:
             profiled = profiled - self.resemblance.unseen(function, name)
             needed = SIMILAR_AFTER_SHIFT if share_a_callee(profiled, code) else ALIKE
-        shifted = similarity_after_shift(profiled, code)
+        shifted = self._after_shift(profiled, code)
         is_sure = shifted >= needed or self.base_name(function.name) == self.base_name(name)
         return shifted if is_sure else similarity(profiled, code)
 

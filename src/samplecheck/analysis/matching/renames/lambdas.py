@@ -7,7 +7,8 @@ from itertools import product
 
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.renames import kinds
-from samplecheck.analysis.matching.renames.resemblance import Resemblance, similarity
+from samplecheck.analysis.matching.renames.resemblance import Resemblance
+from samplecheck.analysis.matching.renames.similarity import similarity
 from samplecheck.analysis.matching.scheme import Scheme
 from samplecheck.model.names.demangling import base_name
 

@@ -18,10 +18,7 @@ from samplecheck.analysis.matching.renames.candidates import (
     Candidates,
     sharing,
 )
-from samplecheck.analysis.matching.renames.resemblance import (
-    Feature,
-    distinctiveness,
-)
+from samplecheck.analysis.matching.renames.similarity import Feature
 from samplecheck.analysis.matching.scheme import Scheme
 from samplecheck.model.names.demangling import (
     are_instances_of_one_template,
@@ -206,7 +203,7 @@ class RenameFinder:
         return sorted(names & self._pool.newcomers.keys())
 
     def _is_distinct(self, function: ProfiledFunction, needed: int) -> bool:
-        return distinctiveness(self._pool.features(function)) >= needed
+        return self._pool.distinctiveness(self._pool.features(function)) >= needed
 
     def _pair(self, function: ProfiledFunction, candidates: list[str], least: float) -> None:
         """Adopt the closest of the candidates that are still free, if it is close enough."""
