@@ -23,6 +23,8 @@ def render(result: CheckResult, view: View) -> str:
     room = LINES_OF_A_PASS if _is_brief(result, view) else LINES_OF_A_FAILURE
     while view.is_short and view.top > 1 and view.height(logged + _report(result, view)) > room:
         view = replace(view, top=view.top - 1)
+    if view.is_short and result.origin_shares and view.height(logged + _report(result, view)) > room:
+        result = replace(result, profile_use=None)  # Go's line of modules takes its place
     return _report(result, view)
 
 
