@@ -25,11 +25,19 @@ def test_a_pass_is_brief_and_has_the_origins():
 
 
 @pytest.mark.parametrize(("minimum", "status", "lines"), [(10, 0, 8), (80, 1, 35)])
-def test_a_stale_build_fits_the_screen_and_has_gos_remedies(minimum, status, lines):
+def test_a_stale_build_fits_the_screen_and_has_gos_remedies(monkeypatch, minimum, status, lines):
+    monkeypatch.setenv("COLUMNS", "80")
     done = run("--min-coverage", minimum, PROFILE, EDITED, merged=True)
     assert done.status == status and len(done.out.splitlines()) <= lines
     assert "samplecheck repair" in done.out
     assert not any(word in done.out for word in ("Clang", "LLVM", "block", "inlined into"))
+
+
+def test_a_pass_with_a_scope_and_a_baseline_is_still_brief(tmp_path):
+    inputs = ("--exclude", "runtime", PROFILE, EDITED)
+    (tmp_path / "old.json").write_text(run("--format", "json", *inputs).out)
+    out = run("--min-coverage", 10, "--baseline", tmp_path / "old.json", *inputs, merged=True).out
+    assert len(out.splitlines()) <= 8 and "main module" in out
 
 
 def test_a_build_without_pgo_fails_if_use_is_required():
