@@ -1,8 +1,7 @@
 """The coverage of a Go program's main module, dependencies and standard library, each by itself."""
 
-from samplecheck.reports.json_document import Json, tally
 from samplecheck.results.check import CheckResult
-from samplecheck.results.percent import percent_number, percent_text
+from samplecheck.results.percent import percent_text
 
 _LABELS = {"main": "main module", "dependencies": "dependencies", "standard_library": "standard library"}
 
@@ -14,15 +13,3 @@ def context(result: CheckResult) -> list[str]:
         if share.samples.judged
     ]
     return [", ".join(parts)] if parts else []
-
-
-def json_members(result: CheckResult, places: int) -> Json:
-    shares = [
-        {
-            "origin": share.origin,
-            "coverage": percent_number(share.samples.matched, share.samples.judged, places),
-            "samples": tally(share.samples),
-        }
-        for share in result.origin_shares
-    ]
-    return {"by_origin": shares} if shares else {}

@@ -9,7 +9,6 @@ from json.encoder import encode_basestring_ascii as _quoted
 from operator import attrgetter
 from typing import Final
 
-from samplecheck.reports import origins
 from samplecheck.reports.json_document import PLACES, Encoded, Json, document, encode, scope, tally, threshold
 from samplecheck.reports.terminal import View
 from samplecheck.results.check import BaselineComparison, CheckResult
@@ -53,7 +52,7 @@ def render(result: CheckResult, view: View) -> Iterator[str]:
                 "records": tally(result.records),
                 "recoverable_samples": result.recoverable_samples,
                 "by_target": [asdict(share) for share in result.target_shares],
-                **origins.json_members(result, places),
+                **_origins(result, places),
             },
             "baseline": result.baseline and _comparison(result.baseline, places),
             "profile_use": result.profile_use and _use(result.profile_use),
@@ -66,6 +65,18 @@ def render(result: CheckResult, view: View) -> Iterator[str]:
 
 def _number(value: Fraction, places: int) -> float:
     return float(decimal_text(value, places))
+
+
+def _origins(result: CheckResult, places: int) -> Json:
+    shares = [
+        {
+            "origin": share.origin,
+            "coverage": percent_number(share.samples.matched, share.samples.judged, places),
+            "samples": tally(share.samples),
+        }
+        for share in result.origin_shares
+    ]
+    return {"by_origin": shares} if shares else {}
 
 
 def _use(use: ProfileUse) -> Json:
