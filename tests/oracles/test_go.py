@@ -73,11 +73,13 @@ def test_a_fresh_build_matches_also_when_stripped(request, name):
     assert (plain.samples, plain.profile_use.answer) == (stripped.samples, "no")
 
 
-@pytest.mark.parametrize("linker", ["internal", "external"])
+@pytest.mark.parametrize(
+    "linker", ["-linkmode=internal", "-linkmode=external", "-linkmode=external -extldflags=-fuse-ld=lld-19"]
+)
 def test_position_independent_programs(ledger, linker):
-    flags = ("-buildmode=pie", f"-ldflags=-linkmode={linker}")
-    variables = {"CGO_ENABLED": "1", "CC": "gcc"} if linker == "external" else {}
-    assert_fresh(ledger, ledger.build(*flags, **variables)[0], f"PIE, {linker} linker")
+    """LLD leaves the pointers of the module data to the loader."""
+    variables = {"CGO_ENABLED": "1", "CC": "clang-19"} if "external" in linker else {}
+    assert_fresh(ledger, ledger.build("-buildmode=pie", f"-ldflags={linker}", **variables)[0], linker)
 
 
 @pytest.mark.parametrize("architecture", ["amd64", "arm64"])

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from samplecheck.analysis.matching.matcher import Matching
-from samplecheck.model.go_build import GoBuild
 from samplecheck.results.check import Scope
 from samplecheck.results.findings import Findings
+
+if TYPE_CHECKING:
+    from samplecheck.model.go_build import GoBuild
 
 Count = Callable[[Matching, frozenset[str]], Findings]
 """Adds up a matching, without the functions of these names."""
@@ -28,7 +31,7 @@ def assess_scope(
     return findings, scope, left_out
 
 
-def _go_build(matching: Matching) -> GoBuild | None:
+def _go_build(matching: Matching) -> "GoBuild | None":
     return matching.program.targets[0].go if matching.profile.stacks else None
 
 

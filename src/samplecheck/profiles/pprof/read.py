@@ -44,7 +44,7 @@ def read_pprof(data: bytes, path: str) -> Profile:
 
 
 def _without_start_lines(stacks: Stacks, path: str) -> list[Diagnostic]:
-    """The compiler refuses a profile that has none. Where only some are absent, it takes lines for offsets."""
+    """The compiler refuses a profile that has none. Where some are absent, it takes lines for offsets."""
     ids = {function for top in stacks.tops for at in top for function, _ in stacks.locations[at].frames}
     functions = [stacks.functions[number] for number in ids]
     if functions and not any(function.start_line for function in functions):
