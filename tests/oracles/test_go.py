@@ -114,7 +114,7 @@ def test_calls_are_those_that_objdump_shows(ledger, architecture):
 
 
 @programs()
-@pytest.mark.parametrize("kinds", EDITS, ids="-".join)
+@pytest.mark.parametrize("kinds", EDITS if IS_THOROUGH else EDITS[-1:], ids="-".join)
 def test_stale_builds_are_near_the_truth(request, name, kinds):
     subject = request.getfixturevalue(name)
     truth = Truth(subject)
