@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -31,31 +31,43 @@ class EarlierCheck:
     warnings: Sequence[Diagnostic] = ()
 
 
-def read_baseline(path: str, text: str, rules: Rules = Rules.DEFAULT) -> Baseline:
+@dataclass(slots=True)
+class _Demangled(FunctionResult):
+    """Demangling all names again would take a tenth of a prediction's time."""
+
+    demangled: str = field(default="", repr=False)
+
+    @property
+    def display_name(self) -> str:
+        return self.demangled
+
+
+def read_baseline(path: str, text: str | bytes, rules: Rules = Rules.DEFAULT) -> Baseline:
     return _baseline(path, decode_report(path, text, Loss), rules)
 
 
-def read_whole_baseline(path: str, text: str) -> tuple[Baseline, EarlierCheck]:
+def read_whole_baseline(path: str, text: str | bytes) -> tuple[Baseline, EarlierCheck]:
     report = decode_report(path, text, StoredFunction)
     baseline = _baseline(path, report, Rules.DEFAULT)
     tally = cache(_tally)  # most functions share theirs with others
-    functions = [
-        FunctionResult(
-            name=f.name,
-            file=f.file,
-            directory=None,
-            line=f.line,
-            samples=tally(f.samples),
-            records=tally(f.records),
-            status=f.status,
-            lost_samples=f.lost_samples,
-            hot=f.hot,
-            explanation=f.explanation,
-            drift_line=f.drift_line,
-            shifts=f.shifts,
-            successor=f.successor,
-            approximate=f.approximate,
+    functions: list[FunctionResult] = [
+        _Demangled(
+            f.name,
+            f.file,
+            None,
+            f.line,
+            tally(f.samples),
+            tally(f.records),
+            f.status,
+            f.lost_samples,
+            f.hot,
+            f.explanation,
+            f.drift_line,
+            f.shifts,
+            f.successor,
+            f.approximate,
             cause=f.cause,
+            demangled=f.display_name,
         )
         for f in report.functions
     ]

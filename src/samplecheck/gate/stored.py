@@ -29,6 +29,7 @@ class Loss(msgspec.Struct, gc=False):
 
 
 class StoredFunction(Loss, gc=False):
+    display_name: str
     file: str | None
     line: Count | None
     samples: StoredTally
@@ -81,7 +82,7 @@ class StoredReport(_Versioned, Generic[F]):
     prediction: bool = False
 
 
-def decode_report(path: str, text: str, function: type[F]) -> StoredReport[F]:
+def decode_report(path: str, text: str | bytes, function: type[F]) -> StoredReport[F]:
     """`function` says how much of each function to decode."""
     try:
         try:

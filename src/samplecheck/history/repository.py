@@ -63,7 +63,7 @@ class Repository:
     def changed(self, patterns: list[str]) -> list[FileChange]:
         """Git leaves out a file that has not been added to it, though code may have moved there."""
         _commit_id(self.top, self.revision)
-        files = parse_diff(git(self.top, *_DIFF, self.revision, "--", *patterns), self.locate)
+        files = parse_diff(git(self.top, *_DIFF, self.revision, "--", *patterns), self.locate, is_whole=True)
         if any(file.hunks for file in files):
             untracked = git(self.top, "ls-files", "--others", "--exclude-standard", "-z", "--", *patterns)
             for path in fields(untracked):

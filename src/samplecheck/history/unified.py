@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import groupby
 
+from unidiff.constants import LINE_TYPE_ADDED, LINE_TYPE_CONTEXT, LINE_TYPE_REMOVED
 from unidiff.errors import UnidiffParseError
 from unidiff.patch import Hunk as PatchHunk
 from unidiff.patch import PatchedFile, PatchSet
@@ -22,8 +23,11 @@ _NO_FILE = "/dev/null"
 _QUOTED_CHARACTERS = 60
 
 
-def parse_diff(text: str, locate: Callable[[str], str]) -> list[FileChange]:
-    """`locate` takes a path without its first part, and gives it from the source root."""
+def parse_diff(text: str, locate: Callable[[str], str], *, is_whole: bool = False) -> list[FileChange]:
+    """`locate` takes a path without its first part, and gives it from the source root.
+
+    With `is_whole`, the text comes straight from git, and is not searched for damage.
+    """
     # Spaces do not count in the source, and editors add or strip them at the ends of lines.
     lines = [line.rstrip(" \t\r") for line in text.removesuffix("\n").split("\n")]
     number = 0
@@ -38,7 +42,8 @@ def parse_diff(text: str, locate: Callable[[str], str]) -> list[FileChange]:
         parsed = PatchSet(counted())
     except (UnidiffParseError, ValueError) as error:
         raise MalformedError(str(error).strip()[:_QUOTED_CHARACTERS], f"line {number}") from None
-    _refuse_skipped_lines(lines, parsed)
+    if not is_whole:
+        _refuse_skipped_lines(lines, parsed)
     files = []
     seen: set[tuple[Side, str]] = set()
     for file in parsed:
@@ -91,14 +96,15 @@ def _file_change(file: PatchedFile, old: str | None, new: str | None) -> FileCha
         line = _first_line(hunk)
         if line < max(end, 1):
             raise MalformedError("the hunks of a file are out of order", f"line {file.diff_line_no}")
-        for is_context, group in groupby(hunk, lambda one: one.is_context):
-            run = [one for one in group if one.is_context or one.is_added or one.is_removed]
+        for is_context, group in groupby(hunk, lambda one: one.line_type == LINE_TYPE_CONTEXT):
+            run = list(group)
             if is_context:
                 change.context.update(enumerate((one.value[:-1] for one in run), line + growth))
                 line += len(run)
-            elif run:
-                removed = Run(line, [one.value[:-1] for one in run if one.is_removed])
-                added = Run(line + growth, [one.value[:-1] for one in run if one.is_added])
+                continue
+            removed = Run(line, [one.value[:-1] for one in run if one.line_type == LINE_TYPE_REMOVED])
+            added = Run(line + growth, [one.value[:-1] for one in run if one.line_type == LINE_TYPE_ADDED])
+            if removed.lines or added.lines:
                 change.hunks.append((removed, added))
                 line, growth = removed.end, added.end - removed.end
         end = line

@@ -57,10 +57,6 @@ class Body:
         """After `#line`, the compiler's lines are not those of the file."""
         return any(map(_RENUMBERING.match, self.keys))
 
-    def signature(self) -> str:
-        """Up to the brace that opens it."""
-        return " ".join(self.codes[:LONGEST_SIGNATURE]).partition("{")[0]
-
     def likeness(self, other: "Body") -> float:
         """The share of its telling lines that the other has too. The first is compared elsewhere."""
         telling = {key for key in self.keys[1:] if len(key) > len("});")}
@@ -210,6 +206,16 @@ def could_start(text: str, linkage_name: str) -> bool:
         return True
     word = source_word(linkage_name)
     return not word or has_word(text, word) or bool(_MACRO.search(text))
+
+
+def signature(lines: Iterable[str]) -> str:
+    """From a function's first line up to the brace that opens it."""
+    codes = []
+    for _, code in _with_codes(islice(lines, LONGEST_SIGNATURE)):
+        codes.append(code)
+        if "{" in code:
+            break
+    return " ".join(codes).partition("{")[0]
 
 
 def defines(lines: Iterable[str], name: str) -> bool:

@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
-from samplecheck.analysis.changes.bodies import Body, defines, read_body
+from samplecheck.analysis.changes.bodies import Body, defines, read_body, signature
 from samplecheck.analysis.changes.line_map import map_lines
 from samplecheck.analysis.changes.versions import FileVersions
 from samplecheck.model.changes import Place, Side, Spot
@@ -50,6 +50,9 @@ class Start(NamedTuple):
 
     def body(self, limit: int) -> Body:
         return read_body(self.file.lines_from(self.side, self.line), limit)
+
+    def signature(self) -> str:
+        return signature(self.file.lines_from(self.side, self.line))
 
     def defines(self, name: str) -> bool:
         return defines(self.file.lines_from(self.side, self.line), name)

@@ -29,6 +29,8 @@ _SCOPE_LINE = re.compile(r"\b(?:namespace|class|struct|union|template|mod|impl|t
 class Linkage:
     def __init__(self) -> None:
         self._heads_around = cache(lambda file, side: heads_around(file.whole(side)))
+        self._head = cache(_head)
+        self._identity = cache(self._find_identity)
         self.changes_scopes = cache(_changes_scopes)
 
     def renaming(self, name: str, change: FunctionChange) -> str | None:
@@ -40,13 +42,13 @@ class Linkage:
             Side.OLD, old.line - LINES_ABOVE, old.line + LINES_BELOW
         )
         is_local = name.startswith("_ZZ") and bool(old.file.hunks)
-        if not (is_touched or is_local or self.changes_scopes(old.file)):
+        if not (is_touched or is_local or (is_mangled(name) and self.changes_scopes(old.file))):
             return None
         word = source_word(name) or ("operator" if name.startswith("_Z") and not is_local else "")
-        before, after = _head(old, change.before.signature()), _head(new, change.after.signature())
+        before, after = self._head(old), self._head(new)
         word = word if has_word(before, word) else ""
         if word and not has_word(after, word):
-            return f"it is called {(CALLED_NAME.findall(change.after.signature()) or ['otherwise'])[0]} now"
+            return f"it is called {(CALLED_NAME.findall(new.signature()) or ['otherwise'])[0]} now"
         if not is_mangled(name):
             return None
         was, now = self._identity(old, before, word), self._identity(new, after, word)
@@ -60,7 +62,7 @@ class Linkage:
             return "`static` came or went, and that is part of its linkage name"
         return None
 
-    def _identity(self, start: Start, head: str, word: str) -> Identity:
+    def _find_identity(self, start: Start, head: str, word: str) -> Identity:
         around = self._heads_around(start.file, start.side)
         outer = list(around[start.line - 1]) if start.line <= len(around) else []
         return identity(outer, head, word, start.place.path.endswith(".rs"))
@@ -84,7 +86,7 @@ def _changes_scopes(file: FileVersions) -> bool:
     return any(_SCOPE_LINE.search(text) for side in Side for _, text in file.changed_lines(side))
 
 
-def _head(start: Start, signature: str) -> str:
+def _head(start: Start) -> str:
     """With the lines above the name that belong to it, such as `template <...>`."""
     above: list[str] = []
     for line in range(start.line - 1, max(start.line - 1 - LINES_ABOVE, 0), -1):
@@ -92,7 +94,7 @@ def _head(start: Start, signature: str) -> str:
         if not code or code.startswith(("#", "*")) or code.endswith((";", "{", "}", "*/")):
             break
         above.insert(0, code)
-    return " ".join([*above, signature])
+    return " ".join([*above, start.signature()])
 
 
 def _may_be_used(was: Identity, now: Identity, start: Start) -> bool:

@@ -50,7 +50,8 @@ class PathFinder:
     def _below(self, start: str, path: str) -> list[str]:
         if isabs(start) != isabs(path):
             return []
-        found = relpath(join("/", path), join("/", start))
+        is_below = path.startswith(f"{start}/")
+        found = path[len(start) + 1 :] if is_below else relpath(join("/", path), join("/", start))
         return [found] if self._changes.has_file(found) else []
 
     def _candidates(self, path: str) -> list[str]:

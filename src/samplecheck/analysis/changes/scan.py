@@ -147,7 +147,7 @@ def count_losses(frames: Frames, losses: Losses, skip: vec[bool]) -> dict[tuple[
     return counts
 
 
-def lost_or_unjudged(frames: Frames, losses: Losses | None) -> vec[bool]:
+def unjudged_records(frames: Frames) -> vec[bool]:
     """By record. Line 0 is never judged, and is the lowest of a function's wrapped offsets."""
     profile, functions, instances = frames.profile, frames.of_instance, frames.profile.record_instance
     line_zero = vec[i64]([OFFSET_MASK + 1] * frames.count)
@@ -167,12 +167,16 @@ def lost_or_unjudged(frames: Frames, losses: Losses | None) -> vec[bool]:
     marks = vec[bool]([False] * len(instances))
     for record in range(i64(len(instances))):
         instance = instances[record]
-        marks[record] = (
-            (losses is not None and losses.culprits[record] != ABSENT)
-            or is_below[instance]
-            or _is_at(line_zero, functions[instance], profile.record_location[record])
+        marks[record] = is_below[instance] or _is_at(
+            line_zero, functions[instance], profile.record_location[record]
         )
     return marks
+
+
+def or_lost(marks: vec[bool], losses: Losses) -> vec[bool]:
+    return vec[bool](
+        [marks[record] or losses.culprits[record] != ABSENT for record in range(i64(len(marks)))]
+    )
 
 
 def _note_wrapped(lowest: vec[i64], function: i64, location: i64) -> None:

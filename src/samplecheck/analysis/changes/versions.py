@@ -1,7 +1,7 @@
 """The two versions of a file, from its hunks and from what the work tree has."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import count
 
@@ -13,6 +13,10 @@ UNKNOWN = "\0"
 
 def squeezed(text: str) -> str:
     return "".join(text.split())
+
+
+def _are_alike(text: str, other: str) -> bool:
+    return text == other or squeezed(text) == squeezed(other)
 
 
 class FileVersions:
@@ -58,11 +62,18 @@ class FileVersions:
         if whole := self.whole(side):
             yield from map(whole.__getitem__, range(first - 1, len(whole)))
             return
-        for line in count(first):
-            text = self.text(side, line)
-            yield (
-                f"{UNKNOWN}{line if side is Side.OLD else self.across(side, line)}" if text is None else text
-            )
+        line = first
+        for hunk in self.hunks[max(bisect_right(self._firsts[side], first) - 1, 0) :]:
+            run = hunk[side]
+            yield from self._unchanged(side, line, range(max(run.first - line, 0)))
+            yield from run.lines[max(line - run.first, 0) :]
+            line = max(line, run.end)
+        yield from self._unchanged(side, line, count())
+
+    def _unchanged(self, side: Side, first: int, steps: Iterable[int]) -> Iterator[str]:
+        other = self.across(side, first) or 0
+        old, new = (first, other) if side is Side.OLD else (other, first)
+        return (self._context.get(new + step, f"{UNKNOWN}{old + step}") for step in steps)
 
     def whole(self, side: Side) -> list[str]:
         """No lines if they are not all known."""
@@ -83,9 +94,7 @@ class FileVersions:
         fits = {}
         for side in (Side.NEW,) if self._changes.is_applied else (Side.NEW, Side.OLD):
             lines, shown = self._changes.read(self.paths[side] or ""), list(self._shown(side))
-            if lines and all(
-                n <= len(lines) and squeezed(lines[n - 1]) == squeezed(text) for n, text in shown
-            ):
+            if lines and all(n <= len(lines) and _are_alike(lines[n - 1], text) for n, text in shown):
                 fits[side] = len(shown), lines
         if not fits:
             return {side: [] for side in Side}

@@ -1,8 +1,10 @@
 """Which lines of each function are lost in the baseline, and which will be after the change."""
 
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from heapq import nlargest
 
 from samplecheck.analysis.changes.bodies import has_word, source_word
@@ -82,10 +84,13 @@ class Forecasts:
         if stated is None:
             return
         start = tracer.true_start(stated, function.name)
-        last = max((then for then in offsets.values() if then < FIRST_WRAPPED_OFFSET), default=0)
+        end = FIRST_WRAPPED_OFFSET if start.file.whole(Side.OLD) else self._likely_end(function, lines)
+        last = max((then for then in offsets.values() if then < end), default=0)
         change = tracer.follow(start, function.name, last)
         is_touched = change is None or change.is_touched(last)
-        is_worth_reading = (is_touched or is_hot) and not function.status.blamed
+        is_worth_reading = (
+            is_touched or (is_hot and start.file.whole(Side.OLD))
+        ) and not function.status.blamed
         if start != stated or (change and is_worth_reading and change.misfits(lines.samples)):
             self.misfits.append(row)
         if change is None:
@@ -112,6 +117,24 @@ class Forecasts:
             }
             lost = {offset for offset, goal in forecast.goals.items() if goal != offset}
             self.lost_after[row] = lost | (shifted - forecast.goals.keys())
+
+    def _likely_end(self, function: FunctionResult, lines: FunctionLines) -> int:
+        """Without the source: the offset of the first function that starts below its last call."""
+        last_call = max((offset for offset in lines.callees if offset < FIRST_WRAPPED_OFFSET), default=0)
+        starts, line = self._starts[function.file], function.line or 0
+        after = bisect_right(starts, line + last_call)
+        return min(
+            starts[after] - line if after < len(starts) else FIRST_WRAPPED_OFFSET, FIRST_WRAPPED_OFFSET
+        )
+
+    @cached_property
+    def _starts(self) -> dict[str | None, list[int]]:
+        """By file. A lambda or a local class does not end its function."""
+        starts: defaultdict[str | None, set[int]] = defaultdict(set)
+        for function in self._functions:
+            if function.line and not function.name.startswith("_ZZ") and ".func" not in function.name:
+                starts[function.file].add(function.line)
+        return defaultdict(list, {file: sorted(lines) for file, lines in starts.items()})
 
     def _lose_replaced_calls(self, row: int, lines: FunctionLines) -> None:
         """An edit can take a line's calls away. A renamed or deleted callee answers for itself."""

@@ -13,7 +13,7 @@ from mypy_extensions import i64
 
 from samplecheck.analysis.changes.culprits import Displacement
 from samplecheck.analysis.changes.disputes import contradiction
-from samplecheck.analysis.changes.scan import Count, Frames, Losses, count_losses, lost_or_unjudged
+from samplecheck.analysis.changes.scan import Count, Frames, Losses, count_losses, or_lost, unjudged_records
 from samplecheck.analysis.changes.tracer import Tracer
 from samplecheck.analysis.findings import codes
 from samplecheck.analysis.prediction.forecast import Forecasts
@@ -58,13 +58,12 @@ class Prediction:
             return
         before, after = Losses(frames, forecasts.lost_before), Losses(frames, forecasts.lost_after)
         self._known: Counter[tuple[int, Metric]] = Counter()
-        for (owner, _, _), count in count_losses(frames, before, lost_or_unjudged(frames, None)).items():
+        unjudged = unjudged_records(frames)
+        for (owner, _, _), count in count_losses(frames, before, unjudged).items():
             self._known.update({(owner, metric): getattr(count, metric) for metric in Metric})
-        for key, count in count_losses(frames, after, lost_or_unjudged(frames, before)).items():
+        for key, count in count_losses(frames, after, or_lost(unjudged, before)).items():
             self._lose(*key, count)
-        for (owner, culprit, _), count in count_losses(
-            frames, before, lost_or_unjudged(frames, after)
-        ).items():
+        for (owner, culprit, _), count in count_losses(frames, before, or_lost(unjudged, after)).items():
             self._regain(owner, culprit, count)
 
     def _lose(self, owner: int, culprit: int, offset: int, count: Count) -> None:
@@ -79,7 +78,8 @@ class Prediction:
             pool = tally.matched + max(tally.lost - self._known[owner, metric], 0)
             lost = -(-getattr(count, metric) * tally.matched // max(pool, 1))
             lost = min(lost, tally.matched + moved[metric, Outcome.MATCHED])
-            moved.update({(metric, Outcome.MATCHED): -lost, (metric, outcome): lost})
+            moved[metric, Outcome.MATCHED] -= lost
+            moved[metric, outcome] += lost
             if metric is Metric.SAMPLES and lost:
                 name = self._functions[culprit].name
                 self._costs[owner if name in self._left_out else culprit][culprit] += lost
