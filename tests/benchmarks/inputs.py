@@ -77,17 +77,12 @@ def shift_a_third(folder, out):
 
 
 def repeat_records(folder, out):
-    """Each function holds nine more copies of itself, as if its recursion had been inlined."""
+    """Each function has nine clones with the same records, as if it had been specialised for its callers."""
+    text = (folder / "profile.txt").read_text()
     with out.open("w") as repeated:
-        for block in re.split(r"\n(?=\S)", (folder / "profile.txt").read_text().rstrip("\n")):
-            header, *body = block.split("\n")
-            name, total, _ = header.rsplit(":", 2)
-            site = body[0].split(":")[0].strip()
-            print(header, file=repeated)
-            for depth in range(TIMES):
-                if depth:
-                    print(f"{' ' * depth}{site}: {name}:{total}", file=repeated)
-                repeated.writelines(f"{' ' * depth}{line}\n" for line in body)
+        repeated.write(text)
+        for clone in range(1, TIMES):
+            repeated.write(re.sub(r"(?m)^(\S+)(:\d+:\d+)$", rf"\1.constprop.{clone}\2", text))
 
 
 def rename_everything(folder, out):
