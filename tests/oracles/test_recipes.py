@@ -56,7 +56,9 @@ def follow(recipe, llvm):
 
 def on_the_clock(compiler):
     """The compiler's recipe, with the lines that need no branch sampling in place of the two that do."""
-    trial = subprocess.run(["perf", "record", "-e", "cpu-clock", "true"], capture_output=True, text=True)
+    trial = subprocess.run(
+        ["perf", "record", "-o", "perf.data", "-e", "cpu-clock", "true"], capture_output=True, text=True
+    )
     if trial.returncode:
         pytest.skip(f"this machine does not let perf record: {trial.stderr[:200]}")
     lines = script("ci.md", "Without branch sampling")
