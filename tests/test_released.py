@@ -82,10 +82,13 @@ def test_a_lost_setting_is_seen(monkeypatch):
 
 
 def test_a_json_key_of_another_type_is_seen(monkeypatch):
-    monkeypatch.setattr(json_document, "SCHEMA_VERSION", '"1"')
+    encode = json_document.encode
+    monkeypatch.setattr(
+        json_document, "encode", lambda value: "1" if value == samplecheck.__version__ else encode(value)
+    )
     monkeypatch.setattr(surface, "RUNS", surface.RUNS[:1])
     gone = lost("runs")
-    assert "json check $.schema_version: integer" in gone
+    assert "json check $.samplecheck_version: string" in gone
     assert "json check $.verdict: string" not in gone
 
 

@@ -30,5 +30,5 @@ def our_rows(path, offsets):
         rows = LineRows()
         rows.run(LineHeader(file, offset, ""), CodeRanges([]))
         columns = (map(as_address, rows.addresses), rows.files, rows.lines, rows.discriminators)
-        tables[offset] = list(zip(*columns, strict=True))
+        tables[offset] = list(zip(*columns, strict=True))[: rows.size]
     return tables

@@ -172,8 +172,9 @@ def facts(target):
         (texts[name], line) for name, line in zip(program.function_name, program.function_line, strict=True)
     ]
     sites = [(*functions[f], at) for f, at in zip(program.site_function, program.site_location, strict=True)]
-    calls = zip(program.call_site, program.call_callee, program.call_is_inlined, strict=True)
-    return {*sites, *((*sites[site], texts[callee]) for site, callee, inlined in calls if inlined)}
+    columns = program.call_function, program.call_location, program.call_callee, program.call_is_inlined
+    calls = zip(*columns, strict=True)
+    return {*sites, *((*functions[f], at, texts[callee]) for f, at, callee, inlined in calls if inlined)}
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Final
 
-from librt.strings import read_i64_be, read_i64_le, read_u32_le
+from librt.strings import read_i64_be, read_i64_le
 from mypy_extensions import i64
 
 from samplecheck.errors import MalformedError
@@ -17,9 +17,10 @@ _ONLY_TOP_BIT: Final = -(1 << 63)
 # Assemblers pad numbers that a linker may patch, so a few bytes beyond the ten that count are legal.
 _LONGEST_LEB_BITS: Final = 20 * _LEB_BITS
 
-_BLOCK_SIZE: Final = 1 << 12
-_BLOCK_OVERLAP: Final = 1 << 9
-_KEPT_BLOCKS: Final = 1024
+_WORD: Final = 8
+_BLOCK_SIZE: Final = 1 << 16
+_BLOCK_OVERLAP: Final = 1 << 12
+_KEPT_BLOCKS: Final = 256
 
 
 class Cursor:
@@ -71,10 +72,11 @@ class Cursor:
         return self.data[self.index - count : self.index]
 
     def u8(self) -> i64:
-        if self.index >= len(self.data):
+        if self.index >= i64(len(self.data)):
             self._load(1)
-        self.index += 1
-        return self.data[self.index - 1]
+        index = self.index
+        self.index = index + 1
+        return self.data[index]
 
     def u16(self) -> i64:
         return self.unsigned(2)
@@ -83,26 +85,19 @@ class Cursor:
         return self.unsigned(4)
 
     def u64(self) -> i64:
-        self.require(8)
-        self.index += 8
-        if self.big_endian:
-            return read_i64_be(self.data, self.index - 8)
-        return read_i64_le(self.data, self.index - 8)
+        return self.unsigned(_WORD)
 
     def unsigned(self, width: i64) -> i64:
-        """A number of up to eight bytes."""
-        if width == 8:
-            return self.u64()
-        self.require(width)
-        start = self.index
+        """A number of up to eight bytes. Cutting it out of a whole word takes no branch on the width."""
+        data, start = self.data, self.index
+        if not 0 < width <= _WORD <= len(data) - start:
+            return int.from_bytes(
+                self.take(width), "big" if self.big_endian else "little", signed=width == _WORD
+            )
         self.index = start + width
-        if width == 4 and not self.big_endian:
-            return i64(read_u32_le(self.data, start))
-        value: i64 = 0
-        for step in range(width):
-            byte: i64 = self.data[start + step if self.big_endian else start + width - 1 - step]
-            value = (value << 8) | byte
-        return value
+        spare = 8 * (_WORD - width)
+        word = read_i64_be(data, start) >> spare if self.big_endian else read_i64_le(data, start)
+        return word & ((1 << (8 * width)) - 1) if spare else word
 
     def uleb(self) -> i64:
         byte = self.u8()
@@ -135,20 +130,14 @@ class Cursor:
         return self.data[self.index - length - 1 : self.index - 1]
 
     def skip_cstring(self) -> None:
-        length = self._string_length()
-        self.index += length + 1
+        while self.u8():
+            pass
 
     def _string_length(self) -> i64:
-        length: i64 = 0
-        while True:
-            data = self.data
-            at = self.index + length
-            while at < len(data):
-                if data[at] == 0:
-                    return at - self.index
-                at += 1
-            length = at - self.index
+        while (end := self.data.find(b"\0", self.index)) < 0:
+            length: i64 = max(len(self.data) - self.index, 0)
             self._load(max(length + 1, min(2 * length, self.remaining())))
+        return end - self.index
 
 
 class Section:
@@ -195,9 +184,9 @@ class BlockCursor(SectionCursor):
         block = self._blocks.get(start)
         if block is None:
             if len(self._blocks) == _KEPT_BLOCKS:
-                self._blocks.clear()
-            block = self._section.read(start, max(min(_BLOCK_SIZE + _BLOCK_OVERLAP, self.size - start), 0))
-            self._blocks[start] = block
+                del self._blocks[next(iter(self._blocks))]
+            length = max(min(_BLOCK_SIZE + _BLOCK_OVERLAP, self.size - start), 0)
+            block = self._blocks[start] = self._section.read(start, length)
         if 0 <= count <= len(block) - (offset - start):
             self.data = block
             self.base = start

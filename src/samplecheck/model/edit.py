@@ -9,7 +9,7 @@ from samplecheck.model.names.mangling import name_hash
 from samplecheck.model.profile import Profile, add_counts, stored, unsigned
 from samplecheck.model.tables import ABSENT
 
-DROP: Final = -1
+DROP: Final[i64] = -1
 
 
 class Edits:

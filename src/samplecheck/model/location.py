@@ -58,7 +58,7 @@ def plain_bit(location: i64) -> i64:
     A word of these bits is far cheaper to test than a hash table.
     """
     offset = offset_of(location)
-    return i64(1) << offset if offset < _BITS_IN_A_WORD and discriminator_of(location) == 0 else 0
+    return i64(1) << offset if offset < _BITS_IN_A_WORD and discriminator_of(location) == 0 else i64(0)
 
 
 def format_location(location: i64) -> str:
@@ -78,7 +78,7 @@ def line_at(offset: i64, start_line: i64) -> i64:
     line = start_line + offset
     if offset >= FIRST_WRAPPED_OFFSET:
         line -= OFFSET_MASK + 1
-    return line if line > 0 else 0
+    return max(line, 0)
 
 
 def is_probe_discriminator(raw: i64) -> bool:

@@ -7,7 +7,7 @@ from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.model.tables import ABSENT, NameTable, PairTable
+from samplecheck.model.tables import ABSENT, ChildTable, NameTable, PairTable
 
 if TYPE_CHECKING:
     from samplecheck.model.stacks import Stacks
@@ -17,9 +17,6 @@ _COUNT_RANGE: Final = 1 << 64
 _SIGNED_RANGE: Final = 1 << 63
 _SMALL_COUNT: Final = 1 << 61
 SATURATED: Final = -1
-
-_NAME_BITS: Final = 32
-_CHAINED_CHILDREN: Final = 8
 
 # Bits of an instance's attributes.
 SHOULD_BE_INLINED: Final = 2
@@ -128,15 +125,7 @@ class Profile:
         # When a top-level instance was first sampled, where the file says so. GCC orders functions by it.
         self.timestamps: dict[int, int] = {}
 
-        # Most instances have few children, which are quicker to walk than to hash. The rest are hashed.
-        self._last_child: vec[i64] = vec[i64]()
-        self._earlier_sibling: vec[i64] = vec[i64]()
-        self._child_count: vec[i64] = vec[i64]()
-        self._hashed = PairTable()
-        self._hashed_rows: vec[i64] = vec[i64]()
-        self.instance_name: vec[i64] = vec[i64]()
-        self.instance_parent: vec[i64] = vec[i64]()  # ABSENT at the top level
-        self.instance_site: vec[i64] = vec[i64]()  # the call site's location in the parent
+        self._instances = ChildTable()
         self.instance_total: vec[i64] = vec[i64]()
         self.instance_head: vec[i64] = vec[i64]()
         self.instance_checksum: vec[i64] = vec[i64]()
@@ -152,6 +141,20 @@ class Profile:
 
         # For the virtual call at an instance and a location, the count of each vtable by its name.
         self.vtables: dict[tuple[int, int], dict[int, int]] = {}
+
+    @property
+    def instance_name(self) -> vec[i64]:
+        return self._instances.name
+
+    @property
+    def instance_parent(self) -> vec[i64]:
+        """`ABSENT` at the top level."""
+        return self._instances.parent
+
+    @property
+    def instance_site(self) -> vec[i64]:
+        """The call site's location in the parent."""
+        return self._instances.place
 
     @property
     def record_instance(self) -> vec[i64]:
@@ -171,13 +174,8 @@ class Profile:
 
     def add_instance(self, parent: i64, site: i64, name: i64, total: i64, head: i64) -> i64:
         """For a top-level instance, `parent` is `ABSENT` and `site` is 0."""
-        row = self.find_instance(parent, site, name)
-        if row == ABSENT:
-            row = len(self.instance_name)
-            self._index_instance(row, parent, site, name)
-            self.instance_name = append(self.instance_name, name)
-            self.instance_parent = append(self.instance_parent, parent)
-            self.instance_site = append(self.instance_site, site)
+        row = self._instances.add(parent, name, site)
+        if row == len(self.instance_total):
             self.instance_total = append(self.instance_total, total)
             self.instance_head = append(self.instance_head, head)
             self.instance_checksum = append(self.instance_checksum, 0)
@@ -186,18 +184,6 @@ class Profile:
             self.instance_total[row] = add_counts(self.instance_total[row], total)
             self.instance_head[row] = add_counts(self.instance_head[row], head)
         return row
-
-    def _index_instance(self, row: i64, parent: i64, site: i64, name: i64) -> None:
-        self._last_child = append(self._last_child, ABSENT)
-        self._earlier_sibling = append(self._earlier_sibling, ABSENT)
-        self._child_count = append(self._child_count, 0)
-        if parent == ABSENT or self._child_count[parent] == _CHAINED_CHILDREN:
-            self._hashed.add(_owner(parent, name), site)
-            self._hashed_rows = append(self._hashed_rows, row)
-        else:
-            self._earlier_sibling[row] = self._last_child[parent]
-            self._last_child[parent] = row
-            self._child_count[parent] += 1
 
     def add_context(self, names: vec[i64], sites: vec[i64], total: i64, head: i64) -> i64:
         """Frames come outermost first, and `sites[i]` is where frame `i` calls the next."""
@@ -231,21 +217,10 @@ class Profile:
         counts[name] = add_counts(counts.get(name, 0), count)
 
     def find_instance(self, parent: i64, site: i64, name: i64) -> i64:
-        if parent != ABSENT:
-            row = self._last_child[parent]
-            while row != ABSENT and (self.instance_site[row] != site or self.instance_name[row] != name):
-                row = self._earlier_sibling[row]
-            if row != ABSENT or self._child_count[parent] < _CHAINED_CHILDREN:
-                return row
-        hashed = self._hashed.find(_owner(parent, name), site)
-        return ABSENT if hashed == ABSENT else self._hashed_rows[hashed]
+        return self._instances.find(parent, name, site)
 
     def find_top_level(self, name: i64) -> i64:
         return self.find_instance(ABSENT, 0, name)
 
     def find_record(self, instance: i64, location: i64) -> i64:
         return self._records.find(instance, location)
-
-
-def _owner(parent: i64, name: i64) -> i64:
-    return ((parent + 1) << _NAME_BITS) | name

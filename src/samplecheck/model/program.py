@@ -12,7 +12,7 @@ from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.ir import IrModule
 from samplecheck.model.location import discriminator_of, line_offset, offset_of, pack, plain_bit
 from samplecheck.model.probes import ProbeReader
-from samplecheck.model.tables import ABSENT, NameTable, PairTable
+from samplecheck.model.tables import ABSENT, ChildTable, NameTable, PairTable
 from samplecheck.model.targets import Gap, SourceFile, Target, Unit
 
 # Traits of a function: what the debug information of its copies can say. They are bits.
@@ -29,8 +29,7 @@ GCC_PACKS_DISCRIMINATORS: Final = 256  # a base, a multiplicity and a copy id, o
 _OF_EVERY_COPY: Final = NO_DISCRIMINATORS | CALLS_UNLISTED
 
 # The callee of an indirect call.
-ANY_CALLEE: Final = -1
-_CALLEE_BITS: Final = 32
+ANY_CALLEE: Final[i64] = -1
 
 
 class Program:
@@ -45,18 +44,18 @@ class Program:
         self.warnings: list[Diagnostic] = []
         self.names = NameTable()
 
-        self._functions = PairTable()
+        self._functions = ChildTable()  # of their names
         self.function_file: list[SourceFile] = []
         self.function_traits: vec[i64] = vec[i64]()
         # The function's own body if it has one, else one that it was inlined into, else ABSENT.
         self.function_host: vec[i64] = vec[i64]()
 
-        self._sites = PairTable()
-        self._plain_sites: vec[i64] = vec[i64]()  # for each function, some of the sites that it has
-        # By the caller and the callee together, and the location, so that a repeat takes one look-up.
-        self._calls = PairTable()
-        self.call_site: vec[i64] = vec[i64]()
-        self.call_callee: vec[i64] = vec[i64]()  # a row of `names`, or `ANY_CALLEE`
+        # A site is a location at which a function has code.
+        self.site_function: vec[i64] = vec[i64]()
+        self.site_location: vec[i64] = vec[i64]()
+        self._plain_sites: vec[i64] = vec[i64]()  # for each function, those that have a `plain_bit`
+        self._other_sites = PairTable()
+        self._calls = ChildTable()
         self.call_is_inlined: vec[bool] = vec[bool]()
         self.call_is_ever_inlined: vec[bool] = vec[bool]()
 
@@ -91,22 +90,27 @@ class Program:
 
     @property
     def function_name(self) -> vec[i64]:
-        return self._functions.first
+        return self._functions.parent
 
     @property
     def function_line(self) -> vec[i64]:
-        return self._functions.second
+        return self._functions.place
 
     @property
-    def site_function(self) -> vec[i64]:
-        return self._sites.first
+    def call_function(self) -> vec[i64]:
+        return self._calls.parent
 
     @property
-    def site_location(self) -> vec[i64]:
-        return self._sites.second
+    def call_location(self) -> vec[i64]:
+        return self._calls.place
+
+    @property
+    def call_callee(self) -> vec[i64]:
+        """A row of `names`, or `ANY_CALLEE`."""
+        return self._calls.name
 
     def add_function(self, name: i64, line: i64, file: SourceFile, traits: i64) -> i64:
-        row = self._functions.add(name, line)
+        row = self._functions.add(name, 0, line)
         if row == len(self.function_traits):
             self.function_file.append(file)
             self.function_traits = append(self.function_traits, traits)
@@ -118,37 +122,33 @@ class Program:
         return row
 
     def find_function(self, name: i64, line: i64) -> i64:
-        return self._functions.find(name, line)
+        return self._functions.find(name, 0, line)
 
     def name_of(self, function: i64) -> str:
-        return self.names.texts[self._functions.first[function]]
+        return self.names.texts[self._functions.parent[function]]
 
-    def add_site(self, function: i64, location: i64) -> i64:
-        """Note that `function` has code at `location`."""
-        return self._sites.add(function, location)
-
-    def note_site(self, function: i64, location: i64) -> None:
-        """As `add_site`, but quicker for the sites that every inlined copy repeats."""
-        bit = plain_bit(location)
-        if not self._plain_sites[function] & bit:
+    def add_site(self, function: i64, location: i64) -> None:
+        if bit := plain_bit(location):
+            is_new = not self._plain_sites[function] & bit
             self._plain_sites[function] |= bit
-            self._sites.add(function, location)
+        else:
+            known = self._other_sites.size
+            is_new = self._other_sites.add(function, location) == known
+        if is_new:
+            self.site_function = append(self.site_function, function)
+            self.site_location = append(self.site_location, location)
 
     def add_call(self, function: i64, location: i64, callee: i64, inlined: bool) -> None:
         """A call counts as inlined only if every copy of it is."""
-        row = self._calls.add((function << _CALLEE_BITS) + callee, location)
+        row = self._calls.add(function, callee, location)
         if row == len(self.call_is_inlined):
-            self.call_site = append(self.call_site, self.add_site(function, location))
-            self.call_callee = append(self.call_callee, callee)
+            self.add_site(function, location)
             self.call_is_inlined = append(self.call_is_inlined, inlined)
             self.call_is_ever_inlined = append(self.call_is_ever_inlined, inlined)
         elif inlined:
             self.call_is_ever_inlined[row] = True
         else:
             self.call_is_inlined[row] = False
-
-    def add_call_at(self, site: i64, callee: i64, inlined: bool) -> None:
-        self.add_call(self.site_function[site], self.site_location[site], callee, inlined)
 
     def add_body(self, function: i64, body: Body, unit: Unit | None = None) -> i64:
         row: i64 = len(self.bodies)
@@ -166,21 +166,27 @@ class Program:
             self.function_host[function] = body
 
     def with_starts(self, starts: dict[int, int]) -> "Program":
-        """A view in which some functions start on other lines. Their code keeps its lines."""
-        lines, locations = self.function_line[:], self.site_location[:]
+        """A view in which some functions start on other lines. Their code keeps its lines. It cannot grow."""
+        lines = self.function_line[:]
         for function, start in starts.items():
             lines[function] = start
-        for site in range(len(locations)):
-            owner = self.site_function[site]
-            if lines[owner] != self.function_line[owner]:
-                line = self.function_line[owner] + offset_of(locations[site])
-                locations[site] = pack(line_offset(line, lines[owner]), discriminator_of(locations[site]))
         view = copy(self)
-        view._functions = self._functions.with_seconds(lines)
-        view._sites = self._sites.with_seconds(locations)
+        view._functions = self._functions.with_places(lines)
+        view.site_location = self._counted_from(lines, self.site_function, self.site_location)
+        view._calls = self._calls.with_places(
+            self._counted_from(lines, self.call_function, self.call_location)
+        )
         moved = {(self.name_of(f), int(self.function_line[f])): start for f, start in starts.items()}
         view.bodies = [RestartedBody(body, moved) for body in self.bodies]
         return view
+
+    def _counted_from(self, starts: vec[i64], functions: vec[i64], locations: vec[i64]) -> vec[i64]:
+        moved = locations[:]
+        for row in range(i64(len(moved))):
+            old, new = self.function_line[functions[row]], starts[functions[row]]
+            if new != old:
+                moved[row] = pack(line_offset(old + offset_of(moved[row]), new), discriminator_of(moved[row]))
+        return moved
 
     def without_sites(self) -> "Program":
         """A view with the same functions, for sites under other keys than lines. It may grow."""
@@ -188,12 +194,12 @@ class Program:
         view.names = NameTable()
         for text in self.names.texts:
             view.names.add(text)
-        view._functions = self._functions.with_seconds(self.function_line[:])
+        view._functions = self._functions.with_places(self.function_line)
         view.function_file, view.function_host = self.function_file[:], self.function_host[:]
         view.function_traits = vec[i64]([traits & CALLS_UNLISTED for traits in self.function_traits])
-        view._sites, view._plain_sites = PairTable(), vec[i64]([0] * len(self.function_file))
-        view._calls, view.call_is_inlined, view.call_is_ever_inlined = PairTable(), vec[bool](), vec[bool]()
-        view.call_site, view.call_callee = vec[i64](), vec[i64]()
+        view.site_function, view.site_location = vec[i64](), vec[i64]()
+        view._other_sites, view._plain_sites = PairTable(), vec[i64]([0] * len(self.function_file))
+        view._calls, view.call_is_inlined, view.call_is_ever_inlined = ChildTable(), vec[bool](), vec[bool]()
         return view
 
     def add_symbols(self, symbols: list[str], functions: list[int]) -> None:
@@ -206,7 +212,7 @@ class Program:
                 table.setdefault(symbol, []).extend(functions)
 
     def add_aliases(self, names: list[str]) -> None:
-        distinct = list(dict.fromkeys(names))
-        if len(distinct) > 1:
+        if names and names.count(names[0]) < len(names):
+            distinct = list(dict.fromkeys(names))
             for name in distinct:
                 self.aliases[name] = distinct

@@ -1,13 +1,17 @@
-"""Flat tables that give dense row numbers to names and to pairs of integers."""
+"""Flat tables that give dense row numbers to names, to pairs of integers and to the children of rows."""
 
 from typing import Final
 
-from librt.vecs import append, vec
+from librt.vecs import append, extend, vec
 from mypy_extensions import i32, i64
 
-ABSENT: Final = -1
+ABSENT: Final[i64] = -1
 
+_EMPTY: Final[i32] = -1  # `ABSENT` in a narrow column
 _INITIAL_SLOTS: Final = 16
+_ROW: Final = 1  # from its key
+_CHAINED_CHILDREN: Final = 8
+_NAME_BITS: Final = 32
 _FIRST_MULTIPLIER: Final = 0x2545F4914F6CDD1D
 _SECOND_MULTIPLIER: Final = 0x5851F42D4C957F2D
 
@@ -21,12 +25,19 @@ def encode_name(name: str) -> bytes:
     return name.encode("utf-8", "surrogateescape")
 
 
+def doubled(column: vec[i64]) -> vec[i64]:
+    """Room for as many rows again. Filling a column by index is twice as quick as appending to it."""
+    return extend(column, column)
+
+
 class NameTable:
     """Strings, each stored once and known by its row."""
 
     def __init__(self) -> None:
         self.texts: list[str] = []
         self._rows: dict[str, int] = {}
+        # The few that have a dot, as every suffix does. Going through all would miss the cache for each.
+        self.dotted: list[str] = []
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -40,6 +51,8 @@ class NameTable:
             row = len(self.texts)
             self._rows[text] = row
             self.texts.append(text)
+            if "." in text:
+                self.dotted.append(text)
         return row
 
     def add_again(self, text: str) -> i64:
@@ -73,20 +86,13 @@ class PairTable:
             if 2 * row >= len(self._slots):
                 self._build_index()
             slot = self._slot(first, second)
-            if self._slots[slot] != ABSENT:
+            if self._slots[slot] != _EMPTY:
                 return i64(self._slots[slot])
             self._slots[slot] = i32(row)
         self.first = append(self.first, first)
         self.second = append(self.second, second)
         self.size += 1
         return row
-
-    def with_seconds(self, second: vec[i64]) -> "PairTable":
-        """A copy with another second column. Pairs that become equal keep their rows."""
-        other = PairTable()
-        other.first, other.second, other.size = self.first[:], second, self.size
-        other._build_index()
-        return other
 
     def _is_above_last(self, first: i64, second: i64) -> bool:
         last = self.size - 1
@@ -107,11 +113,11 @@ class PairTable:
         length: i64 = _INITIAL_SLOTS
         while length < 3 * self.size:
             length *= 2
-        slots = vec[i32]([ABSENT] * length)
+        slots = vec[i32]([_EMPTY] * length)
         mask = length - 1
         for row in range(self.size):
             slot = _home_slot(self.first[row], self.second[row], mask)
-            while slots[slot] != ABSENT:
+            while slots[slot] != _EMPTY:
                 slot = (slot + 1) & mask
             slots[slot] = i32(row)
         self._slots = slots
@@ -120,6 +126,105 @@ class PairTable:
 def _home_slot(first: i64, second: i64, mask: i64) -> i64:
     # Bits 32 to 63 are the same whether the products wrap (compiled) or not (interpreted).
     return (((first ^ (second * _SECOND_MULTIPLIER)) * _FIRST_MULTIPLIER) >> 32) & mask
+
+
+class RowMap:
+    """A row for each of some integers. A key lies beside its row, so a search costs one cache miss."""
+
+    def __init__(self) -> None:
+        self._cells: vec[i64] = vec[i64]([ABSENT] * (2 * _INITIAL_SLOTS))
+        self._size: i64 = 0
+
+    def get(self, key: i64) -> i64:
+        return self._cells[self._cell(key) + _ROW]
+
+    def add(self, key: i64, row: i64) -> None:
+        """The key must be new."""
+        self._size += 1
+        if 4 * self._size > len(self._cells):
+            old = self._cells
+            self._cells = vec[i64]([ABSENT] * (2 * len(old)))
+            for cell in range(0, i64(len(old)), 2):
+                if old[cell + _ROW] != ABSENT:
+                    self._put(old[cell], old[cell + _ROW])
+        self._put(key, row)
+
+    def _put(self, key: i64, row: i64) -> None:
+        cell = self._cell(key)
+        self._cells[cell] = key
+        self._cells[cell + _ROW] = row
+
+    def _cell(self, key: i64) -> i64:
+        mask: i64 = len(self._cells) - 2
+        cell = _home_slot(key, 0, mask)
+        while self._cells[cell] != key and self._cells[cell + _ROW] != ABSENT:
+            cell = (cell + 2) & mask
+        return cell
+
+
+class ChildTable:
+    """Distinct (parent, name, place) triples in the order of their arrival. A parent is a row, or `ABSENT`.
+
+    Most parents have few children, which arrive together and so lie close in memory. Walking them
+    takes fewer cache misses than hashing does. Only those beyond the first few are hashed.
+    """
+
+    def __init__(self) -> None:
+        self.parent: vec[i64] = vec[i64]()
+        self.name: vec[i64] = vec[i64]()
+        self.place: vec[i64] = vec[i64]()
+        self.size: i64 = 0
+        self._first_child: vec[i32] = vec[i32]([_EMPTY] * _INITIAL_SLOTS)  # by the parent's row plus 1
+        self._next_sibling: vec[i32] = vec[i32]()
+        self._hashed = PairTable()
+        self._hashed_rows: vec[i64] = vec[i64]()
+
+    def find(self, parent: i64, name: i64, place: i64) -> i64:
+        row = i64(self._first_child[parent + 1]) if parent + 1 < len(self._first_child) else ABSENT
+        for _ in range(i64(_CHAINED_CHILDREN)):
+            if row == ABSENT or (self.name[row] == name and self.place[row] == place):
+                return row
+            row = i64(self._next_sibling[row])
+        hashed = self._hashed.find((parent << _NAME_BITS) + name, place)
+        return ABSENT if hashed == ABSENT else self._hashed_rows[hashed]
+
+    def add(self, parent: i64, name: i64, place: i64) -> i64:
+        """Return the triple's row. A new one gets the next."""
+        while parent + 1 >= len(self._first_child):
+            self._first_child = extend(self._first_child, vec[i32]([_EMPTY] * len(self._first_child)))
+        last: i64 = ABSENT
+        row = i64(self._first_child[parent + 1])
+        for _ in range(i64(_CHAINED_CHILDREN)):
+            if row == ABSENT:
+                if last == ABSENT:
+                    self._first_child[parent + 1] = i32(self.size)
+                else:
+                    self._next_sibling[last] = i32(self.size)
+                return self._append(parent, name, place)
+            if self.name[row] == name and self.place[row] == place:
+                return row
+            last = row
+            row = i64(self._next_sibling[row])
+        hashed = self._hashed.add((parent << _NAME_BITS) + name, place)
+        if hashed == len(self._hashed_rows):
+            self._hashed_rows = append(self._hashed_rows, self._append(parent, name, place))
+        return self._hashed_rows[hashed]
+
+    def with_places(self, places: vec[i64]) -> "ChildTable":
+        """A copy with another column of places. Triples that become equal keep their rows."""
+        other = ChildTable()
+        for row in range(self.size):
+            if other.add(self.parent[row], self.name[row], places[row]) != row:
+                other._append(self.parent[row], self.name[row], places[row])
+        return other
+
+    def _append(self, parent: i64, name: i64, place: i64) -> i64:
+        self.parent = append(self.parent, parent)
+        self.name = append(self.name, name)
+        self.place = append(self.place, place)
+        self._next_sibling = append(self._next_sibling, _EMPTY)
+        self.size += 1
+        return self.size - 1
 
 
 class Groups:

@@ -16,7 +16,10 @@ def places_for(*limits: Decimal | None) -> int:
 
 
 def decimal_text(value: Fraction, places: int) -> str:
-    scaled = value.numerator * 10**places // value.denominator
+    return _scaled_text(value.numerator * 10**places // value.denominator, places)
+
+
+def _scaled_text(scaled: int, places: int) -> str:
     units, decimals = divmod(abs(scaled), 10**places)
     return ("-" if scaled < 0 else "") + (f"{units}.{decimals:0{places}}" if places else str(units))
 
@@ -29,6 +32,5 @@ def share_text(part: int, whole: int, places: int = 1) -> str:
     """A part that is there never reads as zero."""
     if not whole:
         return "-"
-    smallest = Fraction(1, 10**places)
-    share = Fraction(100 * part, whole)
-    return "<" + percent_text(smallest, places) if 0 < share < smallest else percent_text(share, places)
+    steps = 100 * 10**places * part // whole
+    return f"<{_scaled_text(1, places)}%" if part > 0 and not steps else f"{_scaled_text(steps, places)}%"

@@ -30,21 +30,19 @@ def read(tmp_path):
     return read
 
 
-def site(program, row):
-    name = program.names.texts[program.function_name[program.site_function[row]]]
-    return f"{name}:{format_location(program.site_location[row])}"
+def site(program, function, location):
+    return f"{program.name_of(function)}:{format_location(location)}"
 
 
 def sites(program):
-    return {site(program, row) for row in range(len(program.site_function))}
+    return {site(program, *place) for place in zip(program.site_function, program.site_location, strict=True)}
 
 
 def calls(program):
+    columns = program.call_function, program.call_location, program.call_callee, program.call_is_inlined
     return {
-        (site(program, row), None if callee == ANY_CALLEE else program.names.texts[callee], inlined)
-        for row, callee, inlined in zip(
-            program.call_site, program.call_callee, program.call_is_inlined, strict=True
-        )
+        (site(program, *place), None if callee == ANY_CALLEE else program.names.texts[callee], inlined)
+        for *place, callee, inlined in zip(*columns, strict=True)
     }
 
 

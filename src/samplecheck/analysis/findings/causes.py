@@ -1,6 +1,7 @@
 """Groups the losses by cause, so that each cause gives one diagnostic."""
 
 from collections import Counter, defaultdict
+from typing import Final
 
 from samplecheck.analysis.findings import codes
 from samplecheck.analysis.findings.codes import Cause
@@ -12,11 +13,11 @@ from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.results.findings import Tally
 
 # Two optimised builds of one source differ by up to this much.
-NORMAL_NO_CODE_PERCENT = 2.5
+NORMAL_NO_CODE_PERCENT: Final = 2.5
 # With this share of the judged samples lost, and most functions not there, it is another program.
-WRONG_PROGRAM_SHARE = 0.8
+WRONG_PROGRAM_SHARE: Final = 0.8
 # Absolute lines are a habit of the whole profile, so they must explain most of its loss.
-ABSOLUTE_LINES_SHARE = 0.8
+ABSOLUTE_LINES_SHARE: Final = 0.8
 
 
 class Causes:
@@ -25,11 +26,11 @@ class Causes:
         self._totals = totals
         self._samples = samples
         # For each function, the samples that each of its causes costs.
-        self._costs: dict[ProfiledFunction, Counter[Cause]] = {}
+        self._costs: dict[ProfiledFunction, dict[Cause, int]] = {}
         troubled = totals.troubled()
         self._is_wrong_program = self._is_mostly_absent(troubled)
         is_slight = (
-            100 * sum(totals.blamed(f)[outcomes.NO_CODE] for f in troubled)
+            100 * sum(totals.blamed.of(f.row, outcomes.NO_CODE) for f in troubled)
             <= NORMAL_NO_CODE_PERCENT * samples.judged
         )
         self._no_code = codes.NO_CODE if is_slight else codes.MUCH_NO_CODE
@@ -39,13 +40,16 @@ class Causes:
         if matching.profile.keys.are_lines:
             self._recognise_absolute_lines(samples)
         for function, callers in totals.lost_to_outside.items():
-            self._costs.setdefault(function, Counter())[codes.CALLER_OUT_OF_SCOPE] = callers.total()
+            self._costs.setdefault(function, {})[codes.CALLER_OUT_OF_SCOPE] = callers.total()
 
     def main_cause(self, function: ProfiledFunction) -> str | None:
         """A cause of loss comes before any reason not to judge."""
         gap = function.gap or function.doubt
-        found = [cause.code for cause, _ in self._costs.get(function, Counter()).most_common()]
-        return min(found, key=lambda code: gap is not None and code == gap.code, default=None)
+        ranks = [
+            (gap is None or cause.code != gap.code, samples, -order, cause.code)
+            for order, (cause, samples) in enumerate(self._costs.get(function, {}).items())
+        ]
+        return max(ranks)[-1] if ranks else None
 
     def diagnostics(self) -> tuple[Diagnostic, ...]:
         by_cause: defaultdict[Cause, Counter[str]] = defaultdict(Counter)
@@ -63,28 +67,28 @@ class Causes:
         rest = (1 - WRONG_PROGRAM_SHARE) * self._samples.judged
         return 2 * len(absent) > len(self._totals.in_scope) and self._samples.matched + imported < rest
 
-    def _costs_of(self, function: ProfiledFunction) -> Counter[Cause]:
-        blamed = self._totals.blamed(function)
-        costs: Counter[Cause] = Counter()
+    def _costs_of(self, function: ProfiledFunction) -> dict[Cause, int]:
+        blamed, row = self._totals.blamed, function.row
+        costs: dict[Cause, int] = {}
         if function.rename:
             rename = function.rename
-            costs[Cause(rename.code, rename.message, rename.remedy)] = blamed[outcomes.RENAMED]
+            costs[Cause(rename.code, rename.message, rename.remedy)] = blamed.of(row, outcomes.RENAMED)
             # A compiler that skips one copy of a function still reads the others.
-            if elsewhere := sum(blamed[outcomes.GONE : outcomes.RENAMED]):
+            if elsewhere := blamed.between(row, outcomes.GONE, outcomes.RENAMED):
                 costs[codes.SOURCE_DRIFT] = elsewhere
         elif function.is_missing:
-            costs[self._cause_of_absence(function)] = blamed[outcomes.GONE]
+            costs[self._cause_of_absence(function)] = blamed.of(row, outcomes.GONE)
         elif self._totals.drift_has_samples[function.row]:
             checksum = (
                 codes.HASH_CHANGED if self._matching.profile.keys.are_counters else codes.PROBE_CHECKSUM
             )
             cause = checksum if function.checksum_changed else codes.SOURCE_DRIFT
-            costs[cause] = sum(blamed[outcomes.GONE : outcomes.RENAMED])
-        if (gap := function.gap or function.doubt) and blamed[outcomes.NO_DEBUG_INFO]:
+            costs[cause] = blamed.between(row, outcomes.GONE, outcomes.RENAMED)
+        if (gap := function.gap or function.doubt) and blamed.of(row, outcomes.NO_DEBUG_INFO):
             message = "{functions} cannot be judged: " + gap.cause
-            costs[Cause(gap.code, message, gap.remedy)] = blamed[outcomes.NO_DEBUG_INFO]
-        if blamed[outcomes.NO_CODE]:
-            costs[self._no_code] = blamed[outcomes.NO_CODE]
+            costs[Cause(gap.code, message, gap.remedy)] = blamed.of(row, outcomes.NO_DEBUG_INFO)
+        if blamed.of(row, outcomes.NO_CODE):
+            costs[self._no_code] = blamed.of(row, outcomes.NO_CODE)
         return costs
 
     def _cause_of_absence(self, function: ProfiledFunction) -> Cause:
@@ -94,7 +98,7 @@ class Causes:
 
     def _recognise_absolute_lines(self, samples: Tally) -> None:
         affected = [function for function in self._costs if function.definitions and not function.rename]
-        own_samples = {function: self._totals.samples(function).total for function in self._costs}
+        own_samples = {function: self._totals.samples.total(function.row) for function in self._costs}
         elsewhere = sum(own_samples.values()) - sum(own_samples[function] for function in affected)
         needed = ABSOLUTE_LINES_SHARE * (samples.total - elsewhere)
         if sum(own_samples[function] for function in affected) < needed:
@@ -102,7 +106,7 @@ class Causes:
         absolute = [function for function in affected if self._reads_better_as_absolute(function)]
         if sum(own_samples[function] for function in absolute) >= needed:
             for function in absolute:
-                self._costs[function] = Counter({codes.ABSOLUTE_LINES: self._costs[function].total()})
+                self._costs[function] = {codes.ABSOLUTE_LINES: sum(self._costs[function].values())}
 
     def _reads_better_as_absolute(self, function: ProfiledFunction) -> bool:
         outlines = self._matching.outlines

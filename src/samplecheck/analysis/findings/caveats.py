@@ -8,7 +8,6 @@ from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.model import devices
 from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
 from samplecheck.model.profile import Keys
-from samplecheck.model.program import ESTIMATED_START
 from samplecheck.model.targets import Compiler
 from samplecheck.results.findings import Tally
 from samplecheck.results.text import counted
@@ -53,7 +52,7 @@ def caveats(matching: Matching, totals: Totals, samples: Tally) -> Iterator[Diag
     if totals.samples_matched_by_line_alone:
         gap = devices.NO_DISCRIMINATORS
         yield Diagnostic(gap.code, gap.cause, gap.remedy) if is_nvidia else _NO_DISCRIMINATORS
-    if estimated := [function.name for function in totals.in_scope if function.traits & ESTIMATED_START]:
+    if estimated := totals.estimated():
         yield Diagnostic(
             "approximate",
             f"the result is approximate for {counted(len(estimated), 'function')}: "

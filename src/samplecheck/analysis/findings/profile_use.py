@@ -7,7 +7,6 @@ from typing import NamedTuple
 from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.model.commands import Commands, profile_in, stops_before_the_loader
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.model.tables import ABSENT
 from samplecheck.model.targets import Compiler, LoaderMarks, Target, Unit, whole_path
 from samplecheck.results.profile_use import ProfileUse, Use, UsedProfile
 from samplecheck.results.text import counted
@@ -70,12 +69,9 @@ def _evidence(matching: Matching) -> Iterator[_Evidence]:
 def _holders(matching: Matching) -> dict[int, list[Unit]]:
     """By target, the units with code of profiled functions. Where nothing says which those are, all."""
     program = matching.program
-    profiled = {row for f in matching.functions.every if f.is_profiled for row in f.definitions}
-    bodies = {body for body, function in enumerate(program.body_function) if function in profiled}
-    hosts, targets, units = program.function_host, program.body_target, program.body_unit
-    bodies |= {hosts[function] for function in profiled} - {ABSENT}
+    targets, units = program.body_target, program.body_unit
     found: dict[int, dict[int, Unit]] = {}
-    for body in sorted(bodies):
+    for body in matching.functions.bodies_in(program):
         held = found.setdefault(targets[body], {})
         if unit := units[body]:
             held[id(unit)] = unit

@@ -5,46 +5,37 @@ from collections import Counter, defaultdict
 from librt.vecs import vec
 from mypy_extensions import i64
 
+from samplecheck.analysis.findings.sums import Sums, tally_of
 from samplecheck.analysis.matching.functions import ProfiledFunction, ProfiledFunctions, Trace
-from samplecheck.analysis.matching.outcomes import (
-    GONE,
-    MATCHED,
-    NO_CODE,
-    NO_DEBUG_INFO,
-    NO_LINE,
-    OUTCOME_COUNT,
-    RENAMED,
-    SHIFTED,
-    WRONG_CALLEE,
-    Outcomes,
-)
+from samplecheck.analysis.matching.outcomes import MATCHED, NO_CODE, NO_DEBUG_INFO, Outcomes
 from samplecheck.model.location import discriminator_of, offset_of
 from samplecheck.model.profile import Profile, unsigned
-from samplecheck.model.program import NO_DISCRIMINATORS
+from samplecheck.model.program import ESTIMATED_START, NO_DISCRIMINATORS
 from samplecheck.model.summary import duplicated_instances, hot_threshold
 from samplecheck.model.tables import ABSENT
 from samplecheck.results.findings import Tally
 
 
 class Totals:
-    """Sums are Python integers, so they cannot wrap."""
-
     def __init__(
         self, profile: Profile, functions: ProfiledFunctions, outcomes: Outcomes, left_out: frozenset[str]
     ) -> None:
         count = len(functions.every)
-        self._samples: list[int] = [0] * (count * OUTCOME_COUNT)
-        self._records: list[int] = [0] * (count * OUTCOME_COUNT)
-        self._blamed: list[int] = [0] * (count * OUTCOME_COUNT)
-        self._tallies: dict[tuple[int, ...], Tally] = {}
+        # Of each function's own records.
+        self.samples = Sums(count)
+        self.records = Sums(count)
+        # The samples that did not match because of it, wherever they are.
+        self.blamed = Sums(count)
         self.is_hot: vec[bool] = vec[bool]([False] * count)
         # Whether a line that moved or calls something else has samples, on it or inlined below it.
         self.drift_has_samples: vec[bool] = vec[bool]([False] * count)
         self.samples_matched_by_line_alone = 0
-        self.in_scope = [s for s in functions.every if s.is_profiled and s.name not in left_out]
+        is_left_out = vec[bool](
+            [bool(left_out) and function.name in left_out for function in functions.every]
+        )
+        self.in_scope = [s for s in functions.every if s.is_profiled and not is_left_out[s.row]]
         # For a function in scope, the samples that it loses to each caller that is not.
         self.lost_to_outside: defaultdict[ProfiledFunction, Counter[str]] = defaultdict(Counter)
-        is_left_out = vec[bool]([function.name in left_out for function in functions.every])
         has_drifted = vec[bool]([function.has_drifted for function in functions.every])
 
         threshold = max(hot_threshold(profile), 1)
@@ -62,11 +53,11 @@ class Totals:
                 continue
             outcome = outcomes.of_record[record]
             samples = unsigned(profile.record_count[record])
-            self._records[row * OUTCOME_COUNT + outcome] += 1
-            self._samples[row * OUTCOME_COUNT + outcome] += samples
+            self.records.add(row, outcome, 1)
+            self.samples.add(row, outcome, profile.record_count[record])
             culprit = outcomes.culprits[record]
-            if not is_left_out[culprit]:
-                self._blamed[culprit * OUTCOME_COUNT + outcome] += samples
+            if outcome != MATCHED and not is_left_out[culprit]:
+                self.blamed.add(culprit, outcome, profile.record_count[record])
             elif samples and MATCHED < outcome < NO_DEBUG_INFO:
                 self.lost_to_outside[functions.every[row]][functions.every[culprit].name] += samples
             if samples >= threshold:
@@ -99,42 +90,24 @@ class Totals:
         if function.has_changed_at(offset_of(location)) or location in function.moved_keys:
             self.drift_has_samples[function.row] = True
 
-    def samples(self, function: ProfiledFunction) -> Tally:
-        return self._tally(self._samples, function.row * OUTCOME_COUNT)
-
-    def records(self, function: ProfiledFunction) -> Tally:
-        return self._tally(self._records, function.row * OUTCOME_COUNT)
-
-    def blamed(self, function: ProfiledFunction) -> list[int]:
-        """For each outcome, the samples whose outcome this function decided, wherever they are."""
-        return self._blamed[function.row * OUTCOME_COUNT : (function.row + 1) * OUTCOME_COUNT]
-
     def lost(self, function: ProfiledFunction) -> int:
         """The samples that are lost because of this function, or of its callers that are out of scope."""
-        lost = self.lost_to_outside[function].total() if function in self.lost_to_outside else 0
-        for outcome in range(NO_CODE, NO_DEBUG_INFO):
-            lost += self._blamed[function.row * OUTCOME_COUNT + outcome]
-        return lost
-
-    def is_plainly_fresh(self, function: ProfiledFunction) -> bool:
-        is_there = bool(function.definitions) and function.rename is None
-        has_match = self._records[function.row * OUTCOME_COUNT + MATCHED] > 0
-        return is_there and has_match and not self.drift_has_samples[function.row] and not self.lost(function)
+        callers = self.lost_to_outside.get(function) if self.lost_to_outside else None
+        return self.blamed.lost(function.row) + (callers.total() if callers else 0)
 
     def ranking(self) -> list[int]:
         """Indexes of `in_scope`: by the samples lost because of each, its own lost, all its own, and name."""
-        whole = sum(self._samples) + 1
-        weights: list[int] = []
-        for function in self.in_scope:
-            own_lost = own = 0
-            for outcome in range(OUTCOME_COUNT):
-                samples = self._samples[function.row * OUTCOME_COUNT + outcome]
-                own += samples
-                own_lost += samples if MATCHED < outcome < NO_DEBUG_INFO else 0
-            weights.append(-((self.lost(function) * whole + own_lost) * whole + own))
-        # Two sorts by plain keys take half as long as one by tuples.
-        names = [function.name for function in self.in_scope]
-        return sorted(sorted(range(len(names)), key=names.__getitem__), key=weights.__getitem__)
+        whole = sum(self.samples.by_outcome()) + 1
+        ties: dict[int, list[int]] = {}
+        for index, function in enumerate(self.in_scope):
+            losses = self.lost(function) * whole + self.samples.lost(function.row)
+            ties.setdefault(losses * whole + self.samples.total(function.row), []).append(index)
+        # Mangled names are slow to compare, so only those of a tie are.
+        name_of = [function.name for function in self.in_scope].__getitem__
+        ranked: list[int] = []
+        for weight in sorted(ties, reverse=True):
+            ranked += sorted(ties[weight], key=name_of) if len(ties[weight]) > 1 else ties[weight]
+        return ranked
 
     def troubled(self) -> list[ProfiledFunction]:
         """The functions in scope that are not simply in place with all their samples."""
@@ -146,39 +119,17 @@ class Totals:
             or function.gap is not None
             or function.doubt is not None
             or function.has_drifted
-            or self._blamed[function.row * OUTCOME_COUNT + NO_CODE]
+            or self.blamed.of(function.row, NO_CODE)
         ]
 
+    def estimated(self) -> list[str]:
+        return [function.name for function in self.in_scope if function.traits & ESTIMATED_START]
+
     def all_samples(self) -> Tally:
-        return self._tally(_column_sums(self._samples), 0)
+        return tally_of(self.samples.by_outcome())
 
     def all_records(self) -> Tally:
-        return self._tally(_column_sums(self._records), 0)
+        return tally_of(self.records.by_outcome())
 
     def samples_without_debug_info(self) -> int:
-        return _column_sums(self._samples)[NO_DEBUG_INFO]
-
-    def _tally(self, table: list[int], start: i64) -> Tally:
-        """Many functions have the same counts, so they share their tallies."""
-        missing = table[start + NO_CODE] + table[start + GONE]
-        unjudged = table[start + NO_DEBUG_INFO] + table[start + NO_LINE]
-        counts = (
-            table[start + MATCHED],
-            table[start + SHIFTED],
-            table[start + WRONG_CALLEE],
-            table[start + RENAMED],
-            missing,
-            unjudged,
-        )
-        tally = self._tallies.get(counts)
-        if tally is None:
-            tally = self._tallies[counts] = Tally(*counts)
-        return tally
-
-
-def _column_sums(table: list[int]) -> list[int]:
-    sums = [0] * OUTCOME_COUNT
-    for at in range(i64(len(table))):
-        if table[at]:
-            sums[at % OUTCOME_COUNT] += table[at]
-    return sums
+        return self.samples.by_outcome()[NO_DEBUG_INFO]

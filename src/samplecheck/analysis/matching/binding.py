@@ -8,7 +8,7 @@ from samplecheck.analysis.matching.functions import ProfiledFunction, ProfiledFu
 from samplecheck.analysis.matching.renames.kinds import Rename
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.names.demangling import are_instances_of_one_template, base_name, qualified_name
-from samplecheck.model.names.mangling import STRUCTOR_VARIANT, is_mangled, name_hash
+from samplecheck.model.names.mangling import is_mangled, name_hash, without_structor_variants
 from samplecheck.model.names.remapping import Remapping
 from samplecheck.model.names.suffixes import (
     coroutine_of,
@@ -139,8 +139,8 @@ class Binder:
     def _coroutine_parts(self) -> dict[str, list[str]]:
         """Clang 22 describes them under their own names, also where they are inlined."""
         parts: dict[str, list[str]] = {}
-        for name in self.program.names.texts:
-            if "." in name and (coroutine := coroutine_of(name)):
+        for name in self.program.names.dotted:
+            if coroutine := coroutine_of(name):
                 parts.setdefault(coroutine, []).append(name)
         return parts
 
@@ -157,12 +157,14 @@ class Binder:
             return {}  # a dot in their names is that of a file
         # Only an extbinary profile can tell LLVM that none of its names has a unique suffix.
         drops_unique = profile.format == "extbinary" and all(
-            name == without_unique_suffix(name) for name in profile.names.texts
+            name == without_unique_suffix(name) for name in profile.names.dotted
         )
         index: dict[str, list[str]] = {}
-        for row in self.program.function_name:
-            name = self.program.names.texts[row]
-            if "." in name and not is_outlined(name):
+        names = self.program.names
+        dotted = set(map(names.find, names.dotted))
+        for row in filter(dotted.__contains__, self.program.function_name):
+            name = names.texts[row]
+            if not is_outlined(name):
                 if name != without_unique_suffix(name) and not drops_unique:
                     short = source_name(name)
                 else:
@@ -229,5 +231,5 @@ def _is_same_source(symbol: str, described: str) -> bool:
     if not is_mangled(described):
         # GCC gives local C++ functions no linkage name.
         return base_name(symbol) == base_name(described)
-    variants = {STRUCTOR_VARIANT.sub(r"\1", name) for name in (symbol, described)}
-    return len(variants) == 1 or are_instances_of_one_template(symbol, described)
+    is_variant = without_structor_variants(symbol) == without_structor_variants(described)
+    return is_variant or are_instances_of_one_template(symbol, described)

@@ -81,7 +81,7 @@ class ByCounters(Scheme):
 
     def _find_renames(self, counters: Counters) -> None:
         """A missing function's successor is the only new one with its hash and, if need be, its name."""
-        missing = [function for function in self.functions.every if function.is_missing]
+        missing = self.functions.missing()
         if not missing:
             return
         claimed = {

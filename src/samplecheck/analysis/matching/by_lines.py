@@ -62,7 +62,7 @@ def compare_outlines(
     functions, outlines = scheme.functions, scheme.outlines
     pool = Candidates(scheme, resemblance)
     suspects = scheme.binder.judgeable(suspects)
-    present = sum(function.is_profiled and bool(function.definitions) for function in functions.every)
+    present = functions.count_present()
     follow_derived_names(pool)
     follow_renumbered_lambdas(scheme, resemblance, suspects)
     pairs = drift.compare([function for function in suspects if not function.rename])
@@ -70,7 +70,7 @@ def compare_outlines(
     RenameFinder(scheme, pool).by_evidence(pairs)
 
     # A line that calls a function by its new name has not drifted.
-    renamed = [function for function in functions.every if function.rename]
+    renamed = functions.renamed()
     for pair in pairs if renamed else ():
         pair.profiled = outlines.of_profile(pair.function)
     successors = drift.compare(renamed)

@@ -119,8 +119,8 @@ def _keyed_by_probes(program: Program, probes: Probes) -> Program:
         if probed := probes.functions.get(view.name_of(function)):
             for probe, callee in sorted(probed.inlined):
                 view.add_call(function, pack(probe, 0), view.names.add(callee), True)
-    for call, site in enumerate(program.call_site):
-        function, raw = program.site_function[site], discriminator_of(program.site_location[site])
+    for call, function in enumerate(program.call_function):
+        raw = discriminator_of(program.call_location[call])
         if is_probe_discriminator(raw) and program.name_of(function) in probes.functions:
             location = pack(probe_id(raw), 0)
             view.add_call(function, location, program.call_callee[call], program.call_is_inlined[call])

@@ -4,13 +4,13 @@ import re
 from typing import Final
 
 from samplecheck.analysis.matching.functions import ProfiledFunction, ProfiledFunctions
-from samplecheck.model.names.mangling import STRUCTOR_VARIANT
-from samplecheck.model.names.suffixes import is_part, is_shared_outline, source_name
+from samplecheck.model.names.mangling import without_structor_variants
+from samplecheck.model.names.suffixes import AWAIT_WRAPPER, is_part, is_shared_outline, source_name
 from samplecheck.model.program import Program
 
 # Calls that optimisers add, drop and exchange for each other.
 _LIBRARY_CALL: Final = re.compile(
-    r"""__\w+ | _Unwind_\w+ | _Z(nw|na|dl|da)\w+ | .+\.__await_suspend_wrapper_.+
+    r"""__\w+ | _Unwind_\w+ | _Z(nw|na|dl|da)\w+
     | mem(cpy|pcpy|move|set|cmp|chr) | bcmp | bzero | (m|c|re)alloc | free
     | st[rp]n?(cpy|cat|len|cmp|chr|rchr|str|dup) | f?puts | f?putc | putchar | fwrite | (f|s|sn)?printf
     | (sqrt|cbrt|pow|exp|exp2|exp10|log|ldexp|sin|cos|sincos)[fl]?
@@ -40,10 +40,10 @@ class CalleeNames:
         if common is None:
             source = source_name(name)
             common = self._program.aliases.get(source, [source])[0]
-            if (_LIBRARY_CALL.fullmatch(source) and source not in self._own) or is_shared_outline(source):
+            if (_is_library_call(source) and source not in self._own) or is_shared_outline(source):
                 common = ""
             elif common.startswith("_Z"):
-                common = STRUCTOR_VARIANT.sub(r"\1", common)
+                common = without_structor_variants(common)
             self._common[name] = common
             self._spelled.setdefault(common, source)
         return common
@@ -71,3 +71,9 @@ class CalleeNames:
     def linkage_name(self, common: str) -> str:
         """A real name of the callee, for messages."""
         return self._spelled[common]
+
+
+def _is_library_call(name: str) -> bool:
+    if "." in name:
+        return AWAIT_WRAPPER in name[1:-1]
+    return not name.startswith("_ZN") and bool(_LIBRARY_CALL.fullmatch(name))

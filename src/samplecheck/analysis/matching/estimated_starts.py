@@ -39,10 +39,8 @@ def find_starts(
     """The start of each profiled function of the program that has only an estimate, and which are guesses."""
     starts: dict[int, int] = {}
     guessed: list[ProfiledFunction] = []
-    for function in functions.every:
-        for definition in (
-            function.definitions if function.is_profiled and function.traits & ESTIMATED_START else ()
-        ):
+    for function in functions.with_trait(ESTIMATED_START):
+        for definition in function.definitions:
             if program.function_traits[definition] & ESTIMATED_START:
                 lines = source(*program.function_file[definition])
                 if start := _line_of_name(
@@ -81,7 +79,7 @@ def _line_of_name(name: str, lines: list[str], first_code: int) -> int | None:
 
 def drop_misfits(profile: Profile, program: Program, functions: ProfiledFunctions) -> None:
     """With a gap, lines that seem to have moved prove no drift, but keys that match may do so by chance."""
-    doubtful = [f for f in functions.every if f.is_profiled and f.traits & ESTIMATED_START and f.gap]
+    doubtful = [function for function in functions.with_trait(ESTIMATED_START) if function.gap]
     for pair in _compare(doubtful, profile, program, functions):
         if align(pair.profiled, Scorer(pair.code, {}, is_complete=False)).moves:
             pair.function.define(program, [])

@@ -164,10 +164,13 @@ class ProfiledFunctions:
         self.every = every
         self.rows: vec[i64] = vec[i64](rows)
         names = profile.instance_name
+        is_profiled = vec[bool]([False] * len(every))
         for instance in range(len(names)):
-            self.of_name(names[instance]).is_profiled = True
+            is_profiled[self.rows[names[instance]]] = True
             if offset_of(profile.instance_site[instance]) >= FIRST_WRAPPED_OFFSET:
                 self._note_wrapped(names[profile.instance_parent[instance]], profile.instance_site[instance])
+        for function in every:
+            function.is_profiled = is_profiled[function.row]
         instances, locations = profile.record_instance, profile.record_location
         for record in range(len(instances)):
             if offset_of(locations[record]) >= FIRST_WRAPPED_OFFSET:
@@ -180,6 +183,47 @@ class ProfiledFunctions:
     def of_name(self, name: i64) -> ProfiledFunction:
         return self.every[self.rows[name]]
 
+    # Interpreted code would take five times as long to pick these few out of all.
+
+    def missing(self) -> list[ProfiledFunction]:
+        return [function for function in self.every if function.is_missing]
+
+    def renamed(self) -> list[ProfiledFunction]:
+        return [function for function in self.every if function.rename is not None]
+
+    def with_trait(self, trait: i64) -> list[ProfiledFunction]:
+        return [function for function in self.every if function.traits & trait and function.is_profiled]
+
+    def with_namesakes(self) -> list[ProfiledFunction]:
+        return [function for function in self.every if len(function.definitions) > 1]
+
+    def with_wrong_callees(self) -> list[ProfiledFunction]:
+        return [function for function in self.every if function.wrong_callees]
+
+    def count_present(self) -> int:
+        return len([function for function in self.every if function.is_profiled and function.definitions])
+
+    def names_in(self, program: Program) -> vec[i64]:
+        """For each profiled function, the row of the name that the program has for it, else `ABSENT`."""
+        names = program.function_name
+        return vec[i64](
+            [names[f.definitions[0]] if f.is_profiled and f.definitions else ABSENT for f in self.every]
+        )
+
+    def bodies_in(self, program: Program) -> list[int]:
+        """Those of the profiled functions, and for each that has none, one that it was inlined into."""
+        is_profiled = vec[bool]([False] * len(program.function_name))
+        is_host = vec[bool]([False] * len(program.bodies))
+        for function in self.every:
+            if function.is_profiled:
+                for definition in function.definitions:
+                    is_profiled[definition] = True
+                    if program.function_host[definition] != ABSENT:
+                        is_host[program.function_host[definition]] = True
+        return [
+            body for body in range(len(is_host)) if is_host[body] or is_profiled[program.body_function[body]]
+        ]
+
 
 def bind_names(
     profile: Profile,
@@ -189,21 +233,35 @@ def bind_names(
     attach: Callable[[ProfiledFunction, list[str]], None],
 ) -> ProfiledFunctions:
     """Nearly every name is simply that of a function. For the others, the binder's two methods decide."""
-    by_name: dict[str, ProfiledFunction] = {}
+    every: list[ProfiledFunction] = []
     rows: list[int] = []
-    special = {*program.gaps, *program.own_symbols, *program.shared_symbols}
+    is_special = vec[bool]([False] * len(program.names))
+    for name in (*program.gaps, *program.own_symbols, *program.shared_symbols):
+        if (known := program.names.find(name)) != ABSENT:
+            is_special[known] = True
+    # The rows of `every`, by the row of a name in the program, or else by the name itself.
+    of_known = vec[i64]([ABSENT] * len(program.names))
+    of_unknown: dict[str, int] = {}
     for written in profile.names.texts:
-        is_plain = not profile.hashed_names and "." not in written and written not in special
-        known: i64 = program.names.find(written) if is_plain else ABSENT
-        definitions: list[int] = [] if known == ABSENT else list(functions_by_name.rows(known))
-        name, found = (written, [written]) if definitions else look_up(written)
-        function = by_name.get(name)
-        if function is None:
-            function = ProfiledFunction(len(by_name), name)
-            by_name[name] = function
+        name, found = written, [written]
+        known = program.names.find(written)
+        is_plain = known != ABSENT and not (profile.hashed_names or is_special[known] or "." in written)
+        definitions: list[int] = list(functions_by_name.rows(known)) if is_plain else []
+        if not definitions:
+            name, found = look_up(written)
+            known = program.names.find(name)
+        row: i64 = len(every)
+        if known == ABSENT:
+            row = of_unknown.setdefault(name, row)
+        elif of_known[known] == ABSENT:
+            of_known[known] = row
+        else:
+            row = of_known[known]
+        if row == len(every):
+            every.append(ProfiledFunction(row, name))
             if definitions:
-                function.define(program, definitions)
+                every[row].define(program, definitions)
             else:
-                attach(function, found)
-        rows.append(function.row)
-    return ProfiledFunctions(list(by_name.values()), rows, profile)
+                attach(every[row], found)
+        rows.append(row)
+    return ProfiledFunctions(every, rows, profile)

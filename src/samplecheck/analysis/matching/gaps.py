@@ -1,12 +1,12 @@
 """Keeps what the debug information leaves out from reading as staleness."""
 
-from collections import defaultdict
+from librt.vecs import vec
 
 from samplecheck.analysis.matching.functions import ProfiledFunction, ProfiledFunctions
 from samplecheck.model import devices
 from samplecheck.model.profile import Profile
 from samplecheck.model.program import ESTIMATED_START, UNNAMED_INLINING, Program
-from samplecheck.model.tables import ABSENT
+from samplecheck.model.tables import ABSENT, ChildTable
 
 
 def spread_gaps(profile: Profile, program: Program, functions: ProfiledFunctions) -> None:
@@ -43,19 +43,21 @@ def _hides_inlining(function: ProfiledFunction) -> bool:
 def _absent_callees(
     profile: Profile, program: Program, functions: ProfiledFunctions
 ) -> dict[ProfiledFunction, list[ProfiledFunction]]:
-    callees: defaultdict[ProfiledFunction, list[ProfiledFunction]] = defaultdict(list)
-    absent = {row for row in range(len(functions.rows)) if _is_absent(functions.of_name(row), program)}
-    if absent:
-        names, instances, records = profile.instance_name, profile.record_instance, profile.target_record
-        calls = [
-            (parent, name)
-            for parent, name in zip(profile.instance_parent, names, strict=True)
-            if name in absent
-        ]
-        calls += [
-            (instances[records[at]], name) for at, name in enumerate(profile.target_name) if name in absent
-        ]
-        for instance, name in calls:
-            if instance != ABSENT and names[instance] != name:
-                callees[functions.of_name(names[instance])].append(functions.of_name(name))
+    rows, names = functions.rows, profile.instance_name
+    is_absent = vec[bool]([_is_absent(function, program) for function in functions.every])
+    if True not in is_absent:
+        return {}
+    calls = ChildTable()
+    for instance in range(len(names)):
+        parent = profile.instance_parent[instance]
+        if parent != ABSENT and is_absent[rows[names[instance]]]:
+            calls.add(names[parent], names[instance], 0)
+    for target in range(len(profile.target_name)):
+        if is_absent[rows[profile.target_name[target]]]:
+            instance = profile.record_instance[profile.target_record[target]]
+            calls.add(names[instance], profile.target_name[target], 0)
+    callees: dict[ProfiledFunction, list[ProfiledFunction]] = {}
+    for caller, callee in zip(calls.parent, calls.name, strict=True):
+        if caller != callee:
+            callees.setdefault(functions.of_name(caller), []).append(functions.of_name(callee))
     return callees

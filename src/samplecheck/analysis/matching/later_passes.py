@@ -5,7 +5,7 @@ from functools import cache
 from samplecheck.analysis.matching.functions import ProfiledFunction, Trace
 from samplecheck.analysis.matching.outcomes import GONE, NO_CODE, NO_DEBUG_INFO, Outcomes
 from samplecheck.analysis.matching.scheme import Scheme
-from samplecheck.model.names.suffixes import is_shared_outline
+from samplecheck.model.names.suffixes import shared_outlines
 from samplecheck.model.program import UNOPTIMISED
 from samplecheck.model.tables import ABSENT
 from samplecheck.model.targets import FOLDED, Gap
@@ -19,7 +19,7 @@ OUTLINED = Gap(
 
 def excuse_merged_callees(scheme: Scheme) -> None:
     """A merged local function leaves no symbol: its callers, otherwise unchanged, call its twin."""
-    callers = [f for f in scheme.functions.every if f.wrong_callees and not f.traits & UNOPTIMISED]
+    callers = [f for f in scheme.functions.with_wrong_callees() if not f.traits & UNOPTIMISED]
     by_name = {function.name: function for function in scheme.functions.every} if callers else {}
     for caller in callers:
         for offset, wrong in list(caller.wrong_callees.items()):
@@ -55,7 +55,7 @@ def _is_twin(scheme: Scheme, function: ProfiledFunction, name: str) -> bool:
 def unjudge_outlined(scheme: Scheme, outcomes: Outcomes) -> None:
     """A line or an inlined callee that seems to be gone may be in the outlined code that is called."""
     profile, program, functions = scheme.profile, scheme.program, scheme.functions
-    outlines = {name for name in program.names.texts if name[:1] in "Oo" and is_shared_outline(name)}
+    outlines = shared_outlines(program.names.texts)
     if not outlines or not profile.keys.are_lines:
         return
 

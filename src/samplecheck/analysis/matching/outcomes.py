@@ -45,9 +45,7 @@ class Outcomes:
                 site = profile.instance_site[instance]
                 outcome: i64 = MATCHED
                 if not (is_in_place[row] and keys.has_own(row, site)):
-                    outcome = _outcome_of_call(
-                        functions.every[row], instance, site, has_key(functions.every[row], site)
-                    )
+                    outcome = _outcome_of_call(functions.every[row], instance, site, has_key)
                 own = outcome >= inherited[parent]
                 inherited[instance] = outcome if own else inherited[parent]
                 inherited_from[instance] = row if own else inherited_from[parent]
@@ -59,9 +57,7 @@ class Outcomes:
             row = functions.rows[names[instance]]
             outcome = MATCHED
             if not (is_in_place[row] and keys.has_own(row, locations[record])):
-                outcome = _outcome(
-                    functions.every[row], locations[record], has_key(functions.every[row], locations[record])
-                )
+                outcome = _outcome(functions.every[row], locations[record], has_key)
                 if (
                     outcome <= NO_CODE
                     and keys.of_profile(row, locations[record]) in functions.every[row].moved_keys
@@ -80,7 +76,7 @@ def _is_in_place(function: ProfiledFunction) -> bool:
     return is_there and not function.has_drifted and not function.absent_calls
 
 
-def _outcome_of_call(caller: ProfiledFunction, instance: i64, site: i64, has_key: bool) -> i64:
+def _outcome_of_call(caller: ProfiledFunction, instance: i64, site: i64, has_key: HasKey) -> i64:
     outcome = _outcome(caller, site, has_key)
     if outcome > NO_CODE:
         return outcome
@@ -88,24 +84,24 @@ def _outcome_of_call(caller: ProfiledFunction, instance: i64, site: i64, has_key
     if call is None:
         return MATCHED  # the call is there, if only in the machine code, or its callee is gone too
     if call.trace is Trace.FAINT:
-        return NO_DEBUG_INFO if has_key else NO_CODE
+        return NO_DEBUG_INFO if has_key(caller, site) else NO_CODE
     return SHIFTED if call.trace is Trace.MOVED else GONE
 
 
-def _outcome(function: ProfiledFunction, location: i64, has_key: bool) -> i64:
+def _outcome(function: ProfiledFunction, location: i64, has_key: HasKey) -> i64:
     """What one frame of a record's stack says, whatever the other frames do."""
     offset = offset_of(location)
-    if not has_key and not function.is_body_line(offset):
+    if not function.is_body_line(offset) and not has_key(function, location):
         return NO_LINE
     if function.rename is not None:
         return RENAMED
     if not function.definitions:
         return GONE if function.gap is None else NO_DEBUG_INFO
     if function.moves and offset in function.moves:
-        return GONE if function.moves[offset] == REWRITTEN and not has_key else SHIFTED
+        return GONE if function.moves[offset] == REWRITTEN and not has_key(function, location) else SHIFTED
     if function.wrong_callees and offset in function.wrong_callees:
         return WRONG_CALLEE
-    if has_key:
+    if has_key(function, location):
         return MATCHED
     return NO_CODE if function.gap is None else NO_DEBUG_INFO
 

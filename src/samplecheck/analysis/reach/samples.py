@@ -163,11 +163,11 @@ class Records:
         for function in range(len(names)):
             if self._source_of[function] != ABSENT:
                 sources[names[function]] = self._source_of[function]
-        sites, callees = program.call_site, program.call_callee
-        for call in range(len(sites)):
-            caller = self._source_of[program.site_function[sites[call]]]
+        callees = program.call_callee
+        for call in range(len(callees)):
+            caller = self._source_of[program.call_function[call]]
             if caller != ABSENT and program.call_is_ever_inlined[call] and sources[callees[call]] != ABSENT:
-                for key in program_keys(program.site_location[sites[call]], self._traits[caller]):
+                for key in program_keys(program.call_location[call], self._traits[caller]):
                     ever_inlined.add(caller, key, sources[callees[call]])
                     if not program.call_is_inlined[call]:
                         ever_called.add(caller, key, sources[callees[call]])

@@ -35,7 +35,8 @@ def with_harm(findings: Findings, matching: Matching) -> Findings:
     if not names or not matching.profile.keys.weigh_blocks or is_salvaged(matching):
         return findings
     finder = _HarmFinder(matching)
-    profiled = {function.name: function for function in matching.functions.every if function.name in names}
+    wanted = set(names)
+    profiled = {function.name: function for function in matching.functions.every if function.name in wanted}
     harms: dict[str, Harm | None] = {}
     # The budget goes to the worst function first.
     for name in names:

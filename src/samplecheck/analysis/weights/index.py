@@ -1,7 +1,7 @@
 """Finds the profile's instances and the program's bodies of a function, and where its samples now run."""
 
 from collections import Counter
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.matcher import Matching
@@ -25,6 +25,7 @@ class Index:
         self._targets_named = Groups(profile.target_name, len(profile.names))
         self._instances = Groups(profile.instance_name, len(profile.names))
         self._spellings = Groups(matching.functions.rows, len(matching.functions.every))
+        self._by_name = Groups(matching.functions.names_in(program), len(program.names))
         self._bodies = Groups(program.body_function, len(program.function_name))
         self._calls_to = Groups(program.call_callee, len(program.names))
         # Several functions of one report are often inlined into the same large body.
@@ -34,7 +35,8 @@ class Index:
 
     def functions_named(self, name: str) -> list[ProfiledFunction]:
         """Several if the profile knows the function under several names."""
-        return self._by_name.get(name, [])
+        row, every = self.matching.program.names.find(name), self.matching.functions.every
+        return [] if row == ABSENT else [every[function] for function in self._by_name.rows(row)]
 
     def function_of(self, instance: int) -> ProfiledFunction:
         return self.matching.functions.of_name(self.matching.profile.instance_name[instance])
@@ -129,16 +131,7 @@ class Index:
             found = self._inlined_at[function] = {}
             for definition in function.definitions:
                 for call in self._calls_to.rows(program.function_name[definition]):
-                    site = program.call_site[call]
                     if program.call_is_ever_inlined[call]:
-                        offsets = found.setdefault(program.site_function[site], {})
-                        offsets[offset_of(program.site_location[site])] = program.call_is_inlined[call]
+                        offsets = found.setdefault(program.call_function[call], {})
+                        offsets[offset_of(program.call_location[call])] = program.call_is_inlined[call]
         return self._inlined_at[function]
-
-    @cached_property
-    def _by_name(self) -> dict[str, list[ProfiledFunction]]:
-        found: dict[str, list[ProfiledFunction]] = {}
-        for function in self.matching.functions.every:
-            if function.is_profiled and function.definitions:
-                found.setdefault(self.matching.program.name_of(function.definitions[0]), []).append(function)
-        return found

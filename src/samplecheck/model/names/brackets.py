@@ -9,6 +9,8 @@ def skip_brackets(text: bytes, start: i64) -> i64:
     parentheses: i64 = 0
     for index in range(start, i64(len(text))):
         character: i64 = text[index]
+        if character > ord(">"):
+            continue  # as every letter is
         if character == ord("("):
             parentheses += 1
         elif character == ord(")"):

@@ -1,13 +1,12 @@
 """Function names: the suffixes that compilers add and ignore, hashes, and demangling."""
 
 import re
-from functools import lru_cache
 from typing import Final
 
 import pycxxfilt
 
-from samplecheck.model.names.brackets import skip_brackets
 from samplecheck.model.names.mangling import is_mangled, without_file
+from samplecheck.model.names.pieces import Pieces
 from samplecheck.model.names.suffixes import without_unique_suffix
 
 # Rust's legacy mangling ends in a hash; its v0 mangling has one in front of each crate's name.
@@ -28,13 +27,6 @@ _RUST_PUNCTUATION: Final = {
 _RUST_ESCAPE: Final = re.compile(
     rf"(?:\b_)?\$(?:u(?P<code>[2-7][0-9a-f])|(?P<name>{'|'.join(_RUST_PUNCTUATION)}))\$|\.\."
 )
-# The pieces of a demangled name. An operator's brackets and spaces are part of its piece.
-_PIECE: Final = re.compile(
-    r"operator(?:\(\)|<=>|<<=?|>>=?|->\*?|[<>]=?| \w+)|\(anonymous namespace\)|\(\)|->|::| \(\.|\w+|.",
-    re.DOTALL,
-)
-_PARAMETERS: Final = ("()", "(...)")
-_TYPES: Final = ("<...>", *_PARAMETERS)
 
 
 def without_rust_hash(name: str) -> str:
@@ -42,7 +34,7 @@ def without_rust_hash(name: str) -> str:
     if name.startswith("_R"):
         # Back references count bytes, so they change with the length of a hash.
         return display_name(name) if _RUST_CRATE_HASH.search(name) else name
-    return _RUST_LEGACY_HASH.sub("E", name)
+    return name[:-_RUST_LEGACY_HASH_LENGTH] + "E" if _has_rust_legacy_hash(name) else name
 
 
 def display_name(name: str) -> str:
@@ -56,8 +48,7 @@ def display_name(name: str) -> str:
         text = demangle(name) or name
     except ValueError:
         return name
-    may_have_escapes = "$" in name or "." in name
-    return _RUST_ESCAPE.sub(_unescape, text) if may_have_escapes and _has_rust_legacy_hash(name) else text
+    return _RUST_ESCAPE.sub(_unescape, text) if _has_rust_legacy_hash(name) else text
 
 
 def plain_name(name: str) -> str:
@@ -68,7 +59,7 @@ def plain_name(name: str) -> str:
 
 
 def _has_rust_legacy_hash(name: str) -> bool:
-    return _RUST_LEGACY_HASH.match(name, max(len(name) - _RUST_LEGACY_HASH_LENGTH, 0)) is not None
+    return name.endswith("E") and _RUST_LEGACY_HASH.match(name[-_RUST_LEGACY_HASH_LENGTH:]) is not None
 
 
 def _unescape(found: re.Match[str]) -> str:
@@ -79,64 +70,30 @@ def _unescape(found: re.Match[str]) -> str:
 
 def without_types(demangled: str) -> str:
     """`void ns::Map<int>::put(int) const` becomes `ns::Map<...>::put(...) const`."""
-    return "".join(short for short, _ in _pieces(demangled))
+    return "".join(Pieces(demangled).without_types)
 
 
 def qualified_name(name: str) -> str:
     """What overloads share: `ns::Map<int>::put`."""
-    return "".join(full for _, full in _up_to_parameters(name))
+    return _pieces(name).qualified_name()
 
 
 def base_name(name: str) -> str:
     """The name without namespace, class, template arguments or parameters."""
-    return _components(name)[-1]
+    return _pieces(name).components()[-1]
 
 
 def scopes(name: str) -> frozenset[str]:
     """The namespaces and classes around a function, without their template arguments."""
-    return frozenset(_components(name)[:-1])
+    return frozenset(_pieces(name).components()[:-1])
 
 
 def are_instances_of_one_template(name: str, other: str) -> bool:
     if _has_rust_legacy_hash(name):  # which stands for the generic arguments too
         return without_rust_hash(name) == without_rust_hash(other)
-    return _components(name) == _components(other) and qualified_name(name) != qualified_name(other)
+    one, another = _pieces(name), _pieces(other)
+    return one.components() == another.components() and one.qualified_name() != another.qualified_name()
 
 
-def _components(name: str) -> list[str]:
-    bare = "".join(short for short, _ in _up_to_parameters(name) if short not in _TYPES)
-    return bare.rstrip(":").split("::")
-
-
-@lru_cache(maxsize=16)
-def _up_to_parameters(name: str) -> list[tuple[str, str]]:
-    pieces = _pieces(display_name(without_rust_hash(without_unique_suffix(name))))
-    # The parameters of the function around a lambda or a local class are part of its scope.
-    for index in reversed(range(len(pieces))):
-        if pieces[index][0] == "::":
-            break
-        if pieces[index][0] in _PARAMETERS:
-            return pieces[:index]
-    return pieces
-
-
-def _pieces(demangled: str) -> list[tuple[str, str]]:
-    """Each piece after the return type, without its types and with them."""
-    pieces: list[tuple[str, str]] = []
-    may_be_return_type = True
-    characters = demangled.encode("ascii", "replace")  # one byte each, which compiled code reads faster
-    end = 0
-    while found := _PIECE.match(demangled, end):
-        short, end = found[0], found.end()
-        if short == "<" and (not pieces or demangled.startswith("impl ", end)):
-            may_be_return_type = False  # Rust's `<Type as Trait>::method` says whose method it is.
-        elif short in ("<", "("):
-            short, end = "<...>" if short == "<" else "(...)", skip_brackets(characters, found.start())
-        elif short == " " and may_be_return_type:
-            pieces.clear()
-            continue
-        elif short == " (.":
-            break  # the symbol's suffix
-        may_be_return_type &= short not in _PARAMETERS
-        pieces.append((short, demangled[found.start() : end]))
-    return pieces
+def _pieces(name: str) -> Pieces:
+    return Pieces(display_name(without_rust_hash(without_unique_suffix(name))))

@@ -4,6 +4,8 @@ import hashlib
 import re
 from typing import Final
 
+from mypy_extensions import i64
+
 from samplecheck.model.tables import encode_name
 
 # An OpenMP kernel: the device and inode of its file, the function around it, and its directive's line.
@@ -14,8 +16,6 @@ _NVCC_MODULE: Final = re.compile(
     r"(?:(?P<length>\d{2,3})(?=_INTERNAL_|_GLOBAL__N__)|__nv_static_(?P<static>\d{2,3})_)"
     r"(?P<id>(?P<kind>_INTERNAL|_GLOBAL__N_|)_[0-9a-f]{8}_(?P<file_length>\d{1,3})_)"
 )
-# The variants of a constructor or destructor: deleting, complete, base and unified.
-STRUCTOR_VARIANT: Final = re.compile(r"([CD])[0-5](?=[EIB])")
 # What C libraries, compilers and linkers add to run before and after `main`.
 _STARTUP_FUNCTION: Final = re.compile(
     r"""_start | _init | _fini | (de)?register_tm_clones | frame_dummy | call_weak_fn | atexit
@@ -30,6 +30,21 @@ def is_startup_function(name: str) -> bool:
     return bool(_STARTUP_FUNCTION.fullmatch(name))
 
 
+def structor_variants(name: str) -> list[int]:
+    """The digits that may mark a constructor or destructor as deleting, complete, base or unified."""
+    return [
+        at
+        for at in range(1, i64(len(name)) - 1)
+        if (name[at - 1] == "C" or name[at - 1] == "D") and name[at] in "012345" and name[at + 1] in "EIB"
+    ]
+
+
+def without_structor_variants(name: str) -> str:
+    for at in reversed(structor_variants(name)):
+        name = name[:at] + name[at + 1 :]
+    return name
+
+
 def without_offload_file(name: str) -> str:
     """Drop what an OpenMP kernel's name has from the file system."""
     return _OFFLOAD_FILE.sub("", name) if name.startswith("__omp_") else name
@@ -42,6 +57,8 @@ def without_offload_place(name: str) -> str:
 
 def without_nvcc_hashes(name: str) -> str:
     """Of each module id, keep only the name of the file."""
+    if not ("_INTERNAL_" in name or "_GLOBAL__N__" in name or "__nv_static_" in name):
+        return name
     kept, end = [], 0
     while found := _NVCC_MODULE.search(name, end):
         file = name[found.end() : found.end() + int(found["file_length"])]

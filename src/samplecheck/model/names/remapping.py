@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable
 
 from samplecheck.model.names.demangling import display_name
-from samplecheck.model.names.mangling import STRUCTOR_VARIANT
+from samplecheck.model.names.mangling import structor_variants
 
 Tokens = tuple[str | int, ...]
 """Words and punctuation. A number stands for any fragment of one class of equivalent ones."""
@@ -118,8 +118,8 @@ def _demangle(name: str) -> str:
     plain = text = display_name(name)
     if plain == name:
         return name
-    for found in reversed(list(STRUCTOR_VARIANT.finditer(name))):
-        tagged = f"{name[: found.end()]}B2{found[0]}{name[found.end() :]}"
+    for digit in reversed(structor_variants(name)):
+        tagged = f"{name[: digit + 1]}B2{name[digit - 1 :]}"
         attempt = display_name(tagged)
         if _STRUCTOR_TAG.sub("", attempt) == plain:  # or else the match was part of an identifier
             name, text = tagged, attempt

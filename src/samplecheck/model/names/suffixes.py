@@ -44,7 +44,11 @@ def is_extracted(name: str) -> bool:
 
 def is_shared_outline(name: str) -> bool:
     """Whether an outliner made it from code that several functions had. It has no lines at all."""
-    return bool(_SHARED_OUTLINE.match(name))
+    return name.startswith(("O", "o")) and bool(_SHARED_OUTLINE.match(name))
+
+
+def shared_outlines(names: list[str]) -> set[str]:
+    return {name for name in names if is_shared_outline(name)}
 
 
 def coroutine_of(name: str) -> str | None:
@@ -77,4 +81,4 @@ def unique_suffix(name: str) -> str:
 
 def without_unique_suffix(name: str) -> str:
     """Drop what `-funique-internal-linkage-names` derives from the source file's path."""
-    return _UNIQUE_SUFFIX.sub("", name)
+    return _UNIQUE_SUFFIX.sub("", name) if "." in name else name

@@ -3,7 +3,7 @@
 from typing import Final
 
 from librt.vecs import append, vec
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from samplecheck.files.cursor import Cursor
 from samplecheck.programs.dwarf import constants as dw
@@ -26,9 +26,16 @@ HAS_DECLARATIONS: Final = 2  # start lines and linkage names
 LISTS_CALLS: Final = 4  # GCC also claims to list all calls at levels where it lists none, so look for one
 IS_FUNCTION: Final = 8
 
-_ADDRESSES: Final = frozenset([dw.AT_LOW_PC, dw.AT_HIGH_PC, dw.AT_CALL_RETURN_PC, dw.AT_CALL_PC])
-_WANTED: Final = frozenset(
-    [
+# What an abbreviation's attributes say by just being there. They are bits.
+_ONLY_DECLARED: Final = 1
+_TYPED: Final = 2
+_NAMED_IN_FULL: Final = 4
+_PLACED: Final = 8
+_GIVES_SIBLING: Final = 16
+
+
+def _is_wanted(attribute: i64) -> bool:
+    return attribute in (
         dw.AT_NAME,
         dw.AT_LINKAGE_NAME,
         dw.AT_MIPS_LINKAGE_NAME,
@@ -57,90 +64,103 @@ _WANTED: Final = frozenset(
         dw.AT_GNU_DWO_NAME,
         dw.AT_GNU_DWO_ID,
         dw.AT_GNU_RANGES_BASE,
-    ]
-)
+    )
+
+
+def _sign_of(attribute: i64) -> i64:
+    if attribute in (dw.AT_TYPE, dw.AT_PROTOTYPED):
+        return _TYPED
+    if attribute in (dw.AT_DECL_LINE, dw.AT_LINKAGE_NAME, dw.AT_MIPS_LINKAGE_NAME):
+        return _NAMED_IN_FULL
+    if attribute in (dw.AT_LOW_PC, dw.AT_RANGES):
+        return _PLACED
+    if attribute == dw.AT_SIBLING:
+        return _GIVES_SIBLING
+    return _ONLY_DECLARED if attribute == dw.AT_DECLARATION else i64(0)
 
 
 class Attributes:
-    """The attributes of all abbreviations of a table, one after the other."""
+    """Of all abbreviations of a table: those that are wanted, or that must be read to find their end."""
 
     def __init__(self) -> None:
+        self.gaps: vec[i64] = vec[i64]()  # the bytes of the others that come before it
         self.names: vec[i64] = vec[i64]()
         self.forms: vec[i64] = vec[i64]()
         self.widths: vec[i64] = vec[i64]()
         self.constants: vec[i64] = vec[i64]()
-        # Whether it can be jumped over: it has a fixed width, and nobody wants its value.
-        self.is_filler: vec[bool] = vec[bool]()
+        self.gap: i64 = 0  # after the latest
 
-    def read(self, cursor: Cursor, encoding: Encoding) -> None:
-        """Add those of one abbreviation."""
-        for _ in range(MAX_ATTRIBUTES + 1):
+    def read(self, cursor: Cursor, encoding: Encoding) -> i64:
+        """Add those of one abbreviation, and return the signs of all that it has."""
+        signs: i64 = 0
+        self.gap = 0
+        for _ in range(i64(MAX_ATTRIBUTES + 1)):
             name = cursor.uleb()
             form = cursor.uleb()
             if name == 0 and form == 0:
-                return
-            if form == dw.FORM_EXPRLOC and name in _ADDRESSES:
+                return signs
+            signs |= _sign_of(name)
+            is_address = name in (dw.AT_LOW_PC, dw.AT_HIGH_PC, dw.AT_CALL_RETURN_PC, dw.AT_CALL_PC)
+            if form == dw.FORM_EXPRLOC and is_address:
                 form = ADDRESS_EXPRESSION
             width = encoding.width(form)
-            self.names = append(self.names, name)
-            self.forms = append(self.forms, form)
-            self.widths = append(self.widths, width)
-            self.constants = append(self.constants, cursor.sleb() if form == dw.FORM_IMPLICIT_CONST else 0)
-            self.is_filler = append(self.is_filler, width != VARIABLE_WIDTH and name not in _WANTED)
+            constant = cursor.sleb() if form == dw.FORM_IMPLICIT_CONST else i64(0)
+            if width == VARIABLE_WIDTH or _is_wanted(name):
+                self.gaps = append(self.gaps, self.gap)
+                self.names = append(self.names, name)
+                self.forms = append(self.forms, form)
+                self.widths = append(self.widths, width)
+                self.constants = append(self.constants, constant)
+                self.gap = 0
+            else:
+                self.gap += width
         raise cursor.error(f"an abbreviation has more than the limit of {MAX_ATTRIBUTES} attributes")
 
 
+@mypyc_attr(acyclic=True)
 class Abbreviation:
     def __init__(self, cursor: Cursor, attributes: Attributes, encoding: Encoding) -> None:
         self.tag: i64 = cursor.uleb()
         self.has_children = cursor.u8() != 0
-        self.attributes = attributes
+        self.attributes: Final = attributes
         self.first: i64 = len(attributes.names)
-        attributes.read(cursor, encoding)
+        signs = attributes.read(cursor, encoding)
         self.end: i64 = len(attributes.names)
-        self.marks: i64 = _marks(self) | (IS_FUNCTION if self.tag == dw.TAG_SUBPROGRAM else 0)
-        self.action: i64 = _action(self)
-
-    def has(self, attribute: i64) -> bool:
-        at = self.first
-        while at < self.end and self.attributes.names[at] != attribute:
-            at += 1
-        return at < self.end
+        self.last_gap: i64 = attributes.gap
+        self.marks: i64 = _marks(self.tag, signs) | (IS_FUNCTION if self.tag == dw.TAG_SUBPROGRAM else 0)
+        self.action: i64 = _action(self.tag, signs)
 
     def width(self) -> i64:
-        total: i64 = 0
+        total = self.last_gap
         for at in range(self.first, self.end):
             if self.attributes.widths[at] == VARIABLE_WIDTH:
                 return VARIABLE_WIDTH
-            total += self.attributes.widths[at]
+            total += self.attributes.gaps[at] + self.attributes.widths[at]
         return total
 
 
-def _marks(entry: Abbreviation) -> i64:
-    tag = entry.tag
-    if entry.has(dw.AT_DECLARATION):
+def _marks(tag: i64, signs: i64) -> i64:
+    if signs & _ONLY_DECLARED:
         return 0  # Clang describes the external functions that a unit calls at every level
     marks: i64 = LISTS_CALLS if tag == dw.TAG_CALL_SITE or tag == dw.TAG_GNU_CALL_SITE else 0
     # dwz moves types to units that are imported, and GCC's LTO leaves them with the origins of parameters.
-    is_typed = tag == dw.TAG_IMPORTED_UNIT or tag == dw.TAG_FORMAL_PARAMETER
-    if is_typed or entry.has(dw.AT_TYPE) or entry.has(dw.AT_PROTOTYPED):
+    if tag == dw.TAG_IMPORTED_UNIT or tag == dw.TAG_FORMAL_PARAMETER or signs & _TYPED:
         marks |= HAS_TYPES
-    if entry.has(dw.AT_DECL_LINE) or entry.has(dw.AT_LINKAGE_NAME) or entry.has(dw.AT_MIPS_LINKAGE_NAME):
+    if signs & _NAMED_IN_FULL:
         marks |= HAS_DECLARATIONS
     return marks
 
 
-def _action(entry: Abbreviation) -> i64:
-    tag = entry.tag
+def _action(tag: i64, signs: i64) -> i64:
     if tag == dw.TAG_INLINED_SUBROUTINE:
         return INLINED
     if tag == dw.TAG_CALL_SITE or tag == dw.TAG_GNU_CALL_SITE:
         return CALL
-    if tag == dw.TAG_SUBPROGRAM and (entry.has(dw.AT_LOW_PC) or entry.has(dw.AT_RANGES)):
+    if tag == dw.TAG_SUBPROGRAM and signs & _PLACED:
         return FUNCTION
-    if entry.has(dw.AT_SIBLING) and (tag == dw.TAG_ENUMERATION_TYPE or tag == dw.TAG_SUBROUTINE_TYPE):
+    if signs & _GIVES_SIBLING and (tag == dw.TAG_ENUMERATION_TYPE or tag == dw.TAG_SUBROUTINE_TYPE):
         return SKIP_SUBTREE
-    if entry.has(dw.AT_SIBLING) and (tag == dw.TAG_STRUCTURE_TYPE or tag == dw.TAG_CLASS_TYPE):
+    if signs & _GIVES_SIBLING and (tag == dw.TAG_STRUCTURE_TYPE or tag == dw.TAG_CLASS_TYPE):
         return CLASS
     return SKIP
 

@@ -15,7 +15,7 @@ def map_code(program: Program, layout: UnitLayout, root: i64) -> CodeMap:
     _map_scope(program, layout, root, code, mapped)
     segments = layout.segments(root)
     rows = layout.rows
-    for segment in range(i64(len(segments.rows))):
+    for segment in range(segments.size):
         start = segments.starts[segment]
         size = segments.ends[segment] - start
         if size:

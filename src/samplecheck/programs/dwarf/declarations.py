@@ -2,10 +2,9 @@
 
 from typing import Final
 
-from librt.vecs import append, vec
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
-from samplecheck.model.tables import ABSENT, NameTable, PairTable
+from samplecheck.model.tables import ABSENT, NameTable, RowMap
 from samplecheck.model.targets import NO_FILE, SourceFile
 from samplecheck.programs.dwarf import constants as dw
 from samplecheck.programs.dwarf.entries import IN_SUPPLEMENT, Entry, Value
@@ -33,6 +32,7 @@ class UnitFiles:
         return self.unit.first_entry <= offset < self.unit.encoding.end
 
 
+@mypyc_attr(acyclic=True)
 class Declaration:
     def __init__(self) -> None:
         self.name: i64 = ABSENT  # the linkage name if there is one
@@ -44,6 +44,8 @@ class Declaration:
         self.origin: DwarfUnit | None = None
         # Its row in the program, for whoever fills one.
         self.function: i64 = ABSENT
+        self.last_caller: i64 = ABSENT
+        self.last_location: i64 = 0
 
     def source_file(self) -> SourceFile:
         return NO_FILE if self.files is None else self.files.source_file(self.file_index)
@@ -56,32 +58,35 @@ class Declarations:
         self.names = names
         self._file = file
         self._entry = Entry()
+        self._plain_name = Value()
         self._name_budget: i64 = MAX_NAME_OVERLAP * (file.strings.size + file.info.size)
         if file.supplement is not None:
             self._name_budget += MAX_NAME_OVERLAP * (file.supplement.strings.size + file.supplement.info.size)
-        self._name_offsets = PairTable()
-        self._name_rows: vec[i64] = vec[i64]()
+        self._names_by_offset = RowMap()
         # Link-time optimisation and dwz refer to the entries of other units.
         self._other_units: dict[int, UnitFiles] = {}
-        self._offsets = PairTable()
+        self._offsets = RowMap()
         self._known: list[Declaration] = []
 
     def start_unit(self) -> None:
-        self._offsets = PairTable()
+        self._offsets = RowMap()
         self._known = []
 
     def find(self, offset: i64, home: UnitFiles) -> Declaration:
         """`home` is the unit that is being scanned."""
-        row = self._offsets.add(offset, 0)
-        if row == len(self._known):
+        row = self._offsets.get(offset)
+        if row == ABSENT:
+            row = len(self._known)
             self._known.append(self._read(offset, home))
+            self._offsets.add(offset, row)
         return self._known[row]
 
     def _read(self, offset: i64, home: UnitFiles) -> Declaration:
         """Each attribute comes from the first entry of the chain that has it."""
         declaration = Declaration()
         entry = self._entry
-        plain_name = Value()
+        plain_name = self._plain_name
+        plain_name.form = 0
         plain_name_unit = home.unit
         file = self._file
         for link in range(MAX_ORIGIN_CHAIN + 1):
@@ -119,18 +124,20 @@ class Declarations:
         offset = unit.string_offset(value)
         if unit.file is not self._file:
             offset |= IN_SUPPLEMENT
-        known = self._name_offsets.find(offset, 0)
-        if known != ABSENT:
-            return self._name_rows[known]
+        if offset == ABSENT:
+            return self._read_name(unit, value)
+        row = self._names_by_offset.get(offset)
+        if row == ABSENT:
+            row = self._read_name(unit, value)
+            self._names_by_offset.add(offset, row)
+        return row
+
+    def _read_name(self, unit: DwarfUnit, value: Value) -> i64:
         if self._name_budget < 0:
             raise self._file.strings.error(f"names overlap more than the limit of {MAX_NAME_OVERLAP} times")
         text = unit.string(value)
         self._name_budget -= len(text)
-        name = self.names.add(text)
-        if offset != ABSENT:
-            self._name_offsets.add(offset, 0)
-            self._name_rows = append(self._name_rows, name)
-        return name
+        return self.names.add(text)
 
     def _other_unit(self, file: DebugFile, offset: i64) -> UnitFiles:
         start = file.start_of_unit_at(offset)

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from samplecheck.files.cursor import Cursor
 from samplecheck.model.tables import ABSENT
@@ -14,6 +14,7 @@ from samplecheck.programs.dwarf.forms import VARIABLE_WIDTH, Encoding, is_unit_r
 IN_SUPPLEMENT: Final = 1 << 62
 
 
+@mypyc_attr(acyclic=True)
 class Value:
     """An attribute whose meaning depends on its form. The form is 0 when the entry lacks it."""
 
@@ -30,15 +31,15 @@ class Entry:
     """The attributes that matter of the entry that was read last. One object serves a whole scan."""
 
     def __init__(self) -> None:
-        self.name = Value()
-        self.linkage_name = Value()
+        self.name: Final = Value()
+        self.linkage_name: Final = Value()
         # The abstract origin, the specification or the callee. A reference within the unit
         # has become an offset in the section.
-        self.origin = Value()
-        self.low_pc = Value()
-        self.high_pc = Value()
-        self.ranges = Value()
-        self.call_pc = Value()
+        self.origin: Final = Value()
+        self.low_pc: Final = Value()
+        self.high_pc: Final = Value()
+        self.ranges: Final = Value()
+        self.call_pc: Final = Value()
         self.decl_file: i64 = ABSENT
         self.decl_line: i64 = ABSENT
         self.call_line: i64 = 0
@@ -53,9 +54,7 @@ class Entry:
         self.call_line = self.discriminator = 0
         attributes = abbreviation.attributes
         for at in range(abbreviation.first, abbreviation.end):
-            if attributes.is_filler[at]:
-                cursor.index += attributes.widths[at]
-                continue
+            cursor.index += attributes.gaps[at]
             form = attributes.forms[at]
             if form == dw.FORM_IMPLICIT_CONST:
                 number = attributes.constants[at]
@@ -65,6 +64,7 @@ class Entry:
             else:
                 number = read_value(cursor, form, attributes.widths[at])
             self._keep(attributes.names[at], form, number, encoding)
+        cursor.index += abbreviation.last_gap
 
     def origin_offset(self) -> i64:
         """The offset of the entry that this one refers to, or `ABSENT`."""
@@ -109,6 +109,7 @@ def skip_entry(cursor: Cursor, abbreviation: Abbreviation, encoding: Encoding) -
     sibling: i64 = ABSENT
     attributes = abbreviation.attributes
     for at in range(abbreviation.first, abbreviation.end):
+        cursor.index += attributes.gaps[at]
         form = attributes.forms[at]
         width = attributes.widths[at]
         if attributes.names[at] == dw.AT_SIBLING and is_unit_reference(form):
@@ -120,4 +121,5 @@ def skip_entry(cursor: Cursor, abbreviation: Abbreviation, encoding: Encoding) -
             read_value(cursor, form, encoding.width(form))
         else:
             read_value(cursor, form, width)
+    cursor.index += abbreviation.last_gap
     return sibling

@@ -63,7 +63,7 @@ def with_estimates(
 
 def _take_lines(layout: UnitLayout, segments: Segments, takes_lowest: bool) -> None:
     rows = layout.rows
-    for segment in range(len(segments.rows)):
+    for segment in range(segments.size):
         row = segments.rows[segment]
         # Code without a location of its own continues the row before it, which may be another function's.
         if segments.starts[segment] != rows.addresses[row] or rows.lines[row] <= 0:

@@ -7,33 +7,13 @@ from mypy_extensions import i64
 from samplecheck.files.cursor import Cursor
 from samplecheck.programs.dwarf import constants as dw
 
-VARIABLE_WIDTH: Final = -1
+VARIABLE_WIDTH: Final[i64] = -1
 # No form of DWARF's: it stands for `exprloc` in an attribute that holds an address.
 ADDRESS_EXPRESSION: Final = 1 << 32
 # An index of an address and an offset from that address make one value. The offset has the low bits.
 ADDRESS_OFFSET_BITS: Final = 32
 
 _DWARF64_MARK: Final = 0xFFFFFFFF
-_FIXED_WIDTHS: Final = {
-    0: (dw.FORM_FLAG_PRESENT, dw.FORM_IMPLICIT_CONST),
-    1: (dw.FORM_DATA1, dw.FORM_FLAG, dw.FORM_REF1, dw.FORM_STRX1, dw.FORM_ADDRX1),
-    2: (dw.FORM_DATA2, dw.FORM_REF2, dw.FORM_STRX2, dw.FORM_ADDRX2),
-    3: (dw.FORM_STRX3, dw.FORM_ADDRX3),
-    4: (dw.FORM_DATA4, dw.FORM_REF4, dw.FORM_REF_SUP4, dw.FORM_STRX4, dw.FORM_ADDRX4),
-    8: (dw.FORM_DATA8, dw.FORM_REF8, dw.FORM_REF_SIG8, dw.FORM_REF_SUP8),
-    16: (dw.FORM_DATA16,),
-}
-_WIDTH_OF_FORM: Final = {form: width for width, forms in _FIXED_WIDTHS.items() for form in forms}
-_OFFSET_FORMS: Final = frozenset(
-    [
-        dw.FORM_STRP,
-        dw.FORM_LINE_STRP,
-        dw.FORM_SEC_OFFSET,
-        dw.FORM_STRP_SUP,
-        dw.FORM_GNU_REF_ALT,
-        dw.FORM_GNU_STRP_ALT,
-    ]
-)
 
 
 class Encoding:
@@ -67,9 +47,32 @@ class Encoding:
             return self.address_size
         if form == dw.FORM_REF_ADDR:
             return self.address_size if self.version == 2 else self.offset_size
-        if form in _OFFSET_FORMS:
+        if form in (
+            dw.FORM_STRP,
+            dw.FORM_LINE_STRP,
+            dw.FORM_SEC_OFFSET,
+            dw.FORM_STRP_SUP,
+            dw.FORM_GNU_REF_ALT,
+            dw.FORM_GNU_STRP_ALT,
+        ):
             return self.offset_size
-        return _WIDTH_OF_FORM.get(form, VARIABLE_WIDTH)
+        return _fixed_width(form)
+
+
+def _fixed_width(form: i64) -> i64:
+    if form in (dw.FORM_FLAG_PRESENT, dw.FORM_IMPLICIT_CONST):
+        return 0
+    if form in (dw.FORM_DATA1, dw.FORM_FLAG, dw.FORM_REF1, dw.FORM_STRX1, dw.FORM_ADDRX1):
+        return 1
+    if form in (dw.FORM_DATA2, dw.FORM_REF2, dw.FORM_STRX2, dw.FORM_ADDRX2):
+        return 2
+    if form in (dw.FORM_STRX3, dw.FORM_ADDRX3):
+        return 3
+    if form in (dw.FORM_DATA4, dw.FORM_REF4, dw.FORM_REF_SUP4, dw.FORM_STRX4, dw.FORM_ADDRX4):
+        return 4
+    if form in (dw.FORM_DATA8, dw.FORM_REF8, dw.FORM_REF_SIG8, dw.FORM_REF_SUP8):
+        return 8
+    return 16 if form == dw.FORM_DATA16 else VARIABLE_WIDTH
 
 
 def read_value(cursor: Cursor, form: i64, width: i64) -> i64:

@@ -2,11 +2,11 @@
 
 from typing import Final
 
-from librt.vecs import append, vec
+from librt.vecs import vec
 from mypy_extensions import i32, i64
 
 from samplecheck.errors import MalformedError
-from samplecheck.model.tables import ABSENT, Groups
+from samplecheck.model.tables import ABSENT, Groups, doubled
 from samplecheck.programs.dwarf.declarations import Declaration, Declarations, UnitFiles
 from samplecheck.programs.dwarf.line_header import LineHeader
 from samplecheck.programs.dwarf.lines import LineRows
@@ -24,19 +24,29 @@ class Segments:
     """
 
     def __init__(self, expected: i64) -> None:
-        self.starts: vec[i64] = vec[i64](capacity=expected)
-        self.ends: vec[i64] = vec[i64](capacity=expected)
-        self.scopes: vec[i64] = vec[i64](capacity=expected)
-        self.rows: vec[i64] = vec[i64](capacity=expected)
+        # The columns have room for more.
+        self.size: i64 = 0
+        self.starts: vec[i64] = vec[i64]([0] * (expected + 1))
+        self.ends: vec[i64] = self.starts[:]
+        self.scopes: vec[i64] = self.starts[:]
+        self.rows: vec[i64] = self.starts[:]
 
     def add(self, start: i64, end: i64, scope: i64, row: i64) -> None:
-        self.starts = append(self.starts, start)
-        self.ends = append(self.ends, end)
-        self.scopes = append(self.scopes, scope)
-        self.rows = append(self.rows, row)
+        segment = self.size
+        if segment == len(self.starts):
+            self._grow()
+        self.starts[segment] = start
+        self.ends[segment] = end
+        self.scopes[segment] = scope
+        self.rows[segment] = row
+        self.size = segment + 1
+
+    def _grow(self) -> None:
+        self.starts, self.ends = doubled(self.starts), doubled(self.ends)
+        self.scopes, self.rows = doubled(self.scopes), doubled(self.rows)
 
     def find(self, address: i64) -> i64:
-        segment = last_at_or_below(self.starts, 0, len(self.starts), address)
+        segment = last_at_or_below(self.starts, 0, self.size, address)
         return segment if segment != ABSENT and address < self.ends[segment] else ABSENT
 
 
@@ -79,7 +89,7 @@ class UnitLayout:
         size = sum([end - start for start, end in extents])
         if size > MAX_FUNCTION_BYTES:
             raise self._error(root, f"a function is larger than the limit of {MAX_FUNCTION_BYTES} bytes")
-        segments = Segments(min(size, len(self.rows.lines)))
+        segments = Segments(min(size // 2, self.rows.size))
         for start, end in extents:
             self._cut(start, self._innermost_scopes(root, start, end), self.declarations[root].line, segments)
         return segments

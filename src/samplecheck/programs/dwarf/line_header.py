@@ -1,9 +1,10 @@
 """The header of a line table: how its program is encoded, and its files."""
 
 import posixpath
+from functools import lru_cache
 from typing import Final
 
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from samplecheck.errors import MalformedError
 from samplecheck.files.cursor import Cursor
@@ -15,8 +16,10 @@ from samplecheck.programs.dwarf.forms import Encoding, read_value
 from samplecheck.programs.dwarf.units import DebugFile
 
 MAX_FILES: Final = 1 << 20
+_KEPT_FILES: Final = 4096
 
 
+@mypyc_attr(acyclic=True)
 class _Path:
     """A file or directory. Its name is fetched only if some function needs it."""
 
@@ -84,9 +87,9 @@ class LineHeader:
         if not path:
             return NO_FILE
         # Directory 0 is the compilation directory, which is kept apart.
-        if 0 < entry.directory < len(self._directories):
-            path = posixpath.join(self._text(self._directories[entry.directory].name), path)
-        return SourceFile(posixpath.normpath(path), self._compilation_directory)
+        has_directory = 0 < entry.directory < len(self._directories)
+        directory = self._text(self._directories[entry.directory].name) if has_directory else ""
+        return _source_file(directory, path, self._compilation_directory)
 
     def _text(self, value: Value) -> str:
         if value.form == dw.FORM_STRING:
@@ -99,6 +102,12 @@ class LineHeader:
             return ""
         cursor.seek(value.number)
         return decode_name(cursor.cstring())
+
+
+@lru_cache(maxsize=_KEPT_FILES)
+def _source_file(directory: str, name: str, compilation_directory: str) -> SourceFile:
+    """Units include the same headers."""
+    return SourceFile(posixpath.normpath(posixpath.join(directory, name)), compilation_directory)
 
 
 def _read_listed_paths(cursor: Cursor, are_files: bool) -> list[_Path]:

@@ -6,19 +6,23 @@ from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from samplecheck.files.cursor import Cursor
-from samplecheck.model.tables import ABSENT
+from samplecheck.model.tables import ABSENT, doubled
 from samplecheck.programs.dwarf import constants as dw
 from samplecheck.programs.dwarf.line_header import LineHeader
 from samplecheck.programs.dwarf.ranges import CodeRanges, last_at_or_below
 
 _LAST_OPCODE: Final = 255
 _ABOVE: Final = 1 << 32
+_USUAL_BYTES_PER_ROW: Final = 4
+_MOST_ROOM: Final = 1 << 20
 
 
 class LineRows:
     """All rows of one line table. The last row of a sequence only marks its end."""
 
     def __init__(self) -> None:
+        # The columns have room for more.
+        self.size: i64 = 0
         self.addresses: vec[i64] = vec[i64]()
         self.lines: vec[i64] = vec[i64]()
         self.discriminators: vec[i64] = vec[i64]()
@@ -72,12 +76,16 @@ class LineRows:
         sequences: list[tuple[int, int, int]] = []
         cursor = header.cursor
         cursor.seek(header.program_start)
+        room = vec[i64](
+            [0] * (min(header.end - header.program_start, _MOST_ROOM) // _USUAL_BYTES_PER_ROW + 1)
+        )
+        self.addresses, self.lines, self.discriminators, self.files = room, room[:], room[:], room[:]
         while cursor.tell() < header.end:
-            first: i64 = len(self.addresses)
-            if self._run_sequence(cursor, header) and len(self.addresses) > first + 1:
+            first = self.size
+            if self._run_sequence(cursor, header) and self.size > first + 1:
                 address = self.addresses[first]
                 if code.holds(address, address + 1):
-                    sequences.append((address, first, len(self.addresses) - 1))
+                    sequences.append((address, first, self.size - 1))
         for start, first_row, last_row in sorted(sequences):
             self.sequence_starts = append(self.sequence_starts, start)
             self.first_rows = append(self.first_rows, first_row)
@@ -132,7 +140,7 @@ class LineRows:
                     self._add_row(address, line, discriminator, file)
                     return True
                 elif extended == dw.LNE_NVIDIA_INLINED_CALL:
-                    self.inlined_calls[len(self.addresses)] = (cursor.uleb(), cursor.uleb())
+                    self.inlined_calls[self.size] = (cursor.uleb(), cursor.uleb())
                 cursor.seek(after)
             else:
                 for _ in range(header.operand_counts[opcode - 1]):
@@ -140,7 +148,15 @@ class LineRows:
         return False
 
     def _add_row(self, address: i64, line: i64, discriminator: i64, file: i64) -> None:
-        self.addresses = append(self.addresses, address)
-        self.lines = append(self.lines, line)
-        self.discriminators = append(self.discriminators, discriminator)
-        self.files = append(self.files, file)
+        row = self.size
+        if row == len(self.addresses):
+            self._grow()
+        self.addresses[row] = address
+        self.lines[row] = line
+        self.discriminators[row] = discriminator
+        self.files[row] = file
+        self.size = row + 1
+
+    def _grow(self) -> None:
+        self.addresses, self.lines = doubled(self.addresses), doubled(self.lines)
+        self.discriminators, self.files = doubled(self.discriminators), doubled(self.files)

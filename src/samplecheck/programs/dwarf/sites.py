@@ -7,27 +7,24 @@ from mypy_extensions import i64
 
 from samplecheck.model.location import line_offset, pack
 from samplecheck.model.program import ANY_CALLEE, GCC_DISCRIMINATORS, Program
-from samplecheck.model.tables import ABSENT, Groups, PairTable
+from samplecheck.model.tables import ABSENT, Groups
 from samplecheck.model.targets import NO_FILE
 from samplecheck.programs.dwarf.declarations import Declaration
 from samplecheck.programs.dwarf.layout import Segments, UnitLayout
-
-_FUNCTION_BITS: Final = 32
 
 
 class SiteWriter:
     """The layout's names must be rows of the program's name table."""
 
     def __init__(self, program: Program, layout: UnitLayout, traits: i64) -> None:
-        self._program = program
-        self._layout = layout
+        self._program: Final = program
+        self._layout: Final = layout
         self._traits = traits
         scopes = layout.scopes
         self._scopes = Groups(scopes.roots, len(scopes.roots))
         self._start_lines: vec[i64] = vec[i64]([declaration.line for declaration in layout.declarations])
         self._file_indexes: vec[i64] = vec[i64]([_own_file(one, layout) for one in layout.declarations])
         self._functions: vec[i64] = vec[i64]([ABSENT] * len(scopes.roots))
-        self._inlined = PairTable()
         self._calls = Groups(scopes.call_roots, len(scopes.roots))
 
     def function(self, scope: i64) -> i64:
@@ -50,24 +47,25 @@ class SiteWriter:
             function = self.function(scope)
             self._functions[scope] = function
             if scope != root:
-                program.add_inlined_copy(function, body)
                 parent = scopes.parents[scope]
                 caller = self._functions[parent]
                 offset = line_offset(scopes.call_lines[scope], self._start_lines[parent])
                 location = pack(offset, scopes.call_discriminators[scope])
-                # Most calls recur within the unit, whose own table is small enough to stay in the cache.
-                known = self._inlined.size
-                if self._inlined.add((caller << _FUNCTION_BITS) | function, location) == known:
-                    program.add_call(caller, location, layout.declarations[scope].name, True)
+                callee = layout.declarations[scope]
+                # Most functions are inlined at one place, over and over.
+                if caller != callee.last_caller or location != callee.last_location:
+                    callee.last_caller, callee.last_location = caller, location
+                    program.add_inlined_copy(function, body)
+                    program.add_call(caller, location, callee.name, True)
 
-        for segment in range(i64(len(segments.rows))):
+        for segment in range(segments.size):
             scope = segments.scopes[segment]
             if segments.starts[segment] == segments.ends[segment]:
                 scope = (
                     self._scope_of_empty(segments, segment) if self._traits & GCC_DISCRIMINATORS else ABSENT
                 )
             if scope != ABSENT:
-                program.note_site(self._functions[scope], self._location(scope, segments.rows[segment]))
+                program.add_site(self._functions[scope], self._location(scope, segments.rows[segment]))
 
         for call in self._calls.rows(root):
             segment = segments.find(scopes.call_addresses[call])

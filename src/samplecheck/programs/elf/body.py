@@ -1,8 +1,10 @@
 """An out-of-line function of an ELF file."""
 
+from itertools import islice
+
 from samplecheck.model.code import Body, Call, Cfg, Frame, Span, Stack
 from samplecheck.model.code_map import CodeMap
-from samplecheck.model.tables import ABSENT
+from samplecheck.model.tables import ABSENT, NameTable
 from samplecheck.programs.dwarf.code_map import map_code
 from samplecheck.programs.dwarf.layout import UnitLayout
 from samplecheck.programs.elf.container import as_address, as_bits
@@ -30,17 +32,13 @@ class ElfBody(Body):
     def spans(self) -> list[Span]:
         layout = self._debug.layout(self._unit)
         segments = layout.segments(self._root)
-        callers: dict[int, Stack] = {}
-        spans = []
-        for start, end, scope, row in zip(
-            segments.starts, segments.ends, segments.scopes, segments.rows, strict=True
-        ):
-            if start != end:
-                if scope not in callers:
-                    callers[scope] = self._callers(layout, scope)
-                frame = self._frame(layout, scope, layout.rows.lines[row], layout.rows.discriminators[row])
-                spans.append(Span(as_address(start), as_address(end), (*callers[scope], frame)))
-        return spans
+        stacks = _Stacks(layout, self._debug.names)
+        columns = segments.starts, segments.ends, segments.scopes, segments.rows
+        return [
+            Span(as_address(start), as_address(end), stacks.at(scope, row))
+            for start, end, scope, row in islice(zip(*columns, strict=True), segments.size)
+            if start != end
+        ]
 
     def calls(self) -> list[Call]:
         if self._calls is None:
@@ -63,26 +61,42 @@ class ElfBody(Body):
             return []
         layout = self._debug.layout(self._unit)
         segments = layout.segments(self._root)
-        calls = []
-        for address, callee in decoder.calls(self.extents(), [as_address(at) for at in segments.starts]):
-            segment = segments.find(as_bits(address))
-            if segment != ABSENT:
-                scope, row = segments.scopes[segment], segments.rows[segment]
-                frame = self._frame(layout, scope, layout.rows.lines[row], layout.rows.discriminators[row])
-                calls.append(Call((*self._callers(layout, scope), frame), callee))
-        return calls
+        stacks = _Stacks(layout, self._debug.names)
+        boundaries = list(map(as_address, segments.starts[: segments.size]))
+        return [
+            Call(stacks.at(segments.scopes[segment], segments.rows[segment]), callee)
+            for address, callee in decoder.calls(self.extents(), boundaries)
+            if (segment := segments.find(as_bits(address))) != ABSENT
+        ]
 
-    def _callers(self, layout: UnitLayout, scope: int) -> Stack:
-        scopes = layout.scopes
-        frames = []
-        while (parent := scopes.parents[scope]) != ABSENT:
-            frames.append(
-                self._frame(layout, parent, scopes.call_lines[scope], scopes.call_discriminators[scope])
+
+class _Stacks:
+    """The code of one scope shares the frames of its callers."""
+
+    def __init__(self, layout: UnitLayout, names: NameTable) -> None:
+        self._layout = layout
+        self._texts = names.texts
+        self._callers: dict[int, Stack] = {}
+
+    def at(self, scope: int, row: int) -> Stack:
+        rows = self._layout.rows
+        return (*self._callers_of(scope), self._frame(scope, rows.lines[row], rows.discriminators[row]))
+
+    def _callers_of(self, scope: int) -> Stack:
+        scopes = self._layout.scopes
+        unknown = []
+        while scope not in self._callers and scopes.parents[scope] != ABSENT:
+            unknown.append(scope)
+            scope = scopes.parents[scope]
+        stack = self._callers.get(scope, ())
+        for inner in reversed(unknown):
+            call = self._frame(
+                scopes.parents[inner], scopes.call_lines[inner], scopes.call_discriminators[inner]
             )
-            scope = parent
-        return tuple(reversed(frames))
+            stack = self._callers[inner] = (*stack, call)
+        return stack
 
-    def _frame(self, layout: UnitLayout, scope: int, line: int, discriminator: int) -> Frame:
-        declaration = layout.declarations[scope]
-        name = self._debug.names.texts[declaration.name]
+    def _frame(self, scope: int, line: int, discriminator: int) -> Frame:
+        declaration = self._layout.declarations[scope]
+        name = self._texts[declaration.name]
         return Frame(name, declaration.line, line, discriminator, declaration.source_file())

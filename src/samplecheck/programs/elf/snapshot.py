@@ -11,18 +11,19 @@ from samplecheck.model.targets import SourceFile
 
 
 class Part(NamedTuple):
-    """The columns of `Program`, under the same names."""
+    """The columns of `Program`, under the same names. As bytes, numbers cross ten times as quickly."""
 
     names: list[str]
-    function_name: list[int]
-    function_line: list[int]
+    function_name: bytes
+    function_line: bytes
     function_file: list[SourceFile]
-    function_traits: list[int]
-    function_host: list[int]
-    site_function: list[int]
-    site_location: list[int]
-    call_site: list[int]
-    call_callee: list[int]
+    function_traits: bytes
+    function_host: bytes
+    site_function: bytes
+    site_location: bytes
+    call_function: bytes
+    call_location: bytes
+    call_callee: bytes
     call_is_inlined: list[bool]
     call_is_ever_inlined: list[bool]
 
@@ -30,44 +31,61 @@ class Part(NamedTuple):
 def export(program: Program) -> Part:
     return Part(
         program.names.texts,
-        list(program.function_name),
-        list(program.function_line),
+        _packed(program.function_name),
+        _packed(program.function_line),
         program.function_file,
-        list(program.function_traits),
-        list(program.function_host),
-        list(program.site_function),
-        list(program.site_location),
-        list(program.call_site),
-        list(program.call_callee),
+        _packed(program.function_traits),
+        _packed(program.function_host),
+        _packed(program.site_function),
+        _packed(program.site_location),
+        _packed(program.call_function),
+        _packed(program.call_location),
+        _packed(program.call_callee),
         list(program.call_is_inlined),
         list(program.call_is_ever_inlined),
     )
 
 
-def absorb(program: Program, part: Part) -> list[int]:
+def _packed(column: vec[i64]) -> bytes:
+    return memoryview(column).tobytes()
+
+
+def _column(packed: bytes) -> vec[i64]:
+    return vec[i64](memoryview(packed).cast("q"))
+
+
+def absorb(program: Program, part: Part) -> vec[i64]:
     """Add all but the bodies, as if they had been read here. Return the new row of each function."""
     names = vec[i64]([program.names.add(name) for name in part.names])
-    functions: list[int] = []
-    for name, line, file, traits in zip(
-        part.function_name, part.function_line, part.function_file, part.function_traits, strict=True
-    ):
-        functions.append(program.add_function(names[name], line, file, traits))
-    sites = vec[i64]([ABSENT] * len(part.site_function))
-    for site in range(len(sites)):
-        sites[site] = program.add_site(functions[part.site_function[site]], part.site_location[site])
-    for call in range(len(part.call_site)):
-        site_row = sites[part.call_site[call]]
-        callee = part.call_callee[call]
-        callee_row = ANY_CALLEE if callee == ANY_CALLEE else names[callee]
-        program.add_call_at(site_row, callee_row, part.call_is_inlined[call])
+    functions, lines, traits = (
+        _column(part.function_name),
+        _column(part.function_line),
+        _column(part.function_traits),
+    )
+    for row in range(len(functions)):
+        functions[row] = program.add_function(
+            names[functions[row]], lines[row], part.function_file[row], traits[row]
+        )
+    owners, locations = _column(part.site_function), _column(part.site_location)
+    for site in range(len(owners)):
+        program.add_site(functions[owners[site]], locations[site])
+    owners, locations, callees = (
+        _column(part.call_function),
+        _column(part.call_location),
+        _column(part.call_callee),
+    )
+    for call in range(len(owners)):
+        caller = functions[owners[call]]
+        callee = ANY_CALLEE if callees[call] == ANY_CALLEE else names[callees[call]]
+        program.add_call(caller, locations[call], callee, part.call_is_inlined[call])
         if part.call_is_ever_inlined[call] != part.call_is_inlined[call]:
-            program.add_call_at(site_row, callee_row, True)
+            program.add_call(caller, locations[call], callee, True)
     return functions
 
 
-def absorb_hosts(program: Program, part: Part, functions: list[int], bodies: list[int]) -> None:
+def absorb_hosts(program: Program, part: Part, functions: vec[i64], bodies: list[int]) -> None:
     """`functions` and `bodies` give the new row of each of the part's."""
+    hosts = _column(part.function_host)
     for function in range(len(functions)):
-        host = part.function_host[function]
-        if host != ABSENT:
-            program.add_inlined_copy(functions[function], bodies[host])
+        if hosts[function] != ABSENT:
+            program.add_inlined_copy(functions[function], bodies[hosts[function]])

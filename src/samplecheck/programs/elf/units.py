@@ -169,7 +169,7 @@ class UnitReader:
         for root in layout.roots():
             segments = layout.segments(root)
             # gold leaves a discarded function its offset in its section, which can pass for an address.
-            if len(segments.rows):
+            if segments.size:
                 extents = [(as_address(start), as_address(end)) for start, end in layout.extents(root)]
                 starts = [start for start, _ in extents]
                 name = texts[layout.declarations[root].name]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import capstone
 
-from samplecheck.programs.machine.ops import Formula, Kind, Op
+from samplecheck.programs.machine.ops import TRANSFERS, Formula, Kind, Op
 
 _WIDTH = 4
 _KINDS = {
@@ -16,7 +16,6 @@ _KINDS = {
     **dict.fromkeys(("ret", "retaa", "retab", "eret"), Kind.RETURN),
     **dict.fromkeys(("brk", "udf"), Kind.TRAP),
 }
-_TRANSFERS = (Kind.CALL, Kind.JUMP, Kind.BRANCH)
 _TOKENS = re.compile(r"[^\s,#!\[\]]+")
 _STUB_LENGTH = 5
 
@@ -40,7 +39,7 @@ class AArch64:
             for at, _, mnemonic, operands in self._capstone.disasm_lite(code[done:], address + done):
                 kind = Kind.BRANCH if mnemonic.startswith(("b.", "bc.")) else _KINDS.get(mnemonic, Kind.PLAIN)
                 target = (
-                    int(operands.rpartition("#")[2], 0) if kind in _TRANSFERS and "#" in operands else None
+                    int(operands.rpartition("#")[2], 0) if kind in TRANSFERS and "#" in operands else None
                 )
                 ops.append(Op(at, _WIDTH, kind, mnemonic, operands, target))
             if len(ops) * _WIDTH == done:

@@ -40,7 +40,9 @@ class Decoder:
 
     def _calls(self, listing: Listing) -> dict[int, str | None]:
         ops = listing.ops
-        found = (index for index, op in enumerate(ops) if op.kind is Kind.CALL or listing.leaves(index))
+        found = (
+            index for index in listing.transfers if ops[index].kind is Kind.CALL or listing.leaves(index)
+        )
         names = ((index, self._callees.name(ops, index)) for index in found)
         return {index: name and source_name(name) for index, name in names if name != RETURN_THUNK}
 
@@ -48,8 +50,10 @@ class Decoder:
         ops = listing.ops
         return [
             index
-            for index, op in enumerate(ops)
-            if op.kind is Kind.JUMP and op.target is None and self._callees.name(ops, index) is None
+            for index in listing.transfers
+            if ops[index].target is None
+            and ops[index].kind is Kind.JUMP
+            and self._callees.name(ops, index) is None
         ]
 
     def _connect(self, listing: Listing) -> None:

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 
-from samplecheck.programs.machine.ops import InstructionSet, Kind, Memory, Op
+from samplecheck.programs.machine.ops import TRANSFERS, InstructionSet, Kind, Memory, Op
 
 Extents = list[tuple[int, int]]
 """Address ranges, the one with the entry first. A function with a split-off cold part has two."""
@@ -30,8 +30,11 @@ class Listing:
         self.index_at = {op.address: index for index, op in enumerate(self.ops)}
         # Where an instruction leads, other than to the next one.
         self.jumps: dict[int, list[int]] = {}
-        for index, op in enumerate(self.ops):
-            if op.kind in (Kind.JUMP, Kind.BRANCH) and op.target is not None:
+        # The calls, branches and jumps.
+        self.transfers = [index for index, op in enumerate(self.ops) if op.kind in TRANSFERS]
+        for index in self.transfers:
+            op = self.ops[index]
+            if op.kind is not Kind.CALL and op.target is not None:
                 # Some assembly code jumps over a `lock` prefix.
                 target = self.index_at.get(op.target, self.index_at.get(op.target - 1))
                 if target is not None:

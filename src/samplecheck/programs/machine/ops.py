@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from enum import Enum, auto
-from typing import NamedTuple, Protocol
+from typing import Final, NamedTuple, Protocol
+
+from mypy_extensions import mypyc_attr
 
 
 class Kind(Enum):
@@ -18,18 +20,28 @@ class Kind(Enum):
     TRAP = auto()
 
 
-class Op(NamedTuple):
-    address: int
-    size: int
-    kind: Kind
-    mnemonic: str = ""
-    operands: str = ""
-    target: int | None = None
-    """Where a direct call, branch or jump leads."""
+TRANSFERS: Final = (Kind.CALL, Kind.JUMP, Kind.BRANCH)
 
-    @property
-    def end(self) -> int:
-        return self.address + self.size
+
+@mypyc_attr(acyclic=True)
+class Op:
+    def __init__(
+        self,
+        address: int,
+        size: int,
+        kind: Kind,
+        mnemonic: str = "",
+        operands: str = "",
+        target: int | None = None,
+    ) -> None:
+        self.address = address
+        self.size = size
+        self.end = address + size
+        self.kind = kind
+        self.mnemonic = mnemonic
+        self.operands = operands
+        # Where a direct call, branch or jump leads.
+        self.target = target
 
 
 class Formula(NamedTuple):

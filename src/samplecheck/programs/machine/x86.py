@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 
 import capstone
 
-from samplecheck.programs.machine.ops import Formula, Kind, Op
+from samplecheck.programs.machine.ops import TRANSFERS, Formula, Kind, Op
 
 _KINDS = {
     "call": Kind.CALL,
@@ -15,7 +16,6 @@ _KINDS = {
     **dict.fromkeys(("ret", "retf", "retfq", "iretq", "sysretq", "ljmp"), Kind.RETURN),
     **dict.fromkeys(("ud0", "ud1", "ud2", "ud2b"), Kind.TRAP),
 }
-_TRANSFERS = (Kind.CALL, Kind.JUMP, Kind.BRANCH)
 _RIP_RELATIVE = re.compile(r"\[rip(?: ([+-]) (\w+))?\]")
 
 _REGISTERS = {
@@ -47,10 +47,8 @@ class X86:
         done = 0
         while done < len(code):
             for at, size, text, operands in self._capstone.disasm_lite(code[done:], address + done):
-                mnemonic = text.rpartition(" ")[2]  # without `notrack`, `bnd` or `repz`
-                is_branch = mnemonic[0] == "j" and mnemonic != "jmp"
-                kind = Kind.BRANCH if is_branch else _KINDS.get(mnemonic, Kind.PLAIN)
-                target = int(operands, 0) if kind in _TRANSFERS and operands[:1].isdigit() else None
+                mnemonic, kind = _classified(text)
+                target = int(operands, 0) if kind in TRANSFERS and operands[:1].isdigit() else None
                 ops.append(Op(at, size, kind, mnemonic, operands, target))
                 done += size
             size = _vector_length(code[done : done + _LONGEST_INSTRUCTION])
@@ -83,6 +81,13 @@ class X86:
         if op.mnemonic == "add" and register and (added := _operand(op, second)) and not added.loaded_bytes:
             return added._replace(terms=((register, 1), *added.terms))
         return None
+
+
+@cache
+def _classified(text: str) -> tuple[str, Kind]:
+    mnemonic = text.rpartition(" ")[2]  # without `notrack`, `bnd` or `repz`
+    is_branch = mnemonic[0] == "j" and mnemonic != "jmp"
+    return mnemonic, Kind.BRANCH if is_branch else _KINDS.get(mnemonic, Kind.PLAIN)
 
 
 def _register(operand: str) -> str | None:

@@ -4,27 +4,21 @@ import json
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from fractions import Fraction
-from functools import lru_cache
 from json.encoder import encode_basestring_ascii as _quoted
 from operator import attrgetter
 from typing import Final
 
+from samplecheck.model.names.demangling import display_name
 from samplecheck.reports.json_document import PLACES, Encoded, Json, document, encode, scope, tally, threshold
 from samplecheck.reports.terminal import View
 from samplecheck.results.check import BaselineComparison, CheckResult
-from samplecheck.results.findings import FunctionResult, Harm, Metric, Outcome, Tally
+from samplecheck.results.findings import Evidence, FunctionResult, Harm, Metric, Outcome, Status, Tally
 from samplecheck.results.percent import decimal_text, percent_number
 from samplecheck.results.profile_use import ProfileUse
 
-_LOSS_KEYS: Final = (
-    *("lost_samples", "hot", "approximate", "evidence"),
-    *("cause", "explanation", "drift_line", "shifts", "successor"),
-)
-_finding_of: Final = attrgetter("status", *_LOSS_KEYS, "harm", "llvm")
 _TALLY: Final = "{" + ", ".join(f'"{key}": %d' for key in ("total", *Outcome)) + "}"
+_WORDS: Final[dict[object, str]] = {word: encode(word) for word in (*Status, *Evidence)}
 _outcomes: Final = attrgetter(*[outcome.value for outcome in Outcome])
-
-_file: Final = lru_cache(maxsize=4096)(encode)
 
 
 def render(result: CheckResult, view: View) -> Iterator[str]:
@@ -100,7 +94,7 @@ def _functions(functions: Iterable[FunctionResult], metric: Metric, places: int)
     """Written out, because building and encoding 100,000 dictionaries takes three times as long."""
     # Most functions share their tallies with others. Hashing one would cost as much as encoding it.
     tallies: dict[int, tuple[str, str]] = {}
-    findings: dict[object, tuple[str, str, str]] = {}
+    files: dict[str | None, str] = {}
     by_samples = metric is Metric.SAMPLES
     for function in functions:
         samples, sample_coverage = tallies.get(id(function.samples)) or _tally(
@@ -109,14 +103,34 @@ def _functions(functions: Iterable[FunctionResult], metric: Metric, places: int)
         records, record_coverage = tallies.get(id(function.records)) or _tally(
             function.records, places, tallies
         )
-        key = _finding_of(function)
-        status, loss, llvm = findings.get(key) or findings.setdefault(key, _finding(function, places))
+        if (file := function.file) not in files:
+            files[file] = _text(file)
+        shifts = ", ".join([f'{{"offset": {one.offset}, "lines": {one.lines}}}' for one in function.shifts])
+        harm = _harm(function.harm, places) if function.harm else "null"
+        llvm = f', "llvm": {encode(function.llvm)}' if function.llvm else ""
         yield (
-            f"{{{_names(function)}, "
-            f'"file": {_file(function.file)}, "line": {"null" if function.line is None else function.line}, '
-            f'"status": {status}, "coverage": {sample_coverage if by_samples else record_coverage}, '
-            f'{loss}, "samples": {samples}, "records": {records}{llvm}}}'
+            f'{{{_names(function)}, "file": {files[file]}, "line": {_integer(function.line)}, '
+            f'"status": {_WORDS[function.status]}, '
+            f'"coverage": {sample_coverage if by_samples else record_coverage}, '
+            f'"lost_samples": {function.lost_samples}, "hot": {_flag(function.hot)}, '
+            f'"approximate": {_flag(function.approximate)}, "evidence": {_WORDS[function.evidence]}, '
+            f'"cause": {_text(function.cause)}, "explanation": {_text(function.explanation)}, '
+            f'"drift_line": {_integer(function.drift_line)}, "shifts": [{shifts}], '
+            f'"successor": {_text(function.successor)}, "harm": {harm}, '
+            f'"samples": {samples}, "records": {records}{llvm}}}'
         )
+
+
+def _text(value: str | None) -> str:
+    return "null" if value is None else _quoted(value)
+
+
+def _integer(value: int | None) -> str:
+    return "null" if value is None else str(value)
+
+
+def _flag(value: bool) -> str:
+    return "true" if value else "false"
 
 
 def _tally(counts: Tally, places: int, known: dict[int, tuple[str, str]]) -> tuple[str, str]:
@@ -129,17 +143,10 @@ def _tally(counts: Tally, places: int, known: dict[int, tuple[str, str]]) -> tup
     return known[id(counts)]
 
 
-def _finding(function: FunctionResult, places: int) -> tuple[str, str, str]:
-    """The status, the members from `lost_samples` on, and LLVM's counts. Most functions have the same."""
-    members = encode({key: getattr(function, key) for key in _LOSS_KEYS})[1:-1]
-    harm = _harm(function.harm, places) if function.harm else "null"
-    llvm = f', "llvm": {encode(function.llvm)}' if function.llvm else ""
-    return _quoted(function.status), f'{members}, "harm": {harm}', llvm
-
-
 def _names(function: FunctionResult) -> str:
     """C++ names are most of a large report, and nearly all need no escapes."""
-    name, shown = function.name, function.display_name
+    name = function.name
+    shown = display_name(name)
     if name.isidentifier() and name.isascii() and shown.isascii() and '"' not in shown and "\\" not in shown:
         return f'"name": "{name}", "display_name": "{shown}"'
     return f'"name": {_quoted(name)}, "display_name": {_quoted(shown)}'

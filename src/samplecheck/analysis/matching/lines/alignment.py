@@ -13,6 +13,7 @@ from mypy_extensions import i64
 
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.lines.outlines import Line, Outline
+from samplecheck.model.location import pack, plain_bit
 
 # What a line of the profile finds at its supposed place in the program.
 HAS_CODE: Final = 0.7
@@ -69,8 +70,17 @@ class Scorer:
         self.code = code
         self.offsets_by_callee = code.offsets_by_callee()
         self._strangers = strangers
+        self._first_lines: i64 = 0
+        for offset in code.lines:
+            self._first_lines |= plain_bit(pack(offset, 0))
         self.is_complete = is_complete
         self._has_code = HAS_CODE_IN_COMPLETE_PROFILE if is_complete else HAS_CODE
+
+    def has_line(self, offset: i64) -> bool:
+        if offset < 0:
+            return False
+        bit = plain_bit(pack(offset, 0))
+        return self._first_lines & bit != 0 if bit else offset in self.code.lines
 
     def bounds(self, lines: list[Line]) -> tuple[float, float]:
         """The score if no line moved, and one that no alignment can beat."""
@@ -90,7 +100,7 @@ class Scorer:
             place = lines[earlier].offset + shift
             if place < goal:
                 break
-            if place in self.code.lines:
+            if self.has_line(place):
                 count += 1
         return -self._has_code * float(max(count - REFUNDED_BY_OVERLAP, 0))
 
@@ -101,10 +111,10 @@ class Scorer:
         return self.score_at(line, line.offset + shift, above)
 
     def score_at(self, line: Line, offset: i64, above: Line | None = None) -> float:
-        other = self.code.lines.get(offset)
-        if other is None:
-            again = above is not None and above.offset + offset - line.offset not in self.code.lines
+        if not self.has_line(offset):
+            again = above is not None and not self.has_line(above.offset + offset - line.offset)
             return (NO_CODE_AGAIN if again else NO_CODE) + self._absence(line)
+        other = self.code.lines[offset]
         evidence = self._discriminators(line, other) + self._callees(line, other)
         return self._has_code + min(evidence, MOST_EVIDENCE_OF_ONE_LINE)
 
@@ -118,7 +128,7 @@ class Scorer:
 
     def _callees(self, line: Line, other: Line) -> float:
         if not line.callees:
-            has_inlinee = self.is_complete and bool(other.callees) and False in other.callees.values()
+            has_inlinee = self.is_complete and other.real_calls < len(other.callees)
             return EXTRA_INLINEE if has_inlinee else 0.0
         fewest_lines = 0
         for callee in line.callees:
@@ -137,7 +147,7 @@ class Scorer:
     def _absence(self, line: Line) -> float:
         if not line.callees:
             return 0.0
-        return ABSENT_CALL if True in line.callees.values() else ABSENT_INLINEE
+        return ABSENT_CALL if line.real_calls else ABSENT_INLINEE
 
 
 def _few_bits(bits: i64) -> float:
@@ -259,9 +269,9 @@ def _states(lines: list[Line], scorer: Scorer) -> list[int]:
                 for offset in offsets:
                     shift = offset - line.offset
                     votes[shift] = votes.get(shift, 0.0) + float(len(lines)) / len(offsets)
-        for shift in range(-NEARBY_LINES, NEARBY_LINES + 1):
-            if line.offset + shift in code:
-                votes[shift] = votes.get(shift, 0.0) + 1.0
+        for step in range(i64(-NEARBY_LINES), NEARBY_LINES + 1):
+            if scorer.has_line(line.offset + step):
+                votes[step] = votes.get(step, 0.0) + 1.0
     if lines and code:
         # Whatever was inserted, the function's last line usually has code.
         votes[max(code) - lines[-1].offset] = math.inf

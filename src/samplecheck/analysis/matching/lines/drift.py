@@ -3,7 +3,6 @@
 import math
 from bisect import bisect_right
 from collections import defaultdict
-from functools import cached_property
 from itertools import pairwise
 
 from samplecheck.analysis.matching.functions import REWRITTEN, ProfiledFunction
@@ -87,12 +86,12 @@ class DriftFinder:
 
         The others come from `#include` or `#line`, or an instruction has inherited them from a neighbour.
         """
-        program, function = self._program, pair.function
+        function = pair.function
         # A lambda starts inside its function, but a call on a later line shows that the function goes on.
         last_call = pair.code.last_call()
         end = 0
         for definition, start in zip(function.definitions, function.start_lines, strict=True):
-            starts = self._starts_by_file[program.function_file[definition].path]
+            starts = self._outlines.templates.starts_beside(definition)
             after = bisect_right(starts, start + last_call)
             end = max(end, starts[after] - start if after < len(starts) else FIRST_WRAPPED_OFFSET)
         function.end = min(end, FIRST_WRAPPED_OFFSET)
@@ -148,13 +147,6 @@ class DriftFinder:
                 return len(new_offsets.intersection(map(offset_of, keys)))
 
             function.define(self._program, sorted(function.definitions, key=moved_lines_in, reverse=True))
-
-    @cached_property
-    def _starts_by_file(self) -> dict[str, list[int]]:
-        starts: defaultdict[str, set[int]] = defaultdict(set)
-        for file, line in zip(self._program.function_file, self._program.function_line, strict=True):
-            starts[file.path].add(line)
-        return {path: sorted(lines) for path, lines in starts.items()}
 
 
 def _is_convincing(alignment: Alignment, certain: int, functions: int) -> bool:

@@ -1,15 +1,17 @@
 """Finds a shift in a function that has too few sampled lines for an alignment to be sure of."""
 
+from typing import Final
+
 from samplecheck.analysis.matching.functions import REWRITTEN
 from samplecheck.analysis.matching.lines.alignment import NEARBY_LINES
 from samplecheck.analysis.matching.lines.outlines import Line, OutlinePair
 
 # The optimiser seldom removes a line with this share of its function's samples and adds one beside it.
-HEAVY_SHARE = 0.2
+HEAVY_SHARE: Final = 0.2
 # A cold function is optimised for size, which changes more.
-FEWEST_SAMPLES = 10
+FEWEST_SAMPLES: Final = 10
 # Lines further than this below the first were inherited from a neighbour, or else an alignment can tell.
-LONGEST = 100
+LONGEST: Final = 100
 
 
 def shift_of_hot_lines(pair: OutlinePair, own: set[int]) -> dict[int, int]:

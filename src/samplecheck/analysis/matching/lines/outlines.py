@@ -3,35 +3,60 @@
 The profile and the program each give one, pooled over all copies of the function.
 """
 
+from collections.abc import Set
 from typing import Final
 
 from librt.vecs import vec
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from samplecheck.analysis.matching.callees import CalleeNames
 from samplecheck.analysis.matching.discriminators import profile_key, program_keys
 from samplecheck.analysis.matching.functions import ProfiledFunction, ProfiledFunctions
-from samplecheck.analysis.matching.keys import Templates
+from samplecheck.analysis.matching.templates import Templates
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET, discriminator_of, offset_of
 from samplecheck.model.profile import Profile, unsigned
 from samplecheck.model.program import ANY_CALLEE, Program
 from samplecheck.model.tables import ABSENT, Groups
 
 _DISCRIMINATOR_BITS: Final = 62
+# Most lines have no discriminator and call nothing, so they share these. Only `Line` changes its own.
+_NO_DISCRIMINATORS: Final[frozenset[int]] = frozenset()
+_ONLY_ZERO: Final = frozenset([0])
+_NO_CALLEES: Final[dict[str, bool]] = {}
 
 
+@mypyc_attr(acyclic=True)
 class Line:
     def __init__(self, offset: i64) -> None:
         self.offset = offset
-        self.discriminators: set[int] = set()
+        self.discriminators: Set[int] = _NO_DISCRIMINATORS
         # The same for quick comparison: bit 0 for discriminator 0, and the others folded into the rest.
         self.discriminator_bits: i64 = 0
         # For each callee, whether it is called for real and not only inlined.
-        self.callees: dict[str, bool] = {}
+        self.callees = _NO_CALLEES
+        self.real_calls: i64 = 0
         self.calls_indirectly = False
         self.samples = 0
 
+    def add_discriminator(self, number: i64) -> None:
+        self.discriminator_bits |= i64(1) << (1 + number % _DISCRIMINATOR_BITS if number else i64(0))
+        known = self.discriminators
+        if self.discriminator_bits == 1:
+            self.discriminators = _ONLY_ZERO
+        elif isinstance(known, set):
+            known.add(number)
+        else:
+            self.discriminators = {*known, number}
 
+    def add_callee(self, callee: str, is_called: bool) -> None:
+        if self.callees is _NO_CALLEES:
+            self.callees = {}
+        if not self.callees.get(callee, False):
+            self.callees[callee] = is_called
+            self.real_calls += is_called
+
+
+@mypyc_attr(acyclic=True)
 class Outline:
     def __init__(self) -> None:
         self.lines: dict[int, Line] = {}
@@ -49,16 +74,13 @@ class Outline:
 
     def add_key(self, key: i64) -> Line:
         line = self.line(offset_of(key))
-        discriminator = discriminator_of(key)
-        line.discriminators.add(discriminator)
-        line.discriminator_bits |= i64(1) << (1 + discriminator % _DISCRIMINATOR_BITS if discriminator else 0)
+        line.add_discriminator(discriminator_of(key))
         return line
 
     def add_call(self, key: i64, callee: str, is_called: bool) -> None:
         """An empty name stands for a callee that tells nothing."""
         if callee:
-            callees = self.line(offset_of(key)).callees
-            callees[callee] = is_called or callees.get(callee, False)
+            self.line(offset_of(key)).add_callee(callee, is_called)
             self.calls.setdefault(callee, set()).add(key)
 
     def add_program_call(
@@ -75,8 +97,11 @@ class Outline:
 
     def last_call(self) -> int:
         """The offset of the last line with a callee, or 0. Wrapped offsets are no lines below the first."""
-        offsets = [offset for offset, line in self.lines.items() if line.callees]
-        return max([offset for offset in offsets if offset < FIRST_WRAPPED_OFFSET], default=0)
+        last: i64 = 0
+        for line in self.lines.values():
+            if line.callees and last < line.offset < FIRST_WRAPPED_OFFSET:
+                last = line.offset
+        return last
 
     def split(self, first: int) -> tuple["Outline", "Outline"]:
         """The lines before this offset, and the rest."""
@@ -85,11 +110,20 @@ class Outline:
             (inside if offset < first else outside).lines[offset] = line
         return inside, outside
 
+    def shape(self) -> list[int | tuple[int, int]]:
+        """Each line, and each line with each of its discriminators but 0."""
+        shape: list[int | tuple[int, int]] = list(self.lines)
+        for offset, line in self.lines.items():
+            if line.discriminator_bits >> 1:
+                shape += [(offset, number) for number in line.discriminators if number]
+        return shape
+
     def offsets_by_callee(self) -> dict[str, list[int]]:
         offsets: dict[str, list[int]] = {}
         for line in self.lines.values():
-            for callee in line.callees:
-                offsets.setdefault(callee, []).append(line.offset)
+            if line.callees:
+                for callee in line.callees:
+                    offsets.setdefault(callee, []).append(line.offset)
         return offsets
 
 
@@ -119,11 +153,8 @@ class Outlines:
         self._records = Groups(record_owners, count)
         self._targets = Groups(vec[i64]([record_owners[row] for row in profile.target_record]), count)
         self._inlinees = Groups(callers, count)
-        site_definitions = program.site_function
-        self.templates = Templates(program, Groups(site_definitions, len(program.function_name)))
-        self._calls = Groups(
-            vec[i64]([site_definitions[site] for site in program.call_site]), len(program.function_name)
-        )
+        self.templates = Templates(program, Groups(program.site_function, len(program.function_name)))
+        self._calls = Groups(program.call_function, len(program.function_name))
 
     def pair(self, function: ProfiledFunction) -> OutlinePair:
         return OutlinePair(function, self.of_profile(function), self.of_program(function))
@@ -163,7 +194,6 @@ class Outlines:
 
     def of_program(self, function: ProfiledFunction) -> Outline:
         program = self._program
-        locations = program.site_location
         outline = Outline()
         for definition in function.definitions:
             for key in self.templates.keys(definition, function.traits):
@@ -173,6 +203,6 @@ class Outlines:
                 callee = program.call_callee[call]
                 name = None if callee == ANY_CALLEE else self.callees.of_program(program.names.texts[callee])
                 outline.add_program_call(
-                    function, locations[program.call_site[call]], name, not program.call_is_inlined[call]
+                    function, program.call_location[call], name, not program.call_is_inlined[call]
                 )
         return outline

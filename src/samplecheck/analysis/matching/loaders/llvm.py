@@ -38,7 +38,7 @@ class LlvmLoader(Loader):
         if any(unit.compiler is Compiler.GO for unit in self._units):
             self._dotted: list[str] = []
             return  # every name has a dot, and LLVM reads none of them
-        self._dotted = [name for name in (*program.names.texts, *program.gaps) if "." in name]
+        self._dotted = [name for name in (*program.names.dotted, *program.gaps) if "." in name]
         # For each name, how many functions with a longer one shorten to it when the profile is read.
         self._rivals = Counter(name.partition(".")[0] for name in self._dotted if self._is_rival(name))
         self._versioned = {name.removesuffix(_RESOLVER) for name in self._dotted if name.endswith(_RESOLVER)}
@@ -51,7 +51,7 @@ class LlvmLoader(Loader):
 
     def apply(self, outcomes: Outcomes) -> None:
         """A new name is no use if LLVM does not look that up either."""
-        for row, function in self.named_functions() if self._dotted else ():
+        for row, function in self.named_functions() if self._dotted and self.functions.renamed() else ():
             if function.rename and function.rename.is_repairable and function.definitions:
                 name = self.program.name_of(function.definitions[0])
                 if (

@@ -14,8 +14,8 @@ def warn_of_namesakes(scheme: Scheme) -> list[Diagnostic]:
     """Inlined copies stay apart under their callers, and gcov version 3 has the files."""
     profile, program = scheme.profile, scheme.program
     files: dict[str, list[str]] = {}
-    for function in scheme.functions.every:
-        if len(function.definitions) > 1 and not function.rename and not function.gap:
+    for function in scheme.functions.with_namesakes():
+        if not function.rename and not function.gap:
             name = function.name
             row = profile.names.find(name)
             if row == ABSENT or profile.find_top_level(row) == ABSENT or row in profile.name_files:

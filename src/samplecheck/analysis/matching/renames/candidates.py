@@ -34,7 +34,7 @@ class Candidates:
         self.functions = functions = scheme.functions
         self.binder = scheme.binder
         self.resemblance = resemblance
-        self.missing = [s for s in functions.every if s.is_missing and s.name not in program.imports]
+        self.missing = [s for s in functions.missing() if s.name not in program.imports]
         self.base_name = cache(base_name)
         self.features = cache(self.resemblance.of_profile)
         self.distinctiveness = cache(distinctiveness)

@@ -41,7 +41,7 @@ def follow_derived_names(pool: Candidates) -> None:
 
 
 def _by_unique_suffix(pool: Candidates) -> None:
-    in_use = {unique_suffix(name) for name in pool.program.names.texts} - {""}
+    in_use = {unique_suffix(name) for name in pool.program.names.dotted} - {""}
     # A suffix that is still in use belongs to a file that has not moved.
     moved = [s for s in pool.missing if unique_suffix(s.name) not in in_use]
     if in_use or any(unique_suffix(function.name) for function in moved):

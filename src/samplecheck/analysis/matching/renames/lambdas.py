@@ -29,14 +29,15 @@ _Family = tuple[str, str | None]
 def follow_renumbered_lambdas(
     scheme: Scheme, resemblance: Resemblance, suspects: list[ProfiledFunction]
 ) -> None:
-    missing = [function for function in scheme.functions.every if function.is_missing]
+    missing = scheme.functions.missing()
     doubted = {found[0] for function in suspects + missing if (found := _parse(function.name))}
     if not doubted:
         return
     profiled: defaultdict[_Family, dict[int, ProfiledFunction]] = defaultdict(dict)
     for function in scheme.functions.every:
         if (
-            function.is_profiled
+            function.name.startswith("_ZZ")
+            and function.is_profiled
             and not function.rename
             and (found := _parse(function.name))
             and found[0] in doubted

@@ -1,6 +1,7 @@
 """How much a function of the profile looks like one of the program, whatever they are called."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
+from itertools import filterfalse
 
 from samplecheck.analysis.matching.binding import Binder
 from samplecheck.analysis.matching.functions import ProfiledFunction
@@ -48,15 +49,12 @@ class Resemblance:
 
     def _features(self, function: ProfiledFunction, outline: Outline) -> Features:
         # A callee that is gone may have been renamed too, so it speaks neither for nor against.
-        strangers = self._outlines.callees.strangers
-        callees = (callee for callee in outline.offsets_by_callee() if callee not in strangers)
+        callees = filterfalse(self._outlines.callees.strangers.__contains__, outline.calls)
         features = frozenset((*callees, *self._shape(function, outline)))
         return self._shared.setdefault(features, features)
 
-    def _shape(self, function: ProfiledFunction, outline: Outline) -> Iterator[Feature]:
-        for offset, line in outline.lines.items():
-            yield offset
-            yield from ((offset, number) for number in line.discriminators if number)
+    def _shape(self, function: ProfiledFunction, outline: Outline) -> Iterable[Feature]:
+        return outline.shape()
 
     def _has_same_shape(self, pair: OutlinePair) -> bool:
         """One distance must bring nearly every key to its place."""

@@ -28,8 +28,8 @@ from samplecheck.model.names.demangling import (
     without_rust_hash,
 )
 from samplecheck.model.names.mangling import (
-    STRUCTOR_VARIANT,
     is_mangled,
+    structor_variants,
 )
 from samplecheck.model.names.suffixes import unique_suffix
 from samplecheck.model.program import UNOPTIMISED
@@ -162,8 +162,9 @@ class RenameFinder:
         def without_scopes(name: str) -> str:
             text = display_name(name)
             for word in words:
-                text = text.replace(f"{word}::", "").replace(word, "")
-            return text + "".join(found[0] for found in STRUCTOR_VARIANT.finditer(name))
+                if word in text:
+                    text = text.replace(f"{word}::", "").replace(word, "")
+            return text + "".join([name[at - 1 : at + 1] for at in structor_variants(name)])
 
         allowed = {*changes, _NO_CHANGE}  # it may be only in the types
         for function, candidates in sharing(
@@ -198,7 +199,7 @@ class RenameFinder:
             if isinstance(callee, str):
                 row = program.names.find(self._outlines.callees.linkage_name(callee))
                 if row != ABSENT and len(rows := calls.rows(row)) <= MAX_CANDIDATES**2:
-                    callers.update(program.site_function[program.call_site[call]] for call in rows)
+                    callers.update(program.call_function[call] for call in rows)
         names = {program.name_of(function) for function in callers}
         return sorted(names & self._pool.newcomers.keys())
 
@@ -219,7 +220,9 @@ class RenameFinder:
                 pool.adopt(function, best, kinds.NAME)
         elif is_mangled(function.name) != is_mangled(best) and unique_suffix(function.name + best):
             # Clang mangles a static C function to give it one.
-            has_flag = all(any(map(unique_suffix, side.names.texts)) for side in (pool.profile, pool.program))
+            has_flag = all(
+                any(map(unique_suffix, side.names.dotted)) for side in (pool.profile, pool.program)
+            )
             pool.adopt(function, best, kinds.LINKAGE if has_flag else kinds.UNIQUE_SUFFIX)
         else:
             pool.adopt(function, best, kinds.NAME)
