@@ -1,6 +1,7 @@
 """Imports run one way, and packages of one layer do not know each other."""
 
 import ast
+import tomllib
 from importlib.util import resolve_name
 
 import networkx
@@ -86,6 +87,15 @@ def test_no_files_import_each_other():
 def test_a_cycle_is_seen_through_a_late_import():
     sources = {"p.a": "from p.b import x", "p.b": "def late():\n    from . import a", "p.c": "import p.a"}
     assert cycles(sources) == [["p.a", "p.b"]]
+
+
+def test_no_compiled_module_counts_on_a_cached_property():
+    """A compiled class has no `__dict__` to keep the value in."""
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    patterns = settings["tool"]["hatch"]["build"]["targets"]["wheel"]["hooks"]["custom"]["compile"]
+    compiled = [file for pattern in patterns for file in (SOURCE / "samplecheck").glob(pattern)]
+    assert compiled
+    assert [file for file in compiled if "@cached_property" in file.read_text()] == []
 
 
 def test_no_package_hides_a_public_function():

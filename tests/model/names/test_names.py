@@ -8,7 +8,7 @@ from samplecheck.model.names.demangling import (
     scopes,
     without_types,
 )
-from samplecheck.model.names.mangling import name_hash
+from samplecheck.model.names.mangling import name_hash, without_structor_variants
 from samplecheck.model.names.suffixes import source_name
 
 
@@ -60,3 +60,20 @@ def test_legacy_rust_names_are_unescaped():
 
 def test_the_hash_is_llvms():
     assert name_hash("main") == 15822663052811949562
+
+
+@pytest.mark.parametrize(
+    ("name", "common"),
+    [
+        ("_ZN1AC1Ev", "_ZN1ACEv"),
+        ("_ZN1AD0Ev", "_ZN1ADEv"),
+        ("_ZN1AC2IiEET_", "_ZN1ACIiEET_"),
+        ("_ZN1AC4B5cxx11Ev", "_ZN1ACB5cxx11Ev"),
+        ("_ZZN1AC2EvEN1BD2Ev", "_ZZN1ACEvEN1BDEv"),
+        ("_ZN1A2C6Ev", "_ZN1A2C6Ev"),
+        ("C1", "C1"),
+        ("", ""),
+    ],
+)
+def test_the_variants_of_a_constructor_or_destructor_share_a_name(name, common):
+    assert without_structor_variants(name) == common
