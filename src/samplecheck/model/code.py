@@ -43,7 +43,8 @@ class Span(NamedTuple):
 
 
 class Call(NamedTuple):
-    stack: Stack
+    frame: Frame | None
+    """Its place in the innermost source function, if it has one."""
     callee: str | None
     """None for an indirect call."""
 
@@ -151,18 +152,16 @@ class RestartedBody(Body):
         self._starts = starts
 
     def calls(self) -> list[Call]:
-        return [Call(self._restart(stack), callee) for stack, callee in self._body.calls()]
+        return [Call(frame and self._restart(frame), callee) for frame, callee in self._body.calls()]
 
     def cfg(self) -> Cfg | None:
         cfg = self._body.cfg()
         return cfg and replace(cfg, blocks=tuple(map(self._block, cfg.blocks)))
 
     def _block(self, block: Block) -> Block:
-        moved = (one._replace(stack=self._restart(one.stack)) for one in block.instructions)
+        moved = (one._replace(stack=tuple(map(self._restart, one.stack))) for one in block.instructions)
         return replace(block, instructions=tuple(moved))
 
-    def _restart(self, stack: Stack) -> Stack:
-        starts = self._starts
-        return tuple(
-            f._replace(start_line=starts.get((f.function, f.start_line), f.start_line)) for f in stack
-        )
+    def _restart(self, frame: Frame) -> Frame:
+        start = self._starts.get((frame.function, frame.start_line), frame.start_line)
+        return frame._replace(start_line=start)

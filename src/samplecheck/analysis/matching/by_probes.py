@@ -168,8 +168,8 @@ class _CallsByProbe(Body):
 
     def calls(self) -> list[Call]:
         found = []
-        for stack, callee in self._body.calls():
-            if stack and is_probe_discriminator((frame := stack[-1]).discriminator):
+        for frame, callee in self._body.calls():
+            if frame and is_probe_discriminator(frame.discriminator):
                 line = frame.start_line + probe_id(frame.discriminator)
-                found.append(Call((frame._replace(line=line, discriminator=0),), callee))
+                found.append(Call(frame._replace(line=line, discriminator=0), callee))
         return found

@@ -118,9 +118,9 @@ class Index:
         """The caller, the callee and the offset of each."""
         if body not in self._calls_in:
             self._calls_in[body] = {
-                (stack[-1].function, called, offset_of(stack[-1].location))
-                for stack, called in self.matching.program.bodies[body].calls()
-                if stack
+                (frame.function, called, offset_of(frame.location))
+                for frame, called in self.matching.program.bodies[body].calls()
+                if frame
             }
         return self._calls_in[body]
 

@@ -138,7 +138,7 @@ class DeviceBody(Body):
     def calls(self) -> list[Call]:
         runs = self._routine.runs
         return [
-            Call(self._stack(r.origin), r.callee)
+            Call(next(reversed(self._stack(r.origin)), None), r.callee)
             for r in runs
             if r.origin and r.kind is not InstructionKind.PLAIN
         ]

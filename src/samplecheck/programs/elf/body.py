@@ -64,7 +64,7 @@ class ElfBody(Body):
         stacks = _Stacks(layout, self._debug.names)
         boundaries = list(map(as_address, segments.starts[: segments.size]))
         return [
-            Call(stacks.at(segments.scopes[segment], segments.rows[segment]), callee)
+            Call(stacks.frame(segments.scopes[segment], segments.rows[segment]), callee)
             for address, callee in decoder.calls(self.extents(), boundaries)
             if (segment := segments.find(as_bits(address))) != ABSENT
         ]
@@ -79,8 +79,11 @@ class _Stacks:
         self._callers: dict[int, Stack] = {}
 
     def at(self, scope: int, row: int) -> Stack:
+        return (*self._callers_of(scope), self.frame(scope, row))
+
+    def frame(self, scope: int, row: int) -> Frame:
         rows = self._layout.rows
-        return (*self._callers_of(scope), self._frame(scope, rows.lines[row], rows.discriminators[row]))
+        return self._frame_on(scope, rows.lines[row], rows.discriminators[row])
 
     def _callers_of(self, scope: int) -> Stack:
         scopes = self._layout.scopes
@@ -90,13 +93,13 @@ class _Stacks:
             scope = scopes.parents[scope]
         stack = self._callers.get(scope, ())
         for inner in reversed(unknown):
-            call = self._frame(
+            call = self._frame_on(
                 scopes.parents[inner], scopes.call_lines[inner], scopes.call_discriminators[inner]
             )
             stack = self._callers[inner] = (*stack, call)
         return stack
 
-    def _frame(self, scope: int, line: int, discriminator: int) -> Frame:
+    def _frame_on(self, scope: int, line: int, discriminator: int) -> Frame:
         declaration = self._layout.declarations[scope]
         name = self._texts[declaration.name]
         return Frame(name, declaration.line, line, discriminator, declaration.source_file())

@@ -50,7 +50,7 @@ class IrBody(Body):
     def calls(self) -> list[Call]:
         stack = self._module.metadata.stack
         return [
-            Call(stack(location), callee)
+            Call(next(reversed(stack(location)), None), callee)
             for location, kind, callee in self.statements()
             if callee or kind is InstructionKind.INDIRECT_CALL
         ]

@@ -133,7 +133,7 @@ def add_unlisted_calls(scheme: Scheme, pairs: list[OutlinePair]) -> None:
             guests.setdefault(program.function_host[function], {})[identity] = pair
     guests.pop(ABSENT, None)
     for host in sorted(guests):  # neighbours share a unit, which is then decoded once
-        for stack, callee in program.bodies[host].calls():
-            if stack and (guest := guests[host].get((stack[-1].function, stack[-1].start_line))):
+        for frame, callee in program.bodies[host].calls():
+            if frame and (guest := guests[host].get((frame.function, frame.start_line))):
                 name = callee and scheme.outlines.callees.of_program(callee)
-                guest.code.add_program_call(guest.function, stack[-1].location, name, True)
+                guest.code.add_program_call(guest.function, frame.location, name, True)

@@ -128,9 +128,9 @@ class _TargetOutlines:
                     self._add_line(frame)
                 for frame, inlined in pairwise(stack):
                     self._add_call(frame, inlined.function, is_called=False)
-            for stack, callee in body.calls():
-                for frame in stack[-1:]:
-                    self._add_call(frame, callee, is_called=True)
+            for place, callee in body.calls():
+                if place:
+                    self._add_call(place, callee, is_called=True)
 
     def _add_line(self, frame: Frame) -> None:
         pair = self._pair(frame)
