@@ -154,6 +154,14 @@ def test_a_baseline_of_the_first_release():
     assert [new.function.name for new in result.baseline.newly_drifted] == ["parse_number"]
 
 
+def test_names_are_shown_as_the_baseline_has_them_and_not_demangled_again():
+    start()
+    stored = baseline()
+    function(stored, "parse_number")["display_name"] = "parse_number(parser*)"
+    Path("base.json").write_text(json.dumps(stored))
+    assert function(predict(), "parse_number")["display_name"] == "parse_number(parser*)"
+
+
 def test_the_same_profile_in_another_encoding():
     start().write({"calc.c": NEW})
     assert predict(profile=CALC.extbinary)["summary"] == predict()["summary"]

@@ -8,7 +8,6 @@ from json.encoder import encode_basestring_ascii as _quoted
 from operator import attrgetter
 from typing import Final
 
-from samplecheck.model.names.demangling import display_name
 from samplecheck.reports.json_document import PLACES, Encoded, Json, document, encode, scope, tally, threshold
 from samplecheck.reports.terminal import View
 from samplecheck.results.check import BaselineComparison, CheckResult
@@ -145,8 +144,7 @@ def _tally(counts: Tally, places: int, known: dict[int, tuple[str, str]]) -> tup
 
 def _names(function: FunctionResult) -> str:
     """C++ names are most of a large report, and nearly all need no escapes."""
-    name = function.name
-    shown = display_name(name)
+    name, shown = function.name, function.display_name
     if name.isidentifier() and name.isascii() and shown.isascii() and '"' not in shown and "\\" not in shown:
         return f'"name": "{name}", "display_name": "{shown}"'
     return f'"name": {_quoted(name)}, "display_name": {_quoted(shown)}'
