@@ -18,9 +18,10 @@ _ONLY_TOP_BIT: Final = -(1 << 63)
 _LONGEST_LEB_BITS: Final = 20 * _LEB_BITS
 
 _WORD: Final = 8
-_BLOCK_SIZE: Final = 1 << 16
-_BLOCK_OVERLAP: Final = 1 << 12
-_KEPT_BLOCKS: Final = 256
+# Larger blocks double the cost of a miss, which is every read where the strings lie in no order.
+_BLOCK_SIZE: Final = 1 << 14
+_BLOCK_OVERLAP: Final = 1 << 10
+_KEPT_BLOCKS: Final = 1024
 
 
 class Cursor:

@@ -40,9 +40,11 @@ def structor_variants(name: str) -> list[int]:
 
 
 def without_structor_variants(name: str) -> str:
-    for at in reversed(structor_variants(name)):
-        name = name[:at] + name[at + 1 :]
-    return name
+    kept, start = [], 0
+    for at in structor_variants(name):
+        kept.append(name[start:at])
+        start = at + 1
+    return "".join(kept) + name[start:]
 
 
 def without_offload_file(name: str) -> str:
