@@ -3,7 +3,6 @@
 import shlex
 from dataclasses import dataclass
 from fractions import Fraction
-from operator import attrgetter
 from posixpath import basename
 from typing import TYPE_CHECKING
 
@@ -272,7 +271,7 @@ def share(result: CheckResult, diagnostic: Diagnostic) -> str:
 
 def input_warnings(result: CheckResult) -> list[Diagnostic]:
     """A cause that happens to cost no sample is not one of these."""
-    codes = set(map(attrgetter("cause"), result.functions))
+    codes = {function.cause for function in result.functions}
     return [found for found in result.diagnostics if not found.samples and found.code not in codes]
 
 

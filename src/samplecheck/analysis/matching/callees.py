@@ -74,6 +74,4 @@ class CalleeNames:
 
 
 def _is_library_call(name: str) -> bool:
-    if "." in name:
-        return AWAIT_WRAPPER in name[1:-1]
-    return not name.startswith("_ZN") and bool(_LIBRARY_CALL.fullmatch(name))
+    return AWAIT_WRAPPER in name or bool(_LIBRARY_CALL.fullmatch(name))

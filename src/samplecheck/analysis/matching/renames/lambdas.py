@@ -36,8 +36,7 @@ def follow_renumbered_lambdas(
     profiled: defaultdict[_Family, dict[int, ProfiledFunction]] = defaultdict(dict)
     for function in scheme.functions.every:
         if (
-            function.name.startswith("_ZZ")
-            and function.is_profiled
+            function.is_profiled
             and not function.rename
             and (found := _parse(function.name))
             and found[0] in doubted
