@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from posixpath import basename, isabs
 
+from samplecheck.analysis.changes.bodies import source_word
 from samplecheck.analysis.changes.culprits import Displacement, blame
 from samplecheck.analysis.changes.tracer import Tracer
 from samplecheck.api.arguments import StrPath
@@ -14,6 +15,7 @@ from samplecheck.history.blame import origins
 from samplecheck.history.patch import read_patch
 from samplecheck.history.repository import Repository, open_repository, read_changes
 from samplecheck.model.changes import Changes
+from samplecheck.model.names.go import declared_name
 from samplecheck.model.targets import SourceFile, whole_path
 from samplecheck.results.history import History
 
@@ -54,7 +56,8 @@ class ChangeReader:
             names = {basename(file.path) for file in files}
             self._repositories = list(changes.family(names))
             changes = read_changes(self._repositories, names)
-        tracer = Tracer(changes, files, self._root, self._path_map, is_go)
+        word = declared_name if is_go else source_word
+        tracer = Tracer(changes, files, self._root, self._path_map, word)
         example = min((whole_path(*file) for file in files if file.path), default=None)
         if example and self._patch and not tracer.changes_functions:
             raise SamplecheckError(

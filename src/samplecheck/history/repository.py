@@ -12,7 +12,7 @@ from samplecheck.errors import SamplecheckError
 from samplecheck.files.sources import read_lines
 from samplecheck.history.git import GitError, fields, git
 from samplecheck.history.unified import SOURCE_SUFFIXES, parse_diff
-from samplecheck.model.changes import Changes, FileChange, Run
+from samplecheck.model.changes import Changes, FileChange, Passage
 
 _SUBMODULE_MODE = "160000 "
 _DIFF = (
@@ -67,8 +67,8 @@ class Repository:
         if any(file.hunks for file in files):
             untracked = git(self.top, "ls-files", "--others", "--exclude-standard", "-z", "--", *patterns)
             for path in fields(untracked):
-                added = Run(1, read_lines(Path(self.top, path)))
-                files.append(FileChange((None, self.locate(path)), [(Run(1, []), added)]))
+                added = Passage(1, read_lines(Path(self.top, path)))
+                files.append(FileChange((None, self.locate(path)), [(Passage(1, []), added)]))
         return files
 
     @cached_property

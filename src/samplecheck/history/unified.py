@@ -11,7 +11,7 @@ from unidiff.patch import PatchedFile, PatchSet
 
 from samplecheck.errors import MalformedError
 from samplecheck.files.text import unescape
-from samplecheck.model.changes import FileChange, Run, Side
+from samplecheck.model.changes import FileChange, Passage, Side
 
 # Besides the kinds of file that a build names, code can move to these or be included from them.
 SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".def", ".h", ".hh", ".hpp", ".inc", ".inl", ".ipp")
@@ -102,8 +102,10 @@ def _file_change(file: PatchedFile, old: str | None, new: str | None) -> FileCha
                 change.context.update(enumerate((one.value[:-1] for one in run), line + growth))
                 line += len(run)
                 continue
-            removed = Run(line, [one.value[:-1] for one in run if one.line_type == LINE_TYPE_REMOVED])
-            added = Run(line + growth, [one.value[:-1] for one in run if one.line_type == LINE_TYPE_ADDED])
+            removed = Passage(line, [one.value[:-1] for one in run if one.line_type == LINE_TYPE_REMOVED])
+            added = Passage(
+                line + growth, [one.value[:-1] for one in run if one.line_type == LINE_TYPE_ADDED]
+            )
             if removed.lines or added.lines:
                 change.hunks.append((removed, added))
                 line, growth = removed.end, added.end - removed.end

@@ -15,8 +15,8 @@ class Side(IntEnum):
         return Side(1 - self)
 
 
-class Run(NamedTuple):
-    """Lines that follow each other. An empty run lies just above `first`."""
+class Passage(NamedTuple):
+    """Lines that follow each other. An empty passage lies just above `first`."""
 
     first: int
     lines: list[str]
@@ -26,7 +26,7 @@ class Run(NamedTuple):
         return self.first + len(self.lines)
 
 
-Hunk = tuple[Run, Run]
+Hunk = tuple[Passage, Passage]
 """By `Side`: what was removed, and what was added in its place."""
 
 

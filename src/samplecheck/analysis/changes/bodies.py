@@ -4,7 +4,7 @@ The rules are those that C, C++, CUDA, Rust and Go share.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -198,13 +198,13 @@ def source_word(linkage_name: str) -> str:
     return name if name.isidentifier() and not name.startswith("operator") else ""
 
 
-def could_start(text: str, linkage_name: str) -> bool:
+def could_start(text: str, linkage_name: str, word_of: Callable[[str], str]) -> bool:
     """Whether a function can start on this line. A macro can make any."""
     # Demangling is slow, and a mangled name has each word after its length.
     words = CALLED_NAME.findall(text)
     if any(word == linkage_name or f"{len(word)}{word}" in linkage_name for word in words[:1]):
         return True
-    word = source_word(linkage_name)
+    word = word_of(linkage_name)
     return not word or has_word(text, word) or bool(_MACRO.search(text))
 
 

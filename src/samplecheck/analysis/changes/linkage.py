@@ -1,6 +1,7 @@
 """Whether a change gives a function another linkage name, as far as the source alone can tell."""
 
 import re
+from collections.abc import Callable
 from functools import cache
 from pathlib import PurePosixPath
 
@@ -8,7 +9,6 @@ from samplecheck.analysis.changes.bodies import (
     CALLED_NAME,
     has_word,
     heads_around,
-    source_word,
     without_comments,
 )
 from samplecheck.analysis.changes.function import FunctionChange, Start
@@ -27,7 +27,8 @@ _SCOPE_LINE = re.compile(r"\b(?:namespace|class|struct|union|template|mod|impl|t
 
 
 class Linkage:
-    def __init__(self) -> None:
+    def __init__(self, word: Callable[[str], str]) -> None:
+        self._word = word
         self._heads_around = cache(lambda file, side: heads_around(file.whole(side)))
         self._head = cache(_head)
         self._identity = cache(self._find_identity)
@@ -44,7 +45,7 @@ class Linkage:
         is_local = name.startswith("_ZZ") and bool(old.file.hunks)
         if not (is_touched or is_local or (is_mangled(name) and self.changes_scopes(old.file))):
             return None
-        word = source_word(name) or ("operator" if name.startswith("_Z") and not is_local else "")
+        word = self._word(name) or ("operator" if name.startswith("_Z") and not is_local else "")
         before, after = self._head(old), self._head(new)
         word = word if has_word(before, word) else ""
         if word and not has_word(after, word):

@@ -1,18 +1,19 @@
 """Follows a function from one version of the source to the other, also to another place or name."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache, cached_property
 from itertools import islice
 from posixpath import basename
 
-from samplecheck.analysis.changes.bodies import CALLED_NAME, could_start, has_word, source_word
+from samplecheck.analysis.changes.bodies import CALLED_NAME, could_start, has_word
 from samplecheck.analysis.changes.function import FunctionChange, Start
+from samplecheck.analysis.changes.go_names import edited_structs, go_renaming, has_shape_of
 from samplecheck.analysis.changes.line_map import similar_lines
+from samplecheck.analysis.changes.linkage import Linkage
 from samplecheck.analysis.changes.paths import PathFinder
 from samplecheck.analysis.changes.versions import FileVersions, squeezed
 from samplecheck.model.changes import Changes, FileChange, Side
-from samplecheck.model.names.go import declared_name
 from samplecheck.model.targets import SourceFile
 
 # So many functions are read even in unchanged files: for what they include, and to see that they fit.
@@ -36,11 +37,12 @@ class Tracer:
         files: Iterable[SourceFile],
         root: str,
         path_map: Mapping[str, str],
-        is_go: bool = False,
+        word: Callable[[str], str],
     ) -> None:
-        """`files` are those of the build's functions."""
+        """`files` are those of the build's functions. `word` is what the source calls a linkage name."""
         self._changes = changes
-        self.is_go = is_go
+        self.word = word
+        self._linkage = Linkage(word)
         self._finder = PathFinder(changes, files, root, path_map)
         self._changed = [FileVersions(file, changes) for file in changes.files]
         self._by_path = {(side, file.paths[side]): file for file in self._changed for side in Side}
@@ -68,13 +70,35 @@ class Tracer:
             for line in lines
         )
 
-    @property
-    def changed_files(self) -> list[FileVersions]:
-        return self._changed
+    def could_start(self, start: Start, name: str) -> bool:
+        """Whether a function of this linkage name can start on that line."""
+        return could_start(start.text or "", name, self.word)
 
-    def spelling(self, name: str) -> str:
-        """A name from which `source_word` and `could_start` can tell the word in the source."""
-        return declared_name(name) if self.is_go else name
+    def declared_words(self, start: Start) -> list[str]:
+        """The words of the line that can be the name of a function that starts there."""
+        return CALLED_NAME.findall(start.text or "")
+
+    def renaming(self, name: str, change: FunctionChange) -> str | None:
+        """How the change gives the function another linkage name, in a sentence. None if it does not."""
+        is_go = change.old.place.path.endswith(".go")
+        return go_renaming(name, change) if is_go else self._linkage.renaming(name, change)
+
+    def doubt(self, name: str, change: FunctionChange | None) -> str | None:
+        """Why the source alone cannot tell what becomes of the function. None if it can."""
+        if "struct {" in name and has_shape_of(name, self._edited_structs):
+            return "a struct is edited, and its fields are in their names"
+        if change is None:
+            return None
+        if self._has_new_twin(change):
+            return "a copy was added under `#if`, and only a compiler knows which one it takes"
+        file = change.old.file
+        if name.startswith("_Z") and not file.whole(Side.OLD) and self._linkage.changes_scopes(file):
+            return "a namespace or class may have changed, and the work tree lacks the patched file"
+        return None
+
+    @cached_property
+    def _edited_structs(self) -> set[str]:
+        return edited_structs(self._changed)
 
     def is_inside(self, file: SourceFile) -> bool:
         return bool(self._finder.candidates(file))
@@ -84,20 +108,18 @@ class Tracer:
 
     def start(self, side: Side, file: SourceFile, line: int, name: str) -> Start | None:
         """A function of a build of that side. None if it is outside the source."""
-        name = self.spelling(name)
         starts = [Start(one, side, line) for one in self._files_of(side, file)]
         if len(starts) > 1:
-            texts = [(start, start.text) for start in starts]
-            starts = [start for start, text in texts if text and could_start(text, name)]
-            starts.sort(key=lambda start: not has_word(start.text or "", source_word(name)))
+            starts = [start for start in starts if start.text and self.could_start(start, name)]
+            starts.sort(key=lambda start: not has_word(start.text or "", self.word(name)))
         return starts[0] if starts and line else None
 
     def true_start(self, start: Start, name: str) -> Start:
         """Another than `start` if the function is plainly elsewhere: the build is not of this version."""
-        lines, name = start.file.whole(start.side), self.spelling(name)
-        if not lines or could_start(start.text or "", name):
+        lines = start.file.whole(start.side)
+        if not lines or self.could_start(start, name):
             return start
-        word = source_word(name)
+        word = self.word(name)
         found = (start._replace(line=line) for line, text in enumerate(lines, 1) if word in text)
         return min(
             (one for one in found if one.defines(word)),
@@ -111,9 +133,9 @@ class Tracer:
         limit = max(
             1 << (2 * last_offset).bit_length(), _SHORTEST_LIMIT
         )  # so that templates share the answer
-        return self._change(start, "" if is_kept else source_word(self.spelling(name)), limit)
+        return self._change(start, "" if is_kept else self.word(name), limit)
 
-    def has_new_twin(self, change: FunctionChange) -> bool:
+    def _has_new_twin(self, change: FunctionChange) -> bool:
         """Whether the function's file gains a copy of it, and a condition to choose between the two."""
         file = change.new.file
         added = self._index(file, Side.NEW)
@@ -123,7 +145,7 @@ class Tracer:
 
     def removed_start(self, name: str) -> Start | None:
         """Where the one function of this name was that the change removes."""
-        word = source_word(self.spelling(name))
+        word = self.word(name)
         starts = (start for file in self._changed for start in self._named(file, Side.OLD, word))
         found = list(islice(starts, 2))
         return found[0] if len(found) == 1 else None

@@ -7,10 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from heapq import nlargest
 
-from samplecheck.analysis.changes.bodies import has_word, source_word
+from samplecheck.analysis.changes.bodies import has_word
 from samplecheck.analysis.changes.function import FunctionChange, Start, Step
-from samplecheck.analysis.changes.go_names import edited_structs, go_renaming, has_shape_of
-from samplecheck.analysis.changes.linkage import Linkage
 from samplecheck.analysis.changes.scan import Frames, FunctionLines
 from samplecheck.analysis.changes.tracer import HOTTEST_READ, Tracer
 from samplecheck.model.changes import Place, Side
@@ -54,7 +52,6 @@ class Forecasts:
         self.misfits: list[int] = []
         # Those of which the source alone cannot tell, each with the reason.
         self.uncertain: dict[int, str] = {}
-        self._linkage = Linkage()
         files = {path: SourceFile(path, "") for path in {f.file for f in functions} if path}
         self.inside = {path for path, file in files.items() if tracer.is_inside(file)}
         changed = {path for path, file in files.items() if tracer.may_have_changed(Side.OLD, file)}
@@ -72,9 +69,9 @@ class Forecasts:
         for row, forecast in self.of.items():
             if forecast.goals:
                 self._lose_replaced_calls(row, followed[row])
-        if tracer.is_go and (fields := edited_structs(tracer.changed_files)):
-            generic = (row for row, function in enumerate(functions) if has_shape_of(function.name, fields))
-            self.uncertain |= dict.fromkeys(generic, "a struct is edited, and its fields are in their names")
+        for row, function in enumerate(functions):
+            if doubt := tracer.doubt(function.name, self.of[row].change if row in self.of else None):
+                self.uncertain[row] = doubt
         self.misfits.sort(key=lambda row: -weights[row])
 
     def _foresee(self, row: int, lines: FunctionLines, is_hot: bool) -> None:
@@ -100,18 +97,8 @@ class Forecasts:
         if change is None:
             self.of[row], self.lost_after[row] = Forecast(start, start.vacated), None
             return
-        renaming = go_renaming if tracer.is_go else self._linkage.renaming
-        forecast = self.of[row] = Forecast(start, change.new.place, change, renaming(function.name, change))
-        if tracer.has_new_twin(change):
-            self.uncertain[row] = "a copy was added under `#if`, and only a compiler knows which one it takes"
-        elif (
-            function.name.startswith("_Z")
-            and not start.file.whole(Side.OLD)
-            and self._linkage.changes_scopes(start.file)
-        ):
-            self.uncertain[row] = (
-                "a namespace or class may have changed, and the work tree lacks the patched file"
-            )
+        renaming = tracer.renaming(function.name, change)
+        forecast = self.of[row] = Forecast(start, change.new.place, change, renaming)
         if forecast.renaming:
             self.lost_after[row] = None
         elif is_touched:
@@ -147,9 +134,7 @@ class Forecasts:
         for offset, callees in lines.callees.items():
             if forecast.goals.get(offset) == offset and change.is_edited(offsets[offset]):
                 kept = (name for name in callees if self.lost_after.get(frames.of_name[name], ()) is not None)
-                words = {
-                    source_word(self._tracer.spelling(frames.profile.names.texts[name])) for name in kept
-                }
+                words = {self._tracer.word(frames.profile.names.texts[name]) for name in kept}
                 written = [word for word in words if has_word(change.before.codes[offsets[offset]], word)]
                 if written and not any(has_word(change.after.codes[offset], word) for word in written):
                     forecast.goals[offset] = None

@@ -4,7 +4,6 @@ from collections import defaultdict
 from functools import cached_property
 from heapq import nlargest
 
-from samplecheck.analysis.changes.bodies import CALLED_NAME, could_start, source_word
 from samplecheck.analysis.changes.function import Start
 from samplecheck.analysis.changes.scan import Frames
 from samplecheck.analysis.changes.tracer import HOTTEST_READ, Tracer
@@ -44,7 +43,7 @@ class SourceJudge:
                     successors[word].add(program.name_of(row))
         namesakes = defaultdict(list)
         for function in missing if successors else ():
-            namesakes[source_word(self._tracer.spelling(function.name))].append(function)
+            namesakes[self._tracer.word(function.name)].append(function)
         for word, names in successors.items():
             # The instances of a template are told apart by their types, which the build has.
             if len(names) == len(namesakes[word]) == 1:
@@ -55,9 +54,9 @@ class SourceJudge:
         if start is None or start.file.hunk_at(Side.NEW, start.line) is None:
             return []
         change = self._tracer.follow(start, name, 0)
-        if change is None or could_start(change.old.text or "", self._tracer.spelling(name)):
+        if change is None or self._tracer.could_start(change.old, name):
             return []
-        return CALLED_NAME.findall(change.old.text or "")
+        return self._tracer.declared_words(change.old)
 
     def judge(self, pairs: list[OutlinePair]) -> list[OutlinePair]:
         """`pairs` have been aligned by the build. Gives them with those that only the source shows."""
@@ -114,7 +113,9 @@ class SourceJudge:
                 function.dispute = Dispute.BUILD
                 return
             change = start and self._tracer.follow(start, function.name, last)
-            if change is None or (function.rename and not could_start(change.old.text or "", function.name)):
+            if change is None or (
+                function.rename and not self._tracer.could_start(change.old, function.name)
+            ):
                 return
             changes.append(change)
         touched = [change for change in changes if change.is_touched(last)]
