@@ -111,11 +111,17 @@ def test_a_tail_call_that_had_the_line_of_its_condition_has_not_moved():
     assert judge(profile, program)[0].samples == Tally(matched=50)
 
 
-@pytest.mark.parametrize(("sites", "shifted"), [("1 2 3>* 4=crunch 6 8", 80), ("1 2 3>* 4 6 8", 0)])
-def test_an_indirect_call_explains_an_inlinee_unless_that_is_on_the_next_line(sites, shifted):
-    profile = "top:130:1\n 1: 10\n 2: 10\n 3: crunch:80\n  1: 40\n  2: 40\n 4: 10\n 6: 10\n 8: 10\n"
-    samples = judge(profile, {"top": sites, **CALLEES})[0].samples
-    assert samples.shifted - samples.shifted % 80 == shifted
+@pytest.mark.parametrize(
+    ("sites", "expected"),
+    [
+        # Lines 3 and 4 traded places, so the inlinee's 80 samples and the 10 of line 4 have moved.
+        ("1 2 3>* 4=crunch 6 8", Tally(matched=40, shifted=90)),
+        ("1 2 3>* 4 6 8", Tally(matched=130)),
+    ],
+)
+def test_an_indirect_call_explains_an_inlinee_unless_that_is_on_the_next_line(sites, expected):
+    profile = "top:130:1\n 1: 10\n 2: 10\n 3: crunch:80\n  1: 40\n  2.1: 40\n 4: 10\n 6: 10\n 8: 10\n"
+    assert judge(profile, {"top": sites, **CALLEES})[0].samples == expected
 
 
 def test_an_accessor_that_each_build_kept_on_another_line_has_not_moved():
