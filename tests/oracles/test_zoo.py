@@ -9,21 +9,40 @@ import re
 import pytest
 from oracles.zoo.build import build_all
 from oracles.zoo.cases import all_cases, available_cases
-from support.agreement import ask
+from support.agreement import Kind, ask
 from support.fixtures import ROOT
 
-# The cases in which the verdict disagrees with the compiler, by the first words of the row of
-# "What cannot be seen" in docs/matching.md that explains them.
-BLIND_SPOTS = {
-    "A shift within a run of similar lines": "parser/(clang22|gcc..)/O2/comment/.*|vm/gcc12/O2/first-case/.*",
-    "A shift in one of two static functions": "plugins/(clang..|gcc..)/(O2|thin-lto)/static-comment/.*"
-    "|plugins/(clang22|gcc..)/to-lto/static-comment/.*",
-    "A coroutine that Clang skips": "generator/clang19/O2/(none|lines-above)/.*",
-    "What the compiler salvages": "wrappers/gcc16/O2/rename/.*",
+# Every case that does not agree, by the kind of its answer and then by its cause. The cause of a wrong
+# verdict is the first words of its row of "What cannot be seen" in docs/matching.md.
+EXCEPTIONS = {
+    Kind.FALSE_PASS: {
+        "A shift within a run of similar lines": "parser/(clang22|gcc..)/O2/comment/.*"
+        "|vm/gcc12/O2/first-case/.*",
+        "A shift in one of two static functions": "plugins/(clang..|gcc..)/(O2|thin-lto)/static-comment/.*"
+        "|plugins/(clang22|gcc..)/to-lto/static-comment/.*",
+        "A coroutine that Clang skips": "generator/clang19/O2/(none|lines-above)/.*",
+    },
+    Kind.FALSE_ALARM: {
+        "What the compiler salvages": "wrappers/gcc16/O2/rename/.*",
+    },
+    Kind.CANNOT_JUDGE: {
+        "GCC gives lambdas and coroutines no start line": "(generator/gcc16|lambdas/gcc..)/O2/lines-above/.*",
+        "Bare line tables have no start lines": "(packets|queue)/clang19/to-bare-line-tables/.*",
+        "Functions with new hashed names are taken for folded": "plugins/clang../unique-md5/new-file-name/.*",
+    },
 }
 
 # Programs in which every compiler finds every hot function.
 PLAIN = ("packets", "wrappers", "vm", "parser", "opcodes", "plugins", "queue")
+
+
+def recorded_kinds(case):
+    return [
+        kind
+        for kind, causes in EXCEPTIONS.items()
+        for pattern in causes.values()
+        if re.fullmatch(pattern, case.name)
+    ]
 
 
 def cases(wanted=lambda case: True):
@@ -41,19 +60,16 @@ def builds(request, tmp_path_factory):
 
 
 @cases()
-def test_the_verdict_agrees_with_the_compiler(builds, case):
+def test_the_verdict_agrees_with_the_compiler_or_is_of_the_recorded_kind(builds, case):
     built = builds[case]
     answer = ask(built.profile, built.target)
     figures = f"the compiler applies {built.truth:.1f}%; {answer}; see {built.target.with_name('fates.txt')}"
-    if any(re.fullmatch(pattern, case.name) for pattern in BLIND_SPOTS.values()):
-        assert answer.disagreement(built.truth), f"no longer an exception: {figures}"
-    else:
-        assert not answer.disagreement(built.truth), figures
+    assert [answer.kind(built.truth)] == (recorded_kinds(case) or [Kind.AGREE]), figures
 
 
 @cases(lambda case: case.program in PLAIN and case[2:4] == ("O2", "none") and "-" not in case.compilers)
 def test_an_unchanged_build_is_fresh_by_the_compiler_and_passes(builds, case):
-    """Guards against a truth that reads nothing from a compiler, and a tool that never judges."""
+    """Guards against a truth that reads nothing from a compiler."""
     built = builds[case]
     assert built.truth > 90
     assert ask(built.profile, built.target).status == 0
@@ -64,9 +80,14 @@ def test_a_moved_call_is_stale_by_the_compiler(builds, case):
     assert builds[case].truth < 20
 
 
-def test_each_exception_is_a_case_and_a_row_of_the_docs():
+def test_each_exception_has_a_case():
+    for causes in EXCEPTIONS.values():
+        for cause, pattern in causes.items():
+            assert any(re.fullmatch(pattern, case.name) for case in all_cases()), cause
+
+
+def test_each_cause_of_a_wrong_verdict_is_a_row_of_the_docs():
     section = (ROOT / "docs/matching.md").read_text().split("## What cannot be seen\n")[1].split("\n## ")[0]
     rows = {line.split("|")[1].strip() for line in section.splitlines() if line.startswith("|")}
-    for words, pattern in BLIND_SPOTS.items():
-        assert any(row.startswith(words) for row in rows)
-        assert any(re.fullmatch(pattern, case.name) for case in all_cases())
+    for cause in (*EXCEPTIONS[Kind.FALSE_PASS], *EXCEPTIONS[Kind.FALSE_ALARM]):
+        assert any(row.startswith(cause) for row in rows), cause

@@ -1,5 +1,6 @@
 """What it means for a verdict to agree with the compiler."""
 
+from enum import StrEnum
 from typing import NamedTuple
 
 import samplecheck
@@ -10,17 +11,24 @@ NEVER_PASS_UNDER = 70
 NEVER_FAIL_OVER = 90
 
 
+class Kind(StrEnum):
+    AGREE = "agree"
+    FALSE_PASS = "false pass"
+    FALSE_ALARM = "false alarm"
+    CANNOT_JUDGE = "cannot judge"
+
+
 class Answer(NamedTuple):
     coverage: float | None
     status: int
 
-    def disagreement(self, truth):
+    def kind(self, truth):
         """`truth` is the percentage of samples that the compiler applies to the right line."""
         if self.status == ExitStatus.PASS and truth < NEVER_PASS_UNDER:
-            return "false pass"
+            return Kind.FALSE_PASS
         if self.status == ExitStatus.FAIL and truth > NEVER_FAIL_OVER:
-            return "false alarm"
-        return None
+            return Kind.FALSE_ALARM
+        return Kind.AGREE if self.status in (ExitStatus.PASS, ExitStatus.FAIL) else Kind.CANNOT_JUDGE
 
 
 def ask(profile, targets):

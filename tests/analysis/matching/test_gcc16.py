@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support.agreement import ask
+from support.agreement import Kind, ask
 from support.fixtures import FIXTURES
 
 FOLDER = FIXTURES / "gcc16"
@@ -14,5 +14,4 @@ BUILDS = json.loads((FOLDER / "answers.json").read_text())["builds"]
 def test_the_verdict_agrees_with_what_gcc_applied(build):
     folder = FOLDER / "bin" / build["name"]
     answer = ask(folder / "profile.afdo", sorted(folder.glob("*.o")))
-    assert answer.status in (0, 1)
-    assert not answer.disagreement(build["applied"]), answer
+    assert answer.kind(build["applied"]) is Kind.AGREE, answer

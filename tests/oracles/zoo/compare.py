@@ -11,7 +11,7 @@ from pathlib import Path
 
 from oracles.zoo.build import build_all
 from oracles.zoo.cases import all_cases, available_cases
-from support.agreement import ask
+from support.agreement import Kind, ask
 
 
 def main():
@@ -29,12 +29,12 @@ def main():
     print(f"{'case':<56} truth  ours exit")
     for built in build_all(cases, args.cache, args.jobs):
         answer = ask(built.profile, built.target)
-        disagreement = answer.disagreement(built.truth)
-        totals[disagreement or ("not judged" if answer.status == 2 else "agree")] += 1
-        if disagreement or not args.disagreements:
+        kind = answer.kind(built.truth)
+        totals[kind] += 1
+        if kind is not Kind.AGREE or not args.disagreements:
             ours = "-" if answer.coverage is None else f"{answer.coverage:.1f}"
             figures = f"{built.truth:5.1f} {ours:>5} {answer.status:>4}"
-            row = f"{built.case.name:<56} {figures}  {disagreement or '':<11}"
+            row = f"{built.case.name:<56} {figures}  {'' if kind is Kind.AGREE else kind:<12}"
             print(f"{row}  {built.profile} {built.target}" if args.paths else row.rstrip(), flush=True)
     print(f"{len(cases)} cases:", ", ".join(f"{count} {kind}" for kind, count in totals.most_common()))
 
