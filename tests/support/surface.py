@@ -1,23 +1,21 @@
-"""What users of a release can rely on, as one fact to a line. A later version must keep every line.
+"""What a release's user docs show of the command line, as one fact to a line.
 
 It runs under any version: `python -m support.surface CHECKOUT` prints the facts of the one that is installed.
 """
 
 import ast
-import inspect
+import gzip
 import json
 import re
 import sys
-import typing
 from contextlib import chdir
-from enum import Enum
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from types import NoneType, UnionType
 
 import typer
 from support.command import run
-from support.fixtures import FIXTURES
+from support.fixtures import CALC, FIXTURES
+from support.repository import Repository
 from support.rocprof import detail, document
 
 import samplecheck
@@ -32,10 +30,25 @@ RUNS = (
     "check calc/profile.txt calc/bin/swapped --baseline calc/baseline-v1.json --max-drop 0",
     "check calc/profile.txt calc/ir/edited.ll --rules llvm",
     "check calc/profile.txt calc/bin/release --include nothing",
+    "check calc/profile.txt calc/bin/release calc/bin/shared.so",
+    "check calc/profile.txt calc/bin/edited --since old --source-root {scratch}/repository",
+    "check calc/profile.txt calc/bin/edited --patch calc/edited.patch",
+    "check calc/profile.txt {scratch}/used --require-use",
+    "check calc/profile.txt calc/bin/gcc-O2 --require-use",
+    "check calc/profile.txt calc/bin/release --require-use",
+    "check go/default.pgo go/bin/edited.xz --min-coverage 80",
     "check absent calc/bin/release",
     "check --no-such-flag",
+    "diff calc/profile.txt --baseline calc/baseline-v1.json --patch calc/edited.patch",
+    "diff calc/profile.txt --baseline calc/baseline-v1.json --patch calc/edited.patch --max-drop 2",
+    "diff first/profile.txt --baseline calc/baseline-v1.json --patch calc/edited.patch",
+    "repair calc/profile.txt calc/bin/edited -o {scratch}/out --include * --exclude main",
+    "repair {scratch}/profile.gz calc/bin/edited -o {scratch}/out --min-coverage 99",
+    "repair go/default.pgo go/bin/edited.xz -o {scratch}/out",
+    "repair shapes/profile.txt calc/bin/release -o {scratch}/out",
     "explain calc/profile.txt calc/bin/edited --all --source-root calc/edited",
     "explain calc/profile.txt calc/ir/edited.ll --all",
+    "explain calc/profile.txt calc/bin/edited peek",
     "explain {scratch}/marked.txt calc/bin/stripped --all",
     "explain {scratch}/marked.txt calc/bin/release --all",
     "explain calc/profile.txt calc/bin/release no_such_function",
@@ -53,130 +66,40 @@ RUNS = (
     "inspect first/sum.c",
     "inspect absent",
 )
-_JSON_TYPES = {
-    dict: "object",
-    list: "array",
-    str: "string",
-    int: "integer",
-    float: "number",
-    bool: "boolean",
-    NoneType: "null",
-}
-_PROTOCOLS = ("__iter__", "__len__", "__getitem__")
+# Users store these reports, so all their keys are held, whether or not the docs name them.
+_STORED = ("check", "diff", "repair")
+# The keys whose values are words that a program compares.
+_CHOICES = ("verdict", "status", "outcome", "kind", "action", "evidence", "answer", "origin")
+_JSON_TYPES = {dict: "object", list: "array", str: "string", int: "integer", float: "number", bool: "boolean"}
+_NOT_FOR_USERS = ("architecture.md", "development.md")
 
 
-def library_facts(names):
-    """Types outside `names` may be renamed, so each goes by its path from a type or function in `names`."""
-    public = {name: getattr(samplecheck, name) for name in names if name in samplecheck.__all__}
-    walk = _Walk({value: name for name, value in public.items()})
-    for name, value in public.items():
-        yield f"name {name}"
-        if inspect.isclass(value):
-            yield from walk.members(name, value, ())
-        elif callable(value):
-            yield from walk.function(name, value, ())
-    for attribute in vars(samplecheck.SamplecheckError("", remedy="")):
-        yield f"api SamplecheckError.{attribute}: set by the constructor"
+def words(text):
+    return set(re.findall(r"[\w-]+", text))
 
 
-class _Walk:
-    def __init__(self, public):
-        self._public = public
-        # For annotations whose import is under TYPE_CHECKING.
-        modules = [module for name, module in sys.modules.items() if name.startswith("samplecheck.")]
-        self._names = {name: value for module in modules for name, value in vars(module).items()}
-
-    def members(self, path, cls, above):
-        if cls in above:
-            return
-        above = (*above, cls)
-        for base in (str, tuple, Exception):
-            if issubclass(cls, base):
-                yield f"api {path} derives from {base.__name__}"
-        if issubclass(cls, Enum):
-            yield from (f"api {path} has the member {member.name} = {member.value!r}" for member in cls)
-        elif not any(name.startswith("_") for name in inspect.signature(cls).parameters):
-            yield from _parameters(f"{path} constructor", inspect.signature(cls).parameters.values())
-        for owner in filter(_is_ours, cls.__mro__):
-            for name, hint in self._hints(owner).items():
-                if not name.startswith("_"):
-                    yield from self._value(f"{path}.{name}", hint, above)
-            for name, member in vars(owner).items():
-                if name.startswith("_") and name not in _PROTOCOLS:
-                    continue
-                if isinstance(member, property):
-                    yield from self._value(f"{path}.{name}", self._hints(member.fget)["return"], above)
-                elif inspect.isfunction(member):
-                    yield from self.function(f"{path}.{name}", member, above)
-
-    def function(self, path, function, above):
-        parameters = [p for p in inspect.signature(function).parameters.values() if p.name != "self"]
-        yield from _parameters(f"{path}()", parameters)
-        yield f"api {path}() requires ({', '.join(p.name for p in parameters if p.default is p.empty)})"
-        yield from self._value(f"{path}()", self._hints(function)["return"], above)
-
-    def _value(self, path, hint, above):
-        yield f"api {path}: {self._spelled(hint)}"
-        yield from self._inside(path, hint, above)
-
-    def _inside(self, path, hint, above):
-        for argument in typing.get_args(hint):
-            yield from self._inside(path if _is_union(hint) else f"{path}[]", argument, above)
-        if _is_ours(hint) and hint not in self._public:
-            yield from self.members(path, hint, above)
-
-    def _spelled(self, hint):
-        arguments = [self._spelled(argument) for argument in typing.get_args(hint)]
-        if _is_union(hint):
-            return " | ".join(arguments)
-        if arguments:
-            return f"{hint.__name__}[{', '.join(arguments)}]"
-        if _is_ours(hint):
-            return self._public.get(hint, "enum" if issubclass(hint, Enum) else "object")
-        return {NoneType: "None", ...: "..."}.get(hint) or hint.__name__
-
-    def _hints(self, owner):
-        names = self._names | vars(sys.modules[owner.__module__])
-        return typing.get_type_hints(owner, names, names)
+def shown_words(checkout):
+    """The words that the user docs set as code."""
+    pages = [checkout / "README.md", *checkout.glob("docs/*.md")]
+    texts = (page.read_text() for page in pages if page.name not in _NOT_FOR_USERS)
+    return words(" ".join(code for text in texts for _, code in re.findall(r"(`+)(.+?)\1", text, re.DOTALL)))
 
 
-def _is_ours(hint):
-    return inspect.isclass(hint) and hint.__module__.startswith("samplecheck.")
-
-
-def _is_union(hint):
-    return typing.get_origin(hint) in (UnionType, typing.Union)
-
-
-def _parameters(owner, parameters):
-    """No caller can tell the order of keyword-only parameters, so a new one may go between them."""
-    for position, p in enumerate(parameters, 1):
-        place = "" if p.kind is p.KEYWORD_ONLY else f" {position}"
-        default = "" if p.default is p.empty else f", default {_plain(p.default)!r}"
-        yield f"api {owner} takes {p.name}: {p.kind.description}{place}{default}"
-
-
-def _plain(value):
-    return value.value if isinstance(value, Enum) else value
-
-
-def command_facts():
+def command_facts(shown):
     group = typer.main.get_command(app)
     for name, command in {"samplecheck": group, **group.commands}.items():
         context = command.context_class(command, **group.context_settings)
-        parameters = command.get_params(context)
-        arguments = [p for p in parameters if p.param_type_name == "argument"]
-        yield f"command {name} requires {sum(p.required for p in parameters)} values"
-        for position, p in enumerate(arguments, 1):
-            yield f"command {name} argument {position}: {p.metavar}{', repeatable' * (p.nargs == -1)}"
-        for p in (p for p in parameters if p not in arguments):
-            form = "switch" if p.is_flag else "repeatable value" if p.multiple else "value"
-            for flag in (*p.opts, *p.secondary_opts):
-                yield f"command {name} {flag}: {form}, default {_plain(p.default)!r}"
-            for choice in p.shell_complete(context, ""):
-                if choice.value:
-                    yield f"command {name} {p.opts[0]} accepts {choice.value}"
-    yield from (f"setting {key}" for key in KEYS)
+        for option in command.get_params(context):
+            if option.param_type_name == "argument":
+                continue
+            form = "a switch" if option.is_flag else "takes a value"
+            choices = {choice.value for choice in option.shell_complete(context, "")}
+            for flag in shown & {*option.opts, *option.secondary_opts}:
+                yield f"command {name} {flag}: {form}"
+                yield from (f"command {name} {flag}: accepts {choice}" for choice in shown & choices)
+                if option.multiple:
+                    yield f"command {name} {flag}: repeatable"
+    yield from (f"setting {key}" for key in KEYS if shown & {key, f"--{key}"})
 
 
 def code_facts(checkout):
@@ -192,34 +115,49 @@ def code_facts(checkout):
     return (f"code {code}" for code in listed if code in spelled)
 
 
-def run_facts():
+def run_facts(shown):
     """Exit statuses, and the keys of the JSON reports with their types."""
     with TemporaryDirectory() as scratch, chdir(FIXTURES):
-        Path(scratch, "marked.txt").write_text("main:9:1\n 1: 9\n", "utf-8-sig")
-        strays = [detail(address, 5, "main") for address in range(0, 1 << 14, 256)]
-        Path(scratch, "rocprof.json").write_text(document(strays))
+        _write_inputs(Path(scratch))
         for line in RUNS:
-            words = [word.format(scratch=scratch) for word in line.split()]
-            done = run(*words, "--no-config", "--format", "json")
+            command, *arguments = (word.format(scratch=scratch) for word in line.split())
+            done = run(command, *arguments, "--no-config", "--format", "json")
             yield f"exit {done.status}: {line}"
             if done.out:
                 report = json.loads(done.out)
-                yield from _keys(f"json {words[0]} {report.get('kind', '$')}", report)
+                path = f"json {command} {report.get('kind', '$')}"
+                yield from _keys(path, report, None if command in _STORED else shown)
 
 
-def _keys(path, value):
+def _write_inputs(folder):
+    (folder / "marked.txt").write_text("main:9:1\n 1: 9\n", "utf-8-sig")
+    (folder / "profile.gz").write_bytes(gzip.compress(CALC.profile.read_bytes()))
+    strays = [detail(address, 5, "main") for address in range(0, 1 << 14, 256)]
+    (folder / "rocprof.json").write_text(document(strays))
+    # A build that records the use of a profile, in the place of another flag.
+    flag = b"-fasynchronous-unwind-tables"
+    used = CALC.build("gcc-O2").read_bytes().replace(flag, b"-fauto-profile=".ljust(len(flag), b"p"))
+    (folder / "used").write_bytes(used)
+    old, new = ({"calc.c": (CALC.source(name) / "calc.c").read_text()} for name in ("original", "edited"))
+    Repository.create(folder / "repository", old).commit(new)
+
+
+def _keys(path, value, shown):
+    if value is None:
+        return
     yield f"{path}: {_JSON_TYPES[type(value)]}"
     if isinstance(value, dict):
         for key, member in value.items():
-            yield from _keys(f"{path}.{key}", member)
+            if shown is None or key in shown:
+                yield from _keys(f"{path}.{key}", member, shown)
     elif isinstance(value, list):
         for item in value:
-            yield from _keys(f"{path}[]", item)
-
-
-def facts(checkout, names):
-    return {*library_facts(names), *command_facts(), *code_facts(checkout), *run_facts()}
+            yield from _keys(f"{path}[]", item, shown)
+    elif path.rpartition(".")[2] in _CHOICES:
+        yield f"{path}: can be {value}"
 
 
 if __name__ == "__main__":
-    print("\n".join(sorted(facts(Path(sys.argv[1]), samplecheck.__all__))))
+    checkout = Path(sys.argv[1])
+    shown = shown_words(checkout)
+    print("\n".join(sorted({*command_facts(shown), *code_facts(checkout), *run_facts(shown)})))
