@@ -20,7 +20,7 @@ from support.schemas import valid_repair_report, valid_report
 import samplecheck
 from samplecheck.cli import config
 from samplecheck.cli.app import app
-from samplecheck.files.documents import load_baseline
+from samplecheck.files.load import load_baseline
 from samplecheck.gate.earlier import read_baseline
 from samplecheck.reports import json_document
 

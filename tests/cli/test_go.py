@@ -10,7 +10,7 @@ from support.go import EDITED, GO, PROFILE, RELEASE, TEXT, edges_of, write_edges
 from support.repository import Repository
 
 import samplecheck
-from samplecheck.profiles.pprof.message import decode
+from samplecheck.profiles.pprof import decode
 
 ORIGINAL = {
     str(path.relative_to(GO / "original")): path.read_text() for path in (GO / "original").rglob("*.*")

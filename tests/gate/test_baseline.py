@@ -5,7 +5,7 @@ import pytest
 from support.findings import findings, function, judge, stale
 
 from samplecheck import SamplecheckError, Status, Tally, reports
-from samplecheck.files.documents import load_baseline
+from samplecheck.files.load import load_baseline
 from samplecheck.gate.earlier import read_baseline
 from samplecheck.reports.terminal import View
 from samplecheck.results.check import Scope

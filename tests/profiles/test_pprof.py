@@ -10,7 +10,7 @@ from support.go import GO, PROFILE, TEXT, edges_in_text, edges_of, write_edges
 
 from samplecheck.errors import SamplecheckError
 from samplecheck.model.stacks import StackFrame, StackFunction, StackLocation, Stacks
-from samplecheck.profiles.pprof.message import decode
+from samplecheck.profiles.pprof import decode
 from samplecheck.profiles.reader import read_profile
 from samplecheck.profiles.writer import write_profile
 

@@ -4,7 +4,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 import samplecheck
-from samplecheck.cli.status import ExitStatus, status_of
+from samplecheck.cli.process import ExitStatus, status_of
 
 MINIMUM = 80
 NEVER_PASS_UNDER = 70

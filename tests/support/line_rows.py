@@ -3,8 +3,7 @@
 from elftools.elf.elffile import ELFFile
 
 from samplecheck.files.access import open_file
-from samplecheck.programs.dwarf.line_header import LineHeader
-from samplecheck.programs.dwarf.lines import LineRows
+from samplecheck.programs.dwarf.lines import LineHeader, LineRows
 from samplecheck.programs.dwarf.ranges import CodeRanges
 from samplecheck.programs.dwarf.units import DebugFile
 from samplecheck.programs.elf.container import ElfImage, as_address

@@ -10,14 +10,14 @@ from support.profile_files import uleb
 
 import samplecheck
 from samplecheck.analysis.matching.matcher import match
-from samplecheck.analysis.reach.regions.exact_counts import ExactCounts
+from samplecheck.analysis.reach.regions import ExactCounts
 from samplecheck.files.sources import Sources
 from samplecheck.model.coverage_mapping import BRANCH, MCDC_BRANCH
 from samplecheck.model.names.mangling import name_hash, without_file
 from samplecheck.profiles.reader import read_profile
 from samplecheck.programs.coverage_mapping.reader import read_mappings
 from samplecheck.programs.options import ReadOptions
-from samplecheck.reports.reach import lcov as reach_lcov
+from samplecheck.reports.reach import render_lcov
 
 
 def read(target, arch=None):
@@ -46,7 +46,7 @@ def answer(target, profile, arch=None):
 
 def lcov_lines(target, profile, arch=None):
     result = samplecheck.reach(profile, target, arch=arch)
-    return lines_of("".join(reach_lcov.render(result, None, None)))
+    return lines_of("".join(render_lcov(result, None, None)))
 
 
 def container(folder, functions, *, files=("a.c",), version=5, names=None):

@@ -11,9 +11,8 @@ from samplecheck.analysis.changes.tracer import Tracer
 from samplecheck.api.arguments import StrPath
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.load import STDIN, display_path
-from samplecheck.history.blame import origins
 from samplecheck.history.patch import read_patch
-from samplecheck.history.repository import Repository, open_repository, read_changes
+from samplecheck.history.repository import Repository, open_repository, origins, read_changes
 from samplecheck.model.changes import Changes
 from samplecheck.model.names.go import declared_name
 from samplecheck.model.targets import SourceFile, whole_path

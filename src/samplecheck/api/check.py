@@ -70,14 +70,14 @@ def check(
     reader = make_reader(targets, options, source_root, path_map, remap).with_changes(since, patch, profile)
     earlier = None
     if baseline is not None:
-        from samplecheck.files.documents import load_baseline
+        from samplecheck.files.load import load_baseline
         from samplecheck.gate.earlier import read_baseline
 
         earlier = read_baseline(*load_baseline(baseline), thresholds.rules)
     matching = reader.match(profile, jobs)
     count: Count = assess
     if thresholds.rules is Rules.LLVM:
-        from samplecheck.analysis.llvm import rules as llvm_rules
+        from samplecheck.analysis import llvm as llvm_rules
 
         llvm_rules.require_countable(matching.profile, matching.program)
         count = llvm_rules.assess

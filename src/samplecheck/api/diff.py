@@ -8,7 +8,7 @@ from samplecheck.analysis.prediction.predict import Prediction, frames_of
 from samplecheck.api.arguments import StrPath, as_patterns, find_root
 from samplecheck.api.changes import ChangeReader
 from samplecheck.errors import SamplecheckError
-from samplecheck.files.documents import load_baseline
+from samplecheck.files.load import load_baseline
 from samplecheck.files.runs import one_run, this_run
 from samplecheck.gate.decision import decide
 from samplecheck.gate.earlier import narrowed, read_whole_baseline

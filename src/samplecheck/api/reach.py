@@ -6,9 +6,8 @@ from functools import partial
 
 from samplecheck.analysis.findings.assess import assess
 from samplecheck.analysis.matching.matcher import Matching
-from samplecheck.analysis.reach.addresses import AddressEvidence
-from samplecheck.analysis.reach.evidence import Evidence, SampleEvidence
-from samplecheck.analysis.reach.regions.survey import counted_survey
+from samplecheck.analysis.reach.evidence import AddressEvidence, Evidence, SampleEvidence
+from samplecheck.analysis.reach.regions import counted_survey
 from samplecheck.analysis.reach.survey import survey
 from samplecheck.api.arguments import StrPath, as_patterns
 from samplecheck.api.inputs import make_reader, read_options

@@ -7,8 +7,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from samplecheck.cli.process import guard_streams, unwinding_on_signals
-from samplecheck.cli.status import ExitStatus
+from samplecheck.cli.process import ExitStatus, guard_streams, unwinding_on_signals
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.runs import one_run, this_run
 

@@ -1,4 +1,4 @@
-"""The commands, and the rule that `check` may be left out.
+"""The commands, the layout of `--help`, and the rule that `check` may be left out.
 
 A command's module imports the library inside its function, so that `--help` stays quick.
 """
@@ -11,12 +11,45 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from samplecheck.cli import check, diff, explain, inspect, reach, repair
-from samplecheck.cli.help import write_commands, write_parameters
 from samplecheck.cli.runtime import is_compiled
 from samplecheck.version import __version__
 
+# An option that is not named here is about the reports.
+_GROUPS = {
+    "Gate": (
+        *("min_coverage", "min_reach", "metric", "reach_metric", "rules", "per_function"),
+        *("baseline", "max_drop", "require_use", "exit_zero"),
+    ),
+    "Scope": ("include", "exclude", "every"),
+    "Source": ("since", "patch", "source_root", "path_map"),
+    "Reading the inputs": ("remap", "debug_file", "debug_dir", "arch", "jobs"),
+    "Block weights": ("inference", "max_propagate_iterations"),
+    "Output": (),
+    "General": ("config", "no_config", "help"),
+}
+_GROUP_OF = {name: group for group, names in _GROUPS.items() for name in names}
+
 DEFAULT_COMMAND = "check"
 _TYPO_SIMILARITY = 0.8
+
+
+def _write_parameters(command: Any, ctx: Any, formatter: Any, *, as_default: bool = False) -> None:
+    """`as_default` is for the program's own help, which has its usage and `--help` already."""
+    sections: dict[str, list[tuple[str, str]]] = {title: [] for title in ("Arguments", *_GROUPS)}
+    for parameter in command.params if as_default else command.get_params(ctx):
+        is_option = parameter.param_type_name == "option"
+        if (row := parameter.get_help_record(ctx)) and (is_option or not as_default):
+            sections[_GROUP_OF.get(parameter.name, "Output") if is_option else "Arguments"].append(row)
+    for title, rows in sections.items():
+        if rows:
+            with formatter.section(f"{title} ({command.name})" if as_default else title):
+                formatter.write_dl(rows)
+
+
+def _write_commands(commands: dict[str, Any], formatter: Any) -> None:
+    """A summary wraps, where typer would cut it off."""
+    with formatter.section("Commands"):
+        formatter.write_dl([(name, command.help.partition("\n")[0]) for name, command in commands.items()])
 
 
 # The contexts are `Any` because their class is private to typer.
@@ -46,8 +79,8 @@ class _Commands(TyperGroup):
         return list({item.value: item for item in items}.values())
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        write_commands(dict(self.commands), formatter)
-        write_parameters(self.commands[DEFAULT_COMMAND], ctx, formatter, as_default=True)
+        _write_commands(dict(self.commands), formatter)
+        _write_parameters(self.commands[DEFAULT_COMMAND], ctx, formatter, as_default=True)
 
 
 class _Command(TyperCommand):
@@ -58,7 +91,7 @@ class _Command(TyperCommand):
         return [f"{piece}..." if piece.strip("[]") in many else piece for piece in pieces]
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
-        write_parameters(self, ctx, formatter)
+        _write_parameters(self, ctx, formatter)
 
 
 app = typer.Typer(

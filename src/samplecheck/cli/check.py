@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from samplecheck.cli import options
+from samplecheck.cli.process import status_of
 from samplecheck.cli.runtime import with_jobs, working
-from samplecheck.cli.status import status_of
 from samplecheck.reports import CHECK_FORMATS, HTML_DETAILS
 
 if TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""How the process ends: on a signal, and when its standard streams cannot be written."""
+"""How the process ends: its exit status, signals, and standard streams that cannot be written."""
 
 import io
 import os
@@ -6,12 +6,26 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from enum import IntEnum
 from typing import TYPE_CHECKING, TextIO
 
 from samplecheck.errors import SamplecheckError
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
+
+
+class ExitStatus(IntEnum):
+    PASS = 0
+    FAIL = 1
+    ERROR = 2
+    """Bad usage, bad input, or no way to judge."""
+
+
+def status_of(verdict: str, exit_zero: bool) -> ExitStatus:
+    if verdict == "unknown":
+        return ExitStatus.ERROR
+    return ExitStatus.FAIL if verdict == "fail" and not exit_zero else ExitStatus.PASS
 
 
 @contextmanager

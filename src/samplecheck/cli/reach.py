@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from samplecheck.cli import options
+from samplecheck.cli.process import status_of
 from samplecheck.cli.runtime import working
-from samplecheck.cli.status import status_of
 from samplecheck.reports import REACH_FORMATS
 
 METRICS = ("addresses", "functions", "modules")

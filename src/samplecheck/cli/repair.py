@@ -8,10 +8,10 @@ from typing import Annotated
 import typer
 
 from samplecheck.cli import check, options
+from samplecheck.cli.process import status_of
 from samplecheck.cli.runtime import with_jobs, working
-from samplecheck.cli.status import status_of
 from samplecheck.errors import SamplecheckError
-from samplecheck.profiles.formats import PROFILE_FORMATS
+from samplecheck.profiles import PROFILE_FORMATS
 from samplecheck.reports import REPAIR_FORMATS
 
 EXIT_STATUS_HELP = (

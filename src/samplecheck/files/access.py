@@ -22,6 +22,14 @@ CHUNK_SIZE = 1 << 20
 _MAX_OPEN = 64
 _ZLIB_PIECE_SIZE = 1 << 16  # expands to about 64 MiB at most
 
+PTX, CUBIN, AMDGPU = "ptx", "cubin", "amdgpu"
+CONTAINERS = {FileKind.FATBIN: "fatbin", FileKind.OFFLOAD_BUNDLE: "offload-bundle"}
+BUNDLE_SECTION = "__CLANG_OFFLOAD_BUNDLE__"
+
+_SECTIONS = (".nv_fatbin", "__nv_relfatbin", ".hip_fatbin", ".llvm.offloading", BUNDLE_SECTION)
+_MACHINE_AT = 18
+_MACHINES = {b"\xbe\0": CUBIN, b"\xe0\0": AMDGPU}
+
 
 class _Descriptor:
     """Reads with `pread`, since the pages of a mapped file would count toward the memory in use."""
@@ -202,3 +210,15 @@ def _spool(chunks: Iterable[bytes], path: str) -> _Store:
                     path=path,
                 ) from None
     return bytes(head)
+
+
+def device_format(file: TargetFile) -> str | None:
+    """None for a host's code, and for LLVM IR. Every check asks, so this loads none of the readers."""
+    kind = file.kind()
+    if kind is FileKind.ELF:
+        return _MACHINES.get(file.read(_MACHINE_AT, 2))
+    return PTX if kind is FileKind.PTX else CONTAINERS.get(kind)
+
+
+def is_device_section(name: str) -> bool:
+    return name.startswith(_SECTIONS)

@@ -1,15 +1,20 @@
-"""Files that are read whole. A profile can also come from standard input, and out of any compression."""
+"""Files that are read whole: profiles, baselines, patches and settings.
+
+All but the last can be compressed, or come from standard input.
+"""
 
 import io
+import os
 import sys
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from samplecheck.errors import SamplecheckError
+from samplecheck.errors import MalformedError, SamplecheckError
 from samplecheck.files.compression import Readable, decompressing
 from samplecheck.files.kinds import HEAD_SIZE, FileKind, FileRole, identify, read_head
 from samplecheck.files.runs import this_run
+from samplecheck.files.text import decode_text
 
 STDIN = "-"
 
@@ -116,3 +121,42 @@ def _accepted_kind(head: bytes, path: str) -> FileKind:
     if kind.role not in (FileRole.PROFILE, FileRole.WRAPPER) and kind is not FileKind.TEXT:
         raise kind.refusal(path, FileRole.PROFILE)
     return kind
+
+
+def load_baseline(file: str | os.PathLike[str]) -> tuple[str, str | bytes]:
+    """Its path, for messages, and its content. Ours are ASCII, and decoding 80 MB would take 0.1 s."""
+    path = os.fspath(file)
+    remedy = "write the baseline with `samplecheck --no-config --format json --output FILE PROFILE TARGET`"
+    data = _load_document(path, "the baseline", remedy)
+    return display_path(path), data if data.isascii() else _decoded(data, path, remedy)
+
+
+def load_text(path: str, what: str, remedy: str) -> str:
+    return _decoded(_load_document(path, what, remedy), path, remedy)
+
+
+def _load_document(path: str, what: str, remedy: str) -> bytes:
+    """It may be compressed, and `-` is standard input."""
+    shown = display_path(path)
+    if path != STDIN:
+        data = read_whole(path, what, remedy, MAX_EXPANDED_SIZE + 1)
+    elif sys.stdin is None or sys.stdin.isatty():
+        raise SamplecheckError(
+            f"`-` reads {what} from standard input, but nothing is piped in", remedy=remedy
+        )
+    else:
+        data = sys.stdin.buffer.read(MAX_EXPANDED_SIZE + 1)
+    if (kind := identify(data)).role is FileRole.WRAPPER:
+        with decompressing(kind, io.BytesIO(data), shown) as stream:
+            data = stream.read(MAX_EXPANDED_SIZE + 1)
+    if len(data) > MAX_EXPANDED_SIZE:
+        cause = f"{what} exceeds the limit of {MAX_EXPANDED_SIZE >> 20} MiB"
+        raise SamplecheckError(cause, remedy=remedy, path=shown)
+    return data
+
+
+def _decoded(data: bytes, path: str, remedy: str) -> str:
+    try:
+        return decode_text(data)
+    except MalformedError as error:
+        raise error.in_file(display_path(path), remedy) from None

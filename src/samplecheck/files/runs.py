@@ -10,7 +10,7 @@ from samplecheck.errors import SamplecheckError
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class RunFiles:
     inputs: set[str] = field(default_factory=set)
     """Whatever opens a file for its content adds the path here, and then no output can replace it."""
     outputs: dict[str, str] = field(default_factory=dict)
@@ -20,19 +20,19 @@ class Run:
     """What lives as long as the outermost run, so that a command need never take it apart."""
 
 
-_current: ContextVar[Run] = ContextVar("run")
+_current: ContextVar[RunFiles] = ContextVar("run")
 
 
-def this_run() -> Run:
+def this_run() -> RunFiles:
     """Outside `one_run`, nothing is remembered."""
-    return _current.get(None) or Run()
+    return _current.get(None) or RunFiles()
 
 
 @contextmanager
 def one_run() -> Iterator[None]:
     """Also a decorator. A run inside another closes its own files, and shares the inputs and outputs."""
     outer = this_run()
-    run = Run(outer.inputs, outer.outputs, kept=outer.kept)
+    run = RunFiles(outer.inputs, outer.outputs, kept=outer.kept)
     token = _current.set(run)
     try:
         with run.ending:

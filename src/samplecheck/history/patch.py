@@ -1,21 +1,37 @@
-"""`--patch`: the changes are in a file."""
+"""Unified diffs, as `git diff` and `diff -u` write them, and `--patch`, which reads one from a file."""
 
 import os
+import re
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 from posixpath import normpath
 
+from unidiff.constants import LINE_TYPE_ADDED, LINE_TYPE_CONTEXT, LINE_TYPE_REMOVED
+from unidiff.errors import UnidiffParseError
+from unidiff.patch import Hunk as PatchHunk
+from unidiff.patch import PatchedFile, PatchSet
+
 from samplecheck.errors import MalformedError, SamplecheckError
-from samplecheck.files.documents import load_text
-from samplecheck.files.load import display_path
+from samplecheck.files.load import display_path, load_text
 from samplecheck.files.sources import read_lines
-from samplecheck.history.unified import parse_diff
-from samplecheck.model.changes import Changes, FileChange
+from samplecheck.files.text import unescape
+from samplecheck.model.changes import Changes, FileChange, Passage, Side
 
 _REMEDY = (
     "write the patch with `git diff --no-color REV > FILE`, as one diff from the older source to the newer"
 )
+
+# Besides the kinds of file that a build names, code can move to these or be included from them.
+SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".def", ".h", ".hh", ".hpp", ".inc", ".inl", ".ipp")
+
+_LEFT_OUT = re.compile(r"Only in .*: (.+)|Binary files .* and (.+) differ")
+# The next file, and the signature of a mail.
+_NO_HUNK = ("---", "--")
+_NO_FILE = "/dev/null"
+_QUOTED_CHARACTERS = 60
 
 
 def read_patch(path: str, root: str) -> Changes:
@@ -55,3 +71,98 @@ def _top(files: list[FileChange], root: Path) -> Path:
 def _below(file: FileChange, top: Path, root: str) -> FileChange:
     old, new = (name and os.path.relpath(top / name, root) for name in file.paths)
     return replace(file, paths=(old, new))
+
+
+def parse_diff(text: str, locate: Callable[[str], str], *, is_whole: bool = False) -> list[FileChange]:
+    """`locate` takes a path without its first part, and gives it from the source root.
+
+    With `is_whole`, the text comes straight from git, and is not searched for damage.
+    """
+    # Spaces do not count in the source, and editors add or strip them at the ends of lines.
+    lines = [line.rstrip(" \t\r") for line in text.removesuffix("\n").split("\n")]
+    number = 0
+
+    def counted() -> Iterator[str]:
+        nonlocal number
+        for line in lines:
+            number += 1
+            yield line + "\n"
+
+    try:
+        parsed = PatchSet(counted())
+    except (UnidiffParseError, ValueError) as error:
+        raise MalformedError(str(error).strip()[:_QUOTED_CHARACTERS], f"line {number}") from None
+    if not is_whole:
+        _refuse_skipped_lines(lines, parsed)
+    files = []
+    seen: set[tuple[Side, str]] = set()
+    for file in parsed:
+        old, new = (_path(name, locate) for name in (file.source_file, file.target_file))
+        # A copy leaves its source alone, and starts with nothing that was profiled.
+        if any(line.startswith("copy from ") for line in file.patch_info or ()):
+            continue
+        for side, path in zip(Side, (old, new), strict=True):
+            if path is not None and (side, path) in seen:
+                raise MalformedError(f"it changes {path} a second time", f"line {file.diff_line_no}")
+            seen.add((side, path or ""))
+        files.append(_file_change(file, old, new))
+    return files
+
+
+def _refuse_skipped_lines(lines: list[str], parsed: PatchSet) -> None:
+    """The parser takes what it does not know for commentary, which would pass for unchanged source."""
+    hunks = [
+        [line.diff_line_no for line in hunk if line.diff_line_no] for file in parsed for hunk in file if hunk
+    ]
+    headers, ends = {hunk[0] - 1 for hunk in hunks if hunk}, {hunk[-1] for hunk in hunks if hunk}
+    inside = {number for hunk in hunks for number in hunk}
+    for number, line in enumerate(lines, 1):
+        if number in inside:
+            continue
+        if (left := _LEFT_OUT.fullmatch(line)) and (left[1] or left[2]).endswith(
+            (*SOURCE_SUFFIXES, ".rs", ".go")
+        ):
+            cause = f"it names {left[1] or left[2]} but leaves its changes out, as without `-N` or `--text`"
+            raise MalformedError(cause, f"line {number}")
+        if line.startswith("@@") and number not in headers:
+            raise MalformedError("this is not the header of a hunk of a unified diff", f"line {number}")
+        if line.startswith("+++ ") and number + 1 not in headers:
+            raise MalformedError("no hunk follows the names of the file", f"line {number}")
+        if number - 1 in ends and line.startswith(("+", "-", " ")) and line.partition(" ")[0] not in _NO_HUNK:
+            raise MalformedError("the hunk is longer than its header says", f"line {number}")
+
+
+def _path(name: str, locate: Callable[[str], str]) -> str | None:
+    if name == _NO_FILE:
+        return None
+    name = unescape(name[1:-1]) if name.startswith('"') else name
+    return locate(name.partition("/")[2] or name)
+
+
+def _file_change(file: PatchedFile, old: str | None, new: str | None) -> FileChange:
+    change = FileChange((old, new))
+    end = growth = 0
+    for hunk in file:
+        line = _first_line(hunk)
+        if line < max(end, 1):
+            raise MalformedError("the hunks of a file are out of order", f"line {file.diff_line_no}")
+        for is_context, group in groupby(hunk, lambda one: one.line_type == LINE_TYPE_CONTEXT):
+            run = list(group)
+            if is_context:
+                change.context.update(enumerate((one.value[:-1] for one in run), line + growth))
+                line += len(run)
+                continue
+            removed = Passage(line, [one.value[:-1] for one in run if one.line_type == LINE_TYPE_REMOVED])
+            added = Passage(
+                line + growth, [one.value[:-1] for one in run if one.line_type == LINE_TYPE_ADDED]
+            )
+            if removed.lines or added.lines:
+                change.hunks.append((removed, added))
+                line, growth = removed.end, added.end - removed.end
+        end = line
+    return change
+
+
+def _first_line(hunk: PatchHunk) -> int:
+    """A hunk that removes nothing gives the line above it."""
+    return hunk.source_start + (not hunk.source_length)

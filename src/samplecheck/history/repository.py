@@ -1,7 +1,11 @@
-"""`--since`: the changes from a revision to the work tree, in a repository and its submodules."""
+"""`--since`: the changes from a revision to the work tree, and the commits that made them."""
 
 import os
-from collections.abc import Collection, Iterator
+import re
+import subprocess
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from glob import escape
@@ -10,9 +14,14 @@ from posixpath import basename, splitext
 
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.sources import read_lines
-from samplecheck.history.git import GitError, fields, git
-from samplecheck.history.unified import SOURCE_SUFFIXES, parse_diff
-from samplecheck.model.changes import Changes, FileChange, Passage
+from samplecheck.history.patch import SOURCE_SUFFIXES, parse_diff
+from samplecheck.model.changes import Changes, FileChange, Origin, Passage, Side, Spot
+
+# A hook inherits these for its own repository and directory.
+_OF_THE_CALLER = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_DIFF_OPTS")
+_PATHSPEC_SETTINGS = tuple(f"GIT_{kind}_PATHSPECS" for kind in ("LITERAL", "GLOB", "NOGLOB", "ICASE"))
+_SETTINGS = ("core.fsmonitor=false", "diff.autoRefreshIndex=false", "log.showSignature=false")
+_ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
 
 _SUBMODULE_MODE = "160000 "
 _DIFF = (
@@ -20,6 +29,52 @@ _DIFF = (
     *("--src-prefix=a/", "--dst-prefix=b/", "--unified=0", "--inter-hunk-context=0"),
     *("--histogram", "--find-renames", "--ignore-all-space", "--ignore-submodules"),
 )
+
+# Each takes a run of `git blame`. The edits come costliest first, so the rest weigh little.
+MAX_FILES = 24
+MAX_RANGES = 200
+UNCOMMITTED = Origin(1 << 62, None, "", "")
+
+_NO_COMMIT = re.compile("0+")
+_BLAMED_RUN = re.compile(r"^([0-9a-f]{40,}) \d+ (\d+) (\d+)$", re.MULTILINE)
+_LOG_FORMAT = "--format=%H%n%P%n%an%n%s"
+
+
+class _GitError(SamplecheckError):
+    """git ran, and failed."""
+
+
+def git(folder: str, *arguments: str) -> str:
+    """Run git, so that neither an argument nor the user's settings change what it does or prints."""
+    unwanted = (*_OF_THE_CALLER, *_PATHSPEC_SETTINGS)
+    environment = {name: value for name, value in os.environ.items() if name not in unwanted} | _ENVIRONMENT
+    settings = (word for setting in _SETTINGS for word in ("-c", setting))
+    try:
+        done = subprocess.run(
+            ["git", "--no-pager", "-C", folder, *settings, *arguments],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            env=environment,
+            check=False,
+        )
+    except (OSError, ValueError) as error:
+        raise SamplecheckError(
+            f"--since needs git, which cannot be run: {getattr(error, 'strerror', error)}",
+            remedy="install git, or make the diff where git is and pass it with --patch FILE",
+        ) from None
+    if done.returncode:
+        said = next(iter(os.fsdecode(done.stderr).splitlines()), f"exit status {done.returncode}")
+        raise _GitError(
+            f"`git {arguments[0]}` failed: {said.removeprefix('fatal: ')}",
+            remedy="mend what git reports, or pass the changes with --patch FILE",
+            path=folder,
+        )
+    return done.stdout.decode("utf-8", "surrogateescape")
+
+
+def _fields(output: str) -> list[str]:
+    """Of a command that was given `-z`."""
+    return output.split("\0")[:-1]
 
 
 @dataclass(frozen=True)
@@ -57,7 +112,8 @@ class Repository:
         ]
         names = ("diff-index", "--cached", "--name-only", "-z", "--ignore-submodules=none", self.revision)
         return map(
-            self.locate, fields(git(self.top, "--literal-pathspecs", *names, "--", *absent)) if absent else ()
+            self.locate,
+            _fields(git(self.top, "--literal-pathspecs", *names, "--", *absent)) if absent else (),
         )
 
     def changed(self, patterns: list[str]) -> list[FileChange]:
@@ -66,7 +122,7 @@ class Repository:
         files = parse_diff(git(self.top, *_DIFF, self.revision, "--", *patterns), self.locate, is_whole=True)
         if any(file.hunks for file in files):
             untracked = git(self.top, "ls-files", "--others", "--exclude-standard", "-z", "--", *patterns)
-            for path in fields(untracked):
+            for path in _fields(untracked):
                 added = Passage(1, read_lines(Path(self.top, path)))
                 files.append(FileChange((None, self.locate(path)), [(Passage(1, []), added)]))
         return files
@@ -74,14 +130,14 @@ class Repository:
     @cached_property
     def _entries(self) -> list[tuple[str, bool]]:
         """Each path of the index, and whether it is a submodule."""
-        entries = fields(git(self.top, "ls-files", "--stage", "-z"))
+        entries = _fields(git(self.top, "ls-files", "--stage", "-z"))
         return [(entry.partition("\t")[2], entry.startswith(_SUBMODULE_MODE)) for entry in entries]
 
 
 def open_repository(root: str, since: str) -> Repository:
     try:
         top = git(root, "rev-parse", "--show-toplevel").removesuffix("\n")
-    except GitError as error:
+    except _GitError as error:
         raise SamplecheckError(
             f"--since needs the source's Git work tree, and {error.cause}",
             remedy="run it in the repository or name that with --source-root, or use --patch FILE",
@@ -99,7 +155,7 @@ def _commit_id(top: str, revision: str) -> str:
     try:
         if not revision.startswith(("-", "^")):
             return resolved(resolved(revision) + "^{commit}")
-    except GitError:
+    except _GitError:
         if git(top, "rev-parse", "--is-shallow-repository").strip() == "true":
             raise SamplecheckError(
                 f"this shallow clone does not have the revision '{revision}'",
@@ -125,3 +181,65 @@ def read_changes(repositories: list[Repository], names: Collection[str]) -> Chan
     return Changes(
         files, paths, paths.__contains__, lambda path: read_lines(Path(root, path)), is_applied=True
     )
+
+
+def origins(repositories: list[Repository], spots: Iterable[Spot]) -> dict[Spot, Origin]:
+    """An edit whose commit cannot be told, as in a shallow clone, is left out."""
+    by_file: defaultdict[tuple[Side, str], list[Spot]] = defaultdict(list)
+    for spot in spots:
+        by_file[spot.side, spot.path].append(spot)
+    logs: dict[Repository, _Log] = {}
+    with ThreadPoolExecutor() as pool:
+        jobs = []
+        for (_, path), group in list(by_file.items())[:MAX_FILES]:
+            whole = Path(os.path.normpath(Path(repositories[0].root, path)))
+            home = max(
+                (one for one in repositories if whole.is_relative_to(one.top)), key=lambda one: one.top
+            )
+            if home not in logs:
+                logs[home] = _Log(home)
+            jobs.append(pool.submit(logs[home].origins, str(whole.relative_to(home.top)), group[:MAX_RANGES]))
+        return {spot: origin for job in jobs for spot, origin in job.result().items()}
+
+
+class _Log:
+    """The commits since the revision."""
+
+    def __init__(self, repository: Repository) -> None:
+        self._repository = repository
+        self._commits: dict[str, Origin] = {}
+        self._children: dict[str, Origin] = {}
+        options = ("-z", "--reverse", "--topo-order", "--encoding=UTF-8", _LOG_FORMAT)
+        log = git(repository.top, "log", *options, f"{repository.revision}..HEAD", "--")
+        for rank, entry in enumerate(_fields(log)):
+            id, parents, author, subject = entry.split("\n", 3)
+            origin = Origin(rank, id, author, subject)
+            if parents:  # the first commit of a shallow clone seems to have written everything
+                self._commits[id] = origin
+            for parent in parents.split():
+                self._children.setdefault(parent, origin)
+        self._is_empty = not log
+
+    def origins(self, path: str, spots: list[Spot]) -> dict[Spot, Origin]:
+        """The spots are all on one side. Of several commits, the oldest answers for an edit."""
+        if self._is_empty:
+            return dict.fromkeys(spots, UNCOMMITTED)
+        top, revision, side = self._repository.top, self._repository.revision, spots[0].side
+        ranges = [f"-L{spot.first},{spot.last}" for spot in spots]
+        way = ["-M", f"^{revision}"] if side is Side.NEW else ["--reverse", f"{revision}..HEAD"]
+        options = ("--incremental", "--no-textconv", "--ignore-revs-file=", "-w")
+        try:
+            blamed = _BLAMED_RUN.findall(git(top, "blame", *options, *ranges, *way, "--", path))
+        except _GitError:
+            is_new = side is Side.NEW and not git(top, "--literal-pathspecs", "ls-tree", "HEAD", "--", path)
+            return dict.fromkeys(spots, UNCOMMITTED) if is_new else {}
+        found: dict[Spot, Origin] = {}
+        for id, first, count in blamed:
+            if origin := self._writer(id) if side is Side.NEW else self._children.get(id, UNCOMMITTED):
+                for spot in spots:
+                    if spot.first < int(first) + int(count) and int(first) <= spot.last:
+                        found[spot] = min(origin, found.get(spot, origin), key=lambda one: one.rank)
+        return found
+
+    def _writer(self, id: str) -> Origin | None:
+        return UNCOMMITTED if _NO_COMMIT.fullmatch(id) else self._commits.get(id)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
 from samplecheck.model.profile import Keys, Profile, unsigned
-from samplecheck.profiles.gcov.layout import LLVM_VERSION
+from samplecheck.profiles.gcov import LLVM_VERSION
 from samplecheck.profiles.totals import all_offsets_are_zero, identical_bodies, top_level_samples
 from samplecheck.results.percent import share_text
 

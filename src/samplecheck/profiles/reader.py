@@ -14,13 +14,13 @@ from samplecheck.profiles.profdata.read import read_indexed, read_proftext
 
 
 def _read_pprof(data: bytes, path: str) -> Profile:
-    from samplecheck.profiles.pprof.read import read_pprof
+    from samplecheck.profiles.pprof import read_pprof
 
     return read_pprof(data, path)
 
 
 def _read_preprocessed(data: bytes, path: str) -> Profile:
-    from samplecheck.profiles.pprof.preprocessed import read_preprocessed
+    from samplecheck.profiles.preprofile import read_preprocessed
 
     return read_preprocessed(data, path)
 

@@ -1,20 +1,39 @@
-"""From a `Profile` to the bytes of a file."""
+"""From a `Profile` to the bytes of a file, unless something would be lost or misread."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.compression import compressing
 from samplecheck.files.kinds import FileKind, FileRole
-from samplecheck.model.profile import Profile
-from samplecheck.profiles.formats import PROFILE_FORMATS
-from samplecheck.profiles.gcov.layout import LLVM_VERSION
+from samplecheck.model.location import OFFSET_MASK
+from samplecheck.model.profile import SATURATED, SHOULD_BE_INLINED, Keys, Profile
+from samplecheck.model.tables import ABSENT
+from samplecheck.profiles import PROFILE_FORMATS
+from samplecheck.profiles import llvm_binary as layout
+from samplecheck.profiles.gcov import DISCRIMINATOR_MASK, LLVM_VERSION
 from samplecheck.profiles.gcov.write import write_gcov
+from samplecheck.profiles.llvm_binary import SectionType
 from samplecheck.profiles.llvm_binary.assemble import write_compact, write_extbinary, write_raw
 from samplecheck.profiles.llvm_text.write import write_text
-from samplecheck.profiles.obstacles import find_obstacle
+from samplecheck.profiles.totals import largest_discriminator, largest_offset, totals_are_sums
 
 _GCOV_VERSIONS = {"gcov1": "1", "gcov2": "2", "gcov3": "3", "gcov704": LLVM_VERSION}
 _WRAPPERS = {kind.name.lower(): kind for kind in FileKind if kind.role is FileRole.WRAPPER}
+
+_HASH_RANGE = 1 << 64
+
+_KEEP_FORMAT = "keep the format of the input"
+_USE_EXTBINARY = "write it as extbinary"
+
+# What LLVM's text parser would split or take for something else, by the place where a name stands.
+_PLAIN_NAME = re.compile(r"[A-Za-z_][\w.$]*", re.ASCII)
+_BAD_HEADER = re.compile(r"^[ \t#\[]|\n")
+_BAD_FRAME = re.compile(r"[:\n]| @( |$)")
+_BAD_INLINEE = re.compile(r"^[ \t0-9]|^vtables |\n")
+_BAD_TARGET = re.compile(r"^[ :]|^$|:[0-9]+ |\n")
+_BAD_VTABLE = re.compile(r"[\s:]|^$", re.ASCII)
 
 
 def write_profile(profile: Profile, format: str | None = None) -> Iterable[bytes]:
@@ -26,7 +45,7 @@ def write_profile(profile: Profile, format: str | None = None) -> Iterable[bytes
     pieces: Iterable[bytes]
     match _resolve(profile, format):
         case "pprof", _ if profile.stacks:
-            from samplecheck.profiles.pprof.write import write_pprof
+            from samplecheck.profiles.pprof import write_pprof
 
             pieces = write_pprof(profile.stacks)
         case "text", _:
@@ -53,7 +72,7 @@ def output_format(profile: Profile, format: str | None) -> tuple[str, tuple[str,
 
 def require_writable(profile: Profile, format: str | None = None) -> None:
     """Refuse a format that would lose part of the profile, or that the compiler would misread."""
-    if obstacle := find_obstacle(profile, *_resolve(profile, format)):
+    if obstacle := _find_obstacle(profile, *_resolve(profile, format)):
         raise SamplecheckError(obstacle.cause, remedy=obstacle.remedy, path=profile.path)
 
 
@@ -68,3 +87,121 @@ def _resolve(profile: Profile, format: str | None) -> tuple[str, str]:
     if format.startswith("gcov"):
         return "gcov", _GCOV_VERSIONS.get(format, profile.gcov_version)
     return "raw" if format == "binary" else format, ""
+
+
+class Obstacle(NamedTuple):
+    cause: str
+    remedy: str
+
+
+def _find_obstacle(profile: Profile, format: str, gcov_version: str) -> Obstacle | None:
+    return next(_obstacles(profile, format, gcov_version), None)
+
+
+def _obstacles(profile: Profile, format: str, gcov_version: str) -> Iterator[Obstacle]:
+    if profile.keys is Keys.CALL_EDGES:
+        if format != "pprof":
+            yield Obstacle("`go build` reads only pprof", "leave out --profile-format")
+        return
+    yield from _in_any_format(profile)
+    if lost := [what for what, homes in _features(profile) if format not in homes]:
+        yield Obstacle(
+            f"the {format} format has no place for the profile's {', '.join(lost)}", _USE_EXTBINARY
+        )
+    if gcov_version != "3" and (profile.name_files or any(profile.timestamps.values())):
+        yield Obstacle("only gcov version 3 has a place for source files and timestamps", _KEEP_FORMAT)
+    if (format == "gcov") != (profile.keys is Keys.GCOV) and _largest_discriminator(profile):
+        yield Obstacle("discriminators mean different things in gcov and in LLVM's formats", _KEEP_FORMAT)
+    if format == "text":
+        yield from _in_text(profile)
+    elif format == "gcov":
+        yield from _in_gcov(profile)
+    else:
+        yield from _in_llvm_binary(profile)
+    if format == "gcov" and not gcov_version:
+        yield Obstacle(
+            "each GCC reads only one gcov version, and the input has none",
+            "choose gcov1 up to GCC 11, gcov2 for 12 to 15, or gcov3 from 16",
+        )
+
+
+def _in_any_format(profile: Profile) -> Iterator[Obstacle]:
+    if profile.keys.are_counters:
+        yield Obstacle(
+            "this is an instrumentation profile, and samplecheck writes only sample profiles",
+            "run an instrumented build of the new source",
+        )
+    if profile.omissions:
+        yield Obstacle(
+            f"writing the profile would lose {profile.omissions[0]}",
+            "make it again with llvm-profgen, or convert it with `llvm-profdata merge --sample "
+            "--convert-sample-profile-layout=flat`",
+        )
+    if len(profile.contexts) and SATURATED in profile.instance_total:
+        yield Obstacle("the totals of the contexts add up to more than 64 bits hold", "scale the counts down")
+
+
+def _features(profile: Profile) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """What the profile has that not every format holds, with the formats that do."""
+    flags = profile.section_flags.get(SectionType.SUMMARY, 0)
+    attributes = set(profile.instance_attributes) - {0}
+    # In text, only such an attribute says that the profile is pre-inlined.
+    shows_pre_inlining = any(bits & SHOULD_BE_INLINED for bits in attributes)
+    for what, present, others in (
+        ("MD5 names", profile.hashed_names, ("compact",)),
+        ("symbol list", profile.symbols, ()),
+        ("partial flag", profile.partial, ()),
+        ("flow-sensitive flag", profile.keys is Keys.FLOW_SENSITIVE or flags & layout.FLOW_SENSITIVE, ()),
+        ("pre-inlined flag", flags & layout.PRE_INLINED and not shows_pre_inlining, ()),
+        ("contexts", len(profile.contexts), ("text",)),
+        ("probe checksums", profile.keys is Keys.PROBES, ("text",)),
+        ("attributes", attributes, ("text",)),
+        ("vtable counts", profile.vtables, ("text",)),
+        ("split layout", "split-layout" in profile.storage, ("text",)),
+    ):
+        if present:
+            yield what, ("extbinary", *others)
+
+
+def _in_text(profile: Profile) -> Iterator[Obstacle]:
+    if not len(profile.instance_name):
+        yield Obstacle("no function is left, and LLVM refuses an empty text profile", _USE_EXTBINARY)
+    texts = profile.names.texts
+    unusual = {row for row, name in enumerate(texts) if not _PLAIN_NAME.fullmatch(name)}
+    if not unusual:
+        return
+    places = {(name, _BAD_TARGET) for name in profile.target_name if name in unusual}
+    places |= {
+        (name, _BAD_VTABLE) for counts in profile.vtables.values() for name in counts if name in unusual
+    }
+    for name, parent in zip(profile.instance_name, profile.instance_parent, strict=True):
+        if name in unusual:
+            plain = _BAD_HEADER if parent == ABSENT else _BAD_INLINEE
+            places.add((name, _BAD_FRAME if len(profile.contexts) else plain))
+    if misread := [texts[name] for name, pattern in places if pattern.search(texts[name])]:
+        yield Obstacle(f"LLVM would misread the name {min(misread)!r} in a text profile", _USE_EXTBINARY)
+
+
+def _in_llvm_binary(profile: Profile) -> Iterator[Obstacle]:
+    if largest_offset(profile.record_location) > OFFSET_MASK:
+        yield Obstacle(
+            f"LLVM refuses a line offset above {OFFSET_MASK} in a binary profile", "write it as text"
+        )
+    if len(profile.contexts) and "split-layout" in profile.storage:
+        yield Obstacle("LLVM cannot read contexts in the split layout", "remove the `!Flat` lines")
+    if profile.hashed_names:
+        for name in profile.names.texts:
+            if not (name.isascii() and name.isdecimal() and len(name) <= 20 and int(name) < _HASH_RANGE):
+                yield Obstacle(f"the name {name!r} is no MD5 hash, unlike the others", "correct that name")
+
+
+def _in_gcov(profile: Profile) -> Iterator[Obstacle]:
+    offset = max(largest_offset(profile.record_location), largest_offset(profile.instance_site))
+    if offset > OFFSET_MASK or _largest_discriminator(profile) > DISCRIMINATOR_MASK:
+        yield Obstacle("a line offset or a discriminator exceeds gcov's 16 bits", "write it as text")
+    if not totals_are_sums(profile):
+        yield Obstacle("gcov has no place for totals that are not the sums of their records", _KEEP_FORMAT)
+
+
+def _largest_discriminator(profile: Profile) -> int:
+    return max(largest_discriminator(profile.record_location), largest_discriminator(profile.instance_site))

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from samplecheck.files.devices import CONTAINERS
+from samplecheck.files.access import CONTAINERS
 from samplecheck.files.kinds import FileKind
 from samplecheck.model import devices
 from samplecheck.model.coverage_mapping import Instrumentation

@@ -1,35 +1,80 @@
 """Reads any number of targets into one program. Their content decides how."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from samplecheck.errors import SamplecheckError
-from samplecheck.files.access import OpenFiles, TargetFile
+from samplecheck.errors import MalformedError, SamplecheckError
+from samplecheck.files.access import CUBIN, PTX, OpenFiles, TargetFile, device_format
 from samplecheck.files.collect import Collector
-from samplecheck.files.devices import CUBIN, PTX, device_format
 from samplecheck.files.kinds import FileKind, FileRole
 from samplecheck.files.runs import one_run, this_run
 from samplecheck.model import devices
 from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.location import discriminator_of, line_offset, offset_of, pack
+from samplecheck.model.names.suffixes import is_extracted, source_name
 from samplecheck.model.program import Program
 from samplecheck.model.targets import Compiler, Target, whole_path
 from samplecheck.programs.elf.debug_files import DebugFiles
 from samplecheck.programs.elf.read_ahead import Ahead
-from samplecheck.programs.extracted import rejoin_extracted
 from samplecheck.programs.options import ReadOptions
-from samplecheck.programs.selection import ArchitectureFilter
 
 if TYPE_CHECKING:
     from samplecheck.programs.device.containers import Image
     from samplecheck.programs.elf.reader import Share
 
+_SYNONYMS = {"arm64": "aarch64", "amd64": "x86_64", "x86-64": "x86_64", "i386": "386"}
+
 MAX_WARNINGS_OF_ONE_KIND = 10
 
 _DEFAULTS = ReadOptions()
+
+
+class ArchitectureFilter:
+    """A kernel and its launch stub on the host have one name, so the two are never pooled unasked."""
+
+    def __init__(self, path: str, arch: str | None) -> None:
+        self._path = path
+        self._arch = arch
+        self._hosts: set[str] = set()
+        self._holders: list[TargetFile] = []
+        self.has_device_files = False
+
+    def is_host_code(self, file: TargetFile) -> bool:
+        """Whether to read the file as it is. It is also noted as a place to look for device code."""
+        if device_format(file):
+            self.has_device_files = True
+            self._holders.append(file)
+            return False
+        if file.kind() is not FileKind.ELF:
+            return True
+        self._holders.append(file)
+        if self._arch is None:
+            return True
+        from samplecheck.programs.elf.headers import ElfHeader
+
+        with suppress(MalformedError):  # the reader will report it
+            architecture = ElfHeader(file).architecture
+            self._hosts.add(architecture)
+            return architecture == _SYNONYMS.get(self._arch, self._arch)
+        return True
+
+    def every_image(self) -> list["Image"]:
+        from samplecheck.programs.device.containers import images_of
+
+        return [image for file in self._holders for image in images_of(file)]
+
+    def chosen_images(self) -> list["Image"]:
+        """For a path that has no host code to read."""
+        if not self._holders:
+            return []
+        from samplecheck.programs.device.containers import choose
+
+        return choose(self.every_image(), self._arch, self._hosts, self._path)
 
 
 def read_program(
@@ -53,7 +98,7 @@ def read_program(
         options = replace(options, overridden=overridden)
         program = _read_targets(named, collector, debug_files, options, needs_debug_info, every_device)
     debug_files.refuse_unused()
-    rejoin_extracted(program)
+    _rejoin_extracted(program)
     note_sources(program)
     program.warnings = abridged(program.warnings)
     return program
@@ -209,3 +254,33 @@ def _report(options: ReadOptions, before: int, size: int, total: int, share: flo
     """Turns the share of one file that is done into bytes of all files."""
     if options.progress:
         options.progress(before + int(share * size), total)
+
+
+def _rejoin_extracted(program: Program) -> None:
+    """Give a function back the lines that hot/cold splitting or partial inlining took out of it.
+
+    A part starts on line 0, so its offsets are the lines themselves. It stays a function too.
+    """
+    find = program.names.find
+    origins = {find(name): find(source_name(name)) for name in program.names.dotted if is_extracted(name)}
+    if not origins:
+        return
+    names, starts = program.function_name, program.function_line
+    namesakes: dict[int, list[int]] = {origin: [] for origin in origins.values()}
+    for function, name in enumerate(names):
+        if name in namesakes and starts[function]:
+            namesakes[name].append(function)
+    wholes = {
+        f: namesakes[origins[name]] for f, name in enumerate(names) if name in origins and not starts[f]
+    }
+
+    def places(function: int, location: int) -> Iterator[tuple[int, int]]:
+        for whole in wholes.get(function, ()) if offset_of(location) else ():
+            yield whole, pack(line_offset(offset_of(location), starts[whole]), discriminator_of(location))
+
+    for site in zip(program.site_function, program.site_location, strict=True):
+        for place in places(*site):
+            program.add_site(*place)
+    for call, site in enumerate(zip(program.call_function, program.call_location, strict=True)):
+        for place in places(*site):
+            program.add_call(*place, program.call_callee[call], program.call_is_inlined[call])

@@ -16,9 +16,10 @@ HTML_DETAILS = 50
 def render(command: str, format: str, *arguments: object) -> Iterable[str]:
     """The text, or its pieces.
 
-    Each format is a module in its command's package, with a `render(result, view)`. Those of `reach`
-    also take the source. A module is imported only when it is asked for.
+    Each command has a module, with a `render_FORMAT(result, view)` for each format. Those of `reach` also
+    take the source. `check` must start quickly, so each of its formats is a module with a `render`.
     """
-    module = import_module(f"{__name__}.{command}.{format.replace('-', '_')}")
-    report: Iterable[str] = module.render(*arguments)
+    name = format.replace("-", "_")
+    module, function = (f"check.{name}", "render") if command == "check" else (command, f"render_{name}")
+    report: Iterable[str] = getattr(import_module(f"{__name__}.{module}"), function)(*arguments)
     return report

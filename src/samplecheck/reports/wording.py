@@ -10,7 +10,7 @@ from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.names.demangling import display_name, plain_name, without_types
 from samplecheck.model.names.suffixes import unique_suffix, without_unique_suffix
 from samplecheck.model.targets import source_path
-from samplecheck.reports import history, origins
+from samplecheck.reports import history
 from samplecheck.reports.terminal import shorten
 from samplecheck.results.check import CheckResult, Reason, Regression, Scope, Verdict
 from samplecheck.results.findings import Flip, FunctionResult, Outcome, Rules, Tally
@@ -32,6 +32,8 @@ _SMALLEST_REPAIR_DIVISOR = 200
 _NOTABLE_PERCENT_UNJUDGED = 20
 
 Rows = list[list[str]]
+
+_ORIGINS = {"main": "main module", "dependencies": "dependencies", "standard_library": "standard library"}
 
 
 def name(function: FunctionResult) -> str:
@@ -112,7 +114,7 @@ def context(result: CheckResult, in_full: bool = False) -> list[str]:
             lines.append(f"newly drifted: {', '.join(new)}" + (f" and {rest:,} more" if rest else ""))
     if result.target_shares:
         lines.append(f"samples: {_target_shares(result, in_full)}")
-    lines += origins.context(result) + history.context(result)
+    lines += _origins(result) + history.context(result)
     if result.profile_use and result.verdict is not Verdict.UNKNOWN:
         lines.append(_use(result.profile_use))
     lines += left_out(result.scope, result.samples)
@@ -342,3 +344,12 @@ def _row(result: CheckResult, function: FunctionResult, cost: str) -> list[str]:
     coverage = percent_text(function.tally(result.thresholds.metric).coverage, 0)
     where = place(*position(result, function))
     return [name(function), where, function.status, coverage, cost]
+
+
+def _origins(result: CheckResult) -> list[str]:
+    parts = [
+        f"{_ORIGINS[share.origin]} {percent_text(share.samples.coverage)}"
+        for share in result.origin_shares
+        if share.samples.judged
+    ]
+    return [", ".join(parts)] if parts else []

@@ -186,7 +186,7 @@ def test_a_host_check_leaves_device_code_alone(tmp_path):
     assert run("--arch=sm_75", profile, build / "host.o").status == 2
 
     _, imports = start(profile, build, python=("-X", "importtime", "-m", "samplecheck")).communicate()
-    assert b"files.devices" in imports and b"programs.device" not in imports
+    assert b"programs.reader" in imports and b"programs.device" not in imports
 
 
 def test_a_device_profile_against_the_host_is_told_of_arch():

@@ -1,20 +1,25 @@
-"""What one profile says about the program."""
+"""What one profile says about the program, whether it counts samples or addresses."""
 
-from collections.abc import Mapping
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Protocol
 
 from samplecheck.analysis.matching.by_probes import read_probes
 from samplecheck.analysis.matching.matcher import Matching
-from samplecheck.analysis.reach.point_table import PointTable
-from samplecheck.analysis.reach.points import Points
+from samplecheck.analysis.reach.points import Points, PointTable
 from samplecheck.analysis.reach.samples import Records
+from samplecheck.errors import SamplecheckError
+from samplecheck.model.address_profile import AddressProfile, Hit
+from samplecheck.model.code_map import NO_ADDRESS, CodeMap
 from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.names.demangling import display_name, qualified_name
 from samplecheck.model.names.suffixes import source_name
-from samplecheck.model.profile import Keys
+from samplecheck.model.profile import Keys, stored, unsigned
 from samplecheck.model.program import ESTIMATED_START, Program
+from samplecheck.model.tables import ABSENT
 from samplecheck.results.findings import Findings
-from samplecheck.results.reach import Absence, Run
+from samplecheck.results.reach import Absence, Run, StrayAddress
 
 
 class Evidence(Protocol):
@@ -99,3 +104,148 @@ class SampleEvidence:
     @cached_property
     def _out_of_line(self) -> set[int]:
         return set(self._program.body_function)
+
+
+class AddressEvidence:
+    """An address counts only while it lies in its function."""
+
+    probed: frozenset[str] | None = None
+
+    def __init__(self, profile: AddressProfile, program: Program) -> None:
+        if not any(body.code_map() for body in program.bodies):
+            raise SamplecheckError(
+                "the profile counts addresses, but the targets have no machine code",
+                remedy="pass the binary that rocprof-sys instrumented",
+                path=profile.path,
+            )
+        self.starts: Mapping[int, int] = {}
+        self._profile = profile
+        self._program = program
+        self._addresses = [hit.address for hit in profile.hits]
+        self._plain = {name: _plain(name) for name in profile.functions}
+        self._listed = set(self._plain.values())
+        self._spellings: dict[str, set[str]] = {}
+        # By the index of a hit: whether it is in place, and else the function that has its address.
+        self._placed = [False] * len(profile.hits)
+        self._owners: dict[int, int] = {}
+        self._sees_inside = False
+
+    def cover_points(self, points: Points) -> None:
+        code = points.code
+        # The count of each address, and whether it holds for the runs that follow.
+        found: dict[int, tuple[int, int, bool]] = {}
+        for run, index in self._hits_in(code):
+            hit = self._profile.hits[index]
+            if self._lies_in(hit, code, code.run_scope[run]):
+                self._placed[index] = True
+                earlier = found[hit.address][1] if hit.address in found else 0
+                found[hit.address] = (run, earlier + hit.count, hit.is_block)
+            else:
+                self._owners.setdefault(index, code.scope_function[0])
+        self._sees_inside |= len(found) > 1 or any(is_block for _, _, is_block in found.values())
+        counts: dict[int, int] = {}
+        for address, (first, count, is_block) in found.items():
+            for point in self._points_from(points, first, address, is_block) if count else ():
+                counts[point] = max(counts.get(point, 0), count)
+        points.add_executions({point: stored(count) for point, count in counts.items()})
+
+    def _hits_in(self, code: CodeMap) -> Iterator[tuple[int, int]]:
+        """Each as a run and an index."""
+        addresses = self._addresses
+        for run, (bits, size) in enumerate(zip(code.run_address, code.run_size, strict=True)):
+            if bits != NO_ADDRESS:
+                start = unsigned(bits)
+                index = bisect_left(addresses, start)
+                while index < len(addresses) and addresses[index] < start + size:
+                    yield run, index
+                    index += 1
+
+    def _points_from(self, points: Points, first: int, address: int, is_block: bool) -> Iterator[int]:
+        """A block ends at the profile's next address. Anything else covers the first point that it meets."""
+        after = bisect_right(self._addresses, address)
+        end = self._addresses[after] if after < len(self._addresses) else None
+        code = points.code
+        for run in range(first, len(code.run_address)):
+            start = code.run_address[run]
+            is_apart = run > first and start != code.run_address[run - 1] + code.run_size[run - 1]
+            if is_apart or (end is not None and unsigned(start) >= end):
+                return
+            if points.of_run[run] != ABSENT:
+                yield points.of_run[run]
+                if not is_block:
+                    return
+
+    def _lies_in(self, hit: Hit, code: CodeMap, scope: int) -> bool:
+        """The profiler names the compiled function, and our own report the inlined one."""
+        wanted = self._listed if hit.function is None else {self._plain[hit.function]}
+        functions = (code.scope_function[scope], code.scope_function[0])
+        return any(
+            not wanted.isdisjoint(self._spelled(self._program.name_of(function))) for function in functions
+        )
+
+    def _spelled(self, name: str) -> set[str]:
+        if name not in self._spellings:
+            names = {name, *self._program.aliases.get(name, ())}
+            forms = (spell(one) for one in names for spell in (str, display_name, qualified_name))
+            self._spellings[name] = set(map(_plain, forms))
+        return self._spellings[name]
+
+    @cached_property
+    def _strays(self) -> list[StrayAddress]:
+        """Nothing can be said of an address whose function is there, but left out."""
+        program = self._program
+        left_out = {spelling for name in program.gaps for spelling in self._spelled(name)}
+        return [
+            StrayAddress(
+                hit.address, hit.count, hit.function, None if owner is None else self._program.name_of(owner)
+            )
+            for index, hit in enumerate(self._profile.hits)
+            if not self._placed[index]
+            for owner in [self._owners.get(index)]
+            if owner is not None or (hit.function is not None and self._plain[hit.function] not in left_out)
+        ]
+
+    @cached_property
+    def _stale(self) -> set[str]:
+        return {self._plain[stray.function] for stray in self._strays if stray.count and stray.function}
+
+    def finish(self, table: PointTable) -> tuple[Run, list[Diagnostic]]:
+        profile, strays = self._profile, self._strays
+        lost = sum(stray.count for stray in strays)
+        run = Run(
+            profile.path,
+            profile.digest,
+            samples=sum(hit.count for hit in profile.hits),
+            matched=sum(hit.count for hit, placed in zip(profile.hits, self._placed, strict=True) if placed),
+            lost=lost,
+            strays=tuple(sorted(strays, key=lambda stray: -stray.count)),
+        )
+        return run, list(self._warnings(run))
+
+    def _warnings(self, run: Run) -> Iterator[Diagnostic]:
+        if run.strays:
+            share = f"{len(run.strays):,} of {len(self._addresses):,}"
+            yield Diagnostic(
+                "stray-addresses",
+                f"{run.path}: {share} addresses no longer lie in their function",
+                "addresses hold for one build: pass the binary that was instrumented, or profile this one",
+                run.lost,
+            )
+        if run.matched and not self._sees_inside:
+            yield Diagnostic(
+                "entries-only",
+                f"{run.path} counts only the entries of functions, so it covers one address of each",
+                "instrument with `--coverage=basic_block`, or gate with `--reach-metric functions`",
+            )
+
+    def absence(self, function: int) -> Absence:
+        """The instrumenter passes over small functions, so one that is not listed need not be new."""
+        spellings = self._spelled(self._program.name_of(function))
+        if not self._stale.isdisjoint(spellings):
+            return Absence.STALE
+        return Absence.UNSAMPLED if self._listed.isdisjoint(spellings) else Absence.COLD
+
+
+def _plain(name: str) -> str:
+    """Demanglers differ in their spaces, and in how they show the suffix of a clone."""
+    return source_name(name.partition(" [clone ")[0]).replace(" ", "")

@@ -6,8 +6,7 @@ from mypy_extensions import i64
 from samplecheck.analysis.matching.discriminators import profile_key, program_key, program_keys
 from samplecheck.analysis.matching.functions import ProfiledFunctions
 from samplecheck.analysis.matching.outcomes import MATCHED, Outcomes
-from samplecheck.analysis.reach.point_table import PointTable
-from samplecheck.analysis.reach.points import Points, larger
+from samplecheck.analysis.reach.points import Points, PointTable, larger
 from samplecheck.model.location import discriminator_of, line_at, line_offset, offset_of, pack
 from samplecheck.model.profile import Profile, add_counts
 from samplecheck.model.program import GCC_DISCRIMINATORS, Program

@@ -6,7 +6,7 @@ from samplecheck.errors import MalformedError, SamplecheckError
 from samplecheck.files.cursor import Cursor
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.profile import Keys, Profile
-from samplecheck.profiles.gcov.layout import FUNCTIONS_TAG, LLVM_VERSION, MODULES_TAG, NAMES_TAG, SUMMARY_TAG
+from samplecheck.profiles.gcov import FUNCTIONS_TAG, LLVM_VERSION, MODULES_TAG, NAMES_TAG, SUMMARY_TAG
 from samplecheck.profiles.gcov.scan import GcovScanner
 from samplecheck.profiles.limits import table_size
 

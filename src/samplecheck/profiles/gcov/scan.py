@@ -7,7 +7,7 @@ from samplecheck.files.cursor import Cursor
 from samplecheck.model.location import pack
 from samplecheck.model.profile import Profile, add_counts, unsigned
 from samplecheck.model.tables import ABSENT, decode_name
-from samplecheck.profiles.gcov.layout import (
+from samplecheck.profiles.gcov import (
     DISCRIMINATOR_BITS,
     DISCRIMINATOR_MASK,
     INDIRECT_CALL_HISTOGRAM,

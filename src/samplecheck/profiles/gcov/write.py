@@ -10,27 +10,27 @@ from samplecheck.model.location import discriminator_of, offset_of
 from samplecheck.model.profile import Profile, stored
 from samplecheck.model.summary import summarise_in_detail
 from samplecheck.model.tables import ABSENT, NameTable, encode_name
-from samplecheck.profiles.gcov import layout
+from samplecheck.profiles import gcov
 from samplecheck.profiles.order import Order
 
 _WORKING_SET_WORDS: Final = 3 * 128
 # No modules, and an empty working set.
 _PLAIN_TRAILER: Final = struct.pack(
-    "<5I", layout.MODULES_TAG, 0, 0, layout.WORKING_SET_TAG, _WORKING_SET_WORDS
-) + bytes(_WORKING_SET_WORDS * layout.WORD)
+    "<5I", gcov.MODULES_TAG, 0, 0, gcov.WORKING_SET_TAG, _WORKING_SET_WORDS
+) + bytes(_WORKING_SET_WORDS * gcov.WORD)
 
 
 def write_gcov(profile: Profile, version: str, with_timestamps: bool) -> list[bytes]:
     encoder = _GcovEncoder(profile, version)
-    word = version.encode() if version == layout.LLVM_VERSION else struct.pack("<I", int(version))
-    pieces = [layout.MAGIC, word, bytes(layout.WORD)]
+    word = version.encode() if version == gcov.LLVM_VERSION else struct.pack("<I", int(version))
+    pieces = [gcov.MAGIC, word, bytes(gcov.WORD)]
     if version == "3":
         pieces.append(_summary(profile))
     for tag, content in (
-        (layout.NAMES_TAG, encoder.names()),
-        (layout.FUNCTIONS_TAG, encoder.functions(with_timestamps and version == "3")),
+        (gcov.NAMES_TAG, encoder.names()),
+        (gcov.FUNCTIONS_TAG, encoder.functions(with_timestamps and version == "3")),
     ):
-        pieces += [struct.pack("<2I", tag, len(content) // layout.WORD), content]
+        pieces += [struct.pack("<2I", tag, len(content) // gcov.WORD), content]
     return [*pieces, profile.gcov_trailer or _PLAIN_TRAILER]
 
 
@@ -43,7 +43,7 @@ def _summary(profile: Profile) -> bytes:
         summary.records,
         summary.functions,
     )
-    start = struct.pack("<I6Q", layout.SUMMARY_TAG, *totals, len(summary.cutoffs))
+    start = struct.pack("<I6Q", gcov.SUMMARY_TAG, *totals, len(summary.cutoffs))
     return start + b"".join([struct.pack("<I2Q", *cutoff) for cutoff in summary.cutoffs])
 
 
@@ -52,7 +52,7 @@ def _word(out: BytesWriter, value: i64) -> None:
 
 
 def _location(out: BytesWriter, location: i64) -> None:
-    _word(out, offset_of(location) << layout.DISCRIMINATOR_BITS | discriminator_of(location))
+    _word(out, offset_of(location) << gcov.DISCRIMINATOR_BITS | discriminator_of(location))
 
 
 class _GcovEncoder:
@@ -60,7 +60,7 @@ class _GcovEncoder:
 
     def __init__(self, profile: Profile, version: str) -> None:
         self._profile = profile
-        self._padded = version in ("1", layout.LLVM_VERSION)
+        self._padded = version in ("1", gcov.LLVM_VERSION)
         self._with_files = version == "3"
         self._order = Order(profile, sort_names=False)
         # GCC reserves index 0 for the empty name.
@@ -70,9 +70,9 @@ class _GcovEncoder:
         out = BytesWriter()
         order, name_files = self._order, self._profile.name_files
         files = NameTable()
-        entries = [(b"", layout.NO_FILE)] * self._first_index
+        entries = [(b"", gcov.NO_FILE)] * self._first_index
         for name, row in zip(order.names, order.name_rows, strict=True):
-            entries.append((name, int(files.add(name_files[row])) if row in name_files else layout.NO_FILE))
+            entries.append((name, int(files.add(name_files[row])) if row in name_files else gcov.NO_FILE))
         if self._with_files:
             _word(out, len(files))
             for path in files.texts:
@@ -108,7 +108,7 @@ class _GcovEncoder:
             _word(out, len(targets))
             write_i64_le(out, profile.record_count[record])
             for target in targets:
-                _word(out, layout.INDIRECT_CALL_HISTOGRAM)
+                _word(out, gcov.INDIRECT_CALL_HISTOGRAM)
                 write_i64_le(out, self._index(profile.target_name[target]))
                 write_i64_le(out, profile.target_count[target])
         for inlinee in inlinees:
@@ -119,6 +119,6 @@ class _GcovEncoder:
         return self._first_index + self._order.name_index[name]
 
     def _string(self, out: BytesWriter, text: bytes) -> None:
-        text += bytes(layout.WORD - len(text) % layout.WORD if self._padded else 1)
-        _word(out, len(text) // layout.WORD if self._padded else len(text))
+        text += bytes(gcov.WORD - len(text) % gcov.WORD if self._padded else 1)
+        _word(out, len(text) // gcov.WORD if self._padded else len(text))
         out.write(text)

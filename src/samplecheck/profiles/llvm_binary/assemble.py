@@ -9,8 +9,8 @@ from mypy_extensions import i64
 
 from samplecheck.model.profile import SHOULD_BE_INLINED, Keys, Profile
 from samplecheck.model.tables import encode_name
-from samplecheck.profiles.llvm_binary import layout
-from samplecheck.profiles.llvm_binary.layout import SectionType
+from samplecheck.profiles import llvm_binary as layout
+from samplecheck.profiles.llvm_binary import SectionType
 from samplecheck.profiles.llvm_binary.write import LlvmEncoder, ulebs
 
 _U64 = struct.Struct("<Q")

@@ -9,9 +9,9 @@ from samplecheck.files.load import MAX_EXPANDED_SIZE
 from samplecheck.model.profile import Keys, Profile, Summary, unsigned
 from samplecheck.model.summary import HOT_CUTOFF
 from samplecheck.model.tables import decode_name
+from samplecheck.profiles import llvm_binary as layout
 from samplecheck.profiles.limits import table_size
-from samplecheck.profiles.llvm_binary import layout
-from samplecheck.profiles.llvm_binary.layout import SectionType
+from samplecheck.profiles.llvm_binary import SectionType
 from samplecheck.profiles.llvm_binary.scan import LlvmScanner
 
 MAX_SECTIONS = 64

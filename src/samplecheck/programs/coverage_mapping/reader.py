@@ -13,10 +13,9 @@ from samplecheck.files.sources import Sources
 from samplecheck.model.coverage_mapping import MappedFunction
 from samplecheck.model.program import Program
 from samplecheck.model.targets import NO_FILE, Gap, Target, source_path
-from samplecheck.programs.coverage_mapping.containers import read_sections
+from samplecheck.programs.coverage_mapping.containers import read_sections, slices
 from samplecheck.programs.coverage_mapping.generated import DebugInformation, Origins, is_generated
 from samplecheck.programs.coverage_mapping.kernels import find_kernels, is_kernel_info
-from samplecheck.programs.coverage_mapping.macho import slices
 from samplecheck.programs.coverage_mapping.records import Record, Records
 from samplecheck.programs.coverage_mapping.scan import is_placeholder
 from samplecheck.programs.elf.container import DAMAGED_REMEDY

@@ -1,4 +1,7 @@
-"""Finds the device images in fat binaries, in offload bundles and in the sections of a host file."""
+"""Finds the device images in any file, and chooses an architecture.
+
+They can be in fat binaries, in offload bundles and in the sections of a host file.
+"""
 
 import re
 import struct
@@ -7,10 +10,20 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from samplecheck.errors import SamplecheckError
-from samplecheck.files.access import TargetFile
-from samplecheck.files.devices import BUNDLE_SECTION, is_device_section
+from samplecheck.files.access import (
+    AMDGPU,
+    BUNDLE_SECTION,
+    CUBIN,
+    PTX,
+    TargetFile,
+    device_format,
+    is_device_section,
+)
 from samplecheck.files.kinds import FileKind
+from samplecheck.model.devices import processor
 from samplecheck.model.tables import decode_name
+from samplecheck.programs.device.cubin import architecture_of_cubin
+from samplecheck.programs.device.ptx import architecture_of_ptx
 from samplecheck.programs.elf.container import DAMAGED_REMEDY, ElfImage
 
 _FATBIN_MAGIC = b"\x50\xed\x55\xba"
@@ -41,6 +54,9 @@ _MOST_STRINGS = 64
 _PADDING_PIECE = 4096
 _OTHER_FORM = "pass the device code by itself: PTX, a cubin, an AMDGPU code object or LLVM IR"
 
+# In the metadata note. The next byte is MessagePack's, and no letter.
+_AMDGPU_TARGET = re.compile(rb"amdgcn-amd-\w+--(gfx[\w:+-]+)")
+
 
 class Image(NamedTuple):
     """The code of one module for one architecture."""
@@ -50,16 +66,16 @@ class Image(NamedTuple):
     """Only the images that are chosen get expanded."""
 
 
-def embedded_images(file: TargetFile) -> Iterator[Image]:
+def _embedded_images(file: TargetFile) -> Iterator[Image]:
     """`file` is a host's ELF file."""
     for header in ElfImage(file).headers:
         if header.name.startswith(BUNDLE_SECTION):
             yield from _bundled(header.name, file.part(header.offset, header.size))
         elif is_device_section(header.name) and header.is_stored:
-            yield from contained_images(file.part(header.offset, header.size, f"{file.path}({header.name})"))
+            yield from _contained_images(file.part(header.offset, header.size, f"{file.path}({header.name})"))
 
 
-def contained_images(file: TargetFile, may_be_compressed: bool = True) -> Iterator[Image]:
+def _contained_images(file: TargetFile, may_be_compressed: bool = True) -> Iterator[Image]:
     """A linker puts the containers of its inputs one after another, with zeros between them."""
     offset = 0
     while offset < file.size:
@@ -146,7 +162,7 @@ def _compressed_bundle(file: TargetFile) -> _Reading:
     stored = _part(file, layout.size, total - layout.size)
     inflate = partial(stored.inflate, size, partial(_damaged, stored, 0))
     chunks = partial(stored.expand, FileKind.ZSTD) if method == _ZSTD else inflate
-    yield from contained_images(_expanded(stored, size, chunks), may_be_compressed=False)
+    yield from _contained_images(_expanded(stored, size, chunks), may_be_compressed=False)
     return int(total)
 
 
@@ -200,3 +216,41 @@ def _part(file: TargetFile, offset: int, size: int) -> TargetFile:
 
 def _damaged(file: TargetFile, offset: int, cause: str) -> SamplecheckError:
     return SamplecheckError(cause, remedy=DAMAGED_REMEDY, path=file.path, position=f"offset {offset:#x}")
+
+
+def images_of(file: TargetFile) -> list[Image]:
+    """The file itself if it is device code, else what it holds."""
+    format = device_format(file)
+    if format == PTX:
+        return [Image(architecture_of_ptx(file), lambda: file)]
+    if format == CUBIN:
+        return [Image(architecture_of_cubin(file), lambda: file)]
+    if format == AMDGPU:
+        found = _AMDGPU_TARGET.search(ElfImage(file).data(".note"))
+        return [Image(found[1].decode() if found else "amdgpu", lambda: file)]
+    return list(_embedded_images(file) if file.kind() is FileKind.ELF else _contained_images(file))
+
+
+def choose(images: list[Image], wanted: str | None, hosts: Iterable[str], path: str) -> list[Image]:
+    """Those for one architecture. `sm_N` is the cubin if there is one, and else the PTX."""
+    present = sorted({image.architecture for image in images})
+    if wanted is None:
+        processors = {processor(name).replace("compute_", "sm_") for name in present}
+        if len(processors) != 1:
+            raise _no_choice("it holds device code for several architectures", present, path)
+        (wanted,) = processors
+    for names in (
+        {wanted}.intersection(present),
+        {name for name in present if processor(name) == processor(wanted)},
+        {name for name in present if processor(name) == processor(wanted).replace("sm_", "compute_")},
+    ):
+        if names:
+            return [image for image in images if image.architecture in names]
+    raise _no_choice(f"it holds no code for {wanted}", [*sorted(set(hosts)), *present], path)
+
+
+def _no_choice(cause: str, present: list[str], path: str) -> SamplecheckError:
+    if not present:
+        remedy = "pass PTX, cubins, AMDGPU code objects or LLVM IR; SPIR-V and NVIDIA's LTO IR are not read"
+        return SamplecheckError("it holds no device code that samplecheck reads", remedy=remedy, path=path)
+    return SamplecheckError(cause, remedy=f"choose with --arch: {', '.join(present)}", path=path)

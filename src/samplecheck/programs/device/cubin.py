@@ -10,11 +10,17 @@ from samplecheck.model.profile import MAX_INLINE_DEPTH
 from samplecheck.model.program import Program
 from samplecheck.model.tables import decode_name
 from samplecheck.model.targets import Compiler, DebugLevel, Target, Unit
-from samplecheck.programs.device.dwarf import DeviceDwarf
-from samplecheck.programs.device.routines import TOO_DEEP, Origin, Place, Routine, Run, add_routines
+from samplecheck.programs.device.routines import (
+    TOO_DEEP,
+    CodeRun,
+    DeviceDwarf,
+    Origin,
+    Place,
+    Routine,
+    add_routines,
+)
 from samplecheck.programs.dwarf.declarations import Declaration
-from samplecheck.programs.dwarf.line_header import LineHeader
-from samplecheck.programs.dwarf.lines import LineRows
+from samplecheck.programs.dwarf.lines import LineHeader, LineRows
 from samplecheck.programs.dwarf.ranges import CodeRanges
 from samplecheck.programs.dwarf.units import DebugFile, DwarfUnit
 from samplecheck.programs.elf.container import ElfImage, as_bits
@@ -123,7 +129,7 @@ class _Cubin:
                     routines.append(Routine(name, code, opening, hides_inlining=not rows.inlined_calls))
         return routines
 
-    def _runs(self, header: LineHeader, rows: LineRows, first: int, last: int) -> Iterator[Run]:
+    def _runs(self, header: LineHeader, rows: LineRows, first: int, last: int) -> Iterator[CodeRun]:
         """One for each row of a sequence. Of the rows at one address, only the last has any code."""
         origins: list[Origin] = []
         calls: Origin = ()
@@ -137,12 +143,12 @@ class _Cubin:
                 if len(calls) >= MAX_INLINE_DEPTH:
                     raise MalformedError(TOO_DEEP, ".debug_line")
             origins.append((*calls, Place(header.source_file(rows.files[row]), rows.lines[row], function)))
-            yield Run(rows.addresses[row], rows.addresses[row + 1], origins[-1])
+            yield CodeRun(rows.addresses[row], rows.addresses[row + 1], origins[-1])
 
     def _string(self, offset: int) -> str:
         self._debug.strings.seek(offset)
         return decode_name(self._debug.strings.cstring())
 
 
-def _first_from(runs: list[Run], address: int) -> int:
+def _first_from(runs: list[CodeRun], address: int) -> int:
     return bisect_left(runs, address, key=lambda run: run.start)

@@ -11,11 +11,24 @@ from samplecheck.model.profile import MAX_INLINE_DEPTH
 from samplecheck.model.program import Program
 from samplecheck.model.tables import ABSENT
 from samplecheck.model.targets import NO_FILE, Compiler, DebugLevel, SourceFile, Target, Unit
-from samplecheck.programs.device.dwarf import DeviceDwarf
-from samplecheck.programs.device.ptx_body import BodyBuilder
-from samplecheck.programs.device.ptx_sections import PtxSections
-from samplecheck.programs.device.ptx_syntax import NAME, STRING, malformed, statements, without_comments
-from samplecheck.programs.device.routines import TOO_DEEP, Origin, Place, Routine, Start, add_routines
+from samplecheck.programs.device.ptx_syntax import (
+    NAME,
+    STRING,
+    BodyBuilder,
+    PtxSections,
+    malformed,
+    statements,
+    without_comments,
+)
+from samplecheck.programs.device.routines import (
+    TOO_DEEP,
+    DeviceDwarf,
+    Origin,
+    Place,
+    Routine,
+    Start,
+    add_routines,
+)
 from samplecheck.programs.dwarf.ranges import CodeRanges
 from samplecheck.programs.dwarf.units import DebugFile, DwarfUnit
 

@@ -7,7 +7,7 @@ from mypy_extensions import i64
 
 from samplecheck.model.tables import ABSENT
 from samplecheck.programs.dwarf import constants as dw
-from samplecheck.programs.dwarf.entries import Entry
+from samplecheck.programs.dwarf.abbreviations import Entry
 from samplecheck.programs.dwarf.forms import is_address
 from samplecheck.programs.dwarf.units import DwarfUnit
 

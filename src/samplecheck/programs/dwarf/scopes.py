@@ -14,8 +14,9 @@ from samplecheck.programs.dwarf.abbreviations import (
     INLINED,
     IS_FUNCTION,
     SKIP_SUBTREE,
+    Entry,
+    skip_entry,
 )
-from samplecheck.programs.dwarf.entries import Entry, skip_entry
 from samplecheck.programs.dwarf.forms import VARIABLE_WIDTH
 from samplecheck.programs.dwarf.ranges import CodeRanges, RangeReader, RangeTable
 from samplecheck.programs.dwarf.units import DwarfUnit

@@ -1,16 +1,17 @@
 """The debug sections of one file, and its units with the tables that their attributes point into."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Callable
 from typing import Final
 
 from mypy_extensions import i64
 
-from samplecheck.files.cursor import BlockCursor, Section, SectionCursor
+from samplecheck.errors import MalformedError
+from samplecheck.files.cursor import BlockCursor, Cursor, Section, SectionCursor
 from samplecheck.model.tables import ABSENT, decode_name
 from samplecheck.programs.dwarf import constants as dw
-from samplecheck.programs.dwarf.abbreviations import AbbreviationTable
-from samplecheck.programs.dwarf.entries import IN_SUPPLEMENT, Entry, Value
+from samplecheck.programs.dwarf.abbreviations import IN_SUPPLEMENT, AbbreviationTable, Entry, Value
 from samplecheck.programs.dwarf.forms import (
     ADDRESS_OFFSET_BITS,
     Encoding,
@@ -18,7 +19,6 @@ from samplecheck.programs.dwarf.forms import (
     is_offset_address,
     is_string_index,
 )
-from samplecheck.programs.dwarf.unit_starts import find_unit_starts
 
 # How much is fetched at once from a section that is read in order, and from one that is read here and there.
 _LONG_WINDOW: Final = 1 << 16
@@ -28,6 +28,11 @@ _KEPT_ABBREVIATION_TABLES: Final = 8
 # After the length of each table's header, which a split unit leaves its reader to step over.
 _STRING_OFFSETS_HEADER: Final = 4
 _RANGE_LISTS_HEADER: Final = 8
+
+MAX_UNITS: Final = 1 << 22
+
+_SEARCH_WINDOW: Final = 1 << 16
+_LONGEST_HEADER: Final = 24
 
 
 class DebugFile:
@@ -51,7 +56,7 @@ class DebugFile:
 
     def unit_starts(self) -> list[int]:
         if not self._unit_starts:
-            self._unit_starts = find_unit_starts(self.far_info)
+            self._unit_starts = _find_unit_starts(self.far_info)
         return self._unit_starts
 
     def start_of_unit_at(self, offset: i64) -> i64:
@@ -200,3 +205,70 @@ class DwarfUnit:
 def _number(attributes: dict[int, Value], attribute: int, default: i64) -> i64:
     value = attributes.get(attribute)
     return default if value is None else value.number
+
+
+def _header_pattern(version_5: bytes, older_version: bytes) -> re.Pattern[bytes]:
+    """A length, then the version and the fields with few legal values, for each width of offsets."""
+    forms = [
+        b"%b(?:%b[\x01-\x06][\x04\x08]|%b%b[\x04\x08])" % (length, version_5, older_version, offset)
+        for length, offset in ((b"....", b"...."), (b"\xff{4}.{8}", b".{8}"))
+    ]
+    return re.compile(b"(?=%b)" % b"|".join(forms), re.DOTALL)
+
+
+def _find_unit_starts(cursor: Cursor) -> list[int]:
+    """One damaged length must not hide the units that follow it.
+
+    A place where a unit should start and none does is listed too, so reading it reports the damage.
+    """
+    starts: list[int] = []
+    position: i64 = 0
+    searched: i64 = 0
+    while position < cursor.size:
+        end = end_of_unit(cursor, position)
+        if end == ABSENT:
+            # The fault may be in the length of the unit before this one.
+            end = _next_unit(cursor, searched)
+            if end > position and not _is_padding(cursor, position, end):
+                starts.append(position)
+            searched = end + 1
+        else:
+            starts.append(position)
+            searched = position + 1
+        if len(starts) > MAX_UNITS:
+            raise cursor.error(f"there are more units than the limit of {MAX_UNITS}")
+        position = end
+    return starts
+
+
+def end_of_unit(cursor: Cursor, start: i64) -> i64:
+    """`ABSENT` if no unit or line table starts there."""
+    try:
+        cursor.seek(start)
+        encoding = Encoding(cursor)
+    except MalformedError:
+        return ABSENT
+    return encoding.end if 2 <= encoding.version <= 5 else ABSENT
+
+
+def _next_unit(cursor: Cursor, position: i64) -> i64:
+    """The first thing that looks like a unit and is followed by another, or else the end of the section."""
+    if cursor.big_endian:
+        pattern = _header_pattern(b"\x00\x05", b"\x00[\x02-\x04]")
+    else:
+        pattern = _header_pattern(b"\x05\x00", b"[\x02-\x04]\x00")
+    while position < cursor.size:
+        cursor.seek(position)
+        for found in pattern.finditer(cursor.take(min(_SEARCH_WINDOW + _LONGEST_HEADER, cursor.remaining()))):
+            start: i64 = position + found.start()
+            end = end_of_unit(cursor, start)
+            if end == cursor.size or (end != ABSENT and end_of_unit(cursor, end) != ABSENT):
+                return start
+        position += _SEARCH_WINDOW
+    return cursor.size
+
+
+def _is_padding(cursor: Cursor, start: i64, end: i64) -> bool:
+    """Linkers may align units with zeros."""
+    cursor.seek(start)
+    return end - start < _LONGEST_HEADER and not any(cursor.take(end - start))

@@ -5,8 +5,8 @@ from itertools import islice
 from samplecheck.model.code import Body, Call, Cfg, Frame, Span, Stack
 from samplecheck.model.code_map import CodeMap
 from samplecheck.model.tables import ABSENT, NameTable
-from samplecheck.programs.dwarf.code_map import map_code
 from samplecheck.programs.dwarf.layout import UnitLayout
+from samplecheck.programs.dwarf.sites import map_code
 from samplecheck.programs.elf.container import as_address, as_bits
 from samplecheck.programs.elf.debug_info import DebugInfo
 from samplecheck.programs.elf.memory import ElfMemory

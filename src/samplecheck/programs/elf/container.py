@@ -1,18 +1,19 @@
 """The ELF container: its sections as a linker would leave them, and its symbols."""
 
+import struct
 from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 
-from elftools.elf.constants import SHN_INDICES
+from elftools.elf.constants import SH_FLAGS, SHN_INDICES
 
 from samplecheck.errors import MalformedError, SamplecheckError
 from samplecheck.files.access import TargetFile
 from samplecheck.files.cursor import Section
+from samplecheck.files.kinds import FileKind
 from samplecheck.model.tables import decode_name
-from samplecheck.programs.elf.compressed import expanded
 from samplecheck.programs.elf.headers import EXTENDED_INDEX, ElfHeader, SectionHeader, Symbol, rows
 from samplecheck.programs.elf.relocations import can_relocate, relocate
 
@@ -23,6 +24,9 @@ MAX_TABLE_SIZE = 1 << 30
 # `ld -r` leaves the code that it drops at address 0, so the rest is placed above that, but within 16 bits.
 _FIRST_ADDRESS = 0x1000
 _ALIGNMENT = 16
+
+_ZLIB, _ZSTD = 1, 2
+_ZDEBUG_HEADER = struct.Struct(">4sQ")
 
 
 class ElfImage:
@@ -166,7 +170,7 @@ class ElfImage:
         return [symbol.value for symbol in self.symbols(table)] if table else []
 
     def _expanded(self, header: SectionHeader) -> TargetFile:
-        return expanded(self.file.part(header.offset, header.size * header.is_stored), header, self.elf)
+        return _decompressed(self.file.part(header.offset, header.size * header.is_stored), header, self.elf)
 
     def _content(self, index: int) -> TargetFile:
         if index not in self._contents:
@@ -197,3 +201,37 @@ def as_bits(address: int) -> int:
 
 def as_address(bits: int) -> int:
     return bits % (1 << 64)
+
+
+def _decompressed(stored: TargetFile, section: SectionHeader, elf: ElfHeader) -> TargetFile:
+    """The section's contents, given the bytes that the file stores for it."""
+    if section.flags & SH_FLAGS.SHF_COMPRESSED:
+        layout = elf.layout("I4xQ8x" if elf.is_64_bit else "II4x")
+    elif section.name.startswith(".zdebug") and stored.read(0, 4) == b"ZLIB":
+        layout = _ZDEBUG_HEADER
+    else:
+        return stored
+    if stored.size < layout.size:
+        raise MalformedError("the compression header is cut off", section.name)
+    method, size = layout.unpack(stored.read(0, layout.size))
+    if method not in (_ZLIB, _ZSTD, b"ZLIB"):
+        raise MalformedError(f"compression method {method} is neither zlib nor zstd", section.name)
+    data = stored.part(layout.size, stored.size)
+    damaged = partial(MalformedError, position=section.name)
+
+    def produce() -> Iterator[bytes]:
+        left = size
+        try:
+            data.check_expansion(size)
+            for chunk in data.expand(FileKind.ZSTD) if method == _ZSTD else data.inflate(size, damaged):
+                left -= len(chunk)
+                if left < 0:
+                    break
+                yield chunk
+        except SamplecheckError as error:
+            error.position = section.name
+            raise
+        if left:
+            raise damaged(f"the data does not expand to the stated {size} bytes")
+
+    return stored.derive(produce)

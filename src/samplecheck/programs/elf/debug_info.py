@@ -13,15 +13,18 @@ from samplecheck.model.targets import Compiler
 from samplecheck.programs.dwarf import constants as dw
 from samplecheck.programs.dwarf.abbreviations import HAS_DECLARATIONS, HAS_TYPES
 from samplecheck.programs.dwarf.declarations import Declarations
-from samplecheck.programs.dwarf.estimates import FunctionSymbols, with_estimates
-from samplecheck.programs.dwarf.layout import UnitLayout, decode_line_table, decode_unit
-from samplecheck.programs.dwarf.line_header import LineHeader
+from samplecheck.programs.dwarf.layout import (
+    FunctionSymbols,
+    UnitLayout,
+    decode_line_table,
+    decode_unit,
+    with_estimates,
+)
+from samplecheck.programs.dwarf.lines import LineHeader
 from samplecheck.programs.dwarf.ranges import CodeRanges
-from samplecheck.programs.dwarf.unit_starts import end_of_unit
-from samplecheck.programs.dwarf.units import DebugFile, DwarfUnit
+from samplecheck.programs.dwarf.units import DebugFile, DwarfUnit, end_of_unit
 from samplecheck.programs.elf.container import ElfImage, as_bits
-from samplecheck.programs.elf.debug_files import MissingDebugFileError
-from samplecheck.programs.elf.split import SplitUnits
+from samplecheck.programs.elf.debug_files import MissingDebugFileError, SplitUnits
 from samplecheck.programs.elf.symbols import Symbols
 
 

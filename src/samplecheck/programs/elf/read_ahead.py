@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from samplecheck.files.access import TargetFile
+from samplecheck.files.access import TargetFile, device_format
 from samplecheck.files.collect import Collector
-from samplecheck.files.devices import device_format
 from samplecheck.files.kinds import FileKind
 from samplecheck.programs.elf.debug_files import DebugFiles
 from samplecheck.programs.options import ReadOptions

@@ -3,24 +3,25 @@
 from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
-from samplecheck.errors import SamplecheckError
-from samplecheck.files.access import TargetFile
-from samplecheck.files.devices import is_device_section
+from samplecheck.errors import MalformedError, SamplecheckError
+from samplecheck.files.access import TargetFile, is_device_section
+from samplecheck.files.cursor import Cursor
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.names.suffixes import source_name
+from samplecheck.model.probes import ProbeReader, Probes
 from samplecheck.model.program import Program
 from samplecheck.model.targets import FOLDED, Compiler, DebugLevel, Gap, Target, Unit
 from samplecheck.programs.elf import gaps
-from samplecheck.programs.elf.container import ElfImage, as_bits
-from samplecheck.programs.elf.debug_files import DebugFiles, MissingDebugFileError
+from samplecheck.programs.elf.container import DAMAGED_REMEDY, ElfImage, as_bits
+from samplecheck.programs.elf.debug_files import DebugFiles, MissingDebugFileError, SplitUnits
 from samplecheck.programs.elf.debug_info import DebugInfo
 from samplecheck.programs.elf.memory import ElfMemory
 from samplecheck.programs.elf.overrides import Overrides
-from samplecheck.programs.elf.probes import probe_readers
-from samplecheck.programs.elf.split import SplitUnits
+from samplecheck.programs.elf.probe_scan import ProbeTrees, read_descriptors
 from samplecheck.programs.elf.symbols import read_symbols
 from samplecheck.programs.elf.units import Batch, Notes, UnitReader
 from samplecheck.programs.options import ReadOptions
@@ -31,6 +32,9 @@ SMALLEST_BATCH = 4 << 20
 LARGEST_BATCH = 256 << 20
 # A landing pad, a frame pointer and a jump.
 _LARGEST_THUNK = 16
+
+_DESCRIPTORS = ".pseudo_probe_desc"
+_PROBES = ".pseudo_probe"
 
 
 class Share(NamedTuple):
@@ -121,7 +125,7 @@ class _ElfReader:
         target.debug_files += self._split.paths
         self._add_symbols(units.described, notes)
         defaults = self._overrides.names | notes.leading_defaults
-        program.probe_readers += probe_readers(self._image, defaults) or probe_readers(
+        program.probe_readers += _probe_readers(self._image, defaults) or _probe_readers(
             self._separate or self._image, defaults
         )
 
@@ -252,3 +256,23 @@ def _signing_compiler(image: ElfImage) -> Compiler:
         return Compiler.GO
     signed = {Compiler.from_producer(comment) for comment in image.comments()}
     return next((c for c in (Compiler.RUSTC, Compiler.CLANG, Compiler.GCC) if c in signed), Compiler.UNKNOWN)
+
+
+def _probe_readers(image: ElfImage, overridden: frozenset[str]) -> list[ProbeReader]:
+    has_probes = any(header.name == _DESCRIPTORS and header.is_stored for header in image.headers)
+    return [partial(_read_probes, image, overridden)] if has_probes else []
+
+
+def _read_probes(image: ElfImage, overridden: frozenset[str], probes: Probes) -> None:
+    descriptors = []
+    trees = ProbeTrees()
+    try:
+        # An object file has these sections once for each function.
+        for header in image.headers:
+            if header.name == _DESCRIPTORS:
+                descriptors += read_descriptors(Cursor(image.contents(header), header.name, image.big_endian))
+            elif header.name == _PROBES:
+                trees.read(Cursor(image.contents(header), header.name, image.big_endian))
+    except MalformedError as error:
+        raise error.in_file(image.file.path, DAMAGED_REMEDY) from None
+    probes.add(descriptors, trees.last_probes, trees.inlined, overridden)

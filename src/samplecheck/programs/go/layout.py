@@ -1,10 +1,14 @@
-"""Finds the function table of a Go program, and the two addresses that only its module data has."""
+"""Finds what Go's linker records: the function table, the module data and the build information."""
 
 import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from samplecheck.errors import MalformedError
+from samplecheck.files.cursor import Cursor
+from samplecheck.files.text import unescape
+from samplecheck.model.go_build import BuildInfo
+from samplecheck.model.tables import decode_name
 from samplecheck.programs.elf.container import ElfImage
 from samplecheck.programs.elf.headers import SectionHeader, rows
 
@@ -12,7 +16,7 @@ TABLE = ".gopclntab"
 # The smallest instruction of each architecture. The table counts addresses in these.
 QUANTA = {"EM_X86_64": 1, "EM_AARCH64": 4}
 
-_MAGIC = b"\xf1\xff\xff\xff\0\0"
+_TABLE_MAGIC = b"\xf1\xff\xff\xff\0\0"
 _WORD = struct.Struct("<Q")
 _HEADER = struct.Struct("<8x8Q")
 _RELOCATION = struct.Struct("<Q8xQ")  # slot, addend
@@ -23,6 +27,13 @@ _TEXT_WORD = 22
 _FUNCTION_DATA_WORD = 40
 # Where a linker may have put the table or the module data. Others hold code or are for the loader.
 _DATA = (".go.module", ".noptrdata", ".data.rel.ro", ".rodata", ".data")
+
+BUILD_INFO = ".go.buildinfo"
+_BUILD_INFO_MAGIC = b"\xff Go buildinf:"
+_BUILD_INFO_HEADER_SIZE = 32
+_HAS_STRINGS = 2
+# The text about the modules stands between two markers.
+_MARKER_SIZE = 16
 
 
 class Header(NamedTuple):
@@ -51,7 +62,7 @@ class Layout(NamedTuple):
 
 def find_layout(image: ElfImage) -> Layout:
     quantum = QUANTA[image.machine]
-    address, table = _find_table(image, _MAGIC + bytes([quantum, _WORD.size]))
+    address, table = _find_table(image, _TABLE_MAGIC + bytes([quantum, _WORD.size]))
     header = Header._make(_HEADER.unpack_from(table))
     if not _is_in_order(header, len(table)):
         raise MalformedError("the parts of the function table are not where its header says", TABLE)
@@ -106,3 +117,27 @@ def _aligned(data: bytes, wanted: bytes, last: int) -> Iterator[int]:
         if at % _WORD.size == 0:
             yield at
         at = data.find(wanted, at + 1)
+
+
+def read_build_info(data: bytes) -> BuildInfo:
+    cursor = Cursor(data, BUILD_INFO)
+    if cursor.take(len(_BUILD_INFO_MAGIC)) != _BUILD_INFO_MAGIC:
+        raise cursor.error("the section does not start as Go's build information does")
+    _pointer_size, flags = cursor.u8(), cursor.u8()
+    if not flags & _HAS_STRINGS:
+        return BuildInfo("a Go before 1.18")
+    cursor.seek(_BUILD_INFO_HEADER_SIZE)
+    version = decode_name(cursor.take(cursor.uleb()))
+    text = decode_name(cursor.take(cursor.uleb())[_MARKER_SIZE:-_MARKER_SIZE])
+    facts: dict[str, list[str]] = {}
+    for line in text.split("\n"):
+        kind, _, rest = line.partition("\t")
+        facts.setdefault(kind, []).append(rest.partition("\t")[0])
+    settings = (setting.partition("=") for setting in facts.get("build", []))
+    return BuildInfo(
+        version,
+        main_path=facts.get("path", [""])[0],
+        module=facts.get("mod", [""])[0],
+        dependencies=frozenset(facts.get("dep", [])),
+        settings={key: unescape(value[1:-1]) if value[:1] == '"' else value for key, _, value in settings},
+    )

@@ -2,24 +2,26 @@
 
 import re
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, cached_property, partial
+from itertools import groupby
 from posixpath import dirname, isabs
+from typing import TYPE_CHECKING
 
 from samplecheck.errors import MalformedError, SamplecheckError
 from samplecheck.files.access import OpenFiles
 from samplecheck.files.collect import Collector
 from samplecheck.files.kinds import FileKind
-from samplecheck.model.go_build import GOROOT, BuildInfo, CodeOrigin, GoBuild
-from samplecheck.model.program import Program
+from samplecheck.model.go_build import GOROOT, BuildInfo, CodeOrigin, Copy, GoBuild
+from samplecheck.model.program import ANY_CALLEE, Program
 from samplecheck.model.targets import NO_FILE, Compiler, DebugLevel, SourceFile, Target, Unit
 from samplecheck.programs.elf.container import ElfImage
-from samplecheck.programs.go import build_info
-from samplecheck.programs.go.code import GoCode
-from samplecheck.programs.go.layout import QUANTA, TABLE, find_layout
-from samplecheck.programs.go.scan import FunctionTable
+from samplecheck.programs.go.layout import BUILD_INFO, QUANTA, TABLE, find_layout, read_build_info
+from samplecheck.programs.go.scan import X86_INDIRECT_SIZE, FunctionTable, Runs, Transfer
 from samplecheck.programs.options import ReadOptions
-from samplecheck.programs.reader import note_sources
-from samplecheck.programs.selection import ArchitectureFilter
+from samplecheck.programs.reader import ArchitectureFilter, note_sources
+
+if TYPE_CHECKING:
+    from samplecheck.programs.machine.x86 import X86
 
 # The table's layout has changed without its magic number, so only these are read.
 VERSIONS = range(22, 27)
@@ -27,6 +29,9 @@ _KNOWN = f"Go 1.{VERSIONS[0]} to 1.{VERSIONS[-1]} for amd64 or arm64"
 _BUILD_FOR_LINUX = "pass the program that `go build` wrote, with `GOOS=linux` if you build on another system"
 # Its kind is that of all wrappers, whose number differs between versions.
 _A_WRAPPER = "runtime.deferreturn"
+
+# The linker's stepping stone for a call that is too far for one instruction.
+_TRAMPOLINE = re.compile(r"(.+)[-+][0-9a-f]+-tramp\d+")
 
 
 def read_go_program(paths: Sequence[str], options: ReadOptions) -> Program:
@@ -56,7 +61,7 @@ def read_if_go(path: str, options: ReadOptions) -> Program | None:
 
 def _build_info(image: ElfImage) -> BuildInfo:
     with image.reading():
-        return build_info.read_build_info(image.data(build_info.SECTION))
+        return read_build_info(image.data(BUILD_INFO))
 
 
 def _go_images(paths: Sequence[str], options: ReadOptions) -> list[ElfImage]:
@@ -67,7 +72,7 @@ def _go_images(paths: Sequence[str], options: ReadOptions) -> list[ElfImage]:
             for leaf in collector.leaves(file, lambda _: None):
                 if leaf.kind() is FileKind.ELF and selection.is_host_code(leaf):
                     images.append(ElfImage(leaf))
-    return [image for image in images if image.has(build_info.SECTION) and not image.is_object]
+    return [image for image in images if image.has(BUILD_INFO) and not image.is_object]
 
 
 def _read(image: ElfImage) -> Program:
@@ -83,7 +88,7 @@ def _read(image: ElfImage) -> Program:
         raise error.in_file(image.file.path, remedy) from None
     pairs = zip(table.functions, table.records, strict=True)
     assembly = {function for function, record in pairs if record.is_assembly}
-    code = GoCode(image, layout.text, table, program, wrappers)
+    code = _GoCode(image, layout.text, table, program, wrappers)
 
     unit = Unit(info.main_path, info.version, Compiler.GO, DebugLevel.FULL, has_discriminators=False)
     target = Target(image.file.path, "elf", image.architecture, image.build_id, [unit])
@@ -122,3 +127,59 @@ def _source_file(info: BuildInfo, path: str) -> SourceFile:
         is_standard = "@" not in path and info.origin(dirname(path)) is CodeOrigin.STANDARD_LIBRARY
         path = f"{GOROOT}src/{path}" if is_standard else path
     return SourceFile(path, "")
+
+
+class _GoCode:
+    """The calls of the bodies. Each is decoded once, when a function in it is asked for."""
+
+    def __init__(
+        self, image: ElfImage, text: int, table: FunctionTable, program: Program, wrappers: set[int]
+    ) -> None:
+        self._image, self._text, self._table = image, text, table
+        self._program, self._wrappers = program, wrappers
+        self._copies = cache(self._decode)
+        self._callee = cache(self._function_behind)
+
+    def copy(self, function: int, body: int) -> Copy:
+        return self._copies(body)[function]
+
+    def _decode(self, body: int) -> dict[int, Copy]:
+        table = self._table
+        code = self._image.bytes_at(self._text + table.entries[body], table.size(body))
+        is_x86 = self._image.machine == "EM_X86_64"
+        found = table.x86_transfers(body, code) if is_x86 else table.arm_transfers(body, code)
+        if not table.records[body].is_assembly:  # where an indirect jump is a `switch`
+            found = [one for one in found if not (one.is_jump and one.callee == ANY_CALLEE)]
+        elif table.functions[body] not in self._wrappers:
+            found = [one for one in found if one.is_jump]
+        with self._image.reading():
+            lines = table.lines(body)
+            calls = [(one.pc, self._callee(one.callee)) for one in found if one.callee != ANY_CALLEE]
+            indirect = [one for one in found if one.callee == ANY_CALLEE]
+            pcs = self._instructions_among(indirect, code, lines) if is_x86 else [one.pc for one in indirect]
+            return table.copies(body, lines, calls + [(pc, ANY_CALLEE) for pc in pcs])
+
+    def _instructions_among(self, transfers: list[Transfer], code: bytes, lines: Runs) -> list[int]:
+        """An instruction starts wherever the line changes, so little has to be disassembled."""
+        real = []
+        for run, group in groupby(transfers, lambda one: lines.run_at(one.pc)):
+            start, ends = lines.start(run), [one.pc + X86_INDIRECT_SIZE for one in group]
+            for op in self._x86.decode(code[start : ends[-1]], start):
+                if op.mnemonic in ("call", "jmp") and op.target is None:
+                    real.append(op.address)
+        return real
+
+    @cached_property
+    def _x86(self) -> "X86":
+        from samplecheck.programs.machine.x86 import X86
+
+        return X86()
+
+    def _function_behind(self, body: int) -> int:
+        function = self._table.functions[body]
+        found = _TRAMPOLINE.fullmatch(name) if "-tramp" in (name := self._program.name_of(function)) else None
+        return self._by_name.get(found[1], function) if found else function
+
+    @cached_property
+    def _by_name(self) -> dict[str, int]:
+        return {self._program.name_of(function): function for function in self._table.functions}

@@ -1,12 +1,11 @@
 """The instructions and blocks of one definition."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
 
 from samplecheck.errors import MalformedError
 from samplecheck.model.code import Block, Body, Call, Cfg, Instruction, InstructionKind
 from samplecheck.programs.ir.module import Definition, Module
-from samplecheck.programs.ir.numbering import unwritten_labels
 from samplecheck.programs.ir.syntax import NAME, STRING, malformed, not_ir, symbol, unquote, without_comments
 
 DAMAGED = "the IR is damaged or cut off: generate it again"
@@ -36,6 +35,14 @@ _MARKERS = ("llvm.dbg.", "llvm.lifetime.", "llvm.pseudoprobe")
 
 Statement = tuple[str, InstructionKind, str | None]
 """An `Instruction` whose location is still the name of a metadata node."""
+
+_TOKEN = re.compile(rf"[%@]?(?:{STRING}|[-\w$.]++)|[][(){{}}<>,]")
+_RESULT = re.compile(r"\s*+%(?:(\d++) *+=)?")
+# Only attributes and the return type come before the callee. `void (i32)*` is a pointer.
+_VOID_CALL = re.compile(r"[^@%]*?\bvoid (?!\([^@%]*\)\*)")
+_WITHOUT_VALUE = frozenset(
+    "store fence ret br switch indirectbr resume catchret cleanupret unreachable".split()  # noqa: SIM905
+)
 
 
 class IrBody(Body):
@@ -99,7 +106,7 @@ class IrBody(Body):
     def _cfg(self) -> Cfg:
         stack = self._module.metadata.stack
         blocks: list[tuple[str, list[Instruction], re.Match[str]]] = []
-        unwritten = unwritten_labels(self._definition.header, self._lines(), _TERMINATORS)
+        unwritten = _unwritten_labels(self._definition.header, self._lines(), _TERMINATORS)
         label: str | None = None
         instructions: list[Instruction] = []
         for line in self._lines():
@@ -142,3 +149,51 @@ class IrBody(Body):
 
     def _error(self, line: re.Match[str], cause: str) -> MalformedError:
         return malformed(self._module.text, line.start() + 1, cause)
+
+
+def _unwritten_labels(
+    header: str, lines: Iterable[re.Match[str]], terminators: Container[str]
+) -> Iterator[str]:
+    """The numbers of the blocks that have no label, in order. It reads only as far as it is asked.
+
+    LLVM numbers whatever has no name. Parameters, blocks and values share one series.
+    """
+    number = 0
+    for parameter in _parameters(header):
+        name = parameter[-1] if len(parameter) > 1 else ""
+        number = _after(name[1:], number) if name.startswith("%") else number + 1
+    starts_block = True
+    for line in lines:
+        label, opcode = line["label"], line["opcode"]
+        if label:
+            number, starts_block = _after(label, number), False
+        elif opcode:
+            if starts_block:
+                yield str(number)
+                number += 1
+            if result := _RESULT.match(line[0]):
+                number = _after(result[1] or "", number)
+            elif opcode not in _WITHOUT_VALUE and not _VOID_CALL.match(line["operands"]):
+                number += 1
+            starts_block = opcode in terminators
+
+
+def _after(name: str, number: int) -> int:
+    """A number that is written out can skip some. LLVM's have 32 bits."""
+    return int(name) + 1 if name.isdecimal() and len(name) <= 10 else number
+
+
+def _parameters(header: str) -> Iterator[list[str]]:
+    """The words of each. A part in brackets leaves only its opening one."""
+    words: list[str] = []
+    depth = 0
+    for token in _TOKEN.findall(header):
+        if depth == 1 and token in ",)":
+            if words and words != ["..."]:
+                yield words
+            if token == ")":
+                return
+            words = []
+        elif depth == 1:
+            words.append(token)
+        depth += (token in "([{<") - (token in ")]}>")

@@ -1,6 +1,8 @@
 """Reads a module of LLVM IR into the program."""
 
+import re
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 
 from samplecheck.errors import MalformedError, SamplecheckError
@@ -11,14 +13,13 @@ from samplecheck.model.code import Frame, InstructionKind, Stack
 from samplecheck.model.ir import IrFunction, IrModule
 from samplecheck.model.location import line_offset, pack
 from samplecheck.model.names.suffixes import source_name
+from samplecheck.model.probes import Descriptor, ProbeReader, Probes
 from samplecheck.model.program import ANY_CALLEE, FLOW_SENSITIVE, NO_DISCRIMINATORS, UNOPTIMISED, Program
-from samplecheck.model.targets import FOLDED, Compiler, DebugLevel, Gap, SourceFile, Target, Unit
+from samplecheck.model.targets import FOLDED, Compiler, DebugLevel, Gap, LoaderMarks, SourceFile, Target, Unit
 from samplecheck.programs.ir.bitcode import disassemble
 from samplecheck.programs.ir.body import DAMAGED, IrBody
 from samplecheck.programs.ir.module import Module
-from samplecheck.programs.ir.probes import probe_readers
-from samplecheck.programs.ir.syntax import malformed, unquote, without_block_comments
-from samplecheck.programs.ir.traits import has_discriminators, is_optimised, loader_marks
+from samplecheck.programs.ir.syntax import STRING, malformed, symbol, unquote, without_block_comments
 
 MAX_MODULE_SIZE = 1 << 30
 
@@ -29,6 +30,20 @@ _DEBUG_LEVELS = {
 }
 # Clang describes a trap's message as a function that is inlined where the trap is.
 _TRAP_MESSAGE = "__clang_trap_msg"
+
+_DISCRIMINATOR = re.compile(r", discriminator: [1-9]")
+_TOTALS = {
+    "TotalCount": "samples",
+    "NumCounts": "records",
+    "NumFunctions": "functions",
+    "MaxCount": "in the hottest record",
+}
+_THUNK_PREFIXES = ("_ZTh", "_ZTv", "_ZTc")
+
+_DESCRIPTOR_LIST = re.compile(r"\n!llvm\.pseudo_probe_desc = (.*)")
+_TUPLE = re.compile(r"\n[ \t]*+(!\d++) = (?:distinct )?!\{(i64 .*)")
+_DESCRIPTOR = re.compile(rf"i64 (-?\d{{1,19}}), i64 (-?\d{{1,19}}), !({STRING})")
+_BLOCK_PROBE = re.compile(r"@llvm\.pseudoprobe\(i64 (-?\d{1,19}), i64 (\d{1,9}),")
 
 
 def read_ir(
@@ -51,11 +66,11 @@ def read_ir(
         module = Module(_decode(data), file.path)
         overridden &= module.weak_symbols
         units = _ModuleReader(module, program).read(advance, overridden)
-        commands, marks = module.metadata.commands(), loader_marks(module)
+        commands, marks = module.metadata.commands(), _loader_marks(module)
     except MalformedError as error:
         raise error.in_file(file.path, DAMAGED) from None
     module.release()
-    program.probe_readers += probe_readers(module, overridden)
+    program.probe_readers += _probe_readers(module, overridden)
     program.weak_symbols |= module.weak_symbols
     program.strong_symbols |= module.strong_symbols
     return Target(
@@ -85,10 +100,10 @@ class _ModuleReader:
         self._program = program
         self._metadata = module.metadata
         self._metadata.check_references()
-        self._has_discriminators = has_discriminators(module)
+        self._has_discriminators = _has_discriminators(module)
         self._traits = (
             (0 if self._has_discriminators else NO_DISCRIMINATORS)
-            | (0 if is_optimised(module) else UNOPTIMISED)
+            | (0 if _is_optimised(module) else UNOPTIMISED)
             | (FLOW_SENSITIVE if module.is_flow_sensitive else 0)
         )
         self._functions: dict[tuple[str, int], int] = {}
@@ -193,3 +208,71 @@ class _ModuleReader:
             row = self._program.add_function(self._program.names.add(name), line, file, self._traits)
             self._functions[name, line] = row
         return row
+
+
+def _is_optimised(module: Module) -> bool:
+    """Passes that run after the profile loader leave these marks; a front end does so only in thunks."""
+    return " local_unnamed_addr " in module.text or any(
+        module.text.find(" tail call ", definition.start, definition.end) >= 0
+        for definition in module.definitions
+        if not definition.symbol.startswith(_THUNK_PREFIXES)
+    )
+
+
+def _loader_marks(module: Module) -> LoaderMarks:
+    """How far the module has come through the compiler. IR has no field for that, so its traces tell."""
+    fields = module.metadata.profile_summary()
+    summary = None
+    if fields.get("ProfileFormat") == "SampleProfile":
+        summary = ", ".join(f"{fields.get(key, '?')} {what}" for key, what in _TOTALS.items())
+    attributes = [module.attributes(definition) for definition in module.definitions]
+    # At -O0 the functions are marked too, but not every version runs the loader.
+    is_awaited = any('"use-sample-profile"' in text and " optnone " not in text for text in attributes)
+    # rustc's functions never get `local_unnamed_addr`, but `nosync` too is only ever inferred.
+    is_past = _is_optimised(module) or any(" nosync " in text for text in attributes)
+    return LoaderMarks(summary, is_awaited, is_past)
+
+
+def _has_discriminators(module: Module) -> bool:
+    """True also for a module that was built for profiling and has no line that needs one."""
+    if _DISCRIMINATOR.search(module.text):
+        return True
+    if not any(unit.get("debugInfoForProfiling") == "true" for unit in module.metadata.compile_units()):
+        return False
+    # The flag alone does not tell: `-disable-llvm-passes` sets it and adds none.
+    return _is_optimised(module) or not any(_shares_a_line(IrBody(module, d)) for d in module.definitions)
+
+
+def _shares_a_line(body: IrBody) -> bool:
+    """Whether two blocks, or two calls, are on one line."""
+    owners: dict[tuple[object, ...], object] = {}
+    for index, block in enumerate(body.cfg().blocks):
+        for instruction in block.instructions:
+            frame = instruction.stack[-1]
+            if owners.setdefault((frame.file, frame.line), index) != index:
+                return True
+            is_call = instruction.kind not in (InstructionKind.PLAIN, InstructionKind.SKIPPED)
+            if is_call and owners.setdefault((frame.file, frame.line, "call"), instruction) != instruction:
+                return True
+    return False
+
+
+def _probe_readers(module: Module, overridden: frozenset[str]) -> list[ProbeReader]:
+    return [partial(_read_probes, module, overridden)] if module.has_probes else []
+
+
+def _read_probes(module: Module, overridden: frozenset[str], probes: Probes) -> None:
+    """The probes of calls are in their discriminators, so the program has them already."""
+    tuples = dict(_TUPLE.findall(module.text))
+    descriptors = []
+    for listed in _DESCRIPTOR_LIST.finditer(module.text):
+        for node in re.findall(r"!\d+", listed[1]):
+            found = _DESCRIPTOR.match(tuples.get(node, ""))
+            if not found:
+                error = malformed(module.text, listed.start(1), f"{node[:40]} is no probe descriptor")
+                raise error.in_file(module.path, DAMAGED)
+            descriptors.append(Descriptor(int(found[1]), int(found[2]), symbol(found[3])))
+    last_probes: dict[int, int] = {}
+    for guid, probe in _BLOCK_PROBE.findall(module.text):
+        last_probes[int(guid)] = max(last_probes.get(int(guid), 0), int(probe))
+    probes.add(descriptors, last_probes, overridden=overridden)

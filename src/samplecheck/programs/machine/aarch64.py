@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import capstone
 
-from samplecheck.programs.machine.ops import TRANSFERS, Formula, Kind, Op
+from samplecheck.programs.machine.listing import TRANSFERS, Formula, Kind, Op
 
 _WIDTH = 4
 _KINDS = {

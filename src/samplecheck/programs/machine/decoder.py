@@ -1,26 +1,53 @@
-"""Decodes the functions of one file."""
+"""Decodes the functions of one file: whom they call, and their basic blocks."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Sequence
+from itertools import pairwise
 
-from samplecheck.model.code import Cfg, Span
+from samplecheck.model.code import Block, Cfg, Instruction, InstructionKind, Span
 from samplecheck.model.names.suffixes import source_name
 from samplecheck.programs.machine.aarch64 import AArch64
-from samplecheck.programs.machine.blocks import build_cfg
-from samplecheck.programs.machine.callees import RETURN_THUNK, Callees
 from samplecheck.programs.machine.jump_tables import resolve_jumps
-from samplecheck.programs.machine.listing import Extents, Listing
-from samplecheck.programs.machine.ops import InstructionSet, Kind, Memory
+from samplecheck.programs.machine.listing import (
+    DISPATCH,
+    Extents,
+    InstructionSet,
+    Kind,
+    Listing,
+    Memory,
+    Op,
+    is_filler,
+)
 from samplecheck.programs.machine.x86 import X86
 
 INSTRUCTION_SETS: dict[str, type[InstructionSet]] = {"EM_X86_64": X86, "EM_AARCH64": AArch64}
+
+# What -mretpoline, -mindirect-branch and -mharden-sls call in place of a register.
+_INDIRECT_THUNK = re.compile(
+    r"__(?:llvm_retpoline|llvm_lvi_thunk|x86_indirect|llvm_slsblr_thunk|call_indirect)"
+)
+# What -mfunction-return jumps to in place of returning.
+_RETURN_THUNK = "__x86_return_thunk"
+# How LLD and GNU ld name the stubs that extend the range of a branch.
+_VENEER = re.compile(r"__AArch64\w*?Thunk_|__.+_veneer$")
+_NEVER_RETURNS = re.compile(
+    r"abort|_?exit|_Exit|quick_exit|(?:thrd|pthread)_exit|v?errx?|_{0,2}(?:sig)?longjmp(?:_chk)?"
+    r"|__assert(?:_fail|_perror_fail|_func)?|__(?:stack_)?chk_fail(?:_local)?|__fortify_fail|_Unwind_Resume"
+    r"|__cxa_(?:(?:re)?throw\w*|bad_cast|bad_typeid|call_unexpected|call_terminate)|__clang_call_terminate"
+    r"|_ZSt9terminatev|_ZSt17rethrow_exception.*|_ZN?St(?:3__1)?\d+__(?:throw_|glibcxx_assert_fail|libcpp_verbose_abort).*"
+)
+# A longer function is taken to return, unread.
+_LONGEST_ERROR_PATH = 4096
+_STUB_BYTES = 24
+_STUBS_IN_A_ROW = 3  # a veneer may lead to a PLT entry
 
 
 class Decoder:
     def __init__(self, memory: Memory, instructions: InstructionSet) -> None:
         self._memory = memory
         self._instructions = instructions
-        self._callees = Callees(memory, instructions)
+        self._callees = _Callees(memory, instructions)
 
     def calls(self, extents: Extents, boundaries: Sequence[int]) -> list[tuple[int, str | None]]:
         """The address and the callee of each call and tail call."""
@@ -36,7 +63,7 @@ class Decoder:
         if not listing.ops:
             return None
         self._connect(listing)
-        return build_cfg(listing, spans, self._calls(listing))
+        return _build_cfg(listing, spans, self._calls(listing))
 
     def _calls(self, listing: Listing) -> dict[int, str | None]:
         ops = listing.ops
@@ -44,7 +71,7 @@ class Decoder:
             index for index in listing.transfers if ops[index].kind is Kind.CALL or listing.leaves(index)
         )
         names = ((index, self._callees.name(ops, index)) for index in found)
-        return {index: name and source_name(name) for index, name in names if name != RETURN_THUNK}
+        return {index: name and source_name(name) for index, name in names if name != _RETURN_THUNK}
 
     def _computed_jumps(self, listing: Listing) -> list[int]:
         ops = listing.ops
@@ -70,3 +97,127 @@ class Decoder:
                         listing.landing_pads[index] = listing.index_at[pad]
         if jumps := self._computed_jumps(listing):
             resolve_jumps(listing, self._memory, self._instructions, jumps)
+
+
+class _Callees:
+    def __init__(self, memory: Memory, instructions: InstructionSet) -> None:
+        self._memory = memory
+        self._instructions = instructions
+        self._names: dict[int, str | None] = {}
+        self._returns: dict[int, bool] = {}
+
+    def name(self, ops: Sequence[Op], index: int) -> str | None:
+        """The symbol that a call or a tail call ends up at. None if that is not fixed or has no name."""
+        target = ops[index].target
+        if target is None:
+            slot = self._instructions.slot(ops, index)
+            return None if slot is None else self._memory.bound_at(slot)
+        if target not in self._names:
+            self._names[target] = self._through_stubs(target)
+        return self._names[target]
+
+    def returns(self, ops: Sequence[Op], index: int) -> bool:
+        """Whether control can come back from a call. When in doubt, it can."""
+        name = self.name(ops, index)
+        if name is None:
+            return True
+        if _NEVER_RETURNS.fullmatch(name):
+            return False
+        target = ops[index].target
+        if target is None or self._memory.function_at(target) != name:
+            target = self._memory.address_of(name)
+        if target is None:
+            return True
+        if target not in self._returns:
+            self._returns[target] = self._has_way_out(target)
+        return self._returns[target]
+
+    def _has_way_out(self, start: int) -> bool:
+        end = self._memory.function_end(start)
+        if end is None or end - start > _LONGEST_ERROR_PATH:
+            return True
+        ops = self._instructions.decode(self._memory.bytes_at(start, end - start), start)
+        if not ops or ops[-1].end < end:
+            return True
+        return any(
+            op.kind in (Kind.RETURN, Kind.UNKNOWN)
+            or (op.kind in (Kind.JUMP, Kind.BRANCH) and not start <= (op.target or end) < end)
+            for op in ops
+        ) or not any(op.kind in (Kind.CALL, Kind.TRAP) for op in ops)
+
+    def _through_stubs(self, address: int | None) -> str | None:
+        memory, instructions = self._memory, self._instructions
+        for _ in range(_STUBS_IN_A_ROW):
+            if address is None:
+                break
+            name = memory.function_at(address)
+            if name is not None and not _VENEER.match(name):
+                return None if _INDIRECT_THUNK.match(name) else name
+            ops = instructions.decode(memory.bytes_at(address, _STUB_BYTES), address)
+            last = next((i for i, op in enumerate(ops) if op.kind not in (Kind.PLAIN, Kind.PADDING)), None)
+            if last is None or ops[last].kind is not Kind.JUMP:
+                break
+            if (slot := instructions.slot(ops, last)) is not None:
+                if bound := memory.bound_at(slot):
+                    return bound
+                address = memory.pointer_at(slot)
+            else:
+                address = ops[last].target or instructions.stub_target(ops, last)
+        return None
+
+
+def _build_cfg(listing: Listing, spans: Sequence[Span], calls: dict[int, str | None]) -> Cfg:
+    """`calls` has the callee of each instruction that is a call or a tail call."""
+    ops = listing.ops
+    runs = _runs(listing)
+    block_of = {run.start: block for block, run in enumerate(runs)}
+    starts = [span.start for span in spans]
+
+    def instructions(run: range) -> tuple[Instruction, ...]:
+        found: dict[tuple[int, InstructionKind, str | None], None] = {}
+        for index in run:
+            span = bisect_right(starts, ops[index].address) - 1
+            if span >= 0 and ops[index].address < spans[span].end:
+                callee = calls.get(index)
+                call = InstructionKind.DIRECT_CALL if callee else InstructionKind.INDIRECT_CALL
+                found[span, call if index in calls else InstructionKind.PLAIN, callee] = None
+        return tuple(Instruction(spans[span].stack, kind, callee) for span, kind, callee in found)
+
+    unlikely = {block_of[pad] for pad in listing.landing_pads.values()}
+    unlikely.update(
+        block
+        for block, run in enumerate(runs)
+        if run[-1] in listing.final_calls or ops[run[-1]].kind is Kind.TRAP
+    )
+    blocks = []
+    for run in runs:
+        is_dispatch = ops[run.start] is DISPATCH
+        successors = tuple(block_of[index] for index in listing.successors(run[-1]))
+        blocks.append(
+            Block(
+                instructions(run),
+                successors,
+                frozenset(unlikely.intersection(successors) if len(successors) > 1 else ()),
+                label=None,
+                address=None if is_dispatch else ops[run.start].address,
+                may_leave=bool(successors) and listing.leaves(run[-1]),
+                is_dispatch=is_dispatch,
+            )
+        )
+    return Cfg(tuple(blocks), undecoded=tuple(op.address for op in ops if op.kind is Kind.UNKNOWN))
+
+
+def _runs(listing: Listing) -> list[range]:
+    """The instructions of each block. Padding that never runs is in none."""
+    ops = listing.ops
+    targets = {0, *listing.landing_pads.values(), *listing.orphans()}.union(*listing.jumps.values())
+    cuts = targets | {len(ops)}
+    for index, op in enumerate(ops):
+        if op.kind is Kind.BRANCH or index in listing.landing_pads or not listing.runs_on(index):
+            cuts.add(index + 1)
+    runs: list[range] = []
+    for first, end in pairwise(sorted(cuts)):
+        follows = bool(runs) and runs[-1].stop == first and listing.runs_on(first - 1)
+        if follows or first in targets or not all(map(is_filler, ops[first:end])):
+            runs.append(range(first, end))
+    return runs

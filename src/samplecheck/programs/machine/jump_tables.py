@@ -8,8 +8,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from samplecheck.programs.machine.listing import Listing, is_filler
-from samplecheck.programs.machine.ops import Formula, InstructionSet, Kind, Memory
+from samplecheck.programs.machine.listing import Formula, InstructionSet, Kind, Listing, Memory, is_filler
 
 _MAX_ENTRIES = 1 << 16
 _MAX_STEPS = 8  # from a jump back to the address of its table

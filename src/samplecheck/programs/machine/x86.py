@@ -6,7 +6,7 @@ from functools import cache
 
 import capstone
 
-from samplecheck.programs.machine.ops import TRANSFERS, Formula, Kind, Op
+from samplecheck.programs.machine.listing import TRANSFERS, Formula, Kind, Op
 
 _KINDS = {
     "call": Kind.CALL,

@@ -1,6 +1,7 @@
 """Minimum-cost flow: the weights that conserve flow and are cheapest to reach from the sampled ones."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import inf
 from typing import NamedTuple
@@ -8,10 +9,126 @@ from typing import NamedTuple
 import networkx as nx
 
 from samplecheck.analysis.weights.budget import Budget
-from samplecheck.analysis.weights.inference.circulation import Arc, circulate
-from samplecheck.analysis.weights.inference.curves import Curve
-from samplecheck.analysis.weights.inference.shaping import Flow, join_islands, spread_ties
-from samplecheck.model.code import Cfg, Weights
+from samplecheck.analysis.weights.inference.circulation import Arc, Curve, circulate
+from samplecheck.model.code import Cfg, Edge, Weights
+
+# Where the flow of a block must go, if not to another block.
+_ANY_EXIT = -1
+_NOWHERE = -2
+
+
+class _Flow:
+    def __init__(self, cfg: Cfg) -> None:
+        self.cfg = cfg
+        self.calls = 0
+        self.edges: dict[Edge, int] = dict.fromkeys(cfg.graph.edges, 0)
+
+    def through(self, block: int) -> int:
+        inflow = sum(self.edges[source, block] for source in self.cfg.graph.pred[block])
+        return inflow + self.calls if block == self.cfg.entry else inflow
+
+
+def _join_islands(flow: _Flow) -> None:
+    """Send one call through each loop that runs although nothing enters it."""
+    cfg, graph = flow.cfg, flow.cfg.graph
+    reached: set[int] = set()
+
+    def reach(start: int) -> None:
+        stack = [start]
+        while stack:
+            block = stack.pop()
+            if block not in reached:
+                reached.add(block)
+                stack.extend(target for target in graph[block] if flow.edges[block, target])
+
+    reach(cfg.entry)
+    islands = [block for block in graph if block not in reached and flow.through(block)]
+    if not islands:
+        return
+
+    # A path avoids unlikely edges first of all, and then edges that carry nothing.
+    roads: nx.DiGraph[int] = nx.DiGraph()
+    for (source, target), weight in flow.edges.items():
+        rank = 2 if target in cfg.blocks[source].unlikely else 0 if weight else 1
+        roads.add_edge(source, target, weight=len(cfg.blocks) ** rank)
+    roads.add_node(_ANY_EXIT)
+    roads.add_edges_from((block, _ANY_EXIT) for block in graph if cfg.blocks[block].is_exit)
+
+    inward, outward = _Paths(roads, cfg.entry), _Paths(roads.reverse(copy=False), _ANY_EXIT)
+    for island in islands:
+        if island not in reached and island in outward.distances:
+            flow.calls += 1
+            for block in (*inward.add(island), *outward.add(island)):
+                reach(block)
+    for nearer, block, calls in inward.loads():
+        flow.edges[nearer, block] += calls
+    for nearer, block, calls in outward.loads():
+        if nearer != _ANY_EXIT:
+            flow.edges[block, nearer] += calls
+
+
+class _Paths:
+    """Shortest paths from one root. They share their starts, so no edge is walked once for each path."""
+
+    def __init__(self, roads: "nx.DiGraph[int]", root: int) -> None:
+        self._nearer, self.distances = nx.dijkstra_predecessor_and_distance(roads, root)
+        self._ends: dict[int, int] = {root: 0}
+        self._root = root
+
+    def add(self, end: int) -> list[int]:
+        """Returns the blocks that no earlier path has."""
+        new, block = [], end
+        while block not in self._ends:
+            self._ends[block] = 0
+            new.append(block)
+            block = self._nearer[block][0]
+        self._ends[end] += 1
+        return new
+
+    def loads(self) -> Iterator[tuple[int, int, int]]:
+        """Each edge, as it leads away from the root, and how many paths take it."""
+        paths = dict(self._ends)
+        for block in sorted(paths.keys() - {self._root}, key=self.distances.__getitem__, reverse=True):
+            nearer = self._nearer[block][0]
+            paths[nearer] += paths[block]
+            yield nearer, block, paths[block]
+
+
+def spread_ties(flow: _Flow, sampled: Sequence[int | None]) -> None:
+    """Split flow evenly between branches that lead, through unknown blocks alone, to the same place.
+
+    The solver puts all of it on one of them, which would report a bias that no sample shows.
+    """
+    cfg, graph = flow.cfg, flow.cfg.graph
+    postorder = list(nx.dfs_postorder_nodes(graph, cfg.entry))
+    # A funnel is an unknown block whose flow has only one place to go: its destination. Any other
+    # block is its own destination, and keeps its weight.
+    destinations: dict[int, int] = {}
+    ties: dict[int, list[list[int]]] = {}
+    for block in postorder:
+        groups: dict[int, list[int]] = defaultdict(list)
+        pinned = sampled[block] is not None or block == cfg.entry or cfg.blocks[block].may_leave
+        for target in graph[block]:
+            # A target that has no destination yet heads a cycle.
+            destination = destinations.setdefault(target, target)
+            if target in cfg.blocks[block].unlikely:
+                pinned |= flow.edges[block, target] > 0
+            elif destination != _NOWHERE:
+                groups[destination].append(target)
+        ties[block] = list(groups.values())
+        if pinned or len(groups) > 1:
+            destination = block if flow.through(block) else _NOWHERE
+        else:
+            destination = next(iter(groups), _NOWHERE) if graph[block] else _ANY_EXIT
+        destinations.setdefault(block, destination)
+
+    for block in reversed(postorder):
+        for targets in ties[block]:
+            is_funnel = destinations[block] != block
+            total = flow.through(block) if is_funnel else sum(flow.edges[block, t] for t in targets)
+            share, rest = divmod(total, len(targets))
+            for index, target in enumerate(targets):
+                flow.edges[block, target] = share + (index < rest)
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +173,7 @@ def infer_flow(
     although nothing flows into it, and a block that the entry does not reach weighs 0.
     """
     flow = cheapest_flow(cfg, sampled, costs, leeway, budget)
-    join_islands(flow)
+    _join_islands(flow)
     spread_ties(flow, sampled)
     return Weights(tuple(map(flow.through, cfg.graph)), flow.edges)
 
@@ -67,9 +184,9 @@ def cheapest_flow(
     costs: Costs,
     leeway: Sequence[Leeway] = (),
     budget: Budget | None = None,
-) -> Flow:
+) -> _Flow:
     """Among the cheapest, one that runs least through unknown blocks: what runs tends to have a record."""
-    flow = Flow(cfg)
+    flow = _Flow(cfg)
     reachable = sorted(nx.descendants(cfg.graph, cfg.entry) | {cfg.entry})
     if not any(sampled[block] for block in reachable):
         return flow

@@ -1,16 +1,16 @@
-"""LLVM's weight propagation, step for step. Its result need not conserve flow."""
+"""LLVM's weight propagation, step for step. Its result need not conserve flow.
+
+Dominators, post-dominators and natural loops are defined as LLVM defines them.
+"""
 
 from collections.abc import Sequence
 
 import networkx as nx
 
-from samplecheck.analysis.weights.inference.structure import (
-    dominator_tree,
-    immediate_post_dominators,
-    innermost_loops,
-)
 from samplecheck.model.code import Cfg, Edge, Weights
 from samplecheck.results.explain import MAX_PROPAGATE_ITERATIONS
+
+_VIRTUAL_EXIT = -1
 
 
 def propagate(
@@ -40,7 +40,7 @@ def propagate(
 
 def _class_leaders(cfg: Cfg, dominators: "nx.DiGraph[int]", loops: dict[int, int]) -> list[int]:
     """For each block, the first of those that must run equally often."""
-    post_dominators = immediate_post_dominators(cfg)
+    post_dominators = _immediate_post_dominators(cfg)
     # Blocks that dominate and post-dominate one another form a chain in both trees.
     chains = {cfg.entry: cfg.entry}
     for parent, block in nx.dfs_edges(dominators, cfg.entry):
@@ -57,8 +57,8 @@ class _Propagation:
 
     def __init__(self, cfg: Cfg, sampled: Sequence[int | None], head_samples: int) -> None:
         graph = cfg.graph
-        dominators = dominator_tree(cfg)
-        loops = innermost_loops(cfg, dominators)
+        dominators = _dominator_tree(cfg)
+        loops = _innermost_loops(cfg, dominators)
         self.leaders = _class_leaders(cfg, dominators, loops)
         self.edges: dict[Edge, int] = dict.fromkeys(graph.edges, 0)
         self.known_edges: set[Edge] = set()
@@ -119,3 +119,71 @@ class _Propagation:
     def _set(self, edge: Edge, weight: int) -> None:
         self.edges[edge] = weight
         self.known_edges.add(edge)
+
+
+def _dominator_tree(cfg: Cfg) -> "nx.DiGraph[int]":
+    """Edges lead from a block to those it immediately dominates. Unreachable blocks are left out."""
+    tree: nx.DiGraph[int] = nx.DiGraph()
+    tree.add_node(cfg.entry)
+    parents = nx.immediate_dominators(cfg.graph, cfg.entry)
+    tree.add_edges_from((parent, block) for block, parent in parents.items() if block != cfg.entry)
+    return tree
+
+
+def _immediate_post_dominators(cfg: Cfg) -> dict[int, int]:
+    """A block that no other post-dominates maps to a negative number."""
+    reverse = cfg.graph.reverse()
+    exits = [block for block, degree in cfg.graph.out_degree if degree == 0]
+    reverse.add_node(_VIRTUAL_EXIT)
+    reverse.add_edges_from((_VIRTUAL_EXIT, block) for block in exits)
+    endless = set(cfg.graph) - nx.descendants(reverse, _VIRTUAL_EXIT)
+    if endless:
+        reverse.add_edges_from((_VIRTUAL_EXIT, block) for block in _endless_loop_exits(cfg, endless))
+    return dict(nx.immediate_dominators(reverse, _VIRTUAL_EXIT))
+
+
+def _endless_loop_exits(cfg: Cfg, endless: set[int]) -> list[int]:
+    """The block of each endless loop that LLVM treats as its exit: the last that a search meets."""
+    graph = cfg.graph
+    pending = set(endless)
+    furthest_blocks = []
+    for start in sorted(endless):
+        if start not in pending:
+            continue
+        *_, furthest = nx.dfs_preorder_nodes(graph, start, sort_neighbors=lambda b: sorted(b, reverse=True))
+        furthest_blocks.append(furthest)
+        pending -= nx.ancestors(graph.subgraph(pending), furthest) | {furthest}
+    inescapable: set[int] = set().union(*nx.attracting_components(nx.DiGraph(graph.subgraph(endless))))
+    return [block for block in furthest_blocks if block in inescapable]
+
+
+def _innermost_loops(cfg: Cfg, dominators: "nx.DiGraph[int]") -> dict[int, int]:
+    """The header of each block's innermost natural loop. A cycle with several entries is no loop."""
+    preorder = list(nx.dfs_preorder_nodes(dominators, cfg.entry))
+    number = {block: index for index, block in enumerate(preorder)}
+    last_dominated: dict[int, int] = {}
+    headers: dict[int, int] = {}
+    # A finished loop acts as one block, its header, in the search for the loops around it.
+    merged: dict[int, int] = {}
+
+    def outermost(block: int) -> int:
+        path = []
+        while block in merged:
+            path.append(block)
+            block = merged[block]
+        merged.update(dict.fromkeys(path, block))
+        return block
+
+    for header in reversed(preorder):
+        first = number[header]
+        last = last_dominated[header] = max((last_dominated[b] for b in dominators[header]), default=first)
+        stack = [block for block in cfg.graph.pred[header] if first <= number.get(block, -1) <= last]
+        if stack:
+            headers[header] = header
+        while stack:
+            block = outermost(stack.pop())
+            if block != header and block in number:
+                headers.setdefault(block, header)
+                merged[block] = header
+                stack.extend(cfg.graph.pred[block])
+    return headers

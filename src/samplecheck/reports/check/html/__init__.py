@@ -8,7 +8,7 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
 from samplecheck.reports import wording
-from samplecheck.reports.check.html import functions, graph, source
+from samplecheck.reports.check.html import detail, functions
 from samplecheck.reports.terminal import View
 from samplecheck.results.check import CheckResult
 from samplecheck.results.findings import Outcome
@@ -35,8 +35,8 @@ def render(result: CheckResult, view: View) -> str:
         wording=wording,
         address=functions.address,
         points=functions.points,
-        graph=graph.graph,
-        listing=source.listing,
+        graph=detail.graph,
+        listing=detail.listing,
         outcomes=list(Outcome),
         counted=counted,
         percent=percent_text,

@@ -1,22 +1,38 @@
 """The survey of instrumentation profiles. A point is a code region, and all counts are exact."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import chain
+from typing import NamedTuple
 
+from samplecheck.analysis.matching.by_counters import Counters
 from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.analysis.reach.evidence import run_of
-from samplecheck.analysis.reach.point_table import PointTable
-from samplecheck.analysis.reach.regions.exact_counts import ExactCounts
+from samplecheck.analysis.reach.points import PointTable
 from samplecheck.analysis.reach.survey import Selector, sorted_modules, summarise
 from samplecheck.model.code_map import NO_ADDRESS
-from samplecheck.model.coverage_mapping import CODE, MappedFunction, MappedKernel, lines_of_macro_uses
+from samplecheck.model.coverage_mapping import (
+    BRANCH,
+    CODE,
+    GAP,
+    SKIPPED,
+    Evaluation,
+    MappedFunction,
+    MappedKernel,
+    Mapping,
+    lines_of_macro_uses,
+)
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.profile import stored
 from samplecheck.model.targets import source_path
 from samplecheck.results.findings import Findings, Status
 from samplecheck.results.reach import Absence, KernelLaunches, LeftOut, ModuleReach, Omission, Reached, Survey
+
+Position = tuple[int, int]
+_Extent = tuple[int, int, int, int, int]
+"""A region's line, column, end line, end column and kind: code, expansion, skipped or gap."""
 
 _DEVICE_CODE = Diagnostic(
     "device-code-not-counted",
@@ -24,6 +40,148 @@ _DEVICE_CODE = Diagnostic(
     "that is covered by its launches",
     "leave functions that only kernels call out with --exclude",
 )
+
+
+class _Span(NamedTuple):
+    start: Position
+    end: Position
+    kind: int
+    times: int
+
+
+class _Segment(NamedTuple):
+    """From here to the next one, the text ran this often. None if it is not code."""
+
+    start: Position
+    times: int | None
+    opens_region: bool
+
+
+def _line_counts(regions: dict[_Extent, int]) -> dict[int, int]:
+    """For all regions of one file. As in `llvm-cov`, a line counts as often as its busiest code."""
+    counts: dict[int, int] = {}
+    segments = _Sweep(_spans(regions)).segments
+    carried: int | None = None
+    at = 0
+    while at < len(segments):
+        first = segments[at]
+        line = first.start[0]
+        is_skipped = first.opens_region and first.times is None
+        is_code = carried is not None and not is_skipped
+        busiest = carried or 0
+        while at < len(segments) and segments[at].start[0] == line:
+            _, carried, opens_region = segments[at]
+            if opens_region and carried is not None:
+                is_code, busiest = True, max(busiest, carried)
+            at += 1
+        if is_code:
+            counts[line] = busiest
+        if carried is not None and at < len(segments):
+            counts.update(dict.fromkeys(range(line + 1, segments[at].start[0]), carried))
+    return counts
+
+
+def _spans(regions: dict[_Extent, int]) -> list[_Span]:
+    """Outer ones come first. Several kinds on the same text count the same runs, so one is kept."""
+    spans: list[_Span] = []
+    for extent in sorted(regions, key=_outer_first):
+        line, column, end_line, end_column, kind = extent
+        start, end = (line, column), (end_line, end_column)
+        if not spans or spans[-1].start != start or spans[-1].end != end:
+            spans.append(_Span(start, end, kind, regions[extent]))
+    return spans
+
+
+def _outer_first(extent: _Extent) -> _Extent:
+    line, column, end_line, end_column, kind = extent
+    return line, column, -end_line, -end_column, kind
+
+
+class _Sweep:
+    """Cuts the file wherever the innermost span changes."""
+
+    def __init__(self, spans: list[_Span]) -> None:
+        self.segments: list[_Segment] = []
+        self._open: list[_Span] = []
+        for index, span in enumerate(spans):
+            following = spans[index + 1] if index + 1 < len(spans) else None
+            self._close_until(span.start)
+            if span.start == span.end:
+                self._add_empty(span, is_last=following is None)
+                continue
+            if following is None or following.start != span.start:
+                self._cut(span.start, span, span.kind != GAP)
+            self._open.append(span)
+        self._close_until(None)
+
+    def _close_until(self, position: Position | None) -> None:
+        spans = self._open
+        while spans and (position is None or spans[-1].end <= position):
+            end = spans[-1].end
+            while spans and spans[-1].end <= end:
+                spans.pop()
+            if end != position:
+                self._cut(end, spans[-1] if spans else None, False)
+
+    def _add_empty(self, span: _Span, is_last: bool) -> None:
+        around = self._open[-1] if self._open else None
+        if is_last or span.kind == SKIPPED:
+            self._cut(span.start, None, span.kind != GAP)
+            if around:
+                self._cut(span.start, around, False)
+        else:
+            self._cut(span.start, around or span, span.kind != GAP)
+
+    def _cut(self, position: Position, span: _Span | None, opens_region: bool) -> None:
+        times = None if span is None or span.kind == SKIPPED else span.times
+        if self.segments and not opens_region:
+            last = self.segments[-1]
+            if not last.opens_region and last.times == times:
+                return
+        self.segments.append(_Segment(position, times, opens_region))
+
+
+class ExactCounts:
+    """A function whose hash has changed counts as never run, which is how the compiler will see it."""
+
+    def __init__(self, matchings: Sequence[Matching]) -> None:
+        """They are of one program, and their counts add up."""
+        self._profiles: list[tuple[Counters, dict[str | None, int]]] = []
+        for matching in matchings:
+            functions = map(matching.functions.of_name, range(len(matching.profile.names)))
+            rows = {matching.program_name(s): row for row, s in enumerate(functions) if not s.rename}
+            self._profiles.append((Counters(matching.profile), rows))
+
+    def evaluate(self, function: MappedFunction, mapping: Mapping) -> Evaluation:
+        runs = [
+            counts
+            for counters, rows in self._profiles
+            if function.name in rows
+            for counts in counters.fitting(rows[function.name], function.hash, mapping.counts_needed)
+        ]
+        return Evaluation(mapping, [sum(counts) for counts in zip(*runs, strict=False)])
+
+    def entries(self, function: MappedFunction) -> int:
+        mapping = function.decode()
+        return self.evaluate(function, mapping).count(mapping.regions[0].counter) if mapping.regions else 0
+
+    def launches(self, kernel: MappedKernel) -> int:
+        return sum(map(self.entries, kernel.tellers))
+
+    def lines(self, functions: Iterable[MappedFunction], root: str) -> dict[str, dict[int, int]]:
+        """The count of each line with code, by the `source_path` of its file."""
+        name_of = cache(lambda file: source_path(file.path, file.directory, root))
+        # The instances of a template and the uses of a macro add up.
+        files: defaultdict[str, defaultdict[_Extent, int]] = defaultdict(lambda: defaultdict(int))
+        for function in functions:
+            mapping = function.decode()
+            values = self.evaluate(function, mapping)
+            counts = [files[name_of(file)] for file in mapping.files]
+            for region in mapping.regions:
+                if region.kind < BRANCH:
+                    extent = region.line, region.column, region.end_line, region.end_column, region.kind
+                    counts[region.file][extent] += values.count(region.counter)
+        return {name: _line_counts(files[name]) for name in sorted(files) if files[name]}
 
 
 def counted_survey(runs: Sequence[tuple[Matching, Findings]], root: str, select: Selector) -> Survey:

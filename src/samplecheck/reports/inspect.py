@@ -1,13 +1,28 @@
-"""What `inspect` finds, for a terminal."""
+"""The reports of `inspect`. `inspect.schema.json` describes the JSON."""
+
+from collections.abc import Iterator
 
 from samplecheck.model.names.demangling import plain_name
 from samplecheck.model.targets import DebugLevel
+from samplecheck.reports.json_document import document, members_of
 from samplecheck.reports.terminal import View, inert
 from samplecheck.results.inspect import InspectedMapping, Inspection, ProfileInspection, TargetInspection
 from samplecheck.results.text import counted
 
 
-def render(result: Inspection, view: View) -> str:
+def render_json(result: Inspection, view: View) -> Iterator[str]:
+    members = members_of(result) | {"diagnostics": list(result.diagnostics)}
+    if isinstance(result, ProfileInspection):
+        members["hottest"] = [
+            {"name": hot.name, "display_name": hot.display_name, "samples": hot.samples}
+            for hot in result.hottest
+        ]
+    elif isinstance(result, TargetInspection):
+        members |= {"units": list(result.units), "devices": list(result.devices)}
+    return document({"kind": result.kind, **members})
+
+
+def render_table(result: Inspection, view: View) -> str:
     if isinstance(result, ProfileInspection):
         sections = _profile(result, view)
     elif isinstance(result, TargetInspection):

@@ -1,16 +1,20 @@
-"""Reads a pprof profile, and refuses what Go's compiler refuses."""
+"""Go's pprof profiles. The reader refuses what Go's compiler refuses."""
 
 from collections import Counter
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+from google.protobuf.message import DecodeError
+
 from samplecheck.errors import MalformedError, SamplecheckError
+from samplecheck.files.cursor import Cursor
 from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
 from samplecheck.model.edges import profile_of
 from samplecheck.model.profile import MAX_INLINE_DEPTH, Profile
 from samplecheck.model.stacks import StackFrame, StackFunction, StackLocation, Stacks
-from samplecheck.model.tables import decode_name
-from samplecheck.profiles.pprof.message import decode
+from samplecheck.model.tables import decode_name, encode_name
 from samplecheck.results.text import counted
 
 _CPU_COLUMNS = ("samples/count", "cpu/nanoseconds")
@@ -25,6 +29,34 @@ _NAMELESS = 0
 _LONGEST_NAME = 1 << 16
 # Go counts lines in far fewer bits.
 _LINE_RANGE = range(-(1 << 31), 1 << 31)
+
+_Field = descriptor_pb2.FieldDescriptorProto
+_SCALARS = {"signed": _Field.TYPE_INT64, "id": _Field.TYPE_UINT64, "bytes": _Field.TYPE_BYTES}
+# The fields of the protocol buffer that matter here; `protobuf` carries the others along unread.
+# By message and field: its number, and its type, which is in a list if it repeats.
+# Names, files, kinds and units are indexes into `strings`.
+_MESSAGES: dict[str, dict[str, tuple[int, str | list[str]]]] = {
+    "Profile": {
+        "columns": (1, ["Column"]),
+        "samples": (2, ["Sample"]),
+        "locations": (4, ["Location"]),
+        "functions": (5, ["Function"]),
+        "strings": (6, ["bytes"]),
+    },
+    "Column": {"kind": (1, "signed"), "unit": (2, "signed")},
+    "Sample": {"stack": (1, ["id"]), "values": (2, ["signed"])},
+    "Location": {"id": (1, "id"), "address": (3, "id"), "frames": (4, ["Frame"])},
+    "Frame": {"function": (1, "id"), "line": (2, "signed")},
+    "Function": {
+        "id": (1, "id"),
+        "name": (2, "signed"),
+        "symbol": (3, "signed"),
+        "file": (4, "signed"),
+        "start_line": (5, "signed"),
+    },
+}
+_WIRE_TYPE_MASK = 7
+_HAS_LENGTH = 2
 
 
 def read_pprof(data: bytes, path: str) -> Profile:
@@ -132,3 +164,74 @@ def _add_samples(message: Any, column: int, stacks: Stacks, path: str) -> None:
         if values[column] and stack:
             stacks.tops[tuple(stack[:2])] += values[column]
             stacks.links.update(pairwise(stack))
+
+
+def write_pprof(stacks: Stacks) -> list[bytes]:
+    message = decode(stacks.encoded) if stacks.encoded else _bare_message(stacks)
+    for function in message.functions:
+        name = encode_name(stacks.functions[function.id].name)
+        if name != message.strings[function.name]:
+            # Other fields may share the old string.
+            if function.symbol == function.name:
+                function.symbol = len(message.strings)
+            function.name = len(message.strings)
+            message.strings.append(name)
+    for location in message.locations:
+        for frame, now in zip(location.frames, stacks.locations[location.id].frames, strict=False):
+            if frame.function:
+                frame.line = now.line
+    return [message.SerializeToString()]
+
+
+def _bare_message(stacks: Stacks) -> Any:
+    """For edges that came as text, which `go build` does not take. It still lacks the names and the lines."""
+    message = decode(b"")
+    message.strings.extend([b"", b"samples", b"count"])
+    message.columns.add(kind=1, unit=2)
+    for number, function in stacks.functions.items():
+        message.functions.add(id=number, start_line=function.start_line)
+    for number, (address, frames) in stacks.locations.items():
+        message.locations.add(id=number, address=address, frames=[{"function": f.function} for f in frames])
+    for top, weight in stacks.tops.items():
+        message.samples.add(stack=top, values=[weight])
+    return message
+
+
+@cache
+def _profile_class() -> Any:
+    file = descriptor_pb2.FileDescriptorProto(name="pprof", syntax="proto3")
+    for name, fields in _MESSAGES.items():
+        message = file.message_type.add(name=name)
+        for field_name, (number, kind) in fields.items():
+            label = _Field.LABEL_OPTIONAL if isinstance(kind, str) else _Field.LABEL_REPEATED
+            field = message.field.add(name=field_name, number=number, label=label)
+            element = kind if isinstance(kind, str) else kind[0]
+            field.type = _SCALARS.get(element, _Field.TYPE_MESSAGE)
+            if element not in _SCALARS:
+                field.type_name = f".{element}"
+    pool = descriptor_pool.DescriptorPool()
+    pool.Add(file)
+    return message_factory.GetMessageClass(pool.FindMessageTypeByName("Profile"))
+
+
+def decode(data: bytes) -> Any:
+    try:
+        return _profile_class().FromString(data)
+    except DecodeError:
+        raise _damage(data) from None
+
+
+def _damage(data: bytes) -> MalformedError:
+    """`protobuf` does not say where it stopped, so it is given one field at a time."""
+    cursor, start = Cursor(data, ""), 0
+    try:
+        while cursor.remaining():
+            start = cursor.tell()
+            tag, value = cursor.uleb(), cursor.uleb()
+            cursor.skip(value if tag & _WIRE_TYPE_MASK == _HAS_LENGTH else 0)
+            _profile_class().FromString(data[start : cursor.tell()])
+    except MalformedError as error:
+        return error
+    except DecodeError:
+        pass
+    return MalformedError("a field of the pprof profile cannot be decoded", f"offset {start:#x}")

@@ -5,7 +5,7 @@ import pytest
 from support.fuzzing import mutate
 
 from samplecheck.errors import MalformedError
-from samplecheck.history.unified import parse_diff
+from samplecheck.history.patch import parse_diff
 
 PATCH = "--- a/f.c\n+++ b/f.c\n@@ -1,3 +1,3 @@\n a\n-b\n+c\n d\n"
 

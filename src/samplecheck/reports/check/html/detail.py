@@ -1,13 +1,21 @@
-"""A function's source beside its samples: the lines that get them, and the lines that they belong on."""
+"""One function in detail: its source beside its samples, and its control-flow graph.
+
+The source shows the lines that get the samples, and the lines that they belong on. The graph is data,
+which the page's script folds, lays out and draws.
+"""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
+from heapq import nlargest
 from itertools import groupby
 from typing import NamedTuple
 
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET, OFFSET_MASK
-from samplecheck.results.explain import FunctionExplanation, Record
-from samplecheck.results.text import counted
+from samplecheck.model.names.demangling import base_name
+from samplecheck.reports import wording
+from samplecheck.reports.explain import block_name, line_ranges
+from samplecheck.results.explain import FunctionExplanation, Record, WeightedBlock, WeightedEdge
+from samplecheck.results.text import counted, printable
 
 MAX_LINES = 10_000
 _CONTEXT_LINES = 2
@@ -15,6 +23,9 @@ _SHORTEST_FOLD = 4
 _LINES_BEFORE_DRIFT = 40
 _LONGEST_LINE = 200
 _TAB_WIDTH = 4
+
+MAX_BLOCKS = 5_000
+MAX_EDGES = 10_000
 
 
 class Count(NamedTuple):
@@ -35,14 +46,16 @@ class Line(NamedTuple):
     """In place of the text, why the samples are on no line of the function."""
 
 
-class Run(NamedTuple):
+class Passage(NamedTuple):
+    """Consecutive lines that are shown or folded together."""
+
     is_folded: bool
     lines: list[Line]
 
 
 @dataclass(frozen=True, slots=True)
 class Listing:
-    runs: list[Run]
+    passages: list[Passage]
     hidden: int
     heaviest: int
     callers: list[str]
@@ -60,11 +73,11 @@ def listing(function: FunctionExplanation) -> Listing:
     start = function.result.drift_line or 0
     before = sum((line.number or 0) < start for line in own)
     first = max(min(before - _LINES_BEFORE_DRIFT, len(own) - MAX_LINES), 0)
-    runs = _fold(function, own[first : first + MAX_LINES])
-    runs += [Run(False, outside[:MAX_LINES])] * bool(outside)
+    passages = _fold(function, own[first : first + MAX_LINES])
+    passages += [Passage(False, outside[:MAX_LINES])] * bool(outside)
     return Listing(
-        runs=runs,
-        hidden=len(own) + len(outside) - sum(len(run.lines) for run in runs),
+        passages=passages,
+        hidden=len(own) + len(outside) - sum(len(passage.lines) for passage in passages),
         heaviest=max((count.record.samples for count in counts), default=0),
         callers=[name for name, _ in callers.most_common()],
         has_wrapped_keys=any(
@@ -129,11 +142,70 @@ def _harms(function: FunctionExplanation) -> dict[int | None, tuple[str, ...]]:
     return harms
 
 
-def _fold(function: FunctionExplanation, lines: list[Line]) -> list[Run]:
+def _fold(function: FunctionExplanation, lines: list[Line]) -> list[Passage]:
     """Lines stay open near the function's head, its samples, their code and their harm."""
     sampled = (count.record for line in lines for count in line.counts if count.record.samples)
     notable = [line for record in sampled for line in (record.line, record.moved_to)]
     notable += [function.result.line, function.result.drift_line, *(n.number for n in lines if n.harms)]
     near = {line + step for line in notable if line for step in range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)}
-    runs = ((is_far, list(run)) for is_far, run in groupby(lines, lambda line: line.number not in near))
-    return [Run(is_far and len(run) >= _SHORTEST_FOLD, run) for is_far, run in runs]
+    passages = (
+        (is_far, list(passage)) for is_far, passage in groupby(lines, lambda line: line.number not in near)
+    )
+    return [Passage(is_far and len(passage) >= _SHORTEST_FOLD, passage) for is_far, passage in passages]
+
+
+class Block(NamedTuple):
+    """Counts are text, since a script's numbers cannot hold them all."""
+
+    name: str
+    ranges: str
+    lines: tuple[int, ...]
+    callees: list[int]
+    """Positions in the graph's `callees`."""
+    sampled: str
+    weight: str
+    undone: str
+
+
+class Edge(NamedTuple):
+    source: int
+    target: int
+    weight: str
+    undone: str
+
+
+@dataclass(frozen=True, slots=True)
+class Graph:
+    blocks: list[Block]
+    edges: list[Edge]
+    callees: list[tuple[str, str]]
+    """A name that may fit a box, and the whole one."""
+
+
+def graph(function: FunctionExplanation) -> Graph:
+    """Of a very large one, the part that is heaviest with or without the drift."""
+    blocks = function.blocks
+    heaviest = nlargest(MAX_BLOCKS, range(len(blocks)), key=lambda index: _heft(blocks[index]))
+    kept = {index: position for position, index in enumerate(sorted(heaviest))}
+    edges = nlargest(MAX_EDGES, (e for e in function.edges if e.source in kept and e.target in kept), _heft)
+    names = dict.fromkeys(name for index in kept for name in blocks[index].inlined)
+    callees = {name: position for position, name in enumerate(names)}
+    return Graph(
+        [_block(blocks[index], callees) for index in kept],
+        [Edge(kept[edge.source], kept[edge.target], *_weights(edge)) for edge in edges],
+        [(printable(base_name(name)), printable(wording.short_name(name))) for name in callees],
+    )
+
+
+def _heft(part: WeightedBlock | WeightedEdge) -> int:
+    return max(part.weight, part.weight_without_drift)
+
+
+def _weights(part: WeightedBlock | WeightedEdge) -> tuple[str, str]:
+    return f"{part.weight:,}", f"{part.weight_without_drift:,}"
+
+
+def _block(block: WeightedBlock, callees: dict[str, int]) -> Block:
+    name, ranges = printable(block_name(block)), line_ranges(block.lines)
+    sampled = "" if block.sampled is None else f"{block.sampled:,}"
+    return Block(name, ranges, block.lines, [callees[n] for n in block.inlined], sampled, *_weights(block))

@@ -1,1 +1,0 @@
-"""What LLVM's own profile loader would count, for `--rules llvm`."""

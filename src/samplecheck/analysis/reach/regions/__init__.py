@@ -1,1 +1,0 @@
-"""Reach by the exact counts of an instrumentation profile."""

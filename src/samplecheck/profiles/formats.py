@@ -1,4 +1,0 @@
-"""The formats that can be asked for. The command line reads this before it loads anything else."""
-
-# `binary` is llvm-profdata's word for `raw`. Plain `gcov` keeps the version of the input.
-PROFILE_FORMATS = ("text", "raw", "binary", "extbinary", "gcov", "gcov1", "gcov2", "gcov3", "gcov704")

@@ -1,1 +1,0 @@
-"""Go's profiles: pprof, and the text that `go tool preprofile` makes of it."""

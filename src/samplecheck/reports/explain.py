@@ -1,0 +1,286 @@
+"""The reports of `explain`. `explain.schema.json` describes the JSON."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from heapq import nlargest
+from itertools import chain, groupby, zip_longest
+
+from samplecheck.model.location import FIRST_WRAPPED_OFFSET, OFFSET_MASK
+from samplecheck.model.targets import source_path
+from samplecheck.reports import wording
+from samplecheck.reports.json_document import Json, document, tally
+from samplecheck.reports.terminal import Colour, View, inert, shorten
+from samplecheck.results.explain import Explanation, FunctionExplanation, Record, WeightedBlock, WeightedEdge
+from samplecheck.results.findings import Outcome
+from samplecheck.results.percent import share_text
+from samplecheck.results.text import counted, printable
+
+_CONTEXT_LINES = 2
+_EDGES_IN_A_ROW = 2
+_EDGES_OF_A_CHOSEN_BLOCK = 3
+_LONGEST_CULPRIT = 24
+_LONGEST_CALLEE = 32
+_TAB_WIDTH = 4
+_NARROWEST_SOURCE = 20
+
+_RowsByLine = dict[int | None, list[list[str]]]
+
+_LONGEST_SOURCE = 60
+_SOURCE_LINES = 4
+_DEEPEST_RED = 0.6
+_WIDEST_EDGE = 4
+# Graphviz expands entities in any label, and backslashes start its own escapes.
+_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
+
+
+def render_table(result: Explanation, view: View) -> str:
+    """The records beside the source, then the blocks with their edges."""
+    sections = (text for function in result.functions for text in _sections(result, function, view))
+    return inert("\n\n".join(sections)) + "\n"
+
+
+def _sections(result: Explanation, function: FunctionExplanation, view: View) -> Iterator[str]:
+    found = function.result
+    path = found.file and source_path(found.file, found.directory, result.inputs.source_root)
+    title = "  ".join(filter(None, (wording.name(found), wording.place(path, found.line), found.status)))
+    remarks = [wording.figures(found).removeprefix(f"{wording.name(found)}: "), wording.explanation(found)]
+    if path and not function.source:
+        remarks.append("its source was not found: try --source-root or --path-map")
+    if function.host:
+        remarks.append(
+            f"it runs inlined; the blocks are those of its copy in {wording.short_name(function.host)}"
+        )
+    remarks += function.notes
+    lines = [view.wrap(remark, "  ", "    ") for remark in remarks if remark]
+    yield "\n".join([view.paint(printable(title), Colour.BOLD), *lines])
+    yield from _listing(function, view)
+    yield from _weights(function, view)
+
+
+def _listing(function: FunctionExplanation, view: View) -> Iterator[str]:
+    own = function.pooled_records()
+    records = [*own, *function.lost_below]
+    chosen = _chosen_records(records, view.limit)
+    rows: _RowsByLine = defaultdict(list)
+    for index in chosen:
+        rows[records[index].line].append(_record_cells(records[index], is_inlined=index >= len(own)))
+    is_whole = len(chosen) == len(records)
+    marks = {function.result.line, function.result.drift_line}
+    marks.update(line for record in records if is_whole for line in (record.line, record.moved_to))
+    near = {line + step for line in marks if line for step in range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)}
+    if rows:
+        recorded = {record.line for record in records}
+        for line in near & function.source.keys():
+            rows.setdefault(line, [["..." if line in recorded else "", "", ""]])
+        yield _beside_source(function, rows, view)
+    if not is_whole:
+        yield _left_out(view, chosen, [record.samples for record in records], "record", "samples")
+
+
+def _weights(function: FunctionExplanation, view: View) -> Iterator[str]:
+    chosen = _chosen_weights(function.blocks, view.limit)
+    if chosen:
+        yield _blocks(function, chosen, view)
+    if len(chosen) < len(function.blocks):
+        weights = [block.weight + block.weight_without_drift for block in function.blocks]
+        yield _left_out(view, chosen, weights, "block", "weight")
+
+
+def _left_out(view: View, chosen: list[int], amounts: list[int], noun: str, unit: str) -> str:
+    part, whole = sum(amounts[index] for index in chosen), sum(amounts)
+    share = f"with {share_text(part, whole, 0)} of the {unit}" if whole else "since all are idle"
+    return view.wrap(f"showing {len(chosen):,} of {counted(len(amounts), noun)}, {share}; --top 0 shows all")
+
+
+def _beside_source(function: FunctionExplanation, by_line: _RowsByLine, view: View) -> str:
+    rows, sources = [], []
+    for line in [*sorted(filter(None, by_line)), None]:
+        for index, cells in enumerate(by_line.get(line, [])):
+            rows.append([*cells, "" if index or not line else str(line)])
+            sources.append("" if index or not line else function.source.get(line, ""))
+    table = view.table(["Key", "Samples", "Outcome", "Line"], rows, "lrlr").split("\n")
+    if not function.source:
+        return "\n".join(table)
+    # Source text keeps its indentation and loses its end, neither of which a table's cell would.
+    width = max(map(len, table))
+    room = max(view.width - width - 2, _NARROWEST_SOURCE)
+    texts = [
+        "Source",
+        "-" * len("Source"),
+        *(printable(text.expandtabs(_TAB_WIDTH))[:room] for text in sources),
+    ]
+    return "\n".join(f"{row:{width}}  {text}".rstrip() for row, text in zip(table, texts, strict=True))
+
+
+def _record_cells(record: Record, *, is_inlined: bool) -> list[str]:
+    outcome = record.outcome.replace("_", " ")
+    if record.blamed and record.callee:
+        outcome = f"callee {outcome}"
+    elif record.blamed:
+        outcome += f" in {shorten(wording.short_name(record.blamed), _LONGEST_CULPRIT)}"
+    elif record.moved_to:
+        outcome += f", now at {record.moved_to}"
+    key = record.key
+    if record.offset >= FIRST_WRAPPED_OFFSET:
+        key += f" ({OFFSET_MASK + 1 - record.offset:,} above)"
+    if record.callee is not None:
+        key += f" {shorten(record.callee.rpartition('/')[2], _LONGEST_CALLEE)}"
+    return [key + " inlined" * is_inlined, f"{record.samples:,}", outcome]
+
+
+def _blocks(function: FunctionExplanation, chosen: list[int], view: View) -> str:
+    distorted = function.is_distorted
+    headers = ["Block", "Lines", "Sampled", "Weight", *["Without drift"] * distorted, "Edges"]
+    rows = []
+    successors = function.successors()
+    most_edges = _EDGES_OF_A_CHOSEN_BLOCK if len(chosen) < len(function.blocks) else None
+    for position in chosen:
+        block, edges = function.blocks[position], successors[position]
+        sampled = "-" if block.sampled is None else f"{block.sampled:,}"
+        undone = [f"{block.weight_without_drift:,}"] * distorted
+        cells = [block_name(block), line_ranges(block.lines), sampled, f"{block.weight:,}", *undone]
+        total = sum(edge.weight for edge in edges) if len(edges) > 1 else 0
+        texts = [_edge(function, edges[index], total) for index in _chosen_weights(edges, most_edges)]
+        if len(texts) < len(edges):
+            texts.append(f"{len(edges) - len(texts):,} more")
+        for first in range(0, len(texts) or 1, _EDGES_IN_A_ROW):
+            rows.append([*cells, ", ".join(texts[first : first + _EDGES_IN_A_ROW])])
+            cells = [""] * len(cells)
+    return view.table(headers, rows, "llrr" + "r" * distorted + "l", shrink=(1,))
+
+
+def _edge(function: FunctionExplanation, edge: WeightedEdge, total: int) -> str:
+    share = f" ({share_text(edge.weight, total, 0)})" if total else ""
+    return f"{block_name(function.blocks[edge.target])}: {edge.weight:,}{share}"
+
+
+def _chosen_records(records: Sequence[Record], limit: int | None) -> list[int]:
+    """The positions of some records."""
+    samples = [record.samples for record in records]
+    lost = [r.samples * (r.outcome not in (Outcome.MATCHED, Outcome.UNJUDGED)) for r in records]
+    return _choose(samples, lost, limit)
+
+
+def _chosen_weights(parts: Sequence[WeightedBlock | WeightedEdge], limit: int | None) -> list[int]:
+    """The positions of some blocks or edges."""
+    weights = [max(part.weight, part.weight_without_drift) for part in parts]
+    return _choose(weights, [abs(part.weight - part.weight_without_drift) for part in parts], limit)
+
+
+def _choose(heat: list[int], drift: list[int], limit: int | None) -> list[int]:
+    """All if they fit. Otherwise the most drifted and the hottest in turn, and none that is idle."""
+    positions = range(len(heat))
+    if limit is None or len(positions) <= limit:
+        return list(positions)
+    rankings = (nlargest(limit, filter(by.__getitem__, positions), by.__getitem__) for by in (drift, heat))
+    in_turn = dict.fromkeys(chain.from_iterable(zip_longest(*rankings)))
+    return sorted([position for position in in_turn if position is not None][:limit])
+
+
+def block_name(block: WeightedBlock) -> str:
+    if block.address is not None:
+        return f"{block.address:#x}"
+    label = block.label or ""
+    return label if label.startswith(("$", "<")) else f"%{label}"  # PTX has no such mark
+
+
+def line_ranges(lines: Sequence[int]) -> str:
+    """Sorted lines as `3-5,9`."""
+    runs = ([line for _, line in run] for _, run in groupby(enumerate(lines), lambda pair: pair[1] - pair[0]))
+    return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+
+
+def render_dot(result: Explanation, view: View) -> str:
+    """A Graphviz graph, with one cluster for each function. The heavier a block, the redder."""
+    lines = ["digraph samplecheck {", '  node [shape=box, style=filled, fontname="monospace"]']
+    for number, function in enumerate(result.functions):
+        lines += [f"  subgraph cluster_{number} {{", *(f"    {s}" for s in _cluster(function, number)), "  }"]
+    return inert("\n".join([*lines, "}\n"]))
+
+
+def _cluster(function: FunctionExplanation, number: int) -> Iterator[str]:
+    title = [f"{wording.name(function.result)} ({function.result.status})"]
+    if function.host:
+        title.append(f"inlined into {wording.short_name(function.host)}")
+    yield f"label={_label([*title, *function.notes])}"
+    if not function.blocks:
+        # Graphviz does not draw an empty cluster.
+        yield f'f{number} [label="no blocks", shape=plain, style=""]'
+    heaviest = max((block.weight for block in function.blocks), default=0) or 1
+    for index, block in enumerate(function.blocks):
+        text = [block_name(block) + (f"  line {line_ranges(block.lines)}" if block.lines else "")]
+        text.append(
+            f"weight {block.weight:,}" + ("" if block.sampled is None else f", sampled {block.sampled:,}")
+        )
+        if block.weight != block.weight_without_drift:
+            text.append(f"without drift {block.weight_without_drift:,}")
+        shown = [function.source[line] for line in block.lines if line in function.source][:_SOURCE_LINES]
+        text += [line.strip()[:_LONGEST_SOURCE] for line in shown]
+        colour = f"0 {_DEEPEST_RED * block.weight / heaviest:.2f} 1"
+        yield f'f{number}b{index} [label={_label(text)}, fillcolor="{colour}"]'
+    for edge in function.edges:
+        width = 1 + (_WIDEST_EDGE - 1) * min(edge.weight / heaviest, 1)
+        ends = f"f{number}b{edge.source} -> f{number}b{edge.target}"
+        yield f'{ends} [label="{edge.weight:,}", penwidth={width:.1f}]'
+
+
+def _label(lines: list[str]) -> str:
+    return '"' + "".join(printable(line).translate(_ESCAPES) + "\\l" for line in lines) + '"'
+
+
+def render_json(result: Explanation, view: View) -> Iterator[str]:
+    inputs = result.inputs
+    return document(
+        {
+            "profile": {"path": inputs.profile, "digest": inputs.profile_digest},
+            "targets": [{"path": path} for path in inputs.targets],
+            "inference": result.inference,
+            "diagnostics": list(result.warnings),
+            "functions": map(_function_json, result.functions),
+        }
+    )
+
+
+def _function_json(function: FunctionExplanation) -> Json:
+    result = function.result
+    return {
+        "name": result.name,
+        "display_name": result.display_name,
+        "file": result.file,
+        "line": result.line,
+        "status": result.status,
+        "evidence": result.evidence,
+        "explanation": result.explanation,
+        "samples": tally(result.samples),
+        "host": function.host,
+        "notes": function.notes,
+        "records": [_record_json(record, function.source) for record in function.records],
+        "blocks": [_block_json(block) for block in function.blocks],
+        "edges": function.edges,
+    }
+
+
+def _record_json(record: Record, source: dict[int, str]) -> Json:
+    return {
+        "offset": record.offset,
+        "discriminator": record.discriminator,
+        "samples": record.samples,
+        "outcome": record.outcome,
+        "line": record.line,
+        "text": source.get(record.line or 0),
+        "moved_to": record.moved_to,
+        "blamed": record.blamed,
+        "calls": [{"name": name, "count": count} for name, count in record.calls],
+        "inlined_at": [site._asdict() for site in record.inlined_at],
+    }
+
+
+def _block_json(block: WeightedBlock) -> Json:
+    return {
+        **({"label": block.label} if block.address is None else {"address": block.address}),
+        "body": block.body,
+        "lines": block.lines,
+        "sampled": block.sampled,
+        "weight": block.weight,
+        "weight_without_drift": block.weight_without_drift,
+    }

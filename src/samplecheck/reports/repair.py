@@ -1,0 +1,155 @@
+"""The reports of `repair`: what was mended and what was not. `repair.schema.json` describes the JSON."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from samplecheck.reports import wording
+from samplecheck.reports.json_document import PLACES, document, scope, tally, threshold
+from samplecheck.reports.markup import code, escaped, table, with_code
+from samplecheck.reports.terminal import View, inert, verdict_lines
+from samplecheck.reports.wording import more
+from samplecheck.results.percent import percent_number, percent_text, places_for, share_text
+from samplecheck.results.repair import Action, FunctionRepair, RepairResult
+from samplecheck.results.text import counted
+
+# With cells of bounded length, two tables of so many rows stay within the limit of a comment.
+_MAX_ROWS = 20
+
+_SHIFTS_NAMED = 2
+
+
+def render_table(result: RepairResult, view: View) -> str:
+    sections = [verdict_lines(result.verdict, _headline(result), view)]
+    for headers, align, rows, hidden in _listings(result, view.limit):
+        sections.append(view.table(headers, rows, align, shrink=(0, 1)) + f"\n{more(hidden)}" * bool(hidden))
+    return inert("\n\n".join(sections)) + "\n"
+
+
+def render_markdown(result: RepairResult, view: View) -> str:
+    sections = [f"### samplecheck repair: {result.verdict.upper()}", *map(escaped, _headline(result))]
+    sections += [f"Remedy: {with_code(reason.remedy)}" for reason in result.reasons]
+    for headers, align, rows, hidden in _listings(result, min(view.limit or _MAX_ROWS, _MAX_ROWS)):
+        cells = [[code(name), code(source), *map(escaped, rest)] for name, source, *rest in rows]
+        sections += [table(headers, cells, align), *[f"And {hidden:,} more."] * bool(hidden)]
+    return "\n\n".join(sections) + "\n"
+
+
+class Listing(NamedTuple):
+    headers: tuple[str, ...]
+    align: str
+    rows: wording.Rows
+    hidden: int
+
+
+def _headline(result: RepairResult) -> list[str]:
+    places = places_for(result.min_coverage)
+    before, after = (percent_text(share, places) for share in (result.coverage_before, result.coverage))
+    limit = "" if result.min_coverage is None else f" (minimum {result.min_coverage:f}%)"
+    actions = Counter(one.action for one in result.functions)
+    done = [
+        f"{verb} {counted(actions[action], 'function')}"
+        for action, verb in ((Action.MOVED, "mended records in"), (Action.RENAMED, "renamed"))
+        if actions[action]
+    ]
+    if result.dropped_samples:
+        done.append(f"dropped {share_text(result.dropped_samples, result.before.judged)} of the samples")
+    format = ", ".join((result.profile_format, *result.compression))
+    lines = [
+        f"{after} of the original samples match, {before} before the repair{limit}",
+        f"wrote {result.output} ({format}): {', '.join(done) or 'nothing to mend'}",
+    ]
+    return lines + wording.unjudged(result.before) + wording.left_out(result.scope, result.before)
+
+
+def _listings(result: RepairResult, limit: int | None) -> list[Listing]:
+    """The functions that were mended, then those that were left alone."""
+
+    def share(samples: int) -> str:
+        return share_text(samples, result.before.judged) if samples else "-"
+
+    def start(one: FunctionRepair) -> list[str]:
+        function = one.function
+        return [
+            wording.name(function),
+            wording.place(wording.path(result, function), wording.drift_line(function)),
+        ]
+
+    mended = [one for one in result.functions if one.action is not Action.LEFT_ALONE]
+    alone = [one for one in result.functions if one.action is Action.LEFT_ALONE]
+    both = [
+        Listing(
+            ("Mended", "Source", "Change", "Recovered", "Dropped"),
+            "lllrr",
+            [
+                [*start(one), _change(one), share(one.recovered_samples), share(one.dropped_samples)]
+                for one in mended[:limit]
+            ],
+            len(mended[limit:]) if limit else 0,
+        ),
+        Listing(
+            ("Left alone", "Source", "Why", "Lost"),
+            "lllr",
+            [[*start(one), one.reason or "", share(one.function.lost_samples)] for one in alone[:limit]],
+            len(alone[limit:]) if limit else 0,
+        ),
+    ]
+    return [listing for listing in both if listing.rows]
+
+
+def _change(one: FunctionRepair) -> str:
+    moves = [f"{shift.lines:+} from offset {shift.offset}" for shift in one.shifts if shift.lines]
+    parts = moves[:_SHIFTS_NAMED] + ["..."] * (len(moves) > _SHIFTS_NAMED)
+    if one.function.successor == one.function.name:
+        parts.insert(0, "now where the compiler looks it up")
+    elif one.function.successor:
+        old, new = map(wording.short_name, (one.function.name, one.function.successor))
+        parts.insert(0, "new hash, suffix or types" if old == new else f"now {new}")
+    return ", ".join(parts) or "single calls or blocks"
+
+
+def render_json(result: RepairResult, view: View) -> Iterator[str]:
+    inputs, before, after = result.inputs, result.before, result.after
+    places = max(PLACES, places_for(result.min_coverage))
+    return document(
+        {
+            "verdict": result.verdict,
+            "reasons": list(result.reasons),
+            "profile": {"path": inputs.profile, "digest": inputs.profile_digest},
+            "targets": [{"path": path} for path in inputs.targets],
+            "output": {
+                "path": result.output,
+                "format": result.profile_format,
+                "compression": result.compression,
+            },
+            "gate": {"min_coverage": threshold(result.min_coverage)},
+            "scope": scope(result.scope),
+            "summary": {
+                "coverage_before": percent_number(before.matched, before.judged, places),
+                "coverage": percent_number(after.matched, after.judged, places),
+                "samples_before": tally(before),
+                "samples": tally(after),
+                "dropped_samples": result.dropped_samples,
+            },
+            "diagnostics": list(result.warnings),
+            "functions": map(_function, result.functions),
+        }
+    )
+
+
+def _function(one: FunctionRepair) -> dict[str, Any]:
+    function = one.function
+    return {
+        "name": function.name,
+        "display_name": function.display_name,
+        "file": function.file,
+        "line": function.line,
+        "action": one.action,
+        "evidence": function.evidence,
+        "successor": function.successor,
+        "shifts": one.shifts,
+        "lost_samples": function.lost_samples,
+        "recovered_samples": one.recovered_samples,
+        "dropped_samples": one.dropped_samples,
+        "reason": one.reason,
+    }
