@@ -26,7 +26,8 @@ EXCEPTIONS = {
         "What the compiler salvages": "wrappers/gcc16/O2/rename/.*",
     },
     Kind.CANNOT_JUDGE: {
-        "GCC gives lambdas and coroutines no start line": "(generator/gcc16|lambdas/gcc..)/O2/lines-above/.*",
+        "GCC gives lambdas, coroutines and OpenMP regions no start line": "lambdas/gcc../O2/lines-above/.*"
+        "|(generator|stencil)/gcc16/O2/lines-above/.*",
         "Bare line tables have no start lines": "(packets|queue)/clang19/to-bare-line-tables/.*",
         "Functions with new hashed names are taken for folded": "plugins/clang../unique-md5/new-file-name/.*",
     },
