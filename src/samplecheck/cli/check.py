@@ -2,16 +2,14 @@
 
 import os
 import sys
-from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from samplecheck.cli import options
 from samplecheck.cli.process import status_of
-from samplecheck.cli.runtime import with_jobs, working
-from samplecheck.reports import CHECK_FORMATS, HTML_DETAILS
+from samplecheck.cli.runtime import call_library
+from samplecheck.reports import HTML_DETAILS
 
 if TYPE_CHECKING:
     from samplecheck.cli.output import Destination
@@ -33,20 +31,11 @@ Rules = Annotated[
     str,
     options.choice("--rules", ("default", "llvm"), "With llvm, count IR as LLVM's own coverage check does."),
 ]
-PerFunction = Annotated[
-    bool,
-    typer.Option(
-        "--per-function/--no-per-function",
-        show_default=False,
-        help="Also fail when a hot function is below N.",
-    ),
-]
+PerFunction = Annotated[bool, options.switch("--per-function", "Also fail when a hot function is below N.")]
 RequireUse = Annotated[
     bool,
-    typer.Option(
-        "--require-use/--no-require-use",
-        show_default=False,
-        help="Fail if the build used no sample profile; exit with 2 if it does not tell.",
+    options.switch(
+        "--require-use", "Fail if the build used no sample profile; exit with 2 if it does not tell."
     ),
 ]
 Baseline = Annotated[
@@ -67,7 +56,7 @@ Jobs = Annotated[
         help="Read large targets in N processes; 0 uses every CPU. By default, their size decides.",
     ),
 ]
-Top = Annotated[int, typer.Option("--top", metavar="N", min=0, help="List N functions; 0 shows everything.")]
+Top = Annotated[int, options.top("List N functions; 0 shows everything.")]
 
 
 def check(
@@ -92,7 +81,7 @@ def check(
     debug_file: options.DebugFile = None,
     debug_dir: options.DebugDir = None,
     arch: options.Arch = None,
-    format: Annotated[list[str] | None, options.format_option(CHECK_FORMATS)] = None,
+    format: Annotated[list[str] | None, options.format_option("check")] = None,
     output: options.Output = None,
     top: Top = 5,
     jobs: Jobs = 1,
@@ -103,46 +92,23 @@ def check(
     from samplecheck.api import check as api
     from samplecheck.cli.output import plan_reports
 
-    inputs = [profile, *targets, *(debug_file or ()), baseline, patch, remap, config]
-    plan = plan_reports(format, output, CHECK_FORMATS, inputs)
-    with working(inputs) as progress:
-        work = partial(
-            api.check,
-            profile,
-            targets,
-            min_coverage=min_coverage,
-            metric=metric,
-            rules=rules,
-            per_function=per_function,
-            require_use=require_use,
-            baseline=baseline,
-            max_drop=max_drop,
-            include=include or (),
-            exclude=exclude or (),
-            details=HTML_DETAILS if any(report.format == "html" for report in plan) else 0,
-            progress=progress,
-            **options.reading(ctx),
-        )
-        result = with_jobs(ctx, work)
-    finish(ctx, result, plan)
+    plan = plan_reports(ctx, output)
+    details = HTML_DETAILS if any(report.format == "html" for report in plan) else 0
+    finish(ctx, call_library(ctx, api.check, profile, targets, details=details), plan)
 
 
 def finish(ctx: typer.Context, result: "CheckResult", plan: "list[Destination]") -> None:
     """Write the reports, and exit."""
-    from samplecheck.cli.output import Destination, tell, view_of, write_reports
-    from samplecheck.reports import messages, render, wording
+    from samplecheck.cli.output import Destination, tell, view_of, warn, write_reports
+    from samplecheck.reports import messages, wording
 
-    top, source = ctx.params["top"], ctx.get_parameter_source("top")
-    is_short = source is not None and source.name == "DEFAULT"
     has_table = Destination("table", None) in plan
-    log = view_of(sys.stderr, top)
-    tell(messages.diagnostic_warnings(log, wording.input_warnings(result)))
+    log = view_of(sys.stderr, ctx.params["top"])
+    warn(wording.input_warnings(result))
     # The table has the functions' warnings too, and one reader needs them once.
     if not (has_table and _is_one_stream()) or result.thresholds.rules == "llvm":
         tell(messages.warnings(result, log, with_causes=not has_table))
-    write_reports(
-        plan, lambda format, view: render("check", format, result, replace(view, is_short=is_short)), top
-    )
+    write_reports(ctx, plan, result)
     tell(messages.errors(result, log, with_cause=not has_table))
     raise typer.Exit(status_of(result.verdict, ctx.params["exit_zero"]))
 

@@ -5,8 +5,7 @@ from typing import Annotated
 import typer
 
 from samplecheck.cli import check, options
-from samplecheck.cli.runtime import working
-from samplecheck.reports import DIFF_FORMATS
+from samplecheck.cli.runtime import call_library
 
 Baseline = Annotated[
     str, typer.Option("--baseline", metavar="REPORT", help="The JSON report of a check of the older source.")
@@ -34,7 +33,7 @@ def diff(
     exclude: options.Exclude = None,
     source_root: options.SourceRoot = None,
     path_map: options.PathMap = None,
-    format: Annotated[list[str] | None, options.format_option(DIFF_FORMATS)] = None,
+    format: Annotated[list[str] | None, options.format_option("diff")] = None,
     output: options.Output = None,
     top: check.Top = 5,
     config: options.Config = None,
@@ -44,18 +43,5 @@ def diff(
     from samplecheck.api import diff as api
     from samplecheck.cli.output import plan_reports
 
-    inputs = [profile, baseline, patch, config]
-    plan = plan_reports(format, output, DIFF_FORMATS, inputs)
-    with working(inputs):
-        result = api.diff(
-            profile,
-            baseline=baseline,
-            max_drop=max_drop,
-            min_coverage=min_coverage,
-            metric=metric,
-            per_function=per_function,
-            include=include or (),
-            exclude=exclude or (),
-            **options.reading(ctx),
-        )
-    check.finish(ctx, result, plan)
+    plan = plan_reports(ctx, output)
+    check.finish(ctx, call_library(ctx, api.diff, profile), plan)

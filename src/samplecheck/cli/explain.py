@@ -1,14 +1,12 @@
 """`samplecheck explain`: records, source, blocks and weights."""
 
-import sys
 from typing import Annotated
 
 import typer
 
 from samplecheck.cli import options
-from samplecheck.cli.runtime import working
+from samplecheck.cli.runtime import call_library
 from samplecheck.errors import SamplecheckError
-from samplecheck.reports import EXPLAIN_FORMATS
 
 Target = Annotated[
     str, typer.Argument(metavar="TARGET", help="The build: a program, a library, IR or a directory.")
@@ -31,10 +29,7 @@ MaxIterations = Annotated[
 SourceRoot = Annotated[
     str | None, typer.Option("--source-root", metavar="DIR", help="Look for source files below DIR.")
 ]
-Top = Annotated[
-    int,
-    typer.Option("--top", metavar="N", min=0, help="Show N records and N blocks of a function; 0 shows all."),
-]
+Top = Annotated[int, options.top("Show N records and N blocks of a function; 0 shows all.")]
 
 
 def explain(
@@ -53,7 +48,7 @@ def explain(
     debug_file: options.DebugFile = None,
     debug_dir: options.DebugDir = None,
     arch: options.Arch = None,
-    format: Annotated[list[str] | None, options.format_option(EXPLAIN_FORMATS)] = None,
+    format: Annotated[list[str] | None, options.format_option("explain")] = None,
     output: options.Output = None,
     top: Top = 60,
     config: options.Config = None,
@@ -61,25 +56,14 @@ def explain(
 ) -> None:
     """Show a function's records beside its source, and the weights of its blocks."""
     from samplecheck.api import explain as api
-    from samplecheck.cli.output import plan_reports, tell, view_of, write_reports
-    from samplecheck.reports import messages, render
+    from samplecheck.cli.output import plan_reports, warn, write_reports
 
     if every == bool(functions):
         raise SamplecheckError(
             "--all is given with a function" if every else "no function is named",
             remedy="name functions after the target, or give --all",
         )
-    inputs = [profile, target, *(debug_file or ()), patch, remap, config]
-    plan = plan_reports(format, output, EXPLAIN_FORMATS, inputs)
-    with working(inputs) as progress:
-        result = api.explain(
-            profile,
-            target,
-            functions or None,
-            inference=inference,
-            max_propagate_iterations=max_propagate_iterations,
-            progress=progress,
-            **options.reading(ctx),
-        )
-    tell(messages.diagnostic_warnings(view_of(sys.stderr), result.warnings))
-    write_reports(plan, lambda format, view: render("explain", format, result, view), top)
+    plan = plan_reports(ctx, output)
+    result = call_library(ctx, api.explain, profile, target, functions or None)
+    warn(result.warnings)
+    write_reports(ctx, plan, result)

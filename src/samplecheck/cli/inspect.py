@@ -5,17 +5,14 @@ from typing import Annotated
 import typer
 
 from samplecheck.cli import options
-from samplecheck.cli.runtime import working
-from samplecheck.reports import INSPECT_FORMATS
+from samplecheck.cli.runtime import call_library
 
 EXIT_STATUS_HELP = "Exit status: 0 for any file that it can read or name, 2 for bad usage or input."
 
 File = Annotated[
     str, typer.Argument(metavar="FILE", help="A profile, a target, or - for a profile on standard input.")
 ]
-Top = Annotated[
-    int, typer.Option("--top", metavar="N", min=0, help="List N functions or units; 0 lists all.")
-]
+Top = Annotated[int, options.top("List N functions or units; 0 lists all.")]
 
 
 def inspect(
@@ -24,7 +21,7 @@ def inspect(
     debug_file: options.DebugFile = None,
     debug_dir: options.DebugDir = None,
     arch: options.Arch = None,
-    format: Annotated[list[str] | None, options.format_option(INSPECT_FORMATS)] = None,
+    format: Annotated[list[str] | None, options.format_option("inspect")] = None,
     output: options.Output = None,
     top: Top = 10,
     config: options.Config = None,
@@ -33,10 +30,6 @@ def inspect(
     """Say what a profile or a target is, and what it lacks."""
     from samplecheck.api import inspect as api
     from samplecheck.cli.output import plan_reports, write_reports
-    from samplecheck.reports import render
 
-    inputs = [file, *(debug_file or ()), config]
-    plan = plan_reports(format, output, INSPECT_FORMATS, inputs)
-    with working(inputs) as progress:
-        result = api.inspect(file, top=top, progress=progress, **options.reading(ctx))
-    write_reports(plan, lambda format, view: render("inspect", format, result, view), top)
+    plan = plan_reports(ctx, output)
+    write_reports(ctx, plan, call_library(ctx, api.inspect, file))

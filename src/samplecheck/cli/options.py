@@ -1,12 +1,27 @@
 """Arguments and options that several commands take. `config.py` says which a file can set."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, Any
 
 import typer
 
-from samplecheck.cli.config import SHARED_KEYS, apply_configuration, skip_configuration
+from samplecheck.cli.config import apply_configuration, skip_configuration
 from samplecheck.errors import SamplecheckError
+from samplecheck.reports import FORMATS
+
+# The parameters that name files to read, which no output may overwrite.
+_INPUTS = (
+    "profile",
+    "more",
+    "file",
+    "target",
+    "targets",
+    "debug_file",
+    "baseline",
+    "patch",
+    "remap",
+    "config",
+)
 
 
 def _completing(words: Sequence[str]) -> Callable[[str], list[str]]:
@@ -18,9 +33,28 @@ def choice(flag: str, words: Sequence[str], help: str) -> Any:
     return typer.Option(flag, metavar="|".join(words), autocompletion=_completing(words), help=help)
 
 
-def reading(ctx: typer.Context) -> dict[str, Any]:
-    """Those of a command's options that say how to read the inputs, as arguments of its function in `api`."""
-    names = (key.replace("-", "_") for key in (*SHARED_KEYS, "since", "patch"))
+def switch(flag: str, help: str) -> Any:
+    """Its opposite, as in `--no-exit-zero`, overrides a settings file."""
+    return typer.Option(f"{flag}/--no-{flag.removeprefix('--')}", show_default=False, help=help)
+
+
+def top(help: str) -> Any:
+    return typer.Option("--top", metavar="N", min=0, help=help)
+
+
+def is_default(ctx: typer.Context, name: str) -> bool:
+    """Whether the command has this option, and neither a flag nor a setting gives it a value."""
+    source = ctx.get_parameter_source(name)
+    return source is not None and source.name == "DEFAULT"
+
+
+def input_paths(ctx: typer.Context) -> list[str]:
+    values = filter(None, map(ctx.params.get, _INPUTS))
+    return [path for value in values for path in ([value] if isinstance(value, str) else value)]
+
+
+def keywords(ctx: typer.Context, names: Iterable[str]) -> dict[str, Any]:
+    """The command's options of these names, as arguments of its function in `api`."""
     given = {name: ctx.params[name] for name in names if ctx.params.get(name) is not None}
     if "patch" in given and given.get("since") == (ctx.default_map or {}).get("since"):
         given.pop("since", None)  # a flag wins over a setting
@@ -40,8 +74,9 @@ def read_path_map(entries: Sequence[str] | None) -> dict[str, str]:
     return {old: new for old, _, new in pairs}
 
 
-def format_option(formats: Sequence[str]) -> Any:
+def format_option(command: str) -> Any:
     """For a parameter `format: Annotated[list[str] | None, ...]`, which `plan_reports` then reads."""
+    formats = FORMATS[command]
     return typer.Option(
         "--format",
         metavar="FORMAT[:FILE]",
@@ -106,10 +141,7 @@ Patch = Annotated[
     typer.Option("--patch", metavar="FILE", help="The same from a unified diff, or - for standard input."),
 ]
 
-ExitZero = Annotated[
-    bool,
-    typer.Option("--exit-zero/--no-exit-zero", show_default=False, help="Exit with 0 when the gate fails."),
-]
+ExitZero = Annotated[bool, switch("--exit-zero", "Exit with 0 when the gate fails.")]
 Include = Annotated[
     list[str] | None,
     typer.Option("--include", metavar="GLOB", help="Count only functions with such a name or source path."),

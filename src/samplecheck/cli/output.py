@@ -3,13 +3,19 @@
 import os
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import TextIO
 
+import typer
+
+from samplecheck.cli.options import input_paths, is_default
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.output import encoded, require_writable_path, write_file, writing
+from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.reports import FORMATS, messages, render
 from samplecheck.reports.terminal import View
 
 STANDARD_OUTPUT = ("-", "/dev/stdout", "/dev/fd/1")
@@ -25,10 +31,9 @@ class Destination:
     """None for standard output."""
 
 
-def plan_reports(
-    formats: Sequence[str] | None, output: str | None, known: Sequence[str], inputs: Iterable[str | None]
-) -> list[Destination]:
-    """Read `--format` and `--output`, and refuse what cannot work before any time is spent."""
+def plan_reports(ctx: typer.Context, output: str | None) -> list[Destination]:
+    """Read `--format`, and refuse what cannot work before any time is spent. `output` is the default file."""
+    formats, known = ctx.params["format"], FORMATS[str(ctx.command.name)]
     requests = [request.partition(":") for request in dict.fromkeys(formats or ())]
     if all(separator and (output or file not in STANDARD_OUTPUT) for _, separator, file in requests):
         requests.append(("table", "", ""))
@@ -39,10 +44,9 @@ def plan_reports(
         path = file if separator else output
         plan.append(Destination(format, None if path in STANDARD_OUTPUT else path))
     _refuse_sharing(plan)
-    readable = [path for path in inputs if path]
     for destination in plan:
         if destination.path is not None:
-            require_writable_path(destination.path, readable, "report")
+            require_writable_path(destination.path, input_paths(ctx), "report")
     return plan
 
 
@@ -60,22 +64,20 @@ def _refuse_sharing(plan: list[Destination]) -> None:
             )
 
 
-def write_reports(
-    plan: Sequence[Destination], render: Callable[[str, View], Iterable[str]], top: int = 0
-) -> None:
-    """`render` takes the format, and gives the text or its pieces.
-
-    Files come first, so that a pager cannot hold them up.
-    """
+def write_reports(ctx: typer.Context, plan: Sequence[Destination], result: object, *more: object) -> None:
+    """`more` goes to the renderers. Files come first, so that a pager cannot hold them up."""
     for destination in sorted(plan, key=lambda destination: destination.path is None):
+        view = view_of(sys.stdout) if destination.path is None else View()
+        view = replace(view, top=ctx.params["top"], is_short=is_default(ctx, "top"))
+        report = partial(render, str(ctx.command.name), destination.format, result, view, *more)
         if destination.path is None:
             # Text for people follows the locale. Formats for programs are UTF-8 wherever they go.
             encoding = sys.stdout.encoding if destination.format == "table" else "utf-8"
-            _write_stream(sys.stdout, render(destination.format, view_of(sys.stdout, top)), encoding)
+            _write_stream(sys.stdout, report(), encoding)
         else:
             # If the reader of a named pipe has seen enough, the verdict still decides the exit status.
             with writing(destination.path, "report"), suppress(BrokenPipeError):
-                write_file(destination.path, encoded(render(destination.format, View(top)), "utf-8"))
+                write_file(destination.path, encoded(report(), "utf-8"))
 
 
 def _write_stream(stream: TextIO, text: Iterable[str], encoding: str) -> None:
@@ -86,6 +88,10 @@ def _write_stream(stream: TextIO, text: Iterable[str], encoding: str) -> None:
 def tell(text: str) -> None:
     """Write to standard error."""
     _write_stream(sys.stderr, text, sys.stderr.encoding)
+
+
+def warn(diagnostics: Iterable[Diagnostic]) -> None:
+    tell(messages.diagnostic_warnings(view_of(sys.stderr), diagnostics))
 
 
 def view_of(stream: TextIO, top: int = 0) -> View:

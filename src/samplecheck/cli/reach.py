@@ -8,8 +8,7 @@ import typer
 
 from samplecheck.cli import options
 from samplecheck.cli.process import status_of
-from samplecheck.cli.runtime import working
-from samplecheck.reports import REACH_FORMATS
+from samplecheck.cli.runtime import call_library
 
 METRICS = ("addresses", "functions", "modules")
 
@@ -24,7 +23,7 @@ Metric = Annotated[str, options.choice("--reach-metric", METRICS, "What --min-re
 Details = Annotated[
     bool, typer.Option("--details", help="List addresses with their counts, in the table and in JSON.")
 ]
-Top = Annotated[int, typer.Option("--top", metavar="N", min=0, help="List N rows in a table; 0 lists all.")]
+Top = Annotated[int, options.top("List N rows in a table; 0 lists all.")]
 
 
 def reach(
@@ -44,7 +43,7 @@ def reach(
     debug_file: options.DebugFile = None,
     debug_dir: options.DebugDir = None,
     arch: options.Arch = None,
-    format: Annotated[list[str] | None, options.format_option(REACH_FORMATS)] = None,
+    format: Annotated[list[str] | None, options.format_option("reach")] = None,
     output: options.Output = None,
     top: Top = 10,
     config: options.Config = None,
@@ -52,29 +51,16 @@ def reach(
 ) -> None:
     """Say how much of a build its profiles reach, and list the code that they know nothing of."""
     from samplecheck.api import reach as api
-    from samplecheck.cli.output import plan_reports, tell, view_of, write_reports
+    from samplecheck.cli.output import plan_reports, tell, view_of, warn, write_reports
     from samplecheck.files.sources import Sources
-    from samplecheck.reports import messages, render
+    from samplecheck.reports import messages
 
-    profiles = [profile, *(more or ())]
-    inputs = [*profiles, *targets, *(debug_file or ()), remap, config]
-    plan = plan_reports(format, output, REACH_FORMATS, inputs)
-    with working(inputs) as progress:
-        result = api.reach(
-            profiles,
-            targets,
-            min_reach=min_reach,
-            reach_metric=reach_metric,
-            include=include or (),
-            exclude=exclude or (),
-            progress=progress,
-            **options.reading(ctx),
-        )
+    plan = plan_reports(ctx, output)
+    result = call_library(ctx, api.reach, [profile, *(more or ())], targets)
     moved = options.read_path_map(path_map)
     sources = Sources(result.source_root, moved, search_root=source_root is not None)
     lines = cache(lambda module: sources.lines(module, None)) if details else None
-    log = view_of(sys.stderr)
-    tell(messages.diagnostic_warnings(log, result.diagnostics))
-    write_reports(plan, lambda format, view: render("reach", format, result, view, lines), top)
-    tell(messages.reach_errors(result, log))
+    warn(result.diagnostics)
+    write_reports(ctx, plan, result, lines)
+    tell(messages.reach_errors(result, view_of(sys.stderr)))
     raise typer.Exit(status_of(result.verdict, exit_zero))

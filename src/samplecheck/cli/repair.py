@@ -2,17 +2,15 @@
 
 import os
 import sys
-from functools import partial
 from typing import Annotated
 
 import typer
 
 from samplecheck.cli import check, options
 from samplecheck.cli.process import status_of
-from samplecheck.cli.runtime import with_jobs, working
+from samplecheck.cli.runtime import call_library
 from samplecheck.errors import SamplecheckError
 from samplecheck.profiles import PROFILE_FORMATS
-from samplecheck.reports import REPAIR_FORMATS
 
 EXIT_STATUS_HELP = (
     "Exit status: 0 repaired, 1 repaired but below --min-coverage, 2 nothing written: bad usage, bad input, "
@@ -54,7 +52,7 @@ def repair(
     debug_file: options.DebugFile = None,
     debug_dir: options.DebugDir = None,
     arch: options.Arch = None,
-    format: Annotated[list[str] | None, options.format_option(REPAIR_FORMATS)] = None,
+    format: Annotated[list[str] | None, options.format_option("repair")] = None,
     top: check.Top = 10,
     jobs: check.Jobs = 1,
     config: options.Config = None,
@@ -62,15 +60,14 @@ def repair(
 ) -> None:
     """Write a profile that fits a new build."""
     from samplecheck.api import repair as api
-    from samplecheck.cli.output import STANDARD_OUTPUT, plan_reports, tell, view_of, write_reports
+    from samplecheck.cli.output import STANDARD_OUTPUT, plan_reports, tell, view_of, warn, write_reports
     from samplecheck.files.output import require_writable_path
-    from samplecheck.reports import messages, render
+    from samplecheck.reports import messages
 
     if mistaken := set(format or ()) & set(PROFILE_FORMATS):
         raise SamplecheckError("--format chooses the report", remedy=f"use --profile-format {min(mistaken)}")
-    inputs = [profile, *targets, *(debug_file or ()), patch, remap, config]
-    plan = plan_reports(format, None, REPAIR_FORMATS, inputs)
-    require_writable_path(output, inputs, "repaired profile")
+    plan = plan_reports(ctx, None)
+    require_writable_path(output, options.input_paths(ctx), "repaired profile")
     if output in STANDARD_OUTPUT:
         raise SamplecheckError("a profile is not written to standard output", remedy="give `-o` a file")
     if output != os.devnull and os.path.realpath(output) in (
@@ -81,22 +78,8 @@ def repair(
             remedy="give the profile a file of its own",
             path=output,
         )
-    with working(inputs) as progress:
-        work = partial(
-            api.repair,
-            profile,
-            targets,
-            output,
-            profile_format=profile_format,
-            min_coverage=min_coverage,
-            include=include or (),
-            exclude=exclude or (),
-            progress=progress,
-            **options.reading(ctx),
-        )
-        result = with_jobs(ctx, work)
-    log = view_of(sys.stderr)
-    tell(messages.diagnostic_warnings(log, result.warnings))
-    write_reports(plan, lambda format, view: render("repair", format, result, view), top)
-    tell(messages.failures(result.reasons, log))
+    result = call_library(ctx, api.repair, profile, targets, output)
+    warn(result.warnings)
+    write_reports(ctx, plan, result)
+    tell(messages.failures(result.reasons, view_of(sys.stderr)))
     raise typer.Exit(status_of(result.verdict, exit_zero))

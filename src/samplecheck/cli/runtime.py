@@ -1,4 +1,4 @@
-"""What surrounds the work of every command: the progress bar, the note on speed, and processes."""
+"""How every command calls the library: with its options, a progress bar and as many processes as pay off."""
 
 import os
 import signal
@@ -6,13 +6,16 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from importlib.util import find_spec
+from inspect import signature
 from itertools import accumulate, chain
 from pathlib import Path
 from typing import TypeVar
 
 import typer
 
+from samplecheck.cli import options
 from samplecheck.errors import WorkerError
 
 # Interpreted loops add about a second for each megabyte of profile and binary (measured on 1.7 to 4.3 MB).
@@ -31,34 +34,46 @@ def is_compiled() -> bool:
     return not (spec and spec.origin and spec.origin.endswith(".py"))
 
 
-def _sizes(paths: Iterable[str | None]) -> Iterator[int]:
+def _sizes(paths: Iterable[str]) -> Iterator[int]:
     """Of the files, and of all files below the directories. What cannot be read is the readers' to report."""
-    for path in filter(None, paths):
+    for path in paths:
         below = (Path(folder, name) for folder, _, names in os.walk(path) for name in names)
         for file in chain([Path(path)], below):
             with suppress(OSError, ValueError):
                 yield file.stat().st_size
 
 
-def with_jobs(ctx: typer.Context, work: Callable[..., _Result]) -> _Result:
-    """Passes `--jobs` on. Without that, the work gets several CPUs if the targets are large."""
-    from samplecheck.api.inputs import usable_cpus
+def _are_large(paths: Iterable[str], size: int) -> bool:
+    return any(total >= size for total in accumulate(_sizes(paths)))
 
-    source = ctx.get_parameter_source("jobs")
-    is_large = any(total >= PARALLEL_BYTES for total in accumulate(_sizes(ctx.params["targets"])))
-    if source and source.name == "DEFAULT" and is_large and os.path.isfile(ctx.params["profile"]):  # noqa: PTH113
-        with suppress(WorkerError):
-            return work(jobs=min(usable_cpus(), MOST_JOBS))
-    return work(jobs=ctx.params["jobs"])
+
+def call_library(
+    ctx: typer.Context, function: Callable[..., _Result], *args: object, **more: object
+) -> _Result:
+    """Call a function of `api`. Each of its keyword parameters gets the command's option of that name.
+
+    Without `--jobs`, the work gets several CPUs if the targets are large.
+    """
+    names = [name for name, one in signature(function).parameters.items() if one.kind is one.KEYWORD_ONLY]
+    with _working(options.input_paths(ctx)) as progress:
+        work = partial(function, *args, **options.keywords(ctx, names), **more)
+        work = partial(work, progress=progress) if "progress" in names else work
+        is_free = options.is_default(ctx, "jobs") and os.path.isfile(ctx.params["profile"])  # noqa: PTH113
+        if is_free and _are_large(ctx.params["targets"], PARALLEL_BYTES):
+            from samplecheck.api.inputs import usable_cpus
+
+            with suppress(WorkerError):
+                return work(jobs=min(usable_cpus(), MOST_JOBS))
+        return work()
 
 
 @contextmanager
-def working(inputs: Iterable[str | None]) -> Iterator[Callable[[int, int], None] | None]:
-    """Wrap a command's reading and analysis. Gives the `progress` callback, if anyone can see a bar."""
+def _working(inputs: Iterable[str]) -> Iterator[Callable[[int, int], None] | None]:
+    """Gives the `progress` callback, if anyone can see a bar."""
     from samplecheck.cli.output import tell, view_of
     from samplecheck.reports.messages import message
 
-    if not is_compiled() and any(total >= LARGE_INPUT_BYTES for total in accumulate(_sizes(inputs))):
+    if not is_compiled() and _are_large(inputs, LARGE_INPUT_BYTES):
         text = "running interpreted, which is slow on large files; install again with a C compiler at hand"
         tell(message(view_of(sys.stderr), "note", text))
     if not sys.stderr.isatty():

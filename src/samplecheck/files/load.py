@@ -8,7 +8,7 @@ import os
 import sys
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from samplecheck.errors import MalformedError, SamplecheckError
 from samplecheck.files.compression import Readable, decompressing
@@ -53,7 +53,7 @@ def load(path: str) -> Source:
     """Anything but a profile or unknown text is refused on its first bytes, before the rest is read."""
     note_input(path)
     try:
-        kind, data = _read_stdin() if path == STDIN else _read_file(path)
+        kind, data = _read_file(path)
     except IsADirectoryError:
         raise SamplecheckError(
             "this is a directory, not a sample profile",
@@ -77,16 +77,18 @@ def load(path: str) -> Source:
     return Source(kind, data, tuple(wrappers))
 
 
-def _read_stdin() -> tuple[FileKind, bytes]:
+def _standard_input(what: str, remedy: str) -> BinaryIO:
     if sys.stdin is None or sys.stdin.isatty():
         raise SamplecheckError(
-            "`-` reads the profile from standard input, but nothing is piped in",
-            remedy="pipe a profile in, or name its file",
+            f"`-` reads {what} from standard input, but nothing is piped in", remedy=remedy
         )
-    return _read_stream(sys.stdin.buffer, display_path(STDIN))
+    return sys.stdin.buffer
 
 
 def _read_file(path: str) -> tuple[FileKind, bytes]:
+    if path == STDIN:
+        stdin = _standard_input("the profile", "pipe a profile in, or name its file")
+        return _read_stream(stdin, display_path(path))
     if not Path(path).is_file():
         with Path(path).open("rb") as stream:
             return _read_stream(stream, path)
@@ -140,12 +142,8 @@ def _load_document(path: str, what: str, remedy: str) -> bytes:
     shown = display_path(path)
     if path != STDIN:
         data = read_whole(path, what, remedy, MAX_EXPANDED_SIZE + 1)
-    elif sys.stdin is None or sys.stdin.isatty():
-        raise SamplecheckError(
-            f"`-` reads {what} from standard input, but nothing is piped in", remedy=remedy
-        )
     else:
-        data = sys.stdin.buffer.read(MAX_EXPANDED_SIZE + 1)
+        data = _standard_input(what, remedy).read(MAX_EXPANDED_SIZE + 1)
     if (kind := identify(data)).role is FileRole.WRAPPER:
         with decompressing(kind, io.BytesIO(data), shown) as stream:
             data = stream.read(MAX_EXPANDED_SIZE + 1)

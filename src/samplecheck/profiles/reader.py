@@ -12,19 +12,6 @@ from samplecheck.profiles.llvm_binary.read import read_compact, read_extbinary, 
 from samplecheck.profiles.llvm_text.read import read_text
 from samplecheck.profiles.profdata.read import read_indexed, read_proftext
 
-
-def _read_pprof(data: bytes, path: str) -> Profile:
-    from samplecheck.profiles.pprof import read_pprof
-
-    return read_pprof(data, path)
-
-
-def _read_preprocessed(data: bytes, path: str) -> Profile:
-    from samplecheck.profiles.preprofile import read_preprocessed
-
-    return read_preprocessed(data, path)
-
-
 _READERS = {
     FileKind.TEXT_PROFILE: read_text,
     FileKind.TEXT: read_text,  # which then says what is wrong with it
@@ -34,8 +21,6 @@ _READERS = {
     FileKind.GCOV_PROFILE: read_gcov,
     FileKind.PROFDATA: read_indexed,
     FileKind.PROFTEXT: read_proftext,
-    FileKind.PPROF: _read_pprof,
-    FileKind.PREPROFILE: _read_preprocessed,
 }
 
 
@@ -68,7 +53,16 @@ def _parse(source: Source, path: str) -> Profile | AddressProfile:
             from samplecheck.profiles.rocprof import read_rocprof
 
             return read_rocprof(source.data, path)
-        profile = _READERS[source.kind](source.data, path)
+        if source.kind is FileKind.PPROF:
+            from samplecheck.profiles.pprof import read_pprof
+
+            profile = read_pprof(source.data, path)
+        elif source.kind is FileKind.PREPROFILE:
+            from samplecheck.profiles.preprofile import read_preprocessed
+
+            profile = read_preprocessed(source.data, path)
+        else:
+            profile = _READERS[source.kind](source.data, path)
     except MalformedError as error:
         raise error.in_file(path, "the file is damaged or cut off: copy or generate it again") from None
     profile.digest = hashlib.sha256(source.data).hexdigest()

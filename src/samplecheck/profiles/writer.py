@@ -72,7 +72,7 @@ def output_format(profile: Profile, format: str | None) -> tuple[str, tuple[str,
 
 def require_writable(profile: Profile, format: str | None = None) -> None:
     """Refuse a format that would lose part of the profile, or that the compiler would misread."""
-    if obstacle := _find_obstacle(profile, *_resolve(profile, format)):
+    if obstacle := next(_obstacles(profile, *_resolve(profile, format)), None):
         raise SamplecheckError(obstacle.cause, remedy=obstacle.remedy, path=profile.path)
 
 
@@ -92,10 +92,6 @@ def _resolve(profile: Profile, format: str | None) -> tuple[str, str]:
 class Obstacle(NamedTuple):
     cause: str
     remedy: str
-
-
-def _find_obstacle(profile: Profile, format: str, gcov_version: str) -> Obstacle | None:
-    return next(_obstacles(profile, format, gcov_version), None)
 
 
 def _obstacles(profile: Profile, format: str, gcov_version: str) -> Iterator[Obstacle]:

@@ -4,11 +4,14 @@ from collections.abc import Iterable
 from importlib import import_module
 
 CHECK_FORMATS = ("table", "json", "markdown", "github", "junit", "sarif", "html")
-DIFF_FORMATS = tuple(format for format in CHECK_FORMATS if format != "html")
-REPAIR_FORMATS = ("table", "json", "markdown")
-EXPLAIN_FORMATS = ("table", "json", "dot")
-REACH_FORMATS = ("table", "json", "lcov", "rocprof-sys")
-INSPECT_FORMATS = ("table", "json")
+FORMATS = {
+    "check": CHECK_FORMATS,
+    "diff": tuple(format for format in CHECK_FORMATS if format != "html"),
+    "repair": ("table", "json", "markdown"),
+    "explain": ("table", "json", "dot"),
+    "reach": ("table", "json", "lcov", "rocprof-sys"),
+    "inspect": ("table", "json"),
+}
 HTML_DETAILS = 50
 """How many functions an HTML report shows with their source and their blocks."""
 
@@ -20,6 +23,7 @@ def render(command: str, format: str, *arguments: object) -> Iterable[str]:
     take the source. `check` must start quickly, so each of its formats is a module with a `render`.
     """
     name = format.replace("-", "_")
-    module, function = (f"check.{name}", "render") if command == "check" else (command, f"render_{name}")
+    is_check = command in ("check", "diff")
+    module, function = (f"check.{name}", "render") if is_check else (command, f"render_{name}")
     report: Iterable[str] = getattr(import_module(f"{__name__}.{module}"), function)(*arguments)
     return report

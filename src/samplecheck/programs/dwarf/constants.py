@@ -4,7 +4,6 @@ from typing import Final
 
 UT_COMPILE: Final = 0x01
 UT_TYPE: Final = 0x02
-UT_PARTIAL: Final = 0x03
 UT_SKELETON: Final = 0x04
 UT_SPLIT_COMPILE: Final = 0x05
 UT_SPLIT_TYPE: Final = 0x06

@@ -2,6 +2,7 @@
 
 import struct
 from bisect import bisect_right
+from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,7 +12,7 @@ from elftools.elf.enums import ENUM_RELOC_TYPE_AARCH64, ENUM_RELOC_TYPE_x64
 from samplecheck.files.cursor import Cursor
 from samplecheck.model.tables import decode_name
 from samplecheck.programs.elf.container import ElfImage, as_address
-from samplecheck.programs.elf.headers import SectionHeader
+from samplecheck.programs.elf.headers import SectionHeader, rows
 from samplecheck.programs.elf.symbols import Symbols
 
 if TYPE_CHECKING:
@@ -198,7 +199,7 @@ class ElfMemory:
             if header.type != "SHT_RELA" or not header.flags & SH_FLAGS.SHF_ALLOC:
                 continue
             names = self._symbol_names(header.link)
-            for slot, kind, symbol, addend in _RELOCATION.iter_unpack(self._rows(header, _RELOCATION)):
+            for slot, kind, symbol, addend in self._rows(header, _RELOCATION):
                 if kind in _RELATIVE:
                     found.pointers[slot] = addend
                 elif 0 < symbol < len(names):
@@ -211,9 +212,8 @@ class ElfMemory:
             return []
         table, strings = headers[section], headers[headers[section].link]
         text = self.bytes_at(strings.address, strings.size)
-        starts = _SYMBOL.iter_unpack(self._rows(table, _SYMBOL))
+        starts = self._rows(table, _SYMBOL)
         return [decode_name(text[start : text.find(b"\0", start)]) for (start,) in starts]
 
-    def _rows(self, header: SectionHeader, layout: struct.Struct) -> bytes:
-        data = self.bytes_at(header.address, header.size)
-        return data[: len(data) - len(data) % layout.size]
+    def _rows(self, header: SectionHeader, layout: struct.Struct) -> Iterator[tuple[int, ...]]:
+        return rows(layout, self.bytes_at(header.address, header.size))

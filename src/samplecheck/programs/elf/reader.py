@@ -7,7 +7,7 @@ from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
-from samplecheck.errors import MalformedError, SamplecheckError
+from samplecheck.errors import SamplecheckError
 from samplecheck.files.access import TargetFile, is_device_section
 from samplecheck.files.cursor import Cursor
 from samplecheck.model.diagnostics import Diagnostic
@@ -16,7 +16,7 @@ from samplecheck.model.probes import ProbeReader, Probes
 from samplecheck.model.program import Program
 from samplecheck.model.targets import FOLDED, Compiler, DebugLevel, Gap, Target, Unit
 from samplecheck.programs.elf import gaps
-from samplecheck.programs.elf.container import DAMAGED_REMEDY, ElfImage, as_bits
+from samplecheck.programs.elf.container import ElfImage, as_bits
 from samplecheck.programs.elf.debug_files import DebugFiles, MissingDebugFileError, SplitUnits
 from samplecheck.programs.elf.debug_info import DebugInfo
 from samplecheck.programs.elf.memory import ElfMemory
@@ -266,13 +266,11 @@ def _probe_readers(image: ElfImage, overridden: frozenset[str]) -> list[ProbeRea
 def _read_probes(image: ElfImage, overridden: frozenset[str], probes: Probes) -> None:
     descriptors = []
     trees = ProbeTrees()
-    try:
+    with image.reading():
         # An object file has these sections once for each function.
         for header in image.headers:
             if header.name == _DESCRIPTORS:
                 descriptors += read_descriptors(Cursor(image.contents(header), header.name, image.big_endian))
             elif header.name == _PROBES:
                 trees.read(Cursor(image.contents(header), header.name, image.big_endian))
-    except MalformedError as error:
-        raise error.in_file(image.file.path, DAMAGED_REMEDY) from None
     probes.add(descriptors, trees.last_probes, trees.inlined, overridden)

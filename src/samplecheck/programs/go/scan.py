@@ -12,6 +12,7 @@ from samplecheck.model.location import line_offset
 from samplecheck.model.program import ANY_CALLEE, Program
 from samplecheck.model.tables import ABSENT, PairTable, decode_name
 from samplecheck.model.targets import NO_FILE, SourceFile
+from samplecheck.programs.dwarf.ranges import last_at_or_below
 from samplecheck.programs.go.layout import TABLE, Layout
 
 _FIELD_SIZE: Final = 4
@@ -308,12 +309,4 @@ def _signed(word: i64) -> i64:
 
 
 def _count_up_to(ascending: vec[i64], limit: i64) -> i64:
-    low: i64 = 0
-    high: i64 = len(ascending)
-    while low < high:
-        middle = (low + high) >> 1
-        if ascending[middle] <= limit:
-            low = middle + 1
-        else:
-            high = middle
-    return low
+    return last_at_or_below(ascending, 0, len(ascending), limit) + 1

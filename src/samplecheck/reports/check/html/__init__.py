@@ -34,7 +34,6 @@ def render(result: CheckResult, view: View) -> str:
     environment.globals.update(
         wording=wording,
         address=functions.address,
-        points=functions.points,
         graph=detail.graph,
         listing=detail.listing,
         outcomes=list(Outcome),

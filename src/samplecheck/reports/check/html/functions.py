@@ -73,10 +73,6 @@ def address(name: str) -> str:
     return f"#function={quote(data, safe='')}"
 
 
-def points(value: Fraction) -> str:
-    return share_text(*(value / 100).as_integer_ratio()).removesuffix("%") + " points"
-
-
 def _ranks(values: Sequence[Fraction | int | None]) -> list[int | None]:
     ranks = {value: rank for rank, value in enumerate(sorted({v for v in values if v is not None}))}
     return [None if value is None else ranks[value] for value in values]
@@ -96,7 +92,7 @@ def _row(result: CheckResult, function: FunctionResult, new: Fraction | None) ->
         samples=f"{function.samples.total:,}",
         lost=f"{lost:,}" if lost else "",
         share=share_text(lost, result.samples.judged) if lost else "",
-        new="" if new is None else points(new),
+        new="" if new is None else wording.points(new),
         figures=wording.figures(function).removeprefix(f"{name}: "),
         why=wording.explanation(function),
     )
