@@ -77,6 +77,18 @@ def test_the_same_in_an_included_file(edited):
     assert_seen_and_repaired(before)
 
 
+@pytest.mark.parametrize("line", ['puts(R"({"end": "}"})");', 'puts(R"(/api/*")");', "// } \\\n}"])
+def test_a_brace_in_a_literal_or_a_comment_does_not_end_the_function(line):
+    source = (
+        f"#include <stdio.h>\nvolatile int a, b;\nvoid run(void) {{\n{line}\n    a = 1;\n    b = 2;\n}}\n"
+    )
+    first = 2 + line.count("\n")
+    repository = start({"vm.c": source}, f"run:3000:0\n {first}: 1000\n {first + 1}: 2000\n")
+    before = applied("p.prof")
+    repository.write({"vm.c": source.replace("    a = 1;", "\n\n    a = 1;")})
+    assert_seen_and_repaired(before)
+
+
 def test_joined_lines_do_not_add_up():
     source = "volatile int a, b;\nvoid run(void) {\n    a = 1;\n    b = 2;\n    a = 3;\n}\n"
     start({"vm.c": source}, "run:299:0\n 1: 100\n 2: 99\n 3: 100\n").write(
@@ -114,6 +126,9 @@ EDITS = [
     {"char *name": "char **name"},
     {"*name)": "*name, bool strict = true)"},
     {"*name)": "*name) const"},
+    {"*name)": '*name = "a, {b")'},
+    {"*name)": "*name = &\"ab\"[')' - 41])"},
+    {"struct Row {": 'auto text = R"(\n}\n)";\nstruct Row {'},
     {"int at": "long at"},
     {"struct Row {": "class Row final {\npublic:"},
     {"namespace app": "namespace core"},
@@ -128,6 +143,10 @@ EDITS = [
     {
         METHOD: "  int at(int, const char *);\n",
         "template": "int Row::" + METHOD.removeprefix("  int ") + "template",
+    },
+    {
+        METHOD: "  int at(int, const char *);\n",
+        "} // app": "}\nusing namespace app;\nint Row::" + METHOD.removeprefix("  int "),
     },
 ]
 

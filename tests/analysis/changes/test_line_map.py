@@ -91,3 +91,62 @@ def test_the_diff_settles_a_long_run_of_equal_lines(tmp_path):
     run = "  step();\n" * 3000
     old, new = f"void f() {{\n{run}}}\n", f"void f() {{\n  first();\n{run}  last();\n}}\n"
     assert offsets(tmp_path, old, new) == [0, *range(2, 3002), 3003]
+
+
+def follow(tmp_path, path, old, new, line, name):
+    repository = Repository.create(tmp_path / "repository", {path: old})
+    repository.write({path: new})
+    tracer = tracer_of(repository, [path])
+    return tracer, tracer.follow(tracer.start(Side.OLD, SourceFile(path, "/build"), line, name), name, 9)
+
+
+@pytest.mark.parametrize(
+    ("added", "is_code"),
+    [("  trace();\n", True), ("#ifdef A\n#endif\n", True), ("  // why\n\n", False)],
+)
+def test_code_under_if_0_is_no_comment(tmp_path, added, is_code):
+    text = "void f() {\n#if 0\n  old();\n%s#endif\n  work();\n}\n"
+    _, change = follow(tmp_path, "a.c", text % "", text % added, 1, "f")
+    assert [step.changes_code for step in change.steps_to(4)] == [is_code]
+
+
+OVERLOADS = "int f(int a) {\n  return a + 1;\n}\nint f(long a) {\n  return a + 1;\n}\n"
+FILLER = "".join(f"int v{number};\n" for number in range(9))
+
+
+@pytest.mark.parametrize(
+    ("new", "line"),
+    [(FILLER + OVERLOADS, 13), ("int first;\n" + FILLER + OVERLOADS.replace("a) {", "a) try {"), 14)],
+)
+def test_overloads_with_the_same_lines_are_told_apart(tmp_path, new, line):
+    old = OVERLOADS + FILLER if "try" not in new else FILLER + OVERLOADS
+    _, change = follow(tmp_path, "a.cpp", old, new, old.split("\n").index("int f(long a) {") + 1, "_Z1fl")
+    assert change.new.line == line
+
+
+TABLE = """package a
+func F() {
+\t_ = []func(){
+\t\tfunc() {
+\t\t},
+\t\tfunc() {
+\t\t},
+\t}
+\tgo func() {
+\t\twork()
+\t}()
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_renamed"),
+    [
+        ("\t\t},\n\t}", "\t\t},\n\t\tfunc() { other() },\n\t}", True),
+        ("F() {\n", 'F() {\n\tprintln("func() {}")\n', False),
+        ("F() {\n", "F() {\n\tprintln(`\nfunc G() {\n}`)\n", False),
+    ],
+)
+def test_only_closures_renumber_a_closure(tmp_path, old, new, is_renamed):
+    tracer, change = follow(tmp_path, "a.go", TABLE, TABLE.replace(old, new), 9, "a.F.func3")
+    assert bool(tracer.renaming("a.F.func3", change)) == is_renamed

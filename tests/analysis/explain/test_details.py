@@ -7,7 +7,7 @@ from support.fixtures import CALC, SHAPES
 from support.ir import START_LINE, module
 
 import samplecheck
-from samplecheck.analysis.changes.bodies import read_body
+from samplecheck.analysis.changes.source import Source
 
 NEXT = ["", "/* The next one. */", "int next(void)", "{", "    return 0;", "}"]
 FUNCTIONS = {
@@ -25,7 +25,7 @@ FUNCTIONS = {
 
 
 def length(lines):
-    return len(read_body(lines, len(lines)).texts)
+    return len(Source("a.cpp", lines).function_at(1).texts)
 
 
 @pytest.mark.parametrize("margin", ["", "    ", "\t"])

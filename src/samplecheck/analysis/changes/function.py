@@ -5,14 +5,16 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
-from samplecheck.analysis.changes.bodies import Body, defines, read_body, signature
 from samplecheck.analysis.changes.line_map import map_lines
+from samplecheck.analysis.changes.source import FunctionText, Source
 from samplecheck.analysis.changes.versions import FileVersions
 from samplecheck.model.changes import Place, Side, Spot
 from samplecheck.model.location import line_at, line_offset
 
-# A line without code has a sample now and then, by an instruction that inherited a neighbour's line.
+# A few samples stray onto comments and blank lines. More than this share shows that the source is another.
 MISFIT_SHARE = 0.25
+# Of a long chain of edits, the first ones and the nearest are enough to say who began it.
+MOST_STEPS = 16
 
 
 class Step(NamedTuple):
@@ -48,14 +50,12 @@ class Start(NamedTuple):
         path = self.file.paths[Side.NEW] or self.place.path
         return Place(path, hunk[Side.NEW].first if hunk else self.line)
 
-    def body(self, limit: int) -> Body:
-        return read_body(self.file.lines_from(self.side, self.line), limit)
+    @property
+    def source(self) -> Source:
+        return self.file.source(self.side)
 
-    def signature(self) -> str:
-        return signature(self.file.lines_from(self.side, self.line))
-
-    def defines(self, name: str) -> bool:
-        return defines(self.file.lines_from(self.side, self.line), name)
+    def read(self, limit: int) -> FunctionText:
+        return self.file.function_at(self.side, self.line, limit)
 
     def step(self, place: Place) -> Step:
         """For an edit of this line, or its removal."""
@@ -70,12 +70,12 @@ class FunctionChange:
         self._files = files
 
     @cached_property
-    def before(self) -> Body:
-        return self.old.body(self._limit)
+    def before(self) -> FunctionText:
+        return self.old.read(self._limit)
 
     @cached_property
-    def after(self) -> Body:
-        return self.new.body(self._limit + self.new.file.added_lines)
+    def after(self) -> FunctionText:
+        return self.new.read(self._limit + self.new.file.added_lines)
 
     def is_touched(self, last_offset: int) -> bool:
         """Whether any line up to that offset may have changed or moved. Mostly this reads no text."""
@@ -147,8 +147,8 @@ class FunctionChange:
         for file, below in (*above, (self.old.file, self.old.line)):
             for removed, added in reversed(file.hunks):
                 if removed.first <= below and len(removed.lines) != len(added.lines):
-                    side, run = (Side.NEW, added) if added.lines else (Side.OLD, removed)
-                    spot = Spot(side, file.paths[side] or "", run.first, run.end - 1)
+                    side, lines = (Side.NEW, added) if added.lines else (Side.OLD, removed)
+                    spot = Spot(side, file.paths[side] or "", lines.first, lines.end - 1)
                     place = Place(file.paths[Side.NEW] or "", added.first)
                     return (Step(spot, place, len(added.lines) - len(removed.lines), changes_code=True),)
         return ()
@@ -165,7 +165,7 @@ class FunctionChange:
         for (above, above_goal), (below, goal) in pairwise(pairs):
             if goal - above_goal != below - above or any(keys[above + 1 : below]):
                 step = self._step(range(above + 1, below), range(above_goal + 1, goal), goal)
-                steps = (*steps[: _MOST_STEPS - 1], step) if above != above_goal else (step,)
+                steps = (*steps[: MOST_STEPS - 1], step) if above != above_goal else (step,)
                 found.append((above + 1, steps))
         return found
 
@@ -176,18 +176,14 @@ class FunctionChange:
             old, new = old[1:], new[1:]
         while old and new and self.before.texts[old[-1]].strip() == self.after.texts[new[-1]].strip():
             old, new = old[:-1], new[:-1]
-        has_code = any(self.before.keys[at] for at in old) or any(self.after.keys[at] for at in new)
+        has_code = not (all(map(self.before.is_comment, old)) and all(map(self.after.is_comment, new)))
         lines = len(new) - len(old)
         if is_reordered:
             new = range(goal, new.start)
-        start, run = (self.new, new) if new else (self.old, old)
-        spot = Spot(start.side, start.place.path, start.line + run[0], start.line + run[-1])
+        start, offsets = (self.new, new) if new else (self.old, old)
+        spot = Spot(start.side, start.place.path, start.line + offsets[0], start.line + offsets[-1])
         place = Place(self.new.place.path, self.new.line + new.start)
         return Step(spot, place, lines, has_code or is_reordered)
-
-
-# Of a long chain of edits, the first ones and the nearest are enough to say who began it.
-_MOST_STEPS = 16
 
 
 def _in_place(file: FileVersions, line: int) -> int | None:

@@ -10,36 +10,38 @@ from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
 from itertools import groupby, pairwise
 
-from samplecheck.analysis.changes.bodies import TOKEN, Body
+from samplecheck.analysis.changes.source import TOKEN, FunctionText
 
-# Comparing tokens costs up to the cube of their number.
+# Comparing tokens costs up to the cube of their number, so longer passages are not compared.
 MAX_TOKENS = 500
+# Comparing each leftover line with each other is quadratic, so it is skipped beyond this many pairs.
 MAX_COMPARISONS = 2500
-# The share of its tokens that a line must keep, where it is and elsewhere.
+# A line that keeps this share of its tokens in the same place was edited, and not replaced.
 EDITED_SHARE = 0.6
-LOOK_ALIKE = 0.8
+# A line in another place must be more alike, because its position is no evidence.
+MOVED_SHARE = 0.8
 
-# Such a line that goes in one place and comes in another has not moved.
+# Lines such as `break;` are so common that one that goes here and comes there has not moved.
 _COMMONPLACE = re.compile(r"\W*(?:else|do|break|continue|default|return-?\w*|goto\w+|#\w+)?\W*")
 
 
-def map_lines(old: Body, new: Body, unchanged: Callable[[int], int | None]) -> list[int | None]:
+def map_lines(
+    old: FunctionText, new: FunctionText, unchanged: Callable[[int], int | None]
+) -> list[int | None]:
     """The new offset of each line, or None. `unchanged` gives that of a line that the diff leaves alone."""
     if old.keys == new.keys[: len(old.keys)]:
         return list(range(len(old.keys)))
     pairing = _Pairing(old, new)
     pairing.link_ends()
     pairing.link_unique_lines()
-    # Of several closing braces, the one with the same indentation is the right one.
-    pairing.extend(old.codes, new.codes)
-    pairing.extend(old.keys, new.keys)
+    pairing.link_equal_neighbours()
     for before, after in pairing.gaps():
         free = set(after)
         for offset in before:
             if (goal := unchanged(offset)) in free:
                 pairing.link(offset, goal)
     for before, after in pairing.gaps():
-        for offset, goal in similar_lines(old.codes, before, new.codes, after):
+        for offset, goal in _edited_lines(old.codes, before, new.codes, after):
             pairing.link(offset, goal)
     for before, after in pairing.gaps():
         for offset, goal in zip(before, after, strict=True) if len(before) == len(after) else ():
@@ -49,7 +51,7 @@ def map_lines(old: Body, new: Body, unchanged: Callable[[int], int | None]) -> l
 
 
 class _Pairing:
-    def __init__(self, old: Body, new: Body) -> None:
+    def __init__(self, old: FunctionText, new: FunctionText) -> None:
         self._old, self._new = old, new
         # The offsets of the lines with code.
         self._before = [offset for offset, key in enumerate(old.keys) if key or not offset]
@@ -82,40 +84,33 @@ class _Pairing:
         before, after = Counter(self._old.keys), Counter(self._new.keys)
         places = {key: offset for offset, key in enumerate(self._new.keys) if after[key] == before[key] == 1}
         for offset, key in enumerate(self._old.keys):
-            if key in places and self._are_free(offset, places[key]) and not _COMMONPLACE.fullmatch(key):
+            is_free = key in places and offset not in self._goals and places[key] not in self._taken
+            if is_free and not _COMMONPLACE.fullmatch(key):
                 self.link(offset, places[key])
 
     def link_look_alikes(self) -> None:
         """For lines that were both edited and moved."""
-        before = [
-            at
-            for at in self._before
-            if at not in self._goals and not _COMMONPLACE.fullmatch(self._old.keys[at])
-        ]
-        after = {at: TOKEN.findall(self._new.codes[at]) for at in self._after if at not in self._taken}
+        old, new = self._old, self._new
+        before = [at for at in self._before if at not in self._goals]
+        before = [at for at in before if not _COMMONPLACE.fullmatch(old.keys[at])]
+        after = {at: TOKEN.findall(new.codes[at]) for at in self._after if at not in self._taken}
         for offset in before if len(before) * len(after) <= MAX_COMPARISONS else ():
-            matcher = SequenceMatcher(
-                None, b=TOKEN.findall(self._old.codes[offset])[:MAX_TOKENS], autojunk=False
-            )
-            ratios = {}
-            for goal, tokens in after.items():
-                matcher.set_seq1(tokens[:MAX_TOKENS])
-                if (
-                    goal not in self._taken
-                    and matcher.quick_ratio() >= LOOK_ALIKE
-                    and matcher.ratio() >= LOOK_ALIKE
-                ):
-                    ratios[goal] = matcher.ratio()
-            if len(ratios) == 1:
-                self.link(offset, min(ratios))
+            matcher = SequenceMatcher(None, b=TOKEN.findall(old.codes[offset])[:MAX_TOKENS], autojunk=False)
+            goals = []
+            for goal in after.keys() - self._taken:
+                matcher.set_seq1(after[goal][:MAX_TOKENS])
+                if matcher.quick_ratio() >= MOVED_SHARE and matcher.ratio() >= MOVED_SHARE:
+                    goals.append(goal)
+            if len(goals) == 1:
+                self.link(offset, goals[0])
 
-    def extend(self, old: list[str], new: list[str]) -> None:
+    def link_equal_neighbours(self) -> None:
         """Down from each pair, and then up."""
         for step in (1, -1):
             for linked, offset in pairwise(self._before[::step]):
                 if offset not in self._goals and linked in self._goals:
                     goal = self._beside(self._goals[linked], step)
-                    if goal is not None and old[offset] == new[goal]:
+                    if goal is not None and self._old.keys[offset] == self._new.keys[goal]:
                         self.link(offset, goal)
 
     def gaps(self) -> Iterator[tuple[list[int], list[int]]]:
@@ -141,16 +136,11 @@ class _Pairing:
             offsets.append(goal)
         return offsets
 
-    def _are_free(self, offset: int, goal: int) -> bool:
-        return offset not in self._goals and goal not in self._taken
-
     def _beside(self, goal: int, step: int) -> int | None:
+        """The next new line with code in that direction, if it has no partner yet."""
         rank = self._rank[goal] + step
-        return (
-            self._after[rank]
-            if 0 <= rank < len(self._after) and self._after[rank] not in self._taken
-            else None
-        )
+        is_free = 0 <= rank < len(self._after) and self._after[rank] not in self._taken
+        return self._after[rank] if is_free else None
 
     def _free_run(self, goal: int, step: int) -> list[int]:
         run = [goal]
@@ -159,7 +149,7 @@ class _Pairing:
         return run[1:]
 
 
-def similar_lines(
+def _edited_lines(
     old: list[str], before: list[int], new: list[str], after: list[int]
 ) -> Iterator[tuple[int, int]]:
     """Each of the lines `before` that has kept most of its tokens, with the new line of the first."""

@@ -2,32 +2,36 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cache, cached_property
+from functools import cache
 from itertools import islice
 from posixpath import basename
 
-from samplecheck.analysis.changes.bodies import CALLED_NAME, could_start, has_word
 from samplecheck.analysis.changes.function import FunctionChange, Start
-from samplecheck.analysis.changes.go_names import edited_structs, go_renaming, has_shape_of
-from samplecheck.analysis.changes.line_map import similar_lines
 from samplecheck.analysis.changes.linkage import Linkage
-from samplecheck.analysis.changes.paths import PathFinder
-from samplecheck.analysis.changes.versions import FileVersions, squeezed
+from samplecheck.analysis.changes.source import (
+    CALLED_NAME,
+    MACRO_CALL,
+    FunctionText,
+    has_word,
+    included_file,
+    squeezed,
+)
+from samplecheck.analysis.changes.versions import FileVersions, PathFinder
 from samplecheck.model.changes import Changes, FileChange, Side
 from samplecheck.model.targets import SourceFile
 
-# So many functions are read even in unchanged files: for what they include, and to see that they fit.
+# The hottest functions are read even in unchanged files, to see that the samples fit their text.
 HOTTEST_READ = 100
+# Only the nearest candidates for a function are read, so that a name with many overloads stays cheap.
 MAX_CANDIDATES = 16
-MAX_HUNK_LINES = 2000
-# What a function must share with one that has another name, or stands in another file, to be that one.
+# A function with this share of another's lines is taken for the same one, whatever it is called.
 ALIKE = 0.5
+# A function in another changed file needs fewer of them if it has the same name.
 ALIKE_WITH_ITS_NAME = 0.25
-# Of candidates with like bodies, these decide.
+# Overloads can have the same lines, so an equal first line adds this much to a candidate's share.
 SAME_FIRST_LINE = 0.3
-SAME_FILE = 0.2
-SAME_HUNK = 0.1
-_SHORTEST_LIMIT = 64
+# At least this many lines of a function are read, so that there are enough to compare.
+FEWEST_LINES_READ = 64
 
 
 class Tracer:
@@ -42,9 +46,9 @@ class Tracer:
         """`files` are those of the build's functions. `word` is what the source calls a linkage name."""
         self._changes = changes
         self.word = word
-        self._linkage = Linkage(word)
         self._finder = PathFinder(changes, files, root, path_map)
         self._changed = [FileVersions(file, changes) for file in changes.files]
+        self._linkage = Linkage(self._changed, word)
         self._by_path = {(side, file.paths[side]): file for file in self._changed for side in Side}
         self._by_name: dict[str, list[FileVersions]] = {}
         for file in self._changed:
@@ -64,15 +68,17 @@ class Tracer:
         paths = self._finder.every_candidate()
         if any(path in paths for file in self._changed for path in file.paths):
             return True
-        lines = (line for path in paths for line in self._changes.read(path) if "include" in line)
-        return any(
-            basename(line.partition('"')[2].partition('"')[0]) in self._by_name.keys() - {""}
-            for line in lines
-        )
+        included = (included_file(line) for path in paths for line in self._changes.read(path))
+        return any(basename(name) in self._by_name for name in included if name)
 
     def could_start(self, start: Start, name: str) -> bool:
-        """Whether a function of this linkage name can start on that line."""
-        return could_start(start.text or "", name, self.word)
+        """Whether a function of this linkage name can start on that line. A macro can make any function."""
+        text = start.text or ""
+        # Demangling is slow, and a mangled name has each word after its length.
+        if (first := CALLED_NAME.search(text)) and (first[0] == name or f"{len(first[0])}{first[0]}" in name):
+            return True
+        word = self.word(name)
+        return not word or has_word(text, word) or bool(MACRO_CALL.search(text))
 
     def declared_words(self, start: Start) -> list[str]:
         """The words of the line that can be the name of a function that starts there."""
@@ -80,25 +86,13 @@ class Tracer:
 
     def renaming(self, name: str, change: FunctionChange) -> str | None:
         """How the change gives the function another linkage name, in a sentence. None if it does not."""
-        is_go = change.old.place.path.endswith(".go")
-        return go_renaming(name, change) if is_go else self._linkage.renaming(name, change)
+        return self._linkage.renaming(name, change)
 
     def doubt(self, name: str, change: FunctionChange | None) -> str | None:
         """Why the source alone cannot tell what becomes of the function. None if it can."""
-        if "struct {" in name and has_shape_of(name, self._edited_structs):
-            return "a struct is edited, and its fields are in their names"
-        if change is None:
-            return None
-        if self._has_new_twin(change):
+        if change and self._has_new_twin(change):
             return "a copy was added under `#if`, and only a compiler knows which one it takes"
-        file = change.old.file
-        if name.startswith("_Z") and not file.whole(Side.OLD) and self._linkage.changes_scopes(file):
-            return "a namespace or class may have changed, and the work tree lacks the patched file"
-        return None
-
-    @cached_property
-    def _edited_structs(self) -> set[str]:
-        return edited_structs(self._changed)
+        return self._linkage.doubt(name, change.old.file if change else None)
 
     def is_inside(self, file: SourceFile) -> bool:
         return bool(self._finder.candidates(file))
@@ -111,7 +105,6 @@ class Tracer:
         starts = [Start(one, side, line) for one in self._files_of(side, file)]
         if len(starts) > 1:
             starts = [start for start in starts if start.text and self.could_start(start, name)]
-            starts.sort(key=lambda start: not has_word(start.text or "", self.word(name)))
         return starts[0] if starts and line else None
 
     def true_start(self, start: Start, name: str) -> Start:
@@ -120,19 +113,14 @@ class Tracer:
         if not lines or self.could_start(start, name):
             return start
         word = self.word(name)
-        found = (start._replace(line=line) for line, text in enumerate(lines, 1) if word in text)
-        return min(
-            (one for one in found if one.defines(word)),
-            key=lambda one: abs(one.line - start.line),
-            default=start,
-        )
+        found = (at for at, text in enumerate(lines, 1) if word in text and start.source.defines(at, word))
+        return start._replace(line=min(found, key=lambda at: abs(at - start.line), default=start.line))
 
     def follow(self, start: Start, name: str, last_offset: int) -> FunctionChange | None:
         """`name` is the function's on the other side. None if that side does not have the function."""
         is_kept = start.file.across(start.side, start.line) is not None
-        limit = max(
-            1 << (2 * last_offset).bit_length(), _SHORTEST_LIMIT
-        )  # so that templates share the answer
+        # The limit is rounded up to a power of two, so that the instances of a template share one answer.
+        limit = max(1 << (2 * last_offset).bit_length(), FEWEST_LINES_READ)
         return self._change(start, "" if is_kept else self.word(name), limit)
 
     def _has_new_twin(self, change: FunctionChange) -> bool:
@@ -141,7 +129,7 @@ class Tracer:
         added = self._index(file, Side.NEW)
         lines = added.get(squeezed(change.old.text or ""), []) if "#endif" in added else []
         copies = (Start(file, Side.NEW, line) for line in lines[:MAX_CANDIDATES] if line != change.new.line)
-        return any(change.before.likeness(copy.body(_SHORTEST_LIMIT)) >= ALIKE for copy in copies)
+        return any(_likeness(change.before, copy.read(FEWEST_LINES_READ)) >= ALIKE for copy in copies)
 
     def removed_start(self, name: str) -> Start | None:
         """Where the one function of this name was that the change removes."""
@@ -169,52 +157,43 @@ class Tracer:
 
     def _search(self, start: Start, word: str, limit: int) -> Start | None:
         """For a function whose first line was edited or moved."""
-        side, body, key = start.side.other, start.body(limit), squeezed(start.text or "")
+        side, function, key = start.side.other, start.read(limit), squeezed(start.text or "")
         hunk = start.file.hunk_at(start.side, start.line)
+        assert hunk
+        here, there = hunk[start.side], hunk[side]
+        # The lines that took its place, counted from the top of the hunk and from its bottom.
+        places = start.line + there.first - here.first, start.line + there.end - here.end
+        replacements = [Start(start.file, side, line) for line in places if there.first <= line < there.end]
 
         def best(candidates: Iterable[Start], least: float) -> Start | None:
             scores = {}
             for one in islice(dict.fromkeys(candidates), MAX_CANDIDATES):
-                if (likeness := body.likeness(one.body(limit + one.file.added_lines))) >= least:
-                    is_near = one.file is start.file and one.file.hunk_at(side, one.line) is hunk
+                if (likeness := _likeness(function, one.read(limit + one.file.added_lines))) >= least:
                     scores[one] = likeness + SAME_FIRST_LINE * (squeezed(one.text or "") == key)
-                    scores[one] += SAME_FILE * (one.file is start.file) + SAME_HUNK * is_near
             return max(scores, key=scores.__getitem__, default=None)
 
         def namesakes(files: Iterable[FileVersions]) -> Iterator[Start]:
             for file in files:
-                lines = self._index(file, side).get(key, []) if _is_telling(key) else []
-                found = [*(Start(file, side, line) for line in lines), *self._named(file, side, word)]
-                yield from sorted(found, key=lambda one: abs(one.line - start.line))[:MAX_CANDIDATES]
+                found = [Start(file, side, line) for line in self._index(file, side).get(key, [])]
+                found += self._named(file, side, word)
+                yield from sorted(found, key=lambda one: abs(one.line - places[0]))[:MAX_CANDIDATES]
 
         return (
             best(namesakes([start.file]), ALIKE)
-            or best(namesakes(self._changed), ALIKE_WITH_ITS_NAME)
+            or best(namesakes([start.file, *self._changed]), ALIKE_WITH_ITS_NAME)
             or best(namesakes([start.file]), 0)
-            or best(self._in_its_place(start), ALIKE if word else 0)
+            or best((one for one in replacements if (one.text or "").strip()), ALIKE if word else 0)
         )
 
     def _named(self, file: FileVersions, side: Side, word: str) -> Iterator[Start]:
         lines = self._index(file, side).get(f"{word}(", []) if word else []
-        return (start for line in lines if (start := Start(file, side, line)).defines(word))
-
-    def _in_its_place(self, start: Start) -> Iterator[Start]:
-        """The lines of the same hunk that can be its first under another name."""
-        hunk = start.file.hunk_at(start.side, start.line)
-        assert hunk
-        here, there = hunk[start.side], hunk[start.side.other]
-        index = start.line - here.first
-        lines = range(min(len(there.lines), MAX_HUNK_LINES))
-        found = [goal for _, goal in similar_lines(here.lines, [index], there.lines, list(lines))]
-        # From the top of the hunk, and from its bottom.
-        found += [at for at in (index, index + len(there.lines) - len(here.lines)) if at in lines]
-        return (
-            Start(start.file, start.side.other, there.first + at) for at in found if there.lines[at].strip()
-        )
+        return (Start(file, side, line) for line in lines if file.source(side).defines(line, word))
 
 
-def _is_telling(key: str) -> bool:
-    return any(map(str.isalnum, key))
+def _likeness(function: FunctionText, other: FunctionText) -> float:
+    """The share of its lines that the other has too, leaving out the first and those of mere brackets."""
+    lines = {key for key in function.keys[1:] if len(key) > len("});")}
+    return len(lines.intersection(other.keys)) / len(lines) if lines else 1.0
 
 
 def _index(file: FileVersions, side: Side) -> dict[str, list[int]]:

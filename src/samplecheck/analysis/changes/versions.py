@@ -1,25 +1,23 @@
-"""The two versions of a file, from its hunks and from what the work tree has."""
+"""The files of the source: the two versions of each, and which one the debug information means."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
-from functools import cached_property
-from itertools import count
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache, cached_property
+from posixpath import basename, isabs, join, normpath, relpath
 
+from samplecheck.analysis.changes.source import UNKNOWN, FunctionText, Source, included_file, squeezed
 from samplecheck.model.changes import Changes, FileChange, Hunk, Side
+from samplecheck.model.go_build import is_foreign_file
+from samplecheck.model.targets import SourceFile, whole_path
 
-UNKNOWN = "\0"
-"""Starts the stand-in for a line whose text is not known. Its number in the older file follows."""
-
-
-def squeezed(text: str) -> str:
-    return "".join(text.split())
-
-
-def _are_alike(text: str, other: str) -> bool:
-    return text == other or squeezed(text) == squeezed(other)
+# A patch can name any line number, and each line above it takes memory. Lines below this one stay unknown.
+LAST_PATCHED_LINE = 1 << 21
 
 
 class FileVersions:
+    """A file before and after the change, from its hunks and from what the work tree has."""
+
     def __init__(self, change: FileChange, changes: Changes) -> None:
         self.paths = change.paths
         self.hunks = change.hunks
@@ -27,6 +25,7 @@ class FileVersions:
         self._changes = changes
         self._firsts = [[hunk[side].first for hunk in self.hunks] for side in Side]
         self.added_lines = sum(len(added.lines) for _, added in self.hunks)
+        self._source = cache(lambda side: Source(self.paths[side] or "", self._texts[side]))
 
     def hunk_at(self, side: Side, line: int) -> Hunk | None:
         index = bisect_right(self._firsts[side], line) - 1
@@ -51,29 +50,20 @@ class FileVersions:
 
     def text(self, side: Side, line: int) -> str | None:
         """None if it is not known: past the end, or in a file that only a patch shows parts of."""
-        if whole := self.whole(side):
-            return whole[line - 1] if 0 < line <= len(whole) else None
-        if hunk := self.hunk_at(side, line):
-            return hunk[side].lines[line - hunk[side].first]
-        return self._context.get(line if side is Side.NEW else self.across(side, line) or 0)
+        texts = self._texts[side]
+        return texts[line - 1] if 0 < line <= len(texts) and not texts[line - 1].startswith(UNKNOWN) else None
 
-    def lines_from(self, side: Side, first: int) -> Iterator[str]:
-        """Without the whole file, they never end."""
-        if whole := self.whole(side):
-            yield from map(whole.__getitem__, range(first - 1, len(whole)))
-            return
-        line = first
-        for hunk in self.hunks[max(bisect_right(self._firsts[side], first) - 1, 0) :]:
-            run = hunk[side]
-            yield from self._unchanged(side, line, range(max(run.first - line, 0)))
-            yield from run.lines[max(line - run.first, 0) :]
-            line = max(line, run.end)
-        yield from self._unchanged(side, line, count())
+    def source(self, side: Side) -> Source:
+        return self._source(side if self.hunks or self.paths[Side.OLD] != self.paths[Side.NEW] else Side.NEW)
 
-    def _unchanged(self, side: Side, first: int, steps: Iterable[int]) -> Iterator[str]:
-        other = self.across(side, first) or 0
-        old, new = (first, other) if side is Side.OLD else (other, first)
-        return (self._context.get(new + step, f"{UNKNOWN}{old + step}") for step in steps)
+    def function_at(self, side: Side, line: int, limit: int) -> FunctionText:
+        """A function whose end a patch does not show is taken to have `limit` lines."""
+        found = self.source(side).function_at(line, limit)
+        if found.is_closed or self.whole(side):
+            return found
+        growth = len(self._texts[Side.NEW]) - len(self._texts[side])
+        rest = [f"{UNKNOWN}{at + growth}" for at in range(line + len(found.texts), line + limit)]
+        return FunctionText(found.texts + rest, found.codes + rest, found.disabled, is_closed=False)
 
     def whole(self, side: Side) -> list[str]:
         """No lines if they are not all known."""
@@ -83,9 +73,17 @@ class FileVersions:
     def last_include(self) -> int:
         """The last line of the older version that may be an `#include`, or 0."""
         lines = self.whole(Side.OLD)
-        return next(
-            (n for n in range(len(lines), 0, -1) if "include" in lines[n - 1] and "#" in lines[n - 1]), 0
-        )
+        return next((line for line in range(len(lines), 0, -1) if included_file(lines[line - 1])), 0)
+
+    @cached_property
+    def _texts(self) -> dict[Side, list[str]]:
+        """Where only a patch shows the file, a stand-in takes the place of each other line."""
+        if any(self._wholes.values()):
+            return self._wholes
+        shown = dict(self._shown(Side.NEW))
+        last = max([*shown, *(added.end for _, added in self.hunks)], default=0)
+        lines = [shown.get(line, f"{UNKNOWN}{line}") for line in range(1, min(last, LAST_PATCHED_LINE) + 1)]
+        return {Side.NEW: lines, Side.OLD: self._patched(Side.NEW, lines)}
 
     @cached_property
     def _wholes(self) -> dict[Side, list[str]]:
@@ -94,7 +92,8 @@ class FileVersions:
         fits = {}
         for side in (Side.NEW,) if self._changes.is_applied else (Side.NEW, Side.OLD):
             lines, shown = self._changes.read(self.paths[side] or ""), list(self._shown(side))
-            if lines and all(n <= len(lines) and _are_alike(lines[n - 1], text) for n, text in shown):
+            is_long_enough = lines and all(line <= len(lines) for line, _ in shown)
+            if is_long_enough and all(squeezed(lines[line - 1]) == squeezed(text) for line, text in shown):
                 fits[side] = len(shown), lines
         if not fits:
             return {side: [] for side in Side}
@@ -112,3 +111,67 @@ class FileVersions:
             patched += lines[done : hunk[side].first - 1] + hunk[side.other].lines
             done = hunk[side].end - 1
         return patched + lines[done:]
+
+
+class PathFinder:
+    """Finds the files that debug information names among those of the source, wherever the build ran."""
+
+    def __init__(
+        self, changes: Changes, files: Iterable[SourceFile], root: str, path_map: Mapping[str, str]
+    ) -> None:
+        """`path_map` leads to absolute paths."""
+        self._changes = changes
+        self._path_map = sorted(((normpath(old), new) for old, new in path_map.items()), reverse=True)
+        self._by_name: dict[str, list[str]] = {}
+        for path in sorted(changes.paths):
+            self._by_name.setdefault(basename(path), []).append(path)
+        wholes = {file: self._mapped(whole_path(*file)) for file in files if file.path}
+        wholes = {file: whole for file, whole in wholes.items() if not is_foreign_file(whole)}
+        self._roots = [root, *self._build_root(set(wholes.values()), root)]
+        self._found = {file: self._candidates(whole) for file, whole in wholes.items()}
+
+    def candidates(self, file: SourceFile) -> list[str]:
+        """There are none for a file outside the source, and can be several for a relative path."""
+        return self._found.get(file, [])
+
+    def every_candidate(self) -> set[str]:
+        return {path for paths in self._found.values() for path in paths}
+
+    def _mapped(self, path: str) -> str:
+        for old, new in self._path_map:
+            if f"{path}/".startswith(f"{old.removesuffix('/')}/") or (old == "." and not isabs(path)):
+                return normpath(join(new, relpath(path, old)))
+        return path
+
+    def _build_root(self, paths: set[str], root: str) -> list[str]:
+        """Where the source root was during the build, if elsewhere: the directory that explains most paths.
+
+        So a system's header is not taken for a file of the same name.
+        """
+        if any(path.startswith(f"{root}/") and self._below(root, path) for path in paths):
+            return []
+        votes = Counter(
+            start for path in paths for start, end in _splits(path) if self._changes.has_file(end)
+        )
+        return sorted(votes, key=lambda start: (-votes[start], len(start), start))[:1]
+
+    def _below(self, start: str, path: str) -> list[str]:
+        if isabs(start) != isabs(path):
+            return []
+        is_below = path.startswith(f"{start}/")
+        found = path[len(start) + 1 :] if is_below else relpath(join("/", path), join("/", start))
+        return [found] if self._changes.has_file(found) else []
+
+    def _candidates(self, path: str) -> list[str]:
+        found = []
+        if not isabs(path):
+            end = "/".join(part for part in path.split("/") if part != "..")
+            found += [one for one in dict.fromkeys((path, end)) if self._changes.has_file(one)]
+            found += [one for one in self._by_name.get(basename(path), ()) if one.endswith(f"/{end}")]
+        return found or next(filter(None, (self._below(start, path) for start in self._roots)), [])
+
+
+def _splits(path: str) -> Iterator[tuple[str, str]]:
+    for index, character in enumerate(path):
+        if character == "/":
+            yield path[:index] or "/", path[index + 1 :]

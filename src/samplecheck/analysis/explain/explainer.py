@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from samplecheck.analysis.changes.bodies import read_body
+from samplecheck.analysis.changes.source import Source
 from samplecheck.analysis.findings.caveats import is_salvaged
 from samplecheck.analysis.matching.estimated_starts import SourceLines
 from samplecheck.analysis.matching.functions import ProfiledFunction
@@ -107,7 +107,7 @@ class _Explainer:
         is_alone = self._has_lines and len(function.definitions) == 1
         last_call = self._matching.outlines.of_program(function).last_call() if is_alone else 0
         own = text[first - 1 : max(last, first)]
-        body = read_body(own, len(own)).texts
+        body = Source(result.file or "", own).function_at(1).texts
         return dict(enumerate(body if len(body) > last_call else own, first))
 
     def _as_compiled(self, function: ProfiledFunction) -> tuple[list[Code], _Readings]:

@@ -6,7 +6,9 @@ what matches then is a guess: lines that were added at the top of the function w
 
 import re
 from collections.abc import Callable
+from functools import cache
 
+from samplecheck.analysis.changes.source import Source
 from samplecheck.analysis.matching.functions import ProfiledFunction, ProfiledFunctions
 from samplecheck.analysis.matching.lines.alignment import Scorer, align
 from samplecheck.analysis.matching.lines.outlines import OutlinePair, Outlines
@@ -21,7 +23,6 @@ MAX_START_ERROR = 64
 _COST_PER_LINE = 0.05
 # An OpenMP kernel has no name in the source, but its symbol has the line of its directive.
 _OFFLOADED_REGION = re.compile(r"__omp_offloading_.*_l(\d+)(?:_\d+|_debug__)?$")
-_NO_CODE = re.compile(r"\s*(//|/\*|\*\s|#)")
 
 GUESSED_START = Gap(
     "estimated-start-lines",
@@ -39,12 +40,13 @@ def find_starts(
     """The start of each profiled function of the program that has only an estimate, and which are guesses."""
     starts: dict[int, int] = {}
     guessed: list[ProfiledFunction] = []
+    read = cache(lambda file: Source(file.path, source(*file)))
     for function in functions.with_trait(ESTIMATED_START):
         for definition in function.definitions:
             if program.function_traits[definition] & ESTIMATED_START:
-                lines = source(*program.function_file[definition])
+                text = read(program.function_file[definition])
                 if start := _line_of_name(
-                    program.name_of(definition), lines, program.function_line[definition]
+                    program.name_of(definition), text, program.function_line[definition]
                 ):
                     starts[definition] = start
                 else:
@@ -56,25 +58,11 @@ def find_starts(
     return starts | fitted, set(fitted)
 
 
-def _line_of_name(name: str, lines: list[str], first_code: int) -> int | None:
+def _line_of_name(name: str, source: Source, first_code: int) -> int | None:
     """Compilers count from the line of the function's name, which is at or above its first code."""
     if directive := _OFFLOADED_REGION.match(name):
         return int(directive[1])
-    if first_code > len(lines):
-        return None
-    header = re.compile(rf"(?<![\w.>]){re.escape(base_name(name))}\s*(<[^()]*>\s*)?\(")
-    for number in range(first_code, max(first_code - MAX_START_ERROR, 0), -1):
-        text = lines[number - 1]
-        if text.startswith("}") and number < first_code:
-            break  # the end of the function above
-        # A call or a declaration ends with a semicolon, unless the whole body is on that line.
-        if (
-            header.search(text)
-            and not _NO_CODE.match(text)
-            and not text.partition("{")[0].rstrip().endswith(";")
-        ):
-            return number
-    return None
+    return source.line_of_name(base_name(name), first_code, MAX_START_ERROR)
 
 
 def drop_misfits(profile: Profile, program: Program, functions: ProfiledFunctions) -> None:

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from heapq import nlargest
 
-from samplecheck.analysis.changes.bodies import has_word
 from samplecheck.analysis.changes.function import FunctionChange, Start, Step
 from samplecheck.analysis.changes.scan import Frames, FunctionLines
+from samplecheck.analysis.changes.source import has_word
 from samplecheck.analysis.changes.tracer import HOTTEST_READ, Tracer
 from samplecheck.model.changes import Place, Side
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET
