@@ -33,7 +33,7 @@ def test_mutant_profiles_are_repaired_or_refused(tmp_path, seed, tokens):
         inspect_profile(profile := read_profile(path))
         if profile.stacks:
             assess(matching := match(profile, program))
-            assert b"".join(write_profile(mended(matching, Plan(matching, frozenset()))))
+            assert b"".join(write_profile(mended(matching, Plan(matching))))
 
     outcomes = fuzz(use, [seed], tmp_path, rounds=100, tokens=tokens)
     assert outcomes["read"] and outcomes["refused"]

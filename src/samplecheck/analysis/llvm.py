@@ -10,11 +10,12 @@ from functools import cache, partial
 from operator import attrgetter
 
 from samplecheck.analysis.findings import assess as findings
-from samplecheck.analysis.findings import codes
+from samplecheck.analysis.findings.causes import diagnostics_of
 from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.errors import SamplecheckError
+from samplecheck.model import causes
 from samplecheck.model.code import Cfg, Frame, Instruction, InstructionKind
-from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
+from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.ir import IrFunction, IrModule
 from samplecheck.model.location import (
     base_discriminator,
@@ -31,12 +32,11 @@ from samplecheck.model.summary import COLD_CUTOFF, HOT_CUTOFF, cold_threshold, h
 from samplecheck.model.tables import ABSENT, Groups
 from samplecheck.model.transform import flatten, with_base_keys
 from samplecheck.results.findings import Applied, Findings, FunctionResult, LlvmCounts, Outcome, Tally
-from samplecheck.results.text import counted
 
 # A call that the profile has as inlined weighs 0 and uses no record.
 _INLINED_CALL = -2
 
-NOT_APPLIED = codes.Cause(
+NOT_APPLIED = causes.Cause(
     "llvm-not-applied",
     "LLVM's loader does not apply some records of {functions}; it leaves some out of a fresh profile too",
     "check without `--rules llvm` to tell drift from what LLVM never applies",
@@ -117,7 +117,7 @@ class _Loader:
 
 
 def require_countable(profile: Profile, program: Program) -> None:
-    if profile.keys.are_counters:
+    if not profile.kind.is_sampled:
         raise SamplecheckError(
             "--rules llvm counts the records of a sample profile, and this is an instrumentation profile",
             remedy="leave out --rules llvm",
@@ -218,7 +218,9 @@ class _LoaderCounts:
             outcome = self._outcomes.get(record)
             if outcome is None:
                 # LLVM is silent about a function that is gone, which must not pass for a match.
-                is_gone = (function.is_missing or function.rename) and function.name not in self._counts
+                is_gone = (
+                    function.is_missing or function.placement.rename
+                ) and function.name not in self._counts
                 outcome = Outcome.MISSING if is_gone else Outcome.UNJUDGED
             self._sample_tallies[function.name][outcome] += unsigned(profile.record_count[record])
             self._record_tallies[function.name][outcome] += 1
@@ -234,23 +236,9 @@ def _sum(tallies: list[Tally]) -> Tally:
     return Tally(**{outcome: sum(map(attrgetter(outcome), tallies)) for outcome in Outcome})
 
 
-def _cause(is_defined: bool) -> codes.Cause:
-    return NOT_APPLIED if is_defined else codes.MISSING
+def _cause(is_defined: bool) -> causes.Cause:
+    return NOT_APPLIED if is_defined else causes.MISSING
 
 
-def _causes(functions: list[FunctionResult]) -> list[Diagnostic]:
-    by_cause: dict[codes.Cause, list[FunctionResult]] = defaultdict(list)
-    for function in functions:
-        if function.lost_samples:
-            by_cause[_cause(bool(function.llvm))].append(function)
-    diagnostics = [
-        Diagnostic(
-            cause.code,
-            cause.message.replace("{functions}", counted(len(losers), "function")),
-            cause.remedy,
-            sum(function.lost_samples for function in losers),
-            tuple(function.name for function in losers[:FUNCTIONS_NAMED]),
-        )
-        for cause, losers in by_cause.items()
-    ]
-    return sorted(diagnostics, key=lambda diagnostic: -diagnostic.samples)
+def _causes(functions: list[FunctionResult]) -> tuple[Diagnostic, ...]:
+    return diagnostics_of((f.name, _cause(bool(f.llvm)), f.lost_samples) for f in functions if f.lost_samples)

@@ -5,16 +5,15 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from posixpath import basename, isabs
 
-from samplecheck.analysis.changes.culprits import Displacement, blame
 from samplecheck.analysis.changes.tracer import Tracer
+from samplecheck.analysis.findings.history import Displacement, blame
 from samplecheck.api.arguments import StrPath
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.load import STDIN, display_path
 from samplecheck.history.patch import read_patch
 from samplecheck.history.repository import Repository, open_repository, origins, read_changes
 from samplecheck.model.changes import Changes
-from samplecheck.model.names.demangling import base_name
-from samplecheck.model.names.go import declared_name
+from samplecheck.model.names.languages import NATIVE, Language
 from samplecheck.model.targets import SourceFile, whole_path
 from samplecheck.results.history import History
 
@@ -48,15 +47,14 @@ class ChangeReader:
         )
         self._repositories: list[Repository] = []
 
-    def tracer(self, files: set[SourceFile], is_go: bool = False) -> Tracer:
+    def tracer(self, files: set[SourceFile], language: Language = NATIVE) -> Tracer:
         """`files` are those of the functions."""
         changes = self._origin
         if isinstance(changes, Repository):
             names = {basename(file.path) for file in files}
             self._repositories = list(changes.family(names))
             changes = read_changes(self._repositories, names)
-        word = declared_name if is_go else _source_word
-        tracer = Tracer(changes, files, self._root, self._path_map, word)
+        tracer = Tracer(changes, files, self._root, self._path_map, language.word)
         example = min((whole_path(*file) for file in files if file.path), default=None)
         if example and self._patch and not tracer.changes_functions:
             raise SamplecheckError(
@@ -92,9 +90,3 @@ class ChangeReader:
             displacements, lambda spots: origins(repositories, spots) if repositories else {}
         )
         return History(self._since, self._patch, edits, commits, samples_outside)
-
-
-def _source_word(linkage_name: str) -> str:
-    """What the first line of a function calls it. Empty for one that has no name there, such as a lambda."""
-    name = base_name(linkage_name).removeprefix("~").partition("[")[0]
-    return name if name.isidentifier() and not name.startswith("operator") else ""

@@ -90,10 +90,11 @@ def check(
         from samplecheck.analysis.weights.harm import with_harm
         from samplecheck.gate.repair import refusal
 
-        findings = with_harm(findings, matching)
-        if count is assess and not matching.profile.keys.are_counters and not refusal(findings, scope):
-            findings = replace(findings, recoverable_samples=sum(Plan(matching, left_out).recovered))
-    if not matching.profile.keys.are_counters:
+        plan = Plan(matching, left_out)
+        findings = with_harm(findings, matching, plan)
+        if count is assess and matching.profile.kind.is_sampled and not refusal(findings, scope):
+            findings = replace(findings, recoverable_samples=sum(plan.recovered))
+    if matching.profile.kind.is_sampled:
         use = profile_use(matching)
         diagnostics = (*findings.diagnostics, *filter(None, [use.warning]))
         findings = replace(findings, profile_use=use, diagnostics=diagnostics)

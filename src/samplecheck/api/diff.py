@@ -4,7 +4,8 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from samplecheck.analysis.prediction.predict import Prediction, frames_of
+from samplecheck.analysis.findings.prediction import Prediction
+from samplecheck.analysis.matching.kinds.predicted import PredictedComparison
 from samplecheck.api.arguments import StrPath, as_patterns, find_root
 from samplecheck.api.changes import ChangeReader
 from samplecheck.errors import SamplecheckError
@@ -59,32 +60,34 @@ def diff(
     parsed = read_profile(os.fspath(profile))
     _require_lines(parsed)
     functions = report.functions
-    frames = frames_of(parsed, functions)
-    if frames.samples != report.samples.total + report.scope.samples_left_out:
+    comparison = PredictedComparison(parsed, functions)
+    if (
+        comparison.functions.samples_through(comparison.functions.every)
+        != report.samples.total + report.scope.samples_left_out
+    ):
         raise SamplecheckError(
             "the baseline was made with another profile, so its figures say nothing about this one",
             remedy="make the baseline again whenever the profile is replaced",
             path=earlier.path,
         )
-    is_go = bool(parsed.stacks)
     files = {SourceFile(path, "") for path in {function.file for function in functions} if path}
-    tracer = changes.tracer(files, is_go)
+    tracer = changes.tracer(files, parsed.kind.language)
     changes.require_submodules(sorted(file.path for file in files if not tracer.is_inside(file)))
     patterns = as_patterns(include), as_patterns(exclude)
-    earlier, report, left_out = narrowed(earlier, report, *patterns, root, "" if is_go else None)
-    prediction = Prediction(functions, frames, tracer, left_out)
-    findings = prediction.findings(report.samples, report.records)
+    earlier, report, left_out = narrowed(earlier, report, *patterns, root, parsed.kind.language.selectors)
+    prediction = Prediction(comparison, tracer, left_out)
+    findings = prediction.findings(functions, report.samples, report.records)
     findings = replace(findings, diagnostics=(*findings.diagnostics, *report.warnings, *parsed.warnings))
     # The same samples in another encoding are the same profile.
     earlier = replace(earlier, profile_digest=parsed.digest)
     result = decide(findings, thresholds, Inputs(parsed.path, parsed.digest, (), root), report.scope, earlier)
-    this_run().kept.extend((parsed, functions, result))
+    this_run().kept.extend((prediction, functions, result))
     outside = sum(f.samples.matched for f in findings.functions if f.evidence is Evidence.BUILD)
     return replace(result, history=changes.history(prediction.displacements, outside))
 
 
 def _require_lines(profile: Profile) -> None:
-    if not profile.keys.are_lines:
+    if not profile.kind.has_lines:
         raise SamplecheckError(
             "the profile is not keyed by lines, so only a compiler can tell which changes it survives",
             remedy="build the change, and run `samplecheck check --baseline`",

@@ -8,8 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from samplecheck.analysis.matching.comparison import MatchOptions
 from samplecheck.analysis.matching.matcher import Matching, match
-from samplecheck.analysis.matching.scheme import MatchOptions
 from samplecheck.api.arguments import StrPath, as_paths, find_root
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.collect import kind_of
@@ -17,6 +17,7 @@ from samplecheck.files.kinds import FileKind, FileRole
 from samplecheck.files.sources import Sources
 from samplecheck.model.address_profile import AddressProfile
 from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.kinds import Tables
 from samplecheck.model.names.remapping import Remapping
 from samplecheck.model.profile import Profile
 from samplecheck.model.program import Program
@@ -81,8 +82,8 @@ class Reader:
 
     def match_in(self, profile: Profile, program: Program, *, for_reach: bool = False) -> Matching:
         tracer, warnings = None, list(_warnings(profile, program))
-        if self.changes and profile.keys.are_lines:
-            tracer = self.changes.tracer(set(program.function_file), is_go=bool(profile.stacks))
+        if self.changes and profile.kind.has_lines:
+            tracer = self.changes.tracer(set(program.function_file), profile.kind.language)
         elif self.changes:
             warnings.append(_CHANGES_IGNORED)
         options = MatchOptions(
@@ -106,11 +107,13 @@ class Reader:
 
     def program(self, profiles: Sequence[Profile | AddressProfile], jobs: int = 1) -> Program:
         """The targets, read as the kind of the profiles needs them."""
-        if any(isinstance(one, Profile) and one.stacks for one in profiles):
+        if any(isinstance(one, Profile) and one.kind.tables is Tables.GO_FUNCTIONS for one in profiles):
             from samplecheck.programs.go.reader import read_go_program
 
             return read_go_program(self.targets, self.options)
-        counted = [one for one in profiles if isinstance(one, Profile) and one.keys.are_counters]
+        counted = [
+            one for one in profiles if isinstance(one, Profile) and one.kind.tables is Tables.COVERAGE_MAPPING
+        ]
         if not counted:
             return read_program(self.targets, replace(self.options, jobs=jobs or usable_cpus()))
         if len(counted) < len(profiles):
@@ -162,7 +165,7 @@ def make_reader(
 
 def _warnings(profile: Profile, program: Program) -> Iterator[Diagnostic]:
     """What is wrong with the profile itself, and makes the figure mean less."""
-    if not profile.keys.are_counters and (folded := folded_code(profile)):
+    if profile.kind.is_sampled and (folded := folded_code(profile)):
         yield folded
     major = usual_gcc(program) if profile.gcov_version else None
     if major and (refusal := refused_gcov_version(profile, major)):

@@ -18,6 +18,7 @@ from samplecheck.gate.reach import decide_reach, make_goal
 from samplecheck.gate.scope import select_code
 from samplecheck.gate.thresholds import Percentage
 from samplecheck.model.address_profile import AddressProfile
+from samplecheck.model.kinds import Tables
 from samplecheck.results.check import Scope
 from samplecheck.results.findings import Findings
 from samplecheck.results.reach import ReachMetric, ReachResult
@@ -50,12 +51,9 @@ def reach(
     reader = make_reader(targets, options, source_root, path_map, remap)
     runs, root = reader.runs(profiles), reader.root
     for run in runs:
-        if not isinstance(run, AddressProfile) and run.stacks:
-            raise SamplecheckError(
-                "Go's compiler takes only calls from a profile, so it reaches no lines or addresses",
-                remedy="run `samplecheck check`, or `go tool pprof -list` to see what was sampled",
-                path=run.path,
-            )
+        if not isinstance(run, AddressProfile) and run.kind.no_reach:
+            cause, remedy = run.kind.no_reach
+            raise SamplecheckError(cause, remedy=remedy, path=run.path)
     program = reader.program(runs)
     evidence: list[Evidence] = []
     counted: list[tuple[Matching, Findings]] = []
@@ -67,7 +65,7 @@ def reach(
             continue
         matching = reader.match_in(run, program, for_reach=True)
         findings = assess(matching)
-        if run.keys.are_counters:
+        if run.kind.tables is Tables.COVERAGE_MAPPING:
             counted.append((matching, findings))
         else:
             evidence.append(SampleEvidence(matching, findings, program))

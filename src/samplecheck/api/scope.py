@@ -2,14 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from functools import partial
 
 from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.results.check import Scope
 from samplecheck.results.findings import Findings
-
-if TYPE_CHECKING:
-    from samplecheck.model.go_build import GoBuild
 
 Count = Callable[[Matching, frozenset[str]], Findings]
 """Adds up a matching, without the functions of these names."""
@@ -20,19 +17,11 @@ def assess_scope(
 ) -> tuple[Findings, Scope, frozenset[str]]:
     """Also gives the names of the functions that are left out."""
     findings, scope, left_out = _counted(matching, count, include, exclude, root)
-    if build := _go_build(matching):
-        from samplecheck.analysis.findings.go import in_go_terms
-
-        findings = in_go_terms(findings, build.info)
     if matching.options.tracer:
         from samplecheck.analysis.findings.history import with_disputes
 
         findings = with_disputes(findings, matching)
     return findings, scope, left_out
-
-
-def _go_build(matching: Matching) -> "GoBuild | None":
-    return matching.program.targets[0].go if matching.profile.stacks else None
 
 
 def _counted(
@@ -44,8 +33,9 @@ def _counted(
     from samplecheck.gate.scope import select
 
     # Matching has seen the whole profile, so the scope changes what is counted and never an outcome.
-    build = _go_build(matching)
-    choice = select(findings.functions, include, exclude, root, build.info.main_path if build else None)
+    main_path = matching.modules.main_path if matching.modules else ""
+    selectors = partial(matching.profile.kind.language.selectors, main_path=main_path)
+    choice = select(findings.functions, include, exclude, root, selectors)
     if choice.left_out:
         findings = count(matching, choice.left_out)
     findings = replace(findings, diagnostics=(*findings.diagnostics, *choice.warnings))

@@ -17,7 +17,6 @@ MAX_PERCENT_WITHOUT_DEBUG_INFO = 20
 MIN_PERCENT_JUDGED = 20
 _REFRESH = "collect a new profile from this version of the program"
 _AVOID = "move the edits out of the hot functions, or have the build run `samplecheck repair`"
-_PROFILE_GO = "make `default.pgo` a CPU profile of this program under load, by `runtime/pprof`"
 
 Failure = tuple[Diagnostic, Sequence[FunctionResult]]
 """A reason to fail, and the functions behind it."""
@@ -73,14 +72,16 @@ def decide(
         is_prediction=findings.is_prediction,
         profile_use=findings.profile_use,
         origin_shares=findings.origin_shares,
+        kind=findings.kind,
     )
 
 
 def find_obstacle(findings: Findings, scope: Scope) -> Diagnostic | None:
     """Why there can be no answer."""
     found = _obstacle(findings, scope)
-    is_go = found and findings.origin_shares and found.code != Reason.NOTHING_IN_SCOPE
-    return replace(found, remedy=_PROFILE_GO) if found and is_go else found
+    if found and findings.kind.too_little and found.code != Reason.NOTHING_IN_SCOPE:
+        return replace(found, remedy=findings.kind.too_little)
+    return found
 
 
 def _obstacle(findings: Findings, scope: Scope) -> Diagnostic | None:

@@ -1,7 +1,7 @@
 """Reads a baseline: its figures for a check, and all its functions too for a prediction."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
@@ -19,7 +19,7 @@ from samplecheck.gate.stored import (
 )
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.results.check import Scope, Verdict
-from samplecheck.results.findings import FunctionResult, Metric, Outcome, Rules, Tally
+from samplecheck.results.findings import FunctionResult, Metric, Rules, Tally
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,16 +86,16 @@ def narrowed(
     include: list[str],
     exclude: list[str],
     root: str,
-    go_main: str | None = None,
+    selectors: Callable[[str], list[str]],
 ) -> tuple[Baseline, EarlierCheck, frozenset[str]]:
     """As if the baseline had been made with these patterns too. Also gives the names that they leave out."""
     if not (include or exclude):
         return baseline, check, frozenset()
     from samplecheck.gate.scope import select
 
-    choice = select(check.functions, include, exclude, root, go_main)
+    choice = select(check.functions, include, exclude, root, selectors)
     kept = [function for function in check.functions if function.name not in choice.left_out]
-    samples, records = _sum(f.samples for f in kept), _sum(f.records for f in kept)
+    samples, records = Tally.sum([f.samples for f in kept]), Tally.sum([f.records for f in kept])
     scope = replace(
         choice.scope,
         functions_left_out=choice.scope.functions_left_out + check.scope.functions_left_out,
@@ -153,8 +153,3 @@ def _tally(counts: StoredTally) -> Tally:
     return Tally(
         counts.matched, counts.shifted, counts.wrong_callee, counts.renamed, counts.missing, counts.unjudged
     )
-
-
-def _sum(tallies: Iterable[Tally]) -> Tally:
-    every = list(tallies)
-    return Tally(**{outcome.value: sum(getattr(tally, outcome) for tally in every) for outcome in Outcome})

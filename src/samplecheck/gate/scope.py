@@ -2,22 +2,21 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache
 from itertools import accumulate
 
 from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
-from samplecheck.model.names.demangling import display_name, without_types
-from samplecheck.model.names.go import scope_names
-from samplecheck.model.names.mangling import without_file
+from samplecheck.model.names.languages import NATIVE
 from samplecheck.model.targets import SourceFile, source_path
 from samplecheck.results.check import Scope
 from samplecheck.results.findings import FunctionResult
 from samplecheck.results.text import counted
 
-_PARAMETERS = re.compile(r"\((?:\.\.\.)?\)[ &a-z]*$")
+Selectors = Callable[[str], list[str]]
+"""Gives the names by which a pattern can choose the function of a linkage name."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,14 +31,14 @@ class _Subjects:
     """The functions that patterns are tried on, each by its index."""
 
     def __init__(
-        self, functions: Iterable[tuple[str, str | None, str | None]], root: str, go_main: str | None = None
+        self, functions: Iterable[tuple[str, str | None, str | None]], root: str, selectors: Selectors
     ) -> None:
         """Each is a linkage name, a file and a directory."""
         self.root = root
         self.names: list[list[str]] = []
         self.by_file: dict[tuple[str, str | None], list[int]] = {}
         for index, (name, file, directory) in enumerate(functions):
-            self.names.append(_names(name) if go_main is None else scope_names(name, go_main))
+            self.names.append(selectors(name))
             if file is not None:
                 self.by_file.setdefault((file, directory), []).append(index)
         lines = ["\n".join([*names, ""]) for names in self.names]
@@ -101,10 +100,9 @@ def select(
     include: Sequence[str],
     exclude: Sequence[str],
     root: str,
-    go_main: str | None = None,
+    selectors: Selectors = NATIVE.selectors,
 ) -> ScopeChoice:
-    """For a Go program, `go_main` is the import path of its package `main`, or empty."""
-    subjects = _Subjects(((f.name, f.file, f.directory) for f in functions), root, go_main)
+    subjects = _Subjects(((f.name, f.file, f.directory) for f in functions), root, selectors)
     patterns, included, excluded = _chosen(subjects, include, exclude)
     # A deleted function has no file any more. Leaving it out for that would reward deleting it.
     by_path = any(pattern.by_path and not pattern.by_name for pattern in patterns[: len(include)])
@@ -135,21 +133,10 @@ def select_code(
     """The same for a program's functions, each a row, a name and a file. Gives the rows that are left out."""
     every = list(functions) if include or exclude else []
     patterns, included, excluded = _chosen(
-        _Subjects(((name, *file) for _, name, file in every), root), include, exclude
+        _Subjects(((name, *file) for _, name, file in every), root, NATIVE.selectors), include, exclude
     )
     left_out = [row for index, (row, _, _) in enumerate(every) if index in excluded or index not in included]
     return left_out, list(_warnings(patterns, [], "targets"))
-
-
-def _names(name: str) -> list[str]:
-    """The linkage name, the demangled name, and the qualified name without any types."""
-    if (local := without_file(name)) != name:
-        return [name, display_name(name), *_names(local)]
-    display = display_name(name)
-    if display == name:
-        return [display]
-    bare = without_types(display).replace("(anonymous namespace)::", "").replace("<...>", "")
-    return [name, display, _PARAMETERS.sub("", bare)]
 
 
 def _warnings(

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Final, NamedTuple
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
+from samplecheck.model import kinds
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.tables import ABSENT, ChildTable, NameTable, PairTable
 
@@ -39,17 +40,13 @@ class Keys(Enum):
     COUNTERS = "counters"  # front-end instrumentation: which of the name's hashes, and a counter's index
     EDGE_COUNTERS = "edge-counters"  # the same for IR-level instrumentation, which nothing can match
 
-    @property
-    def are_lines(self) -> bool:
-        return self in (Keys.BASE, Keys.FLOW_SENSITIVE, Keys.GCOV, Keys.CALL_EDGES)
 
-    @property
-    def weigh_blocks(self) -> bool:
-        return self.are_lines and self is not Keys.CALL_EDGES
-
-    @property
-    def are_counters(self) -> bool:
-        return self in (Keys.COUNTERS, Keys.EDGE_COUNTERS)
+_KINDS: Final = {
+    Keys.CALL_EDGES: kinds.EDGES,
+    Keys.PROBES: kinds.PROBES,
+    Keys.COUNTERS: kinds.COUNTERS,
+    Keys.EDGE_COUNTERS: kinds.COUNTERS,
+}
 
 
 class Summary(NamedTuple):
@@ -141,6 +138,10 @@ class Profile:
 
         # For the virtual call at an instance and a location, the count of each vtable by its name.
         self.vtables: dict[tuple[int, int], dict[int, int]] = {}
+
+    @property
+    def kind(self) -> kinds.ProfileKind:
+        return _KINDS.get(self.keys, kinds.LINES)
 
     @property
     def instance_name(self) -> vec[i64]:

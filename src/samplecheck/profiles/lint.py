@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
-from samplecheck.model.profile import Keys, Profile, unsigned
+from samplecheck.model.profile import Profile, unsigned
 from samplecheck.profiles.gcov import LLVM_VERSION
 from samplecheck.profiles.totals import all_offsets_are_zero, identical_bodies, top_level_samples
 from samplecheck.results.percent import share_text
@@ -29,9 +29,9 @@ _NEVER_RAN = Diagnostic(
 
 
 def lint(profile: Profile, samples: int, gcc_major: int | None) -> list[Diagnostic]:
-    if profile.keys.are_counters:
+    if not profile.kind.is_sampled:
         return [] if samples else [_NEVER_RAN]  # counts are exact, and have no lines
-    if profile.keys is Keys.CALL_EDGES:
+    if profile.kind.records_are_calls:
         thin = _too_few_samples(samples)
         return [replace(thin, remedy=_MORE_GO_SAMPLES)] if thin else []
     findings = (
@@ -109,7 +109,7 @@ def _too_few_samples(samples: int) -> Diagnostic | None:
 
 def _zero_offsets(profile: Profile) -> Diagnostic | None:
     records = len(profile.record_count)
-    if records < _FEWEST_RECORDS_AT_ZERO or profile.keys is Keys.PROBES or not all_offsets_are_zero(profile):
+    if records < _FEWEST_RECORDS_AT_ZERO or not profile.kind.has_lines or not all_offsets_are_zero(profile):
         return None
     return Diagnostic(
         "zero-offsets",
@@ -124,7 +124,7 @@ def folded_code(profile: Profile) -> Diagnostic | None:
     def total(row: int) -> int:
         return unsigned(profile.instance_total[row])
 
-    groups = [] if profile.stacks else identical_bodies(profile, _FEWEST_RECORDS_IN_BODY)
+    groups = [] if profile.kind.records_are_calls else identical_bodies(profile, _FEWEST_RECORDS_IN_BODY)
     copies = [row for rows in groups for row in rows[1:]]
     if len(copies) < _FEWEST_FOLDED_COPIES:
         return None

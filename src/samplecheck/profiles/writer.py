@@ -122,7 +122,7 @@ def _obstacles(profile: Profile, format: str, gcov_version: str) -> Iterator[Obs
 
 
 def _in_any_format(profile: Profile) -> Iterator[Obstacle]:
-    if profile.keys.are_counters:
+    if not profile.kind.is_sampled:
         yield Obstacle(
             "this is an instrumentation profile, and samplecheck writes only sample profiles",
             "run an instrumented build of the new source",

@@ -1,12 +1,13 @@
 """What the gate asks for and what it decides."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import StrEnum
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
 from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.kinds import LINES, ProfileKind
 from samplecheck.results.findings import (
     FunctionResult,
     Inputs,
@@ -135,6 +136,8 @@ class CheckResult:
     """Whether the build used a sample profile. None for a prediction, and for an instrumentation profile."""
     origin_shares: tuple[OriginShare, ...] = ()
     """For a Go program, the samples of the main module, the dependencies and the standard library."""
+    kind: ProfileKind = field(default=LINES, repr=False)
+    """What kind of profile it was, for the words of the reports."""
 
     @property
     def tally(self) -> Tally:

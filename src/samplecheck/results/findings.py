@@ -1,10 +1,12 @@
 """What a check finds. The reports print these objects, and `samplecheck.check` returns them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from fractions import Fraction
 
 from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.kinds import LINES, ProfileKind
 from samplecheck.model.names.demangling import display_name
 from samplecheck.results.profile_use import ProfileUse
 
@@ -63,6 +65,10 @@ class Tally:
     renamed: int = 0
     missing: int = 0
     unjudged: int = 0
+
+    @classmethod
+    def sum(cls, tallies: Sequence["Tally"]) -> "Tally":
+        return cls(**{outcome.value: sum(getattr(one, outcome) for one in tallies) for outcome in Outcome})
 
     @property
     def lost(self) -> int:
@@ -224,6 +230,7 @@ class Findings:
     """Why these findings can fail the gate, but cannot pass it. A prediction can then do neither."""
     is_prediction: bool = False
     origin_shares: tuple[OriginShare, ...] = ()
+    kind: ProfileKind = LINES
 
 
 @dataclass(frozen=True, slots=True)

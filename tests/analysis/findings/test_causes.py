@@ -71,8 +71,9 @@ def test_every_cause_is_documented():
     documented = set(
         re.findall(r"^\| `([a-z0-9-]+)`", (ROOT / "docs/diagnostics.md").read_text(), re.MULTILINE)
     )
-    source = "".join(file.read_text() for file in (ROOT / "src/samplecheck/analysis").rglob("*.py"))
-    causes = set(re.findall(r'\b(?:Cause|Rename|Gap|Diagnostic)\(\s*"([a-z0-9-]+)"', source))
+    files = [*(ROOT / "src/samplecheck/analysis").rglob("*.py"), ROOT / "src/samplecheck/model/causes.py"]
+    source = "".join(file.read_text() for file in files)
+    causes = set(re.findall(r'\b(?:Cause|Gap|Diagnostic)\(\s*"([a-z0-9-]+)"', source))
     assert {"source-drift", "rust-hash-changed", "outlined-code"} <= causes <= documented
 
 

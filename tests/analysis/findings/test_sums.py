@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from samplecheck.analysis.findings.sums import Sums, tally_of
+from samplecheck.analysis.findings.totals import Sums, tally_of
 from samplecheck.analysis.matching.outcomes import OUTCOME_COUNT
 
 FUNCTIONS = 4

@@ -9,9 +9,9 @@ from support.lookups import ANSWERS, CASES, compare
 from support.sketches import judge, sketch_profile
 
 from samplecheck.analysis.findings.assess import assess
-from samplecheck.analysis.matching.discriminators import program_keys
+from samplecheck.analysis.matching.comparison import MatchOptions
+from samplecheck.analysis.matching.keys import program_keys
 from samplecheck.analysis.matching.matcher import match
-from samplecheck.analysis.matching.scheme import MatchOptions
 from samplecheck.model.location import pack
 from samplecheck.model.program import GCC_DISCRIMINATORS, GCC_PACKS_DISCRIMINATORS
 from samplecheck.profiles.reader import read_profile
@@ -41,7 +41,7 @@ def causes(matching):
     ],
 )
 def test_what_can_be_told_is_not_left_unjudged(name):
-    assert not any(function.gap or function.doubt for function in matched(name).functions.every)
+    assert not any(function.gap or function.placement.doubt for function in matched(name).functions.every)
     assert assess(matched(name)).samples.coverage == 100
 
 
@@ -62,7 +62,7 @@ def test_absolute_lines_of_a_lambda_are_lost(name):
 def test_a_new_name_repairs_some_causes(name, function, successor):
     matching = matched(name)
     (found,) = (one for one in matching.functions.every if one.name == function)
-    assert (matching.successor(found), found.rename.is_repairable) == (successor, True)
+    assert (found.placement.successor, found.placement.rename.is_repairable) == (successor, True)
 
 
 @pytest.mark.parametrize(
@@ -70,7 +70,8 @@ def test_a_new_name_repairs_some_causes(name, function, successor):
     ["regions-19", "clones-19", "unique-md5", "split-when-profiled", "gcc12-statics"],
 )
 def test_no_name_repairs_the_others(name):
-    assert {one.rename.is_repairable for one in matched(name).functions.every if one.rename} == {False}
+    renames = [function.placement.rename for function in matched(name).functions.every]
+    assert {rename.is_repairable for rename in renames if rename} == {False}
 
 
 @pytest.mark.parametrize(

@@ -48,9 +48,9 @@ def test_matching_changes_neither_input(profile, target):
 def test_new_offsets_and_successors():
     matching = match(*read(CALC.profile, CALC.build("edited")))
     functions = {function.name: function for function in matching.functions.every}
-    product = functions["parse_product"]
-    [shift] = matching.shifts(product)
-    assert matching.new_offset(product, 0) == 0
-    assert matching.new_offset(product, shift.offset) == shift.offset + 3
-    successors = {name: matching.successor(function) for name, function in functions.items()}
+    product = functions["parse_product"].placement
+    [shift] = product.shifts
+    assert product.new_offset(0) == 0
+    assert product.new_offset(shift.offset) == shift.offset + 3
+    successors = {name: function.placement.successor for name, function in functions.items()}
     assert {name: new for name, new in successors.items() if new} == {"parse_sum": "parse_expression"}

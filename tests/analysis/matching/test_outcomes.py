@@ -86,7 +86,7 @@ def test_a_deleted_line_has_no_place_and_no_shift_leads_past_the_end():
         sketch_profile(profile), sketch_program({"f": "1>a 2>b 3>c", **dict.fromkeys("abc", "0")})
     )
     function = matching.functions.every[0]
-    assert [matching.new_offset(function, offset) for offset in (1, 2, 3, 4, 9)] == [1, None, 2, 3, None]
+    assert [function.placement.new_offset(offset) for offset in (1, 2, 3, 4, 9)] == [1, None, 2, 3, None]
 
 
 def test_a_body_that_moved_into_a_helper_has_drifted():

@@ -97,9 +97,9 @@ def test_a_function_that_the_targets_lack_stays_with_all_that_is_inlined_into_it
     ],
 )
 def test_weak_evidence_leaves_a_function_alone(text, program, reason):
-    found, plan = repair(text, program | CALLEES)
-    assert found == counts(sketch_profile(text))
-    assert [reason in why for why in plan.left_alone.values()] == [True]
+    assert repair(text, program | CALLEES)[0] == counts(sketch_profile(text))
+    function, *_ = match(sketch_profile(text), sketch_program(program | CALLEES)).functions.every
+    assert reason in function.placement.weakness
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -2,24 +2,24 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import NamedTuple
 
 from samplecheck.analysis.changes.source import Source
-from samplecheck.analysis.findings.caveats import is_salvaged
-from samplecheck.analysis.matching.estimated_starts import SourceLines
+from samplecheck.analysis.findings.causes import is_salvaged
+from samplecheck.analysis.matching.comparison import SourceLines
 from samplecheck.analysis.matching.functions import ProfiledFunction
+from samplecheck.analysis.matching.keys import profile_key
 from samplecheck.analysis.matching.matcher import Matching
+from samplecheck.analysis.repair.plan import Plan
 from samplecheck.analysis.weights.blocks import Method, weigh
-from samplecheck.analysis.weights.bodies import Code, hottest_inlined_copy, own_code
 from samplecheck.analysis.weights.budget import TooLarge
-from samplecheck.analysis.weights.copies import Reading
-from samplecheck.analysis.weights.counts import Counts
+from samplecheck.analysis.weights.counts import Counts, Reading
 from samplecheck.analysis.weights.dispatch import direct_edges
 from samplecheck.analysis.weights.harm import harmed_code
-from samplecheck.analysis.weights.index import Index
+from samplecheck.analysis.weights.index import Code, Index
 from samplecheck.model.code import Block
 from samplecheck.model.coverage_mapping import lines_of_counters
+from samplecheck.model.kinds import Tables
 from samplecheck.model.location import discriminator_of, line_at, offset_of
 from samplecheck.model.profile import unsigned
 from samplecheck.model.summary import duplicated_instances
@@ -57,19 +57,20 @@ def explain_functions(
 
 class _Explainer:
     def __init__(self, matching: Matching, method: Method, source: SourceLines, with_hosts: bool) -> None:
-        self.index = Index(matching)
+        self.index = Index(matching, Plan(matching))
         self._matching = matching
         self._method = method
         self._source = source
         self._with_hosts = with_hosts
         self._duplicated = duplicated_instances(matching.profile)
-        self._has_lines = matching.profile.keys.are_lines
+        self._kind = matching.profile.kind
         self._mapped = {mapped.name: mapped for mapped in matching.program.instrumentation.functions}
         self._is_salvaged = is_salvaged(matching)
         self._as_read = Reading(self.index)
         self._undone = Reading(self.index, lambda function: True)
         self._has_drift = any(
-            function.has_drifted or function.rename for function in matching.functions.every
+            function.placement.has_drifted or function.placement.rename
+            for function in matching.functions.every
         )
 
     def explain(self, function: ProfiledFunction, result: FunctionResult) -> FunctionExplanation:
@@ -104,7 +105,7 @@ class _Explainer:
         if not first:
             return {}
         # Static functions that share a name share their calls too, so those prove no length.
-        is_alone = self._has_lines and len(function.definitions) == 1
+        is_alone = self._kind.has_lines and len(function.definitions) == 1
         last_call = self._matching.outlines.of_program(function).last_call() if is_alone else 0
         own = text[first - 1 : max(last, first)]
         body = Source(result.file or "", own).function_at(1).texts
@@ -121,25 +122,23 @@ class _Explainer:
 
     def _code(self, function: ProfiledFunction) -> list[Code]:
         index = self.index
-        if not self._matching.profile.keys.weigh_blocks:
+        if self._kind.no_weights:
             return []
         undone = Counts(self._undone)
         name = self._matching.program_name(function)
         if self._with_hosts and name and (not index.bodies(function) or undone.mostly_runs_inlined(name)):
-            copy = hottest_inlined_copy(index, function)
+            copy = index.hottest_inlined_copy(function)
             if copy:
                 return [copy]
-        return list(own_code(index, function))
+        return list(index.own_code(function))
 
     def _obstacle(self, function: ProfiledFunction) -> str:
-        if self._matching.profile.stacks:
-            return "Go's compiler takes only calls from a profile"
+        if self._kind.no_weights and (function.definitions or self._kind.records_are_calls):
+            return self._kind.no_weights
         if not function.definitions:
             return (
                 "the build has no debug information for it" if function.gap else "the build does not have it"
             )
-        if not self._has_lines:
-            return "the profile is not keyed by source lines"
         if not self.index.bodies(function) and not self._with_hosts:
             return "it is inlined everywhere, so its blocks are among its callers'"
         return "the target is only a debug file, or its code is not x86-64, AArch64, PTX or LLVM IR"
@@ -179,7 +178,7 @@ class _Explainer:
 
     def _records(self, function: ProfiledFunction) -> tuple[Record, ...]:
         index, matching, profile = self.index, self._matching, self._matching.profile
-        if profile.keys.are_counters:
+        if self._kind.tables is Tables.COVERAGE_MAPPING:
             return self._counters(function)
         records = []
         for instance in index.instances(function):
@@ -190,34 +189,29 @@ class _Explainer:
                 location = profile.record_location[record]
                 offset = offset_of(location)
                 outcome, culprit = matching.outcome(record), matching.culprit(record)
-                calls = (
+                calls = [
                     (
                         matching.functions.of_name(profile.target_name[t]).name,
                         unsigned(profile.target_count[t]),
                     )
                     for t in index.targets.rows(record)
-                )
+                ]
+                is_call = self._kind.records_are_calls
                 records.append(
                     Record(
                         offset=offset,
-                        discriminator=discriminator_of(location),
+                        discriminator=0 if is_call else discriminator_of(location),
                         samples=unsigned(profile.record_count[record]),
                         outcome=outcome,
                         line=self._line(function, offset),
-                        moved_to=self._moved_to(function, offset),
+                        moved_to=self._moved_to(function, location),
                         blamed=None if culprit is function or outcome is Outcome.MATCHED else culprit.name,
                         calls=tuple(sorted(calls, key=lambda call: (-call[1], call[0]))),
                         inlined_at=inlined_at,
+                        callee=calls[0][0] if is_call else None,
                     )
                 )
-                if profile.stacks:
-                    records[-1] = self._as_edge(function, records[-1], location)
         return tuple(sorted(records, key=lambda r: (r.offset, r.discriminator, r.inlined_at)))
-
-    def _as_edge(self, function: ProfiledFunction, record: Record, location: int) -> Record:
-        moved = function.moved_keys.get(location)
-        moved_to = record.moved_to if moved is None else self._line(function, offset_of(moved))
-        return replace(record, discriminator=0, callee=record.calls[0][0], moved_to=moved_to)
 
     def _counters(self, function: ProfiledFunction) -> tuple[Record, ...]:
         """The key of a counter is its index, and then which of the function's hashes it belongs to."""
@@ -229,38 +223,43 @@ class _Explainer:
             variant = profile.instance_site[instance]
             for counter, record in enumerate(self.index.records.rows(instance)):
                 count, outcome = unsigned(profile.record_count[record]), matching.outcome(record)
-                line = None if function.has_changed_at(variant) else lines.get(counter)
+                line = None if function.placement.of_line(variant).is_lost else lines.get(counter)
                 records.append(Record(counter, variant, count, outcome, line, None, None, (), ()))
         return tuple(records)
 
     def _lost_below(self, function: ProfiledFunction) -> tuple[Record, ...]:
         index, matching, profile = self.index, self._matching, self._matching.profile
         calls = [row for instance in index.instances(function) for row in index.inlinees.rows(instance)]
-        waiting = [(row, offset_of(profile.instance_site[row])) for row in calls]
-        lost: Counter[tuple[int, Outcome]] = Counter()
+        waiting = [(row, row) for row in calls]
+        # By the offset of the call, the outcome, and the line that the call has moved to.
+        lost: Counter[tuple[int, Outcome, int]] = Counter()
         while waiting:
-            instance, offset = waiting.pop()
+            instance, call = waiting.pop()
             if self._duplicated[instance] or index.function_of(instance) is function:
                 continue
-            waiting += [(row, offset) for row in index.inlinees.rows(instance)]
+            waiting += [(row, call) for row in index.inlinees.rows(instance)]
+            site = profile.instance_site[call]
             for record in index.records.rows(instance):
                 if matching.culprit(record) is function:
-                    lost[offset, matching.outcome(record)] += unsigned(profile.record_count[record])
+                    goal = self._moved_to(function, site, index.function_of(call).row) or 0
+                    lost[offset_of(site), matching.outcome(record), goal] += unsigned(
+                        profile.record_count[record]
+                    )
         return tuple(
-            Record(
-                at, 0, count, outcome, self._line(function, at), self._moved_to(function, at), None, (), ()
-            )
-            for (at, outcome), count in sorted(lost.items())
+            Record(at, 0, count, outcome, self._line(function, at), goal or None, None, (), ())
+            for (at, outcome, goal), count in sorted(lost.items())
             if count and outcome not in (Outcome.MATCHED, Outcome.UNJUDGED)
         )
 
-    def _moved_to(self, function: ProfiledFunction, offset: int) -> int | None:
-        now = self._matching.new_offset(function, offset)
-        return None if now == offset else self._line(function, now)
+    def _moved_to(self, function: ProfiledFunction, location: int, callee: int = ABSENT) -> int | None:
+        place = function.placement.of_call(
+            profile_key(location, self._matching.profile.keys, function.traits), callee
+        )
+        return self._line(function, place.new_offset(offset_of(location))) if place.lines else None
 
     def _line(self, function: ProfiledFunction, offset: int | None) -> int | None:
         if offset is None or not (
-            self._has_lines and any(function.start_lines) and function.is_body_line(offset)
+            self._kind.has_lines and any(function.start_lines) and function.is_body_line(offset)
         ):
             return None
         return line_at(offset, function.start_lines[0])

@@ -1,17 +1,21 @@
 """Turns a matching into the findings that the gate and the reports work from."""
 
+from collections import Counter
 from typing import Final
 
-from samplecheck.analysis.findings.causes import Causes
-from samplecheck.analysis.findings.caveats import caveats
+from samplecheck.analysis.findings.causes import Causes, caveats
 from samplecheck.analysis.findings.sentences import drift_line, explain_loss
-from samplecheck.analysis.findings.shares import target_shares
 from samplecheck.analysis.findings.totals import Totals
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.matcher import Matching
+from samplecheck.model.go_build import BuildInfo, CodeOrigin
+from samplecheck.model.names.go import package_of
+from samplecheck.model.profile import unsigned
 from samplecheck.model.program import ESTIMATED_START, Program
+from samplecheck.model.summary import duplicated_instances
+from samplecheck.model.tables import ABSENT
 from samplecheck.model.targets import NO_FILE
-from samplecheck.results.findings import Evidence, Findings, FunctionResult, Status
+from samplecheck.results.findings import Findings, FunctionResult, OriginShare, Status, Tally, TargetShare
 from samplecheck.results.percent import share_text
 
 _FRESH: Final = Status.FRESH
@@ -26,7 +30,7 @@ def assess(matching: Matching, left_out: frozenset[str] = frozenset()) -> Findin
     samples = totals.all_samples()
     causes = Causes(matching, totals, samples)
     judged = samples.judged
-    # In the order in which they lie in memory, which is several times as quick as in that of their rank.
+    # They are made in the order in which the functions lie in memory, which is several times as quick.
     results = [_function_result(function, matching, totals, causes, judged) for function in totals.in_scope]
     return Findings(
         samples=samples,
@@ -39,7 +43,9 @@ def assess(matching: Matching, left_out: frozenset[str] = frozenset()) -> Findin
             *matching.warnings,
             *matching.program.warnings,
         ),
-        target_shares=target_shares(matching, left_out),
+        target_shares=_target_shares(matching, left_out),
+        origin_shares=_origin_shares(results, matching.modules) if matching.modules else (),
+        kind=matching.profile.kind,
     )
 
 
@@ -51,21 +57,22 @@ def _function_result(
     result = _plain_result(function, matching.program, totals, status, lost)
     if function.traits & ESTIMATED_START:
         result.approximate = True
-    if function.is_by_source:
-        result.evidence = Evidence.SOURCE
+    placement = function.placement
+    result.evidence = placement.evidence
     if not lost and status is _FRESH:
+        if totals.samples.lost(function.row):
+            result.explanation = matching.profile.kind.lost_through_others or None
         return result
     if cause := causes.main_cause(function):
-        outside = totals.lost_to_outside.get(function) if lost else None
-        explanation = explain_loss(function, matching, cause, status, outside)
+        explanation = explain_loss(function, matching, cause, status, totals.lost_to_outside.get(function))
         if explanation and lost:
             explanation += f"; {share_text(lost, judged)} of all samples lost"
-        result.cause, result.explanation = cause, explanation
+        result.cause, result.explanation = cause.code, explanation
     if status is _DRIFTED:
         result.drift_line = drift_line(function, matching) if function.start_lines[0] else None
-        result.shifts = matching.shifts(function)
+        result.shifts = placement.shifts
     elif status is _RENAMED:
-        result.successor = matching.successor(function)
+        result.successor = placement.successor
     return result
 
 
@@ -82,7 +89,7 @@ def _plain_result(
 
 
 def _status(function: ProfiledFunction, totals: Totals, lost: int) -> Status:
-    if function.rename:
+    if function.placement.rename:
         return _RENAMED
     # An edit below the last line that ran costs nothing, so it is not worth a developer's attention.
     has_drifted = totals.drift_has_samples[function.row]
@@ -92,3 +99,32 @@ def _status(function: ProfiledFunction, totals: Totals, lost: int) -> Status:
     if not function.definitions:
         return Status.MISSING if function.gap is None else Status.UNJUDGED
     return _DRIFTED if has_drifted else _FRESH
+
+
+def _target_shares(matching: Matching, left_out: frozenset[str]) -> tuple[TargetShare, ...]:
+    """Inlined samples go with the outermost function around them that the targets have."""
+    profile, program = matching.profile, matching.program
+    if len(program.targets) < 2 or not program.bodies:
+        return ()
+    of_name = []
+    for function in map(matching.functions.of_name, range(len(profile.names))):
+        body = program.function_host[function.definitions[0]] if function.definitions else ABSENT
+        of_name.append(
+            (ABSENT if body == ABSENT else program.body_target[body], function.name not in left_out)
+        )
+    owners: list[int] = []
+    for name, parent in zip(profile.instance_name, profile.instance_parent, strict=True):
+        owners.append(of_name[name][0] if parent == ABSENT or owners[parent] == ABSENT else owners[parent])
+    samples: Counter[int] = Counter(dict.fromkeys(range(len(program.targets)), 0))
+    duplicated, names = duplicated_instances(profile), profile.instance_name
+    for instance, count in zip(profile.record_instance, profile.record_count, strict=True):
+        if owners[instance] != ABSENT and of_name[names[instance]][1] and not duplicated[instance]:
+            samples[owners[instance]] += unsigned(count)
+    return tuple(TargetShare(program.targets[target].path, count) for target, count in samples.most_common())
+
+
+def _origin_shares(results: list[FunctionResult], modules: BuildInfo) -> tuple[OriginShare, ...]:
+    groups: dict[CodeOrigin, list[Tally]] = {origin: [] for origin in CodeOrigin}
+    for result in results:
+        groups[modules.origin(package_of(result.name))].append(result.samples)
+    return tuple([OriginShare(origin, Tally.sum(tallies)) for origin, tallies in groups.items()])

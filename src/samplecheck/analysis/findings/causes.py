@@ -1,23 +1,53 @@
-"""Groups the losses by cause, so that each cause gives one diagnostic."""
+"""Gives each loss its cause, and each cause one diagnostic. It also says what makes the figure less exact."""
 
+import re
 from collections import Counter, defaultdict
-from typing import Final
+from collections.abc import Iterable, Iterator
+from functools import cache
 
-from samplecheck.analysis.findings import codes
-from samplecheck.analysis.findings.codes import Cause
 from samplecheck.analysis.findings.totals import Totals
-from samplecheck.analysis.matching import outcomes
+from samplecheck.analysis.matching import outcomes, tuning
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.matcher import Matching
-from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model import causes, devices
+from samplecheck.model.causes import Cause
+from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
+from samplecheck.model.go_build import CodeOrigin
+from samplecheck.model.names.go import package_of
+from samplecheck.model.targets import Compiler
 from samplecheck.results.findings import Tally
+from samplecheck.results.text import counted
 
-# Two optimised builds of one source differ by up to this much.
-NORMAL_NO_CODE_PERCENT: Final = 2.5
-# With this share of the judged samples lost, and most functions not there, it is another program.
-WRONG_PROGRAM_SHARE: Final = 0.8
-# Absolute lines are a habit of the whole profile, so they must explain most of its loss.
-ABSOLUTE_LINES_SHARE: Final = 0.8
+_SALVAGE_FLAG = re.compile(r"-salvage-stale-profile(?:=(\w+))?")
+_FLAGS = Compiler.CLANG.debug_flags
+_NO_DISCRIMINATORS = Diagnostic(
+    "no-discriminators",
+    "the profile has discriminators, but some code has none and was matched by line alone",
+    "build with `-fdebug-info-for-profiling` (Clang) for an exact check",
+)
+_SALVAGE = Diagnostic(
+    "salvaged-by-compiler",
+    "Clang's stale-profile salvage is on in this build, so it may recover some of what counts as lost here",
+    "`-mllvm -report-profile-staleness` says how much it recovers",
+)
+_UNFIT = Diagnostic(
+    "unfit-for-profiling",
+    "the targets do not say where their functions start, so a converter finds no function in a recording",
+    f"profile a build with {_FLAGS}",
+)
+
+
+def diagnostics_of(costs: Iterable[tuple[str, Cause, int]]) -> tuple[Diagnostic, ...]:
+    """Takes the samples that each cause costs each function, and gives the costliest cause first."""
+    by_cause: defaultdict[tuple[str, str, str], Counter[str]] = defaultdict(Counter)
+    for name, cause, samples in costs:
+        by_cause[cause.code, cause.message, cause.remedy][name] += samples
+    found = []
+    for (code, message, remedy), functions in by_cause.items():
+        message = message.replace("{functions}", counted(len(functions), "function"))
+        worst = tuple([name for name, _ in functions.most_common(FUNCTIONS_NAMED)])
+        found.append(Diagnostic(code, message, remedy, functions.total(), worst))
+    return tuple(sorted(found, key=lambda diagnostic: (-diagnostic.samples, diagnostic.code)))
 
 
 class Causes:
@@ -31,82 +61,89 @@ class Causes:
         self._is_wrong_program = self._is_mostly_absent(troubled)
         is_slight = (
             100 * sum(totals.blamed.of(f.row, outcomes.NO_CODE) for f in troubled)
-            <= NORMAL_NO_CODE_PERCENT * samples.judged
+            <= tuning.NORMAL_NO_CODE_PERCENT * samples.judged
         )
-        self._no_code = codes.NO_CODE if is_slight else codes.MUCH_NO_CODE
+        self._no_code = causes.NO_CODE if is_slight else causes.MUCH_NO_CODE
         for function in troubled:
             if costs := self._costs_of(function):
                 self._costs[function] = costs
-        if matching.profile.keys.are_lines:
+        if matching.profile.kind.has_lines:
             self._recognise_absolute_lines(samples)
         for function, callers in totals.lost_to_outside.items():
-            self._costs.setdefault(function, {})[codes.CALLER_OUT_OF_SCOPE] = callers.total()
+            self._costs.setdefault(function, {})[causes.CALLER_OUT_OF_SCOPE] = callers.total()
 
-    def main_cause(self, function: ProfiledFunction) -> str | None:
-        """A cause of loss comes before any reason not to judge."""
-        gap = function.gap or function.doubt
-        ranks = [
-            (gap is None or cause.code != gap.code, samples, -order, cause.code)
-            for order, (cause, samples) in enumerate(self._costs.get(function, {}).items())
-        ]
-        return max(ranks)[-1] if ranks else None
+    def main_cause(self, function: ProfiledFunction) -> Cause | None:
+        """The costliest, but a cause of loss comes before any reason not to judge."""
+        gap, costs = function.gap or function.placement.doubt, self._costs.get(function)
+        if not costs:
+            return None
+        return max(costs, key=lambda cause: (gap is None or cause.code != gap.code, costs[cause]))
 
     def diagnostics(self) -> tuple[Diagnostic, ...]:
-        by_cause: defaultdict[Cause, Counter[str]] = defaultdict(Counter)
-        for function, costs in self._costs.items():
-            for cause, samples in costs.items():
-                by_cause[cause][function.name] = samples
-        diagnostics = [cause.diagnostic(functions) for cause, functions in by_cause.items()]
-        diagnostics.sort(key=lambda diagnostic: (-diagnostic.samples, diagnostic.code))
-        return tuple(diagnostics)
+        worded = cache(self._matching.profile.kind.worded)
+        return diagnostics_of(
+            (function.name, worded(cause), samples)
+            for function, costs in self._costs.items()
+            for cause, samples in costs.items()
+        )
 
     def _is_mostly_absent(self, troubled: list[ProfiledFunction]) -> bool:
         """Two programs share a few names, such as `main`, but a library's user imports what ran."""
-        absent = [function for function in troubled if function.is_missing]
-        imported = sum(self._totals.lost(f) for f in absent if f.name in self._matching.program.imports)
-        rest = (1 - WRONG_PROGRAM_SHARE) * self._samples.judged
-        return 2 * len(absent) > len(self._totals.in_scope) and self._samples.matched + imported < rest
+        totals, modules = self._totals, self._matching.modules
+        own, matched, judged = totals.in_scope, self._samples.matched, self._samples.judged
+        if modules:
+            # Any two Go programs share the runtime, and that alone can be most of a profile.
+            own = [
+                f for f in own if modules.origin(package_of(f.name)) is not CodeOrigin.STANDARD_LIBRARY
+            ] or own
+            tallies = [totals.samples.tally(function.row) for function in own]
+            matched, judged = sum([one.matched for one in tallies]), sum([one.judged for one in tallies])
+        absent = [function for function in (own if modules else troubled) if function.is_missing]
+        imported = sum(totals.lost(f) for f in absent if f.name in self._matching.program.imports)
+        return 2 * len(absent) > len(own) and matched + imported < (1 - tuning.WRONG_PROGRAM_SHARE) * judged
 
     def _costs_of(self, function: ProfiledFunction) -> dict[Cause, int]:
         blamed, row = self._totals.blamed, function.row
         costs: dict[Cause, int] = {}
-        if function.rename:
-            rename = function.rename
-            costs[Cause(rename.code, rename.message, rename.remedy)] = blamed.of(row, outcomes.RENAMED)
+        placement = function.placement
+        if placement.rename:
+            costs[placement.rename] = blamed.of(row, outcomes.RENAMED)
             # A compiler that skips one copy of a function still reads the others.
             if elsewhere := blamed.between(row, outcomes.GONE, outcomes.RENAMED):
-                costs[codes.SOURCE_DRIFT] = elsewhere
+                costs[causes.SOURCE_DRIFT] = elsewhere
         elif function.is_missing:
             costs[self._cause_of_absence(function)] = blamed.of(row, outcomes.GONE)
         elif self._totals.drift_has_samples[function.row]:
-            checksum = (
-                codes.HASH_CHANGED if self._matching.profile.keys.are_counters else codes.PROBE_CHECKSUM
-            )
-            cause = checksum if function.checksum_changed else codes.SOURCE_DRIFT
+            kind = self._matching.profile.kind
+            cause = kind.checksum_cause if placement.checksum_changed else causes.SOURCE_DRIFT
             costs[cause] = blamed.between(row, outcomes.GONE, outcomes.RENAMED)
-        if (gap := function.gap or function.doubt) and blamed.of(row, outcomes.NO_DEBUG_INFO):
+        if (gap := function.gap or placement.doubt) and blamed.of(row, outcomes.NO_DEBUG_INFO):
             message = "{functions} cannot be judged: " + gap.cause
-            costs[Cause(gap.code, message, gap.remedy)] = blamed.of(row, outcomes.NO_DEBUG_INFO)
+            costs[Cause(gap.code, message, gap.remedy, causes.literal(gap.cause))] = blamed.of(
+                row, outcomes.NO_DEBUG_INFO
+            )
         if blamed.of(row, outcomes.NO_CODE):
             costs[self._no_code] = blamed.of(row, outcomes.NO_CODE)
         return costs
 
     def _cause_of_absence(self, function: ProfiledFunction) -> Cause:
         if function.name in self._matching.program.imports:
-            return codes.MISSING_LIBRARY
-        return codes.WRONG_PROGRAM if self._is_wrong_program else codes.MISSING
+            return causes.MISSING_LIBRARY
+        return causes.WRONG_PROGRAM if self._is_wrong_program else causes.MISSING
 
     def _recognise_absolute_lines(self, samples: Tally) -> None:
-        affected = [function for function in self._costs if function.definitions and not function.rename]
+        affected = [
+            function for function in self._costs if function.definitions and not function.placement.rename
+        ]
         own_samples = {function: self._totals.samples.total(function.row) for function in self._costs}
         elsewhere = sum(own_samples.values()) - sum(own_samples[function] for function in affected)
-        needed = ABSOLUTE_LINES_SHARE * (samples.total - elsewhere)
+        needed = tuning.ABSOLUTE_LINES_SHARE * (samples.total - elsewhere)
         if sum(own_samples[function] for function in affected) < needed:
             return
         absolute = [function for function in affected if self._reads_better_as_absolute(function)]
         if sum(own_samples[function] for function in absolute) >= needed:
             for function in absolute:
-                self._costs[function] = {codes.ABSOLUTE_LINES: sum(self._costs[function].values())}
+                self._costs[function] = {causes.ABSOLUTE_LINES: sum(self._costs[function].values())}
 
     def _reads_better_as_absolute(self, function: ProfiledFunction) -> bool:
         outlines = self._matching.outlines
@@ -115,3 +152,37 @@ class Causes:
         if not profiled or not code or min(profiled) < start or max(profiled) > start + max(code) + 1:
             return False
         return sum(line - start in code for line in profiled) > sum(offset in code for offset in profiled)
+
+
+def is_salvaged(matching: Matching) -> bool:
+    """Whether Clang moves stale samples by itself. A recorded flag overrules its default."""
+    commands = {command for target in matching.program.targets for command in target.commands()}
+    settings = {
+        value not in ("0", "false") for command in commands for value in _SALVAGE_FLAG.findall(command)[-1:]
+    }
+    return any(settings) if settings else matching.profile.kind.is_salvaged
+
+
+def caveats(matching: Matching, totals: Totals, samples: Tally) -> Iterator[Diagnostic]:
+    targets = matching.program.targets
+    is_nvidia = bool(targets) and all(devices.is_nvidia(target.architecture) for target in targets)
+    if samples.matched < tuning.HOST_PROFILE_SHARE * samples.total and any(
+        t.has_device_code for t in targets
+    ):
+        message = "the targets also hold GPU code, and only the host's was checked"
+        yield Diagnostic("device-code-not-read", message, devices.CHOOSE_DEVICE)
+    if totals.samples_matched_by_line_alone:
+        gap = devices.NO_DISCRIMINATORS
+        yield Diagnostic(gap.code, gap.cause, gap.remedy) if is_nvidia else _NO_DISCRIMINATORS
+    if estimated := totals.estimated():
+        yield Diagnostic(
+            "approximate",
+            f"the result is approximate for {counted(len(estimated), 'function')}: "
+            "the debug information has their lines, but not where they start",
+            devices.DIRECTIVES_ONLY.remedy if is_nvidia else f"build with {_FLAGS} for an exact check",
+            functions=tuple(estimated[:FUNCTIONS_NAMED]),
+        )
+    if not samples.total and any(unit.approximate for target in targets for unit in target.units):
+        yield _UNFIT
+    if True in totals.drift_has_samples and is_salvaged(matching):
+        yield _SALVAGE

@@ -1,70 +1,121 @@
 """What the source's changes add to a check: the edits behind each loss, and where they do not fit."""
 
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cache
+from typing import NamedTuple
 
-from samplecheck.analysis.changes.culprits import Displacement
-from samplecheck.analysis.changes.disputes import contradiction
 from samplecheck.analysis.changes.function import Step
-from samplecheck.analysis.changes.scan import Frames, Losses, count_losses, records_outside
 from samplecheck.analysis.changes.tracer import Tracer
-from samplecheck.analysis.matching import outcomes
-from samplecheck.analysis.matching.functions import Dispute, ProfiledFunction
+from samplecheck.analysis.findings.totals import losses
+from samplecheck.analysis.matching import tuning
+from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.matcher import Matching
+from samplecheck.analysis.matching.placement import Dispute
+from samplecheck.model.changes import Origin, Spot
+from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
+from samplecheck.results.check import Reason
 from samplecheck.results.findings import Findings
+from samplecheck.results.history import Commit, Edit
+from samplecheck.results.percent import share_text
+from samplecheck.results.text import counted
 
 _REMEDY = (
     "give --since the revision that was profiled (or --patch the changes from it), "
     "and build the targets from the work tree"
 )
 _OR_COMPILER = f"none if the compiler has changed, which can move a line; else {_REMEDY}"
+_OF_THE_BASELINE = (
+    "give --since the revision that the baseline's build was made from, or make the baseline again"
+)
+
+FindOrigins = Callable[[Iterable[Spot]], dict[Spot, Origin]]
+"""Takes the costliest first."""
+
+
+class Displacement(NamedTuple):
+    function: str
+    steps: tuple[Step, ...]
+    """Any one of them would be enough."""
+    samples: int
 
 
 def with_disputes(findings: Findings, matching: Matching) -> Findings:
-    disputed = [function for function in matching.functions.every if function.dispute]
+    """Warns where the changes do not fit the other inputs, and forbids a pass if that is widespread."""
+    functions = matching.functions
+    disputed = [function for function in functions.every if function.placement.dispute]
     if not disputed:
         return findings
-    frames = _frames(matching)
-    weights = frames.weights()
+    weights = functions.weights()
     disputed.sort(key=lambda function: -weights[function.row])
-    proven = frames.samples_through({f.row for f in disputed if f.dispute is not Dispute.DOUBT})
-    subject = "the profile" if disputed[0].dispute is Dispute.PROFILE else "the build"
-    names = [function.name for function in disputed]
-    found, is_fatal = contradiction(
-        subject, names, proven, frames.samples, "there the build decides", _REMEDY if proven else _OR_COMPILER
+    proven = functions.samples_through([f for f in disputed if f.placement.dispute is not Dispute.DOUBT])
+    total = functions.samples_through(functions.every)
+    subject, effect, remedy = "the build", "there the build decides", _REMEDY if proven else _OR_COMPILER
+    if disputed[0].placement.dispute is Dispute.PROFILE:
+        subject = "the profile"
+    elif disputed[0].placement.dispute is Dispute.BASELINE:
+        subject, remedy = "the baseline", _OF_THE_BASELINE
+        effect = "the older source does not have them where the baseline does"
+    share = f", with {share_text(proven, total)} of the samples" if proven else ""
+    found = Diagnostic(
+        Reason.CHANGES_CONTRADICTED,
+        f"the source's changes contradict {subject} in {counted(len(disputed), 'function')}{share}; {effect}",
+        remedy,
+        functions=tuple(function.name for function in disputed[:FUNCTIONS_NAMED]),
     )
+    is_fatal = 100 * proven > tuning.MAX_PERCENT_CONTRADICTED * total
     return replace(findings, diagnostics=(*findings.diagnostics, found), doubt=found if is_fatal else None)
 
 
 def displacements(matching: Matching, tracer: Tracer, left_out: frozenset[str]) -> Iterator[Displacement]:
-    every = matching.functions.every
-
     @cache
     def of_the_name(function: ProfiledFunction) -> tuple[Step, ...]:
         """The edit that renamed or removed it."""
-        if change := function.change:
-            return (change.new.step(change.new.place),) if change.is_edited(0) else ()
-        start = tracer.removed_start(function.name) if function.is_missing else None
-        return (start.step(start.vacated),) if start else ()
+        if function.is_missing:
+            start = tracer.removed_start(function.name)
+            return (start.step(start.vacated),) if start else ()
+        change = function.placement.change if function.placement.rename else None
+        return (change.new.step(change.new.place),) if change and change.is_edited(0) else ()
 
-    lost: dict[int, set[int] | None] = {}
-    for function in every:
-        if function.is_profiled and (function.is_missing or function.rename) and of_the_name(function):
-            lost[function.row] = None
-        elif function.change and function.has_drifted:
-            lost[function.row] = set(function.changed_offsets())
-    frames = _frames(matching)
-    not_lost = records_outside(matching.outcomes.of_record, outcomes.NO_CODE, outcomes.RENAMED)
-    for (owner, row, offset), count in count_losses(frames, Losses(frames, lost), not_lost).items():
-        function = every[row]
-        if every[owner].name not in left_out:
-            is_whole = lost[row] is None or function.change is None
-            steps = (
-                of_the_name(function) if is_whole or not function.change else function.change.steps_to(offset)
-            )
-            yield Displacement(function.name, steps, count.samples)
+    functions = matching.functions
+    edited = {f: False for f in functions.every if f.placement.change and f.placement.has_drifted}
+    edited |= {f: True for f in functions.every if f.is_profiled and of_the_name(f)}
+    for (owner, culprit, offset, _), count in losses(
+        matching.profile, functions, matching.outcomes, None, edited
+    ).items():
+        if owner.name not in left_out:
+            change = culprit.placement.change if offset in culprit.placement.losses else None
+            steps = of_the_name(culprit) or (change.steps_to(offset) if change else ())
+            yield Displacement(culprit.name, steps, count.samples)
 
 
-def _frames(matching: Matching) -> Frames:
-    return Frames(matching.profile, matching.functions.rows, len(matching.functions.every))
+def blame(
+    displacements: Iterable[Displacement], find_origins: FindOrigins
+) -> tuple[tuple[Edit, ...], tuple[Commit, ...]]:
+    """Gives each displaced sample to the oldest of its edits, and so to one commit."""
+    chains: defaultdict[tuple[Step, ...], Counter[str]] = defaultdict(Counter)
+    for function, steps, samples in displacements:
+        if steps and samples:
+            chains[steps][function] += samples
+    ordered = sorted(chains, key=lambda steps: (-chains[steps].total(), steps))
+    origins = find_origins(dict.fromkeys(step.spot for steps in ordered for step in steps))
+
+    def age(step: Step) -> tuple[bool, int]:
+        origin = origins.get(step.spot)
+        return origin is None, origin.rank if origin else 0
+
+    costs: defaultdict[Step, Counter[str]] = defaultdict(Counter)
+    for steps in ordered:
+        costs[min(steps, key=age)].update(chains[steps])
+    edits = []
+    commits: Counter[Origin] = Counter()
+    for step, functions in costs.items():
+        origin, samples = origins.get(step.spot), functions.total()
+        worst = min(functions, key=lambda name: (-functions[name], name))
+        edits.append(Edit(*step.place, worst, step.lines, step.changes_code, samples, origin and origin.id))
+        commits.update({origin: samples} if origin else {})
+    edits.sort(key=lambda edit: (-edit.samples, edit.file, edit.line))
+    return tuple(edits), tuple(
+        Commit(o.id, o.author, o.subject, samples) for o, samples in commits.most_common()
+    )

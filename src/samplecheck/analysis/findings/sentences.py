@@ -2,75 +2,72 @@
 
 from collections import Counter
 
-from samplecheck.analysis.findings import codes
-from samplecheck.analysis.matching.functions import AbsentCall, ProfiledFunction, Trace
+from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.matcher import Matching
-from samplecheck.model.location import FIRST_WRAPPED_OFFSET, line_at, offset_of
+from samplecheck.analysis.matching.placement import Fate, Place, Placement
+from samplecheck.model import causes
+from samplecheck.model.causes import Cause
+from samplecheck.model.location import FIRST_WRAPPED_OFFSET, line_at
 from samplecheck.model.names.demangling import plain_name
 from samplecheck.results.findings import Status
 from samplecheck.results.text import counted
 
 
 def explain_loss(
-    function: ProfiledFunction, matching: Matching, cause: str, status: Status, outside: Counter[str] | None
+    function: ProfiledFunction, matching: Matching, cause: Cause, status: Status, outside: Counter[str] | None
 ) -> str:
-    """`outside` has the samples that it loses to each caller that is out of scope."""
-    if outside and cause == codes.CALLER_OUT_OF_SCOPE.code:
-        other = plain_name(outside.most_common(1)[0][0])
-        return f"it {'calls' if matching.profile.stacks else 'was inlined into'} {other}, which changed"
-    return _what_happened(function, matching, cause, status)
+    """`outside` has the samples that it loses to each function that is out of scope."""
+    placement, kind = function.placement, matching.profile.kind
+    if outside and cause is causes.CALLER_OUT_OF_SCOPE:
+        return kind.worded(cause).sentence.format(other=plain_name(outside.most_common(1)[0][0]))
+    if placement.rename:
+        return describe_rename(placement.rename, placement.successor)
+    if function.is_missing:
+        return cause.sentence or "this build has no such function"
+    if (gap := function.gap or placement.doubt) and cause.code == gap.code and status is not Status.DRIFTED:
+        return gap.cause
+    if cause is causes.ABSOLUTE_LINES:
+        return cause.sentence.format(start=function.start_lines[0])
+    if placement.checksum_changed:
+        return kind.checksum_cause.sentence
+    if status is Status.DRIFTED:
+        return _describe_drift(function, matching)
+    return _describe_absence(function, matching) or kind.worded(causes.NO_CODE).sentence
+
+
+def describe_rename(cause: Cause, successor: str | None) -> str:
+    return cause.sentence.format(successor=plain_name(successor or ""), symbol=successor or "")
 
 
 def drift_line(function: ProfiledFunction, matching: Matching) -> int:
-    start = function.start_lines[0]
-    if not matching.profile.keys.are_lines:
+    start, placement = function.start_lines[0], function.placement
+    if not matching.profile.kind.has_lines:
         return start
-    offset = _first_change(function, matching)
-    now = offset if offset in function.wrong_callees else matching.new_offset(function, offset)
+    offset = _first_change(placement)
+    now = offset if placement.losses[offset].replacement else placement.new_offset(offset)
     # A line that has no place any more may lie far outside the function.
     return start if now is None or min(offset, now) >= function.end else start + min(offset, now)
 
 
-def _first_change(function: ProfiledFunction, matching: Matching) -> int:
+def _first_change(placement: Placement) -> int:
     """A few deleted lines are better told by the shift that they cause."""
-    changed = function.changed_offsets()
-    placed = [offset for offset in changed if matching.new_offset(function, offset) is not None]
+    changed = list(placement.losses)
+    placed = [offset for offset in changed if placement.new_offset(offset) is not None]
     return (placed if 2 * len(placed) >= len(changed) else changed)[0]
-
-
-def _what_happened(function: ProfiledFunction, matching: Matching, cause: str, status: Status) -> str:
-    if function.rename:
-        symbol = matching.successor(function) or ""
-        return function.rename.sentence.format(successor=plain_name(symbol), symbol=symbol)
-    if cause == codes.MISSING_LIBRARY.code:
-        return "the targets import it from a library"
-    if function.is_missing:
-        return "this build has no such function"
-    if (gap := function.gap or function.doubt) and cause == gap.code and status is not Status.DRIFTED:
-        return gap.cause
-    if cause == codes.ABSOLUTE_LINES.code:
-        return f"its records look like absolute lines; subtract {function.start_lines[0]} from each"
-    if cause == codes.HASH_CHANGED.code:
-        return "its branches, loops or comparisons changed, so its hash differs"
-    if function.checksum_changed:
-        return "its blocks or calls changed, so its pseudo-probe checksum differs"
-    if status is Status.DRIFTED:
-        return _describe_drift(function, matching)
-    if matching.profile.stacks:
-        return "some of its calls are not in this build: optimised away or edited"
-    return _describe_absence(function, matching)
 
 
 def _describe_absence(function: ProfiledFunction, matching: Matching) -> str:
     """Name the heaviest line that lacks code, or else the heaviest that lacks a discriminator."""
-    start = function.start_lines[0] if function.start_lines and matching.profile.keys.are_lines else 0
-    lines = matching.outlines.of_profile(function).lines.values() if start else ()
-    code = matching.outlines.of_program(function).lines if start else {}
+    kind, change = matching.profile.kind, function.placement.change
+    if not (kind.has_lines and function.start_lines and function.start_lines[0]) or kind.records_are_calls:
+        return ""
+    start, lines = function.start_lines[0], matching.outlines.of_profile(function).lines.values()
+    code = matching.outlines.of_program(function).lines
     heaviest_first = sorted((line for line in lines if line.samples), key=lambda line: -line.samples)
     absent = [line.offset for line in heaviest_first if line.offset not in code]
     if inside := [offset for offset in absent if offset < function.end]:
         others = f" and {len(absent) - 1} more" if len(absent) > 1 else ""
-        is_same = function.change is not None and not function.change.is_edited(inside[0])
+        is_same = change is not None and not change.is_edited(inside[0])
         why = "unchanged, so optimised away or compiled otherwise" if is_same else "optimised away or edited"
         return f"no code on line {start + inside[0]}{others}: {why}"
     if absent:
@@ -79,44 +76,40 @@ def _describe_absence(function: ProfiledFunction, matching: Matching) -> str:
     for line in heaviest_first:
         if lacking := line.discriminators - code[line.offset].discriminators:
             return f"line {line_at(line.offset, start)} has code, but none with discriminator {min(lacking)}"
-    return "no code on some of its lines: optimised away or edited"
+    return ""
 
 
 def _describe_drift(function: ProfiledFunction, matching: Matching) -> str:
-    file = matching.program.function_file[function.definitions[0]].path
-    changed, shifts = function.changed_offsets(), matching.shifts(function)
-    first, line = _first_change(function, matching), drift_line(function, matching)
-    place = f"{file}:{line}" if file else f"line {line}"
-    now = matching.new_offset(function, first)
-    calls = {call.offset: call for call in function.absent_calls.values() if call.trace is not Trace.FAINT}
-    further = (
-        len(shifts)
-        + sum(matching.new_offset(function, at) == at or at in function.wrong_callees for at in changed)
-        - 1
-    )
-    if wrong := function.wrong_callees.get(first):
-        place = place if matching.profile.keys.are_lines else f"probe {first}"
-        sentence = f"{place} now calls {plain_name(wrong.found[0])}, not {plain_name(wrong.expected[0])}"
-    elif now is None and matching.profile.stacks and first in calls:
-        return f"it no longer calls {calls[first].callee}"
+    placement, kind = function.placement, matching.profile.kind
+    file, line = matching.program.function_file[function.definitions[0]].path, drift_line(function, matching)
+    where = f"{file}:{line}" if file else f"line {line}"
+    first = _first_change(placement)
+    place, now = placement.losses[first], placement.new_offset(first)
+    if place.replacement:
+        where = where if kind.has_lines else f"probe {first}"
+        sentence = f"{where} now calls {plain_name(place.replacement)}, not {plain_name(place.callee)}"
     elif now is None:
-        return f"from {place} on, the code was rewritten"
+        call = placement.lost_call(first) if kind.records_are_calls else None
+        return f"it no longer calls {call.callee}" if call else f"from {where} on, the code was rewritten"
     elif now == first:
-        sentence = _describe_call(calls.get(first), place, function.start_lines[0])
+        sentence = _describe_call(place, where, function.start_lines[0], first)
     else:
         moved = f"moved {'down' if now > first else 'up'} by {abs(now - first)}"
-        sentence = f"from {place} on, lines {moved}"
+        sentence = f"from {where} on, lines {moved}"
         if min(first, now) >= function.end:
             sentence = f"its lines from `#include` or `#line` {moved}, counted from its own first line"
+    # A run of lines that moved together is one change, and so is each line whose calls changed.
+    calls = [at for at, one in placement.losses.items() if one.replacement or placement.new_offset(at) == at]
+    further = len(placement.shifts) + len(calls) - 1
     return f"{sentence}, with {counted(further, 'more change')} below" if further > 0 else sentence
 
 
-def _describe_call(call: AbsentCall | None, place: str, start: int) -> str:
-    if call is None:
-        return f"the blocks or calls of {place} have other keys now"
-    callee = plain_name(call.callee)
-    if call.trace is Trace.GONE:
-        return f"{place} no longer calls {callee}"
-    if offset_of(call.new_key) == call.offset:
-        return f"the call to {callee} on {place} has another discriminator"
-    return f"the call to {callee} moved from {place} to line {line_at(offset_of(call.new_key), start)}"
+def _describe_call(place: Place, where: str, start: int, offset: int) -> str:
+    if not place.callee:
+        return f"the blocks or calls of {where} have other keys now"
+    callee = plain_name(place.callee)
+    if place.fate is not Fate.MOVES:
+        return f"{where} no longer calls {callee}"
+    if not place.lines:
+        return f"the call to {callee} on {where} has another discriminator"
+    return f"the call to {callee} moved from {where} to line {line_at(offset + place.lines, start)}"

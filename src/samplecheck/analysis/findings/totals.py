@@ -1,19 +1,104 @@
 """Adds up the records by function and by outcome."""
 
 from collections import Counter, defaultdict
+from typing import Final, NamedTuple
 
 from librt.vecs import vec
 from mypy_extensions import i64
 
-from samplecheck.analysis.findings.sums import Sums, tally_of
-from samplecheck.analysis.matching.functions import ProfiledFunction, ProfiledFunctions, Trace
-from samplecheck.analysis.matching.outcomes import MATCHED, NO_CODE, NO_DEBUG_INFO, Outcomes
+from samplecheck.analysis.matching.functions import ProfiledFunction, ProfiledFunctions
+from samplecheck.analysis.matching.keys import profile_key
+from samplecheck.analysis.matching.outcomes import (
+    GONE,
+    MATCHED,
+    NO_CODE,
+    NO_DEBUG_INFO,
+    NO_LINE,
+    OUTCOME_COUNT,
+    RENAMED,
+    SHIFTED,
+    WRONG_CALLEE,
+    Outcomes,
+)
+from samplecheck.analysis.matching.placement import Place
 from samplecheck.model.location import discriminator_of, offset_of
 from samplecheck.model.profile import Profile, unsigned
 from samplecheck.model.program import ESTIMATED_START, NO_DISCRIMINATORS
 from samplecheck.model.summary import duplicated_instances, hot_threshold
 from samplecheck.model.tables import ABSENT
 from samplecheck.results.findings import Tally
+
+# The cells of a function add up within 63 bits for as long as each stays below this.
+_LARGEST_CELL: Final = 1 << 58
+
+
+class Sums:
+    """Counts by function and by outcome. What would overflow a cell is kept aside as a Python integer."""
+
+    def __init__(self, functions: i64) -> None:
+        self._cells: vec[i64] = vec[i64]([0] * (functions * OUTCOME_COUNT))
+        self._excess: dict[int, int] = {}
+        # Many functions have the same counts, so they share their tallies. Most have only matches.
+        self._all_matched: dict[int, Tally] = {}
+        self._tallies: dict[tuple[int, ...], Tally] = {}
+
+    def add(self, function: i64, outcome: i64, count: i64) -> None:
+        """`count` is stored as in a profile."""
+        cell = function * OUTCOME_COUNT + outcome
+        if 0 <= count < _LARGEST_CELL - self._cells[cell]:
+            self._cells[cell] += count
+        else:
+            self._excess[cell] = self._excess.get(cell, 0) + unsigned(count)
+
+    def of(self, function: i64, outcome: i64) -> int:
+        return self.between(function, outcome, outcome + 1)
+
+    def between(self, function: i64, first: i64, end: i64) -> int:
+        """Over a range of outcomes."""
+        start = function * OUTCOME_COUNT
+        total: i64 = 0
+        for cell in range(start + first, start + end):
+            total += self._cells[cell]
+        if not self._excess:
+            return total
+        return int(total) + sum([self._excess.get(at, 0) for at in range(start + first, start + end)])
+
+    def lost(self, function: i64) -> int:
+        return self.between(function, NO_CODE, NO_DEBUG_INFO)
+
+    def unjudged(self, function: i64) -> int:
+        return self.between(function, NO_DEBUG_INFO, OUTCOME_COUNT)
+
+    def total(self, function: i64) -> int:
+        return self.between(function, MATCHED, OUTCOME_COUNT)
+
+    def by_outcome(self) -> list[int]:
+        """Over all functions."""
+        sums = [0] * OUTCOME_COUNT
+        for cell in range(i64(len(self._cells))):
+            if self._cells[cell]:
+                sums[cell % OUTCOME_COUNT] += int(self._cells[cell])
+        for at, excess in self._excess.items():
+            sums[at % OUTCOME_COUNT] += excess
+        return sums
+
+    def tally(self, function: i64) -> Tally:
+        matched = self.of(function, MATCHED)
+        if matched == self.total(function):
+            if matched not in self._all_matched:
+                self._all_matched[matched] = Tally(matched)
+            return self._all_matched[matched]
+        counts = [self.of(function, outcome) for outcome in range(OUTCOME_COUNT)]
+        key = tuple(counts)
+        if key not in self._tallies:
+            self._tallies[key] = tally_of(counts)
+        return self._tallies[key]
+
+
+def tally_of(counts: list[int]) -> Tally:
+    """Takes a count for each outcome."""
+    missing, unjudged = counts[NO_CODE] + counts[GONE], counts[NO_DEBUG_INFO] + counts[NO_LINE]
+    return Tally(counts[MATCHED], counts[SHIFTED], counts[WRONG_CALLEE], counts[RENAMED], missing, unjudged)
 
 
 class Totals:
@@ -33,10 +118,10 @@ class Totals:
         is_left_out = vec[bool](
             [bool(left_out) and function.name in left_out for function in functions.every]
         )
-        self.in_scope = [s for s in functions.every if s.is_profiled and not is_left_out[s.row]]
+        self.in_scope = [f for f in functions.every if f.is_profiled and not is_left_out[f.row]]
         # For a function in scope, the samples that it loses to each caller that is not.
         self.lost_to_outside: defaultdict[ProfiledFunction, Counter[str]] = defaultdict(Counter)
-        has_drifted = vec[bool]([function.has_drifted for function in functions.every])
+        has_drifted = vec[bool]([function.placement.has_drifted for function in functions.every])
 
         threshold = max(hot_threshold(profile), 1)
         duplicated = duplicated_instances(profile)
@@ -66,8 +151,11 @@ class Totals:
                     self.is_hot[culprit] = True
             if samples and outcome < NO_DEBUG_INFO:
                 has_samples[instance] = True
-                if has_drifted[row]:
-                    self._note_samples(functions.every[row], locations[record])
+                if (
+                    has_drifted[row]
+                    and _place(profile, functions.every[row], locations[record], ABSENT).is_lost
+                ):
+                    self.drift_has_samples[row] = True
             if (
                 outcome == MATCHED
                 and discriminator_of(locations[record])
@@ -79,16 +167,12 @@ class Totals:
             parent = profile.instance_parent[instance]
             if has_samples[instance] and parent != ABSENT:
                 has_samples[parent] = True
-                if has_drifted[functions.rows[names[parent]]]:
-                    caller = functions.of_name(names[parent])
-                    self._note_samples(caller, profile.instance_site[instance])
-                    call = caller.absent_calls.get(instance)
-                    if call is not None and call.trace is not Trace.FAINT:
-                        self.drift_has_samples[caller.row] = True
-
-    def _note_samples(self, function: ProfiledFunction, location: i64) -> None:
-        if function.has_changed_at(offset_of(location)) or location in function.moved_keys:
-            self.drift_has_samples[function.row] = True
+                row, callee = functions.rows[names[parent]], functions.rows[names[instance]]
+                if (
+                    has_drifted[row]
+                    and _place(profile, functions.every[row], profile.instance_site[instance], callee).is_lost
+                ):
+                    self.drift_has_samples[row] = True
 
     def lost(self, function: ProfiledFunction) -> int:
         """The samples that are lost because of this function, or of its callers that are out of scope."""
@@ -115,10 +199,10 @@ class Totals:
             function
             for function in self.in_scope
             if not function.definitions
-            or function.rename is not None
+            or function.placement.rename is not None
             or function.gap is not None
-            or function.doubt is not None
-            or function.has_drifted
+            or function.placement.doubt is not None
+            or function.placement.has_drifted
             or self.blamed.of(function.row, NO_CODE)
         ]
 
@@ -133,3 +217,78 @@ class Totals:
 
     def samples_without_debug_info(self) -> int:
         return self.samples.by_outcome()[NO_DEBUG_INFO]
+
+
+def _place(profile: Profile, function: ProfiledFunction, location: i64, callee: i64) -> Place:
+    """For one frame of a stack. `callee` is `ABSENT` for the innermost."""
+    return function.placement.of_call(profile_key(location, profile.keys, function.traits), callee)
+
+
+class Loss(NamedTuple):
+    """Some records of one function, which are lost for one reason."""
+
+    owner: ProfiledFunction
+    culprit: ProfiledFunction
+    offset: int
+    """The line of the culprit that loses them."""
+    outcome: int
+
+
+class Count:
+    def __init__(self) -> None:
+        self.samples = 0
+        self.records = 0
+
+
+def losses(
+    profile: Profile,
+    functions: ProfiledFunctions,
+    outcomes: Outcomes,
+    but_matched_in: Outcomes | None = None,
+    culprits: dict[ProfiledFunction, bool] | None = None,
+) -> dict[Loss, Count]:
+    """The records that a change to a function loses. With other outcomes, only those that match there.
+
+    With `culprits`, a record goes to the innermost of those that would lose it, whoever is to blame.
+    Each says whether the function loses all its lines.
+    """
+    instances, duplicated = profile.record_instance, duplicated_instances(profile)
+    counts: dict[Loss, Count] = {}
+    for record in range(i64(len(instances))):
+        outcome = outcomes.of_record[record]
+        if not NO_CODE < outcome <= RENAMED or duplicated[instances[record]]:
+            continue
+        if but_matched_in is None or but_matched_in.of_record[record] == MATCHED:
+            owner = functions.of_name(profile.instance_name[instances[record]])
+            culprit, offset = functions.every[outcomes.culprits[record]], 0
+            # The callee of a record that is a call has no frame on its stack.
+            if culprit is owner or not profile.kind.records_are_calls:
+                loses_all = culprit.placement.rename is not None or not culprit.definitions
+                frame = _losing_frame(profile, functions, record, culprits or {culprit: loses_all})
+                culprit, offset = frame or (culprit, 0)
+            loss = Loss(owner, culprit, offset, outcome)
+            if loss not in counts:
+                counts[loss] = Count()
+            count = counts[loss]
+            count.samples += unsigned(profile.record_count[record])
+            count.records += 1
+    return counts
+
+
+def _losing_frame(
+    profile: Profile, functions: ProfiledFunctions, record: i64, culprits: dict[ProfiledFunction, bool]
+) -> tuple[ProfiledFunction, int] | None:
+    instance, location = profile.record_instance[record], profile.record_location[record]
+    callee: i64 = ABSENT
+    while instance != ABSENT:
+        function = functions.of_name(profile.instance_name[instance])
+        if function in culprits and (
+            culprits[function] or _place(profile, function, location, callee).is_lost
+        ):
+            return function, offset_of(location)
+        instance, location, callee = (
+            profile.instance_parent[instance],
+            profile.instance_site[instance],
+            function.row,
+        )
+    return None

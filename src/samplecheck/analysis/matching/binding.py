@@ -1,11 +1,11 @@
 """Finds the program's function for each name in the profile, as the compiler would."""
 
 import re
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Set
 from functools import cached_property
 
+from samplecheck.analysis.matching import tuning
 from samplecheck.analysis.matching.functions import ProfiledFunction, ProfiledFunctions, bind_names
-from samplecheck.analysis.matching.renames.kinds import Rename
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.names.demangling import are_instances_of_one_template, base_name, qualified_name
 from samplecheck.model.names.mangling import is_mangled, name_hash, without_structor_variants
@@ -27,23 +27,26 @@ AMBIGUOUS = Gap(
     "they are local and were inlined everywhere, and GCC's debug information gives many such the same name",
     "check a build with `-fno-inline`, in which each has a symbol",
 )
-MAX_NAMESAKES = 8
 
 # `static`, an anonymous namespace, or something declared inside a function.
 _LOCAL_MANGLING = re.compile(r"_Z.*(L\d|_GLOBAL__N|Z.*E)")
 
 
 class Binder:
-    def __init__(self, profile: Profile, program: Program, remapping: Remapping | None) -> None:
+    def __init__(
+        self, profile: Profile, program: Program, remapping: Remapping | None, wrappers: Set[int]
+    ) -> None:
+        """`wrappers` are functions of the program that no profile names, and whose names others may have."""
         self._profile = profile
         self.program = program
         self._remapping = remapping
         self._definitions = Groups(program.function_name, len(program.names))
         # Folded functions that have only the lines of the function that they were folded into.
-        self._borrowers: set[ProfiledFunction] = set()
+        self._folded: set[ProfiledFunction] = set()
         self.warnings: list[Diagnostic] = []
-        self._go = program.targets[0].go if program.targets else None
-        if remapping and self._go:
+        self.wrappers = wrappers
+        self.language = profile.kind.language
+        if remapping and self.language.has_exact_names:
             message = f"{remapping.path} has no effect: Go's compiler has no remapping"
             self.warnings.append(Diagnostic("remapping-ignored", message, "run `samplecheck repair` instead"))
         elif remapping and profile.hashed_names:
@@ -56,25 +59,24 @@ class Binder:
         return bind_names(self._profile, self.program, self._definitions, self._look_up, self._attach)
 
     def judgeable(self, suspects: list[ProfiledFunction]) -> list[ProfiledFunction]:
-        """Those that can be aligned. Borrowed lines that do not fit throughout prove nothing, so they go."""
-        for function in self._borrowers.intersection(suspects):
+        """The suspects that can be aligned.
+
+        A folded function loses the lines that it took from another, since their misfit proves no drift.
+        """
+        for function in self._folded.intersection(suspects):
             function.definitions = []
         return [function for function in suspects if function.definitions and function.gap in (None, FOLDED)]
 
     def definitions(self, name: str) -> list[int]:
         row = self.program.names.find(name)
         found = [] if row == ABSENT else list(self._definitions.rows(row))
-        if self._go and len(found) > 1:  # a function shares its name with its wrapper for assembly
-            return [function for function in found if function not in self._go.wrappers] or found
+        if self.wrappers and len(found) > 1:
+            return [function for function in found if function not in self.wrappers] or found
         return found
-
-    def adopt(self, function: ProfiledFunction, successor: str, rename: Rename) -> None:
-        function.rename = rename
-        function.define(self.program, self.definitions(successor))
 
     def _look_up(self, written: str) -> tuple[str, list[str]]:
         """The name to report a profile's name under, and the names to look for in the program."""
-        if self._go:
+        if self.language.has_exact_names:
             return written, [written]
         if self._profile.hashed_names:
             name = self._unhashed.get(written, written)
@@ -153,8 +155,8 @@ class Binder:
     def _shortened(self) -> dict[str, list[str]]:
         """The program's names that have a suffix, by what LLVM looks up in this profile."""
         profile = self._profile
-        if profile.keys.are_counters:
-            return {}  # a dot in their names is that of a file
+        if not profile.kind.has_loader:
+            return {}
         # Only an extbinary profile can tell LLVM that none of its names has a unique suffix.
         drops_unique = profile.format == "extbinary" and all(
             name == without_unique_suffix(name) for name in profile.names.dotted
@@ -217,10 +219,10 @@ class Binder:
             function.gap = FOLDED
             if not own:
                 own = folded_into
-                self._borrowers.add(function)
+                self._folded.add(function)
         if not own and not function.gap and self._inlined_locals and _LOCAL_MANGLING.match(names[0]):
             own = self._inlined_locals.get(base_name(names[0]), [])
-            if len(own) > MAX_NAMESAKES:
+            if len(own) > tuning.MAX_LOCAL_NAMESAKES:
                 own, function.gap = [], AMBIGUOUS
         function.define(self.program, list(dict.fromkeys(own)))
 

@@ -1,107 +1,39 @@
-"""One source function of the profile, with all that the matcher learns about it."""
+"""The source functions that a profile names, each with its definitions in the build and its placement."""
 
-from collections.abc import Callable, Sequence
-from enum import Enum, auto
-from typing import TYPE_CHECKING, Final
+from collections.abc import Callable
 
 from librt.vecs import vec
 from mypy_extensions import i64
 
-from samplecheck.analysis.matching.renames.kinds import Rename
+from samplecheck.analysis.matching.placement import UNCHANGED, Fate
+from samplecheck.model import devices
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET, OFFSET_MASK, line_offset, offset_of
-from samplecheck.model.profile import Profile
-from samplecheck.model.program import Program
-from samplecheck.model.tables import ABSENT, Groups
+from samplecheck.model.profile import Profile, unsigned
+from samplecheck.model.program import ESTIMATED_START, UNNAMED_INLINING, Program
+from samplecheck.model.summary import duplicated_instances
+from samplecheck.model.tables import ABSENT, ChildTable, Groups
 from samplecheck.model.targets import Gap
-
-if TYPE_CHECKING:
-    from samplecheck.analysis.changes.function import FunctionChange
-
-# In place of a distance: the line lies in code that was rewritten, so it has no new place.
-REWRITTEN: Final = -(1 << 32)
-# An empty set is as large as the rest of a function.
-_NONE: Final[frozenset[int]] = frozenset()
-
-
-class WrongCallee:
-    """A line that calls other functions than the profile says."""
-
-    def __init__(self, expected: list[str], found: list[str], moved_to: int | None) -> None:
-        self.expected = expected
-        self.found = found
-        # The offset of the line that now makes the expected call, if one does.
-        self.moved_to = moved_to
-
-
-class Trace(Enum):
-    """What the build has of an inlined call that is not in its place."""
-
-    MOVED = auto()
-    GONE = auto()
-    # It is so small that the optimiser may have left nothing of it.
-    FAINT = auto()
-
-
-class Dispute(Enum):
-    """What speaks against the source's changes in a function."""
-
-    # The build has it on another line than the newer source.
-    BUILD = auto()
-    # The profile has samples where the older source has no code.
-    PROFILE = auto()
-    # The build's lines have moved in another way: beyond doubt, or only by the look of it.
-    LINES = auto()
-    DOUBT = auto()
-
-
-class AbsentCall:
-    """An inlined call that the build does not have where the profile does."""
-
-    def __init__(self, offset: int, callee: str, trace: Trace, new_key: int) -> None:
-        self.offset = offset
-        self.callee = callee
-        self.trace = trace
-        self.new_key = new_key  # if it moved
 
 
 class ProfiledFunction:
     def __init__(self, row: i64, name: str) -> None:
         self.row = row
         self.name = name
-        # A call target that has no samples of its own is here only so that it has a name.
+        # A function that is only the target of calls has no instance, and is here so that it has a name.
         self.is_profiled = False
-        # Rows of the program's functions: several for static functions that share a name.
+        # Rows of the program's functions. Static functions that share a name give several. After a
+        # rename they are those of the successor.
         self.definitions: list[int] = []
         self.start_lines: list[int] = []
         self.traits: i64 = 0
-        # The offset at which the next function starts, once someone has asked.
+        # The offset at which the next function starts. It is worked out only for those that are aligned.
         self.end: i64 = FIRST_WRAPPED_OFFSET
-        # With definitions, a gap means that they are not the whole story: what does not match is unjudged.
+        # Why the build does not describe it, or describes only a part. A record that finds no code in
+        # such a function is unjudged and not lost.
         self.gap: Gap | None = None
-        # Why some of its records are unjudged although its lines are described.
-        self.doubt: Gap | None = None
-        # If set, the definitions are those of the function's likely successor.
-        self.rename: Rename | None = None
-        # By the profile's offset: how far the line moved down, or REWRITTEN. Unmoved lines are absent.
-        self.moves: dict[int, int] = {}
-        # If any line moved, the offsets of all the profile's lines, in order.
-        self.aligned_offsets: Sequence[int] = ()
-        self.wrong_callees: dict[int, WrongCallee] = {}
-        # By the profile's key: the new one of a call or a block that moved by itself.
-        self.moved_keys: dict[int, int] = {}
-        # By the instance that was inlined there.
-        self.absent_calls: dict[int, AbsentCall] = {}
         # The lowest of the profile's offsets that lead above the function's first line.
         self.topmost_offset: i64 = OFFSET_MASK + 1
-        # For pseudo-probes and counters: the profile's checksums.
-        self.checksums: frozenset[int] = _NONE
-        self.checksum_changed = False
-        # Whether the source's changes say where its lines are, and what they do to it if they touch it.
-        self.is_by_source = False
-        self.change: FunctionChange | None = None
-        self.dispute: Dispute | None = None
-        # The profile's offsets that the source shows to lie outside it.
-        self.outside: frozenset[int] = _NONE
+        self.placement = UNCHANGED
 
     def define(self, program: Program, definitions: list[int]) -> None:
         self.definitions = definitions
@@ -109,42 +41,16 @@ class ProfiledFunction:
         for function in definitions:
             self.traits |= program.function_traits[function]
 
+    def with_definitions(self, program: Program, definitions: list[int]) -> "ProfiledFunction":
+        """A stand-in, with which the function's records can be compared with other code than its own."""
+        other = ProfiledFunction(self.row, self.name)
+        other.define(program, definitions)
+        other.topmost_offset = self.topmost_offset
+        return other
+
     @property
     def is_missing(self) -> bool:
         return not self.definitions and self.gap is None
-
-    @property
-    def has_drifted(self) -> bool:
-        if self.checksum_changed or self.moves or self.wrong_callees or self.moved_keys:
-            return True
-        return bool(self.absent_calls) and bool(self.changed_offsets())
-
-    @property
-    def joins_lines(self) -> bool:
-        goals = [at + self.moves.get(at, 0) for at in self.aligned_offsets if self.moves.get(at) != REWRITTEN]
-        return len(set(goals)) < len(goals)
-
-    def changed_offsets(self) -> list[int]:
-        """The profile's lines that moved or were rewritten, or whose calls did, in order."""
-        calls = [call.offset for call in self.absent_calls.values() if call.trace is not Trace.FAINT]
-        return sorted({*self.moves, *self.wrong_callees, *map(offset_of, self.moved_keys), *calls})
-
-    def take_drift(self, version: "ProfiledFunction") -> None:
-        """From another object for the same function, which was judged on a part of its definitions."""
-        self.definitions, self.start_lines, self.end = version.definitions, version.start_lines, version.end
-        self.moves, self.aligned_offsets = version.moves, version.aligned_offsets
-        self.wrong_callees, self.moved_keys = version.wrong_callees, version.moved_keys
-        self.absent_calls, self.doubt = version.absent_calls, self.doubt or version.doubt
-
-    def move(self, offset: int, to: int | None) -> None:
-        """None stands for a line that has no place any more."""
-        if to == offset:
-            self.moves.pop(offset, None)
-        else:
-            self.moves[offset] = REWRITTEN if to is None else to - offset
-
-    def has_changed_at(self, offset: int) -> bool:
-        return offset in self.moves or offset in self.wrong_callees
 
     def is_line_zero(self, offset: i64) -> bool:
         """Code that belongs to no line has this offset, for as long as the function stays where it is."""
@@ -155,13 +61,16 @@ class ProfiledFunction:
 
     def is_body_line(self, offset: i64) -> bool:
         """Line 0 is above all others, wherever the function was. Other wrapped offsets are real lines."""
-        return offset != self.topmost_offset and not self.is_line_zero(offset) and offset not in self.outside
+        if offset == self.topmost_offset or self.is_line_zero(offset):
+            return False
+        return self.placement.is_plain or self.placement.of_line(offset).fate is not Fate.NO_LINE
 
 
 class ProfiledFunctions:
     def __init__(self, every: list[ProfiledFunction], rows: list[int], profile: Profile) -> None:
         """`rows` gives the function of each of the profile's names."""
         self.every = every
+        self._profile = profile
         self.rows: vec[i64] = vec[i64](rows)
         names = profile.instance_name
         is_profiled = vec[bool]([False] * len(every))
@@ -188,20 +97,45 @@ class ProfiledFunctions:
     def missing(self) -> list[ProfiledFunction]:
         return [function for function in self.every if function.is_missing]
 
-    def renamed(self) -> list[ProfiledFunction]:
-        return [function for function in self.every if function.rename is not None]
-
     def with_trait(self, trait: i64) -> list[ProfiledFunction]:
         return [function for function in self.every if function.traits & trait and function.is_profiled]
 
     def with_namesakes(self) -> list[ProfiledFunction]:
         return [function for function in self.every if len(function.definitions) > 1]
 
-    def with_wrong_callees(self) -> list[ProfiledFunction]:
-        return [function for function in self.every if function.wrong_callees]
-
     def count_present(self) -> int:
         return len([function for function in self.every if function.is_profiled and function.definitions])
+
+    def weights(self) -> list[int]:
+        """The samples of each function, with all that is inlined into it."""
+        weights, names = [0] * len(self.every), self._profile.instance_name
+        for instance, samples in enumerate(self._samples_below()):
+            weights[self.rows[names[instance]]] += samples
+        return weights
+
+    def samples_through(self, chosen: list[ProfiledFunction]) -> int:
+        """The samples that have one of these functions on their stack."""
+        profile, rows, total = self._profile, {int(function.row) for function in chosen}, 0
+        is_below = vec[bool]([False] * len(profile.instance_name))
+        for instance, samples in enumerate(self._samples_below()):
+            parent = profile.instance_parent[instance]
+            is_below[instance] = parent != ABSENT and is_below[parent]
+            if not is_below[instance] and self.rows[profile.instance_name[instance]] in rows:
+                is_below[instance] = True
+                total += samples
+        return total
+
+    def _samples_below(self) -> list[int]:
+        """For each instance, its samples with those of all that is inlined into it."""
+        profile, is_duplicate = self._profile, duplicated_instances(self._profile)
+        totals, instances = [0] * len(profile.instance_name), profile.record_instance
+        for record in range(i64(len(instances))):
+            if not is_duplicate[instances[record]]:
+                totals[instances[record]] += unsigned(profile.record_count[record])
+        for instance in range(i64(len(totals)) - 1, -1, -1):
+            if profile.instance_parent[instance] != ABSENT:
+                totals[profile.instance_parent[instance]] += totals[instance]
+        return totals
 
     def names_in(self, program: Program) -> vec[i64]:
         """For each profiled function, the row of the name that the program has for it, else `ABSENT`."""
@@ -265,3 +199,57 @@ def bind_names(
                 attach(every[row], found)
         rows.append(row)
     return ProfiledFunctions(every, rows, profile)
+
+
+def spread_gaps(profile: Profile, program: Program, functions: ProfiledFunctions) -> None:
+    """A function that seems to be gone may have been inlined into code that is not described."""
+    if not (program.blind_spot or any(f.gap or f.traits & UNNAMED_INLINING for f in functions.every)):
+        return
+    callees = _absent_callees(profile, program, functions)
+    if program.blind_spot:
+        called = set().union(*callees.values())
+        for function in functions.every:
+            if _is_absent(function, program) and function not in called:
+                function.gap = program.blind_spot
+    for caller, absent in callees.items():
+        if caller.traits & UNNAMED_INLINING:
+            for callee in absent:
+                callee.gap = callee.gap or devices.DIRECTIVES_ONLY
+    waiting = [function for function in functions.every if function.gap and _hides_inlining(function)]
+    while waiting:
+        caller = waiting.pop()
+        for callee in callees.get(caller, ()):
+            if callee.gap is None:
+                callee.gap = caller.gap
+                waiting.append(callee)
+
+
+def _is_absent(function: ProfiledFunction, program: Program) -> bool:
+    return function.is_missing and function.name not in program.imports
+
+
+def _hides_inlining(function: ProfiledFunction) -> bool:
+    return not function.definitions or bool(function.traits & ESTIMATED_START)
+
+
+def _absent_callees(
+    profile: Profile, program: Program, functions: ProfiledFunctions
+) -> dict[ProfiledFunction, list[ProfiledFunction]]:
+    rows, names = functions.rows, profile.instance_name
+    is_absent = vec[bool]([_is_absent(function, program) for function in functions.every])
+    if True not in is_absent:
+        return {}
+    calls = ChildTable()
+    for instance in range(len(names)):
+        parent = profile.instance_parent[instance]
+        if parent != ABSENT and is_absent[rows[names[instance]]]:
+            calls.add(names[parent], names[instance], 0)
+    for target in range(len(profile.target_name)):
+        if is_absent[rows[profile.target_name[target]]]:
+            instance = profile.record_instance[profile.target_record[target]]
+            calls.add(names[instance], profile.target_name[target], 0)
+    callees: dict[ProfiledFunction, list[ProfiledFunction]] = {}
+    for caller, callee in zip(calls.parent, calls.name, strict=True):
+        if caller != callee:
+            callees.setdefault(functions.of_name(caller), []).append(functions.of_name(callee))
+    return callees

@@ -1,20 +1,143 @@
-"""The keys and calls that the program has for each function of the profile."""
+"""Whether the build has a key of the profile. The two sides' discriminators are first brought to one form."""
 
 from collections.abc import Callable
 
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
-from samplecheck.analysis.matching.discriminators import profile_key, program_key, program_keys
 from samplecheck.analysis.matching.functions import ProfiledFunction, ProfiledFunctions
-from samplecheck.analysis.matching.templates import Templates
-from samplecheck.model.location import OFFSET_MASK, discriminator_of, line_offset, offset_of, plain_bit
-from samplecheck.model.profile import Profile
-from samplecheck.model.program import GCC_DISCRIMINATORS, Program
-from samplecheck.model.tables import ABSENT, ChildTable, PairTable
+from samplecheck.model.location import (
+    FLOW_SENSITIVE_BASE_MASK,
+    GCC_BASE_MASK,
+    OFFSET_MASK,
+    base_discriminator,
+    discriminator_of,
+    is_probe_discriminator,
+    line_offset,
+    offset_of,
+    pack,
+    plain_bit,
+    probe_base,
+)
+from samplecheck.model.profile import Keys, Profile
+from samplecheck.model.program import (
+    CODE_UNKNOWN,
+    FLOW_SENSITIVE,
+    GCC_DISCRIMINATORS,
+    GCC_PACKS_DISCRIMINATORS,
+    NO_DISCRIMINATORS,
+    Program,
+)
+from samplecheck.model.tables import ABSENT, ChildTable, Groups, PairTable
+from samplecheck.model.targets import SourceFile
 
 HasKey = Callable[[ProfiledFunction, int], bool]
 """Whether the build has a place for a location of the profile."""
+
+
+def profile_key(location: i64, keys: Keys, traits: i64) -> i64:
+    """The form in which a profile's location is looked up in a function with these traits."""
+    discriminator = discriminator_of(location)
+    if discriminator == 0:
+        return location
+    if traits & NO_DISCRIMINATORS or keys is Keys.PROBES:
+        discriminator = 0
+    elif traits & FLOW_SENSITIVE or keys is Keys.FLOW_SENSITIVE:
+        # The upper bits number machine blocks, which the profile itself rearranges. A text
+        # profile does not say that it has them, but its program does.
+        discriminator &= FLOW_SENSITIVE_BASE_MASK
+    elif keys is Keys.GCOV and not traits & GCC_DISCRIMINATORS:
+        discriminator = base_discriminator(discriminator)
+    return pack(offset_of(location), discriminator)
+
+
+def program_key(location: i64, traits: i64) -> i64:
+    """The form in which a program's location is compared with `profile_key`."""
+    raw = discriminator_of(location)
+    if traits & NO_DISCRIMINATORS:
+        discriminator: i64 = 0
+    elif traits & FLOW_SENSITIVE:
+        discriminator = raw & FLOW_SENSITIVE_BASE_MASK
+    elif is_probe_discriminator(raw) and not traits & GCC_DISCRIMINATORS:
+        discriminator = probe_base(raw)
+    else:
+        discriminator = base_discriminator(raw)
+    return pack(offset_of(location), discriminator)
+
+
+def program_keys(location: i64, traits: i64) -> list[int]:
+    """Every key that a program's location answers to, the most exact first."""
+    if traits & GCC_DISCRIMINATORS and not traits & NO_DISCRIMINATORS and discriminator_of(location):
+        # GCC's tools keep the number, llvm-profgen decodes it as if Clang had written it, and
+        # GCC before 13 looks records up by line alone.
+        number = discriminator_of(location)
+        if traits & GCC_PACKS_DISCRIMINATORS:
+            number &= GCC_BASE_MASK
+        offset = offset_of(location)
+        return [pack(offset, number), program_key(location, traits), pack(offset, 0)]
+    return [program_key(location, traits)]
+
+
+class _Instances:
+    """The functions that start on one line of one file."""
+
+    def __init__(self) -> None:
+        self.functions: list[int] = []
+        self.keys: dict[int, set[int]] = {}  # by traits
+
+
+class Templates:
+    """Finds the functions of the program that share their source, as the instances of a template do."""
+
+    def __init__(self, program: Program, sites_by_function: Groups) -> None:
+        self._program = program
+        self._sites = sites_by_function
+        self._by_line: Groups | None = None
+        self._starts: dict[str, list[int]] = {}
+        # By function, once someone has asked for any that starts on its line.
+        self._instances: list[_Instances | None] = [None] * len(program.function_name)
+
+    def keys(self, function: i64, traits: i64) -> set[int]:
+        """The keys of all instances of the function's source, as a function with `traits` reads them."""
+        instances = self._instances_like(function)
+        keys = instances.keys.get(traits)
+        if keys is None:
+            keys = instances.keys[traits] = set()
+            for instance in instances.functions:
+                for site in self._sites.rows(instance):
+                    for key in program_keys(self._program.site_location[site], traits):
+                        keys.add(key)
+        return keys
+
+    def starts_beside(self, function: i64) -> list[int]:
+        """The lines on which the functions of its file start, in order."""
+        files, lines = self._program.function_file, self._program.function_line
+        if not self._starts:
+            starts: dict[str, set[int]] = {}
+            for other in range(len(files)):
+                starts.setdefault(files[other].path, set()).add(lines[other])
+            self._starts = {path: sorted(found) for path, found in starts.items()}
+        return self._starts[files[function].path]
+
+    def own_offsets(self, function: i64) -> set[int]:
+        return {offset_of(self._program.site_location[site]) for site in self._sites.rows(function)}
+
+    def _instances_like(self, function: i64) -> _Instances:
+        lines = self._program.function_line
+        if self._instances[function] is None:
+            if self._by_line is None:
+                self._by_line = Groups(vec[i64]([line & OFFSET_MASK for line in lines]), OFFSET_MASK + 1)
+            sources: dict[tuple[SourceFile, int], _Instances] = {}
+            for other in self._by_line.rows(lines[function] & OFFSET_MASK):
+                file = self._program.function_file[other]
+                found = sources.get((file, lines[other])) if lines[other] and file.path else None
+                if found is None:
+                    found = sources[file, lines[other]] = _Instances()
+                found.functions.append(other)
+                self._instances[other] = found
+        instances = self._instances[function]
+        assert instances is not None
+        return instances
 
 
 class ProgramKeys:
@@ -26,7 +149,7 @@ class ProgramKeys:
         self._profile = profile
         self._templates = templates
         self._functions = functions
-        # By function. Most records are settled by these two, which stay in the processor's cache.
+        # These two are by function. Most records are settled by them, and they stay in the processor's cache.
         self._plain_keys: vec[i64] = vec[i64]([0] * len(functions.every))
         self._traits: vec[i64] = vec[i64]([function.traits for function in functions.every])
         self._other_keys = PairTable()
@@ -35,7 +158,7 @@ class ProgramKeys:
         # Aliases can give a definition several functions, so they are chained.
         first_link = vec[i64]([ABSENT] * len(program.function_name))
         next_link, linked = vec[i64](), vec[i64]()
-        # By function: no offset below this one stands for line 0.
+        # For each function, the lowest offset that can stand for line 0.
         line_zero = vec[i64]([OFFSET_MASK + 1] * len(functions.every))
         self._program_names = vec[i64]([len(program.names)] * len(functions.every))
         for function in functions.every:
@@ -80,6 +203,8 @@ class ProgramKeys:
 
     def has_own(self, row: i64, location: i64) -> bool:
         """Whether the function's own code has the key. Other instances of its template are not asked."""
+        if self._traits[row] & CODE_UNKNOWN:
+            return offset_of(location) != self._functions.every[row].topmost_offset
         key = self.of_profile(row, location)
         bit = plain_bit(key)
         return self._plain_keys[row] & bit != 0 if bit else self._other_keys.find(row, key) != ABSENT

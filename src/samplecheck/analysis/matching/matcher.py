@@ -1,24 +1,29 @@
-"""The one matcher: binds names, finds drift and renames, and gives each record its outcome."""
+"""The one matcher: binds names, gathers the evidence, decides each placement, and gives out the outcomes."""
 
 from dataclasses import dataclass
 
 from samplecheck.analysis.matching import outcomes
-from samplecheck.analysis.matching.by_counters import ByCounters
-from samplecheck.analysis.matching.by_lines import ByLines
-from samplecheck.analysis.matching.by_probes import ByProbes
-from samplecheck.analysis.matching.functions import REWRITTEN, ProfiledFunction, ProfiledFunctions
+from samplecheck.analysis.matching.comparison import Comparison, MatchOptions
+from samplecheck.analysis.matching.evidence.later_passes import excuse_merged_callees, excuse_outlined_code
+from samplecheck.analysis.matching.functions import ProfiledFunction, ProfiledFunctions
 from samplecheck.analysis.matching.keys import HasKey
-from samplecheck.analysis.matching.later_passes import excuse_merged_callees, unjudge_outlined
-from samplecheck.analysis.matching.lines.outlines import Outlines
-from samplecheck.analysis.matching.loaders.choice import loader_of
-from samplecheck.analysis.matching.outcomes import Outcomes, unjudge_guesses, unjudge_inherited_lines
-from samplecheck.analysis.matching.scheme import MatchOptions, Scheme
+from samplecheck.analysis.matching.kinds.counters import CounterComparison
+from samplecheck.analysis.matching.kinds.lines import LineComparison
+from samplecheck.analysis.matching.kinds.probes import ProbeComparison
+from samplecheck.analysis.matching.loaders.gcc import GccLoader
+from samplecheck.analysis.matching.loaders.llvm import LlvmLoader
+from samplecheck.analysis.matching.loaders.loader import Loader
+from samplecheck.analysis.matching.outcomes import Outcomes
+from samplecheck.analysis.matching.outlines import Outlines
+from samplecheck.analysis.matching.renames.search import RenameSearch
+from samplecheck.model import kinds
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.model.profile import Keys, Profile
+from samplecheck.model.go_build import BuildInfo
+from samplecheck.model.profile import Profile
 from samplecheck.model.program import Program
-from samplecheck.results.findings import Outcome, Shift
+from samplecheck.results.findings import Outcome
 
-_PUBLIC_OUTCOMES = {
+PUBLIC_OUTCOMES = {
     outcomes.MATCHED: Outcome.MATCHED,
     outcomes.NO_CODE: Outcome.MISSING,
     outcomes.GONE: Outcome.MISSING,
@@ -44,12 +49,12 @@ class Matching:
     warnings: tuple[Diagnostic, ...]
     """About the profile: its reader's, then the matcher's."""
     has_key: HasKey
-    guessed: frozenset[ProfiledFunction]
-    """Nothing that matches in these functions counts."""
     options: MatchOptions
+    modules: BuildInfo | None
+    """Whose code each package is, if the build says so."""
 
     def outcome(self, record: int) -> Outcome:
-        return _PUBLIC_OUTCOMES[self.outcomes.of_record[record]]
+        return PUBLIC_OUTCOMES[self.outcomes.of_record[record]]
 
     def culprit(self, record: int) -> ProfiledFunction:
         """The function that decided the record's outcome: its own, or one that it was inlined into."""
@@ -59,59 +64,78 @@ class Matching:
         """What the program calls the function, or its successor if it was renamed."""
         return self.program.name_of(function.definitions[0]) if function.definitions else None
 
-    def successor(self, function: ProfiledFunction) -> str | None:
-        """The new name of a function that was renamed."""
-        return self.program_name(function) if function.rename else None
-
-    def new_offset(self, function: ProfiledFunction, offset: int) -> int | None:
-        """Where a line of the profile is now. None if it was rewritten."""
-        if offset in function.moves:
-            return None if function.moves[offset] == REWRITTEN else offset + function.moves[offset]
-        wrong = function.wrong_callees.get(offset)
-        return offset if wrong is None or wrong.moved_to is None else wrong.moved_to
-
-    def shifts(self, function: ProfiledFunction) -> tuple[Shift, ...]:
-        """The places where the shift changes. A line that stays put between moved ones ends a shift."""
-        found: list[Shift] = []
-        for offset in function.aligned_offsets:
-            lines = function.moves.get(offset, 0)
-            if lines != REWRITTEN and lines != (found[-1].lines if found else 0):
-                found.append(Shift(offset, lines))
-        return tuple(found)
-
-
-def _scheme_for(keys: Keys) -> type[Scheme]:
-    if keys is Keys.CALL_EDGES:
-        from samplecheck.analysis.matching.by_edges import ByEdges
-
-        return ByEdges
-    return ByLines if keys.are_lines else ByCounters if keys.are_counters else ByProbes
-
 
 def match(profile: Profile, program: Program, options: MatchOptions | None = None) -> Matching:
     """Changes neither of its inputs, so one program can serve many profiles in any order."""
-    options = options or MatchOptions()
-    scheme = _scheme_for(profile.keys)(profile, program, options)
-    loader = loader_of(scheme) if options.as_compiler else None
-    scheme.find_drift()
-    excuse_merged_callees(scheme)
-    functions = scheme.functions
-    found = Outcomes(profile, functions, scheme.keys, scheme.has_key)
-    unjudge_inherited_lines(profile, functions, found)
-    unjudge_guesses(profile, functions, found, scheme.guessed)
-    unjudge_outlined(scheme, found)
-    scheme.revise(found)
+    comparison = _comparison_of(profile.kind)(profile, program, options or MatchOptions())
+    loader = loader_of(comparison)
+    _gather_evidence(comparison)
+    return conclude(comparison, loader)
+
+
+def _comparison_of(kind: kinds.ProfileKind) -> type[Comparison]:
+    if kind is kinds.EDGES:
+        from samplecheck.analysis.matching.kinds.edges import EdgeComparison
+
+        return EdgeComparison
+    return (
+        LineComparison
+        if kind is kinds.LINES
+        else ProbeComparison
+        if kind is kinds.PROBES
+        else CounterComparison
+    )
+
+
+def loader_of(comparison: Comparison) -> Loader | None:
+    if not (comparison.options.as_compiler and comparison.profile.kind.has_loader):
+        return None
+    return GccLoader(comparison) if comparison.profile.gcov_version.isdigit() else LlvmLoader(comparison)
+
+
+def _gather_evidence(comparison: Comparison) -> None:
+    """Asks each source of evidence in turn. A later one builds on the earlier ones, and may overrule them.
+
+    Renames and moves are found together, since a call of a renamed function is evidence for both.
+    """
+    source = None
+    if comparison.options.tracer:
+        from samplecheck.analysis.matching.evidence.source import SourceEvidence
+
+        source = SourceEvidence(comparison, comparison.options.tracer)
+    suspects, present = comparison.suspects(), comparison.functions.count_present()
+    search = RenameSearch(comparison)
+    search.by_names(source.successors() if source else (), suspects)
+    pairs = comparison.align([f for f in suspects if f.definitions and not comparison.is_renamed(f)], present)
+    search.by_code(pairs)
+    if renamed := sorted(search.renamed, key=lambda function: function.row):
+        kept = [p for p in pairs if p.function.definitions and not comparison.is_renamed(p.function)]
+        pairs = comparison.with_new_callees(kept) + comparison.align(renamed, len(renamed))
+    if source:
+        pairs = source.propose(pairs)
+    comparison.follow_calls(pairs)
+    excuse_merged_callees(comparison)
+
+
+def conclude(comparison: Comparison, loader: Loader | None) -> Matching:
+    """Decides the placement of each function that has a proposal, and then the outcome of each record."""
+    profile, functions = comparison.profile, comparison.functions
+    if loader:
+        loader.propose()
+    for function in comparison.proposals:
+        comparison.decide(function)
+    found = Outcomes(profile, functions, comparison.keys, comparison.has_key)
+    excuse_outlined_code(comparison, found)
     if loader:
         loader.apply(found)
-    warnings = (*profile.warnings, *scheme.warnings)
     return Matching(
         profile,
-        scheme.program,
+        comparison.program,
         functions,
         found,
-        scheme.outlines,
-        warnings,
-        scheme.has_key,
-        frozenset(scheme.guessed),
-        options,
+        comparison.outlines,
+        (*profile.warnings, *comparison.warnings),
+        comparison.has_key,
+        comparison.options,
+        comparison.modules,
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Protocol
 
-from samplecheck.analysis.matching.by_probes import read_probes
+from samplecheck.analysis.matching.kinds.probes import read_probes
 from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.analysis.reach.points import Points, PointTable
 from samplecheck.analysis.reach.samples import Records

@@ -7,7 +7,7 @@ from functools import cache
 from itertools import chain
 from typing import NamedTuple
 
-from samplecheck.analysis.matching.by_counters import Counters
+from samplecheck.analysis.matching.kinds.counters import Counters
 from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.analysis.reach.evidence import run_of
 from samplecheck.analysis.reach.points import PointTable
@@ -149,7 +149,9 @@ class ExactCounts:
         self._profiles: list[tuple[Counters, dict[str | None, int]]] = []
         for matching in matchings:
             functions = map(matching.functions.of_name, range(len(matching.profile.names)))
-            rows = {matching.program_name(s): row for row, s in enumerate(functions) if not s.rename}
+            rows = {
+                matching.program_name(s): row for row, s in enumerate(functions) if not s.placement.rename
+            }
             self._profiles.append((Counters(matching.profile), rows))
 
     def evaluate(self, function: MappedFunction, mapping: Mapping) -> Evaluation:

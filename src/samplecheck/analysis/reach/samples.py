@@ -3,8 +3,8 @@
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
-from samplecheck.analysis.matching.discriminators import profile_key, program_key, program_keys
 from samplecheck.analysis.matching.functions import ProfiledFunctions
+from samplecheck.analysis.matching.keys import profile_key, program_key, program_keys
 from samplecheck.analysis.matching.outcomes import MATCHED, Outcomes
 from samplecheck.analysis.reach.points import Points, PointTable, larger
 from samplecheck.model.location import discriminator_of, line_at, line_offset, offset_of, pack
@@ -69,7 +69,7 @@ class Records:
         """For each of the profile's names."""
         of_function = vec[i64]([ABSENT] * len(functions.every))
         for function in functions.every:
-            if function.is_profiled and function.definitions and function.rename is None:
+            if function.is_profiled and function.definitions and function.placement.rename is None:
                 source = self._source_of[function.definitions[0]]
                 if source == ABSENT:
                     source = len(self._traits)

@@ -1,12 +1,17 @@
 """Applies plans to a profile until none is left, and says what was done to each function."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from posixpath import basename
 
 from samplecheck.analysis.matching.matcher import Matching
+from samplecheck.analysis.matching.placement import Fate
 from samplecheck.analysis.repair.plan import Plan
+from samplecheck.model.edges import edge_location, profile_of
 from samplecheck.model.edit import Edits, edit_profile
+from samplecheck.model.location import FIRST_WRAPPED_OFFSET, line_offset
 from samplecheck.model.profile import Profile
+from samplecheck.model.stacks import StackFrame, Stacks
 from samplecheck.results.findings import Findings, Status
 from samplecheck.results.repair import Action, FunctionRepair
 
@@ -16,9 +21,7 @@ MAX_ROUNDS = 5
 
 def mended(matching: Matching, plan: Plan) -> Profile:
     if matching.profile.stacks:
-        from samplecheck.analysis.repair.stacks import mended_stacks
-
-        return mended_stacks(matching, plan, matching.profile.stacks)
+        return _mended_stacks(matching, plan, matching.profile.stacks)
     edits = Edits(matching.profile)
     edits.record_location, edits.instance_site = plan.record_location, plan.instance_site
     for row in range(len(edits.names)):
@@ -39,11 +42,50 @@ def _new_files(matching: Matching, plan: Plan) -> dict[int, str]:
     return {row: new for row, new in moved.items() if recorded[row] in vacated}
 
 
+def _mended_stacks(matching: Matching, plan: Plan, stacks: Stacks) -> Profile:
+    """A Go profile is written as its stacks, so the plan for its edges is carried over to their frames.
+
+    No sample is removed. A frame whose line is gone gets line 0, so its callee stays as hot as it was.
+    """
+    profile = matching.profile
+    functions = {
+        number: matching.functions.of_name(profile.names.find(function.name))
+        for number, function in stacks.functions.items()
+    }
+    callees: dict[tuple[int, int], list[int]] = {}
+    for number, index, callee in stacks.calls():
+        callees.setdefault((number, index), []).append(profile.names.find(callee))
+
+    def moved(frame: StackFrame, called: list[int]) -> StackFrame:
+        function, offset = functions[frame.function], stacks.offset(frame)
+        if not (frame.line and plan.is_edited[function.row] and function.placement.has_drifted):
+            return frame
+        places = (function.placement.of_key(edge_location(offset, callee)) for callee in called)
+        place = next((one for one in places if one.fate is Fate.MOVES), function.placement.of_line(offset))
+        # An offset wraps at 16 bits, and a line does not.
+        shift = line_offset(place.lines + FIRST_WRAPPED_OFFSET, 0) - FIRST_WRAPPED_OFFSET
+        return frame._replace(line=0 if place.fate is Fate.GONE else frame.line + shift)
+
+    locations = {
+        number: location._replace(
+            frames=[moved(frame, callees.get((number, at), [])) for at, frame in enumerate(location.frames)]
+        )
+        for number, location in stacks.locations.items()
+    }
+    renamed = {
+        number: function._replace(name=plan.successors.get(functions[number], function.name))
+        for number, function in stacks.functions.items()
+    }
+    mended = profile_of(replace(stacks, functions=renamed, locations=locations), profile.path, profile.format)
+    mended.storage = profile.storage
+    return mended
+
+
 def settle(profile: Profile, match: Callable[[Profile], Matching]) -> Matching:
     """Mend what a second look finds, so that repairing the result changes nothing."""
     matching = match(profile)
     for _ in range(MAX_ROUNDS):
-        if (plan := Plan(matching, frozenset())).is_empty:
+        if (plan := Plan(matching)).is_empty:
             break
         matching = match(mended(matching, plan))
     return matching
@@ -54,22 +96,20 @@ def function_repairs(matching: Matching, plan: Plan, findings: Findings) -> Iter
     functions = {function.name: function for function in matching.functions.every}
     for result in findings.functions:
         function = functions[result.name]
-        reason = plan.left_alone.get(function)
+        reason = function.placement.weakness
         if function in plan.successors:
             action = Action.RENAMED
         elif plan.is_edited[function.row]:
             action = Action.MOVED
         elif result.status.blamed and result.lost_samples:
             action = Action.LEFT_ALONE
-            has_moved = not matching.profile.stacks and (
-                function.moves or function.moved_keys or function.absent_calls
-            )
+            has_moved = any(place.fate is not Fate.STAYS for place in function.placement.losses.values())
             reason = reason or (
                 _ABSENT if result.status is Status.MISSING else _IN_ABSENT if has_moved else _NO_PLACE
             )
         else:
             continue
-        shifts = () if reason else matching.shifts(function)
+        shifts = () if reason else function.placement.shifts
         yield FunctionRepair(
             result, action, shifts, plan.recovered[function.row], plan.dropped[function.row], reason
         )

@@ -1,14 +1,17 @@
-"""Decides where each record, inlined call and name of a profile goes, and adds up what that gains."""
+"""Applies the placements to each record, inlined call and name of a profile, and adds up what that gains."""
 
 from librt.vecs import vec
 from mypy_extensions import i64
 
 from samplecheck.analysis.matching.functions import ProfiledFunction
+from samplecheck.analysis.matching.keys import profile_key
 from samplecheck.analysis.matching.matcher import Matching
-from samplecheck.analysis.matching.outcomes import MATCHED, NO_DEBUG_INFO
-from samplecheck.analysis.matching.places import new_location, new_site, weakness
+from samplecheck.analysis.matching.outcomes import MATCHED, NO_CODE, NO_DEBUG_INFO, RENAMED
+from samplecheck.analysis.matching.placement import Fate
 from samplecheck.model.edit import DROP
+from samplecheck.model.location import discriminator_of, offset_of, pack
 from samplecheck.model.profile import Keys, unsigned
+from samplecheck.model.program import GCC_DISCRIMINATORS
 from samplecheck.model.summary import duplicated_instances
 from samplecheck.model.tables import ABSENT
 
@@ -16,29 +19,38 @@ from samplecheck.model.tables import ABSENT
 class Plan:
     """Its columns are those of the profile, with `DROP` for what is dropped."""
 
-    def __init__(self, matching: Matching, left_out: frozenset[str]) -> None:
-        """The functions that `left_out` names are mended too, but their samples are not added up."""
-        self._matching = matching
+    def __init__(
+        self, matching: Matching, left_out: frozenset[str] = frozenset(), is_bold: bool = False
+    ) -> None:
+        """The functions that `left_out` names are mended too, but their samples are not added up.
+
+        A bold plan also follows the placements that are too weak for a repair to act on.
+        """
+        self._matching, self._left_out, self._is_bold = matching, left_out, is_bold
         profile, every = matching.profile, matching.functions.every
         self.record_location: vec[i64] = profile.record_location[:]
         self.instance_site: vec[i64] = profile.instance_site[:]
         self.successors: dict[ProfiledFunction, str] = {}
-        self.left_alone: dict[ProfiledFunction, str] = {}
-        # By function: the lost samples that find their code again, and those that go, because of it.
+        # These are by function. Of the samples that are lost because of it, some find their code again,
+        # some are dropped, and some of the others stay where they are, on the wrong code.
         self.recovered: list[int] = [0] * len(every)
         self.dropped: list[int] = [0] * len(every)
+        self.misplaced: list[int] = [0] * len(every)
         self.is_edited: vec[bool] = vec[bool]([False] * len(every))
 
         self._moves: vec[bool] = vec[bool]([False] * len(every))
         self._stays_lost: vec[bool] = vec[bool]([not function.definitions for function in every])
         for function in every:
-            if function.rename is not None or function.has_drifted:
-                self._decide(function)
-        # By instance: whether it is edited at all, whether its calls all land, and who drops it.
+            if function.placement.rename is not None or function.placement.has_drifted:
+                self._choose(function)
+        # For each instance: whether it may be edited, whether the compiler finds it afterwards, whether a
+        # call above it moves, and the function that drops it.
         self._is_ours: vec[bool] = vec[bool]([True] * len(self.instance_site))
         self._lands: vec[bool] = vec[bool]([True] * len(self.instance_site))
+        self._is_moved: vec[bool] = vec[bool]([False] * len(self.instance_site))
         self._dropper: vec[i64] = vec[i64]([ABSENT] * len(self.instance_site))
-        self._outdone: set[int] = set()
+        # The records that give way to another of a line that was joined with theirs.
+        self._joined: set[int] = set()
         self._place_calls()
         self._place_joined_lines()
         self._place_records(vec[bool]([function.name not in left_out for function in every]))
@@ -47,19 +59,39 @@ class Plan:
     def is_empty(self) -> bool:
         return True not in self.is_edited
 
-    def _decide(self, function: ProfiledFunction) -> None:
-        reason = weakness(function, function in self._matching.guessed)
-        if function.rename is not None and not function.rename.is_repairable:
-            reason = "the compiler would not find it under another name either"
-        if reason is not None:
-            self.left_alone[function] = reason
+    def bold(self) -> "Plan":
+        """For block weights, which take the best guess where a repair leaves a function alone."""
+        placements = [function.placement for function in self._matching.functions.every]
+        is_same = not any(
+            placement.weakness is not None and placement.has_drifted for placement in placements
+        )
+        return self if is_same else Plan(self._matching, self._left_out, True)
+
+    def _choose(self, function: ProfiledFunction) -> None:
+        placement = function.placement
+        if placement.weakness is not None and not self._is_bold:
             self._stays_lost[function.row] = True
             return
-        self._moves[function.row] = function.has_drifted and self._matching.profile.keys.are_lines
-        successor = self._matching.successor(function)
-        if successor is not None:
-            self.successors[function] = successor
+        self._moves[function.row] = placement.has_drifted and self._matching.profile.kind.has_lines
+        if placement.successor is not None:
+            self.successors[function] = placement.successor
             self.is_edited[function.row] = True
+
+    def _new_location(self, row: i64, location: i64, callee: i64 = ABSENT) -> i64:
+        """`callee` is the function that is inlined there. Bits of a discriminator that no key has stay."""
+        function, keys = self._matching.functions.every[row], self._matching.profile.keys
+        key = profile_key(location, keys, function.traits)
+        place = function.placement.of_call(key, callee)
+        if place.fate is Fate.GONE:
+            return DROP
+        discriminator = discriminator_of(location)
+        if (
+            place.discriminator != ABSENT
+            and keys is not Keys.GCOV
+            and not function.traits & GCC_DISCRIMINATORS
+        ):
+            discriminator ^= discriminator_of(key) ^ place.discriminator
+        return pack(offset_of(location) + place.lines, discriminator)
 
     def _place_calls(self) -> None:
         profile, functions = self._matching.profile, self._matching.functions
@@ -75,10 +107,11 @@ class Plan:
             row = functions.rows[names[parent]]
             self._is_ours[instance] = self._is_ours[parent]
             self._lands[instance] = self._lands[parent] and not self._stays_lost[row]
-            self._dropper[instance] = self._dropper[parent]
+            self._dropper[instance], self._is_moved[instance] = self._dropper[parent], self._is_moved[parent]
             if self._moves[row] and self._is_ours[parent]:
-                site = new_site(functions.every[row], instance, sites[instance], profile.keys)
+                site = self._new_location(row, sites[instance], functions.rows[names[instance]])
                 self.is_edited[row] |= site != sites[instance]
+                self._is_moved[instance] |= site != sites[instance]
                 sites[instance] = site
                 if site == DROP and self._dropper[parent] == ABSENT:
                     self._dropper[instance] = row
@@ -86,10 +119,10 @@ class Plan:
     def _place_joined_lines(self) -> None:
         """Lines that were joined ran together, so their counts must not add up. One with a call stays."""
         profile, functions = self._matching.profile, self._matching.functions
-        if profile.keys is Keys.CALL_EDGES:
+        if profile.kind.records_are_calls:
             return  # each call takes its own time
         joins = vec[bool](
-            [self._moves[function.row] and function.joins_lines for function in functions.every]
+            [self._moves[function.row] and function.placement.joins_lines for function in functions.every]
         )
         if True not in joins:
             return
@@ -98,13 +131,10 @@ class Plan:
         for record, instance in enumerate(profile.record_instance):
             row = functions.rows[profile.instance_name[instance]]
             if joins[row] and self._is_ours[instance]:
-                goal = (
-                    int(instance),
-                    int(new_location(functions.every[row], profile.record_location[record], profile.keys)),
-                )
+                goal = int(instance), int(self._new_location(row, profile.record_location[record]))
                 rank = record in calls, unsigned(profile.record_count[record]), record
                 if goal in best:
-                    self._outdone.add(min(rank, best[goal])[-1])
+                    self._joined.add(min(rank, best[goal])[-1])
                 best[goal] = max(rank, best.get(goal, rank))
 
     def _place_records(self, is_counted: vec[bool]) -> None:
@@ -116,8 +146,8 @@ class Plan:
             instance = instances[record]
             row = functions.rows[profile.instance_name[instance]]
             if self._moves[row] and self._is_ours[instance]:
-                location = new_location(functions.every[row], locations[record], profile.keys)
-                location = DROP if record in self._outdone else location
+                location = self._new_location(row, locations[record])
+                location = DROP if record in self._joined else location
                 self.is_edited[row] |= location != locations[record]
                 locations[record] = location
             if (
@@ -129,10 +159,16 @@ class Plan:
             samples = unsigned(profile.record_count[record])
             if self._dropper[instance] != ABSENT or locations[record] == DROP:
                 self.dropped[row if self._dropper[instance] == ABSENT else self._dropper[instance]] += samples
-            elif samples and self._lands[instance] and not self._stays_lost[row]:
-                culprit = outcomes.culprits[record]
-                if self.is_edited[culprit] and self._has_place(functions.every[row], locations[record]):
-                    self.recovered[culprit] += samples
+                continue
+            culprit, has_moved = (
+                outcomes.culprits[record],
+                locations[record] != profile.record_location[record],
+            )
+            if NO_CODE < outcomes.of_record[record] < RENAMED and not (has_moved or self._is_moved[instance]):
+                self.misplaced[culprit] += samples
+            is_mended = self.is_edited[culprit] and self._lands[instance] and not self._stays_lost[row]
+            if samples and is_mended and self._has_place(functions.every[row], locations[record]):
+                self.recovered[culprit] += samples
 
     def _has_place(self, function: ProfiledFunction, location: i64) -> bool:
-        return not self._matching.profile.keys.are_lines or self._matching.has_key(function, location)
+        return not self._matching.profile.kind.has_lines or self._matching.has_key(function, location)

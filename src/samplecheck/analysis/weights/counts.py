@@ -1,16 +1,129 @@
 """Looks up the count of an instruction, in a build whose inlining may differ from the profile's."""
 
-from collections.abc import Hashable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from heapq import nlargest
 from typing import NamedTuple
 
-from samplecheck.analysis.weights.copies import Copy, Reading
-from samplecheck.model.code import Instruction, InstructionKind, Stack
-from samplecheck.model.profile import unsigned
+from samplecheck.analysis.matching.functions import ProfiledFunction
+from samplecheck.analysis.matching.keys import profile_key, program_keys
+from samplecheck.analysis.repair.plan import Plan
+from samplecheck.analysis.weights.index import Index
+from samplecheck.model.code import Frame, Instruction, InstructionKind, Stack
+from samplecheck.model.edit import DROP
+from samplecheck.model.location import duplication_factor, is_probe_discriminator
+from samplecheck.model.profile import Profile, unsigned
+from samplecheck.model.program import FLOW_SENSITIVE, GCC_DISCRIMINATORS, NO_DISCRIMINATORS
 
 # A small function can have many thousand copies. The heaviest few show how it behaves.
 _POOLED_COPIES = 16
+
+
+class Reading:
+    """The profile as the compiler reads it, but with the repair's plan applied to some functions."""
+
+    def __init__(
+        self, index: Index, is_undone: Callable[[ProfiledFunction], bool] = lambda function: False
+    ) -> None:
+        self.index = index
+        self._is_undone = is_undone
+
+    def finds(self, function: ProfiledFunction) -> bool:
+        return function.placement.rename is None or self._is_undone(function)
+
+    def records(self, instance: int) -> Iterator[tuple[int, int]]:
+        """Each record of the instance that has a location, with that location."""
+        columns = self._columns(instance).record_location
+        return ((row, columns[row]) for row in self.index.records.rows(instance) if columns[row] != DROP)
+
+    def inlinees(self, instance: int) -> Iterator[tuple[int, int]]:
+        """Each instance that is inlined into it and has a call site, with that site."""
+        columns = self._columns(instance).instance_site
+        return ((row, columns[row]) for row in self.index.inlinees.rows(instance) if columns[row] != DROP)
+
+    def _columns(self, instance: int) -> Plan | Profile:
+        function = self.index.function_of(instance)
+        is_moved = function.placement.has_drifted and self._is_undone(function)
+        return self.index.plan if is_moved else self.index.matching.profile
+
+
+class Copy:
+    """The records of some instances of one function, added up under the keys that the program has."""
+
+    def __init__(self, reading: Reading, instances: list[int]) -> None:
+        self._reading = reading
+        self._instances = instances
+        self._index = index = reading.index
+        self._profile = index.matching.profile
+        self._traits = index.function_of(instances[0]).traits if instances else 0
+
+    def key(self, frame: Frame) -> int | None:
+        keys = program_keys(frame.location, self._traits)
+        return next((key for key in keys if key in self.counts or key in self.inlinees), None)
+
+    def duplication(self, frame: Frame) -> int:
+        """A profiler multiplies the count of an unrolled or vectorised instruction by this."""
+        has_none = self._traits & (GCC_DISCRIMINATORS | FLOW_SENSITIVE | NO_DISCRIMINATORS)
+        raw = frame.discriminator
+        return 1 if has_none or is_probe_discriminator(raw) else duplication_factor(raw)
+
+    def calls(self, key: int, callee: str) -> int | None:
+        """How often the callee is called at `key`; failing that, how often the line runs."""
+        return self.targets.get((key, callee), self.counts.get(key))
+
+    @cached_property
+    def entries(self) -> int:
+        return sum(map(self._index.entries, self._instances))
+
+    @cached_property
+    def counts(self) -> dict[int, int]:
+        total: dict[int, int] = {}
+        for instance in self._instances:
+            by_location: dict[int, int] = {}
+            for record, location in self._reading.records(instance):
+                by_location[location] = by_location.get(location, 0) + unsigned(
+                    self._profile.record_count[record]
+                )
+            # Records share a key where the build has no discriminators to tell them apart.
+            largest: dict[int, int] = {}
+            for location, count in by_location.items():
+                key = self._key(location)
+                largest[key] = max(largest.get(key, 0), count)
+            for key, count in largest.items():
+                total[key] = total.get(key, 0) + count
+        return total
+
+    @cached_property
+    def inlinees(self) -> dict[int, dict[str, "Copy"]]:
+        index, reading = self._index, self._reading
+        found: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for instance in self._instances:
+            for inlinee, site in reading.inlinees(instance):
+                function = index.function_of(inlinee)
+                if reading.finds(function):
+                    found[self._key(site)][index.matching.program_name(function) or function.name].append(
+                        inlinee
+                    )
+        return {
+            key: {name: Copy(reading, rows) for name, rows in callees.items()}
+            for key, callees in found.items()
+        }
+
+    @cached_property
+    def targets(self) -> Counter[tuple[int, str | None]]:
+        matching, profile = self._index.matching, self._profile
+        calls: Counter[tuple[int, str | None]] = Counter()
+        for instance in self._instances:
+            for record, location in self._reading.records(instance):
+                for target in self._index.targets.rows(record):
+                    callee = matching.program_name(matching.functions.of_name(profile.target_name[target]))
+                    calls[self._key(location), callee] += unsigned(profile.target_count[target])
+        return calls
+
+    def _key(self, location: int) -> int:
+        return profile_key(location, self._profile.keys, self._traits)
 
 
 class Sample(NamedTuple):
@@ -20,7 +133,7 @@ class Sample(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class _Place:
+class _Share:
     """A function at one inline stack. It gets `calls / out_of` of the copy's counts, if that is known."""
 
     copy: Copy
@@ -35,7 +148,7 @@ class Counts:
         self._index = reading.index
         self._pooled = pooled
         self._pools: dict[str, Copy] = {}
-        self._places: dict[tuple[Stack, str], _Place] = {}
+        self._shares: dict[tuple[Stack, str], _Share] = {}
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Counts) and (self._reading, self._pooled) == (other._reading, other._pooled)
@@ -48,67 +161,67 @@ class Counts:
         if kind is InstructionKind.SKIPPED or not stack or not stack[-1].line:
             return None
         frame = stack[-1]
-        place = self._place(stack[:-1], frame.function)
-        key = place.copy.key(frame)
-        if key is None or place.calls is None:
+        share = self._share(stack[:-1], frame.function)
+        key = share.copy.key(frame)
+        if key is None or share.calls is None:
             return None
-        count = place.copy.counts.get(key)
-        if kind is not InstructionKind.PLAIN and (inlinees := place.copy.inlinees.get(key)):
+        count = share.copy.counts.get(key)
+        if kind is not InstructionKind.PLAIN and (inlinees := share.copy.inlinees.get(key)):
             # The profiled build had inlined what this one calls.
             entered = [copy.entries for name, copy in inlinees.items() if callee in (name, None)]
             count = max(count or 0, sum(entered)) if entered else count
         if count is None:
             return None
-        return Sample(count * place.calls // (place.out_of * place.copy.duplication(frame)), (place, key))
+        return Sample(count * share.calls // (share.out_of * share.copy.duplication(frame)), (share, key))
 
     def of_call(self, instruction: Instruction) -> Sample | None:
         """How often this very callee was called. Other code of its line may have run far more often."""
         stack, kind, callee = instruction
         if kind is not InstructionKind.DIRECT_CALL or not stack or not stack[-1].line:
             return None
-        place = self._place(stack[:-1], stack[-1].function)
-        key = place.copy.key(stack[-1])
-        if key is None or place.calls is None or (calls := place.copy.targets.get((key, callee))) is None:
+        share = self._share(stack[:-1], stack[-1].function)
+        key = share.copy.key(stack[-1])
+        if key is None or share.calls is None or (calls := share.copy.targets.get((key, callee))) is None:
             return None
-        return Sample(calls * place.calls // place.out_of, (place, key, callee))
+        return Sample(calls * share.calls // share.out_of, (share, key, callee))
 
     def entries(self, function: str) -> int:
         """How often the function's own body is entered."""
-        place = self._place((), function)
-        return place.copy.entries * (place.calls or 0) // place.out_of
+        share = self._share((), function)
+        return share.copy.entries * (share.calls or 0) // share.out_of
 
     def mostly_runs_inlined(self, function: str) -> bool:
         return 2 * self.entries(function) < sum(map(self._index.entries, self._instances(function)))
 
-    def _place(self, callers: Stack, function: str) -> _Place:
-        place = self._places.get((callers, function))
-        if place is None:
-            place = self._inlined(callers, function) if callers else self._own_body(function)
-            self._places[callers, function] = place
-        return place
+    def _share(self, callers: Stack, function: str) -> _Share:
+        share = self._shares.get((callers, function))
+        if share is None:
+            share = self._inlined(callers, function) if callers else self._own_body(function)
+            self._shares[callers, function] = share
+        return share
 
-    def _own_body(self, name: str) -> _Place:
+    def _own_body(self, name: str) -> _Share:
         if self._pooled:
-            return _Place(self._pool(name))
+            return _Share(self._pool(name))
         index = self._index
         copy = Copy(self._reading, list(filter(index.runs_out_of_line, self._instances(name))))
         gone = sum(index.newly_inlined(function).total() for function in index.functions_named(name))
-        return _Place(copy, max(copy.entries - gone, 0), copy.entries) if copy.entries else _Place(copy)
+        return _Share(copy, max(copy.entries - gone, 0), copy.entries) if copy.entries else _Share(copy)
 
-    def _inlined(self, callers: Stack, function: str) -> _Place:
+    def _inlined(self, callers: Stack, function: str) -> _Share:
         site = callers[-1]
-        caller = self._place(callers[:-1], site.function)
+        caller = self._share(callers[:-1], site.function)
         key = caller.copy.key(site)
         if key is None or caller.calls is None:
-            return _Place(caller.copy, None)
+            return _Share(caller.copy, None)
         if copy := caller.copy.inlinees.get(key, {}).get(function):
-            return _Place(copy, caller.calls, caller.out_of)
+            return _Share(copy, caller.calls, caller.out_of)
         # This build inlines a call that the profiled one made. The callee gets this call's share.
         pool = self._pool(function)
         calls = caller.copy.calls(key, function)
         if calls is None or not pool.entries:
-            return _Place(pool, None)
-        return _Place(pool, calls * caller.calls // caller.out_of, pool.entries)
+            return _Share(pool, None)
+        return _Share(pool, calls * caller.calls // caller.out_of, pool.entries)
 
     def _pool(self, function: str) -> Copy:
         if function not in self._pools:

@@ -1,24 +1,22 @@
 """What drift does to the compiler's picture of the functions that lose most."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from itertools import islice
 
-from samplecheck.analysis.findings.caveats import is_salvaged
+from samplecheck.analysis.findings.causes import is_salvaged
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.matcher import Matching
+from samplecheck.analysis.repair.plan import Plan
 from samplecheck.analysis.weights.blocks import Method, Weighing, weigh
-from samplecheck.analysis.weights.bodies import Code, hottest_inlined_copy, own_code
 from samplecheck.analysis.weights.budget import TooLarge
-from samplecheck.analysis.weights.copies import Reading
-from samplecheck.analysis.weights.counts import Counts
-from samplecheck.analysis.weights.index import Index
-from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.analysis.weights.counts import Counts, Reading
+from samplecheck.analysis.weights.index import Code, Index
+from samplecheck.model.diagnostics import PROFILE_AGAIN, Diagnostic
 from samplecheck.model.names.demangling import plain_name
 from samplecheck.model.summary import hot_threshold
-from samplecheck.results.findings import ColdBlock, Findings, Flip, Harm, Status
+from samplecheck.results.findings import ColdBlock, Findings, Flip, FunctionResult, Harm, Status
 
 FUNCTIONS = 10
 
@@ -26,52 +24,73 @@ _COLD_DIVISOR = 10
 # A branch flips if the way that it takes at least this often now seems to be taken at most 1 minus that.
 _CLEAR_BIAS = Fraction(3, 5)
 
+# Each is a reason not to measure, and its remedy.
+_TOO_LARGE = (
+    "there is too much code to weigh",
+    "`samplecheck explain` has more room, and shows one function's weights with and without its drift",
+)
+_REWRITTEN = ("some samples have no place in this build, so the right weights are not known", PROFILE_AGAIN)
 
-def with_harm(findings: Findings, matching: Matching) -> Findings:
+
+def with_harm(findings: Findings, matching: Matching, plan: Plan) -> Findings:
     changed = (
         f for f in findings.functions if f.lost_samples and f.status in (Status.DRIFTED, Status.RENAMED)
     )
-    names = [function.name for function in islice(changed, FUNCTIONS)]
-    if not names or not matching.profile.keys.weigh_blocks or is_salvaged(matching):
+    results = {result.name: result for result in islice(changed, FUNCTIONS)}
+    if not results or matching.profile.kind.no_weights or is_salvaged(matching):
         return findings
-    finder = _HarmFinder(matching)
-    wanted = set(names)
-    profiled = {function.name: function for function in matching.functions.every if function.name in wanted}
+    index = Index(matching, plan)
+    finder = _HarmFinder(index)
+    profiled = {function.name: function for function in matching.functions.every if function.name in results}
     harms: dict[str, Harm | None] = {}
+    skipped: dict[tuple[str, str], list[str]] = {}
     # The budget goes to the worst function first.
-    for name in names:
-        with suppress(TooLarge):
-            harms[name] = finder.harm(profiled[name])
+    for name, result in results.items():
+        try:
+            harm = finder.harm(profiled[name])
+        except TooLarge:
+            skipped.setdefault(_TOO_LARGE, []).append(name)
+            continue
+        if harm and _says_too_little(harm, result, index.plan, profiled[name].row):
+            skipped.setdefault(_REWRITTEN, []).append(name)
+        else:
+            harms[name] = harm
     functions = (replace(f, harm=harms[f.name]) if f.name in harms else f for f in findings.functions)
-    skipped = tuple(name for name in names if name not in harms)
-    diagnostics = (*findings.diagnostics, _not_measured(skipped)) if skipped else findings.diagnostics
-    return replace(findings, functions=tuple(functions), diagnostics=diagnostics)
+    diagnostics = (_not_measured(names, *why) for why, names in skipped.items())
+    return replace(findings, functions=tuple(functions), diagnostics=(*findings.diagnostics, *diagnostics))
 
 
-def _not_measured(names: tuple[str, ...]) -> Diagnostic:
-    which = plain_name(names[0]) + (f" and {len(names) - 1} more" if names[1:] else "")
-    return Diagnostic(
-        "harm-not-measured",
-        f"harm is not measured for {which}: there is too much code to weigh; coverage is unaffected",
-        "`samplecheck explain` has more room, and shows one function's weights with and without its drift",
-        functions=names,
+def _says_too_little(harm: Harm, result: FunctionResult, plan: Plan, row: int) -> bool:
+    """Samples that have no place in the build are missing from the right weights, so their harm is unknown.
+
+    A figure that is smaller than their share of the function would understate the harm.
+    """
+    unplaced = Fraction(
+        100 * (plan.dropped[row] + plan.misplaced[row]), result.samples.matched + result.lost_samples
     )
+    return harm.misplaced < unplaced and not harm.flips and not harm.cold_blocks
+
+
+def _not_measured(names: list[str], reason: str, remedy: str) -> Diagnostic:
+    which = plain_name(names[0]) + (f" and {len(names) - 1} more" if names[1:] else "")
+    message = f"harm is not measured for {which}: {reason}; coverage is unaffected"
+    return Diagnostic("harm-not-measured", message, remedy, functions=tuple(names))
 
 
 def harmed_code(index: Index, function: ProfiledFunction) -> tuple[Code | None, Counts]:
     """With its counts as read. Other functions' drift is undone, so that each answers for its own."""
-    code = next(own_code(index, function), None) or hottest_inlined_copy(index, function)
+    code = next(index.own_code(function), None) or index.hottest_inlined_copy(function)
     return code and code.without_host(), Counts(
         Reading(index, lambda other: other is not function), pooled=True
     )
 
 
 class _HarmFinder:
-    def __init__(self, matching: Matching) -> None:
-        self._index = Index(matching)
+    def __init__(self, index: Index) -> None:
+        self._index = index
         self._method = Method()
         self._undone = Counts(Reading(self._index, lambda function: True), pooled=True)
-        self._hot = max(hot_threshold(matching.profile), 1)
+        self._hot = max(hot_threshold(index.matching.profile), 1)
 
     def harm(self, function: ProfiledFunction) -> Harm | None:
         """None where the function has no code that can be weighed. Raises `TooLarge`."""

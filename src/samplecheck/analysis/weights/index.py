@@ -1,10 +1,15 @@
 """Finds the profile's instances and the program's bodies of a function, and where its samples now run."""
 
 from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.matcher import Matching
+from samplecheck.analysis.repair.plan import Plan
+from samplecheck.model.code import Block, Cfg, Stack
+from samplecheck.model.edit import DROP
 from samplecheck.model.location import offset_of
 from samplecheck.model.profile import DUPLICATED_INTO_BASE, unsigned
 from samplecheck.model.tables import ABSENT, Groups
@@ -13,11 +18,55 @@ _LIKELY_HOSTS = 4
 _CACHED_BODIES = 8
 
 
+@dataclass(frozen=True, slots=True)
+class Code:
+    """A body, which is the function's own or one that it was inlined into."""
+
+    function: str
+    host: str
+    cfg: Cfg
+
+    def line(self, stack: Stack) -> int:
+        """The function's line in an inline stack; 0 if it has none there."""
+        return next((frame.line for frame in stack if frame.function == self.function), 0)
+
+    def lines(self, block: Block) -> list[int]:
+        """In the order of the instructions."""
+        return [line for instruction in block.instructions if (line := self.line(instruction.stack))]
+
+    def blocks(self) -> list[int]:
+        """Those that hold the function's code."""
+        if self.host == self.function:
+            return [index for index, block in enumerate(self.cfg.blocks) if not block.is_dispatch]
+        return [
+            index
+            for index, block in enumerate(self.cfg.blocks)
+            if any(frame.function == self.function for one in block.instructions for frame in one.stack)
+        ]
+
+    def without_host(self) -> "Code":
+        """Its blocks alone. A new entry leads to those that the host leads to, and ways back become exits."""
+        if self.host == self.function:
+            return self
+        cfg = self.cfg
+        kept = {old: new for new, old in enumerate(self.blocks(), 1)}
+        outside = (block for index, block in enumerate(cfg.blocks) if index not in kept)
+        entered = {cfg.entry}.union(*(block.successors for block in outside))
+        entry = Block(successors=tuple(kept[old] for old in kept if old in entered))
+        blocks = [replace(entry, address=cfg.blocks[cfg.entry].address)]
+        for block in map(cfg.blocks.__getitem__, kept):
+            successors = tuple(kept[old] for old in block.successors if old in kept)
+            unlikely = frozenset(kept[old] for old in block.unlikely if old in kept)
+            leaves = block.may_leave or len(successors) < len(block.successors)
+            blocks.append(replace(block, successors=successors, unlikely=unlikely, may_leave=leaves))
+        return replace(self, cfg=Cfg(tuple(blocks)))
+
+
 class Index:
     """Functions go by the names that the program has for them."""
 
-    def __init__(self, matching: Matching) -> None:
-        self.matching = matching
+    def __init__(self, matching: Matching, plan: Plan) -> None:
+        self.matching, self.plan = matching, plan.bold()
         profile, program = matching.profile, matching.program
         self.records = Groups(profile.record_instance, len(profile.instance_name))
         self.inlinees = Groups(profile.instance_parent, len(profile.instance_name))
@@ -71,13 +120,14 @@ class Index:
                 record = profile.target_record[target]
                 instance = profile.record_instance[record]
                 caller = self.function_of(instance)
-                offset = self.matching.new_offset(caller, offset_of(profile.record_location[record]))
+                location = self.plan.record_location[record]
+                offset = None if location == DROP else offset_of(location)
                 sites = [inliners[f][offset] for f in caller.definitions if offset in inliners.get(f, ())]
                 if sites and (all(sites) or not self._still_calls(instance, offset, function)):
                     calls[instance] += unsigned(profile.target_count[target])
         return calls
 
-    def hosts(self, function: ProfiledFunction) -> list[int]:
+    def _hosts(self, function: ProfiledFunction) -> list[int]:
         """A few bodies that the function may be inlined into, those that enter it most first."""
         program = self.matching.program
         entries = self.newly_inlined(function)
@@ -89,6 +139,19 @@ class Index:
         likely = [body for body, _ in by_body.most_common() if body not in own][:_LIKELY_HOSTS]
         certain = [program.function_host[definition] for definition in function.definitions]
         return [body for body in dict.fromkeys(likely + certain) if body not in own]
+
+    def own_code(self, function: ProfiledFunction) -> Iterator[Code]:
+        """Those of the function's bodies that can be decoded."""
+        return (code for body in self.bodies(function) if (code := self._code(function, body)))
+
+    def hottest_inlined_copy(self, function: ProfiledFunction) -> Code | None:
+        copies = (self._code(function, body) for body in self._hosts(function))
+        return next((code for code in copies if code and code.blocks()), None)
+
+    def _code(self, function: ProfiledFunction, body: int) -> Code | None:
+        program, cfg = self.matching.program, self.cfg(body)
+        host = program.name_of(program.body_function[body])
+        return None if cfg is None else Code(self.matching.program_name(function) or function.name, host, cfg)
 
     def entries(self, instance: int) -> int:
         """An instance without head samples is taken to be entered as often as its first line runs."""

@@ -25,10 +25,6 @@ class Closure(NamedTuple):
     kind: str
     number: int
 
-    @property
-    def name(self) -> str:
-        return f"{self.outer}{self.kind}{self.number}"
-
 
 def closure_of(name: str) -> Closure | None:
     found = _CLOSURE_END.search(name) if name[-1:].isdigit() else None
@@ -105,13 +101,3 @@ def is_copied_closure(name: str, is_function: Callable[[str], bool]) -> bool:
     # The first of two words can also be a receiver.
     first = name[: max(name.find(f".{words[1]}", _package_end(name) + 1), 0)]
     return is_function(first)
-
-
-def scope_names(name: str, main_path: str = "") -> list[str]:
-    """What `--include` can call the function. A package stands for those below it too."""
-    names = [name, without_shapes(name)]
-    package = package_of(name)
-    for path in (package, main_path) if package == "main" else (package,):
-        for above in enclosing_paths(path):
-            names += (above, f"{above}/...")
-    return names

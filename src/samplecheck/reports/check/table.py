@@ -112,8 +112,7 @@ def _why(result: CheckResult, group: list[Regression]) -> str:
             else f"{status}, {wording.points(points)} worse than in the baseline"
         )
     text = ": ".join(filter(None, (status, wording.explanation(function))))
-    is_go = result.origin_shares or (function.file or "").endswith(".go")  # there it loses the calls to it
-    if function.lost_samples > 2 * function.samples.lost and not is_go:
+    if function.lost_samples > 2 * function.samples.lost and not result.kind.records_are_calls:
         text += ", mostly in callees"
     if others:
         lost = sum(cost.function.lost_samples for cost in group)

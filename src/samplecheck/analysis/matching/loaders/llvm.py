@@ -6,11 +6,9 @@ from dataclasses import replace
 from functools import cached_property
 
 from samplecheck.analysis.matching.functions import ProfiledFunction
-from samplecheck.analysis.matching.loaders import causes
-from samplecheck.analysis.matching.loaders.loader import Loader
-from samplecheck.analysis.matching.outcomes import Outcomes
-from samplecheck.analysis.matching.renames.kinds import Rename
-from samplecheck.model.diagnostics import FUNCTIONS_NAMED
+from samplecheck.analysis.matching.loaders.loader import MULTIVERSIONED, Loader
+from samplecheck.model.causes import Cause
+from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
 from samplecheck.model.names.mangling import is_startup_function
 from samplecheck.model.names.suffixes import (
     AWAIT_WRAPPER,
@@ -27,8 +25,63 @@ from samplecheck.model.targets import Compiler, Gap
 _OPENMP = re.compile(r"\.omp[_.]")
 _RESOLVER = ".resolver"
 _FIRST_CLANG_TO_KEEP_WRAPPER_NAMES = 22
-# Keeps the search for renames from guessing a successor.
-_SPLIT_OFF = Gap(causes.SPLIT_OFF.code, causes.SPLIT_OFF.sentence, causes.SPLIT_OFF.remedy)
+
+COROUTINE_PART = Cause(
+    "suffixed-names",
+    "the profile names {functions} with `.resume`, `.destroy` or `.cleanup`, "
+    "but Clang reads it before it splits a coroutine",
+    "remove these suffixes from the text profile; repeated functions add up",
+    "it is a part of {successor}, which is still whole when Clang reads the profile",
+)
+SPLIT_OFF = Cause(
+    "outlined-in-profile",
+    "the profile has {functions} that the optimiser split off or outlined after it read the profile",
+    "profile a build without hot/cold splitting, partial inlining and outlining; the release may keep them",
+    "it does not exist yet when the compiler reads the profile",
+    is_repairable=False,
+)
+OPENMP_REGION = Cause(
+    "openmp-regions",
+    "Clang never finds the profile of {functions} that it made for OpenMP: it cuts names at the first dot",
+    "move the work of each region into a `noinline` function, and collect a new profile",
+    "it is an OpenMP region, whose profile Clang never looks up",
+    is_repairable=False,
+)
+DOTTED = Cause(
+    "dotted-names",
+    "LLVM cuts the names of {functions} at the first dot, and finds only their inlined copies",
+    "give them names without a dot, for Rust with `-C symbol-mangling-version=v0`, and collect a new profile",
+    "LLVM looks its profile up under the part of its name before the first dot",
+    is_repairable=False,
+)
+HASHED_UNIQUE = Cause(
+    "md5-unique-names",
+    "Clang drops the `.__uniq` suffix of {functions} before it looks into an MD5 profile",
+    "write the profile without `--use-md5`",
+    "the profile has the MD5 hash of its whole name, but Clang hashes it without `.__uniq`",
+    is_repairable=False,
+)
+SKIPPED = Cause(
+    "shared-short-name",
+    "LLVM skips {functions} of the profile, since several names of the build shorten to theirs",
+    "give them names without a dot, and collect a new profile",
+    "several functions have its name up to the first dot, and LLVM skips them all",
+    is_repairable=False,
+)
+MAY_BE_SKIPPED = Gap(
+    SKIPPED.code,
+    "other functions, such as their OpenMP regions, have their name up to the first dot, "
+    "so the order of a hash table decides whether Clang reads their profile",
+    "move their own code into `noinline` functions without regions, and collect a new profile",
+)
+COROUTINE_MAY_BE_SKIPPED = Diagnostic(
+    "coroutines-may-be-skipped",
+    "this Clang skips the profile of some coroutines, by the order of a hash table; "
+    "they are judged as if it read them",
+    "build with `-mllvm -use-profiled-call-graph=false`, or with Clang 22",
+)
+# This keeps the rename search from guessing a successor.
+_SPLIT_OFF = Gap(SPLIT_OFF.code, SPLIT_OFF.sentence, SPLIT_OFF.remedy)
 
 
 class LlvmLoader(Loader):
@@ -49,17 +102,16 @@ class LlvmLoader(Loader):
                 self._look_up(row, function)
         self._warn_of_coroutines()
 
-    def apply(self, outcomes: Outcomes) -> None:
+    def propose(self) -> None:
         """A new name is no use if LLVM does not look that up either."""
-        for row, function in self.named_functions() if self._dotted and self.functions.renamed() else ():
-            if function.rename and function.rename.is_repairable and function.definitions:
-                name = self.program.name_of(function.definitions[0])
-                if (
-                    llvm_lookup_name(name, self._policy(name), keeps_unique=True) != name
-                    and not function.traits & GCC_DISCRIMINATORS
-                ):
-                    self.block_top_level(row, self._why_dotted(name))
-        super().apply(outcomes)
+        comparison = self.comparison
+        has_renames = self._dotted and any(proposal.rename for proposal in comparison.proposals.values())
+        for row, function in self.named_functions() if has_renames else ():
+            name = comparison.name_in_build(function) if comparison.is_renamed(function) else None
+            is_cut = name and llvm_lookup_name(name, self._policy(name), keeps_unique=True) != name
+            if name and is_cut and not function.traits & GCC_DISCRIMINATORS:
+                self.block_top_level(row, self._why_dotted(name))
+        super().propose()
 
     def _look_up(self, row: int, function: ProfiledFunction) -> None:
         name = function.name
@@ -67,36 +119,36 @@ class LlvmLoader(Loader):
             return
         if is_extracted(name) or is_shared_outline(name):
             function.gap = _SPLIT_OFF
-            self.block_everywhere(row, causes.SPLIT_OFF)
-        elif whole := self.scheme.binder.definitions(coroutine_of(name) or ""):
+            self.block_everywhere(row, SPLIT_OFF)
+        elif whole := self.comparison.binder.definitions(coroutine_of(name) or ""):
             function.define(self.program, [*whole, *function.definitions])
-            self.block_everywhere(row, causes.COROUTINE_PART)
+            self.block_everywhere(row, COROUTINE_PART)
         elif name in self._versioned and function.gap and not unique_suffix(name):
-            self.block_top_level(row, causes.MULTIVERSIONED)  # only the dispatcher has this name
+            self.block_top_level(row, MULTIVERSIONED)  # only the dispatcher has this name
         elif not function.definitions or is_startup_function(name):
             return
         elif self.profile.hashed_names and unique_suffix(name) and self._policy(name) != "none":
-            self.block_everywhere(row, causes.HASHED_UNIQUE)
+            self.block_everywhere(row, HASHED_UNIQUE)
         elif llvm_lookup_name(name, self._policy(name), keeps_unique=True) != name:
             # A callee is looked up by its whole name, so the inlined copies are found.
             self.block_top_level(row, self._why_dotted(name))
         elif self._policy(name) != "all":
             return
         elif name in self._versioned:
-            self.block_top_level(row, causes.MULTIVERSIONED)
-        elif name in self._rivals and self.scheme.binder.definitions(name):
-            self.block_top_level(row, causes.MAY_BE_SKIPPED)
+            self.block_top_level(row, MULTIVERSIONED)
+        elif name in self._rivals and self.comparison.binder.definitions(name):
+            self.block_top_level(row, MAY_BE_SKIPPED)
         elif self._rivals[name] > 1:
-            self.block_top_level(row, causes.SKIPPED)
+            self.block_top_level(row, SKIPPED)
 
     def _is_rival(self, name: str) -> bool:
         is_early = "." in source_name(name) and self._policy(name) == "all"
-        return is_early and bool(self.scheme.binder.definitions(name))
+        return is_early and bool(self.comparison.binder.definitions(name))
 
-    def _why_dotted(self, name: str) -> Rename:
+    def _why_dotted(self, name: str) -> Cause:
         if _OPENMP.search(name):
-            return causes.OPENMP_REGION
-        return causes.MULTIVERSIONED if name.partition(".")[0] in self._versioned else causes.DOTTED
+            return OPENMP_REGION
+        return MULTIVERSIONED if name.partition(".")[0] in self._versioned else DOTTED
 
     def _policy(self, name: str) -> str:
         """Clang spares the name of a function that it made unique, but not those of its regions."""
@@ -116,4 +168,4 @@ class LlvmLoader(Loader):
             names := [f.name for f in self.functions.every if f.name in coroutines and f.is_profiled]
         ):
             named = tuple(names[:FUNCTIONS_NAMED])
-            self.scheme.warnings.append(replace(causes.COROUTINE_MAY_BE_SKIPPED, functions=named))
+            self.comparison.warnings.append(replace(COROUTINE_MAY_BE_SKIPPED, functions=named))

@@ -1,244 +1,402 @@
-"""Pairs the profile's missing functions with their likely successors, by calls, scopes and lines.
+"""The one rename search: pairs the profile's missing functions with their successors in the build.
 
-The searches run from the surest evidence to the weakest. Each looks candidates up in an index and
-compares only a few, so the cost is linear in the number of names.
+`RenameSearch.adopt` is the only place where a function gets a successor. The steps that call it run
+from the surest evidence to the weakest. A `Language` says how names are built, and a `Resemblance`
+how code is compared. Each step looks candidates up in an index and compares only a few, so the cost
+is linear in the number of names.
 """
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import cached_property
+from itertools import chain
 
+from samplecheck.analysis.matching import tuning
+from samplecheck.analysis.matching.comparison import Comparison
 from samplecheck.analysis.matching.functions import ProfiledFunction
-from samplecheck.analysis.matching.lines.outlines import OutlinePair
-from samplecheck.analysis.matching.renames import kinds
-from samplecheck.analysis.matching.renames.candidates import (
-    ALIKE,
-    MAX_CANDIDATES,
-    SIMILAR,
-    Candidates,
-    sharing,
-)
+from samplecheck.analysis.matching.outlines import OutlinePair
+from samplecheck.analysis.matching.renames.renumbering import renumberings
 from samplecheck.analysis.matching.renames.similarity import Feature
-from samplecheck.analysis.matching.scheme import Scheme
-from samplecheck.model.names.demangling import (
-    are_instances_of_one_template,
-    display_name,
-    qualified_name,
-    scopes,
-    without_rust_hash,
-)
-from samplecheck.model.names.mangling import (
-    is_mangled,
-    structor_variants,
-)
-from samplecheck.model.names.suffixes import unique_suffix
+from samplecheck.model import causes
+from samplecheck.model.causes import Cause
+from samplecheck.model.names.demangling import display_name
+from samplecheck.model.names.languages import Needs, Volatile
+from samplecheck.model.names.mangling import is_mangled, without_file
+from samplecheck.model.names.suffixes import source_name
 from samplecheck.model.program import UNOPTIMISED
 from samplecheck.model.tables import ABSENT, Groups
-
-# With more new functions than this, lines alone single out none, so only shared callees are followed.
-MAX_SHAPES = 1000
-MAX_SCOPE_CHANGES = 8
-# Short functions resemble each other by chance. See `distinctiveness`.
-DISTINCT_TWIN = 2
-DISTINCT_WITH_A_HINT = 6
-DISTINCT_ALONE = 14
-
-# Unrelated programs use different overloads from it.
-_STANDARD_LIBRARY = re.compile(r"_Z(NK?)?S[a-z]")
+from samplecheck.model.targets import SourceFile
 
 _ScopeChange = tuple[frozenset[str], frozenset[str]]
 """The namespaces and classes that a name lost, and those that it gained."""
 _NO_CHANGE: _ScopeChange = (frozenset(), frozenset())
 
 
-class RenameFinder:
-    def __init__(self, scheme: Scheme, pool: Candidates) -> None:
-        self._pool = pool
-        self._outlines = scheme.outlines
+class RenameSearch:
+    def __init__(self, comparison: Comparison) -> None:
+        self._comparison = comparison
+        self._program, self._binder = comparison.program, comparison.binder
+        self._language = comparison.binder.language
+        self._missing = [f for f in comparison.functions.missing() if f.name not in self._program.imports]
+        self.renamed: list[ProfiledFunction] = []
+        # Missing functions, each with a new one that is called from its very line.
+        self._replaced: set[tuple[ProfiledFunction, str]] = set()
         self._scope_changes: Counter[_ScopeChange] = Counter()
 
-    def by_evidence(self, pairs: list[OutlinePair]) -> None:
-        """`pairs` are of the functions that kept their names, after alignment."""
-        pool = self._pool
-        if not pool.still_missing() or not pool.newcomers:
+    def adopt(self, function: ProfiledFunction, successor: str | None, cause: Cause) -> None:
+        """Without a `successor`, the function keeps its code, under a new name that nobody knows yet."""
+        self._comparison.proposal(function).rename = cause
+        self.renamed.append(function)
+        if successor is not None:
+            function.define(self._program, self._binder.definitions(successor))
+            self._new.pop(successor, None)
+
+    def by_names(
+        self, told: Iterable[tuple[ProfiledFunction, str]], suspects: list[ProfiledFunction]
+    ) -> None:
+        """The steps that come before any line is aligned. `told` are the successors that the source shows."""
+        for function, successor in told:
+            self.adopt(function, successor, causes.NEW_NAME)
+        if self._comparison.renames_by_checksum:
+            return self._by_checksum()
+        for function in self._still_missing() if not self._language.has_exact_names else ():
+            if self._binder.definitions(source := source_name(function.name)):
+                self.adopt(function, source, causes.CLONE_SUFFIX)
+        for part in self._language.volatile_parts(self._program.names) if self._still_missing() else ():
+            self._by_volatile_part(part)
+        return self._by_number([*suspects, *self._comparison.functions.missing()])
+
+    def by_code(self, pairs: list[OutlinePair]) -> None:
+        """The steps that compare code. `pairs` are of the functions that kept their names, once aligned."""
+        if self._comparison.renames_by_checksum or not self._still_missing() or not self._new:
             return
+        # A closure first gets the chance to follow the function around it.
+        waiting = [function for function in self._missing if self._has_missing_outer(function)]
+        self._missing = [function for function in self._missing if not self._has_missing_outer(function)]
+        known = len(self.renamed)
         self._by_callers(pairs)
-        for search in (self._by_base_name, self._by_scope, self._by_shape):
-            if pool.still_missing():
-                search()
+        for step in (self._by_base_name, self._by_place, self._by_scope, self._by_shape):
+            if self._still_missing():
+                step()
+        if len(self.renamed) > known:
+            # With the new names of their callees and of the functions around them, more closures fit.
+            self._by_number([*waiting, *(pair.function for pair in pairs)])
+        if waiting:
+            self._missing += waiting
+            self._by_place()
         # A renamed function's calls lead to further ones, and so on down.
-        unexplained = len(pool.still_missing())
-        while pool.pending and unexplained:
-            callers, pool.pending = pool.pending, []
-            self._by_callers(map(self._outlines.pair, callers))
-            unexplained -= len(pool.pending)
+        followed = 0
+        while followed < len(self.renamed) and self._still_missing():
+            callers, followed = self.renamed[followed:], len(self.renamed)
+            self._by_callers(map(self._comparison.pair, callers))
+
+    def _by_volatile_part(self, part: Volatile) -> None:
+        """The two names differ only in a part that the compiler derives, such as a hash."""
+        functions = [function for function in self._still_missing() if part.is_in(function.name)]
+        if part.needs is Needs.OWN_BODY:
+            functions = [function for function in functions if function in self._out_of_line]
+        if not functions:
+            return
+        names: Iterable[str] = self._new
+        if part.is_slow:
+            functions, namesakes = self._namesakes(functions)
+            names = chain(*namesakes.values())
+        found = _sharing(part.stable, functions, names, tuning.MAX_NAMESAKES)
+        if part.needs is Needs.BULK and self._out_of_line.isdisjoint(function for function, _ in found):
+            profiled = sum(function.is_profiled for function in self._comparison.functions.every)
+            found = found if len(found) >= tuning.BULK_SHARE * profiled else []
+        for function, candidates in found:
+            if fitting := part.narrow(function.name, [name for name in candidates if name in self._new]):
+                fitting = self._comparison.resemblance.by_own_lines(function, fitting)
+                self.adopt(function, self._closest(function, fitting), part.cause)
+
+    def _by_number(self, doubted: list[ProfiledFunction]) -> None:
+        """Lambdas or closures fit better under other numbers, or in the successor of their function."""
+        for function, successor, cause in renumberings(self._comparison, doubted):
+            if successor is None:
+                function.define(self._program, [])
+            else:
+                function.gap = None
+                self.adopt(function, successor, cause)
+
+    def _by_checksum(self) -> None:
+        """The successor is the only new function with the same checksum and, if need be, the same name."""
+        comparison, language = self._comparison, self._language
+
+        def step(functions: list[ProfiledFunction], key: Callable[[str], str], cause: Cause) -> None:
+            sides: dict[Hashable, tuple[list[ProfiledFunction], list[str]]] = defaultdict(lambda: ([], []))
+            for function in functions:
+                for checksum in comparison.checksums(function):
+                    sides[checksum, key(function.name)][0].append(function)
+            wanted = {checksum for function in functions for checksum in comparison.checksums(function)}
+            for name in self._new if wanted else ():
+                for checksum in wanted & comparison.checksums_in_build(name):
+                    sides[checksum, key(name)][1].append(name)
+            for old, new in sides.values():
+                is_free = len(old) == len(new) == 1 and old[0].is_missing and new[0] in self._new
+                if is_free and not language.are_instances(without_file(old[0].name), without_file(new[0])):
+                    self.adopt(old[0], new[0], cause)
+
+        step(self._still_missing(), without_file, causes.NEW_FILE)
+        step(self._still_missing(), lambda name: language.base_name(without_file(name)), causes.NEW_NAME)
+        step(list(filter(comparison.has_branches, self._still_missing())), lambda name: "", causes.NEW_NAME)
 
     def _by_callers(self, pairs: Iterable[OutlinePair]) -> None:
         """A function that called a missing one now calls a new one. The closest pairs are made first."""
         ranks: dict[tuple[ProfiledFunction, str], tuple[float, bool]] = {}
+        missing = set(self._still_missing())
         for pair in pairs:
-            for function, name, is_same_line in self._exchanged_callees(pair):
+            for function, name, is_same_line in self._exchanged_callees(pair, missing):
                 if is_same_line:
-                    self._pool.replaced.add((function, name))
-                likeness = self._pool.similarity(function, name)
-                if is_same_line or (likeness >= ALIKE and self._is_distinct(function, DISTINCT_WITH_A_HINT)):
-                    ranks[function, name] = max(
-                        (likeness, is_same_line), ranks.get((function, name), (0, False))
-                    )
-        for function, name in sorted(ranks, key=ranks.__getitem__, reverse=True):
-            if function.is_missing:
-                self._pair(function, [name], SIMILAR)
+                    self._replaced.add((function, name))
+                rank = self._similarity(function, name), is_same_line
+                is_alike = rank[0] >= tuning.ALIKE and self._is_distinct(
+                    function, tuning.DISTINCT_WITH_A_HINT
+                )
+                if (is_same_line or is_alike) and self._hints(function, name) >= 0:
+                    ranks[function, name] = max(rank, ranks.get((function, name), rank))
+        for function, name in sorted(
+            ranks, key=lambda two: (ranks[two], self._tie_break(*two)), reverse=True
+        ):
+            self._pair(function, [name], tuning.SIMILAR)
 
-    def _exchanged_callees(self, pair: OutlinePair) -> Iterator[tuple[ProfiledFunction, str, bool]]:
+    def _exchanged_callees(
+        self, pair: OutlinePair, missing: set[ProfiledFunction]
+    ) -> Iterator[tuple[ProfiledFunction, str, bool]]:
         """A missing callee, a new one, and whether the line of the one now calls the other."""
-        callees, caller = self._outlines.callees, pair.function
+        callees = self._comparison.outlines.callees
         lost = [
-            (line, callees.strangers[callee], is_called)
+            (line, callees.missing[callee], is_called)
             for line in pair.profiled.lines.values()
             for callee, is_called in line.callees.items()
-            if callee in callees.strangers and callees.strangers[callee].is_missing
+            if callees.missing.get(callee) in missing
         ]
-        if not lost or not self._pool.resemblance.is_recognisable(pair):
+        if not lost or not self._comparison.resemblance.is_recognisable(pair):
             return
         gained: dict[int, list[str]] = {}
         for offset, now in pair.code.lines.items():
             if names := [
-                n for n in map(callees.linkage_name, sorted(now.callees)) if n in self._pool.newcomers
+                name for name in map(callees.linkage_name, sorted(now.callees)) if name in self._new
             ]:
-                gained[offset] = names[:MAX_CANDIDATES]
-        anywhere = list(dict.fromkeys(name for names in gained.values() for name in names))
+                gained[offset] = names[: tuning.MAX_CANDIDATES]
+        anywhere = list(dict.fromkeys(chain(*gained.values())))
         for line, function, is_called in lost:
-            here = gained.get(line.offset + caller.moves.get(line.offset, 0), [])
-            for name in anywhere if len(anywhere) <= MAX_CANDIDATES else here:
-                # No call has vanished from code that was never optimised.
-                is_sure = is_called or caller.traits & UNOPTIMISED
-                if (is_sure and name in here) or not self._is_look_alike(function, name, name in here):
+            here = gained.get(pair.proposal.now(line.offset), [])
+            # No call has vanished from code that was never optimised.
+            is_sure = is_called or pair.function.traits & UNOPTIMISED
+            for name in anywhere if len(anywhere) <= tuning.MAX_CANDIDATES else here:
+                if (is_sure and name in here) or not self._may_be_another_call(function, name, name in here):
                     yield function, name, name in here
 
-    def _is_look_alike(self, function: ProfiledFunction, name: str, is_same_line: bool) -> bool:
+    def _may_be_another_call(self, function: ProfiledFunction, name: str, is_same_line: bool) -> bool:
         """Of several calls that are inlined on one line, each build may keep the code of only some."""
-        pool = self._pool
-        if pool.base_name(function.name) == pool.base_name(name):
-            return are_instances_of_one_template(function.name, name)
-        if (
-            is_same_line
-            and self._is_distinct(function, DISTINCT_TWIN)
-            and pool.similarity(function, name) >= ALIKE
-        ):
+        if self._has_same_base(function, name):
+            return self._language.are_instances(function.name, name)
+        is_distinct = is_same_line and self._is_distinct(function, tuning.DISTINCT_ON_ITS_LINE)
+        if is_distinct and self._similarity(function, name) >= tuning.ALIKE:
             return False
         # One accessor looks like any other, and C++ has many on a line.
-        return is_mangled(name) and not self._is_distinct(function, DISTINCT_WITH_A_HINT)
+        return is_mangled(name) and not self._is_distinct(function, tuning.DISTINCT_WITH_A_HINT)
 
     def _by_base_name(self) -> None:
-        """The same name with other parameters or, if few new functions have it, in another scope."""
-        pool = self._pool
-        functions = [
-            function
-            for function in pool.missing
-            if not _STANDARD_LIBRARY.match(function.name)
-            and (function in pool.out_of_line or self._is_distinct(function, DISTINCT_WITH_A_HINT))
-        ]
-        namesakes = pool.namesakes({pool.base_name(function.name) for function in functions})
-        functions = [function for function in functions if pool.base_name(function.name) in namesakes]
-        every = [name for names in namesakes.values() for name in names]
-        for function, overloads in sharing(qualified_name, functions, every):
+        """The same name with other types or, if few new functions have it, in another scope."""
+        language = self._language
+        functions, namesakes = self._namesakes(
+            [
+                function
+                for function in self._missing
+                if not language.is_overloaded_library(function.name)
+                and (
+                    function in self._out_of_line or self._is_distinct(function, tuning.DISTINCT_WITH_A_HINT)
+                )
+            ]
+        )
+        for function, overloads in _sharing(language.qualified_name, functions, chain(*namesakes.values())):
             # A constructor's or destructor's other variant is no successor, and looks the same.
             text = display_name(function.name)
-            self._pair(function, [name for name in overloads if display_name(name) != text], SIMILAR)
+            self._pair(function, [name for name in overloads if display_name(name) != text], tuning.SIMILAR)
         for function in functions:
-            names = namesakes[pool.base_name(function.name)]
-            may_have_moved = (
-                function.is_missing and is_mangled(function.name) and len(names) <= MAX_CANDIDATES
-            )
-            if may_have_moved and self._is_distinct(function, DISTINCT_WITH_A_HINT):
-                moved = [name for name in names if _scope_change(function.name, name) != _NO_CHANGE]
-                self._pair(function, moved, ALIKE)
+            names = namesakes[self._comparison.resemblance.base_name(function.name)]
+            may_have_moved = function.is_missing and language.can_change_scope(function.name)
+            is_rare = len(names) <= tuning.MAX_CANDIDATES
+            if may_have_moved and is_rare and self._is_distinct(function, tuning.DISTINCT_WITH_A_HINT):
+                moved = [name for name in names if self._scope_change(function.name, name) != _NO_CHANGE]
+                self._pair(function, moved, tuning.ALIKE)
+
+    def _by_place(self) -> None:
+        """A new function stands where the missing one stood in its file, or has its name and its calls."""
+        landmarks, program = self._comparison.landmarks, self._program
+        if landmarks is None:
+            return
+        by_file: defaultdict[SourceFile, list[tuple[int, str]]] = defaultdict(list)
+        for line, name, row in sorted(
+            (program.function_line[row], name, row) for name, row in self._new.items()
+        ):
+            by_file[program.function_file[row]].append((line, name))
+        _, namesakes = self._namesakes(self._still_missing())
+        ranks: dict[tuple[ProfiledFunction, str], tuple[int, float]] = {}
+        for function in self._missing:
+            names = namesakes.get(self._comparison.resemblance.base_name(function.name), [])
+            names = names[:] if len(names) <= tuning.MAX_CANDIDATES else []
+            for file, line in landmarks.expected(function):
+                first = max(bisect_left(by_file[file], (line, "")) - tuning.MAX_CANDIDATES // 2, 0)
+                names += (name for _, name in by_file[file][first : first + tuning.MAX_CANDIDATES])
+            for name in names:
+                if (hints := self._hints(function, name)) >= tuning.ENOUGH_HINTS:
+                    ranks[function, name] = hints, self._similarity(function, name)
+        for function, name in sorted(ranks, key=ranks.__getitem__, reverse=True):
+            self._pair(function, [name], tuning.SIMILAR)
 
     def _by_scope(self) -> None:
         """A namespace or class that other functions show to have been renamed."""
-        changes = [change for change, _ in self._scope_changes.most_common(MAX_SCOPE_CHANGES)]
-        words = sorted({word for change in changes for side in change for word in side}, key=_longest_first)
-
-        def without_scopes(name: str) -> str:
-            text = display_name(name)
-            for word in words:
-                if word in text:
-                    text = text.replace(f"{word}::", "").replace(word, "")
-            return text + "".join([name[at - 1 : at + 1] for at in structor_variants(name)])
-
-        allowed = {*changes, _NO_CHANGE}  # it may be only in the types
-        for function, candidates in sharing(
-            without_scopes, self._pool.missing if changes else [], self._pool.newcomers
+        changes = [change for change, _ in self._scope_changes.most_common(tuning.MAX_SCOPE_CHANGES)]
+        scopes = sorted({scope for change in changes for side in change for scope in side})
+        scopes.sort(key=len, reverse=True)
+        allowed = {*changes, _NO_CHANGE}  # the scope may be only in the types of its parameters
+        functions = self._missing if changes else []
+        for function, names in _sharing(
+            lambda name: self._language.without_scopes(name, scopes), functions, self._new
         ):
-            self._pair(function, [n for n in candidates if _scope_change(function.name, n) in allowed], 0)
+            self._pair(
+                function, [name for name in names if self._scope_change(function.name, name) in allowed], 0
+            )
 
     def _by_shape(self) -> None:
         """The same lines and calls under any name. Only rare features are followed."""
-        pool = self._pool
-        missing = {s: pool.features(s) for s in pool.missing if self._is_distinct(s, DISTINCT_ALONE)}
-        holders: dict[Feature, list[str]] = {
-            feature: [] for features in missing.values() for feature in features
+        resemblance = self._comparison.resemblance
+        missing = {
+            f: resemblance.features(f) for f in self._missing if self._is_distinct(f, tuning.DISTINCT_ALONE)
         }
         if not missing:
             return
-        for name in pool.newcomers if len(pool.newcomers) <= MAX_SHAPES else self._callers_of(holders):
-            for feature in pool.resemblance.of_program(name) & holders.keys():
+        holders: dict[Feature, list[str]] = {feature: [] for feature in chain(*missing.values())}
+        for name in self._new if len(self._new) <= tuning.MAX_SHAPES else self._callers_of(holders):
+            for feature in resemblance.of_program(name) & holders.keys():
                 holders[feature].append(name)
         for function, features in missing.items():
-            votes = Counter(n for f in features if len(holders[f]) <= MAX_CANDIDATES for n in holders[f])
-            candidates = sorted(votes, key=lambda name: (-votes[name], name))[:MAX_CANDIDATES]
-            alike = [n for n in candidates if pool.similarity(function, n) >= ALIKE]
-            self._pair(function, _without_siblings(function, alike), ALIKE)
+            votes = Counter(
+                n for f in features if len(holders[f]) <= tuning.MAX_CANDIDATES for n in holders[f]
+            )
+            names = sorted(votes, key=lambda name: (-votes[name], name))[: tuning.MAX_CANDIDATES]
+            # A template's instances all look alike, and the optimiser can leave no trace of one.
+            others = [name for name in names if not self._language.are_instances(function.name, name)]
+            self._pair(function, others, tuning.ALIKE)
 
     def _callers_of(self, features: Iterable[Feature]) -> list[str]:
         """The new functions that call one of the rare callees among `features`."""
-        program = self._pool.program
+        program = self._program
         calls = Groups(program.call_callee, len(program.names))
         callers: set[int] = set()
         for callee in features:
             if isinstance(callee, str):
-                row = program.names.find(self._outlines.callees.linkage_name(callee))
-                if row != ABSENT and len(rows := calls.rows(row)) <= MAX_CANDIDATES**2:
+                row = program.names.find(self._comparison.outlines.callees.linkage_name(callee))
+                if row != ABSENT and len(rows := calls.rows(row)) <= tuning.MAX_NAMESAKES:
                     callers.update(program.call_function[call] for call in rows)
-        names = {program.name_of(function) for function in callers}
-        return sorted(names & self._pool.newcomers.keys())
-
-    def _is_distinct(self, function: ProfiledFunction, needed: int) -> bool:
-        return self._pool.distinctiveness(self._pool.features(function)) >= needed
+        return sorted(set(map(program.name_of, callers)) & self._new.keys())
 
     def _pair(self, function: ProfiledFunction, candidates: list[str], least: float) -> None:
         """Adopt the closest of the candidates that are still free, if it is close enough."""
-        pool = self._pool
-        candidates = [name for name in candidates if name in pool.newcomers]
-        if not candidates or pool.similarity(function, best := pool.closest(function, candidates)) < least:
+        candidates = [name for name in candidates if name in self._new]
+        if not candidates or not function.is_missing:
             return
-        if without_rust_hash(function.name) == without_rust_hash(best):
-            pool.adopt(function, best, kinds.RUST_HASH)
-        elif pool.base_name(function.name) != pool.base_name(best):
-            # A new name and another language at once would be too much of a change.
-            if not is_mangled(function.name) or any(map(is_mangled, pool.program.aliases.get(best, [best]))):
-                pool.adopt(function, best, kinds.NAME)
-        elif is_mangled(function.name) != is_mangled(best) and unique_suffix(function.name + best):
-            # Clang mangles a static C function to give it one.
-            has_flag = all(
-                any(map(unique_suffix, side.names.dotted)) for side in (pool.profile, pool.program)
-            )
-            pool.adopt(function, best, kinds.LINKAGE if has_flag else kinds.UNIQUE_SUFFIX)
-        else:
-            pool.adopt(function, best, kinds.NAME)
-            if (change := _scope_change(function.name, best)) != _NO_CHANGE:
-                self._scope_changes[change] += 1
+        old, new = function.name, self._closest(function, candidates)
+        aliases = [new, *self._program.aliases.get(new, ())]
+        if self._similarity(function, new) >= least and self._language.can_become(old, aliases):
+            cause = self._language.cause(old, new, (self._comparison.profile.names, self._program.names))
+            self.adopt(function, new, cause)
+            if cause is causes.NEW_NAME and self._has_same_base(function, new):
+                self._scope_changes.update({self._scope_change(old, new)} - {_NO_CHANGE})
+
+    def _closest(self, function: ProfiledFunction, names: list[str]) -> str:
+        if len(names) == 1:
+            return names[0]
+        few = names[: tuning.MAX_CANDIDATES]
+        return max(few, key=lambda name: (self._similarity(function, name), self._tie_break(function, name)))
+
+    def _tie_break(self, function: ProfiledFunction, name: str) -> int:
+        """How many words the two names share, such as the fields of a Go struct."""
+        return len(set(re.findall(r"\w+", function.name)).intersection(re.findall(r"\w+", name)))
+
+    def _similarity(self, function: ProfiledFunction, name: str) -> float:
+        return self._comparison.resemblance.similarity(function, name, (function, name) in self._replaced)
+
+    def _hints(self, function: ProfiledFunction, name: str) -> int:
+        """What speaks for a successor, if the profile says where its functions stood. It may be below 0."""
+        landmarks = self._comparison.landmarks
+        if landmarks is None:
+            return 0
+        callees = min(self._comparison.resemblance.callees_in_place(function, name), tuning.ENOUGH_HINTS)
+        return landmarks.hints(function, self._new[name]) + self._has_same_base(function, name) + callees
+
+    def _is_distinct(self, function: ProfiledFunction, needed: int) -> bool:
+        return self._comparison.resemblance.is_distinct(function, needed)
+
+    def _has_same_base(self, function: ProfiledFunction, name: str) -> bool:
+        base_name = self._comparison.resemblance.base_name
+        return base_name(function.name) == base_name(name)
+
+    def _has_missing_outer(self, function: ProfiledFunction) -> bool:
+        numbered = self._language.numbered(function.name)
+        outer = self._comparison.function_named(numbered[0].outer) if numbered else None
+        return outer is not None and outer.is_missing
+
+    def _scope_change(self, old: str, new: str) -> _ScopeChange:
+        before, after = self._language.scopes(old), self._language.scopes(new)
+        return before - after, after - before
+
+    def _still_missing(self) -> list[ProfiledFunction]:
+        self._missing = [function for function in self._missing if function.is_missing]
+        return self._missing
+
+    def _namesakes(
+        self, functions: list[ProfiledFunction]
+    ) -> tuple[list[ProfiledFunction], dict[str, list[str]]]:
+        """Those of the functions whose base name some new function has, and those new ones by base name."""
+        base_name = self._comparison.resemblance.base_name
+        bases = {base_name(function.name) for function in functions}
+        names: Iterable[str] = self._new if bases else ()
+        if len(bases) <= tuning.MAX_NAMESAKES:
+            # This is far quicker than demangling, but an operator is not spelled out in its mangled name.
+            words = ["" if base.startswith("operator") else base.lstrip("~") for base in bases]
+            names = (name for name in names if any(map(name.__contains__, words)))
+        index: dict[str, list[str]] = {}
+        for name in names:
+            if (base := base_name(name)) in bases:
+                index.setdefault(base, []).append(name)
+        return [function for function in functions if base_name(function.name) in index], index
+
+    @cached_property
+    def _new(self) -> dict[str, int]:
+        """The functions of the build that the profile has never heard of, each with its row."""
+        every, texts = self._comparison.functions.every, self._program.names.texts
+        claimed = {
+            definition for function in every for definition in function.definitions
+        } | self._binder.wrappers
+        return {
+            texts[name]: row for row, name in enumerate(self._program.function_name) if row not in claimed
+        }
+
+    @cached_property
+    def _out_of_line(self) -> set[ProfiledFunction]:
+        """Unlike inlined code, these do not vanish because the optimiser decides differently."""
+        profile, functions = self._comparison.profile, self._comparison.functions
+        rows = map(profile.find_top_level, range(len(profile.names)))
+        return {functions.of_name(profile.instance_name[row]) for row in rows if row != ABSENT}
 
 
-def _without_siblings(function: ProfiledFunction, names: list[str]) -> list[str]:
-    """A template's instances all look alike, and the optimiser can leave no trace of one."""
-    return [name for name in names if not are_instances_of_one_template(function.name, name)]
-
-
-def _scope_change(old: str, new: str) -> _ScopeChange:
-    before, after = scopes(old), scopes(new)
-    return before - after, after - before
-
-
-def _longest_first(word: str) -> tuple[int, str]:
-    return -len(word), word
+def _sharing(
+    key: Callable[[str], str],
+    functions: list[ProfiledFunction],
+    names: Iterable[str],
+    most: int = tuning.MAX_CANDIDATES,
+) -> list[tuple[ProfiledFunction, list[str]]]:
+    """Each function with the first few names that have the same key, if there are any."""
+    keys = {function: key(function.name) for function in functions}
+    index: dict[str, list[str]] = {wanted: [] for wanted in keys.values()}
+    for name in names if index else ():
+        found = index.get(key(name))
+        if found is not None and len(found) < most:
+            found.append(name)
+    return [(function, index[wanted]) for function, wanted in keys.items() if index[wanted]]

@@ -1,0 +1,211 @@
+"""The findings of `diff`: the baseline's, less what the change loses, and with what it puts back.
+
+The matcher judges the baseline's program and the predicted one, and the difference is applied to the
+baseline's figures. Those also hold losses that only its build could show. A report does not say in
+which records they are, so they are taken to be spread evenly over each function.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from samplecheck.analysis.changes.function import Step
+from samplecheck.analysis.changes.tracer import Tracer
+from samplecheck.analysis.findings.causes import diagnostics_of
+from samplecheck.analysis.findings.history import Displacement, with_disputes
+from samplecheck.analysis.findings.sentences import describe_rename
+from samplecheck.analysis.findings.totals import Count, Loss, losses
+from samplecheck.analysis.matching.functions import ProfiledFunction
+from samplecheck.analysis.matching.kinds.predicted import PredictedComparison
+from samplecheck.analysis.matching.matcher import PUBLIC_OUTCOMES, conclude
+from samplecheck.model import causes
+from samplecheck.model.causes import Cause
+from samplecheck.model.changes import Place
+from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
+from samplecheck.model.targets import SourceFile
+from samplecheck.results.findings import Evidence, Findings, FunctionResult, Metric, Outcome, Status, Tally
+from samplecheck.results.percent import share_text
+from samplecheck.results.text import counted
+
+_Moved = Counter[tuple[Metric, Outcome]]
+"""How the tallies change."""
+
+
+class Prediction:
+    def __init__(self, comparison: PredictedComparison, tracer: Tracer, left_out: frozenset[str]) -> None:
+        self._comparison, self._tracer, self._left_out = comparison, tracer, left_out
+        self._results = comparison.results
+        self.displacements: list[Displacement] = []
+        self._moved: defaultdict[ProfiledFunction, _Moved] = defaultdict(Counter)
+        # By the function that answers for them and by the culprit, the samples that are newly lost. The
+        # two differ where the culprit is out of scope.
+        self._costs: defaultdict[ProfiledFunction, Counter[ProfiledFunction]] = defaultdict(Counter)
+        self._regained: Counter[ProfiledFunction] = Counter()
+
+        profile, functions = comparison.profile, comparison.functions
+        before = conclude(comparison, None).outcomes
+        self._known: Counter[tuple[ProfiledFunction, Metric]] = Counter()
+        for loss, count in losses(profile, functions, before).items():
+            self._known.update({(loss.owner, metric): getattr(count, metric) for metric in Metric})
+        self._matching = comparison.after_the_changes(tracer)
+        for loss, count in losses(profile, functions, self._matching.outcomes, before).items():
+            if self._is_counted(loss.owner):
+                self._lose(loss, count)
+        for loss, count in (
+            losses(profile, functions, before, self._matching.outcomes).items() if self._known else ()
+        ):
+            if self._is_counted(loss.owner):
+                self._regain(loss, count)
+
+    def _is_counted(self, function: ProfiledFunction) -> bool:
+        return function in self._results and self._results[function].name not in self._left_out
+
+    def _lose(self, loss: Loss, count: Count) -> None:
+        owner, culprit, moved = loss.owner, loss.culprit, self._moved[loss.owner]
+        for metric in Metric:
+            tally = self._results[owner].tally(metric)
+            pool = tally.matched + max(tally.lost - self._known[owner, metric], 0)
+            lost = -(-getattr(count, metric) * tally.matched // max(pool, 1))
+            lost = min(lost, tally.matched + moved[metric, Outcome.MATCHED])
+            moved.update({(metric, Outcome.MATCHED): -lost, (metric, PUBLIC_OUTCOMES[loss.outcome]): lost})
+            if metric is Metric.SAMPLES and lost:
+                self._costs[culprit if self._is_counted(culprit) else owner][culprit] += lost
+                self.displacements.append(Displacement(culprit.name, self._steps(culprit, loss.offset), lost))
+
+    def _regain(self, loss: Loss, count: Count) -> None:
+        moved = self._moved[loss.owner]
+        for metric in Metric:
+            shifted = self._results[loss.owner].tally(metric).shifted + moved[metric, Outcome.SHIFTED]
+            found = min(getattr(count, metric), shifted)
+            moved.update({(metric, Outcome.MATCHED): found, (metric, Outcome.SHIFTED): -found})
+            self._regained[loss.culprit] += found * (metric is Metric.SAMPLES)
+
+    def _steps(self, function: ProfiledFunction, offset: int) -> tuple[Step, ...]:
+        """The edits that lose a line that was in place in the baseline."""
+        change = self._comparison.changes.get(function)
+        if change and not function.placement.rename:
+            return change.steps_to(offset)
+        return ((change.new if change else self._comparison.starts[function]).step(self._start(function)),)
+
+    def _start(self, function: ProfiledFunction) -> Place:
+        change = self._comparison.changes.get(function)
+        return change.new.place if change else self._comparison.starts[function].vacated
+
+    def findings(self, baseline: Sequence[FunctionResult], samples: Tally, records: Tally) -> Findings:
+        """Takes the baseline's functions, and its totals within the scope."""
+        files = {result.file for result in baseline}
+        inside = {file for file in files if file and self._tracer.is_inside(SourceFile(file, ""))}
+        for result in baseline:
+            result.evidence = Evidence.SOURCE if result.file in inside else Evidence.BUILD
+        by_cost = sorted(self.displacements, key=lambda one: one.samples)
+        costliest = {one.function: one.steps[0].place for one in by_cost if one.steps}
+        predicted = {
+            id(self._results[function]): self._result(function, costliest.get(function.name), samples.judged)
+            for function in {*self._comparison.starts, *self._moved}
+        }
+        results = [
+            predicted.get(id(result), result) for result in baseline if result.name not in self._left_out
+        ]
+        moved: _Moved = Counter()
+        for change in self._moved.values():
+            moved.update(change)
+        findings = Findings(
+            _changed(samples, Metric.SAMPLES, moved),
+            _changed(records, Metric.RECORDS, moved),
+            samples_without_debug_info=0,
+            functions=tuple(sorted(results, key=lambda result: -result.lost_samples)),
+            diagnostics=(*diagnostics_of(self._causes()), *self._doubts(baseline)),
+            is_prediction=True,
+            kind=self._comparison.profile.kind,
+        )
+        return with_disputes(findings, self._matching)
+
+    def _result(self, function: ProfiledFunction, edit: Place | None, judged: int) -> FunctionResult:
+        """`edit` is the one that costs it most."""
+        result, placement, moved = (
+            replace(self._results[function]),
+            function.placement,
+            self._moved.get(function, Counter()),
+        )
+        result.samples, result.records = (_changed(result.tally(metric), metric, moved) for metric in Metric)
+        costs = self._costs.get(function, Counter())
+        result.lost_samples = max(result.lost_samples + costs[function] - self._regained[function], 0)
+        if function in self._comparison.starts:
+            start = self._start(function)
+            result.drift_line = result.drift_line and result.drift_line + start.line - (result.line or 0)
+            result.file, result.line = start
+        if costs[function]:
+            edit = edit if edit and edit.path == result.file else self._start(function)
+            result.status, cause = _status_and_cause(function)
+            result.cause, result.shifts = (
+                cause.code,
+                placement.shifts if result.status is Status.DRIFTED else (),
+            )
+            result.drift_line = edit.line if result.status is Status.DRIFTED else None
+            share = share_text(result.lost_samples, judged)
+            result.explanation = f"{_sentence(function, edit)}; {share} of all samples lost"
+        elif self._regained[function]:
+            result.shifts = placement.shifts
+            if not placement.shifts:
+                result.status, result.explanation, result.drift_line, result.cause = (
+                    Status.FRESH,
+                    None,
+                    None,
+                    None,
+                )
+        if outside := costs.total() - costs[function]:
+            result.lost_samples += outside
+            result.cause = result.cause or causes.CALLER_OUT_OF_SCOPE.code
+        return result
+
+    def _causes(self) -> Iterator[tuple[str, Cause, int]]:
+        """Of the new losses."""
+        outside = self._comparison.profile.kind.worded(causes.CALLER_OUT_OF_SCOPE)
+        for function, costs in self._costs.items():
+            for culprit, samples in costs.items():
+                yield (
+                    function.name,
+                    _status_and_cause(culprit)[1] if culprit is function else outside,
+                    samples,
+                )
+
+    def _doubts(self, baseline: Sequence[FunctionResult]) -> Iterator[Diagnostic]:
+        changes = {function.name: change for function, change in self._comparison.changes.items()}
+        by_reason: defaultdict[str, list[str]] = defaultdict(list)
+        for result in baseline:
+            if reason := self._tracer.doubt(result.name, changes.get(result.name)):
+                by_reason[reason].append(result.name)
+        for reason, names in by_reason.items():
+            message = f"the prediction may be too high for {counted(len(names), 'function')}: {reason}"
+            remedy = "build the change, and run `samplecheck check`"
+            yield Diagnostic(
+                "prediction-uncertain", message, remedy, functions=tuple(names[:FUNCTIONS_NAMED])
+            )
+
+
+def _status_and_cause(function: ProfiledFunction) -> tuple[Status, Cause]:
+    """For a function that loses samples by the change."""
+    if function.placement.rename:
+        return Status.RENAMED, function.placement.rename
+    return (
+        (Status.DRIFTED, causes.PREDICTED_DRIFT)
+        if function.definitions
+        else (Status.MISSING, causes.PREDICTED_DELETION)
+    )
+
+
+def _sentence(function: ProfiledFunction, edit: Place) -> str:
+    placement = function.placement
+    if placement.rename:
+        return describe_rename(placement.rename, None)
+    if not function.definitions:
+        return "the change deletes it"
+    if not placement.shifts:
+        return f"the change removes or replaces profiled code at {edit.path}:{edit.line}"
+    lines = placement.shifts[0].lines
+    moved = f"move {'down' if lines > 0 else 'up'} by {abs(lines)}" if len(placement.shifts) == 1 else "move"
+    return f"from {edit.path}:{edit.line} on, lines {moved}"
+
+
+def _changed(tally: Tally, metric: Metric, moved: _Moved) -> Tally:
+    return Tally(**{outcome.value: getattr(tally, outcome) + moved[metric, outcome] for outcome in Outcome})

@@ -1,0 +1,252 @@
+"""Aligns a function's outline in the profile with its outline in the program.
+
+Edits move whole runs of lines, so the shift is piecewise constant along the function. A Viterbi
+search finds the run of shifts that explains the profile best. `tuning.py` has the scores.
+"""
+
+import math
+from collections.abc import Container
+from typing import Final
+
+from librt.vecs import vec
+from mypy_extensions import i64
+
+from samplecheck.analysis.matching import tuning
+from samplecheck.analysis.matching.outlines import Line, Outline
+from samplecheck.model.location import pack, plain_bit
+
+_IMPOSSIBLE: Final = -1e18
+# Where the evidence leaves open at which line a shift starts, the earlier line is the safer answer.
+_TIE_BREAK: Final = 1e-6
+
+
+class Alignment:
+    def __init__(self, moves: dict[int, int], gain: float, rests_on_one_key: bool) -> None:
+        # By the profile's offset: how far the line moved down. Unmoved lines are absent.
+        self.moves = moves
+        # How much better these moves explain the profile than no move at all.
+        self.gain = gain
+        # Whether all that speaks for them is a single line without code.
+        self.rests_on_one_key = rests_on_one_key
+
+
+class Scorer:
+    """Scores a line of the profile against the lines of one function of the program."""
+
+    def __init__(self, code: Outline, missing_callees: Container[str], is_complete: bool) -> None:
+        """A complete profile lists the lines without samples too, so what it lacks is evidence."""
+        self.code = code
+        self.offsets_by_callee = code.offsets_by_callee()
+        self._missing_callees = missing_callees
+        self._first_lines: i64 = 0
+        for offset in code.lines:
+            self._first_lines |= plain_bit(pack(offset, 0))
+        self.is_complete = is_complete
+        self._has_code = tuning.HAS_CODE_IN_COMPLETE_PROFILE if is_complete else tuning.HAS_CODE
+
+    def has_line(self, offset: i64) -> bool:
+        if offset < 0:
+            return False
+        bit = plain_bit(pack(offset, 0))
+        return self._first_lines & bit != 0 if bit else offset in self.code.lines
+
+    def bounds(self, lines: list[Line]) -> tuple[float, float]:
+        """The score if no line moved, and one that no alignment can beat."""
+        unmoved = best = 0.0
+        above: Line | None = None
+        for line in lines:
+            unmoved += self.score(line, 0, above)
+            evidence = tuning.SAME_DISCRIMINATOR * _few_bits(line.discriminator_bits >> 1)
+            best += self._has_code + (tuning.MOST_EVIDENCE_OF_ONE_LINE if line.callees else evidence)
+            above = line
+        return unmoved, best
+
+    def refund(self, lines: list[Line], index: i64, shift: i64, goal: i64) -> float:
+        """Line `index` is at `goal`, so earlier lines that `shift` put there or below lose their score."""
+        count: i64 = 0
+        for earlier in range(index - 1, max(index - tuning.LONGEST_REFUND, 0) - 1, -1):
+            place = lines[earlier].offset + shift
+            if place < goal:
+                break
+            if self.has_line(place):
+                count += 1
+        return -self._has_code * float(max(count - tuning.REFUNDED_BY_OVERLAP, 0))
+
+    def score(self, line: Line, shift: i64, above: Line | None) -> float:
+        """`above` is the profile's previous line."""
+        if shift and (line.offset == 0 or line.offset + shift <= 0):
+            return _IMPOSSIBLE  # offsets count from the function's first line, so that one cannot move
+        return self.score_at(line, line.offset + shift, above)
+
+    def score_at(self, line: Line, offset: i64, above: Line | None = None) -> float:
+        if not self.has_line(offset):
+            again = above is not None and not self.has_line(above.offset + offset - line.offset)
+            return (tuning.NO_CODE_AGAIN if again else tuning.NO_CODE) + self._absence(line)
+        other = self.code.lines[offset]
+        evidence = self._discriminators(line, other) + self._callees(line, other)
+        return self._has_code + min(evidence, tuning.MOST_EVIDENCE_OF_ONE_LINE)
+
+    def _discriminators(self, line: Line, other: Line) -> float:
+        profiled, found = line.discriminator_bits, other.discriminator_bits
+        score = tuning.SAME_DISCRIMINATOR * _few_bits((profiled & found) >> 1)
+        score += tuning.ABSENT_DISCRIMINATOR * _few_bits(profiled & ~found)
+        if self.is_complete and found & ~profiled:
+            score += tuning.EXTRA_DISCRIMINATOR
+        return score
+
+    def _callees(self, line: Line, other: Line) -> float:
+        if not line.callees:
+            has_inlinee = self.is_complete and other.real_calls < len(other.callees)
+            return tuning.EXTRA_INLINEE if has_inlinee else 0.0
+        fewest_lines = 0
+        for callee in line.callees:
+            if callee in other.callees:
+                lines = len(self.offsets_by_callee[callee])
+                fewest_lines = min(lines, fewest_lines) if fewest_lines else lines
+        if fewest_lines:
+            return tuning.SAME_CALLEE + math.log(len(self.code.lines) / fewest_lines)
+        if other.calls_indirectly:
+            return tuning.POSSIBLE_CALLEE
+        if other.callees and all(callee in self._missing_callees for callee in line.callees):
+            return tuning.POSSIBLE_CALLEE  # it may be the same function under a new name
+        called_once = any(len(self.offsets_by_callee.get(callee, [])) == 1 for callee in line.callees)
+        return self._absence(line) + (tuning.CALLED_ELSEWHERE if called_once else 0.0)
+
+    def _absence(self, line: Line) -> float:
+        if not line.callees:
+            return 0.0
+        return tuning.ABSENT_CALL if line.real_calls else tuning.ABSENT_INLINEE
+
+
+def _few_bits(bits: i64) -> float:
+    """The number of set bits, up to `tuning.MOST_DISCRIMINATORS`."""
+    count: i64 = 0
+    while bits and count < tuning.MOST_DISCRIMINATORS:
+        bits &= bits - 1
+        count += 1
+    return float(count)
+
+
+def align(profiled: Outline, scorer: Scorer) -> Alignment:
+    lines = [profiled.lines[offset] for offset in sorted(profiled.lines)]
+    place_of_edit = tuning.EDIT_PER_LOG_LINES * math.log(float(max(len(lines), 1)))
+    unmoved, best_possible = scorer.bounds(lines)
+    if best_possible + place_of_edit + tuning.EDIT <= unmoved:
+        return Alignment({}, 0.0, False)
+
+    shifts = _states(lines, scorer)
+    while True:
+        moves, total = _search(lines, vec[i64](shifts), scorer, place_of_edit)
+        mistaken = _shifts_onto_taken_lines(profiled, scorer.code, moves)
+        if not mistaken:
+            break
+        shifts = [shift for shift in shifts if shift not in mistaken]
+
+    absent = [offset for offset in moves if offset not in scorer.code.lines]
+    has_callees = any(profiled.lines[offset].callees for offset in moves)
+    # In a complete profile, a line with code that the profile lacks is a second observation.
+    landed = [offset + shift for offset, shift in moves.items() if offset + shift in scorer.code.lines]
+    has_more = (
+        scorer.is_complete and len(moves) > 1 and any(offset not in profiled.lines for offset in landed)
+    )
+    return Alignment(moves, total - unmoved, len(absent) <= 1 and not has_callees and not has_more)
+
+
+def _search(
+    lines: list[Line], shifts: vec[i64], scorer: Scorer, place_of_edit: float
+) -> tuple[dict[int, int], float]:
+    """The best moves, and their score."""
+    states: i64 = len(shifts)
+    totals = vec[float]([0.0] + [_IMPOSSIBLE] * (states - 1))
+    came_from = vec[i64]([0] * (len(lines) * states))
+    above: Line | None = None
+    for index in range(i64(len(lines))):
+        line = lines[index]
+        gap = line.offset if above is None else line.offset - above.offset
+        before = totals[:]
+        leader = _best(before)
+        for state in range(states):
+            origin = state
+            total = before[state]
+            # Only two paths are worth switching from: the best so far, and the one that has not moved.
+            for other in (leader, i64(0)):
+                switched = before[other] + place_of_edit
+                if switched + tuning.EDIT > total:
+                    switched += _edit_score(shifts[other], shifts[state], gap)
+                    if switched > total:
+                        switched += scorer.refund(lines, index, shifts[other], line.offset + shifts[state])
+                    if switched > total:
+                        origin = other
+                        total = switched
+            came_from[index * states + state] = origin
+            totals[state] = total + scorer.score(line, shifts[state], above) + (_TIE_BREAK if state else 0.0)
+        above = line
+
+    state = _best(totals)
+    best = totals[state]
+    moves: dict[int, int] = {}
+    for index in range(i64(len(lines)) - 1, -1, -1):
+        if state:
+            moves[lines[index].offset] = shifts[state]
+        state = came_from[index * states + state]
+    return moves, best
+
+
+def _shifts_onto_taken_lines(profiled: Outline, code: Outline, moves: dict[int, int]) -> set[int]:
+    """The shifts that mostly lead to lines which are in place themselves.
+
+    An optimiser merges repeated code into one copy. The others' lines then fit that copy perfectly.
+    """
+    balance: dict[int, int] = {}
+    for offset, shift in moves.items():
+        if offset + shift in code.lines:
+            is_taken = offset + shift in profiled.lines and offset + shift not in moves
+            balance[shift] = balance.get(shift, 0) + (1 if is_taken else -1)
+    # Lines that were deleted near the end look the same.
+    last_shift = moves.get(max(profiled.lines), 0)
+    if abs(last_shift) <= tuning.SMALL_SHIFT:
+        balance.pop(last_shift, None)
+    return {shift for shift, votes in balance.items() if votes > 0}
+
+
+def _best(totals: vec[float]) -> i64:
+    best: i64 = 0
+    for state in range(i64(len(totals))):
+        if totals[state] > totals[best]:
+            best = state
+    return best
+
+
+def _edit_score(before: i64, after: i64, gap: i64) -> float:
+    """The score of a new shift, `gap` lines below the last line that had the old one."""
+    step = after - before
+    score = tuning.EDIT + tuning.EDIT_PER_LOG_DISTANCE * math.log(float(step if step > 0 else -step))
+    # Moving up further than the gap allows means that profiled lines were deleted or reordered.
+    overlap = 1 - gap - step
+    return (
+        score + tuning.EDIT_PER_OVERLAP * float(min(overlap, tuning.LONGEST_OVERLAP))
+        if overlap > 0
+        else score
+    )
+
+
+def _states(lines: list[Line], scorer: Scorer) -> list[int]:
+    """No shift first, then the shifts that most lines vote for, by their callees or by code nearby."""
+    votes: dict[int, float] = {}
+    code = scorer.code.lines
+    for line in lines:
+        for callee in line.callees:
+            offsets = scorer.offsets_by_callee.get(callee, [])
+            if len(offsets) <= tuning.MAX_LINES_OF_ONE_CALLEE:
+                for offset in offsets:
+                    shift = offset - line.offset
+                    votes[shift] = votes.get(shift, 0.0) + float(len(lines)) / len(offsets)
+        for step in range(i64(-tuning.SMALL_SHIFT), tuning.SMALL_SHIFT + 1):
+            if scorer.has_line(line.offset + step):
+                votes[step] = votes.get(step, 0.0) + 1.0
+    if lines and code:
+        # Whatever was inserted, the function's last line usually has code.
+        votes[max(code) - lines[-1].offset] = math.inf
+    votes.pop(0, None)
+    ranked = sorted([(-weight, abs(shift), shift) for shift, weight in votes.items()])
+    return [0, *[shift for _, _, shift in ranked[: tuning.MAX_SHIFTS]]]

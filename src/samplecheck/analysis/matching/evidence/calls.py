@@ -1,0 +1,142 @@
+"""Evidence from the build's calls, once lines have been aligned and the callees' new names are known."""
+
+from functools import cached_property
+
+from librt.vecs import vec
+
+from samplecheck.analysis.matching.comparison import Comparison
+from samplecheck.analysis.matching.evidence.moved_calls import (
+    Call,
+    absent_calls,
+    find_new_keys,
+    find_wrong_callees,
+    is_called_twice,
+    move_lines,
+    small_instances,
+)
+from samplecheck.analysis.matching.outlines import OutlinePair
+from samplecheck.analysis.matching.placement import Fate, Place, WrongCallee, moved
+from samplecheck.model.location import offset_of
+from samplecheck.model.names.demangling import base_name
+from samplecheck.model.program import CALLS_UNLISTED, UNOPTIMISED
+from samplecheck.model.tables import ABSENT, Groups
+from samplecheck.model.targets import Gap
+
+NO_TRACE = Gap(
+    "vanished-calls",
+    "a small inlined call has left no code in them, so it was either optimised away or removed",
+    "check the LLVM IR before it is optimised, which has every call",
+)
+
+
+class CallEvidence:
+    def __init__(self, comparison: Comparison) -> None:
+        self._comparison = comparison
+        self._profile = comparison.profile
+        self._callees = comparison.outlines.callees
+
+    def propose(self, pairs: list[OutlinePair]) -> None:
+        doubted = [pair for pair in pairs if self._absent(pair)]
+        # Even where DWARF lists call sites, it leaves out some.
+        add_unlisted_calls(self._comparison, [pair for pair in doubted if not pair.has_all_calls])
+        for pair in doubted:
+            proposal = pair.proposal
+            wrong = find_wrong_callees(pair, self._callees.of_function(pair.function))
+            proposal.wrong_callees = {at: one for at, one in wrong.items() if not self._is_respelled(one)}
+            if self._profile.kind.has_lines:
+                self._follow(pair)
+            for at, one in list(proposal.wrong_callees.items()):
+                one.expected = list(map(self._callees.linkage_name, one.expected))
+                one.found = list(map(self._callees.linkage_name, one.found))
+                if at in proposal.moves:
+                    del proposal.wrong_callees[at]
+
+    def _absent(self, pair: OutlinePair) -> list[Call]:
+        return absent_calls(pair, self._callees.of_function(pair.function))
+
+    def _follow(self, pair: OutlinePair) -> None:
+        proposal, absent = pair.proposal, self._absent(pair)
+        inlined: dict[Call, list[int]] = {call: [] for call in absent}
+        for instance, key, name in self._comparison.outlines.inlinees(pair.function):
+            inlined.get(Call(key, name), []).append(instance)
+        small = {
+            call for call, instances in inlined.items() if self._may_have_vanished(pair, call, instances)
+        }
+        new_keys = find_new_keys(pair, absent, small)
+        move_lines(pair, new_keys)
+        if proposal.moves:
+            proposal.compared = sorted(pair.profiled.lines)
+        for call, instances in inlined.items():
+            for instance in instances:
+                callee = self._comparison.functions.of_name(self._profile.instance_name[instance])
+                if not callee.definitions:
+                    continue  # it is gone altogether, and answers for that itself
+                if call in new_keys:
+                    proposal.calls[call.key, callee.row] = moved(call.key, new_keys[call], callee.name)
+                elif not self._has_namesake(pair, call, callee.definitions):
+                    fate = Fate.IN_DOUBT if call in small else Fate.GONE
+                    proposal.calls[call.key, callee.row] = Place(fate, callee=callee.name)
+                    if call in small:
+                        proposal.doubt = proposal.doubt or NO_TRACE
+
+    def _has_namesake(self, pair: OutlinePair, call: Call, definitions: list[int]) -> bool:
+        """The callee can be several functions of the program, as where GCC gives only plain names."""
+        line = pair.code.lines.get(offset_of(call.key))
+        names = (
+            self._callees.of_program(self._comparison.program.name_of(other)) for other in definitions[1:]
+        )
+        return line is not None and any(name in line.callees and name != call.callee for name in names)
+
+    def _may_have_vanished(self, pair: OutlinePair, call: Call, instances: list[int]) -> bool:
+        """Whether the build could lack all trace of the call although the source has it."""
+        traits = pair.function.traits
+        if traits & UNOPTIMISED:
+            return is_called_twice(pair, call)
+        # Code that cannot be disassembled shows no call at all.
+        is_blind = traits & CALLS_UNLISTED and not any(
+            True in line.callees.values() for line in pair.code.lines.values()
+        )
+        if is_blind or call.callee in pair.code.merged_callees or is_called_twice(pair, call):
+            return True
+        return all(self._is_small[i] or self._holds_any(i, pair.code.merged_callees) for i in instances)
+
+    def _holds_any(self, instance: int, callees: set[str]) -> bool:
+        """Whether one of these is inlined into the instance, at any depth."""
+        waiting = [instance] if callees else []
+        while waiting:
+            instance = waiting.pop()
+            if self._callees.of_profile(self._profile.instance_name[instance]) in callees:
+                return True
+            waiting += self._children.rows(instance)
+        return False
+
+    @cached_property
+    def _children(self) -> Groups:
+        return Groups(self._profile.instance_parent, len(self._profile.instance_name))
+
+    @cached_property
+    def _is_small(self) -> vec[bool]:
+        return small_instances(self._profile)
+
+    def _is_respelled(self, wrong: WrongCallee) -> bool:
+        """A callee that is gone has a namesake on the line, as when a lambda in its type was renumbered."""
+        callees = self._callees
+        gone = {base_name(callees.linkage_name(name)) for name in wrong.expected if name in callees.missing}
+        return bool(gone) and any(base_name(callees.linkage_name(name)) in gone for name in wrong.found)
+
+
+def add_unlisted_calls(comparison: Comparison, pairs: list[OutlinePair]) -> None:
+    """Add the call instructions of one copy of each function to its outline."""
+    program = comparison.program
+    guests: dict[int, dict[tuple[str, int], OutlinePair]] = {}
+    for pair in pairs:
+        pair.has_all_calls = True
+        for function in pair.function.definitions:
+            identity = program.name_of(function), program.function_line[function]
+            guests.setdefault(program.function_host[function], {})[identity] = pair
+    guests.pop(ABSENT, None)
+    for host in sorted(guests):  # neighbours share a unit, which is then decoded once
+        for frame, callee in program.bodies[host].calls():
+            if frame and (guest := guests[host].get((frame.function, frame.start_line))):
+                name = callee and comparison.outlines.callees.of_program(callee)
+                guest.code.add_program_call(guest.function, frame.location, name, True)

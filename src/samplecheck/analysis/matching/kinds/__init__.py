@@ -1,0 +1,1 @@
+"""How each kind of profile is compared with a build. `model/kinds.py` describes the kinds."""

@@ -1,0 +1,58 @@
+"""Profiles that are keyed by line offsets."""
+
+from samplecheck.analysis.matching.comparison import Comparison, MatchOptions
+from samplecheck.analysis.matching.evidence.calls import CallEvidence, add_unlisted_calls
+from samplecheck.analysis.matching.evidence.estimated_starts import GUESSED_START, drop_misfits, find_starts
+from samplecheck.analysis.matching.evidence.moved_calls import renumber_keys
+from samplecheck.analysis.matching.evidence.shifts import propose_shifts
+from samplecheck.analysis.matching.functions import ProfiledFunction, spread_gaps
+from samplecheck.analysis.matching.keys import HasKey
+from samplecheck.analysis.matching.outlines import OutlinePair
+from samplecheck.model.profile import Profile
+from samplecheck.model.program import CALLS_UNLISTED, Program
+
+
+class LineComparison(Comparison):
+    def __init__(self, profile: Profile, program: Program, options: MatchOptions) -> None:
+        super().__init__(profile, program, options)
+        starts, guessed = find_starts(self)
+        if starts:
+            self.take(program.with_starts(starts))
+            drop_misfits(self)
+        for function in self.functions.every if guessed and not options.trusts_estimates else ():
+            if not guessed.isdisjoint(function.definitions):
+                proposal = self.proposal(function)
+                proposal.doubt, proposal.is_guess = GUESSED_START, True
+        spread_gaps(profile, self.program, self.functions)
+        self.lists_cold_lines = 0 in profile.record_count
+
+    @property
+    def has_key(self) -> HasKey:
+        """The compiled method itself, since a stale profile asks for each record."""
+        return self.keys.has
+
+    def suspects(self) -> list[ProfiledFunction]:
+        return self.binder.judgeable(self.keys.suspects())
+
+    def align(self, functions: list[ProfiledFunction], among: int) -> list[OutlinePair]:
+        pairs = pairs_with_calls(self, functions)
+        propose_shifts(self, pairs, among)
+        return pairs
+
+    def follow_calls(self, pairs: list[OutlinePair]) -> None:
+        CallEvidence(self).propose(pairs)
+        for pair in pairs:
+            renumber_keys(pair)
+        if len(self.program.targets) > 1:
+            from samplecheck.analysis.matching.evidence.rival_targets import RivalTargets
+
+            self.warnings += RivalTargets(self).propose()
+
+
+def pairs_with_calls(comparison: Comparison, functions: list[ProfiledFunction]) -> list[OutlinePair]:
+    """Where the debug information lists no calls and the profile has some, the machine code supplies them."""
+    pairs = list(map(comparison.pair, functions))
+    add_unlisted_calls(
+        comparison, [p for p in pairs if p.function.traits & CALLS_UNLISTED and p.profiled.calls]
+    )
+    return pairs

@@ -1,0 +1,184 @@
+"""A program that is not built yet. A baseline has its functions, and the source's changes their places."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+
+from samplecheck.analysis.changes.function import FunctionChange, Start
+from samplecheck.analysis.changes.source import has_word
+from samplecheck.analysis.changes.tracer import Tracer
+from samplecheck.analysis.matching.comparison import Comparison, MatchOptions
+from samplecheck.analysis.matching.evidence.source import hottest
+from samplecheck.analysis.matching.functions import ProfiledFunction
+from samplecheck.analysis.matching.matcher import Matching, conclude, loader_of
+from samplecheck.analysis.matching.outlines import Outline
+from samplecheck.analysis.matching.placement import NO_LINE, Dispute, Fate
+from samplecheck.analysis.matching.renames.search import RenameSearch
+from samplecheck.model import causes
+from samplecheck.model.changes import Side
+from samplecheck.model.location import FIRST_WRAPPED_OFFSET, offset_of
+from samplecheck.model.names.suffixes import source_name
+from samplecheck.model.profile import Keys, Profile
+from samplecheck.model.program import CODE_UNKNOWN, GCC_DISCRIMINATORS, Program
+from samplecheck.model.targets import NO_FILE, SourceFile
+from samplecheck.results.findings import FunctionResult, Status
+from samplecheck.results.text import valid_text
+
+
+class PredictedComparison(Comparison):
+    """It is first the baseline's program, as far as a report tells, and `after_the_changes` the next one."""
+
+    def __init__(self, profile: Profile, baseline: Sequence[FunctionResult]) -> None:
+        # A report spells out the bytes of a name that are not UTF-8.
+        raw = {valid_text(name): name for name in profile.names.texts if not name.isascii()}
+        results = {raw.get(result.name, result.name): result for result in baseline}
+        super().__init__(profile, _program_of(profile, results), MatchOptions())
+        self.results = {f: results[f.name] for f in self.functions.every if f.name in results}
+        # Where each function that was followed through the changes started.
+        self.starts: dict[ProfiledFunction, Start] = {}
+        self.changes: dict[ProfiledFunction, FunctionChange] = {}
+        # What the baseline left out of its scope counts nowhere, but what is inlined into it does.
+        for function in self.functions.missing():
+            name = self.program.names.add(function.name)
+            function.define(self.program, [self.program.add_function(name, 0, NO_FILE, CODE_UNKNOWN)])
+        self.take(self.program, self.functions)
+        self._search = RenameSearch(self)
+        self._propose_the_baseline()
+
+    def has_key(self, function: ProfiledFunction, location: int) -> bool:
+        offset = offset_of(location)
+        return offset != function.topmost_offset and function.placement.of_line(offset).fate is not Fate.GONE
+
+    def _propose_the_baseline(self) -> None:
+        for function, result in self.results.items():
+            if result.status is Status.MISSING:
+                function.define(self.program, [])
+            elif result.status is Status.RENAMED:
+                self._search.adopt(function, None, causes.NEW_NAME)
+            elif result.shifts:
+                offsets = _offsets_in_baseline(result, self.outlines.of_profile(function))
+                self.proposal(function).place_lines({**offsets})
+        profile = self.profile
+        for record, name in enumerate(profile.target_name) if profile.kind.records_are_calls else ():
+            if self.binder.language.is_injected(profile.names.texts[name]):
+                caller = self.functions.of_name(profile.instance_name[profile.record_instance[record]])
+                self.proposal(caller).keys[profile.record_location[record]] = NO_LINE
+
+    def after_the_changes(self, tracer: Tracer) -> Matching:
+        files = {result.file for result in self.results.values()}
+        changed = {file for file in files if file and tracer.may_have_changed(Side.OLD, SourceFile(file, ""))}
+        hot = hottest(self)
+        followed = {
+            function: self.outlines.of_profile(function)
+            for function, result in self.results.items()
+            if result.file in changed or function.row in hot or result.status is Status.DRIFTED
+            if function.definitions and not self.is_renamed(function)
+        }
+        for function, outline in followed.items():
+            self._follow(tracer, function, outline, function.row in hot)
+        lost = [*self.functions.missing(), *self._search.renamed]
+        lost_names = set(map(self.outlines.callees.of_function, lost))
+        for function, change in self.changes.items():
+            if not self.is_renamed(function):
+                self._move_lines(tracer, function, change, followed[function], lost_names)
+
+        # The baseline shows that the compiler finds the others.
+        moved = {
+            function
+            for function, change in self.changes.items()
+            if change.new.place.path != change.old.place.path
+        }
+        loader = loader_of(self) if moved else None
+        if loader:
+            loader.keep_only(moved)
+        return conclude(self, loader)
+
+    def _follow(self, tracer: Tracer, function: ProfiledFunction, outline: Outline, is_hot: bool) -> None:
+        result = self.results[function]
+        stated = tracer.start(Side.OLD, SourceFile(result.file or "", ""), result.line or 0, function.name)
+        if stated is None:
+            return
+        start = self.starts[function] = tracer.true_start(stated, function.name)
+        last = self._last_offset(function, outline)
+        change = tracer.follow(start, function.name, last)
+        is_worth_reading = change and (change.is_touched(last) or (is_hot and start.file.whole(Side.OLD)))
+        samples = {offset: line.samples for offset, line in outline.lines.items()}
+        if start != stated or (
+            change and is_worth_reading and not result.status.blamed and change.misfits(samples)
+        ):
+            self.proposal(function).dispute = Dispute.BASELINE
+        if change is None:
+            function.define(self.program, [])
+            return
+        self.changes[function] = change
+        self.program.function_file[function.definitions[0]] = SourceFile(change.new.place.path, "")
+        if sentence := tracer.renaming(function.name, change):
+            self._search.adopt(
+                function, None, causes.PREDICTED_RENAME._replace(sentence=causes.literal(sentence))
+            )
+
+    def _move_lines(
+        self,
+        tracer: Tracer,
+        function: ProfiledFunction,
+        change: FunctionChange,
+        outline: Outline,
+        lost_names: set[str],
+    ) -> None:
+        if not change.is_touched(self._last_offset(function, outline)):
+            return
+        offsets = _offsets_in_baseline(self.results[function], outline)
+        goals = {at: change.new_offset(then) for at, then in offsets.items() if change.has_offset(then)}
+        # An edit can take a line's calls away. A callee that is renamed or deleted answers for itself.
+        for offset, line in outline.lines.items():
+            if line.callees and goals.get(offset) == offset and change.is_edited(offsets[offset]):
+                names = map(self.outlines.callees.linkage_name, line.callees.keys() - lost_names)
+                before, after = change.before.codes[offsets[offset]], change.after.codes[offset]
+                written = [word for word in map(tracer.word, names) if has_word(before, word)]
+                if written and not any(has_word(after, word) for word in written):
+                    goals[offset] = None
+        proposal = self.proposal(function)
+        proposal.place_lines(offsets | goals)
+        proposal.compared = sorted(goals)
+
+    def _last_offset(self, function: ProfiledFunction, outline: Outline) -> int:
+        """Without the whole source, a function ends at the first one that starts below its last call."""
+        result, end = self.results[function], FIRST_WRAPPED_OFFSET
+        if not self.starts[function].file.whole(Side.OLD):
+            starts, line = self._starts_by_file[result.file], result.line or 0
+            following = starts[bisect_right(starts, line + outline.last_call()) :][:1]
+            end = min([end, *(start - line for start in following)])
+        return max((then for then in _offsets_in_baseline(result, outline).values() if then < end), default=0)
+
+    @cached_property
+    def _starts_by_file(self) -> dict[str | None, list[int]]:
+        """A lambda, a closure or a local class does not end its function."""
+        starts: defaultdict[str | None, set[int]] = defaultdict(set)
+        for result in self.results.values():
+            if result.line and not result.name.startswith("_ZZ") and ".func" not in result.name:
+                starts[result.file].add(result.line)
+        return defaultdict(list, {file: sorted(lines) for file, lines in starts.items()})
+
+
+def _program_of(profile: Profile, results: dict[str, FunctionResult]) -> Program:
+    """A report does not name a function's compiler, but the suffixes that were cut off it show GCC."""
+    cut = {source_name(name) for name in profile.names.dotted if name not in results}
+    program, is_gcc = Program(), profile.keys is Keys.GCOV
+    files = {path: SourceFile(path or "", "") for path in {result.file for result in results.values()}}
+    for name, result in results.items():
+        traits = CODE_UNKNOWN | GCC_DISCRIMINATORS if is_gcc or name in cut else CODE_UNKNOWN
+        program.add_function(program.names.add(name), result.line or 0, files[result.file], traits)
+    return program
+
+
+def _offsets_in_baseline(result: FunctionResult, outline: Outline) -> dict[int, int]:
+    """By the profile's offset, where the baseline's build had the line."""
+    firsts = [shift.offset for shift in result.shifts]
+    offsets = {offset: offset for offset in outline.lines}
+    for offset in offsets if firsts else ():
+        index = bisect_right(firsts, offset) - 1
+        # A shift of the function's own lines says nothing about the wrapped ones, which lie above it.
+        if index >= 0 and (offset < FIRST_WRAPPED_OFFSET or firsts[index] >= FIRST_WRAPPED_OFFSET):
+            offsets[offset] = max(offset + result.shifts[index].lines, 0)
+    return offsets

@@ -1,1 +1,0 @@
-"""Where each of a function's lines went."""

@@ -1,0 +1,290 @@
+"""The outline of a function: its lines that have code, with their discriminators and callees.
+
+The profile and the program each give one, pooled over all copies of the function.
+"""
+
+import re
+from collections.abc import Set
+from typing import Final
+
+from librt.vecs import vec
+from mypy_extensions import i64, mypyc_attr
+
+from samplecheck.analysis.matching.functions import ProfiledFunction, ProfiledFunctions
+from samplecheck.analysis.matching.keys import Templates, profile_key, program_keys
+from samplecheck.analysis.matching.placement import Proposal
+from samplecheck.model.location import FIRST_WRAPPED_OFFSET, discriminator_of, offset_of
+from samplecheck.model.names.mangling import without_structor_variants
+from samplecheck.model.names.suffixes import AWAIT_WRAPPER, is_part, is_shared_outline, source_name
+from samplecheck.model.profile import Profile, unsigned
+from samplecheck.model.program import ANY_CALLEE, Program
+from samplecheck.model.tables import ABSENT, Groups
+
+_DISCRIMINATOR_BITS: Final = 62
+# Most lines have no discriminator and call nothing, so they share these. Only `Line` changes its own.
+_NO_DISCRIMINATORS: Final[frozenset[int]] = frozenset()
+_ONLY_ZERO: Final = frozenset([0])
+_NO_CALLEES: Final[dict[str, bool]] = {}
+# Calls that optimisers add, drop and exchange for each other.
+_LIBRARY_CALL: Final = re.compile(
+    r"""__\w+ | _Unwind_\w+ | _Z(nw|na|dl|da)\w+
+    | mem(cpy|pcpy|move|set|cmp|chr) | bcmp | bzero | (m|c|re)alloc | free
+    | st[rp]n?(cpy|cat|len|cmp|chr|rchr|str|dup) | f?puts | f?putc | putchar | fwrite | (f|s|sn)?printf
+    | (sqrt|cbrt|pow|exp|exp2|exp10|log|ldexp|sin|cos|sincos)[fl]?
+    | (floor|ceil|round|trunc|rint|fmod|fmin|fmax)[fl]?""",
+    re.VERBOSE,
+)
+
+
+@mypyc_attr(acyclic=True)
+class Line:
+    def __init__(self, offset: i64) -> None:
+        self.offset = offset
+        self.discriminators: Set[int] = _NO_DISCRIMINATORS
+        # The same for quick comparison: bit 0 for discriminator 0, and the others folded into the rest.
+        self.discriminator_bits: i64 = 0
+        # For each callee, whether it is called for real and not only inlined.
+        self.callees = _NO_CALLEES
+        self.real_calls: i64 = 0
+        self.calls_indirectly = False
+        self.samples = 0
+
+    def add_discriminator(self, number: i64) -> None:
+        self.discriminator_bits |= i64(1) << (1 + number % _DISCRIMINATOR_BITS if number else i64(0))
+        known = self.discriminators
+        if self.discriminator_bits == 1:
+            self.discriminators = _ONLY_ZERO
+        elif isinstance(known, set):
+            known.add(number)
+        else:
+            self.discriminators = {*known, number}
+
+    def add_callee(self, callee: str, is_called: bool) -> None:
+        if self.callees is _NO_CALLEES:
+            self.callees = {}
+        if not self.callees.get(callee, False):
+            self.callees[callee] = is_called
+            self.real_calls += is_called
+
+
+@mypyc_attr(acyclic=True)
+class Outline:
+    def __init__(self) -> None:
+        self.lines: dict[int, Line] = {}
+        # For each callee, the keys of its calls.
+        self.calls: dict[str, set[int]] = {}
+        # The callees that are also called from line 0, where an optimiser puts what it merges.
+        self.merged_callees: set[str] = set()
+
+    def line(self, offset: i64) -> Line:
+        line = self.lines.get(offset)
+        if line is None:
+            line = Line(offset)
+            self.lines[offset] = line
+        return line
+
+    def add_key(self, key: i64) -> Line:
+        line = self.line(offset_of(key))
+        line.add_discriminator(discriminator_of(key))
+        return line
+
+    def add_call(self, key: i64, callee: str, is_called: bool) -> None:
+        """An empty name stands for a callee that tells nothing."""
+        if callee:
+            self.line(offset_of(key)).add_callee(callee, is_called)
+            self.calls.setdefault(callee, set()).add(key)
+
+    def add_program_call(
+        self, function: ProfiledFunction, location: i64, callee: str | None, is_called: bool
+    ) -> None:
+        """None stands for an indirect call."""
+        if not function.is_body_line(offset_of(location)):
+            self.merged_callees.update([callee] if callee else [])
+        elif callee is None:
+            self.line(offset_of(location)).calls_indirectly = True
+        else:
+            for key in program_keys(location, function.traits):
+                self.add_call(key, callee, is_called)
+
+    def callees_on(self, offset: i64) -> dict[str, bool]:
+        line = self.lines.get(offset)
+        return _NO_CALLEES if line is None else line.callees
+
+    def may_call(self, offset: i64, callee: str) -> bool:
+        """An indirect call can go anywhere."""
+        line = self.lines.get(offset)
+        return line is not None and (line.calls_indirectly or callee in line.callees)
+
+    def last_call(self) -> int:
+        """The offset of the last line with a callee, or 0. Wrapped offsets are no lines below the first."""
+        last: i64 = 0
+        for line in self.lines.values():
+            if line.callees and last < line.offset < FIRST_WRAPPED_OFFSET:
+                last = line.offset
+        return last
+
+    def split(self, first: int) -> tuple["Outline", "Outline"]:
+        """The lines before this offset, and the rest."""
+        inside, outside = Outline(), Outline()
+        for offset, line in self.lines.items():
+            (inside if offset < first else outside).lines[offset] = line
+        return inside, outside
+
+    def shape(self) -> list[int | tuple[int, int]]:
+        """Each line, and each line with each of its discriminators but 0."""
+        shape: list[int | tuple[int, int]] = list(self.lines)
+        for offset, line in self.lines.items():
+            if line.discriminator_bits >> 1:
+                shape += [(offset, number) for number in line.discriminators if number]
+        return shape
+
+    def offsets_by_callee(self) -> dict[str, list[int]]:
+        offsets: dict[str, list[int]] = {}
+        for line in self.lines.values():
+            if line.callees:
+                for callee in line.callees:
+                    offsets.setdefault(callee, []).append(line.offset)
+        return offsets
+
+
+class OutlinePair:
+    """A function's two outlines, and the proposal that takes what comparing them shows."""
+
+    def __init__(
+        self, function: ProfiledFunction, profiled: Outline, code: Outline, proposal: Proposal
+    ) -> None:
+        self.function = function
+        self.profiled = profiled
+        self.code = code
+        self.proposal = proposal
+        # Whether the code has been searched for calls that the debug information does not list.
+        self.has_all_calls = False
+
+
+class CalleeNames:
+    """Gives one name to each callee, whichever alias, clone or variant a profile or a program has.
+
+    The name is empty for a callee that says nothing about the source.
+    """
+
+    def __init__(self, program: Program, functions: ProfiledFunctions, are_exact: bool) -> None:
+        self._are_exact = are_exact
+        self._program = program
+        self._functions = functions
+        # Kernels and libraries give their own functions such names, and the compiler adds no calls to those.
+        self._own = {
+            f.name for f in functions.every if f.name.startswith("__") and f.definitions and f.is_profiled
+        }
+        self._common: dict[str, str] = {}
+        self._of_definition: list[str | None] = [None] * len(program.function_name)
+        self._spelled: dict[str, str] = {}
+        # The callees met so far that the profile has and the program does not know at all.
+        self.missing: dict[str, ProfiledFunction] = {}
+
+    def of_program(self, name: str) -> str:
+        common = name if self._are_exact else self._common.get(name)
+        if common is None:
+            source = source_name(name)
+            common = self._program.aliases.get(source, [source])[0]
+            if (_is_library_call(source) and source not in self._own) or is_shared_outline(source):
+                common = ""
+            elif common.startswith("_Z"):
+                common = without_structor_variants(common)
+            self._common[name] = common
+            self._spelled.setdefault(common, source)
+        return common
+
+    def of_profile(self, name: int) -> str:
+        return self.of_function(self._functions.of_name(name))
+
+    def of_function(self, function: ProfiledFunction) -> str:
+        """A renamed function goes by its new name."""
+        program = self._program
+        if function.definitions:
+            row = function.definitions[0]
+            known = self._of_definition[row]
+            if known is None:
+                known = self._of_definition[row] = self.of_program(program.name_of(row))
+            return known
+        common = self.of_program(function.name)
+        if function.is_missing and function.name not in program.imports:
+            self.missing[common] = function
+        return common
+
+    def of_target(self, name: int, written: str) -> str:
+        return "" if is_part(written) and not self._are_exact else self.of_profile(name)
+
+    def linkage_name(self, common: str) -> str:
+        """A real name of the callee, for messages."""
+        return self._spelled.get(common, common)
+
+
+def _is_library_call(name: str) -> bool:
+    return AWAIT_WRAPPER in name or bool(_LIBRARY_CALL.fullmatch(name))
+
+
+class Outlines:
+    """Builds outlines on request, from indexes over the profile and the program."""
+
+    def __init__(self, profile: Profile, program: Program, functions: ProfiledFunctions) -> None:
+        self.callees = CalleeNames(program, functions, profile.kind.language.has_exact_names)
+        self._profile = profile
+        self._program = program
+        self._functions = functions
+        count = len(functions.every)
+        owners = vec[i64]([functions.rows[name] for name in profile.instance_name])
+        record_owners = vec[i64]([owners[instance] for instance in profile.record_instance])
+        callers = vec[i64]([ABSENT if row == ABSENT else owners[row] for row in profile.instance_parent])
+        self._records = Groups(record_owners, count)
+        self._targets = Groups(vec[i64]([record_owners[row] for row in profile.target_record]), count)
+        self._inlinees = Groups(callers, count)
+        self.templates = Templates(program, Groups(program.site_function, len(program.function_name)))
+        self._calls = Groups(program.call_function, len(program.function_name))
+
+    def of_profile(self, function: ProfiledFunction) -> Outline:
+        profile = self._profile
+        locations = profile.record_location
+        outline = Outline()
+        for record in self._records.rows(function.row):
+            location = locations[record]
+            if function.is_body_line(offset_of(location)):
+                line = outline.add_key(profile_key(location, profile.keys, function.traits))
+                line.samples += unsigned(profile.record_count[record])
+        for target in self._targets.rows(function.row):
+            location = locations[profile.target_record[target]]
+            if function.is_body_line(offset_of(location)):
+                name = profile.target_name[target]
+                key = profile_key(location, profile.keys, function.traits)
+                outline.add_call(key, self.callees.of_target(name, profile.names.texts[name]), True)
+        for _, key, callee in self.inlinees(function):
+            outline.add_key(key)
+            outline.add_call(key, callee, False)
+        return outline
+
+    def inlinees(self, function: ProfiledFunction) -> list[tuple[int, int, str]]:
+        """Each instance that the profile has inlined on a line of the function, its key and its name."""
+        profile = self._profile
+        return [
+            (
+                instance,
+                profile_key(profile.instance_site[instance], profile.keys, function.traits),
+                self.callees.of_profile(profile.instance_name[instance]),
+            )
+            for instance in self._inlinees.rows(function.row)
+            if function.is_body_line(offset_of(profile.instance_site[instance]))
+        ]
+
+    def of_program(self, function: ProfiledFunction) -> Outline:
+        program = self._program
+        outline = Outline()
+        for definition in function.definitions:
+            for key in self.templates.keys(definition, function.traits):
+                if function.is_body_line(offset_of(key)):
+                    outline.add_key(key)
+            for call in self._calls.rows(definition):
+                callee = program.call_callee[call]
+                name = None if callee == ANY_CALLEE else self.callees.of_program(program.names.texts[callee])
+                outline.add_program_call(
+                    function, program.call_location[call], name, not program.call_is_inlined[call]
+                )
+        return outline

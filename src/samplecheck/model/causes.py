@@ -1,0 +1,179 @@
+"""Why samples are lost, in words for people. `docs/diagnostics.md` describes each code.
+
+The causes that only one compiler's loader has stand with that loader.
+"""
+
+from typing import NamedTuple
+
+from samplecheck.model.diagnostics import PROFILE_AGAIN
+
+
+class Cause(NamedTuple):
+    code: str
+    message: str
+    """About all the functions that it affects. `{functions}` stands for a count such as "3 functions"."""
+    remedy: str
+    sentence: str = ""
+    """About one function. `{successor}` stands for its new name, and `{symbol}` for the same, mangled."""
+    is_repairable: bool = True
+    """For a name: whether the compiler applies the function's profile once that has the successor's name."""
+
+
+def literal(text: str) -> str:
+    """Lets text from an input stand in a sentence, which is a format string."""
+    return text.replace("{", "{{").replace("}", "}}")
+
+
+SOURCE_DRIFT = Cause(
+    "source-drift",
+    "source drift: lines or calls have moved in {functions}",
+    f"run `samplecheck repair`, or {PROFILE_AGAIN}",
+)
+PROBE_CHECKSUM = Cause(
+    "probe-checksum-changed",
+    "the control flow of {functions} has changed, so the profile's probe ids mean other blocks",
+    PROFILE_AGAIN,
+    "its blocks or calls changed, so its pseudo-probe checksum differs",
+)
+HASH_CHANGED = Cause(
+    "function-hash-changed",
+    "the control flow of {functions} has changed, so the compiler will ignore the counts",
+    PROFILE_AGAIN,
+    "its branches, loops or comparisons changed, so its hash differs",
+)
+NO_CODE = Cause(
+    "no-code",
+    "some profiled lines of {functions} have no code in this build: optimised away or edited",
+    "none: a point or two is normal between optimised builds",
+    "no code on some of its lines: optimised away or edited",
+)
+MUCH_NO_CODE = NO_CODE._replace(
+    remedy=f"if they were edited, {PROFILE_AGAIN}; to tell, check the LLVM IR before it is optimised"
+)
+MISSING = Cause(
+    "missing-functions",
+    "this build lacks {functions} of the profile: deleted, or optimised away without a trace",
+    f"pass every program and library that the profile covers; if they are gone, {PROFILE_AGAIN}",
+)
+MISSING_LIBRARY = Cause(
+    "missing-library",
+    "the targets call {functions} of the profile but do not contain their code",
+    "pass the library that defines them as a further target",
+    "the targets import it from a library",
+)
+WRONG_PROGRAM = Cause(
+    "wrong-program",
+    "wrong program: the targets lack {functions}, which is nearly all that the profile sampled",
+    "check that the profile was collected from this program, and pass every library that it covers",
+)
+ABSOLUTE_LINES = Cause(
+    "absolute-lines",
+    "the profile seems to give absolute line numbers for {functions}, where offsets belong",
+    "subtract the number of the line that has the function's name, which is offset 0; if a tool wrote "
+    "the profile, the profiled build needs `-fdebug-info-for-profiling`",
+    "its records look like absolute lines; subtract {start} from each",
+)
+CALLER_OUT_OF_SCOPE = Cause(
+    "caller-out-of-scope",
+    "samples of {functions} were inlined into callers that changed and are out of scope",
+    "collect a new profile; a check without --include and --exclude says what changed in the callers",
+    "it was inlined into {other}, which changed",
+)
+
+# The ways in which a name can change.
+
+NEW_NAME = Cause(
+    "renamed-functions",
+    "the compiler will not find the profile of {functions} with a new name, signature or namespace",
+    "run `samplecheck repair`, or map the names with Clang's `-fprofile-remapping-file` and `--remap`",
+    "it is probably {successor} now",
+)
+NEW_FILE = Cause(
+    "source-file-renamed",
+    "the compiler will not find the profile of {functions}: the name of a local function includes its file's",
+    PROFILE_AGAIN,
+    NEW_NAME.sentence,
+)
+RUST_HASH = Cause(
+    "rust-hash-changed",
+    "only the Rust hashes changed in the names of {functions}",
+    "the hash covers the crate's version, its features and dependencies, the toolchain, and Cargo's profile "
+    "settings such as `debug`, `opt-level`, `lto` and `panic`: "
+    "profile a build in which all of these are the same",
+    "only the hash in its name changed",
+)
+UNIQUE_SUFFIX = Cause(
+    "unique-suffix-changed",
+    "only the `.__uniq` suffix changed in the names of {functions}",
+    "the suffix is a hash of the source file's path: compile from the same relative paths as the "
+    "profiled build, with `-funique-internal-linkage-names` in both builds or in neither",
+    "only the `.__uniq` suffix of its name changed",
+)
+OFFLOAD_ID = Cause(
+    "offload-id-changed",
+    "only the file id or the line changed in the OpenMP kernel names of {functions}",
+    "a kernel's name holds its source file's device and inode numbers and its directive's line, so a new "
+    "checkout renames it: profile and build in one checkout, or put the new names into the profile",
+    "only the file id or the line in its OpenMP kernel name changed",
+)
+MODULE_ID = Cause(
+    "nvcc-hash-changed",
+    "only nvcc's hash changed in the names of {functions} with internal linkage",
+    "the hash covers the source file's absolute path: build in the same directory as the profiled build, "
+    "or give the functions external linkage",
+    "only nvcc's hash in its name changed",
+)
+CLONE_SUFFIX = Cause(
+    "suffixed-names",
+    "the profile names {functions} with a suffix such as `.llvm.N`, which LLVM does not cut off a profile",
+    "remove the suffixes from the profile, or write it with llvm-profgen, which leaves them out",
+    "the profile's name has a suffix that LLVM will not cut off",
+)
+SPELLING = Cause(
+    "unmangled-names",
+    "the profile names {functions} as the source does, but the compiler looks for the linkage name",
+    "write the mangled name, which `nm` lists; if a tool wrote the profile, the profiled build needs "
+    "`-g` or `-fdebug-info-for-profiling`",
+    "the compiler looks for its linkage name, {symbol}",
+)
+LINKAGE = Cause(
+    "linkage-changed",
+    "only the linkage of {functions} changed, which is part of the mangled name",
+    f"{PROFILE_AGAIN}, or put `static` or the anonymous namespace back as it was",
+    "its linkage changed, so the compiler looks for {symbol}",
+)
+LAMBDA = Cause(
+    "lambdas-renumbered",
+    "lambdas were renumbered, so the compiler gives the profile of {functions} to other code or to none",
+    f"{PROFILE_AGAIN}; a new lambda that comes after the others in its function renumbers none",
+    "a lambda above it was added or removed, so it is probably {successor} now",
+)
+CLOSURE = Cause(
+    "closures-renumbered",
+    "closures were renumbered, so the compiler gives the profile of {functions} to other code or to none",
+    PROFILE_AGAIN,
+    "a closure above it was added or removed, so it is probably {successor} now",
+)
+SHAPE = Cause(
+    "generic-shape-changed",
+    "the type arguments in the names of {functions} have another shape, as after a new field in a struct",
+    PROFILE_AGAIN,
+    "the shape of its type arguments changed, so it is probably {successor} now",
+)
+
+# What `diff` says of a change that is not built yet, and can still be made in another way.
+
+_REPAIR_IN_THE_BUILD = "have the build run `samplecheck repair`"
+PREDICTED_DRIFT = Cause(
+    SOURCE_DRIFT.code,
+    "source drift: the change moves or removes profiled lines of {functions}",
+    f"make the edit below the hot lines or outside the function, or {_REPAIR_IN_THE_BUILD}",
+)
+PREDICTED_RENAME = Cause(
+    NEW_NAME.code,
+    "the change gives {functions} another name, signature or namespace",
+    f"keep the old linkage name, or {_REPAIR_IN_THE_BUILD}",
+)
+PREDICTED_DELETION = Cause(
+    MISSING.code, "the change deletes {functions} of the profile", "collect a new profile after the merge"
+)
