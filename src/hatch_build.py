@@ -7,9 +7,11 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir
 from importlib.metadata import version as installed_version
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,12 @@ PACKAGE = "samplecheck"
 # "always" fails the build without a compiler, "never" skips the compilation.
 MODE_VARIABLE = "SAMPLECHECK_COMPILE"
 MODES = ("auto", "always", "never")
+# pip builds without the libraries installed. Ignoring them here too gives the same C, and sooner.
+_MYPY_FLAGS = ("--no-site-packages", "--ignore-missing-imports", "--follow-imports=silent")
+_HOT_SOURCE = "build/__native_hot.c"
+
+_Step = tuple[tuple[str, ...], tuple[str, ...]]
+"""A command, and the files that it reads."""
 
 
 class MypycHook(BuildHookInterface):  # type: ignore[type-arg]
@@ -54,9 +62,15 @@ class MypycHook(BuildHookInterface):  # type: ignore[type-arg]
         # New timestamps make mypy compare the sources by content.
         ignore = shutil.ignore_patterns("*.so", "__pycache__")
         shutil.copytree(source / PACKAGE, scratch / PACKAGE, ignore=ignore, copy_function=shutil.copy)
+        # pip shows these lines only with `-v`, but each one turns its spinner.
+        report = self.app.display_debug if editable else self.app.display_info
+        report("samplecheck: compiling its loops with mypyc, which takes about a minute")
         with chdir(scratch):
-            extensions = _generate(self.config["compile"], level, cache, separate=editable and level == "0")
-            libraries = _compile(extensions, cache / "objects")
+            separate = editable and level == "0"
+            extensions = _generate(self.config["compile"], level, cache, separate)
+            if not separate:
+                _join_hot(extensions[0], self.config["hot"])
+            libraries = _compile(extensions, level, cache / "objects", report)
         for extension, library in zip(extensions, libraries, strict=True):
             name = extension.name.replace(".", "/") + sysconfig.get_config_var("EXT_SUFFIX")
             if editable:
@@ -84,6 +98,7 @@ def _generate(patterns: list[str], level: str, cache: Path, separate: bool) -> l
     """Translate every module to C anew: mypyc would reuse C that it finds, judging by interfaces alone.
 
     With `separate`, each module is a library of its own, so that an edit leaves the C of most others alone.
+    Otherwise they share one library, in which calls are direct, but each still has a C file of its own.
     """
     from mypyc.build import mypycify
 
@@ -91,16 +106,28 @@ def _generate(patterns: list[str], level: str, cache: Path, separate: bool) -> l
         str(file) for p in patterns for file in sorted(Path(PACKAGE).glob(p)) if file.stem != "__init__"
     ]
     return mypycify(
-        ["--ignore-missing-imports", "--follow-imports=silent", f"--cache-dir={cache / 'mypy'}", *modules],
-        opt_level=level,
+        [*_MYPY_FLAGS, f"--cache-dir={cache / 'mypy'}", *modules],
+        # Most modules spend their time in Python's own functions, and -O2 takes twice as long on them.
+        opt_level=min(level, "1"),
         debug_level="0",
         separate=separate,
-        include_runtime_files=not separate,
+        multi_file=not separate,
+        include_runtime_files=False,
         group_name=None if separate else f"{PACKAGE}.loops",
     )
 
 
-def _compile(extensions: list[Any], cache: Path) -> list[str]:
+def _join_hot(library: Any, patterns: list[str]) -> None:
+    """Put the C of these modules into one file. The compiler inlines only within a file."""
+    names = [
+        f"__native_{PACKAGE}/{pattern.removesuffix('.py')}.c".replace("/", "___") for pattern in patterns
+    ]
+    parts = [source for source in library.sources if any(map(Path(source).match, names))]
+    Path(_HOT_SOURCE).write_bytes(b"".join(Path(part).read_bytes() for part in parts))
+    library.sources = [_HOT_SOURCE, *(source for source in library.sources if source not in parts)]
+
+
+def _compile(extensions: list[Any], level: str, cache: Path, report: Callable[[str], None]) -> list[str]:
     """Return each extension's library. Files in `cache` are named by a hash of all that went into them."""
     from mypyc.build import import_distutils
 
@@ -109,32 +136,39 @@ def _compile(extensions: list[Any], cache: Path) -> list[str]:
     settings.customize_compiler(tools)
     cc = subprocess.check_output([tools.compiler_so[0], "--version"])
     versions = (cc, sys.version, installed_version("mypy"))
-    used: set[str] = set()
 
-    def make(command: list[str], inputs: list[str]) -> str:
+    def make(step: _Step) -> str:
+        command, inputs = step
         key = repr((versions, command, [Path(file).read_bytes() for file in inputs]))
         output = cache / hashlib.sha256(key.encode()).hexdigest()
         if not output.exists():
+            report(f"samplecheck: compiling {inputs[0]}" if inputs else "samplecheck: linking")
             with tempfile.TemporaryDirectory(dir=cache) as folder:
                 subprocess.run([*command, "-o", f"{folder}/partial"], check=True)
                 Path(folder, "partial").replace(output)
-        used.add(output.name)
         return str(output)
 
-    def library(extension: Any) -> str:
-        includes = sorted([*extension.include_dirs, *map(sysconfig.get_path, ("include", "platinclude"))])
-        command = [*tools.compiler_so, *extension.extra_compile_args, *(f"-I{path}" for path in includes)]
-        # Without this flag the C compiler may not inline one compiled function into another.
-        command += ["-fno-semantic-interposition"] if sys.platform == "linux" else []
-        generated, *runtime = extension.sources
-        objects = [make([*command, "-c", generated], [generated, *extension.depends])]
-        objects += [make([*command, "-c", file], [file]) for file in runtime]
-        return make([*tools.linker_so, *objects], [])
+    def compilation(extension: Any, source: str) -> _Step:
+        python = map(sysconfig.get_path, ("include", "platinclude"))
+        includes = sorted({*extension.include_dirs, *python, f"build/{PACKAGE}"})
+        command = (*tools.compiler_so, *extension.extra_compile_args, *(f"-I{path}" for path in includes))
+        command += (f"-O{level}",) if source == _HOT_SOURCE else ()
+        # mypyc's runtime is the same for every library, and includes none of the generated headers.
+        headers = extension.depends if Path(source).name.startswith("__native") else ()
+        return (*command, "-c", source), (source, *headers)
 
+    def link(steps: list[_Step]) -> str:
+        return make(((*tools.linker_so, *map(objects.__getitem__, steps)), ()))
+
+    recipes = [[compilation(extension, source) for source in extension.sources] for extension in extensions]
+    # The largest files come first, so that no CPU is left with one at the end.
+    steps = sorted(set(chain(*recipes)), key=lambda step: -Path(step[1][0]).stat().st_size)
     cache.mkdir(parents=True, exist_ok=True)
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        libraries = list(pool.map(library, extensions))
+    cpus = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+    with ThreadPoolExecutor(cpus) as pool:
+        objects = dict(zip(steps, pool.map(make, steps), strict=True))
+        libraries = list(pool.map(link, recipes))
     for file in cache.iterdir():
-        if file.is_file() and file.name not in used:
+        if file.is_file() and str(file) not in {*objects.values(), *libraries}:
             file.unlink()
     return libraries

@@ -89,13 +89,22 @@ def test_a_cycle_is_seen_through_a_late_import():
     assert cycles(sources) == [["p.a", "p.b"]]
 
 
+def listed(key):
+    """The modules that a list of the build settings names. A renamed one must not drop out unnoticed."""
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    patterns = settings["tool"]["hatch"]["build"]["targets"]["wheel"]["hooks"]["custom"][key]
+    found = {pattern: list((SOURCE / "samplecheck").glob(pattern)) for pattern in patterns}
+    assert [pattern for pattern, files in found.items() if not files] == []
+    return {file for files in found.values() for file in files}
+
+
+def test_the_hot_modules_are_compiled():
+    assert listed("hot") <= listed("compile")
+
+
 def test_no_compiled_module_counts_on_a_cached_property():
     """A compiled class has no `__dict__` to keep the value in."""
-    settings = tomllib.loads((ROOT / "pyproject.toml").read_text())
-    patterns = settings["tool"]["hatch"]["build"]["targets"]["wheel"]["hooks"]["custom"]["compile"]
-    compiled = [file for pattern in patterns for file in (SOURCE / "samplecheck").glob(pattern)]
-    assert compiled
-    assert [file for file in compiled if "@cached_property" in file.read_text()] == []
+    assert [file for file in listed("compile") if "@cached_property" in file.read_text()] == []
 
 
 def test_no_package_hides_a_public_function():

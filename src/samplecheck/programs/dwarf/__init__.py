@@ -1,1 +1,139 @@
-"""The DWARF reader: line tables, inline scopes and call sites, one unit at a time."""
+"""The DWARF reader: line tables, inline scopes and call sites, one unit at a time.
+
+These are the constants that it needs, under the specification's names without `DW_`.
+"""
+
+from typing import Final
+
+UT_COMPILE: Final = 0x01
+UT_TYPE: Final = 0x02
+UT_SKELETON: Final = 0x04
+UT_SPLIT_COMPILE: Final = 0x05
+UT_SPLIT_TYPE: Final = 0x06
+
+TAG_CLASS_TYPE: Final = 0x02
+TAG_STRUCTURE_TYPE: Final = 0x13
+TAG_ENUMERATION_TYPE: Final = 0x04
+TAG_FORMAL_PARAMETER: Final = 0x05
+TAG_SUBROUTINE_TYPE: Final = 0x15
+TAG_INLINED_SUBROUTINE: Final = 0x1D
+TAG_SUBPROGRAM: Final = 0x2E
+TAG_PARTIAL_UNIT: Final = 0x3C
+TAG_IMPORTED_UNIT: Final = 0x3D
+TAG_CALL_SITE: Final = 0x48
+TAG_GNU_CALL_SITE: Final = 0x4109
+
+AT_SIBLING: Final = 0x01
+AT_NAME: Final = 0x03
+AT_STMT_LIST: Final = 0x10
+AT_LOW_PC: Final = 0x11
+AT_HIGH_PC: Final = 0x12
+AT_LANGUAGE: Final = 0x13
+AT_COMP_DIR: Final = 0x1B
+AT_PRODUCER: Final = 0x25
+AT_PROTOTYPED: Final = 0x27
+AT_ABSTRACT_ORIGIN: Final = 0x31
+AT_DECL_FILE: Final = 0x3A
+AT_DECL_LINE: Final = 0x3B
+AT_DECLARATION: Final = 0x3C
+AT_SPECIFICATION: Final = 0x47
+AT_TYPE: Final = 0x49
+AT_RANGES: Final = 0x55
+AT_CALL_LINE: Final = 0x59
+AT_LINKAGE_NAME: Final = 0x6E
+AT_STR_OFFSETS_BASE: Final = 0x72
+AT_ADDR_BASE: Final = 0x73
+AT_RNGLISTS_BASE: Final = 0x74
+AT_DWO_NAME: Final = 0x76
+AT_CALL_RETURN_PC: Final = 0x7D
+AT_CALL_ORIGIN: Final = 0x7F
+AT_CALL_PC: Final = 0x81
+AT_MIPS_LINKAGE_NAME: Final = 0x2007
+AT_GNU_DWO_NAME: Final = 0x2130
+AT_GNU_DWO_ID: Final = 0x2131
+AT_GNU_RANGES_BASE: Final = 0x2132
+AT_GNU_ADDR_BASE: Final = 0x2133
+AT_GNU_DISCRIMINATOR: Final = 0x2136
+
+LANGS_OF_C: Final = (0x01, 0x02, 0x0C, 0x1D, 0x2C, 0x3E)
+LANG_MIPS_ASSEMBLER: Final = 0x8001  # every assembler uses it
+
+FORM_ADDR: Final = 0x01
+FORM_BLOCK2: Final = 0x03
+FORM_BLOCK4: Final = 0x04
+FORM_DATA2: Final = 0x05
+FORM_DATA4: Final = 0x06
+FORM_DATA8: Final = 0x07
+FORM_STRING: Final = 0x08
+FORM_BLOCK: Final = 0x09
+FORM_BLOCK1: Final = 0x0A
+FORM_DATA1: Final = 0x0B
+FORM_FLAG: Final = 0x0C
+FORM_SDATA: Final = 0x0D
+FORM_STRP: Final = 0x0E
+FORM_UDATA: Final = 0x0F
+FORM_REF_ADDR: Final = 0x10
+FORM_REF1: Final = 0x11
+FORM_REF2: Final = 0x12
+FORM_REF4: Final = 0x13
+FORM_REF8: Final = 0x14
+FORM_REF_UDATA: Final = 0x15
+FORM_INDIRECT: Final = 0x16
+FORM_SEC_OFFSET: Final = 0x17
+FORM_EXPRLOC: Final = 0x18
+FORM_FLAG_PRESENT: Final = 0x19
+FORM_STRX: Final = 0x1A
+FORM_ADDRX: Final = 0x1B
+FORM_REF_SUP4: Final = 0x1C
+FORM_STRP_SUP: Final = 0x1D
+FORM_DATA16: Final = 0x1E
+FORM_LINE_STRP: Final = 0x1F
+FORM_REF_SIG8: Final = 0x20
+FORM_IMPLICIT_CONST: Final = 0x21
+FORM_LOCLISTX: Final = 0x22
+FORM_RNGLISTX: Final = 0x23
+FORM_REF_SUP8: Final = 0x24
+FORM_STRX1: Final = 0x25
+FORM_STRX2: Final = 0x26
+FORM_STRX3: Final = 0x27
+FORM_STRX4: Final = 0x28
+FORM_ADDRX1: Final = 0x29
+FORM_ADDRX2: Final = 0x2A
+FORM_ADDRX3: Final = 0x2B
+FORM_ADDRX4: Final = 0x2C
+FORM_GNU_ADDR_INDEX: Final = 0x1F01
+FORM_GNU_STR_INDEX: Final = 0x1F02
+FORM_GNU_REF_ALT: Final = 0x1F20
+FORM_GNU_STRP_ALT: Final = 0x1F21
+FORM_LLVM_ADDRX_OFFSET: Final = 0x2001
+
+OP_CONST4U: Final = 0x0C
+OP_PLUS: Final = 0x22
+OP_ADDRX: Final = 0xA1
+
+RLE_END_OF_LIST: Final = 0x00
+RLE_BASE_ADDRESSX: Final = 0x01
+RLE_STARTX_ENDX: Final = 0x02
+RLE_STARTX_LENGTH: Final = 0x03
+RLE_OFFSET_PAIR: Final = 0x04
+RLE_BASE_ADDRESS: Final = 0x05
+RLE_START_END: Final = 0x06
+RLE_START_LENGTH: Final = 0x07
+
+LNS_EXTENDED: Final = 0x00
+LNS_COPY: Final = 0x01
+LNS_ADVANCE_PC: Final = 0x02
+LNS_ADVANCE_LINE: Final = 0x03
+LNS_SET_FILE: Final = 0x04
+LNS_SET_COLUMN: Final = 0x05
+LNS_NEGATE_STMT: Final = 0x06
+LNS_CONST_ADD_PC: Final = 0x08
+LNS_FIXED_ADVANCE_PC: Final = 0x09
+
+LNE_END_SEQUENCE: Final = 0x01
+LNE_SET_ADDRESS: Final = 0x02
+LNE_SET_DISCRIMINATOR: Final = 0x04
+LNE_NVIDIA_INLINED_CALL: Final = 0x90
+
+LNCT_PATH: Final = 0x01
+LNCT_DIRECTORY_INDEX: Final = 0x02

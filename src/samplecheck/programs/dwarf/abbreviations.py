@@ -10,7 +10,7 @@ from mypy_extensions import i64, mypyc_attr
 
 from samplecheck.files.cursor import Cursor
 from samplecheck.model.tables import ABSENT
-from samplecheck.programs.dwarf import constants as dw
+from samplecheck.programs import dwarf as dw
 from samplecheck.programs.dwarf.forms import (
     ADDRESS_EXPRESSION,
     VARIABLE_WIDTH,

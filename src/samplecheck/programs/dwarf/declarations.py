@@ -6,7 +6,7 @@ from mypy_extensions import i64, mypyc_attr
 
 from samplecheck.model.tables import ABSENT, NameTable, RowMap
 from samplecheck.model.targets import NO_FILE, SourceFile
-from samplecheck.programs.dwarf import constants as dw
+from samplecheck.programs import dwarf as dw
 from samplecheck.programs.dwarf.abbreviations import IN_SUPPLEMENT, Entry, Value
 from samplecheck.programs.dwarf.lines import LineHeader
 from samplecheck.programs.dwarf.units import DebugFile, DwarfUnit

@@ -5,7 +5,7 @@ from typing import Final
 from mypy_extensions import i64
 
 from samplecheck.files.cursor import Cursor
-from samplecheck.programs.dwarf import constants as dw
+from samplecheck.programs import dwarf as dw
 
 VARIABLE_WIDTH: Final[i64] = -1
 # No form of DWARF's: it stands for `exprloc` in an attribute that holds an address.

@@ -11,7 +11,7 @@ from samplecheck.errors import MalformedError
 from samplecheck.files.cursor import Cursor
 from samplecheck.model.tables import ABSENT, decode_name, doubled
 from samplecheck.model.targets import NO_FILE, SourceFile
-from samplecheck.programs.dwarf import constants as dw
+from samplecheck.programs import dwarf as dw
 from samplecheck.programs.dwarf.abbreviations import Value
 from samplecheck.programs.dwarf.forms import Encoding, read_value
 from samplecheck.programs.dwarf.ranges import CodeRanges, last_at_or_below

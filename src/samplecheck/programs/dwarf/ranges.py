@@ -6,7 +6,7 @@ from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from samplecheck.model.tables import ABSENT
-from samplecheck.programs.dwarf import constants as dw
+from samplecheck.programs import dwarf as dw
 from samplecheck.programs.dwarf.abbreviations import Entry
 from samplecheck.programs.dwarf.forms import is_address
 from samplecheck.programs.dwarf.units import DwarfUnit

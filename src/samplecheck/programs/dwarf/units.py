@@ -10,7 +10,7 @@ from mypy_extensions import i64
 from samplecheck.errors import MalformedError
 from samplecheck.files.cursor import BlockCursor, Cursor, Section, SectionCursor
 from samplecheck.model.tables import ABSENT, decode_name
-from samplecheck.programs.dwarf import constants as dw
+from samplecheck.programs import dwarf as dw
 from samplecheck.programs.dwarf.abbreviations import IN_SUPPLEMENT, AbbreviationTable, Entry, Value
 from samplecheck.programs.dwarf.forms import (
     ADDRESS_OFFSET_BITS,

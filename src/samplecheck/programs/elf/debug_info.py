@@ -10,7 +10,7 @@ from samplecheck.model.names.suffixes import source_name
 from samplecheck.model.program import Program
 from samplecheck.model.tables import ABSENT
 from samplecheck.model.targets import Compiler
-from samplecheck.programs.dwarf import constants as dw
+from samplecheck.programs import dwarf as dw
 from samplecheck.programs.dwarf.abbreviations import HAS_DECLARATIONS, HAS_TYPES
 from samplecheck.programs.dwarf.declarations import Declarations
 from samplecheck.programs.dwarf.layout import (

@@ -20,9 +20,8 @@ from samplecheck.programs.elf.container import ElfImage, as_bits
 from samplecheck.programs.elf.debug_files import DebugFiles, MissingDebugFileError, SplitUnits
 from samplecheck.programs.elf.debug_info import DebugInfo
 from samplecheck.programs.elf.memory import ElfMemory
-from samplecheck.programs.elf.overrides import Overrides
 from samplecheck.programs.elf.probe_scan import ProbeTrees, read_descriptors
-from samplecheck.programs.elf.symbols import read_symbols
+from samplecheck.programs.elf.symbols import Overrides, read_symbols
 from samplecheck.programs.elf.units import Batch, Notes, UnitReader
 from samplecheck.programs.options import ReadOptions
 

@@ -16,7 +16,7 @@ from samplecheck.model.program import (
     Program,
 )
 from samplecheck.model.targets import Compiler, DebugLevel, Gap, Unit
-from samplecheck.programs.dwarf import constants as dw
+from samplecheck.programs import dwarf as dw
 from samplecheck.programs.dwarf.abbreviations import HAS_TYPES, LISTS_CALLS
 from samplecheck.programs.dwarf.layout import UnitLayout
 from samplecheck.programs.dwarf.sites import SiteWriter
@@ -27,9 +27,8 @@ from samplecheck.programs.elf.container import DAMAGED_REMEDY, as_address
 from samplecheck.programs.elf.debug_files import MissingDebugFileError
 from samplecheck.programs.elf.debug_info import DebugInfo, Decoded, compiler_of
 from samplecheck.programs.elf.memory import ElfMemory
-from samplecheck.programs.elf.overrides import Overrides
 from samplecheck.programs.elf.snapshot import Part, absorb, absorb_hosts, export
-from samplecheck.programs.elf.symbols import Symbols
+from samplecheck.programs.elf.symbols import Overrides, Symbols
 
 _DAMAGED = Gap("damaged-debug-info", "their debug information is damaged", DAMAGED_REMEDY)
 _NOT_FOUND = "their debug information is in a file that was not found"
