@@ -5,7 +5,7 @@ import pytest
 from junitparser import JUnitXml
 from markdown_it import MarkdownIt
 from support.command import run
-from support.fixtures import CALC, PROBES
+from support.fixtures import CALC, FIXTURES, PROBES
 from support.reports import function, not_fresh, report
 from support.repository import Repository
 from support.schemas import valid_report, valid_sarif
@@ -243,3 +243,26 @@ def test_a_changed_submodule_must_be_checked_out():
     outer.git("submodule", "-q", "deinit", "lib")
     done = run(*arguments)
     assert done.status == 2 and "git submodule update --init" in done.err
+
+
+def test_a_loss_inside_a_lost_call_is_blamed_as_a_check_would():
+    """`parse_sum` is renamed, and a line of `peek`, which is inlined into it, moves."""
+    start().write({"calc.c": OLD.replace("parse_sum", "parse_total")})
+    alone = function(predict(), "parse_sum")["lost_samples"]
+    head = "char peek(struct parser *p)\n"
+    assert head in OLD
+    Path("calc.c").write_text(OLD.replace("parse_sum", "parse_total").replace(head, f"{head}\n"))
+    assert function(predict(), "parse_sum")["lost_samples"] == alone
+
+
+def test_gcc_16_loses_the_functions_of_a_renamed_file():
+    folder = FIXTURES / "gcc16/bin"
+    profile, source = (
+        folder / "packets-O2-none/profile.afdo",
+        (FIXTURES / "zoo/packets/packets.c").read_text(),
+    )
+    run("--format", "json:base.json", profile, folder / "packets-O2-none/packets.o")
+    Repository.create(".", {"packets.c": source}).commit({"packets.c": None, "frames.c": source})
+    found, built = predict(profile=profile), report(profile, folder / "packets-O2-new-file-name/frames.o")
+    assert not_fresh(found) == not_fresh(built) != {}
+    assert found["diagnostics"][0]["code"] == "source-file-renamed"

@@ -1,11 +1,12 @@
 """Block weights and harm, from real builds of the fixtures."""
 
 import json
+import random
 import re
 from collections import Counter
 
 import pytest
-from support.fixtures import CALC, SHAPES
+from support.fixtures import CALC, FIXTURES, SHAPES
 
 import samplecheck
 from samplecheck.analysis.weights.blocks import Method, weigh
@@ -171,3 +172,56 @@ def test_harm_to_a_function_that_is_only_inlined(tmp_path):
     result = samplecheck.check(profile, CALC.build("profiled"))
     (harmed,) = (function for function in result.functions if function.harm)
     assert harmed.name == "apply" and harmed.harm.misplaced > 0
+
+
+def with_lines_moved(name, goals):
+    """The profile of `calc`, with some lines of one function at other offsets."""
+    lines, depths = [], {}
+    for line in CALC.profile.read_text().splitlines():
+        depth = len(line) - len(line.lstrip())
+        if depths.get(depth - 1) == name:
+            line = re.sub(r"\d+", lambda found: str(goals.get(int(found[0]), found[0])), line, count=1)
+        instance = re.fullmatch(r"(?: +[\d.]+: )?([a-z_]+):\d+(?::\d+)?", line)
+        depths[depth] = instance and instance[1]
+        lines.append(line)
+    return "\n".join(lines) + "\n"
+
+
+def assert_the_repair_gives_the_weights_without_drift(profile, target, repaired):
+    assert samplecheck.repair(profile, target, repaired).after.coverage > 80
+    stale, mended = (samplecheck.explain(one, target).functions for one in (profile, repaired))
+    weights = {function.result.name: [block.weight for block in function.blocks] for function in mended}
+    assert any(function.is_distorted for function in stale)
+    for function in stale:
+        expected = weights.get(function.result.successor or function.result.name, [])
+        assert [block.weight_without_drift for block in function.blocks] == expected, function.result.name
+
+
+@both
+@pytest.mark.parametrize("build", ["edited", "swapped"])
+def test_the_weights_without_drift_are_those_of_the_repaired_profile(tmp_path, fixture, build):
+    assert_the_repair_gives_the_weights_without_drift(fixture.profile, fixture.build(build), tmp_path / "out")
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_so_they_are_after_any_shift(tmp_path, seed):
+    rng = random.Random(seed)
+    name, first, lines = rng.choice(["parse_product", "parse_factor"]), rng.randint(1, 3), rng.randint(1, 4)
+    (tmp_path / "stale").write_text(with_lines_moved(name, {at: at + lines for at in range(first, 30)}))
+    assert_the_repair_gives_the_weights_without_drift(
+        tmp_path / "stale", CALC.build("release"), tmp_path / "out"
+    )
+
+
+def test_rewritten_code_gets_no_all_clear():
+    """Its hot lines went into a new helper, so no record is left to say what the right weights are."""
+    folder = FIXTURES / "gcc16/bin/vm-O2-helper"
+    result = samplecheck.check(folder / "profile.afdo", folder / "vm.o")
+    assert (result.functions[0].name, result.functions[0].status, result.functions[0].harm) == (
+        "run",
+        "drifted",
+        None,
+    )
+    assert [found.functions for found in result.diagnostics if found.code == "harm-not-measured"] == [
+        ("run",)
+    ]

@@ -8,13 +8,9 @@ from typing import NamedTuple
 from samplecheck.analysis.changes.line_map import map_lines
 from samplecheck.analysis.changes.source import FunctionText, Source
 from samplecheck.analysis.changes.versions import FileVersions
+from samplecheck.analysis.matching import tuning
 from samplecheck.model.changes import Place, Side, Spot
 from samplecheck.model.location import line_at, line_offset
-
-# A few samples stray onto comments and blank lines. More than this share shows that the source is another.
-MISFIT_SHARE = 0.25
-# Of a long chain of edits, the first ones and the nearest are enough to say who began it.
-MOST_STEPS = 16
 
 
 class Step(NamedTuple):
@@ -111,7 +107,9 @@ class FunctionChange:
         keys = [*self.before.keys, self.old.file.text(Side.OLD, self.old.line + len(self.before.keys))]
         inside = {offset: count for offset, count in samples.items() if count and offset < len(keys)}
         stray = [count for offset, count in inside.items() if keys[offset] == ""]
-        is_much = len(stray) > MISFIT_SHARE * len(inside) or sum(stray) > MISFIT_SHARE * sum(inside.values())
+        is_much = len(stray) > tuning.MISFIT_SHARE * len(inside) or sum(stray) > tuning.MISFIT_SHARE * sum(
+            inside.values()
+        )
         return is_much and not self.before.includes and not self.before.is_renumbered
 
     def steps_to(self, offset: int) -> tuple[Step, ...]:
@@ -165,7 +163,7 @@ class FunctionChange:
         for (above, above_goal), (below, goal) in pairwise(pairs):
             if goal - above_goal != below - above or any(keys[above + 1 : below]):
                 step = self._step(range(above + 1, below), range(above_goal + 1, goal), goal)
-                steps = (*steps[: MOST_STEPS - 1], step) if above != above_goal else (step,)
+                steps = (*steps[: tuning.MOST_STEPS - 1], step) if above != above_goal else (step,)
                 found.append((above + 1, steps))
         return found
 

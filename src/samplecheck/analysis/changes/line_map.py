@@ -11,15 +11,7 @@ from difflib import SequenceMatcher
 from itertools import groupby, pairwise
 
 from samplecheck.analysis.changes.source import TOKEN, FunctionText
-
-# Comparing tokens costs up to the cube of their number, so longer passages are not compared.
-MAX_TOKENS = 500
-# Comparing each leftover line with each other is quadratic, so it is skipped beyond this many pairs.
-MAX_COMPARISONS = 2500
-# A line that keeps this share of its tokens in the same place was edited, and not replaced.
-EDITED_SHARE = 0.6
-# A line in another place must be more alike, because its position is no evidence.
-MOVED_SHARE = 0.8
+from samplecheck.analysis.matching import tuning
 
 # Lines such as `break;` are so common that one that goes here and comes there has not moved.
 _COMMONPLACE = re.compile(r"\W*(?:else|do|break|continue|default|return-?\w*|goto\w+|#\w+)?\W*")
@@ -94,12 +86,14 @@ class _Pairing:
         before = [at for at in self._before if at not in self._goals]
         before = [at for at in before if not _COMMONPLACE.fullmatch(old.keys[at])]
         after = {at: TOKEN.findall(new.codes[at]) for at in self._after if at not in self._taken}
-        for offset in before if len(before) * len(after) <= MAX_COMPARISONS else ():
-            matcher = SequenceMatcher(None, b=TOKEN.findall(old.codes[offset])[:MAX_TOKENS], autojunk=False)
+        for offset in before if len(before) * len(after) <= tuning.MAX_LINE_COMPARISONS else ():
+            matcher = SequenceMatcher(
+                None, b=TOKEN.findall(old.codes[offset])[: tuning.MAX_TOKENS], autojunk=False
+            )
             goals = []
             for goal in after.keys() - self._taken:
-                matcher.set_seq1(after[goal][:MAX_TOKENS])
-                if matcher.quick_ratio() >= MOVED_SHARE and matcher.ratio() >= MOVED_SHARE:
+                matcher.set_seq1(after[goal][: tuning.MAX_TOKENS])
+                if matcher.quick_ratio() >= tuning.MOVED_SHARE and matcher.ratio() >= tuning.MOVED_SHARE:
                     goals.append(goal)
             if len(goals) == 1:
                 self.link(offset, goals[0])
@@ -157,7 +151,7 @@ def _edited_lines(
     others = [(token, offset) for offset in after for token in TOKEN.findall(new[offset])]
     words, other_words = [token for token, _ in tokens], [token for token, _ in others]
     blocks = [(0, 0, len(words))] if words == other_words else []
-    if not blocks and max(len(words), len(other_words)) <= MAX_TOKENS:
+    if not blocks and max(len(words), len(other_words)) <= tuning.MAX_TOKENS:
         blocks += SequenceMatcher(None, words, other_words, autojunk=False).get_matching_blocks()
     goals: dict[int, list[int]] = {}
     for first, other_first, size in blocks:
@@ -165,5 +159,5 @@ def _edited_lines(
             goals.setdefault(tokens[first + step][1], []).append(others[other_first + step][1])
     sizes = Counter(offset for _, offset in tokens)
     for offset, found in goals.items():
-        if len(found) >= EDITED_SHARE * sizes[offset]:
+        if len(found) >= tuning.EDITED_SHARE * sizes[offset]:
             yield offset, found[0]

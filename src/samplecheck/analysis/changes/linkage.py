@@ -12,15 +12,12 @@ from typing import NamedTuple
 from samplecheck.analysis.changes.function import FunctionChange, Start
 from samplecheck.analysis.changes.source import CALLED_NAME, TOKEN, has_word
 from samplecheck.analysis.changes.versions import FileVersions
+from samplecheck.analysis.matching import tuning
 from samplecheck.model.changes import Side
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET
 from samplecheck.model.names.go import closure_of, package_of
 from samplecheck.model.names.mangling import is_mangled
 from samplecheck.model.names.suffixes import unique_suffix
-
-# Reading every head would be slow, so a function's head is read only if an edit lies this near to its name.
-HEAD_LINES_ABOVE = 8
-HEAD_LINES_BELOW = 16
 
 _CPP_UNITS = (".cc", ".cpp", ".cxx", ".cu")
 _SCOPE_WORDS = ("namespace", "class", "struct", "union", "mod", "impl", "trait")
@@ -67,7 +64,7 @@ class Linkage:
             return _go_renaming(name, old, new)
         if old.place.path != new.place.path and (reason := _renaming_by_file(name, old, new)):
             return reason
-        near = old.line - HEAD_LINES_ABOVE, old.line + HEAD_LINES_BELOW
+        near = old.line - tuning.HEAD_LINES_ABOVE, old.line + tuning.HEAD_LINES_BELOW
         is_touched = old.file is not new.file or old.file.is_touched(Side.OLD, *near)
         is_local = name.startswith("_ZZ") and bool(old.file.hunks)
         if not (is_touched or is_local or (is_mangled(name) and self._edits_scopes(old.file))):

@@ -17,21 +17,9 @@ from samplecheck.analysis.changes.source import (
     squeezed,
 )
 from samplecheck.analysis.changes.versions import FileVersions, PathFinder
+from samplecheck.analysis.matching import tuning
 from samplecheck.model.changes import Changes, FileChange, Side
 from samplecheck.model.targets import SourceFile
-
-# The hottest functions are read even in unchanged files, to see that the samples fit their text.
-HOTTEST_READ = 100
-# Only the nearest candidates for a function are read, so that a name with many overloads stays cheap.
-MAX_CANDIDATES = 16
-# A function with this share of another's lines is taken for the same one, whatever it is called.
-ALIKE = 0.5
-# A function in another changed file needs fewer of them if it has the same name.
-ALIKE_WITH_ITS_NAME = 0.25
-# Overloads can have the same lines, so an equal first line adds this much to a candidate's share.
-SAME_FIRST_LINE = 0.3
-# At least this many lines of a function are read, so that there are enough to compare.
-FEWEST_LINES_READ = 64
 
 
 class Tracer:
@@ -120,7 +108,7 @@ class Tracer:
         """`name` is the function's on the other side. None if that side does not have the function."""
         is_kept = start.file.across(start.side, start.line) is not None
         # The limit is rounded up to a power of two, so that the instances of a template share one answer.
-        limit = max(1 << (2 * last_offset).bit_length(), FEWEST_LINES_READ)
+        limit = max(1 << (2 * last_offset).bit_length(), tuning.FEWEST_LINES_READ)
         return self._change(start, "" if is_kept else self.word(name), limit)
 
     def _has_new_twin(self, change: FunctionChange) -> bool:
@@ -128,8 +116,15 @@ class Tracer:
         file = change.new.file
         added = self._index(file, Side.NEW)
         lines = added.get(squeezed(change.old.text or ""), []) if "#endif" in added else []
-        copies = (Start(file, Side.NEW, line) for line in lines[:MAX_CANDIDATES] if line != change.new.line)
-        return any(_likeness(change.before, copy.read(FEWEST_LINES_READ)) >= ALIKE for copy in copies)
+        copies = (
+            Start(file, Side.NEW, line)
+            for line in lines[: tuning.MAX_TEXT_CANDIDATES]
+            if line != change.new.line
+        )
+        return any(
+            _likeness(change.before, copy.read(tuning.FEWEST_LINES_READ)) >= tuning.SAME_TEXT
+            for copy in copies
+        )
 
     def removed_start(self, name: str) -> Start | None:
         """Where the one function of this name was that the change removes."""
@@ -167,22 +162,26 @@ class Tracer:
 
         def best(candidates: Iterable[Start], least: float) -> Start | None:
             scores = {}
-            for one in islice(dict.fromkeys(candidates), MAX_CANDIDATES):
+            for one in islice(dict.fromkeys(candidates), tuning.MAX_TEXT_CANDIDATES):
                 if (likeness := _likeness(function, one.read(limit + one.file.added_lines))) >= least:
-                    scores[one] = likeness + SAME_FIRST_LINE * (squeezed(one.text or "") == key)
+                    scores[one] = likeness + tuning.SAME_FIRST_LINE * (squeezed(one.text or "") == key)
             return max(scores, key=scores.__getitem__, default=None)
 
         def namesakes(files: Iterable[FileVersions]) -> Iterator[Start]:
             for file in files:
                 found = [Start(file, side, line) for line in self._index(file, side).get(key, [])]
                 found += self._named(file, side, word)
-                yield from sorted(found, key=lambda one: abs(one.line - places[0]))[:MAX_CANDIDATES]
+                yield from sorted(found, key=lambda one: abs(one.line - places[0]))[
+                    : tuning.MAX_TEXT_CANDIDATES
+                ]
 
         return (
-            best(namesakes([start.file]), ALIKE)
-            or best(namesakes([start.file, *self._changed]), ALIKE_WITH_ITS_NAME)
+            best(namesakes([start.file]), tuning.SAME_TEXT)
+            or best(namesakes([start.file, *self._changed]), tuning.SAME_TEXT_WITH_ITS_NAME)
             or best(namesakes([start.file]), 0)
-            or best((one for one in replacements if (one.text or "").strip()), ALIKE if word else 0)
+            or best(
+                (one for one in replacements if (one.text or "").strip()), tuning.SAME_TEXT if word else 0
+            )
         )
 
     def _named(self, file: FileVersions, side: Side, word: str) -> Iterator[Start]:

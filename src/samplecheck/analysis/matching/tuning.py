@@ -88,6 +88,23 @@ SMALL_COPY_LINES: Final = 3
 # The offsets of such a copy beyond this one were inherited from its neighbours.
 SMALL_COPY_LENGTH: Final = 24
 
+# Following a function and its lines through the source's changes.
+
+# A few samples stray onto comments and blank lines. More than this share shows that the source is another.
+MISFIT_SHARE: Final = 0.25
+# A line that keeps this share of its tokens in the same place was edited, and not replaced.
+EDITED_SHARE: Final = 0.6
+# A line in another place must be more alike, because its position is no evidence.
+MOVED_SHARE: Final = 0.8
+# A function with this share of another's lines is taken for the same one, whatever it is called.
+SAME_TEXT: Final = 0.5
+# A function in another changed file needs fewer of them if it has the same name.
+SAME_TEXT_WITH_ITS_NAME: Final = 0.25
+# Overloads can have the same lines, so an equal first line adds this much to a candidate's share.
+SAME_FIRST_LINE: Final = 0.3
+# At least this many lines of a function are read, so that there are enough to compare.
+FEWEST_LINES_READ: Final = 64
+
 # Weighing the source's changes against the build.
 
 # The build proves the changes wrong if it fits this much better without them...
@@ -186,3 +203,15 @@ MAX_LOCAL_NAMESAKES: Final = 8
 MAX_RIVAL_BODIES: Final = 1000
 # ...and no more than this many for one function.
 MAX_RIVAL_VERSIONS: Final = 16
+# Of a long chain of edits, the first ones and the nearest are enough to say who began it.
+MOST_STEPS: Final = 16
+# Comparing tokens costs up to the cube of their number, so longer passages are not compared.
+MAX_TOKENS: Final = 500
+# Comparing each leftover line with each other is quadratic, so it is skipped beyond this many pairs.
+MAX_LINE_COMPARISONS: Final = 2500
+# Reading every head would be slow, so a function's head is read only if an edit lies this near to its name.
+HEAD_LINES_ABOVE: Final = 8
+# It can reach further below the name than above it.
+HEAD_LINES_BELOW: Final = 16
+# Only the nearest candidates for a function are read, so that a name with many overloads stays cheap.
+MAX_TEXT_CANDIDATES: Final = 16

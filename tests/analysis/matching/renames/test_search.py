@@ -1,8 +1,12 @@
 """Renames that come with another change, or that leave the old name in use."""
 
+import random
+
 import pytest
+from support.fixtures import RUST
 from support.sketches import codes, judge
 
+import samplecheck
 from samplecheck.results.findings import Status
 
 LOOP = " 2.1: 90\n 3: 90\n 4: 90\n"
@@ -47,3 +51,36 @@ def test_an_edited_lambda_is_not_its_unsampled_neighbour():
     first, second = "_ZZ4worklENK3$_0clEl", "_ZZ4worklENK3$_1clEl"
     _, functions = judge(f"{first}:27:1\n{LOOP}", {first: "3.1 4 5", second: "0 1"})
     assert functions[first].status is Status.DRIFTED
+
+
+def test_a_deleted_lambda_is_missing_and_the_next_takes_its_name():
+    first, second = "_ZZ4worklENK3$_0clEl", "_ZZ4worklENK3$_1clEl"
+    _, functions = judge(f"{first}:9:1\n 7: 9\n{second}:27:1\n{LOOP}", {first: "2.1 3 4"})
+    assert (successors(functions), functions[first].status) == ({second: first}, Status.MISSING)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_lambdas_are_followed_through_several_new_ones(seed):
+    rng, name = random.Random(seed), "_ZZ4worklENK3$_{}clEl".format
+    numbers = sorted(rng.sample(range(8), 5))
+    profile = "".join(f"{name(old)}:2:1\n {old + 1}.1: 1\n {old + 1}.2: 1\n" for old in range(5))
+    program = {name(new): "20" for new in range(8)}
+    program |= {name(new): f"{old + 1}.1 {old + 1}.2" for old, new in enumerate(numbers)}
+    expected = {name(old): name(new) for old, new in enumerate(numbers) if old != new}
+    assert successors(judge(profile, program)[1]) == expected
+
+
+def test_the_instances_of_a_generic_function_each_get_their_own_successor():
+    result = samplecheck.check(RUST.folder / "legacy.txt", RUST.build("legacy"))
+    larger = [function for function in result.functions if "larger" in function.name]
+    explained = samplecheck.explain(
+        RUST.folder / "legacy.txt", RUST.build("legacy"), [f.name for f in larger]
+    )
+    # The instance for integers has code on two lines, and that for floats on one.
+    assert [(f.result.records.total, len(f.blocks[0].lines)) for f in explained.functions] == [(2, 2), (1, 1)]
+
+
+def test_static_functions_of_two_moved_files_do_not_share_a_successor():
+    old, new = (["_ZL4stepi.__uniq.1", "_ZL4stepi.__uniq.2"], ["_ZL4stepi.__uniq.3", "_ZL4stepi.__uniq.4"])
+    _, functions = judge("".join(f"{name}:9:1\n 1: 9\n" for name in old), dict.fromkeys(new, "1"))
+    assert sorted(successors(functions).values()) == new
