@@ -6,7 +6,7 @@ from support.command import run
 from support.fixtures import CALC, ROOT
 
 from samplecheck.cli.app import app
-from samplecheck.cli.config import KEYS, REACH_KEYS
+from samplecheck.cli.config import KEYS
 
 STALE = (CALC.profile, CALC.build("edited"))
 
@@ -25,7 +25,7 @@ def test_every_option_is_a_key_and_is_documented():
         p for p in typer.main.get_command(app).commands["check"].params if p.param_type_name == "option"
     ]
     flags = {p.name.replace("_", "-") for p in options}
-    assert flags - {"output", "patch", "config", "no-config"} == KEYS.keys() - REACH_KEYS
+    assert flags - {"output", "patch", "config", "no-config"} == KEYS.keys() - {"min-reach", "reach-metric"}
     manual = (ROOT / "docs/usage.md").read_text()
     assert [flag for p in options for flag in p.opts if f"`{flag}" not in manual] == []
 

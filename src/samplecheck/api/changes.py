@@ -15,6 +15,7 @@ from samplecheck.history.repository import Repository, open_repository, origins,
 from samplecheck.model.changes import Changes
 from samplecheck.model.names.languages import NATIVE, Language
 from samplecheck.model.targets import SourceFile, whole_path
+from samplecheck.results.findings import Evidence, Findings
 from samplecheck.results.history import History
 
 _WHERE = "say where the source is with --source-root, or where it was during the build with --path-map"
@@ -84,9 +85,10 @@ class ChangeReader:
                         path=self._root,
                     )
 
-    def history(self, displacements: Iterable[Displacement], samples_outside: int) -> History:
+    def history(self, displacements: Iterable[Displacement], findings: Findings) -> History:
         repositories = self._repositories
         edits, commits = blame(
             displacements, lambda spots: origins(repositories, spots) if repositories else {}
         )
-        return History(self._since, self._patch, edits, commits, samples_outside)
+        outside = sum(f.samples.matched for f in findings.functions if f.evidence is Evidence.BUILD)
+        return History(self._since, self._patch, edits, commits, outside)

@@ -9,15 +9,14 @@ from itertools import takewhile
 
 from samplecheck.analysis.findings.assess import assess
 from samplecheck.analysis.findings.profile_use import profile_use
-from samplecheck.api.arguments import StrPath, as_patterns
-from samplecheck.api.inputs import make_reader, read_options
-from samplecheck.api.scope import Count, assess_scope
+from samplecheck.api.arguments import StrPath
+from samplecheck.api.inputs import Count, Reader
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.runs import one_run, this_run
 from samplecheck.gate.decision import decide
 from samplecheck.gate.thresholds import Percentage, make_thresholds
 from samplecheck.results.check import CheckResult
-from samplecheck.results.findings import Evidence, Metric, Rules, Status
+from samplecheck.results.findings import Metric, Rules, Status
 
 
 @one_run()
@@ -66,8 +65,8 @@ def check(
     for flag, value in {"--remap": remap, "--since": since, "--patch": patch}.items():
         if thresholds.rules is Rules.LLVM and value is not None:
             raise SamplecheckError(f"--rules llvm does not apply {flag}", remedy="leave out one of the two")
-    options = read_options(debug_file, debug_dir, arch, progress)
-    reader = make_reader(targets, options, source_root, path_map, remap).with_changes(since, patch, profile)
+    reader = Reader(targets, debug_file, debug_dir, arch, progress, source_root, path_map, remap)
+    reader.follow_changes(since, patch, profile)
     earlier = None
     if baseline is not None:
         from samplecheck.files.load import load_baseline
@@ -81,9 +80,7 @@ def check(
 
         llvm_rules.require_countable(matching.profile, matching.program)
         count = llvm_rules.assess
-    findings, scope, left_out = assess_scope(
-        matching, count, as_patterns(include), as_patterns(exclude), reader.root
-    )
+    findings, scope, left_out = reader.assess(matching, include, exclude, count)
     losers = takewhile(lambda function: function.lost_samples, findings.functions)
     if any(function.status in (Status.DRIFTED, Status.RENAMED) for function in losers):
         from samplecheck.analysis.repair.plan import Plan
@@ -108,8 +105,7 @@ def check(
     if reader.changes and (tracer := matching.options.tracer):
         from samplecheck.analysis.findings.history import displacements
 
-        outside = sum(f.samples.matched for f in findings.functions if f.evidence is Evidence.BUILD)
-        history = reader.changes.history(displacements(matching, tracer, left_out), outside)
+        history = reader.changes.history(displacements(matching, tracer, left_out), findings)
         result = replace(result, history=history)
     this_run().kept.extend((matching, result))
     if details <= 0 or not (chosen := result.explainable[:details]):

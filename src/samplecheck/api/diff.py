@@ -18,7 +18,7 @@ from samplecheck.model.profile import Profile
 from samplecheck.model.targets import SourceFile
 from samplecheck.profiles.reader import read_profile
 from samplecheck.results.check import CheckResult
-from samplecheck.results.findings import Evidence, Inputs, Metric
+from samplecheck.results.findings import Inputs, Metric
 
 
 @one_run()
@@ -82,8 +82,7 @@ def diff(
     earlier = replace(earlier, profile_digest=parsed.digest)
     result = decide(findings, thresholds, Inputs(parsed.path, parsed.digest, (), root), report.scope, earlier)
     this_run().kept.extend((prediction, functions, result))
-    outside = sum(f.samples.matched for f in findings.functions if f.evidence is Evidence.BUILD)
-    return replace(result, history=changes.history(prediction.displacements, outside))
+    return replace(result, history=changes.history(prediction.displacements, findings))
 
 
 def _require_lines(profile: Profile) -> None:

@@ -4,11 +4,9 @@ from collections.abc import Callable, Iterable, Mapping
 
 from samplecheck.analysis.explain.explainer import explain_functions
 from samplecheck.analysis.explain.lookup import find_functions
-from samplecheck.analysis.findings.assess import assess
 from samplecheck.analysis.weights.blocks import make_method
 from samplecheck.api.arguments import StrPath, as_patterns
-from samplecheck.api.inputs import make_reader, read_options
-from samplecheck.api.scope import assess_scope
+from samplecheck.api.inputs import Reader
 from samplecheck.files.runs import one_run
 from samplecheck.results.check import Reason
 from samplecheck.results.explain import MAX_PROPAGATE_ITERATIONS, Explanation, Inference
@@ -38,11 +36,11 @@ def explain(
     have raises `SamplecheckError`.
     """
     method = make_method(inference, max_propagate_iterations)
-    options = read_options(debug_file, debug_dir, arch, progress)
-    reader = make_reader(targets, options, source_root, path_map, remap).with_changes(since, patch, profile)
+    reader = Reader(targets, debug_file, debug_dir, arch, progress, source_root, path_map, remap)
+    reader.follow_changes(since, patch, profile)
     matching = reader.match(profile)
     wanted = None if functions is None else as_patterns(functions)
-    findings, _, _ = assess_scope(matching, assess, [], [], reader.root)
+    findings, _, _ = reader.assess(matching)
     chosen = find_functions(wanted, findings, matching)
     explained = explain_functions(
         matching, chosen, method, reader.sources.lines, with_hosts=wanted is not None

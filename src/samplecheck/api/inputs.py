@@ -3,14 +3,15 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from samplecheck.analysis.findings.assess import assess
 from samplecheck.analysis.matching.comparison import MatchOptions
 from samplecheck.analysis.matching.matcher import Matching, match
-from samplecheck.api.arguments import StrPath, as_paths, find_root
+from samplecheck.api.arguments import StrPath, as_paths, as_patterns, find_root
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.collect import kind_of
 from samplecheck.files.kinds import FileKind, FileRole
@@ -18,7 +19,6 @@ from samplecheck.files.sources import Sources
 from samplecheck.model.address_profile import AddressProfile
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.kinds import Tables
-from samplecheck.model.names.remapping import Remapping
 from samplecheck.model.profile import Profile
 from samplecheck.model.program import Program
 from samplecheck.profiles.lint import folded_code, refused_gcov_version
@@ -27,7 +27,8 @@ from samplecheck.profiles.reader import read_profile, read_run
 from samplecheck.profiles.remapping import read_remapping
 from samplecheck.programs.options import ReadOptions
 from samplecheck.programs.reader import read_program
-from samplecheck.results.findings import Inputs
+from samplecheck.results.check import Scope
+from samplecheck.results.findings import Findings, Inputs
 
 if TYPE_CHECKING:
     from samplecheck.api.changes import ChangeReader
@@ -39,18 +40,49 @@ _CHANGES_IGNORED = Diagnostic(
 )
 
 
-@dataclass(frozen=True, slots=True)
+Count = Callable[[Matching, frozenset[str]], Findings]
+"""Adds up a matching, without the functions of these names."""
+
+
 class Reader:
     """Reads the inputs of any command. What is quick to refuse is refused when it is made."""
 
-    targets: tuple[str, ...]
-    options: ReadOptions
-    root: str
-    path_map: Mapping[str, str]
-    sources: Sources
-    remapping: Remapping | None
-    flags: tuple[str, ...]
-    changes: "ChangeReader | None" = None
+    def __init__(
+        self,
+        targets: StrPath | Iterable[StrPath],
+        debug_file: StrPath | Iterable[StrPath] = (),
+        debug_dir: StrPath | Iterable[StrPath] = (),
+        arch: str | None = None,
+        progress: Callable[[int, int], None] | None = None,
+        source_root: StrPath | None = None,
+        path_map: Mapping[str, str] | None = None,
+        remap: StrPath | None = None,
+    ) -> None:
+        self.options = ReadOptions(progress, as_paths(debug_file), as_paths(debug_dir), arch)
+        self.targets = as_paths(targets)
+        if not self.targets:
+            raise SamplecheckError("there is no target to check", remedy="name the program or its libraries")
+        self.root = find_root(source_root)
+        self.path_map = path_map or {}
+        self.sources = Sources(self.root, self.path_map, search_root=source_root is not None)
+        given: dict[str, Iterable[StrPath | None]] = {
+            "source-root": [source_root],
+            "path-map": [f"{old}={new}" for old, new in self.path_map.items()],
+            "remap": [remap],
+            "debug-file": self.options.debug_files,
+            "debug-dir": self.options.debug_dirs,
+            "arch": [arch],
+        }
+        self.flags = [f"--{flag}={value}" for flag, values in given.items() for value in values if value]
+        self.remapping = None if remap is None else read_remapping(os.fspath(remap))
+        self.changes: ChangeReader | None = None
+
+    def follow_changes(self, since: str | None, patch: StrPath | None, profile: StrPath) -> None:
+        if since is not None or patch is not None:
+            from samplecheck.api.changes import ChangeReader
+
+            self.changes = ChangeReader(since, patch, profile, self.root, self.path_map)
+            self.flags.append(f"--since={since}" if patch is None else f"--patch={os.fspath(patch)}")
 
     def match(self, path: StrPath, jobs: int = 1) -> Matching:
         return self.match_in(*self.read(path, jobs))
@@ -96,14 +128,32 @@ class Reader:
         matching = match(profile, program, options)
         return replace(matching, warnings=(*matching.warnings, *warnings))
 
-    def with_changes(self, since: str | None, patch: StrPath | None, profile: StrPath) -> "Reader":
-        if since is None and patch is None:
-            return self
-        from samplecheck.api.changes import ChangeReader
+    def assess(
+        self,
+        matching: Matching,
+        include: str | Iterable[str] = (),
+        exclude: str | Iterable[str] = (),
+        count: Count = assess,
+    ) -> tuple[Findings, Scope, frozenset[str]]:
+        """Add up what is in scope. Also gives the names of the functions that are left out."""
+        left_out: frozenset[str] = frozenset()
+        findings, scope = count(matching, left_out), Scope()
+        include, exclude = as_patterns(include), as_patterns(exclude)
+        if include or exclude:
+            from samplecheck.gate.scope import select
 
-        changes = ChangeReader(since, patch, profile, self.root, self.path_map)
-        flag = f"--since={since}" if patch is None else f"--patch={os.fspath(patch)}"
-        return replace(self, changes=changes, flags=(*self.flags, flag))
+            # Matching has seen the whole profile, so the scope changes what is counted and never an outcome.
+            main_path = matching.modules.main_path if matching.modules else ""
+            selectors = partial(matching.profile.kind.language.selectors, main_path=main_path)
+            left_out, scope, warnings = select(findings.functions, include, exclude, self.root, selectors)
+            if left_out:
+                findings = count(matching, left_out)
+            findings = replace(findings, diagnostics=(*findings.diagnostics, *warnings))
+        if matching.options.tracer:
+            from samplecheck.analysis.findings.history import with_disputes
+
+            findings = with_disputes(findings, matching)
+        return findings, scope, left_out
 
     def program(self, profiles: Sequence[Profile | AddressProfile], jobs: int = 1) -> Program:
         """The targets, read as the kind of the profiles needs them."""
@@ -135,32 +185,7 @@ class Reader:
         return runs
 
     def inputs(self, profile: Profile) -> Inputs:
-        return Inputs(profile.path, profile.digest, self.targets, self.root, self.flags)
-
-
-def make_reader(
-    targets: StrPath | Iterable[StrPath],
-    options: ReadOptions,
-    source_root: StrPath | None = None,
-    path_map: Mapping[str, str] | None = None,
-    remap: StrPath | None = None,
-) -> Reader:
-    paths = as_paths(targets)
-    if not paths:
-        raise SamplecheckError("there is no target to check", remedy="name the program or its libraries")
-    root = find_root(source_root)
-    sources = Sources(root, path_map or {}, search_root=source_root is not None)
-    given: dict[str, Iterable[StrPath | None]] = {
-        "source-root": [source_root],
-        "path-map": [f"{old}={new}" for old, new in (path_map or {}).items()],
-        "remap": [remap],
-        "debug-file": options.debug_files,
-        "debug-dir": options.debug_dirs,
-        "arch": [options.arch],
-    }
-    flags = tuple(f"--{flag}={value}" for flag, values in given.items() for value in values if value)
-    remapping = None if remap is None else read_remapping(os.fspath(remap))
-    return Reader(paths, options, root, path_map or {}, sources, remapping, flags)
+        return Inputs(profile.path, profile.digest, self.targets, self.root, tuple(self.flags))
 
 
 def _warnings(profile: Profile, program: Program) -> Iterator[Diagnostic]:
@@ -187,12 +212,3 @@ def _is_sample_profile(path: str) -> bool:
 
 def usable_cpus() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def read_options(
-    debug_file: StrPath | Iterable[StrPath],
-    debug_dir: StrPath | Iterable[StrPath],
-    arch: str | None,
-    progress: Callable[[int, int], None] | None,
-) -> ReadOptions:
-    return ReadOptions(progress, as_paths(debug_file), as_paths(debug_dir), arch)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable
 
 from samplecheck.api.arguments import StrPath
-from samplecheck.api.inputs import make_reader, read_options
+from samplecheck.api.inputs import Reader
 from samplecheck.files.collect import kind_of
 from samplecheck.files.kinds import MAPPING_TARGETS, FileKind, FileRole
 from samplecheck.files.runs import one_run
@@ -34,20 +34,19 @@ def inspect(
     """
     path = os.fspath(file)
     kind = kind_of(path)
-    options = read_options(debug_file, debug_dir, arch, progress)
-    reader = make_reader(path, options)
+    reader = Reader(path, debug_file, debug_dir, arch, progress)
     has_code = os.path.isdir(path) or (kind and kind.role is FileRole.TARGET)  # noqa: PTH112 (it never raises)
     if kind is FileKind.ELF:
         from samplecheck.programs.go.reader import read_if_go
 
-        if program := read_if_go(path, options):
+        if program := read_if_go(path, reader.options):
             return inspect_target(path, kind, program, program)
     if has_code or kind in MAPPING_TARGETS:
         from samplecheck.programs.coverage_mapping.reader import read_mappings
 
-        mapped = read_mappings([path], options, reader.sources, for_inspection=True)
+        mapped = read_mappings([path], reader.options, reader.sources, for_inspection=True)
         if has_code:
-            program = read_program([path], options, needs_debug_info=False, every_device=True)
+            program = read_program([path], reader.options, needs_debug_info=False, every_device=True)
             return inspect_target(path, kind, program, mapped)
         if mapped.instrumentation.versions:
             return inspect_target(path, kind, mapped, mapped)

@@ -10,7 +10,7 @@ from samplecheck.analysis.reach.evidence import AddressEvidence, Evidence, Sampl
 from samplecheck.analysis.reach.regions import counted_survey
 from samplecheck.analysis.reach.survey import survey
 from samplecheck.api.arguments import StrPath, as_patterns
-from samplecheck.api.inputs import make_reader, read_options
+from samplecheck.api.inputs import Reader
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.runs import one_run
 from samplecheck.gate.decision import find_obstacle
@@ -47,8 +47,7 @@ def reach(
     Bad input raises `SamplecheckError`. A failed gate does not: see `ReachResult.verdict`.
     """
     goal = make_goal(min_reach, reach_metric)
-    options = read_options(debug_file, debug_dir, arch, progress)
-    reader = make_reader(targets, options, source_root, path_map, remap)
+    reader = Reader(targets, debug_file, debug_dir, arch, progress, source_root, path_map, remap)
     runs, root = reader.runs(profiles), reader.root
     for run in runs:
         if not isinstance(run, AddressProfile) and run.kind.no_reach:

@@ -2,16 +2,13 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
 from functools import partial
 
-from samplecheck.analysis.findings.assess import assess
 from samplecheck.analysis.findings.totals import Totals
 from samplecheck.analysis.repair.mending import function_repairs, mended, settle
 from samplecheck.analysis.repair.plan import Plan
-from samplecheck.api.arguments import StrPath, as_paths, as_patterns
-from samplecheck.api.inputs import make_reader, read_options, usual_gcc
-from samplecheck.api.scope import assess_scope
+from samplecheck.api.arguments import StrPath, as_paths
+from samplecheck.api.inputs import Reader, usual_gcc
 from samplecheck.files.output import require_writable_path, write_file, writing
 from samplecheck.files.runs import one_run
 from samplecheck.gate.repair import failures, of_the_original, require_repairable
@@ -54,17 +51,14 @@ def repair(
     `SamplecheckError`, and nothing is written. A failed gate does not: see `RepairResult.verdict`.
     """
     minimum = None if min_coverage is None else parse_percentage(min_coverage, "--min-coverage")
-    reader = make_reader(
-        targets, read_options(debug_file, debug_dir, arch, progress), source_root, path_map, remap
-    ).with_changes(since, patch, profile)
+    reader = Reader(targets, debug_file, debug_dir, arch, progress, source_root, path_map, remap)
+    reader.follow_changes(since, patch, profile)
     path = os.fspath(output)
     require_writable_path(path, as_paths(filter(None, (profile, remap, *reader.targets))), _WHAT)
     original, program = reader.read(profile, jobs, partial(require_writable, format=profile_format))
 
     matching = reader.match_in(original, program)
-    findings, scope, left_out = assess_scope(
-        matching, assess, as_patterns(include), as_patterns(exclude), reader.root
-    )
+    findings, scope, left_out = reader.assess(matching, include, exclude)
     plan = Plan(matching, left_out)
     functions = tuple(function_repairs(matching, plan, findings))
     require_repairable(findings, scope, functions, original.path)
@@ -82,9 +76,10 @@ def repair(
         left_out |= {name for function, name in plan.successors.items() if function.name in left_out}
         repaired = mended(matching, plan)
         del matching, plan, findings, original  # a second matching takes as much memory as the first
-        rematch = partial(replace(reader, changes=None).match_in, program=program)
         # A second look at the build alone must not undo what the source has said.
-        matching = rematch(repaired) if reader.changes else settle(repaired, rematch)
+        has_changes, reader.changes = bool(reader.changes), None
+        rematch = partial(reader.match_in, program=program)
+        matching = rematch(repaired) if has_changes else settle(repaired, rematch)
         totals = Totals(matching.profile, matching.functions, matching.outcomes, left_out)
         after = of_the_original(totals.all_samples(), before)
     with writing(path, _WHAT):

@@ -1,7 +1,4 @@
-"""The commands, the layout of `--help`, and the rule that `check` may be left out.
-
-A command's module imports the library inside its function, so that `--help` stays quick.
-"""
+"""The commands, the layout of `--help`, and the rule that `check` may be left out."""
 
 from difflib import get_close_matches
 from pathlib import Path
@@ -10,7 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from samplecheck.cli import check, diff, explain, inspect, reach, repair
+from samplecheck.cli import commands
 from samplecheck.cli.runtime import is_compiled
 from samplecheck.version import __version__
 
@@ -46,12 +43,6 @@ def _write_parameters(command: Any, ctx: Any, formatter: Any, *, as_default: boo
                 formatter.write_dl(rows)
 
 
-def _write_commands(commands: dict[str, Any], formatter: Any) -> None:
-    """A summary wraps, where typer would cut it off."""
-    with formatter.section("Commands"):
-        formatter.write_dl([(name, command.help.partition("\n")[0]) for name, command in commands.items()])
-
-
 # The contexts are `Any` because their class is private to typer.
 class _Commands(TyperGroup):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
@@ -79,7 +70,11 @@ class _Commands(TyperGroup):
         return list({item.value: item for item in items}.values())
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        _write_commands(dict(self.commands), formatter)
+        """A summary wraps, where typer would cut it off."""
+        with formatter.section("Commands"):
+            formatter.write_dl(
+                [(name, (c.help or "").partition("\n")[0]) for name, c in self.commands.items()]
+            )
         _write_parameters(self.commands[DEFAULT_COMMAND], ctx, formatter, as_default=True)
 
 
@@ -101,14 +96,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     subcommand_metavar="[COMMAND] ARGS...",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-    epilog=check.EXIT_STATUS_HELP,
+    epilog=commands.GATE_STATUS_HELP,
 )
-app.command(cls=_Command, epilog=check.EXIT_STATUS_HELP)(check.check)
-app.command(cls=_Command, epilog=check.EXIT_STATUS_HELP)(diff.diff)
-app.command(cls=_Command, epilog=repair.EXIT_STATUS_HELP)(repair.repair)
-app.command(cls=_Command)(explain.explain)
-app.command(cls=_Command, epilog=check.EXIT_STATUS_HELP)(reach.reach)
-app.command(cls=_Command, epilog=inspect.EXIT_STATUS_HELP)(inspect.inspect)
+app.command(cls=_Command, epilog=commands.GATE_STATUS_HELP)(commands.check)
+app.command(cls=_Command, epilog=commands.GATE_STATUS_HELP)(commands.diff)
+app.command(cls=_Command, epilog=commands.REPAIR_STATUS_HELP)(commands.repair)
+app.command(cls=_Command)(commands.explain)
+app.command(cls=_Command, epilog=commands.GATE_STATUS_HELP)(commands.reach)
+app.command(cls=_Command, epilog=commands.INSPECT_STATUS_HELP)(commands.inspect)
 
 
 def _show_version(wanted: bool) -> None:

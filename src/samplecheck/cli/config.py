@@ -63,21 +63,19 @@ def many(reader: Reader) -> Reader:
     ]
 
 
-# Each key is the name of a flag. These say how to read the inputs, and hold for every command with the flag.
-SHARED_KEYS: dict[str, Reader] = {
+# Each key is the name of a flag, and holds for every command with that flag unless `_ONLY_FOR` names it.
+KEYS: dict[str, Reader] = {
     "remap": path,
     "source-root": path,
     "path-map": many(text),
     "debug-file": many(path),
     "debug-dir": many(path),
     "arch": text,
-}
-GATE_KEYS: dict[str, Reader] = {"exit-zero": switch, "include": many(text), "exclude": many(text)}
-REACH_KEYS: dict[str, Reader] = {
+    "exit-zero": switch,
+    "include": many(text),
+    "exclude": many(text),
     "min-reach": percentage,
     "reach-metric": one_of("addresses", "functions", "modules"),
-}
-CHECK_KEYS: dict[str, Reader] = {
     "min-coverage": percentage,
     "metric": one_of("samples", "records"),
     "rules": one_of("default", "llvm"),
@@ -88,21 +86,10 @@ CHECK_KEYS: dict[str, Reader] = {
     "format": many(report),
     "top": count,
     "jobs": count,
+    "since": text,
 }
-# Not for `diff`, whose revision is that of the baseline and not that of the profile.
-_SINCE_KEY: dict[str, Reader] = {"since": text}
-KEYS = SHARED_KEYS | GATE_KEYS | CHECK_KEYS | REACH_KEYS | _SINCE_KEY
-_DIFF_KEYS = {
-    key: read for key, read in CHECK_KEYS.items() if key not in ("rules", "require-use", "format", "jobs")
-}
-_REPAIR_KEYS = {key: CHECK_KEYS[key] for key in ("min-coverage", "jobs")}
-_OWN_KEYS = {
-    "check": GATE_KEYS | CHECK_KEYS | _SINCE_KEY,
-    "diff": GATE_KEYS | _DIFF_KEYS,
-    "explain": _SINCE_KEY,
-    "repair": GATE_KEYS | _REPAIR_KEYS | _SINCE_KEY,
-    "reach": GATE_KEYS | REACH_KEYS,
-}
+# The revision of `diff` is that of the baseline and not that of the profile.
+_ONLY_FOR = {"format": ["check"], "top": ["check", "diff"], "since": ["check", "explain", "repair"]}
 _ALIASES = {"fail-under": "min-coverage", "output": "format"}
 
 
@@ -121,8 +108,8 @@ def apply_configuration(ctx: typer.Context, given: str | None) -> str | None:
         return None
     file, table = found
     settings = {key: _setting(file, key, value) for key, value in table.items()}
-    wanted = SHARED_KEYS | _OWN_KEYS.get(ctx.command.name or "", {})
-    ctx.default_map = {key.replace("-", "_"): value for key, value in settings.items() if key in wanted}
+    wanted = (key for key in settings if key not in _ONLY_FOR or ctx.command.name in _ONLY_FOR[key])
+    ctx.default_map = {key.replace("-", "_"): settings[key] for key in wanted}
     return str(file)
 
 

@@ -12,11 +12,13 @@ from typing import TextIO
 import typer
 
 from samplecheck.cli.options import input_paths, is_default
+from samplecheck.cli.process import status_of
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.output import encoded, require_writable_path, write_file, writing
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.reports import FORMATS, messages, render
+from samplecheck.reports import FORMATS, messages, render, wording
 from samplecheck.reports.terminal import View
+from samplecheck.results.check import CheckResult
 
 STANDARD_OUTPUT = ("-", "/dev/stdout", "/dev/fd/1")
 # Lines for a log can be mixed. Any other format must have its stream to itself.
@@ -78,6 +80,27 @@ def write_reports(ctx: typer.Context, plan: Sequence[Destination], result: objec
             # If the reader of a named pipe has seen enough, the verdict still decides the exit status.
             with writing(destination.path, "report"), suppress(BrokenPipeError):
                 write_file(destination.path, encoded(report(), "utf-8"))
+
+
+def finish_check(ctx: typer.Context, result: CheckResult, plan: Sequence[Destination]) -> None:
+    """Write the reports, and exit."""
+    has_table = Destination("table", None) in plan
+    log = view_of(sys.stderr, ctx.params["top"])
+    warn(wording.input_warnings(result))
+    # The table has the functions' warnings too, and one reader needs them once.
+    if not (has_table and _is_one_stream()) or result.thresholds.rules == "llvm":
+        tell(messages.warnings(result, log, with_causes=not has_table))
+    write_reports(ctx, plan, result)
+    tell(messages.errors(result, log, with_cause=not has_table))
+    raise typer.Exit(status_of(result.verdict, ctx.params["exit_zero"]))
+
+
+def _is_one_stream() -> bool:
+    """Whether standard output and standard error lead to one terminal, pipe or file."""
+    try:
+        return sys.stdout is sys.stderr or os.path.sameopenfile(sys.stdout.fileno(), sys.stderr.fileno())
+    except (OSError, ValueError, AttributeError):
+        return False
 
 
 def _write_stream(stream: TextIO, text: Iterable[str], encoding: str) -> None:

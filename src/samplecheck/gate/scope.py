@@ -3,10 +3,10 @@
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache
 from itertools import accumulate
+from typing import NamedTuple
 
 from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
 from samplecheck.model.names.languages import NATIVE
@@ -19,8 +19,7 @@ Selectors = Callable[[str], list[str]]
 """Gives the names by which a pattern can choose the function of a linkage name."""
 
 
-@dataclass(frozen=True, slots=True)
-class ScopeChoice:
+class ScopeChoice(NamedTuple):
     left_out: frozenset[str]
     """Linkage names."""
     scope: Scope

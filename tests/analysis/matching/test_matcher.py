@@ -4,17 +4,16 @@ import pytest
 from support.fixtures import CALC, FIXTURES, PROBES
 
 from samplecheck.analysis.matching.matcher import match
-from samplecheck.api.inputs import make_reader
+from samplecheck.api.inputs import Reader
 from samplecheck.model.tables import NameTable, PairTable
 from samplecheck.profiles.reader import read_profile
-from samplecheck.programs.options import ReadOptions
 
 INSTRUMENTED = FIXTURES / "instrumented"
 
 
 def read(profile, target):
     profile = read_profile(str(profile))
-    return profile, make_reader(target, ReadOptions()).program([profile])
+    return profile, Reader(target).program([profile])
 
 
 def contents(model):
