@@ -22,9 +22,7 @@ if TYPE_CHECKING:
     from samplecheck.results.check import *
     from samplecheck.results.explain import *
     from samplecheck.results.findings import *
-    from samplecheck.results.history import *
     from samplecheck.results.inspect import *
-    from samplecheck.results.profile_use import *
     from samplecheck.results.reach import *
     from samplecheck.results.repair import *
 
@@ -108,10 +106,8 @@ _HOMES = (
     "model.targets",
     "results.findings",
     "results.check",
-    "results.history",
     "results.explain",
     "results.inspect",
-    "results.profile_use",
     "results.reach",
     "results.repair",
 )

@@ -15,7 +15,7 @@ from support.fixtures import CALC
 import samplecheck
 from samplecheck import reports
 from samplecheck.gate.earlier import read_baseline
-from samplecheck.reports.check.html.functions import address
+from samplecheck.reports.check.html import address
 from samplecheck.reports.terminal import View
 from samplecheck.results.findings import Status
 from samplecheck.results.text import printable

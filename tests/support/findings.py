@@ -2,8 +2,7 @@
 
 from dataclasses import astuple, replace
 
-from samplecheck.gate.decision import decide
-from samplecheck.gate.thresholds import make_thresholds
+from samplecheck.gate.decision import decide, make_thresholds
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.results.check import Scope
 from samplecheck.results.explain import FunctionExplanation, Record, WeightedBlock, WeightedEdge

@@ -15,8 +15,8 @@ from samplecheck.history.repository import Repository, open_repository, origins,
 from samplecheck.model.changes import Changes
 from samplecheck.model.names.languages import NATIVE, Language
 from samplecheck.model.targets import SourceFile, whole_path
+from samplecheck.results.check import History
 from samplecheck.results.findings import Evidence, Findings
-from samplecheck.results.history import History
 
 _WHERE = "say where the source is with --source-root, or where it was during the build with --path-map"
 

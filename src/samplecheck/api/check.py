@@ -13,8 +13,7 @@ from samplecheck.api.arguments import StrPath
 from samplecheck.api.inputs import Count, Reader
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.runs import one_run, this_run
-from samplecheck.gate.decision import decide
-from samplecheck.gate.thresholds import Percentage, make_thresholds
+from samplecheck.gate.decision import Percentage, decide, make_thresholds
 from samplecheck.results.check import CheckResult
 from samplecheck.results.findings import Metric, Rules, Status
 

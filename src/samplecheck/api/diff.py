@@ -11,9 +11,8 @@ from samplecheck.api.changes import ChangeReader
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.load import load_baseline
 from samplecheck.files.runs import one_run, this_run
-from samplecheck.gate.decision import decide
+from samplecheck.gate.decision import Percentage, decide, make_thresholds
 from samplecheck.gate.earlier import narrowed, read_whole_baseline
-from samplecheck.gate.thresholds import Percentage, make_thresholds
 from samplecheck.model.profile import Profile
 from samplecheck.model.targets import SourceFile
 from samplecheck.profiles.reader import read_profile

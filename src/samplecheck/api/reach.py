@@ -13,10 +13,9 @@ from samplecheck.api.arguments import StrPath, as_patterns
 from samplecheck.api.inputs import Reader
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.runs import one_run
-from samplecheck.gate.decision import find_obstacle
-from samplecheck.gate.reach import decide_reach, make_goal
+from samplecheck.gate.decision import Percentage, find_obstacle, parse_percentage
+from samplecheck.gate.reach import decide_reach, parse_metric
 from samplecheck.gate.scope import select_code
-from samplecheck.gate.thresholds import Percentage
 from samplecheck.model.address_profile import AddressProfile
 from samplecheck.model.kinds import Tables
 from samplecheck.results.check import Scope
@@ -46,7 +45,7 @@ def reach(
     The options mean what the flags of `samplecheck reach` do.
     Bad input raises `SamplecheckError`. A failed gate does not: see `ReachResult.verdict`.
     """
-    goal = make_goal(min_reach, reach_metric)
+    metric, minimum = parse_metric(reach_metric), parse_percentage(min_reach, "--min-reach")
     reader = Reader(targets, debug_file, debug_dir, arch, progress, source_root, path_map, remap)
     runs, root = reader.runs(profiles), reader.root
     for run in runs:
@@ -72,4 +71,13 @@ def reach(
             obstacles.append(replace(obstacle, message=f"{run.path}: {obstacle.message}"))
     choose = partial(select_code, include=as_patterns(include), exclude=as_patterns(exclude), root=root)
     found = counted_survey(counted, root, choose) if counted else survey(program, evidence, root, choose)
-    return decide_reach(found, goal, obstacles, reader.targets, root)
+    verdict, reasons = decide_reach(found, minimum, metric, obstacles)
+    return ReachResult(
+        **vars(found),
+        verdict=verdict,
+        reasons=tuple(reasons),
+        min_reach=minimum,
+        metric=metric,
+        targets=reader.targets,
+        source_root=root,
+    )

@@ -11,8 +11,8 @@ from samplecheck.api.arguments import StrPath, as_paths
 from samplecheck.api.inputs import Reader, usual_gcc
 from samplecheck.files.output import require_writable_path, write_file, writing
 from samplecheck.files.runs import one_run
+from samplecheck.gate.decision import Percentage, parse_percentage
 from samplecheck.gate.repair import failures, of_the_original, require_repairable
-from samplecheck.gate.thresholds import Percentage, parse_percentage
 from samplecheck.profiles.lint import unreadable_by
 from samplecheck.profiles.writer import output_format, require_writable, write_profile
 from samplecheck.results.check import Reason, Verdict
@@ -50,7 +50,7 @@ def repair(
     Bad input, another program's profile, and one that cannot be judged or written raise
     `SamplecheckError`, and nothing is written. A failed gate does not: see `RepairResult.verdict`.
     """
-    minimum = None if min_coverage is None else parse_percentage(min_coverage, "--min-coverage")
+    minimum = parse_percentage(min_coverage, "--min-coverage")
     reader = Reader(targets, debug_file, debug_dir, arch, progress, source_root, path_map, remap)
     reader.follow_changes(since, patch, profile)
     path = os.fspath(output)

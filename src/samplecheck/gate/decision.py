@@ -1,18 +1,21 @@
-"""The gate: one pure function from findings to a verdict. It compares exact counts."""
+"""The gate of `check`: its thresholds, and one pure function from findings to a verdict, by exact counts."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from decimal import Decimal, InvalidOperation
 from fractions import Fraction
 
+from samplecheck.errors import SamplecheckError
 from samplecheck.gate.baseline import Baseline, compare, differences, regressions
 from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
 from samplecheck.model.targets import Compiler
 from samplecheck.results.check import BaselineComparison, CheckResult, Reason, Scope, Thresholds, Verdict
-from samplecheck.results.findings import Findings, FunctionResult, Inputs, Metric, Status
-from samplecheck.results.percent import decimal_text, percent_text, share_text
-from samplecheck.results.profile_use import Use
-from samplecheck.results.text import counted
+from samplecheck.results.findings import Findings, FunctionResult, Inputs, Metric, Rules, Status, Use
+from samplecheck.results.text import counted, decimal_text, percent_text, share_text
 
+Percentage = int | float | str | Decimal
+
+MAX_DECIMALS = 20
 MAX_PERCENT_WITHOUT_DEBUG_INFO = 20
 MIN_PERCENT_JUDGED = 20
 _REFRESH = "collect a new profile from this version of the program"
@@ -20,6 +23,54 @@ _AVOID = "move the edits out of the hot functions, or have the build run `sample
 
 Failure = tuple[Diagnostic, Sequence[FunctionResult]]
 """A reason to fail, and the functions behind it."""
+
+
+def parse_percentage(value: Percentage | None, name: str) -> Decimal | None:
+    """A float means the decimal that it prints as."""
+    if value is None:
+        return None
+    try:
+        number = Decimal(str(value).removesuffix("%"))
+        if 0 <= number <= 100 and number == round(number, MAX_DECIMALS):
+            return abs(number).normalize()
+    except InvalidOperation:
+        pass
+    raise SamplecheckError(
+        f"{name} cannot be '{value}'",
+        remedy=f"give a number from 0 to 100 with at most {MAX_DECIMALS} decimals, such as 80 or 2.5",
+    )
+
+
+def make_thresholds(
+    *,
+    min_coverage: Percentage | None,
+    metric: Metric | str,
+    per_function: bool,
+    max_drop: Percentage | None,
+    has_baseline: bool,
+    rules: Rules | str = Rules.DEFAULT,
+    require_use: bool = False,
+) -> Thresholds:
+    """A gate that could never fail is refused."""
+    if metric not in list(Metric):
+        raise SamplecheckError(f"there is no metric '{metric}'", remedy=f"choose {' or '.join(Metric)}")
+    if rules not in list(Rules):
+        raise SamplecheckError(f"there are no rules '{rules}'", remedy=f"choose {' or '.join(Rules)}")
+    if per_function and min_coverage is None:
+        raise SamplecheckError("--per-function has no threshold to apply", remedy="add --min-coverage N")
+    if max_drop is not None and not has_baseline:
+        raise SamplecheckError(
+            "--max-drop has nothing to compare with",
+            remedy="add --baseline with the JSON report of an earlier check",
+        )
+    return Thresholds(
+        min_coverage=parse_percentage(min_coverage, "--min-coverage"),
+        metric=Metric(metric),
+        rules=Rules(rules),
+        per_function=per_function,
+        require_use=require_use,
+        max_drop=parse_percentage(max_drop, "--max-drop"),
+    )
 
 
 def decide(
@@ -56,23 +107,14 @@ def decide(
         reasons, flagged = [doubt], ()
         diagnostics = tuple(found for found in diagnostics if found is not doubt)
     return CheckResult(
+        **vars(replace(findings, diagnostics=diagnostics)),
         verdict=verdict,
         reasons=tuple(reasons),
         inputs=inputs,
         thresholds=thresholds,
         scope=scope,
-        samples=findings.samples,
-        records=findings.records,
-        functions=findings.functions,
         flagged=tuple(flagged),
-        diagnostics=diagnostics,
         baseline=comparison,
-        target_shares=findings.target_shares,
-        recoverable_samples=findings.recoverable_samples,
-        is_prediction=findings.is_prediction,
-        profile_use=findings.profile_use,
-        origin_shares=findings.origin_shares,
-        kind=findings.kind,
     )
 
 

@@ -1,25 +1,130 @@
-"""Reads a baseline: its figures for a check, and all its functions too for a prediction."""
+"""Reads a baseline: its figures for a check, and all its functions too for a prediction.
+
+Keys of the stored report that the gate does not need may come and go.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any
+from typing import Annotated, Any, Generic, TypeVar
+
+import msgspec
 
 from samplecheck.errors import SamplecheckError
 from samplecheck.gate.baseline import Baseline
-from samplecheck.gate.stored import (
-    REMEDY,
-    Loss,
-    StoredFunction,
-    StoredReport,
-    StoredTally,
-    decode_report,
-    no_report,
-)
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.results.check import Scope, Verdict
-from samplecheck.results.findings import FunctionResult, Metric, Rules, Tally
+from samplecheck.results.check import SCHEMA_VERSION, Scope, Verdict
+from samplecheck.results.findings import FunctionResult, Metric, Rules, Shift, Status, Tally
+
+REMEDY = "write the baseline with `samplecheck --no-config --format json --output FILE PROFILE TARGET`"
+
+Count = Annotated[int, msgspec.Meta(ge=0)]
+
+
+class _Tally(msgspec.Struct, frozen=True, gc=False):
+    total: Count
+    matched: Count
+    shifted: Count
+    wrong_callee: Count
+    renamed: Count
+    missing: Count
+    unjudged: Count
+
+    def tally(self) -> Tally:
+        return Tally(self.matched, self.shifted, self.wrong_callee, self.renamed, self.missing, self.unjudged)
+
+
+class _Loss(msgspec.Struct, gc=False):
+    name: str
+    lost_samples: Count
+
+
+class _Function(_Loss, gc=False):
+    display_name: str
+    file: str | None
+    line: Count | None
+    samples: _Tally
+    records: _Tally
+    status: Status
+    hot: bool
+    explanation: str | None
+    drift_line: Count | None
+    shifts: tuple[Shift, ...]
+    successor: str | None
+    approximate: bool
+    cause: str | None
+
+
+class _Profile(msgspec.Struct):
+    digest: str
+
+
+class _LeftOut(msgspec.Struct):
+    functions: Count = 0
+    samples: Count = 0
+    records: Count = 0
+
+
+class _Scope(msgspec.Struct):
+    include: tuple[str, ...]
+    exclude: tuple[str, ...]
+    left_out: _LeftOut = msgspec.field(default_factory=_LeftOut)
+
+
+class _Summary(msgspec.Struct):
+    samples: _Tally
+    records: _Tally
+
+
+class _Versioned(msgspec.Struct):
+    schema_version: Count
+
+
+F = TypeVar("F", bound=_Loss)
+
+
+class _Report(_Versioned, Generic[F]):
+    verdict: str
+    profile: _Profile
+    gate: dict[str, Any]
+    scope: _Scope
+    summary: _Summary
+    functions: list[F]
+    prediction: bool = False
+
+
+def _decode(path: str, text: str | bytes, function: type[F]) -> _Report[F]:
+    """`function` says how much of each function to decode."""
+    try:
+        try:
+            report: _Report[F] = msgspec.json.decode(text, type=_Report[function])  # type: ignore[valid-type]
+        except msgspec.ValidationError:
+            # A later version may have another shape.
+            _require_version(path, msgspec.json.decode(text, type=_Versioned))
+            raise
+    except msgspec.ValidationError as error:
+        raise _no_report(path, str(error)) from None
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        cause = f"the baseline is not JSON, or is cut off: {str(error).removeprefix('JSON is malformed: ')}"
+        raise SamplecheckError(cause, remedy=REMEDY, path=path) from None
+    _require_version(path, report)
+    return report
+
+
+def _require_version(path: str, report: _Versioned) -> None:
+    if report.schema_version != SCHEMA_VERSION:
+        raise SamplecheckError(
+            f"the baseline has schema version {report.schema_version}, "
+            f"and this samplecheck reads version {SCHEMA_VERSION}",
+            remedy=f"upgrade samplecheck, or {REMEDY}",
+            path=path,
+        )
+
+
+def _no_report(path: str, cause: str) -> SamplecheckError:
+    cause = f"the baseline is not a report of `samplecheck check`: {cause}"
+    return SamplecheckError(cause, remedy=REMEDY, path=path)
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,13 +148,13 @@ class _Demangled(FunctionResult):
 
 
 def read_baseline(path: str, text: str | bytes, rules: Rules = Rules.DEFAULT) -> Baseline:
-    return _baseline(path, decode_report(path, text, Loss), rules)
+    return _baseline(path, _decode(path, text, _Loss), rules)
 
 
 def read_whole_baseline(path: str, text: str | bytes) -> tuple[Baseline, EarlierCheck]:
-    report = decode_report(path, text, StoredFunction)
+    report = _decode(path, text, _Function)
     baseline = _baseline(path, report, Rules.DEFAULT)
-    tally = cache(_tally)  # most functions share theirs with others
+    tally = cache(_Tally.tally)  # most functions share theirs with others
     functions: list[FunctionResult] = [
         _Demangled(
             f.name,
@@ -73,7 +178,7 @@ def read_whole_baseline(path: str, text: str | bytes) -> tuple[Baseline, Earlier
     ]
     summary, left_out = report.summary, report.scope.left_out
     if sum(f.samples.matched for f in report.functions) != summary.samples.matched:
-        raise no_report(path, "its `functions` do not add up to its `summary`")
+        raise _no_report(path, "its `functions` do not add up to its `summary`")
     scope = Scope(
         report.scope.include, report.scope.exclude, left_out.functions, left_out.samples, left_out.records
     )
@@ -111,7 +216,7 @@ def narrowed(
     return baseline, EarlierCheck(samples, records, kept, scope, choice.warnings), choice.left_out
 
 
-def _baseline(path: str, report: StoredReport[Any], rules: Rules) -> Baseline:
+def _baseline(path: str, report: _Report[Any], rules: Rules) -> Baseline:
     if report.prediction:
         raise SamplecheckError(
             "the baseline is a prediction of `samplecheck diff`, and not the check of a build",
@@ -125,9 +230,9 @@ def _baseline(path: str, report: StoredReport[Any], rules: Rules) -> Baseline:
             path=path,
         )
     for metric in Metric:
-        if _tally(counts := getattr(report.summary, metric)).total != counts.total:
-            raise no_report(path, f"`summary.{metric}` does not add up")
-    samples, records = _tally(report.summary.samples), _tally(report.summary.records)
+        if (counts := getattr(report.summary, metric)).tally().total != counts.total:
+            raise _no_report(path, f"`summary.{metric}` does not add up")
+    samples, records = report.summary.samples.tally(), report.summary.records.tally()
     if report.verdict == Verdict.UNKNOWN or samples.coverage is None or records.coverage is None:
         raise SamplecheckError(
             "the baseline comes from a check that could not judge its build",
@@ -146,10 +251,4 @@ def _baseline(path: str, report: StoredReport[Any], rules: Rules) -> Baseline:
         coverage={Metric.SAMPLES: samples.coverage, Metric.RECORDS: records.coverage},
         judged_samples=samples.judged,
         lost_samples=lost,
-    )
-
-
-def _tally(counts: StoredTally) -> Tally:
-    return Tally(
-        counts.matched, counts.shifted, counts.wrong_callee, counts.renamed, counts.missing, counts.unjudged
     )

@@ -1,54 +1,44 @@
 """The gate of `reach`. It compares exact counts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
 from decimal import Decimal
 
 from samplecheck.errors import SamplecheckError
-from samplecheck.gate.thresholds import Percentage, parse_percentage
 from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
 from samplecheck.model.targets import Compiler
 from samplecheck.results.check import Reason, Verdict
-from samplecheck.results.percent import percent_text, places_for
-from samplecheck.results.reach import Omission, ReachMetric, ReachResult, Survey
+from samplecheck.results.reach import Omission, ReachMetric, Survey
+from samplecheck.results.text import percent_text, places_for
 
 
-@dataclass(frozen=True, slots=True)
-class Goal:
-    minimum: Decimal | None
-    metric: ReachMetric
-
-
-def make_goal(min_reach: Percentage | None, metric: ReachMetric | str) -> Goal:
+def parse_metric(metric: ReachMetric | str) -> ReachMetric:
     if metric not in list(ReachMetric):
         raise SamplecheckError(
             f"there is no metric '{metric}'", remedy=f"choose from {', '.join(ReachMetric)}"
         )
-    return Goal(
-        None if min_reach is None else parse_percentage(min_reach, "--min-reach"), ReachMetric(metric)
-    )
+    return ReachMetric(metric)
 
 
 def decide_reach(
-    survey: Survey, goal: Goal, obstacles: Sequence[Diagnostic], targets: tuple[str, ...], source_root: str
-) -> ReachResult:
-    """`obstacles` say why some profile cannot be judged."""
-    verdict, reasons = Verdict.UNKNOWN, [*obstacles] or _obstacles(survey, goal)
-    if not reasons:
-        reasons = _failures(survey, goal)
-        verdict = Verdict.FAIL if reasons else Verdict.PASS
-    return ReachResult(
-        **{field.name: getattr(survey, field.name) for field in fields(Survey)},
-        verdict=verdict,
-        reasons=tuple(reasons),
-        min_reach=goal.minimum,
-        metric=goal.metric,
-        targets=targets,
-        source_root=source_root,
+    survey: Survey, minimum: Decimal | None, metric: ReachMetric, obstacles: Sequence[Diagnostic]
+) -> tuple[Verdict, Sequence[Diagnostic]]:
+    """The verdict and its reasons. `obstacles` say why some profile cannot be judged."""
+    if reasons := obstacles or _obstacles(survey, minimum, metric):
+        return Verdict.UNKNOWN, reasons
+    percent = survey.reached(metric).percent
+    if minimum is None or percent is None or percent >= minimum:
+        return Verdict.PASS, []
+    failure = Diagnostic(
+        Reason.REACH_BELOW_MINIMUM,
+        f"{percent_text(percent, places_for(minimum))} of {metric} are covered, "
+        f"below the minimum of {minimum:f}%",
+        "profile a workload that runs the uncovered code, and add it with --profile",
+        functions=tuple(function.name for function in survey.uncovered_functions[:FUNCTIONS_NAMED]),
     )
+    return Verdict.FAIL, [failure]
 
 
-def _obstacles(survey: Survey, goal: Goal) -> list[Diagnostic]:
+def _obstacles(survey: Survey, minimum: Decimal | None, metric: ReachMetric) -> list[Diagnostic]:
     for run in survey.runs:
         if not run.samples:
             remedy = "record a run in which the instrumented code is called"
@@ -64,22 +54,7 @@ def _obstacles(survey: Survey, goal: Goal) -> list[Diagnostic]:
         message = "the targets have no function with usable debug information"
         remedy = f"rebuild with {Compiler.UNKNOWN.debug_flags}, and check the file before it is stripped"
         return [Diagnostic(Reason.NOTHING_TO_REACH, message, remedy)]
-    if goal.minimum is not None and not survey.reached(goal.metric).possible:
+    if minimum is not None and not survey.reached(metric).possible:
         message = "--min-reach counts addresses, and none could be measured"
         return [Diagnostic(Reason.NOTHING_TO_REACH, message, "add `--reach-metric functions`")]
     return []
-
-
-def _failures(survey: Survey, goal: Goal) -> list[Diagnostic]:
-    percent = survey.reached(goal.metric).percent
-    if goal.minimum is None or percent is None or percent >= goal.minimum:
-        return []
-    return [
-        Diagnostic(
-            Reason.REACH_BELOW_MINIMUM,
-            f"{percent_text(percent, places_for(goal.minimum))} of {goal.metric} are covered, "
-            f"below the minimum of {goal.minimum:f}%",
-            "profile a workload that runs the uncovered code, and add it with --profile",
-            functions=tuple(function.name for function in survey.uncovered_functions[:FUNCTIONS_NAMED]),
-        )
-    ]

@@ -9,8 +9,8 @@ from samplecheck.model.diagnostics import FUNCTIONS_NAMED, PROFILE_AGAIN, Diagno
 from samplecheck.model.names.demangling import plain_name
 from samplecheck.results.check import Reason, Scope
 from samplecheck.results.findings import Findings, Tally
-from samplecheck.results.percent import percent_text, places_for
 from samplecheck.results.repair import FunctionRepair
+from samplecheck.results.text import percent_text, places_for
 
 _REFUSED_CODES = ("wrong-program", "targets-disagree")
 

@@ -6,7 +6,7 @@ from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
 from samplecheck.model.profile import Profile, unsigned
 from samplecheck.profiles.gcov import LLVM_VERSION
 from samplecheck.profiles.totals import all_offsets_are_zero, identical_bodies, top_level_samples
-from samplecheck.results.percent import share_text
+from samplecheck.results.text import share_text
 
 # Below this, a line with 1% of the samples has 100 or fewer, and 10% or more of sampling noise.
 _FEW_SAMPLES = 10_000

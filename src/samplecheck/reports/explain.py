@@ -8,12 +8,11 @@ from itertools import chain, groupby, zip_longest
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET, OFFSET_MASK
 from samplecheck.model.targets import source_path
 from samplecheck.reports import wording
-from samplecheck.reports.json_document import Json, document, tally
+from samplecheck.reports.json_document import Json, document, named, tally
 from samplecheck.reports.terminal import Colour, View, inert, shorten
 from samplecheck.results.explain import Explanation, FunctionExplanation, Record, WeightedBlock, WeightedEdge
 from samplecheck.results.findings import Outcome
-from samplecheck.results.percent import share_text
-from samplecheck.results.text import counted, printable
+from samplecheck.results.text import counted, printable, share_text
 
 _CONTEXT_LINES = 2
 _EDGES_IN_A_ROW = 2
@@ -244,13 +243,7 @@ def render_json(result: Explanation, view: View) -> Iterator[str]:
 def _function_json(function: FunctionExplanation) -> Json:
     result = function.result
     return {
-        "name": result.name,
-        "display_name": result.display_name,
-        "file": result.file,
-        "line": result.line,
-        "status": result.status,
-        "evidence": result.evidence,
-        "explanation": result.explanation,
+        **named(result, "name", "display_name", "file", "line", "status", "evidence", "explanation"),
         "samples": tally(result.samples),
         "host": function.host,
         "notes": function.notes,
@@ -262,11 +255,7 @@ def _function_json(function: FunctionExplanation) -> Json:
 
 def _record_json(record: Record, source: dict[int, str]) -> Json:
     return {
-        "offset": record.offset,
-        "discriminator": record.discriminator,
-        "samples": record.samples,
-        "outcome": record.outcome,
-        "line": record.line,
+        **named(record, "offset", "discriminator", "samples", "outcome", "line"),
         "text": source.get(record.line or 0),
         "moved_to": record.moved_to,
         "blamed": record.blamed,
@@ -276,11 +265,5 @@ def _record_json(record: Record, source: dict[int, str]) -> Json:
 
 
 def _block_json(block: WeightedBlock) -> Json:
-    return {
-        **({"label": block.label} if block.address is None else {"address": block.address}),
-        "body": block.body,
-        "lines": block.lines,
-        "sampled": block.sampled,
-        "weight": block.weight,
-        "weight_without_drift": block.weight_without_drift,
-    }
+    place = "label" if block.address is None else "address"
+    return named(block, place, "body", "lines", "sampled", "weight", "weight_without_drift")

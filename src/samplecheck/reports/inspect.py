@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from samplecheck.model.names.demangling import plain_name
 from samplecheck.model.targets import DebugLevel
-from samplecheck.reports.json_document import document, members_of
+from samplecheck.reports.json_document import document, members_of, named
 from samplecheck.reports.terminal import View, inert
 from samplecheck.results.inspect import InspectedMapping, Inspection, ProfileInspection, TargetInspection
 from samplecheck.results.text import counted
@@ -13,10 +13,7 @@ from samplecheck.results.text import counted
 def render_json(result: Inspection, view: View) -> Iterator[str]:
     members = members_of(result) | {"diagnostics": list(result.diagnostics)}
     if isinstance(result, ProfileInspection):
-        members["hottest"] = [
-            {"name": hot.name, "display_name": hot.display_name, "samples": hot.samples}
-            for hot in result.hottest
-        ]
+        members["hottest"] = [named(hot, "name", "display_name", "samples") for hot in result.hottest]
     elif isinstance(result, TargetInspection):
         members |= {"units": list(result.units), "devices": list(result.devices)}
     return document({"kind": result.kind, **members})

@@ -30,6 +30,11 @@ def members_of(value: Any) -> Json:
     return {field.name: getattr(value, field.name) for field in fields(value)}
 
 
+def named(value: object, *names: str) -> Json:
+    """The attributes of these names, as members."""
+    return {name: getattr(value, name) for name in names}
+
+
 encode = json.JSONEncoder(check_circular=False, allow_nan=False, default=members_of).encode
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.reports import history, wording
+from samplecheck.reports import wording
 from samplecheck.reports.terminal import Colour, View, inert
 from samplecheck.results.check import CheckResult, Reason, Verdict
 from samplecheck.results.findings import Rules
@@ -40,7 +40,7 @@ def warnings(result: CheckResult, view: View, *, with_causes: bool) -> str:
     for function in flagged[: view.limit]:
         file = wording.path(result, function)
         lines.append(message(view, "warning", wording.figures(function), wording.place(file, function.line)))
-        notes = (wording.explanation(function), history.advice(result, function)) if with_causes else ()
+        notes = (wording.explanation(function), wording.advice(result, function)) if with_causes else ()
         place = wording.place(*wording.position(result, function))
         lines += [message(view, "note", note, place) for note in notes if note]
     hidden = len(flagged) - len(flagged[: view.limit])

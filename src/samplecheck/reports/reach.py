@@ -10,10 +10,9 @@ from typing import Any
 
 from samplecheck.errors import SamplecheckError
 from samplecheck.reports import wording
-from samplecheck.reports.json_document import PLACES, Json, document
+from samplecheck.reports.json_document import PLACES, Json, document, named, threshold
 from samplecheck.reports.terminal import View, inert, verdict_lines
 from samplecheck.results.check import Verdict
-from samplecheck.results.percent import percent_number, percent_text, places_for, share_text
 from samplecheck.results.reach import (
     Absence,
     Detail,
@@ -24,7 +23,15 @@ from samplecheck.results.reach import (
     ReachMetric,
     ReachResult,
 )
-from samplecheck.results.text import counted, printable, valid_text
+from samplecheck.results.text import (
+    counted,
+    percent_number,
+    percent_text,
+    places_for,
+    printable,
+    share_text,
+    valid_text,
+)
 
 SourceLines = Callable[[str], list[str]]
 """Takes the name of a module. A renderer that is given one prints the details."""
@@ -169,10 +176,7 @@ def render_json(result: ReachResult, view: View, source: SourceLines | None) -> 
     members = {
         "verdict": result.verdict,
         "reasons": list(result.reasons),
-        "gate": {
-            "min_reach": None if result.min_reach is None else float(result.min_reach),
-            "metric": result.metric,
-        },
+        "gate": {"min_reach": threshold(result.min_reach), "metric": result.metric},
         "profiles": list(result.runs),
         "targets": [{"path": path} for path in result.targets],
         "summary": summary,
@@ -207,10 +211,7 @@ def _module_json(module: ModuleReach) -> Json:
 
 def _function_json(function: FunctionReach) -> Json:
     return {
-        "name": function.name,
-        "display_name": function.display_name,
-        "module": function.module,
-        "line": function.line,
+        **named(function, "name", "display_name", "module", "line"),
         "status": function.absence or "covered",
         "count": function.count,
         "size": function.size,

@@ -2,16 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from samplecheck.reports import wording
-from samplecheck.reports.json_document import PLACES, document, scope, tally, threshold
+from samplecheck.reports.json_document import PLACES, document, named, scope, tally, threshold
 from samplecheck.reports.markup import code, escaped, table, with_code
 from samplecheck.reports.terminal import View, inert, verdict_lines
 from samplecheck.reports.wording import more
-from samplecheck.results.percent import percent_number, percent_text, places_for, share_text
 from samplecheck.results.repair import Action, FunctionRepair, RepairResult
-from samplecheck.results.text import counted
+from samplecheck.results.text import counted, percent_number, percent_text, places_for, share_text
 
 # With cells of bounded length, two tables of so many rows stay within the limit of a comment.
 _MAX_ROWS = 20
@@ -35,13 +34,6 @@ def render_markdown(result: RepairResult, view: View) -> str:
     return "\n\n".join(sections) + "\n"
 
 
-class Listing(NamedTuple):
-    headers: tuple[str, ...]
-    align: str
-    rows: wording.Rows
-    hidden: int
-
-
 def _headline(result: RepairResult) -> list[str]:
     places = places_for(result.min_coverage)
     before, after = (percent_text(share, places) for share in (result.coverage_before, result.coverage))
@@ -62,39 +54,27 @@ def _headline(result: RepairResult) -> list[str]:
     return lines + wording.unjudged(result.before) + wording.left_out(result.scope, result.before)
 
 
-def _listings(result: RepairResult, limit: int | None) -> list[Listing]:
-    """The functions that were mended, then those that were left alone."""
+def _listings(
+    result: RepairResult, limit: int | None
+) -> Iterator[tuple[tuple[str, ...], str, wording.Rows, int]]:
+    """The functions that were mended, then those left alone: headers, alignment, rows and how many more."""
 
     def share(samples: int) -> str:
         return share_text(samples, result.before.judged) if samples else "-"
 
     def start(one: FunctionRepair) -> list[str]:
-        function = one.function
-        return [
-            wording.name(function),
-            wording.place(wording.path(result, function), wording.drift_line(function)),
-        ]
+        place = wording.place(wording.path(result, one.function), wording.drift_line(one.function))
+        return [wording.name(one.function), place]
 
-    mended = [one for one in result.functions if one.action is not Action.LEFT_ALONE]
-    alone = [one for one in result.functions if one.action is Action.LEFT_ALONE]
-    both = [
-        Listing(
-            ("Mended", "Source", "Change", "Recovered", "Dropped"),
-            "lllrr",
-            [
-                [*start(one), _change(one), share(one.recovered_samples), share(one.dropped_samples)]
-                for one in mended[:limit]
-            ],
-            len(mended[limit:]) if limit else 0,
-        ),
-        Listing(
-            ("Left alone", "Source", "Why", "Lost"),
-            "lllr",
-            [[*start(one), one.reason or "", share(one.function.lost_samples)] for one in alone[:limit]],
-            len(alone[limit:]) if limit else 0,
-        ),
-    ]
-    return [listing for listing in both if listing.rows]
+    if mended := [one for one in result.functions if one.action is not Action.LEFT_ALONE]:
+        rows = [
+            [*start(one), _change(one), share(one.recovered_samples), share(one.dropped_samples)]
+            for one in mended[:limit]
+        ]
+        yield ("Mended", "Source", "Change", "Recovered", "Dropped"), "lllrr", rows, len(mended) - len(rows)
+    if alone := [one for one in result.functions if one.action is Action.LEFT_ALONE]:
+        rows = [[*start(one), one.reason or "", share(one.function.lost_samples)] for one in alone[:limit]]
+        yield ("Left alone", "Source", "Why", "Lost"), "lllr", rows, len(alone) - len(rows)
 
 
 def _change(one: FunctionRepair) -> str:
@@ -140,16 +120,10 @@ def render_json(result: RepairResult, view: View) -> Iterator[str]:
 def _function(one: FunctionRepair) -> dict[str, Any]:
     function = one.function
     return {
-        "name": function.name,
-        "display_name": function.display_name,
-        "file": function.file,
-        "line": function.line,
+        **named(function, "name", "display_name", "file", "line"),
         "action": one.action,
-        "evidence": function.evidence,
-        "successor": function.successor,
+        **named(function, "evidence", "successor"),
         "shifts": one.shifts,
         "lost_samples": function.lost_samples,
-        "recovered_samples": one.recovered_samples,
-        "dropped_samples": one.dropped_samples,
-        "reason": one.reason,
+        **named(one, "recovered_samples", "dropped_samples", "reason"),
     }

@@ -10,13 +10,10 @@ from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.names.demangling import display_name, plain_name, without_types
 from samplecheck.model.names.suffixes import unique_suffix, without_unique_suffix
 from samplecheck.model.targets import source_path
-from samplecheck.reports import history
 from samplecheck.reports.terminal import shorten
-from samplecheck.results.check import CheckResult, Reason, Regression, Scope, Verdict
-from samplecheck.results.findings import Flip, FunctionResult, Outcome, Rules, Tally
-from samplecheck.results.percent import decimal_text, percent_text, share_text
-from samplecheck.results.profile_use import ProfileUse, Use
-from samplecheck.results.text import counted
+from samplecheck.results.check import CheckResult, Edit, Reason, Regression, Scope, Verdict
+from samplecheck.results.findings import Flip, FunctionResult, Outcome, ProfileUse, Rules, Tally, Use
+from samplecheck.results.text import counted, decimal_text, percent_text, share_text
 
 if TYPE_CHECKING:
     from samplecheck.results.repair import RepairResult
@@ -30,6 +27,10 @@ _SLIGHT_PERCENT = 1
 _CAUSES_OF_A_HASH = ("rust-hash-changed", "unique-suffix-changed")
 _SMALLEST_REPAIR_DIVISOR = 200
 _NOTABLE_PERCENT_UNJUDGED = 20
+COMMITS = "Most samples were displaced by:"
+MOST_COMMITS = 3
+_ID_DIGITS = 10
+_NOTABLE_PERCENT_OUTSIDE = 10
 
 Rows = list[list[str]]
 
@@ -114,7 +115,7 @@ def context(result: CheckResult, in_full: bool = False) -> list[str]:
             lines.append(f"newly drifted: {', '.join(new)}" + (f" and {rest:,} more" if rest else ""))
     if result.target_shares:
         lines.append(f"samples: {_target_shares(result, in_full)}")
-    lines += _origins(result) + history.context(result)
+    lines += _origins(result) + _outside_changes(result)
     if result.profile_use and result.verdict is not Verdict.UNKNOWN:
         lines.append(_use(result.profile_use))
     lines += left_out(result.scope, result.samples)
@@ -156,13 +157,13 @@ def explanation(function: FunctionResult) -> str:
 
 
 def finding(result: CheckResult, function: FunctionResult) -> str:
-    parts = (figures(function), explanation(function), history.advice(result, function), harm(function))
+    parts = (figures(function), explanation(function), advice(result, function), harm(function))
     return "; ".join(filter(None, parts))
 
 
 def position(result: CheckResult, function: FunctionResult) -> tuple[str | None, int | None]:
     """Where to point: at the edit that costs most, if the source's changes are known."""
-    for edit in history.edits(result, function):
+    for edit in edits(result, function):
         return edit.file, edit.line
     return path(result, function), drift_line(function)
 
@@ -353,3 +354,49 @@ def _origins(result: CheckResult) -> list[str]:
         if share.samples.judged
     ]
     return [", ".join(parts)] if parts else []
+
+
+def _outside_changes(result: CheckResult) -> list[str]:
+    history, judged = result.history, result.samples.judged
+    if history is None or 100 * history.samples_outside <= _NOTABLE_PERCENT_OUTSIDE * judged:
+        return []
+    how = "are taken to stay as they are" if result.is_prediction else "match by the build alone"
+    share = share_text(history.samples_outside, judged)
+    return [f"{share} of the samples are in code that the changes do not cover, and {how}"]
+
+
+def commits(result: CheckResult, limit: int | None) -> list[str]:
+    """Nothing if all is still uncommitted."""
+    found = result.history.commits if result.history else ()
+    return [
+        f"{share_text(commit.samples, result.samples.judged)} "
+        + (
+            f"{commit.id[:_ID_DIGITS]} {commit.subject} ({commit.author})"
+            if commit.id
+            else "not committed yet"
+        )
+        for commit in found[: limit and MOST_COMMITS]
+        if any(one.id for one in found)
+    ]
+
+
+def edits(result: CheckResult, function: FunctionResult) -> list[Edit]:
+    """The costliest first."""
+    return result.history.edits_by_function.get(function.name, []) if result.history else []
+
+
+def advice(result: CheckResult, function: FunctionResult) -> str:
+    """For the costliest of a function's edits that changes no code."""
+    free = (edit for edit in edits(result, function) if not edit.changes_code)
+    return next((edit_cost(result, edit) for edit in free), "")
+
+
+def edit_cost(result: CheckResult, edit: Edit) -> str:
+    cost, where = share_text(edit.samples, result.samples.judged), f"{edit.file}:{edit.line}"
+    if edit.changes_code:
+        return f"the edit at {where} displaces {cost} of the samples"
+    if edit.lines < 0:
+        lines = counted(-edit.lines, "comment or blank line")
+        return f"removing {lines} at {where} costs {cost}; a blank line in place of each costs nothing"
+    lines = counted(edit.lines, "comment or blank line")
+    return f"adding {lines} at {where} costs {cost}; moving that above the function costs nothing"

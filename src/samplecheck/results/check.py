@@ -1,27 +1,24 @@
-"""What the gate asks for and what it decides."""
+"""What the gate asks for and what it decides, and what the source's history says about a loss."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from decimal import Decimal
 from enum import StrEnum
 from fractions import Fraction
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.model.kinds import LINES, ProfileKind
 from samplecheck.results.findings import (
+    Findings,
     FunctionResult,
     Inputs,
     LlvmCounts,
     Metric,
-    OriginShare,
     Rules,
     Status,
     Tally,
-    TargetShare,
 )
-from samplecheck.results.history import History
-from samplecheck.results.percent import places_for
-from samplecheck.results.profile_use import ProfileUse
+from samplecheck.results.text import places_for
 
 if TYPE_CHECKING:
     from samplecheck.results.explain import FunctionExplanation
@@ -105,7 +102,54 @@ class BaselineComparison:
 
 
 @dataclass(frozen=True, slots=True)
-class CheckResult:
+class Edit:
+    """A change of the source that costs samples."""
+
+    file: str
+    """From the source root."""
+    line: int
+    """In the newer source."""
+    function: str
+    """The linkage name of the function that loses most by it."""
+    lines: int
+    """How many it adds, less those that it removes."""
+    changes_code: bool
+    """False for comments and blank lines."""
+    samples: int
+    """Those that it displaces. Where several edits displace a line, the oldest answers for it."""
+    commit: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Commit:
+    id: str | None
+    """None for the changes that are not committed."""
+    author: str
+    subject: str
+    samples: int
+    """Those of its edits."""
+
+
+@dataclass(frozen=True)
+class History:
+    since: str | None
+    patch: str | None
+    edits: tuple[Edit, ...]
+    commits: tuple[Commit, ...]
+    """Both have the costliest first. A patch has no commits."""
+    samples_outside: int = 0
+    """Those that match in functions for which the changes were not used."""
+
+    @cached_property
+    def edits_by_function(self) -> dict[str, list[Edit]]:
+        found: dict[str, list[Edit]] = {}
+        for edit in self.edits:
+            found.setdefault(edit.function, []).append(edit)
+        return found
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckResult(Findings):
     """Everything that a check found and decided. Each report format prints this."""
 
     verdict: Verdict
@@ -114,30 +158,13 @@ class CheckResult:
     inputs: Inputs
     thresholds: Thresholds
     scope: Scope
-    samples: Tally
-    records: Tally
-    functions: tuple[FunctionResult, ...]
-    """Worst first."""
     flagged: tuple[FunctionResult, ...]
     """The functions that get a warning, those behind a failure first."""
-    diagnostics: tuple[Diagnostic, ...]
     baseline: BaselineComparison | None
     details: "tuple[FunctionExplanation, ...]" = ()
     """What `explain` says about the worst functions, if that was asked for."""
-    target_shares: tuple[TargetShare, ...] = ()
-    """Where there are several files with code, the samples that are in each, most first."""
-    recoverable_samples: int = 0
-    """The lost samples that `repair` is expected to put on their code again."""
     history: History | None = None
     """With `since` or `patch`, the edits and commits that cost samples."""
-    is_prediction: bool = False
-    """It comes from `diff`, so no build was read."""
-    profile_use: ProfileUse | None = None
-    """Whether the build used a sample profile. None for a prediction, and for an instrumentation profile."""
-    origin_shares: tuple[OriginShare, ...] = ()
-    """For a Go program, the samples of the main module, the dependencies and the standard library."""
-    kind: ProfileKind = field(default=LINES, repr=False)
-    """What kind of profile it was, for the words of the reports."""
 
     @property
     def tally(self) -> Tally:

@@ -1,14 +1,13 @@
 """What a check finds. The reports print these objects, and `samplecheck.check` returns them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from fractions import Fraction
 
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.kinds import LINES, ProfileKind
 from samplecheck.model.names.demangling import display_name
-from samplecheck.results.profile_use import ProfileUse
 
 
 class Outcome(StrEnum):
@@ -211,7 +210,43 @@ class OriginShare:
     samples: Tally
 
 
+class Use(StrEnum):
+    """Whether a build used a sample profile, as far as it records that."""
+
+    YES = "yes"
+    NO = "no"
+    UNKNOWN = "unknown"
+
+
 @dataclass(frozen=True, slots=True)
+class UsedProfile:
+    """One profile that the compiler was given. It need not be the one that was checked."""
+
+    path: str | None
+    """As a recorded command line has it."""
+    summary: str | None
+    """Its totals in words, if a module of IR has them."""
+    units: tuple[str, ...]
+    """The source files of the compile units that used it, or the paths of the modules."""
+
+
+@dataclass(frozen=True, slots=True)
+class ProfileUse:
+    """Only units and modules that hold profiled functions count."""
+
+    answer: Use
+    """`yes` if one of them used a sample profile, and `no` if all are known to have used none."""
+    profiles: tuple[UsedProfile, ...] = ()
+    """The one with the most units comes first."""
+    without: tuple[str, ...] = ()
+    """The units and modules that are known to have used none."""
+    remedy: str | None = None
+    """For `no`, how to use a profile. For `unknown`, what would tell."""
+    warning: Diagnostic | None = None
+    """Set if they used different profiles, or only some used one."""
+
+
+@dataclass(frozen=True)
 class Findings:
     """What the analysis hands to the gate."""
 
@@ -224,13 +259,19 @@ class Findings:
     diagnostics: tuple[Diagnostic, ...]
     """By samples."""
     target_shares: tuple[TargetShare, ...] = ()
+    """Where there are several files with code, the samples that are in each, most first."""
     recoverable_samples: int = 0
+    """The lost samples that `repair` is expected to put on their code again."""
     profile_use: ProfileUse | None = None
+    """Whether the build used a sample profile. None for a prediction, and for an instrumentation profile."""
     doubt: Diagnostic | None = None
     """Why these findings can fail the gate, but cannot pass it. A prediction can then do neither."""
     is_prediction: bool = False
+    """It comes from `diff`, so no build was read."""
     origin_shares: tuple[OriginShare, ...] = ()
-    kind: ProfileKind = LINES
+    """For a Go program, the samples of the main module, the dependencies and the standard library."""
+    kind: ProfileKind = field(default=LINES, repr=False)
+    """What kind of profile it was, for the words of the reports."""
 
 
 @dataclass(frozen=True, slots=True)

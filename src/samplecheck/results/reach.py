@@ -167,7 +167,7 @@ class Run:
     strays: tuple[StrayAddress, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Survey:
     """What the analysis hands to the gate."""
 
@@ -199,7 +199,7 @@ class Survey:
                 return Reached(len(self.modules) - len(self.uncovered_modules), len(self.modules))
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class ReachResult(Survey):
     """Everything that `reach` found and decided."""
 

@@ -15,8 +15,7 @@ from samplecheck.model.names.demangling import without_types
 from samplecheck.reports import CHECK_FORMATS, messages, wording
 from samplecheck.reports.check import markdown
 from samplecheck.reports.terminal import View
-from samplecheck.results.percent import decimal_text, share_text
-from samplecheck.results.text import printable
+from samplecheck.results.text import decimal_text, printable, share_text
 
 
 def render(format, result, **view):

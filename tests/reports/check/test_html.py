@@ -10,8 +10,8 @@ from support.pages import Page
 import samplecheck
 from samplecheck import reports
 from samplecheck.analysis.explain import explainer as explain
+from samplecheck.reports.check import html as html_page
 from samplecheck.reports.check.html import detail as html_detail
-from samplecheck.reports.check.html import functions
 from samplecheck.reports.terminal import View
 from samplecheck.results.explain import Record, WeightedBlock, WeightedEdge
 from samplecheck.results.findings import Outcome
@@ -110,7 +110,7 @@ def test_a_build_that_cannot_be_judged_says_why(tmp_path):
 
 
 def test_the_page_says_how_many_functions_it_leaves_out(monkeypatch):
-    monkeypatch.setattr(functions, "MAX_ROWS", 5)
+    monkeypatch.setattr(html_page, "MAX_ROWS", 5)
     page = page_of(many(8))
     assert len(page.rows) == 5
     assert "the worst 5 of 8 functions" in page.text
@@ -146,7 +146,7 @@ def test_many_callers_share_a_row_and_the_worst_come_first():
 
 def test_each_name_has_an_address_of_its_own_that_needs_no_escaping():
     names = [*HOSTILE, "a b", "a%20b", "\udcff", "\\xff", "x" * 5000 + "1", "x" * 5000 + "2"]
-    addresses = set(map(functions.address, names))
+    addresses = set(map(html_page.address, names))
     assert len(addresses) == len(names)
     assert all(re.fullmatch(r"#function=[\w.~%-]{1,1300}", address, re.ASCII) for address in addresses)
 

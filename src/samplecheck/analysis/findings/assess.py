@@ -16,7 +16,7 @@ from samplecheck.model.summary import duplicated_instances
 from samplecheck.model.tables import ABSENT
 from samplecheck.model.targets import NO_FILE
 from samplecheck.results.findings import Findings, FunctionResult, OriginShare, Status, Tally, TargetShare
-from samplecheck.results.percent import share_text
+from samplecheck.results.text import share_text
 
 _FRESH: Final = Status.FRESH
 _DRIFTED: Final = Status.DRIFTED

@@ -15,11 +15,9 @@ from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.analysis.matching.placement import Dispute
 from samplecheck.model.changes import Origin, Spot
 from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
-from samplecheck.results.check import Reason
+from samplecheck.results.check import Commit, Edit, Reason
 from samplecheck.results.findings import Findings
-from samplecheck.results.history import Commit, Edit
-from samplecheck.results.percent import share_text
-from samplecheck.results.text import counted
+from samplecheck.results.text import counted, share_text
 
 _REMEDY = (
     "give --since the revision that was profiled (or --patch the changes from it), "

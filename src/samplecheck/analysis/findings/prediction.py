@@ -24,8 +24,7 @@ from samplecheck.model.changes import Place
 from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
 from samplecheck.model.targets import SourceFile
 from samplecheck.results.findings import Evidence, Findings, FunctionResult, Metric, Outcome, Status, Tally
-from samplecheck.results.percent import share_text
-from samplecheck.results.text import counted
+from samplecheck.results.text import counted, share_text
 
 _Moved = Counter[tuple[Metric, Outcome]]
 """How the tallies change."""

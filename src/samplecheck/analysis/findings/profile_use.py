@@ -8,7 +8,7 @@ from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.model.commands import Commands, profile_in, stops_before_the_loader
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.targets import Compiler, LoaderMarks, Target, Unit, whole_path
-from samplecheck.results.profile_use import ProfileUse, Use, UsedProfile
+from samplecheck.results.findings import ProfileUse, Use, UsedProfile
 from samplecheck.results.text import counted
 
 _NAMED = 3

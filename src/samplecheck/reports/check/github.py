@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from samplecheck.reports import history, wording
+from samplecheck.reports import wording
 from samplecheck.reports.terminal import View
 from samplecheck.results.check import CheckResult, Verdict
 from samplecheck.results.text import printable
@@ -28,12 +28,12 @@ def _commands(result: CheckResult, view: View) -> Iterator[str]:
         title = f"samplecheck: {wording.name(function)} ({function.status})"
         finding = wording.finding(result, function)
         yield _command("warning", title, [finding], **_position(*wording.position(result, function)))
-        for edit in history.edits(result, function)[1:MOST_EDITS]:
+        for edit in wording.edits(result, function)[1:MOST_EDITS]:
             yield _command(
-                "warning", title, [history.describe(result, edit)], **_position(edit.file, edit.line)
+                "warning", title, [wording.edit_cost(result, edit)], **_position(edit.file, edit.line)
             )
-    if commits := history.commits(result, view.limit):
-        yield _command("notice", "samplecheck: commits", [history.COMMITS, *commits])
+    if commits := wording.commits(result, view.limit):
+        yield _command("notice", "samplecheck: commits", [wording.COMMITS, *commits])
 
 
 def _position(file: str | None, line: int | None) -> dict[str, str]:

@@ -11,9 +11,17 @@ from typing import Final
 from samplecheck.reports.json_document import PLACES, Encoded, Json, document, encode, scope, tally, threshold
 from samplecheck.reports.terminal import View
 from samplecheck.results.check import BaselineComparison, CheckResult
-from samplecheck.results.findings import Evidence, FunctionResult, Harm, Metric, Outcome, Status, Tally
-from samplecheck.results.percent import decimal_text, percent_number
-from samplecheck.results.profile_use import ProfileUse
+from samplecheck.results.findings import (
+    Evidence,
+    FunctionResult,
+    Harm,
+    Metric,
+    Outcome,
+    ProfileUse,
+    Status,
+    Tally,
+)
+from samplecheck.results.text import decimal_text, percent_number
 
 _TALLY: Final = "{" + ", ".join(f'"{key}": %d' for key in ("total", *Outcome)) + "}"
 _WORDS: Final[dict[object, str]] = {word: encode(word) for word in (*Status, *Evidence)}

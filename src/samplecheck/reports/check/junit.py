@@ -2,7 +2,7 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from samplecheck.reports import history, wording
+from samplecheck.reports import wording
 from samplecheck.reports.terminal import View, inert
 from samplecheck.results.check import CheckResult, Reason, Verdict
 from samplecheck.results.text import printable
@@ -54,6 +54,6 @@ def _details(result: CheckResult, view: View) -> str:
         lines.append(": ".join(filter(None, (place, wording.finding(result, function)))))
     if listing.hidden:
         lines.append(wording.more(listing.hidden))
-    lines += [f"{history.COMMITS} {commit}" for commit in history.commits(result, view.limit)]
+    lines += [f"{wording.COMMITS} {commit}" for commit in wording.commits(result, view.limit)]
     # XML has no way at all to hold most control characters.
     return inert("\n".join(map(printable, lines)))

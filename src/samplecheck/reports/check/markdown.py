@@ -1,7 +1,7 @@
 """A report that fits a pull-request comment or a job summary."""
 
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.reports import history, wording
+from samplecheck.reports import wording
 from samplecheck.reports.markup import code, escaped, table, with_code
 from samplecheck.reports.terminal import View
 from samplecheck.results.check import CheckResult, Verdict
@@ -24,8 +24,8 @@ def render(result: CheckResult, view: View) -> str:
         sections.append(table(wording.OUTCOME_HEADERS, rows, "lrrrr"))
     if causes := (wording.causes(result) + wording.input_warnings(result))[:_MAX_CAUSES]:
         sections.append("\n".join(_cause(result, cause) for cause in causes))
-    if commits := history.commits(result, history.MOST_COMMITS):
-        sections.append("\n".join([history.COMMITS, "", *(f"- {code(commit)}" for commit in commits)]))
+    if commits := wording.commits(result, wording.MOST_COMMITS):
+        sections.append("\n".join([wording.COMMITS, "", *(f"- {code(commit)}" for commit in commits)]))
     if offer := wording.repair_offer(result):
         sections.append(f"{escaped(offer[0])} {code(offer[1])}")
     start = "\n\n".join(sections) + "\n"
@@ -53,5 +53,5 @@ def _functions(result: CheckResult, limit: int) -> str:
 
 
 def _why(result: CheckResult, function: FunctionResult) -> str:
-    parts = (wording.explanation(function), history.advice(result, function), wording.harm(function))
+    parts = (wording.explanation(function), wording.advice(result, function), wording.harm(function))
     return "<br>".join(map(escaped, filter(None, parts)))

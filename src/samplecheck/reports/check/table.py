@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 
-from samplecheck.reports import history, messages, wording
+from samplecheck.reports import messages, wording
 from samplecheck.reports.terminal import View, inert, verdict_lines
 from samplecheck.results.check import CheckResult, Regression, Verdict
 from samplecheck.results.findings import FunctionResult
-from samplecheck.results.percent import share_text
-from samplecheck.results.text import counted, printable
+from samplecheck.results.text import counted, printable, share_text
 
 # With what goes to standard error. Unless --top is given, fewer functions are shown rather than more lines.
 LINES_OF_A_PASS = 8
@@ -44,10 +43,10 @@ def _report(result: CheckResult, view: View) -> str:
     if result.samples.total and not view.limit:
         sections.append(view.table(wording.OUTCOME_HEADERS, wording.outcome_rows(result), "lrrrr"))
     sections.append(_functions(result, view, is_brief))
-    if commits := history.commits(result, view.limit):
+    if commits := wording.commits(result, view.limit):
         lines = [view.clip(f"  {line}") for line in commits]
         sections.append(
-            view.clip(f"{history.COMMITS} {commits[0]}") if is_brief else "\n".join([history.COMMITS, *lines])
+            view.clip(f"{wording.COMMITS} {commits[0]}") if is_brief else "\n".join([wording.COMMITS, *lines])
         )
     sections.append("" if is_brief else _causes(result, view))
     if offer := wording.repair_offer(result):
@@ -67,7 +66,7 @@ def _functions(result: CheckResult, view: View, is_brief: bool) -> str:
         level = "warning" if id(function) in warned else "note"
         lines.append(messages.message(view, level, wording.figures(function), place).rstrip("\n"))
         harm = "" if is_brief else wording.harm(function, in_full=not (view.is_short and rank))
-        for text in filter(None, (_why(result, group), history.advice(result, function), harm)):
+        for text in filter(None, (_why(result, group), wording.advice(result, function), harm)):
             lines.append(f"  {printable(text)}" if is_brief else view.wrap(text, "  ", "    "))
     hidden = sum(map(len, groups[view.limit :])) if view.limit else 0
     if rest := wording.rest(result, hidden, slight):
