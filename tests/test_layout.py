@@ -1,6 +1,7 @@
 """Imports run one way, and packages of one layer do not know each other."""
 
 import ast
+import re
 import tomllib
 from importlib.util import resolve_name
 
@@ -124,3 +125,11 @@ def test_no_package_hides_a_public_function():
 )
 def test_the_rule_sees_each_way_to_import(code):
     assert forbidden_imports(code, "samplecheck.analysis.drift")
+
+
+def test_the_map_of_the_source_names_only_what_exists():
+    page = (ROOT / "docs/architecture.md").read_text()
+    paths = set(re.findall(r"`([\w/]+(?:/|\.py))`", page))
+    homes = (ROOT, SOURCE / "samplecheck", SOURCE / "samplecheck/analysis/matching")
+    assert len(paths) > 40
+    assert [path for path in paths if not any((home / path).exists() for home in homes)] == []
