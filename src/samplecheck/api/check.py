@@ -110,7 +110,7 @@ def check(
     if details <= 0 or not (chosen := result.explainable[:details]):
         return result
 
-    from samplecheck.analysis.explain.explainer import explain_functions
+    from samplecheck.analysis.explain import explain_functions
     from samplecheck.analysis.weights.blocks import Method
 
     explained = explain_functions(matching, chosen, Method(), reader.sources.lines, with_hosts=True)

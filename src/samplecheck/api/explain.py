@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 
-from samplecheck.analysis.explain.explainer import explain_functions
-from samplecheck.analysis.explain.lookup import find_functions
+from samplecheck.analysis.explain import explain_functions, find_functions
 from samplecheck.analysis.weights.blocks import make_method
 from samplecheck.api.arguments import StrPath, as_patterns
 from samplecheck.api.inputs import Reader

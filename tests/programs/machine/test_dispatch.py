@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 from support.machine import unreachable
 
-from samplecheck.analysis.weights.dispatch import direct_edges
+from samplecheck.analysis.weights.blocks import direct_edges
 from samplecheck.programs.machine.decoder import Decoder
 from samplecheck.programs.machine.x86 import X86
 

@@ -9,7 +9,7 @@ from support.pages import Page
 
 import samplecheck
 from samplecheck import reports
-from samplecheck.analysis.explain import explainer as explain
+from samplecheck.analysis import explain
 from samplecheck.reports.check import html as html_page
 from samplecheck.reports.check.html import detail as html_detail
 from samplecheck.reports.terminal import View

@@ -89,13 +89,8 @@ class Comparison(ABC):
         row = self.profile.names.find(name)
         return None if row == ABSENT else self.functions.of_name(row)
 
-    def name_in_build(self, function: ProfiledFunction) -> str | None:
-        return self.program.name_of(function.definitions[0]) if function.definitions else None
-
     def decide(self, function: ProfiledFunction) -> None:
-        function.placement = decide(
-            self.proposal(function), self.name_in_build(function), function.start_lines
-        )
+        function.placement = decide(self.proposal(function), function.name_in_build, function.start_lines)
 
     @cached_property
     def outlines(self) -> Outlines:

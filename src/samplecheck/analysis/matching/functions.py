@@ -24,6 +24,7 @@ class ProfiledFunction:
         # Rows of the program's functions. Static functions that share a name give several. After a
         # rename they are those of the successor.
         self.definitions: list[int] = []
+        self.name_in_build: str | None = None
         self.start_lines: list[int] = []
         self.traits: i64 = 0
         # The offset at which the next function starts. It is worked out only for those that are aligned.
@@ -37,6 +38,7 @@ class ProfiledFunction:
 
     def define(self, program: Program, definitions: list[int]) -> None:
         self.definitions = definitions
+        self.name_in_build = program.name_of(definitions[0]) if definitions else None
         self.start_lines = [program.function_line[function] for function in definitions]
         for function in definitions:
             self.traits |= program.function_traits[function]

@@ -60,10 +60,6 @@ class Matching:
         """The function that decided the record's outcome: its own, or one that it was inlined into."""
         return self.functions.every[self.outcomes.culprits[record]]
 
-    def program_name(self, function: ProfiledFunction) -> str | None:
-        """What the program calls the function, or its successor if it was renamed."""
-        return self.program.name_of(function.definitions[0]) if function.definitions else None
-
 
 def match(profile: Profile, program: Program, options: MatchOptions | None = None) -> Matching:
     """Changes neither of its inputs, so one program can serve many profiles in any order."""

@@ -176,7 +176,6 @@ class CalleeNames:
             f.name for f in functions.every if f.name.startswith("__") and f.definitions and f.is_profiled
         }
         self._common: dict[str, str] = {}
-        self._of_definition: list[str | None] = [None] * len(program.function_name)
         self._spelled: dict[str, str] = {}
         # The callees met so far that the profile has and the program does not know at all.
         self.missing: dict[str, ProfiledFunction] = {}
@@ -199,15 +198,8 @@ class CalleeNames:
 
     def of_function(self, function: ProfiledFunction) -> str:
         """A renamed function goes by its new name."""
-        program = self._program
-        if function.definitions:
-            row = function.definitions[0]
-            known = self._of_definition[row]
-            if known is None:
-                known = self._of_definition[row] = self.of_program(program.name_of(row))
-            return known
-        common = self.of_program(function.name)
-        if function.is_missing and function.name not in program.imports:
+        common = self.of_program(function.name_in_build or function.name)
+        if function.is_missing and function.name not in self._program.imports:
             self.missing[common] = function
         return common
 

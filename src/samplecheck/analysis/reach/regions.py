@@ -149,9 +149,7 @@ class ExactCounts:
         self._profiles: list[tuple[Counters, dict[str | None, int]]] = []
         for matching in matchings:
             functions = map(matching.functions.of_name, range(len(matching.profile.names)))
-            rows = {
-                matching.program_name(s): row for row, s in enumerate(functions) if not s.placement.rename
-            }
+            rows = {s.name_in_build: row for row, s in enumerate(functions) if not s.placement.rename}
             self._profiles.append((Counters(matching.profile), rows))
 
     def evaluate(self, function: MappedFunction, mapping: Mapping) -> Evaluation:
@@ -265,7 +263,7 @@ class _Surveyor:
         """`llvm-profdata merge -sparse` drops the functions that never ran, so they look like new ones."""
         results = [function for _, findings in self._runs for function in findings.functions]
         stale = {f.successor or f.name for f in results if f.status in (Status.DRIFTED, Status.RENAMED)}
-        known = {matching.program_name(s) for matching, _ in self._runs for s in matching.functions.every}
+        known = {s.name_in_build for matching, _ in self._runs for s in matching.functions.every}
         is_complete = all(0 in matching.profile.instance_total for matching, _ in self._runs)
 
         def absence(name: str) -> Absence:

@@ -1,7 +1,7 @@
 """Gives each block a sampled weight, and has inference fill in the rest."""
 
-from collections import defaultdict
-from collections.abc import Hashable
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from math import isqrt
 
@@ -105,3 +105,23 @@ def _firmness(samples: list[list[Sample]], bounds: list[int | None]) -> list[int
         for block in blocks:
             firmness[block] = max(firmness[block], _FIRMNESS // len(blocks))
     return firmness
+
+
+def direct_edges(cfg: Cfg, edges: Mapping[Edge, int]) -> Counter[Edge]:
+    """The edges without the dispatch blocks, which have no code to show.
+
+    A profile does not say which jump leads to which target, so the heaviest of each are paired.
+    """
+    hubs = {index for index, block in enumerate(cfg.blocks) if block.is_dispatch}
+    direct = Counter({edge: weight for edge, weight in edges.items() if hubs.isdisjoint(edge)})
+    for hub in sorted(hubs):
+        jumps = sorted((edges.get((source, hub), 0), source) for source in cfg.graph.predecessors(hub))
+        targets = sorted((edges.get((hub, target), 0), target) for target in cfg.graph.successors(hub))
+        while jumps and targets:
+            (leaving, source), (arriving, target) = jumps.pop(), targets.pop()
+            direct[source, target] += min(leaving, arriving)
+            if leaving > arriving:
+                jumps.append((leaving - arriving, source))
+            elif arriving > leaving:
+                targets.append((arriving - leaving, target))
+    return direct

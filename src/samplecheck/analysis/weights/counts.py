@@ -103,9 +103,7 @@ class Copy:
             for inlinee, site in reading.inlinees(instance):
                 function = index.function_of(inlinee)
                 if reading.finds(function):
-                    found[self._key(site)][index.matching.program_name(function) or function.name].append(
-                        inlinee
-                    )
+                    found[self._key(site)][function.name_in_build or function.name].append(inlinee)
         return {
             key: {name: Copy(reading, rows) for name, rows in callees.items()}
             for key, callees in found.items()
@@ -118,7 +116,7 @@ class Copy:
         for instance in self._instances:
             for record, location in self._reading.records(instance):
                 for target in self._index.targets.rows(record):
-                    callee = matching.program_name(matching.functions.of_name(profile.target_name[target]))
+                    callee = matching.functions.of_name(profile.target_name[target]).name_in_build
                     calls[self._key(location), callee] += unsigned(profile.target_count[target])
         return calls
 

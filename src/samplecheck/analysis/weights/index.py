@@ -151,7 +151,7 @@ class Index:
     def _code(self, function: ProfiledFunction, body: int) -> Code | None:
         program, cfg = self.matching.program, self.cfg(body)
         host = program.name_of(program.body_function[body])
-        return None if cfg is None else Code(self.matching.program_name(function) or function.name, host, cfg)
+        return None if cfg is None else Code(function.name_in_build or function.name, host, cfg)
 
     def entries(self, instance: int) -> int:
         """An instance without head samples is taken to be entered as often as its first line runs."""
@@ -173,8 +173,7 @@ class Index:
         return self.bodies(self.function_of(instance))
 
     def _still_calls(self, instance: int, offset: int | None, callee: ProfiledFunction) -> bool:
-        matching = self.matching
-        names = matching.program_name(self.function_of(instance)), matching.program_name(callee)
+        names = self.function_of(instance).name_in_build, callee.name_in_build
         return any((*names, offset) in self._calls(body) for body in self._bodies_around(instance))
 
     def _calls(self, body: int) -> set[tuple[str | None, str | None, int | None]]:

@@ -7,8 +7,6 @@ from librt.strings import isalnum
 from librt.vecs import append, vec
 from mypy_extensions import i32, i64, mypyc_attr
 
-from samplecheck.model.names.brackets import skip_brackets
-
 # An operator's brackets and spaces are part of its piece.
 _PIECE: Final = re.compile(
     r"operator(?:\(\)|<=>|<<=?|>>=?|->\*?|[<>]=?| \w+)|\(anonymous namespace\)|\(\)|->| \(\.|\w+|.",
@@ -88,3 +86,26 @@ def _piece_at(text: str, start: i64) -> str:
     found = _PIECE.match(text, start)
     assert found
     return found[0]
+
+
+def skip_brackets(text: bytes, start: i64) -> i64:
+    """The index after the bracket that closes the `<` or `(` at `start`."""
+    angles: i64 = 0
+    parentheses: i64 = 0
+    for index in range(start, i64(len(text))):
+        character: i64 = text[index]
+        if character > ord(">"):
+            continue  # as every letter is
+        if character == ord("("):
+            parentheses += 1
+        elif character == ord(")"):
+            parentheses -= 1
+        elif parentheses:
+            continue  # where `<` and `>` may be comparisons
+        elif character == ord("<"):
+            angles += 1
+        elif character == ord(">") and text[index - 1] != ord("-"):
+            angles -= 1
+        if angles <= 0 and parentheses <= 0:
+            return index + 1
+    return len(text)

@@ -9,9 +9,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
 from samplecheck.model.coverage_mapping import MappedFunction, MappedKernel
-from samplecheck.model.names.brackets import skip_brackets
 from samplecheck.model.names.demangling import display_name
 from samplecheck.model.names.mangling import without_file
+from samplecheck.model.names.pieces import skip_brackets
 from samplecheck.model.tables import decode_name, encode_name
 
 # The member of a `KernelInfo<Name>`, or of a `KernelInfoData<'_', 'Z', ...>` for a kernel without a name.

@@ -107,7 +107,7 @@ class LlvmLoader(Loader):
         comparison = self.comparison
         has_renames = self._dotted and any(proposal.rename for proposal in comparison.proposals.values())
         for row, function in self.named_functions() if has_renames else ():
-            name = comparison.name_in_build(function) if comparison.is_renamed(function) else None
+            name = function.name_in_build if comparison.is_renamed(function) else None
             is_cut = name and llvm_lookup_name(name, self._policy(name), keeps_unique=True) != name
             if name and is_cut and not function.traits & GCC_DISCRIMINATORS:
                 self.block_top_level(row, self._why_dotted(name))

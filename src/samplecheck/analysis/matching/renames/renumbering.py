@@ -31,7 +31,7 @@ def renumberings(
             members[found[0]].setdefault(found[1], function)
     for series in sorted(members, key=lambda series: (len(series.outer), series)):
         around, functions = comparison.function_named(series.outer), members[series]
-        outer = comparison.name_in_build(around) if around and comparison.is_renamed(around) else None
+        outer = around.name_in_build if around and comparison.is_renamed(around) else None
         if (outer is None and series not in wanted) or len(functions) > tuning.MAX_SERIES:
             continue
         renumbered = partial(language.renumbered, series=series, outer=outer or series.outer)

@@ -1,7 +1,8 @@
-"""Puts together what `explain` shows about a function."""
+"""Finds the functions that a user names, and puts together what `explain` shows about them."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
 from typing import NamedTuple
 
 from samplecheck.analysis.changes.source import Source
@@ -11,21 +12,25 @@ from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.keys import profile_key
 from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.analysis.repair.plan import Plan
-from samplecheck.analysis.weights.blocks import Method, weigh
+from samplecheck.analysis.weights.blocks import Method, direct_edges, weigh
 from samplecheck.analysis.weights.budget import TooLarge
 from samplecheck.analysis.weights.counts import Counts, Reading
-from samplecheck.analysis.weights.dispatch import direct_edges
 from samplecheck.analysis.weights.harm import harmed_code
 from samplecheck.analysis.weights.index import Code, Index
+from samplecheck.errors import SamplecheckError
 from samplecheck.model.code import Block
 from samplecheck.model.coverage_mapping import lines_of_counters
 from samplecheck.model.kinds import Tables
 from samplecheck.model.location import discriminator_of, line_at, offset_of
+from samplecheck.model.names.languages import Language
 from samplecheck.model.profile import unsigned
+from samplecheck.model.program import Program
 from samplecheck.model.summary import duplicated_instances
 from samplecheck.model.tables import ABSENT
 from samplecheck.results.explain import CallSite, FunctionExplanation, Record, WeightedBlock, WeightedEdge
-from samplecheck.results.findings import FunctionResult, Outcome
+from samplecheck.results.findings import Findings, FunctionResult, Outcome
+
+_SUGGESTIONS = 3
 
 _Readings = tuple[Counts, Counts]
 """As the compiler reads the profile, and with the drift undone."""
@@ -35,6 +40,51 @@ class _Graph(NamedTuple):
     blocks: list[WeightedBlock]
     edges: list[WeightedEdge]
     notes: list[str]
+
+
+def find_functions(
+    wanted: Iterable[str] | None, findings: Findings, matching: Matching
+) -> list[FunctionResult]:
+    """By linkage name, by demangled name or by the end of a qualified one, which may fit several.
+
+    None asks for all. A function answers to its name in the build too, if it was renamed or remapped.
+    """
+    if not findings.functions:
+        raise SamplecheckError(
+            "the profile has no functions", remedy="record the program under load for longer"
+        )
+    if wanted is None:
+        return list(findings.functions)
+    in_build = {function.name: function.name_in_build for function in matching.functions.every}
+    owners: dict[str, list[FunctionResult]] = {}
+    for function in findings.functions:
+        for name in filter(None, (function.name, in_build[function.name])):
+            owners.setdefault(name, []).append(function)
+    names = [
+        name
+        for one in wanted
+        for name in _find(one, owners.keys(), matching.program, matching.profile.kind.language)
+    ]
+    return list({function.name: function for name in names for function in owners[name]}.values())
+
+
+def _find(wanted: str, profiled: Collection[str], program: Program, language: Language) -> list[str]:
+    if names := [wanted] if wanted in profiled else language.typed_as(wanted, profiled):
+        return names
+    defined = {*(program.names.texts[name] for name in program.function_name), *program.gaps}
+    if wanted in defined or language.typed_as(wanted, defined):
+        raise SamplecheckError(
+            f"the build has '{wanted}', but the profile does not",
+            remedy="it did not run while the profile was recorded, or is newer; --all shows what did run",
+        )
+    # Names are compared by their last parts, since a user seldom types the scopes.
+    by_base = {language.base_name(name): name for name in sorted(profiled, reverse=True)}
+    close = get_close_matches(language.base_name(wanted), by_base, _SUGGESTIONS)
+    near = " or ".join(language.short_name(by_base[base]) for base in close)
+    raise SamplecheckError(
+        f"the profile has no function '{wanted}'",
+        remedy=f"did you mean {near}?" if near else "--all shows every profiled function",
+    )
 
 
 def explain_functions(
@@ -125,7 +175,7 @@ class _Explainer:
         if self._kind.no_weights:
             return []
         undone = Counts(self._undone)
-        name = self._matching.program_name(function)
+        name = function.name_in_build
         if self._with_hosts and name and (not index.bodies(function) or undone.mostly_runs_inlined(name)):
             copy = index.hottest_inlined_copy(function)
             if copy:
@@ -216,7 +266,7 @@ class _Explainer:
     def _counters(self, function: ProfiledFunction) -> tuple[Record, ...]:
         """The key of a counter is its index, and then which of the function's hashes it belongs to."""
         matching, profile = self._matching, self._matching.profile
-        mapped = self._mapped.get(matching.program_name(function) or "")
+        mapped = self._mapped.get(function.name_in_build or "")
         lines = lines_of_counters(mapped) if mapped else {}
         records = []
         for instance in self.index.instances(function):

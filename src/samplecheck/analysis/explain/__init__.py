@@ -1,1 +1,0 @@
-"""The records, source and block weights of chosen functions."""
