@@ -9,7 +9,7 @@ from support.ir import module
 from support.profile_files import FORMATS
 
 import samplecheck
-from samplecheck.model.transform import flatten
+from samplecheck.analysis.llvm import flatten
 from samplecheck.profiles.reader import read_profile
 
 PROGRAMS = [(CALC, "calc.c"), (SHAPES, "shapes.cpp")]

@@ -7,7 +7,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache, partial
-from operator import attrgetter
 
 from samplecheck.analysis.findings import assess as findings
 from samplecheck.analysis.findings.causes import diagnostics_of
@@ -16,8 +15,11 @@ from samplecheck.errors import SamplecheckError
 from samplecheck.model import causes
 from samplecheck.model.code import Cfg, Frame, Instruction, InstructionKind
 from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.edit import Edits, edit_profile
 from samplecheck.model.ir import IrFunction, IrModule
 from samplecheck.model.location import (
+    FLOW_SENSITIVE_BASE_MASK,
+    OFFSET_MASK,
     base_discriminator,
     is_probe_discriminator,
     line_offset,
@@ -26,11 +28,10 @@ from samplecheck.model.location import (
 )
 from samplecheck.model.names.mangling import name_hash
 from samplecheck.model.names.suffixes import llvm_lookup_name, unique_suffix
-from samplecheck.model.profile import Keys, Profile, unsigned
+from samplecheck.model.profile import Keys, Profile, stored, unsigned
 from samplecheck.model.program import Program
 from samplecheck.model.summary import COLD_CUTOFF, HOT_CUTOFF, cold_threshold, hot_threshold
 from samplecheck.model.tables import ABSENT, Groups
-from samplecheck.model.transform import flatten, with_base_keys
 from samplecheck.results.findings import Applied, Findings, FunctionResult, LlvmCounts, Outcome, Tally
 
 # A call that the profile has as inlined weighs 0 and uses no record.
@@ -50,7 +51,7 @@ class _Loader:
         self._original = profile
         self._hot_threshold = cache(partial(hot_threshold, profile))
         self._cold_threshold = cache(partial(cold_threshold, profile))
-        self.profile = profile = with_base_keys(profile) if profile.keys is Keys.FLOW_SENSITIVE else profile
+        self.profile = profile = _with_base_keys(profile) if profile.keys is Keys.FLOW_SENSITIVE else profile
         self.records = Groups(profile.record_instance, len(profile.instance_name))
         self._children = Groups(profile.instance_parent, len(profile.instance_name))
         self._call_sites = set(zip(profile.instance_parent, profile.instance_site, strict=True))
@@ -146,8 +147,8 @@ def assess(matching: Matching, left_out: frozenset[str] = frozenset()) -> Findin
     functions.sort(key=lambda f: (-f.lost_samples, -f.samples.total, f.name))
     gaps = {function.name for function in matching.functions.every if function.gap}
     return Findings(
-        samples=_sum([result.samples for result in functions]),
-        records=_sum([result.records for result in functions]),
+        samples=Tally.sum([result.samples for result in functions]),
+        records=Tally.sum([result.records for result in functions]),
         samples_without_debug_info=sum(f.samples.unjudged for f in functions if f.name in gaps),
         functions=tuple(functions),
         diagnostics=(*_causes(functions), *matching.warnings, *matching.program.warnings),
@@ -232,13 +233,94 @@ class _LoaderCounts:
         return sum(unsigned(self._profile.record_count[record]) for record in records)
 
 
-def _sum(tallies: list[Tally]) -> Tally:
-    return Tally(**{outcome: sum(map(attrgetter(outcome), tallies)) for outcome in Outcome})
-
-
 def _cause(is_defined: bool) -> causes.Cause:
     return NOT_APPLIED if is_defined else causes.MISSING
 
 
 def _causes(functions: list[FunctionResult]) -> tuple[Diagnostic, ...]:
     return diagnostics_of((f.name, _cause(bool(f.llvm)), f.lost_samples) for f in functions if f.lost_samples)
+
+
+def flatten(profile: Profile) -> Profile:
+    """A profile without inlinees, as `llvm-profdata merge --convert-sample-profile-layout=flat` writes it.
+
+    Each inlinee's records go to its own function, and its call site becomes a call.
+    The contexts of a context-sensitive profile are only merged: its callers have their calls already.
+    """
+    flat = Profile(profile.path, profile.format)
+    flat.keys, flat.hashed_names, flat.names = profile.keys, profile.hashed_names, profile.names
+    flat.name_files = profile.name_files
+    parents, names, sites = profile.instance_parent, profile.instance_name, profile.instance_site
+    totals = [unsigned(total) for total in profile.instance_total]
+    calls: list[tuple[int, int]] = []
+    if len(profile.contexts):
+        instances = list(dict.fromkeys(profile.contexts))
+        # A frame's total includes those of the longer contexts below it.
+        for row, parent in enumerate(parents):
+            if parent != ABSENT:
+                totals[parent] = max(totals[parent] - totals[row], 0)
+    else:
+        instances = list(range(len(names)))
+        estimates = _entry_estimates(profile)
+        # LLVM takes call sites in order, which matters where a total would fall below zero.
+        for inlinee in sorted((i for i in instances if parents[i] != ABSENT), key=lambda i: sites[i]):
+            caller = parents[inlinee]
+            rest = max(totals[caller] - unsigned(profile.instance_total[inlinee]), 0)
+            totals[caller] = rest + estimates[inlinee]
+            calls.append((inlinee, stored(estimates[inlinee])))
+
+    rows = {
+        i: flat.add_instance(ABSENT, 0, names[i], stored(totals[i]), profile.instance_head[i])
+        for i in instances
+    }
+    _copy_records(profile, flat, rows)
+    for inlinee, count in calls:
+        flat.add_target(flat.add_record(rows[parents[inlinee]], sites[inlinee], count), names[inlinee], count)
+    if not len(profile.contexts):
+        for row, estimate in enumerate(_entry_estimates(flat)):
+            flat.instance_head[row] = stored(estimate)
+    return flat
+
+
+def _copy_records(source: Profile, into: Profile, rows: dict[int, int]) -> None:
+    """Add the records and call targets of each instance in `rows` to the instance that it maps to."""
+    records = zip(source.record_instance, source.record_location, source.record_count, strict=True)
+    copies = {
+        record: into.add_record(rows[instance], location, count)
+        for record, (instance, location, count) in enumerate(records)
+        if instance in rows
+    }
+    for record, name, count in zip(
+        source.target_record, source.target_name, source.target_count, strict=True
+    ):
+        if record in copies:
+            into.add_target(copies[record], name, count)
+
+
+def _entry_estimates(profile: Profile) -> list[int]:
+    """How often LLVM takes each instance to be entered: the count at its lowest location."""
+    first: dict[int, tuple[int, int]] = {}
+    records = zip(profile.record_instance, profile.record_location, profile.record_count, strict=True)
+    for instance, location, count in records:
+        if instance not in first or location < first[instance][0]:
+            first[instance] = location, unsigned(count)
+
+    estimates = [0] * len(profile.instance_name)
+    inlined: dict[int, dict[int, int]] = defaultdict(lambda: defaultdict(int))
+    for instance in reversed(range(len(estimates))):
+        # At one location, the inlinees win over the record.
+        counts = dict([first[instance]] if instance in first else []) | inlined.pop(instance, {})
+        count = counts[min(counts)] if counts else 0
+        estimates[instance] = count or int(profile.instance_total[instance] != 0)
+        inlined[profile.instance_parent[instance]][profile.instance_site[instance]] += estimates[instance]
+    return estimates
+
+
+def _with_base_keys(profile: Profile) -> Profile:
+    """Before the machine passes, LLVM drops their bits from a flow-sensitive profile's keys."""
+    mask = pack(OFFSET_MASK, FLOW_SENSITIVE_BASE_MASK)
+    edits = Edits(profile)
+    for column in (edits.record_location, edits.instance_site):
+        for row, location in enumerate(column):
+            column[row] = location & mask
+    return edit_profile(profile, edits)

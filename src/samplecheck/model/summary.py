@@ -27,7 +27,7 @@ class Cutoff(NamedTuple):
 
 
 class DetailedSummary(NamedTuple):
-    """What LLVM's binary formats and gcov 3 store."""
+    """What LLVM's binary formats and gcov 3 store, in the order in which they do."""
 
     samples: int
     largest_count: int

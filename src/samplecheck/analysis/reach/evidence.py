@@ -1,9 +1,11 @@
-"""What one profile says about the program, whether it counts samples or addresses."""
+"""What one profile says about the program, whether it counts samples or addresses.
+
+Functions are rows of the program, which the table of points shares.
+"""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Protocol
 
 from samplecheck.analysis.matching.kinds.probes import read_probes
 from samplecheck.analysis.matching.matcher import Matching
@@ -22,25 +24,6 @@ from samplecheck.results.findings import Findings
 from samplecheck.results.reach import Absence, Run, StrayAddress
 
 
-class Evidence(Protocol):
-    """Functions are rows of the program, which the table shares."""
-
-    probed: frozenset[str] | None
-    """Set for a profile that knows only these functions, and neither lines nor addresses."""
-
-    starts: Mapping[int, int]
-    """The start lines that it corrects."""
-
-    def cover_points(self, points: Points) -> None:
-        """Add its counts to those of one body."""
-
-    def finish(self, table: PointTable) -> tuple[Run, list[Diagnostic]]:
-        """After the last body: add its counts to lines and functions."""
-
-    def absence(self, function: int) -> Absence:
-        """Why it does not cover the function."""
-
-
 def run_of(matching: Matching, findings: Findings) -> Run:
     profile, samples = matching.profile, findings.samples
     return Run(profile.path, profile.digest, samples.total, samples.matched, samples.lost)
@@ -54,6 +37,7 @@ class SampleEvidence:
         profile, program = matching.profile, matching.program
         self._program = program
         self._records = Records(profile, program, estimated, matching.functions, matching.outcomes)
+        # Set for a profile that knows only these functions, and neither lines nor addresses.
         self.probed = (
             frozenset(read_probes(profile, program).functions) if profile.keys is Keys.PROBES else None
         )
@@ -61,6 +45,7 @@ class SampleEvidence:
         self._warnings = list(matching.warnings)
         self._symbols = {source_name(symbol) for symbol in profile.symbols}
         self._known: dict[int, Absence] = {}
+        # The start lines that it corrects.
         self.starts: Mapping[int, int] = {
             definition: program.function_line[definition]
             for function in matching.functions.every
@@ -76,10 +61,12 @@ class SampleEvidence:
                     self._known.setdefault(definition, Absence.COLD)
 
     def cover_points(self, points: Points) -> None:
+        """Add its counts to those of one body."""
         if self.probed is None:
             self._records.cover_points(points)
 
     def finish(self, table: PointTable) -> tuple[Run, list[Diagnostic]]:
+        """After the last body: add its counts to lines and functions."""
         if self.probed is None:
             self._records.cover_lines(table)
             return self._run, self._warnings
@@ -92,6 +79,7 @@ class SampleEvidence:
         return self._run, [*self._warnings, note]
 
     def absence(self, function: int) -> Absence:
+        """Why it does not cover the function."""
         if function in self._known:
             return self._known[function]
         program = self._program
@@ -244,6 +232,9 @@ class AddressEvidence:
         if not self._stale.isdisjoint(spellings):
             return Absence.STALE
         return Absence.UNSAMPLED if self._listed.isdisjoint(spellings) else Absence.COLD
+
+
+Evidence = SampleEvidence | AddressEvidence
 
 
 def _plain(name: str) -> str:

@@ -14,6 +14,29 @@ from samplecheck.model.tables import ABSENT, Groups, PairTable
 from samplecheck.model.targets import SourceFile, whole_path
 
 
+class Counts:
+    """A count for each pair of numbers."""
+
+    def __init__(self) -> None:
+        self.pairs = PairTable()
+        self.values: vec[i64] = vec[i64]()
+
+    def _row(self, first: i64, second: i64) -> i64:
+        row = self.pairs.add(first, second)
+        if row == len(self.values):
+            self.values = append(self.values, 0)
+        return row
+
+    def add(self, first: i64, second: i64, count: i64) -> i64:
+        row = self._row(first, second)
+        self.values[row] = add_counts(self.values[row], count)
+        return row
+
+    def raise_to(self, first: i64, second: i64, count: i64) -> None:
+        row = self._row(first, second)
+        self.values[row] = larger(self.values[row], count)
+
+
 class PointTable:
     """Everything that a profile could reach. Whatever finds points writes them here.
 
@@ -41,16 +64,7 @@ class PointTable:
         self.point_size: vec[i64] = vec[i64]()
         self.point_count: vec[i64] = vec[i64]()
 
-        self._lines = PairTable()
-        self.line_count: vec[i64] = vec[i64]()
-
-    @property
-    def line_function(self) -> vec[i64]:
-        return self._lines.first
-
-    @property
-    def line_number(self) -> vec[i64]:
-        return self._lines.second
+        self.lines = Counts()  # by function and line
 
     def add_function(self, name: str, file: SourceFile, line: int) -> i64:
         self.function_name.append(name)
@@ -76,9 +90,6 @@ class PointTable:
         rows = [row for row in range(len(self.function_name)) if self.function_size[row]]
         return [(row, self.function_name[row], self.function_file[row]) for row in rows]
 
-    def has_line(self, function: i64, line: i64) -> bool:
-        return self._lines.find(function, line) != ABSENT
-
     def add_point(
         self, function: i64, host: i64, target: i64, address: i64, line: i64, size: i64, count: i64
     ) -> None:
@@ -89,14 +100,6 @@ class PointTable:
         self.point_line = append(self.point_line, line)
         self.point_size = append(self.point_size, size)
         self.point_count = append(self.point_count, count)
-
-    def add_line(self, function: i64, line: i64, count: i64) -> None:
-        """Counts of one line add up."""
-        row = self._lines.add(function, line)
-        if row == len(self.line_count):
-            self.line_count = append(self.line_count, count)
-        else:
-            self.line_count[row] = add_counts(self.line_count[row], count)
 
     def drop_functions(self, functions: list[int]) -> int:
         """They are no longer possible. Gives the size of their own points."""
@@ -189,14 +192,14 @@ class Points:
         scopes = self.scope
         for point in range(len(scopes)):
             function, line, size = functions[scopes[point]], self.line[point], self.size[point]
-            table.add_line(function, line, 0)
+            table.lines.add(function, line, 0)
             table.add_point(
                 function, functions[0], target, self.address[point], line, size, self.count[point]
             )
         for scope in range(1, len(functions)):
             if self._scope_size[scope]:
                 parent = code.scope_parent[scope]
-                table.add_line(functions[parent], self._line(parent, code.scope_location[scope]), 0)
+                table.lines.add(functions[parent], self._line(parent, code.scope_location[scope]), 0)
 
     def _is_recursive(self, scope: i64) -> bool:
         functions, parents = self._rows, self.code.scope_parent
@@ -222,7 +225,7 @@ class Points:
                 parent = code.scope_parent[scope]
                 scope, line = parent, self._line(parent, code.scope_location[scope])
         for (copy, number), count in lines.items():
-            self._table.add_line(self._rows[copy], number, count)
+            self._table.lines.add(self._rows[copy], number, count)
 
 
 def larger(a: i64, b: i64) -> i64:
@@ -246,9 +249,9 @@ class FunctionTotals:
             if table.point_count[point]:
                 self.covered[function] += 1
 
-        self._lines = Groups(table.line_function, functions)
+        self._lines = Groups(table.lines.pairs.first, functions)
         self.count: vec[i64] = table.function_count[:]
-        numbers, counts = table.line_number, table.line_count
+        numbers, counts = table.lines.pairs.second, table.lines.values
         for function in range(functions):
             covered = [(numbers[row], counts[row]) for row in self._lines.rows(function) if counts[row]]
             if covered:
@@ -256,7 +259,7 @@ class FunctionTotals:
 
     def lines(self, functions: list[int]) -> dict[int, int]:
         """Functions that share a line, as the instances of a template do, add up."""
-        numbers, counts = self._table.line_number, self._table.line_count
+        numbers, counts = self._table.lines.pairs.second, self._table.lines.values
         lines: dict[int, int] = {}
         for function in functions:
             for row in self._lines.rows(function):

@@ -6,35 +6,12 @@ from mypy_extensions import i64
 from samplecheck.analysis.matching.functions import ProfiledFunctions
 from samplecheck.analysis.matching.keys import profile_key, program_key, program_keys
 from samplecheck.analysis.matching.outcomes import MATCHED, Outcomes
-from samplecheck.analysis.reach.points import Points, PointTable, larger
+from samplecheck.analysis.reach.points import Counts, Points, PointTable
 from samplecheck.model.location import discriminator_of, line_at, line_offset, offset_of, pack
 from samplecheck.model.profile import Profile, add_counts
 from samplecheck.model.program import GCC_DISCRIMINATORS, Program
 from samplecheck.model.summary import duplicated_instances
 from samplecheck.model.tables import ABSENT, Groups, PairTable
-
-
-class _Counts:
-    """A count for each pair of numbers."""
-
-    def __init__(self) -> None:
-        self.pairs = PairTable()
-        self.values: vec[i64] = vec[i64]()
-
-    def _row(self, first: i64, second: i64) -> i64:
-        row = self.pairs.add(first, second)
-        if row == len(self.values):
-            self.values = append(self.values, 0)
-        return row
-
-    def add(self, first: i64, second: i64, count: i64) -> i64:
-        row = self._row(first, second)
-        self.values[row] = add_counts(self.values[row], count)
-        return row
-
-    def raise_to(self, first: i64, second: i64, count: i64) -> None:
-        row = self._row(first, second)
-        self.values[row] = larger(self.values[row], count)
 
 
 class Records:
@@ -57,9 +34,9 @@ class Records:
         self._source_of: vec[i64] = vec[i64]([ABSENT] * len(program.function_name))
         self._traits: vec[i64] = vec[i64]()
         # By source and key, over all copies.
-        self._pooled = _Counts()
+        self._pooled = Counts()
         # By context and key. A key whose count is 0 leads to an inlined call.
-        self._counts = _Counts()
+        self._counts = Counts()
         # Pairs of a row of `_counts` and a source: what is inlined there, and what is called.
         self._inlined = PairTable()
         self._called = PairTable()
@@ -82,7 +59,7 @@ class Records:
 
     def _merge(self, profile: Profile, sources: vec[i64], outcomes: Outcomes) -> None:
         names, parents = profile.instance_name, profile.instance_parent
-        own = _Counts()
+        own = Counts()
         instances, locations = profile.record_instance, profile.record_location
         keys = vec[i64]([ABSENT] * len(instances))
         for record in range(len(instances)):
@@ -125,13 +102,13 @@ class Records:
                     if key != ABSENT and callee != ABSENT and profile.target_count[target]:
                         self._called.add(self._counts.add(contexts[at], key, 0), callee)
 
-    def _pool(self, profile: Profile, sources: vec[i64], own: _Counts, is_duplicate: vec[bool]) -> vec[i64]:
+    def _pool(self, profile: Profile, sources: vec[i64], own: Counts, is_duplicate: vec[bool]) -> vec[i64]:
         """Add up each source's copies. Gives the count of each instance's first covered line, or 0.
 
         An inlined call covers its line, which may have no code of its own, with that count.
         """
         names, parents = profile.instance_name, profile.instance_parent
-        lines = _Counts()
+        lines = Counts()
         entries = vec[i64]([0] * len(names))
         first_keys = vec[i64]([0] * len(names))
         records = Groups(own.pairs.first, len(names))
@@ -171,7 +148,7 @@ class Records:
                     if not program.call_is_inlined[call]:
                         ever_called.add(caller, key, sources[callees[call]])
 
-    def _find(self, counts: _Counts, owner: i64, source: i64, location: i64) -> i64:
+    def _find(self, counts: Counts, owner: i64, source: i64, location: i64) -> i64:
         traits = self._traits[source]
         if not (traits & GCC_DISCRIMINATORS and discriminator_of(location)):
             return counts.pairs.find(owner, program_key(location, traits))
@@ -225,7 +202,7 @@ class Records:
     def cover_lines(self, table: PointTable) -> None:
         """A line has the largest count among its keys."""
         program = self._program
-        lines = _Counts()
+        lines = Counts()
         functions, locations = program.site_function, program.site_location
         for site in range(len(functions)):
             function = functions[site]
@@ -238,11 +215,11 @@ class Records:
         for row in range(len(lines.values)):
             function, line = lines.pairs.first[row], lines.pairs.second[row]
             if function not in table.namesakes:
-                table.add_line(function, line, lines.values[row])
+                table.lines.add(function, line, lines.values[row])
                 continue
             for namesake in [function, *table.namesakes[function].values()]:
-                if table.has_line(namesake, line):
-                    table.add_line(namesake, line, lines.values[row])
+                if table.lines.pairs.find(namesake, line) != ABSENT:
+                    table.lines.add(namesake, line, lines.values[row])
 
     def cover_functions(self, table: PointTable) -> None:
         """For keys that are no lines. A function has the count of its first covered one."""

@@ -36,14 +36,7 @@ def write_gcov(profile: Profile, version: str, with_timestamps: bool) -> list[by
 
 def _summary(profile: Profile) -> bytes:
     summary = summarise_in_detail(profile)
-    totals = (
-        summary.samples,
-        summary.largest_count,
-        summary.largest_head,
-        summary.records,
-        summary.functions,
-    )
-    start = struct.pack("<I6Q", gcov.SUMMARY_TAG, *totals, len(summary.cutoffs))
+    start = struct.pack("<I6Q", gcov.SUMMARY_TAG, *summary[:-1], len(summary.cutoffs))
     return start + b"".join([struct.pack("<I2Q", *cutoff) for cutoff in summary.cutoffs])
 
 

@@ -52,8 +52,7 @@ class LlvmEncoder:
 
     def summary(self) -> bytes:
         summary = summarise_in_detail(self._profile)
-        numbers = [summary.samples, summary.largest_count, summary.largest_head]
-        numbers += [summary.records, summary.functions, len(summary.cutoffs)]
+        numbers = [*summary[:-1], len(summary.cutoffs)]
         for cutoff in summary.cutoffs:
             numbers += [cutoff.millionths, cutoff.smallest_count, cutoff.records]
         return ulebs(numbers)
