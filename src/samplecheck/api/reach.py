@@ -7,7 +7,7 @@ from functools import partial
 from samplecheck.analysis.findings.assess import assess
 from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.analysis.reach.evidence import AddressEvidence, Evidence, SampleEvidence
-from samplecheck.analysis.reach.regions import counted_survey
+from samplecheck.analysis.reach.regions import RegionSurveyor
 from samplecheck.analysis.reach.survey import survey
 from samplecheck.api.arguments import StrPath, as_patterns
 from samplecheck.api.inputs import Reader
@@ -70,7 +70,9 @@ def reach(
         if obstacle := find_obstacle(findings, Scope()):
             obstacles.append(replace(obstacle, message=f"{run.path}: {obstacle.message}"))
     choose = partial(select_code, include=as_patterns(include), exclude=as_patterns(exclude), root=root)
-    found = counted_survey(counted, root, choose) if counted else survey(program, evidence, root, choose)
+    found = (
+        RegionSurveyor(counted, root).survey(choose) if counted else survey(program, evidence, root, choose)
+    )
     verdict, reasons = decide_reach(found, minimum, metric, obstacles)
     return ReachResult(
         **vars(found),

@@ -320,7 +320,7 @@ def reach(
     lines = cache(lambda module: sources.lines(module, None)) if details else None
     warn(result.diagnostics)
     write_reports(ctx, plan, result, lines)
-    tell(messages.reach_errors(result, view_of(sys.stderr)))
+    tell(messages.reach_errors(result.verdict, result.reasons, view_of(sys.stderr)))
     raise typer.Exit(status_of(result.verdict, exit_zero))
 
 

@@ -9,13 +9,13 @@ from mypy_extensions import i64
 from samplecheck.errors import MalformedError
 
 LEB_MORE: Final = 0x80
-_LEB_PAYLOAD: Final = 0x7F
+LEB_PAYLOAD: Final = 0x7F
 _LEB_SIGN: Final = 0x40
-_LEB_BITS: Final = 7
+LEB_BITS: Final = 7
 _TOP_BIT: Final = 63
 _ONLY_TOP_BIT: Final = -(1 << 63)
 # Assemblers pad numbers that a linker may patch, so a few bytes beyond the ten that count are legal.
-_LONGEST_LEB_BITS: Final = 20 * _LEB_BITS
+_LONGEST_LEB_BITS: Final = 20 * LEB_BITS
 
 _WORD: Final = 8
 # Larger blocks double the cost of a miss, which is every read where the strings lie in no order.
@@ -108,18 +108,18 @@ class Cursor:
         return self._long_leb(self.u8(), True)
 
     def _long_leb(self, byte: i64, signed: bool) -> i64:
-        value = byte & _LEB_PAYLOAD
-        shift: i64 = _LEB_BITS
+        value = byte & LEB_PAYLOAD
+        shift: i64 = LEB_BITS
         while byte >= LEB_MORE:
             byte = self.u8()
-            payload = byte & _LEB_PAYLOAD
+            payload = byte & LEB_PAYLOAD
             if shift < _TOP_BIT:
                 value |= payload << shift
             elif shift >= _LONGEST_LEB_BITS or (not signed and payload > (1 if shift == _TOP_BIT else 0)):
                 raise self.error("a number does not fit in 64 bits")
             elif shift == _TOP_BIT and payload & 1:
                 value |= _ONLY_TOP_BIT
-            shift += _LEB_BITS
+            shift += LEB_BITS
         if signed and shift <= _TOP_BIT and byte & _LEB_SIGN:
             value |= i64(-1) << shift
         return value

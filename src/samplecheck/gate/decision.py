@@ -1,17 +1,25 @@
-"""The gate of `check`: its thresholds, and one pure function from findings to a verdict, by exact counts."""
+"""The gate of `check`: from findings, thresholds and a baseline to a verdict. It compares exact counts."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from decimal import Decimal, InvalidOperation
 from fractions import Fraction
 
 from samplecheck.errors import SamplecheckError
-from samplecheck.gate.baseline import Baseline, compare, differences, regressions
 from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
 from samplecheck.model.targets import Compiler
-from samplecheck.results.check import BaselineComparison, CheckResult, Reason, Scope, Thresholds, Verdict
+from samplecheck.results.check import (
+    BaselineComparison,
+    CheckResult,
+    Reason,
+    Regression,
+    Scope,
+    Thresholds,
+    Verdict,
+)
 from samplecheck.results.findings import Findings, FunctionResult, Inputs, Metric, Rules, Status, Use
-from samplecheck.results.text import counted, decimal_text, percent_text, share_text
+from samplecheck.results.text import counted, decimal_text, percent_text, share_text, valid_text
 
 Percentage = int | float | str | Decimal
 
@@ -23,6 +31,20 @@ _AVOID = "move the edits out of the hot functions, or have the build run `sample
 
 Failure = tuple[Diagnostic, Sequence[FunctionResult]]
 """A reason to fail, and the functions behind it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Baseline:
+    """The figures of an earlier report."""
+
+    path: str
+    profile_digest: str
+    include: frozenset[str]
+    exclude: frozenset[str]
+    coverage: dict[Metric, Fraction]
+    judged_samples: int
+    lost_samples: Counter[str]
+    """By function name, as JSON spells it."""
 
 
 def parse_percentage(value: Percentage | None, name: str) -> Decimal | None:
@@ -87,8 +109,8 @@ def decide(
         below = _functions_below(findings, thresholds)
         failures = _minimum_failures(findings, coverage, thresholds, below)
         if baseline:
-            comparison = compare(baseline, findings, coverage, thresholds.metric, inputs.profile_digest)
-            diagnostics += tuple(differences(baseline, inputs.profile_digest, scope))
+            comparison = _compare(baseline, findings, coverage, thresholds.metric, inputs.profile_digest)
+            diagnostics += tuple(_differences(baseline, inputs.profile_digest, scope))
             failures = _drop_failures(findings, baseline, comparison, thresholds) + failures
         named = [function for _, functions in failures for function in functions] + below
         flagged = {id(function): function for function in named}.values()
@@ -259,7 +281,7 @@ def _drop_failures(
         f"baseline's {percent_text(comparison.coverage, places)}, and the limit is {thresholds.max_drop:f}"
     )
     # A fall need not come from an edit: another optimiser can leave lines without code.
-    culprits = [r.function for r in comparison.newly_drifted or regressions(baseline, findings)]
+    culprits = [r.function for r in comparison.newly_drifted or _regressions(baseline, findings)]
     culprits = culprits or [function for function in findings.functions if function.records.lost]
     return [
         _failure(
@@ -277,3 +299,51 @@ def _failure(code: str, message: str, functions: list[FunctionResult], remedy: s
     blamed = [function for function in functions if function.lost_samples] or functions
     names = tuple(function.name for function in blamed[:FUNCTIONS_NAMED])
     return Diagnostic(code, message, remedy, functions=names), functions
+
+
+def _regressions(baseline: Baseline, findings: Findings) -> list[Regression]:
+    """Shares are compared, not counts, since the profile may have been replaced by a larger one."""
+    # Static functions can share a name, and the baseline's loss is theirs to use up together.
+    allowance = {name: lost * findings.samples.judged for name, lost in baseline.lost_samples.items() if lost}
+    whole = baseline.judged_samples * findings.samples.judged
+    found = []
+    for function in findings.functions:
+        if not function.lost_samples:
+            continue
+        name = valid_text(function.name)
+        growth = function.lost_samples * baseline.judged_samples - allowance.get(name, 0)
+        allowance[name] = max(0, -growth)
+        # A share also grows when other samples become unjudged, which is no fault of this function.
+        if growth > 0 and function.lost_samples != baseline.lost_samples[name]:
+            found.append((growth, function))
+    found.sort(key=lambda pair: -pair[0])
+    return [Regression(function, Fraction(100 * growth, whole)) for growth, function in found]
+
+
+def _compare(
+    baseline: Baseline, findings: Findings, coverage: Fraction, metric: Metric, digest: str
+) -> BaselineComparison:
+    return BaselineComparison(
+        path=baseline.path,
+        coverage=baseline.coverage[metric],
+        change=coverage - baseline.coverage[metric],
+        same_profile=digest == baseline.profile_digest,
+        newly_drifted=tuple(r for r in _regressions(baseline, findings) if r.function.status.blamed),
+    )
+
+
+def _differences(baseline: Baseline, digest: str, scope: Scope) -> Iterator[Diagnostic]:
+    """What, besides the build, can have moved the figure."""
+    if digest != baseline.profile_digest:
+        yield Diagnostic(
+            "baseline-profile-differs",
+            "the baseline was made with another profile, so the change is not due to the build alone",
+            "make the baseline again whenever the profile is replaced",
+        )
+    patterns = [frozenset(map(valid_text, given)) for given in (scope.include, scope.exclude)]
+    if patterns != [baseline.include, baseline.exclude]:
+        yield Diagnostic(
+            "baseline-scope-differs",
+            "the baseline was made with other --include or --exclude patterns, so it counts other code",
+            "make the baseline again with the same patterns",
+        )

@@ -12,7 +12,7 @@ from typing import Annotated, Any, Generic, TypeVar
 import msgspec
 
 from samplecheck.errors import SamplecheckError
-from samplecheck.gate.baseline import Baseline
+from samplecheck.gate.decision import Baseline
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.results.check import SCHEMA_VERSION, Scope, Verdict
 from samplecheck.results.findings import FunctionResult, Metric, Rules, Shift, Status, Tally

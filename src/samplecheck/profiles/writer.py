@@ -19,6 +19,7 @@ from samplecheck.profiles.llvm_binary.assemble import write_compact, write_extbi
 from samplecheck.profiles.llvm_text.write import write_text
 from samplecheck.profiles.totals import largest_discriminator, largest_offset, totals_are_sums
 
+_LLVM_WRITERS = {"text": write_text, "raw": write_raw, "compact": write_compact, "extbinary": write_extbinary}
 _GCOV_VERSIONS = {"gcov1": "1", "gcov2": "2", "gcov3": "3", "gcov704": LLVM_VERSION}
 _WRAPPERS = {kind.name.lower(): kind for kind in FileKind if kind.role is FileRole.WRAPPER}
 
@@ -48,14 +49,8 @@ def write_profile(profile: Profile, format: str | None = None) -> Iterable[bytes
             from samplecheck.profiles.pprof import write_pprof
 
             pieces = write_pprof(profile.stacks)
-        case "text", _:
-            pieces = write_text(profile)
-        case "raw", _:
-            pieces = write_raw(profile)
-        case "compact", _:
-            pieces = write_compact(profile)
-        case "extbinary", _:
-            pieces = write_extbinary(profile)
+        case name, _ if name in _LLVM_WRITERS:
+            pieces = _LLVM_WRITERS[name](profile)
         case _, version:
             pieces = write_gcov(profile, version, format == "gcov3" or "no-timestamps" not in profile.storage)
     for label in reversed(output_format(profile, format)[1]):

@@ -1,7 +1,6 @@
 """Compiler-style lines for standard error."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.reports import wording
@@ -9,9 +8,6 @@ from samplecheck.reports.terminal import Colour, View, inert
 from samplecheck.results.check import CheckResult, Reason, Verdict
 from samplecheck.results.findings import Rules
 from samplecheck.results.text import printable
-
-if TYPE_CHECKING:
-    from samplecheck.results.reach import ReachResult
 
 _COLOURS = {"error": Colour.RED, "warning": Colour.MAGENTA, "note": Colour.CYAN, "remedy": Colour.CYAN}
 
@@ -93,6 +89,6 @@ def failures(reasons: Iterable[Diagnostic], view: View) -> str:
     return "".join(with_remedy(view, "error", wording.failure(reason), reason.remedy) for reason in reasons)
 
 
-def reach_errors(result: "ReachResult", view: View) -> str:
-    opening = "cannot judge: " if result.verdict is Verdict.UNKNOWN else ""
-    return "".join(with_remedy(view, "error", opening + r.message, r.remedy) for r in result.reasons)
+def reach_errors(verdict: Verdict, reasons: Iterable[Diagnostic], view: View) -> str:
+    opening = "cannot judge: " if verdict is Verdict.UNKNOWN else ""
+    return "".join(with_remedy(view, "error", opening + r.message, r.remedy) for r in reasons)

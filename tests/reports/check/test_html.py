@@ -11,7 +11,6 @@ import samplecheck
 from samplecheck import reports
 from samplecheck.analysis import explain
 from samplecheck.reports.check import html as html_page
-from samplecheck.reports.check.html import detail as html_detail
 from samplecheck.reports.terminal import View
 from samplecheck.results.explain import Record, WeightedBlock, WeightedEdge
 from samplecheck.results.findings import Outcome
@@ -53,7 +52,7 @@ def test_samples_lead_from_their_old_line_to_their_new_one():
     result = samplecheck.check(
         CALC.profile, CALC.build("edited"), details=1, source_root=CALC.source("edited")
     )
-    listing = html_detail.listing(result.details[0])
+    listing = html_page.listing(result.details[0])
     old, new = (
         (CALC.source(version) / "calc.c").read_text().splitlines() for version in ("original", "edited")
     )
@@ -74,7 +73,7 @@ def test_the_lines_of_a_function_account_for_all_that_it_loses(fixture, build):
     details = samplecheck.check(fixture.profile, fixture.build(build), details=50).details
     assert details
     for detail in details:
-        records = [count.record for line in lines_of(html_detail.listing(detail)) for count in line.counts]
+        records = [count.record for line in lines_of(html_page.listing(detail)) for count in line.counts]
         lost = [r for r in records if not r.blamed and r.outcome not in (Outcome.MATCHED, Outcome.UNJUDGED)]
         assert sum(record.samples for record in lost) == detail.result.lost_samples
 
@@ -118,17 +117,17 @@ def test_the_page_says_how_many_functions_it_leaves_out(monkeypatch):
 
 
 def test_of_a_very_large_graph_the_heaviest_blocks_are_kept(monkeypatch):
-    monkeypatch.setattr(html_detail, "MAX_BLOCKS", 200)
+    monkeypatch.setattr(html_page, "MAX_BLOCKS", 200)
     blocks = tuple(WeightedBlock(n, None, 0, (n,), None, 0, n) for n in range(1, 1001))
     page = page_of(with_detail(blocks=blocks, edges=tuple(WeightedEdge(n, n + 1, 0, n) for n in range(999))))
     [(kept, edges, _)] = page.graphs
-    assert [html_detail.Block(*block).lines for block in kept] == [[line] for line in range(801, 1001)]
+    assert [html_page.Block(*block).lines for block in kept] == [[line] for line in range(801, 1001)]
     assert sorted(edge[:2] for edge in edges) == [[n, n + 1] for n in range(199)]
     assert "200 of 1,000 blocks, 199 of 999 edges" in page.text
 
 
 def test_of_a_very_long_function_the_start_of_the_drift_is_shown(monkeypatch):
-    monkeypatch.setattr(html_detail, "MAX_LINES", 400)
+    monkeypatch.setattr(html_page, "MAX_LINES", 400)
     records = tuple(Record(n, 0, 1, Outcome.SHIFTED, n, n + 900, None, (), ()) for n in range(41, 2041))
     result = replace(drifted("f").functions[0], drift_line=1000)
     page = page_of(with_detail(result=result, records=records, source={}))
@@ -139,7 +138,7 @@ def test_of_a_very_long_function_the_start_of_the_drift_is_shown(monkeypatch):
 
 def test_many_callers_share_a_row_and_the_worst_come_first():
     records = tuple(Record(1, 0, n, Outcome.SHIFTED, 42, None, f"c{n}", (), ()) for n in range(1, 101))
-    listing = html_detail.listing(with_detail(records=records).details[0])
+    listing = html_page.listing(with_detail(records=records).details[0])
     assert [count.record.samples for line in lines_of(listing) for count in line.counts] == [5050]
     assert listing.callers[:3] == ["c100", "c99", "c98"]
 

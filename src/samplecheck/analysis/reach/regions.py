@@ -184,11 +184,7 @@ class ExactCounts:
         return {name: _line_counts(files[name]) for name in sorted(files) if files[name]}
 
 
-def counted_survey(runs: Sequence[tuple[Matching, Findings]], root: str, select: Selector) -> Survey:
-    return _Surveyor(runs, root).survey(select)
-
-
-class _Surveyor:
+class RegionSurveyor:
     def __init__(self, runs: Sequence[tuple[Matching, Findings]], root: str) -> None:
         self._runs = runs
         self._root = root

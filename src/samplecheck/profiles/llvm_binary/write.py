@@ -6,14 +6,12 @@ from librt.strings import BytesWriter, write_i64_le
 from librt.vecs import vec
 from mypy_extensions import i64
 
-from samplecheck.files.cursor import LEB_MORE
+from samplecheck.files.cursor import LEB_BITS, LEB_MORE, LEB_PAYLOAD
 from samplecheck.model.location import discriminator_of, offset_of
 from samplecheck.model.profile import Profile, stored
 from samplecheck.model.summary import summarise_in_detail
 from samplecheck.profiles.order import Order
 
-_LEB_PAYLOAD: Final = 0x7F
-_LEB_BITS: Final = 7
 # What a shift by one byte's payload leaves of 64 bits. It clears the copies of the sign.
 _LEB_REST: Final = (1 << 57) - 1
 
@@ -26,9 +24,9 @@ def ulebs(numbers: list[int]) -> bytes:
 
 
 def _uleb(out: BytesWriter, bits: i64) -> None:
-    while bits < 0 or bits > _LEB_PAYLOAD:
-        out.append(bits & _LEB_PAYLOAD | LEB_MORE)
-        bits = (bits >> _LEB_BITS) & _LEB_REST
+    while bits < 0 or bits > LEB_PAYLOAD:
+        out.append(bits & LEB_PAYLOAD | LEB_MORE)
+        bits = (bits >> LEB_BITS) & _LEB_REST
     out.append(bits)
 
 
