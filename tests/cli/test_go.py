@@ -205,4 +205,4 @@ def test_diff_knows_what_is_in_a_name(repository, file, old, new, losers):
 @pytest.mark.parametrize("inputs", [(CALC.profile, CALC.build("release")), (TEXT, RELEASE)])
 def test_only_pprof_needs_protobuf(inputs):
     _, imports = start(*inputs, python=("-X", "importtime", "-m", "samplecheck")).communicate()
-    assert b"samplecheck.api.check" in imports and b"protobuf" not in imports
+    assert b"samplecheck.api.inputs" in imports and b"protobuf" not in imports
