@@ -39,7 +39,7 @@ def stall(*arguments):
 """
 IN_WORKERS = f"""{STALLED}
 from samplecheck.programs.elf import reader
-reader.SMALLEST_BATCH, reader._ElfReader.share = 1, stall
+reader.SMALLEST_BATCH, reader._read_batch = 1, stall
 main()
 """
 IN_A_REPORT = f"""{STALLED}

@@ -36,14 +36,14 @@ def large_targets(monkeypatch):
 
 @pytest.fixture
 def dying_workers(monkeypatch):
-    parent, share = os.getpid(), reader._ElfReader.share
+    parent, share = os.getpid(), reader._read_batch
 
     def die_in_a_worker(*arguments):
         if os.getpid() != parent:
             os.kill(os.getpid(), signal.SIGKILL)
         return share(*arguments)
 
-    monkeypatch.setattr(reader._ElfReader, "share", die_in_a_worker)
+    monkeypatch.setattr(reader, "_read_batch", die_in_a_worker)
 
 
 def test_a_small_target_is_read_in_one_process(jobs):

@@ -9,7 +9,7 @@ from support.ways import SAME_CODE, Builder, debug_dirs, facts
 
 import samplecheck
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET, offset_of
-from samplecheck.programs.elf.snapshot import export
+from samplecheck.programs.elf.units import export
 from samplecheck.programs.reader import read_program
 
 ARCHITECTURES = [

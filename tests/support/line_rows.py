@@ -4,8 +4,7 @@ from elftools.elf.elffile import ELFFile
 
 from samplecheck.files.access import open_file
 from samplecheck.programs.dwarf.lines import LineHeader, LineRows
-from samplecheck.programs.dwarf.ranges import CodeRanges
-from samplecheck.programs.dwarf.units import DebugFile
+from samplecheck.programs.dwarf.units import CodeRanges, DebugFile
 from samplecheck.programs.elf.container import ElfImage, as_address
 
 
@@ -26,8 +25,7 @@ def our_rows(path, offsets):
     file = DebugFile(ElfImage(open_file(str(path))).section)
     tables = {}
     for offset in offsets:
-        rows = LineRows()
-        rows.run(LineHeader(file, offset, ""), CodeRanges([]))
+        rows = LineRows(LineHeader(file, offset, ""), CodeRanges([]))
         columns = (map(as_address, rows.addresses), rows.files, rows.lines, rows.discriminators)
         tables[offset] = list(zip(*columns, strict=True))[: rows.size]
     return tables

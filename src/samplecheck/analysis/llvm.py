@@ -13,10 +13,9 @@ from samplecheck.analysis.findings.causes import diagnostics_of
 from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.errors import SamplecheckError
 from samplecheck.model import causes
-from samplecheck.model.code import Cfg, Frame, Instruction, InstructionKind
+from samplecheck.model.code import Cfg, Frame, Instruction, InstructionKind, IrFunction, IrModule
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.edit import Edits, edit_profile
-from samplecheck.model.ir import IrFunction, IrModule
 from samplecheck.model.location import (
     FLOW_SENSITIVE_BASE_MASK,
     OFFSET_MASK,

@@ -165,3 +165,26 @@ class RestartedBody(Body):
     def _restart(self, frame: Frame) -> Frame:
         start = self._starts.get((frame.function, frame.start_line), frame.start_line)
         return frame._replace(start_line=start)
+
+
+class IrFunction(NamedTuple):
+    """A definition that has debug information."""
+
+    symbol: str
+    suffix_policy: str
+    """Its `sample-profile-suffix-elision-policy`."""
+    file: SourceFile
+    line: int
+    body: Body
+
+
+@dataclass(frozen=True, slots=True)
+class IrModule:
+    """What LLVM's profile loader sees of a module of IR, beyond what the `Program` pools."""
+
+    path: str
+    functions: tuple[IrFunction, ...]
+    has_inlined_code: bool
+    has_probes: bool
+    count_thresholds: dict[int, int]
+    """From its `ProfileSummary` flag, if it has one: the smallest count within each cutoff."""

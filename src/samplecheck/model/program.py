@@ -6,10 +6,9 @@ from typing import Final
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
-from samplecheck.model.code import Body, RestartedBody
+from samplecheck.model.code import Body, IrModule, RestartedBody
 from samplecheck.model.coverage_mapping import Instrumentation
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.model.ir import IrModule
 from samplecheck.model.location import discriminator_of, line_offset, offset_of, pack, plain_bit
 from samplecheck.model.probes import ProbeReader
 from samplecheck.model.tables import ABSENT, ChildTable, NameTable, PairTable

@@ -30,6 +30,17 @@ def doubled(column: vec[i64]) -> vec[i64]:
     return extend(column, column)
 
 
+def last_at_or_below(values: vec[i64], low: i64, high: i64, value: i64) -> i64:
+    """In the sorted `values[low:high]`, the last index of at most `value`, or `low - 1`."""
+    while low < high:
+        middle = (low + high) >> 1
+        if values[middle] <= value:
+            low = middle + 1
+        else:
+            high = middle
+    return low - 1
+
+
 class NameTable:
     """Strings, each stored once and known by its row."""
 

@@ -20,18 +20,21 @@ from samplecheck.model.names.suffixes import is_extracted, source_name
 from samplecheck.model.program import Program
 from samplecheck.model.targets import Compiler, Target, whole_path
 from samplecheck.programs.elf.debug_files import DebugFiles
-from samplecheck.programs.elf.read_ahead import Ahead
+from samplecheck.programs.elf.headers import ElfHeader
 from samplecheck.programs.options import ReadOptions
 
 if TYPE_CHECKING:
     from samplecheck.programs.device.containers import Image
-    from samplecheck.programs.elf.reader import Share
+    from samplecheck.programs.elf.units import Batch
 
 _SYNONYMS = {"arm64": "aarch64", "amd64": "x86_64", "x86-64": "x86_64", "i386": "386"}
 
 MAX_WARNINGS_OF_ONE_KIND = 10
 
 _DEFAULTS = ReadOptions()
+
+_Key = tuple[str, int]
+"""A file that was named or found, and the place of a member in it."""
 
 
 class ArchitectureFilter:
@@ -55,8 +58,6 @@ class ArchitectureFilter:
         self._holders.append(file)
         if self._arch is None:
             return True
-        from samplecheck.programs.elf.headers import ElfHeader
-
         with suppress(MalformedError):  # the reader will report it
             architecture = ElfHeader(file).architecture
             self._hosts.add(architecture)
@@ -121,8 +122,8 @@ def _read_targets(
     program = Program()
     every_file = [file for files in named.values() for file in files]
     done, total = 0, sum(file.size for file in every_file)
-    ahead = Ahead(every_file, collector, debug_files, options)
-    read: dict[tuple[str, int], Target] = {}
+    take_batch = _read_ahead(every_file, collector, debug_files, options)
+    read: dict[_Key, Target] = {}
     for path, files in named.items():
         probe_readers = len(program.probe_readers)
         selection = ArchitectureFilter(path, options.arch)
@@ -137,8 +138,8 @@ def _read_targets(
                     if key not in read:
                         # The members of an archive are too small to report on one by one.
                         advance = progress if leaf.path == file.path else lambda _: None
-                        share = ahead.take(key)
-                        read[key] = _read_target(leaf, program, debug_files, advance, options, share)
+                        batch = take_batch(key)
+                        read[key] = _read_target(leaf, program, debug_files, advance, options, batch)
                         program.targets.append(read[key])
                     targets.append(read[key])
         if targets:
@@ -155,13 +156,40 @@ def _read_targets(
     return program
 
 
+def _read_ahead(
+    files: list[TargetFile], collector: Collector, debug_files: DebugFiles, options: ReadOptions
+) -> Callable[[_Key], "Batch | None"]:
+    """With several jobs and many ELF files, workers read whole files ahead of their turn.
+
+    Ask the result in the order of the files. Those that are passed over are dropped.
+    """
+    if options.jobs == 1 or (len(files) == 1 and files[0].kind() is FileKind.ELF):
+        return lambda _: None
+    from samplecheck.programs.elf.reader import SMALLEST_BATCH, read_ahead
+    from samplecheck.programs.elf.workers import in_workers
+
+    leaves = {
+        (file.path, index): leaf
+        for file in files
+        for index, leaf in enumerate(collector.leaves(file, lambda _: None))
+        if leaf.kind() is FileKind.ELF and not device_format(leaf)
+    }
+    sizes = [leaf.size for leaf in leaves.values()]
+    # Where one file is a worker's share or more, it is better to spread the units of each.
+    if sum(sizes) < options.jobs * SMALLEST_BATCH or max(sizes) * options.jobs >= sum(sizes):
+        return lambda _: None
+    read = partial(read_ahead, debug_files=debug_files, overridden=options.overridden)
+    batches = zip(leaves, in_workers(read, list(leaves.values()), options), strict=True)
+    return lambda key: next((batch for at, batch in batches if at == key), None) if key in leaves else None
+
+
 def _read_target(
     file: TargetFile,
     program: Program,
     debug_files: DebugFiles,
     advance: Callable[[float], None],
     options: ReadOptions,
-    share: "Share | None" = None,
+    batch: "Batch | None" = None,
 ) -> Target:
     kind = file.kind()
     format = device_format(file)
@@ -176,7 +204,7 @@ def _read_target(
     if kind is FileKind.ELF:
         from samplecheck.programs.elf.reader import read_elf
 
-        return read_elf(file, program, debug_files, advance, options, share)
+        return read_elf(file, program, debug_files, advance, options, batch)
     if kind in (FileKind.LLVM_IR, FileKind.BITCODE):
         from samplecheck.programs.ir.reader import read_ir
 

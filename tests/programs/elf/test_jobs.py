@@ -10,7 +10,7 @@ from support.fixtures import CALC, SHAPES
 
 import samplecheck
 from samplecheck.programs.elf import reader
-from samplecheck.programs.elf.snapshot import export
+from samplecheck.programs.elf.units import export
 from samplecheck.programs.elf.workers import in_workers
 from samplecheck.programs.options import ReadOptions
 from samplecheck.programs.reader import read_program
@@ -36,13 +36,13 @@ def test_workers_fill_the_same_program(build):
 def test_workers_read_whole_files_when_there_are_many(folder, monkeypatch):
     paths = [str(SHAPES.folder / folder), *map(str, CALC.builds()[:4])]
     alone = read_program(paths)
-    parent, read_everything = os.getpid(), reader._ElfReader._read_everything
+    parent, read_everything = os.getpid(), reader._read_everything
 
     def only_in_workers(*arguments):
         assert os.getpid() != parent
         read_everything(*arguments)
 
-    monkeypatch.setattr(reader._ElfReader, "_read_everything", only_in_workers)
+    monkeypatch.setattr(reader, "_read_everything", only_in_workers)
     together = read_program(paths, ReadOptions(jobs=2))
     assert export(together) == export(alone)
     assert (together.targets, together.gaps, together.aliases) == (alone.targets, alone.gaps, alone.aliases)
@@ -62,11 +62,11 @@ def test_a_bad_profile_is_refused_while_the_workers_run(tmp_path):
 def test_a_killed_worker_is_an_error(monkeypatch):
     parent = os.getpid()
 
-    def die(self, keys):
+    def die(units, keys):
         assert os.getpid() != parent
         os.kill(os.getpid(), signal.SIGKILL)
 
-    monkeypatch.setattr(reader._ElfReader, "share", die)
+    monkeypatch.setattr(reader, "_read_batch", die)
     with pytest.raises(samplecheck.SamplecheckError, match="killed"):
         samplecheck.check(SHAPES.profile, SHAPES.build("release"), jobs=8)
 

@@ -12,11 +12,10 @@ from samplecheck.files.kinds import MAPPING_TARGETS, FileKind, FileRole
 from samplecheck.files.sources import Sources
 from samplecheck.model.coverage_mapping import MappedFunction
 from samplecheck.model.program import Program
-from samplecheck.model.targets import NO_FILE, Gap, Target, source_path
-from samplecheck.programs.coverage_mapping.containers import read_sections, slices
+from samplecheck.model.targets import NO_FILE, Gap, source_path
 from samplecheck.programs.coverage_mapping.generated import DebugInformation, Origins, is_generated
 from samplecheck.programs.coverage_mapping.kernels import find_kernels, is_kernel_info
-from samplecheck.programs.coverage_mapping.records import Record, Records
+from samplecheck.programs.coverage_mapping.records import Record, Records, slices
 from samplecheck.programs.coverage_mapping.scan import is_placeholder
 from samplecheck.programs.elf.container import DAMAGED_REMEDY
 from samplecheck.programs.elf.debug_files import DebugFiles
@@ -129,16 +128,15 @@ class _Reader:
                 return False
             raise kind.refusal(file.path, FileRole.TARGET)
         try:
-            sections = read_sections(file)
-            records = Records(sections)
-            self._add_target(file, sections.target, records)
+            records = Records(file)
+            self._add_target(file, records)
         except MalformedError as error:
             raise error.in_file(file.path, DAMAGED_REMEDY) from None
         return bool(records.versions)
 
-    def _add_target(self, file: TargetFile, target: Target, records: Records) -> None:
+    def _add_target(self, file: TargetFile, records: Records) -> None:
         program = self._program
-        program.targets.append(target)
+        program.targets.append(records.target)
         program.instrumentation.versions |= records.versions
         debug = DebugInformation(partial(self._read_debug_information, file))
         self._debug.append(debug)

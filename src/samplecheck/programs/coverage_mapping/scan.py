@@ -37,24 +37,20 @@ _DECISION_FIELDS: Final = 2  # its place in the bitmap, and its number of condit
 _CONDITION_FIELDS: Final = 3  # its id, and the ids that follow when it is true and false
 
 
-def decode_mapping(cursor: Cursor, filenames: list[SourceFile]) -> Mapping:
-    """`filenames` are those of the function's unit."""
-    return _Decoder(cursor).decode(filenames)
-
-
 def is_placeholder(mapping: Mapping) -> bool:
     """The shape of what Clang writes for a function that it saw but made no code for."""
     regions = mapping.regions
     return len(regions) == 1 and not mapping.expressions and regions[0].counter == ZERO
 
 
-class _Decoder:
+class MappingDecoder:
     def __init__(self, cursor: Cursor) -> None:
         self._cursor = cursor
         self._mapping = Mapping()
         self._expressions: i64 = 0
 
     def decode(self, filenames: list[SourceFile]) -> Mapping:
+        """`filenames` are those of the function's unit."""
         mapping = self._mapping
         for _ in range(self._size()):
             mapping.files.append(filenames[self._index(self._field(), len(filenames), "file name")])

@@ -21,8 +21,7 @@ from samplecheck.programs.device.routines import (
 )
 from samplecheck.programs.dwarf.declarations import Declaration
 from samplecheck.programs.dwarf.lines import LineHeader, LineRows
-from samplecheck.programs.dwarf.ranges import CodeRanges
-from samplecheck.programs.dwarf.units import DebugFile, DwarfUnit
+from samplecheck.programs.dwarf.units import CodeRanges, DebugFile, DwarfUnit
 from samplecheck.programs.elf.container import ElfImage, as_bits
 from samplecheck.programs.elf.symbols import read_symbols
 
@@ -76,8 +75,7 @@ class _Cubin:
         while offset < debug.line.size:
             header = LineHeader(debug, offset, "")
             dwarf, offset = dwarfs.get(offset), header.end
-            rows = LineRows()
-            rows.run(header, self._code)
+            rows = LineRows(header, self._code)
             routines = self._routines(header, rows, starts, waiting)
             if not routines:
                 continue

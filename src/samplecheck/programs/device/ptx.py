@@ -29,8 +29,7 @@ from samplecheck.programs.device.routines import (
     Start,
     add_routines,
 )
-from samplecheck.programs.dwarf.ranges import CodeRanges
-from samplecheck.programs.dwarf.units import DebugFile, DwarfUnit
+from samplecheck.programs.dwarf.units import CodeRanges, DebugFile, DwarfUnit
 
 MAX_PTX_SIZE = 256 << 20
 DAMAGED = "the PTX is damaged or cut off: generate it again"

@@ -28,8 +28,7 @@ from samplecheck.model.targets import DebugLevel, SourceFile
 from samplecheck.programs.dwarf.abbreviations import HAS_TYPES
 from samplecheck.programs.dwarf.declarations import Declaration, Declarations
 from samplecheck.programs.dwarf.layout import UnitLayout, decode_unit
-from samplecheck.programs.dwarf.ranges import CodeRanges
-from samplecheck.programs.dwarf.units import DwarfUnit
+from samplecheck.programs.dwarf.units import CodeRanges, DwarfUnit
 
 TOO_DEEP = f"inlined calls nest deeper than the limit of {MAX_INLINE_DEPTH}"
 

@@ -46,38 +46,14 @@ _GIVES_SIBLING: Final = 16
 # Added to an offset that counts from the start of a section in the dwz supplement.
 IN_SUPPLEMENT: Final = 1 << 62
 
+# The reader wants the value of each attribute that it has a name for, unless being there says it all.
+_NAMED: Final = {number for name, number in vars(dw).items() if name.startswith("AT_")}
+_WANTED: Final = _NAMED - {dw.AT_TYPE, dw.AT_PROTOTYPED, dw.AT_DECLARATION}
+_IS_WANTED: Final = bytes([attribute in _WANTED for attribute in range(max(_WANTED) + 1)])
+
 
 def _is_wanted(attribute: i64) -> bool:
-    return attribute in (
-        dw.AT_NAME,
-        dw.AT_LINKAGE_NAME,
-        dw.AT_MIPS_LINKAGE_NAME,
-        dw.AT_DECL_FILE,
-        dw.AT_DECL_LINE,
-        dw.AT_ABSTRACT_ORIGIN,
-        dw.AT_SPECIFICATION,
-        dw.AT_CALL_ORIGIN,
-        dw.AT_LOW_PC,
-        dw.AT_HIGH_PC,
-        dw.AT_RANGES,
-        dw.AT_CALL_LINE,
-        dw.AT_GNU_DISCRIMINATOR,
-        dw.AT_CALL_RETURN_PC,
-        dw.AT_CALL_PC,
-        dw.AT_SIBLING,
-        dw.AT_STMT_LIST,
-        dw.AT_COMP_DIR,
-        dw.AT_PRODUCER,
-        dw.AT_STR_OFFSETS_BASE,
-        dw.AT_ADDR_BASE,
-        dw.AT_GNU_ADDR_BASE,
-        dw.AT_RNGLISTS_BASE,
-        dw.AT_LANGUAGE,
-        dw.AT_DWO_NAME,
-        dw.AT_GNU_DWO_NAME,
-        dw.AT_GNU_DWO_ID,
-        dw.AT_GNU_RANGES_BASE,
-    )
+    return 0 <= attribute < len(_IS_WANTED) and _IS_WANTED[attribute] != 0
 
 
 def _sign_of(attribute: i64) -> i64:

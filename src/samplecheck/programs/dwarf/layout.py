@@ -9,12 +9,11 @@ from librt.vecs import vec
 from mypy_extensions import i32, i64
 
 from samplecheck.errors import MalformedError
-from samplecheck.model.tables import ABSENT, Groups, NameTable, doubled
+from samplecheck.model.tables import ABSENT, Groups, NameTable, doubled, last_at_or_below
 from samplecheck.programs.dwarf.declarations import Declaration, Declarations, UnitFiles
 from samplecheck.programs.dwarf.lines import LineHeader, LineRows
-from samplecheck.programs.dwarf.ranges import CodeRanges, last_at_or_below
 from samplecheck.programs.dwarf.scopes import MAX_NESTING, Scopes, ScopeScanner
-from samplecheck.programs.dwarf.units import DwarfUnit
+from samplecheck.programs.dwarf.units import CodeRanges, DwarfUnit
 
 MAX_FUNCTION_BYTES: Final = 1 << 26
 
@@ -141,21 +140,12 @@ class UnitLayout:
 
 def decode_unit(unit: DwarfUnit, code: CodeRanges, declarations: Declarations) -> UnitLayout:
     files = UnitFiles(unit)
-    rows = LineRows()
-    if files.header is not None:
-        rows.run(files.header, code)
+    rows = LineRows(files.header, code)
     scopes = ScopeScanner(unit, code).scan()
     declarations.start_unit()
     functions = [declarations.find(at, files) for at in scopes.functions]
     callees = [declarations.find(at, files) for at in scopes.call_callees]
     return UnitLayout(files.header, rows, scopes, functions, callees)
-
-
-def decode_line_table(header: LineHeader, code: CodeRanges) -> UnitLayout:
-    """A table by itself, which knows no functions."""
-    rows = LineRows()
-    rows.run(header, code)
-    return UnitLayout(header, rows, Scopes(), [], [])
 
 
 class FunctionSymbols:

@@ -9,13 +9,12 @@ from mypy_extensions import i64, mypyc_attr
 
 from samplecheck.errors import MalformedError
 from samplecheck.files.cursor import Cursor
-from samplecheck.model.tables import ABSENT, decode_name, doubled
+from samplecheck.model.tables import ABSENT, decode_name, doubled, last_at_or_below
 from samplecheck.model.targets import NO_FILE, SourceFile
 from samplecheck.programs import dwarf as dw
 from samplecheck.programs.dwarf.abbreviations import Value
 from samplecheck.programs.dwarf.forms import Encoding, read_value
-from samplecheck.programs.dwarf.ranges import CodeRanges, last_at_or_below
-from samplecheck.programs.dwarf.units import DebugFile
+from samplecheck.programs.dwarf.units import CodeRanges, DebugFile
 
 MAX_FILES: Final = 1 << 20
 _KEPT_FILES: Final = 4096
@@ -158,7 +157,7 @@ def _read_described_paths(cursor: Cursor, encoding: Encoding) -> list[_Path]:
 class LineRows:
     """All rows of one line table. The last row of a sequence only marks its end."""
 
-    def __init__(self) -> None:
+    def __init__(self, header: LineHeader | None, code: CodeRanges) -> None:
         # The columns have room for more.
         self.size: i64 = 0
         self.addresses: vec[i64] = vec[i64]()
@@ -172,6 +171,8 @@ class LineRows:
         self.sequence_starts: vec[i64] = vec[i64]()
         self.first_rows: vec[i64] = vec[i64]()
         self.last_rows: vec[i64] = vec[i64]()
+        if header is not None:
+            self._run(header, code)
 
     def find_sequence(self, address: i64, start_line: i64) -> i64:
         """The sequence that holds `address`, in a function that starts at `start_line`."""
@@ -209,7 +210,7 @@ class LineRows:
         difference = self.lines[self.first_rows[sequence]] - line
         return difference if difference >= 0 else _ABOVE - difference
 
-    def run(self, header: LineHeader, code: CodeRanges) -> None:
+    def _run(self, header: LineHeader, code: CodeRanges) -> None:
         """Execute the table's program."""
         sequences: list[tuple[int, int, int]] = []
         cursor = header.cursor

@@ -5,11 +5,12 @@ from bisect import bisect_right
 from collections.abc import Callable
 from typing import Final
 
+from librt.vecs import vec
 from mypy_extensions import i64
 
 from samplecheck.errors import MalformedError
 from samplecheck.files.cursor import BlockCursor, Cursor, Section, SectionCursor
-from samplecheck.model.tables import ABSENT, decode_name
+from samplecheck.model.tables import ABSENT, decode_name, last_at_or_below
 from samplecheck.programs import dwarf as dw
 from samplecheck.programs.dwarf.abbreviations import IN_SUPPLEMENT, AbbreviationTable, Entry, Value
 from samplecheck.programs.dwarf.forms import (
@@ -77,6 +78,19 @@ class DebugFile:
                 del self._abbreviations[next(iter(self._abbreviations))]
             self._abbreviations[key] = AbbreviationTable(self.abbrev, encoding)
         return self._abbreviations[key]
+
+
+class CodeRanges:
+    """The executable sections. Linkers mark discarded code with an address outside them: 0, 1, -1 or -2."""
+
+    def __init__(self, ranges: list[tuple[int, int]]) -> None:
+        ordered = sorted(ranges)
+        self._starts: vec[i64] = vec[i64]([start for start, _ in ordered])
+        self._ends: vec[i64] = vec[i64]([end for _, end in ordered])
+
+    def holds(self, start: i64, end: i64) -> bool:
+        section = last_at_or_below(self._starts, 0, len(self._starts), start)
+        return section != ABSENT and start < end <= self._ends[section]
 
 
 class DwarfUnit:

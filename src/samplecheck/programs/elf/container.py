@@ -15,7 +15,7 @@ from samplecheck.files.cursor import Section
 from samplecheck.files.kinds import FileKind
 from samplecheck.model.tables import decode_name
 from samplecheck.programs.elf.headers import EXTENDED_INDEX, ElfHeader, SectionHeader, Symbol, rows
-from samplecheck.programs.elf.relocations import can_relocate, relocate
+from samplecheck.programs.elf.relocations import RULES, relocate
 
 DAMAGED_REMEDY = "copy or build the file again"
 # For what is read whole: symbols and their names, relocations, and the sections that they apply to.
@@ -29,7 +29,7 @@ _ZLIB, _ZSTD = 1, 2
 _ZDEBUG_HEADER = struct.Struct(">4sQ")
 
 
-class ElfImage:
+class ElfImage(ElfHeader):
     """Addresses here are unsigned; the compiled scanner holds their bits (see `as_bits`).
 
     The sections of an object file all start at 0. Here they are placed one after another.
@@ -38,19 +38,16 @@ class ElfImage:
     def __init__(self, file: TargetFile) -> None:
         self.file = file
         with self.reading():
-            self.elf = ElfHeader(file)
-            self.headers = self.elf.sections()
-        self.machine = self.elf.machine
-        self.is_64_bit = self.elf.is_64_bit
-        self.big_endian = self.elf.big_endian
+            super().__init__(file)
+            self.headers = self._section_headers()
         # Even a linked cubin has every section at 0, and its relocations still to apply.
-        self.is_object = self.elf.kind == "ET_REL" or self.machine == "EM_CUDA"
+        self.is_object = self.kind == "ET_REL" or self.machine == "EM_CUDA"
         self._contents: dict[int, TargetFile] = {}
-        self._by_name: dict[str, list[int]] = {}
+        self.by_name: dict[str, list[int]] = {}
         self._relocations: dict[int, list[SectionHeader]] = {}
         for index, header in enumerate(self.headers):
             if header.is_stored and header.size:
-                self._by_name.setdefault(header.name.replace(".zdebug", ".debug"), []).append(index)
+                self.by_name.setdefault(header.name.replace(".zdebug", ".debug"), []).append(index)
             if self.is_object and header.type in ("SHT_REL", "SHT_RELA"):
                 self._relocations.setdefault(header.info, []).append(header)
         self._first_external = self._place_sections() if self.is_object else 0
@@ -63,25 +60,18 @@ class ElfImage:
         except MalformedError as error:
             raise error.in_file(self.file.path, DAMAGED_REMEDY) from None
 
-    @property
-    def architecture(self) -> str:
-        return self.elf.architecture
-
     @cached_property
     def build_id(self) -> str | None:
-        found = (self.elf.build_id(header) for header in self.headers if header.type == "SHT_NOTE")
+        found = (self._build_id_in(header) for header in self.headers if header.type == "SHT_NOTE")
         return next(filter(None, found), None)
 
     def has(self, name: str) -> bool:
-        return name in self._by_name
-
-    def section_names(self) -> list[str]:
-        return list(self._by_name)
+        return name in self.by_name
 
     def section(self, name: str) -> Section:
         """All sections of that name, joined, expanded and relocated. Empty if there is none."""
         with self.reading():
-            parts = [self._content(index) for index in self._by_name.get(name, ())]
+            parts = [self._content(index) for index in self.by_name.get(name, ())]
         if len(parts) > 1:
             whole = self.file.derive(lambda: (chunk for part in parts for chunk in part.chunks()))
         else:
@@ -90,7 +80,7 @@ class ElfImage:
 
     def data(self, name: str) -> bytes:
         """The whole of a small section."""
-        return self.contents(self.headers[self._by_name[name][0]]) if self.has(name) else b""
+        return self.contents(self.headers[self.by_name[name][0]]) if self.has(name) else b""
 
     def contents(self, header: SectionHeader) -> bytes:
         """Expanded, but not relocated."""
@@ -127,12 +117,12 @@ class ElfImage:
 
     def symbols(self, table: SectionHeader) -> Iterator[Symbol]:
         """In an object file, each gets the address of its place, or a spare one if it is undefined."""
-        symbols = self.elf.symbols(self.contents(table))
+        symbols = self._stored_symbols(self.contents(table))
         return self._placed(symbols) if self.is_object else symbols
 
     def _placed(self, symbols: Iterator[Symbol]) -> Iterator[Symbol]:
         extension = self.table("SHT_SYMTAB_SHNDX")
-        long_indexes = list(rows(self.elf.layout("I"), self.contents(extension))) if extension else []
+        long_indexes = list(rows(self.layout("I"), self.contents(extension))) if extension else []
         for number, (name_at, info, section, value, size) in enumerate(symbols):
             home = section if section < SHN_INDICES.SHN_LORESERVE else len(self.headers)
             if section == EXTENDED_INDEX and number < len(long_indexes):
@@ -151,7 +141,7 @@ class ElfImage:
             if header.is_loaded:
                 address += header.size + _ALIGNMENT - header.size % _ALIGNMENT
         with self.reading():
-            for name, indexes in self._by_name.items():
+            for name, indexes in self.by_name.items():
                 if name.startswith(".debug"):
                     for before, after in pairwise(indexes):
                         previous = self.headers[before]
@@ -160,7 +150,7 @@ class ElfImage:
 
     @cached_property
     def _loaded(self) -> list[int]:
-        indexes = [index for indexes in self._by_name.values() for index in indexes]
+        indexes = [index for indexes in self.by_name.values() for index in indexes]
         loaded = [index for index in indexes if self.headers[index].is_loaded]
         return sorted(loaded, key=lambda index: self.headers[index].address)
 
@@ -170,7 +160,7 @@ class ElfImage:
         return [symbol.value for symbol in self.symbols(table)] if table else []
 
     def _expanded(self, header: SectionHeader) -> TargetFile:
-        return _decompressed(self.file.part(header.offset, header.size * header.is_stored), header, self.elf)
+        return _decompressed(self.file.part(header.offset, header.size * header.is_stored), header, self)
 
     def _content(self, index: int) -> TargetFile:
         if index not in self._contents:
@@ -181,7 +171,7 @@ class ElfImage:
         return self._contents[index]
 
     def _relocated(self, index: int) -> bytes:
-        if not can_relocate(self.elf):
+        if self.machine not in RULES:
             raise SamplecheckError(
                 f"the relocations of {self.architecture} object files are not known",
                 remedy="pass the linked program, which can be of any architecture",
@@ -190,7 +180,7 @@ class ElfImage:
         header = self.headers[index]
         data = bytearray(self.contents(header))
         for table in self._relocations[index]:
-            relocate(data, header.address, table, self.contents(table), self._symbol_values, self.elf)
+            relocate(data, header.address, table, self.contents(table), self._symbol_values, self)
         return bytes(data)
 
 

@@ -78,7 +78,9 @@ class DebugFiles:
 
         search = _Search()
         given = [candidate for candidate in self.given if not _is_auxiliary(candidate)]
-        found = self._take(search.first(given, objection))
+        found = search.first(given, objection)
+        if found:
+            self.mark_used(found)
         if found or has_dwarf(image):
             self._note(search)
             return found
@@ -114,9 +116,10 @@ class DebugFiles:
         paths += self._by_build_id(identity) + [top / Path(name).name for top in _homes(image) + self.folders]
         search = _Search()
         given = [candidate for candidate in self.given if _is_auxiliary(candidate)]
-        found = self._take(search.first(given, objection)) or search.first(self.existing(paths), objection)
+        found = search.first(given, objection) or search.first(self.existing(paths), objection)
         if not found:
             raise search.failure(f"the shared dwz file {name}")
+        self.mark_used(found)
         return found
 
     def existing(self, paths: Iterable[Path]) -> Iterator[ElfImage]:
@@ -146,11 +149,6 @@ class DebugFiles:
                 path=path,
             )
         return ElfImage(file)
-
-    def _take(self, image: ElfImage | None) -> ElfImage | None:
-        if image:
-            self.mark_used(image)
-        return image
 
     def _note(self, search: "_Search") -> None:
         self._unused |= {image: why for image, why in search.objections.items() if image in self._unused}

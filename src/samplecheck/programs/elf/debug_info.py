@@ -1,31 +1,34 @@
-"""The DWARF of one ELF file, decoded a unit at a time."""
+"""The DWARF of one ELF file, decoded a unit at a time, and the bodies that it describes."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 from functools import cached_property
-from typing import NamedTuple
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple
 
 from samplecheck.errors import MalformedError
+from samplecheck.model.code import Body, Call, Cfg, Frame, Span, Stack
+from samplecheck.model.code_map import CodeMap
 from samplecheck.model.names.suffixes import source_name
 from samplecheck.model.program import Program
-from samplecheck.model.tables import ABSENT
+from samplecheck.model.tables import ABSENT, NameTable
 from samplecheck.model.targets import Compiler
 from samplecheck.programs import dwarf as dw
 from samplecheck.programs.dwarf.abbreviations import HAS_DECLARATIONS, HAS_TYPES
 from samplecheck.programs.dwarf.declarations import Declarations
-from samplecheck.programs.dwarf.layout import (
-    FunctionSymbols,
-    UnitLayout,
-    decode_line_table,
-    decode_unit,
-    with_estimates,
-)
-from samplecheck.programs.dwarf.lines import LineHeader
-from samplecheck.programs.dwarf.ranges import CodeRanges
-from samplecheck.programs.dwarf.units import DebugFile, DwarfUnit, end_of_unit
-from samplecheck.programs.elf.container import ElfImage, as_bits
-from samplecheck.programs.elf.debug_files import MissingDebugFileError, SplitUnits
-from samplecheck.programs.elf.symbols import Symbols
+from samplecheck.programs.dwarf.layout import FunctionSymbols, UnitLayout, decode_unit, with_estimates
+from samplecheck.programs.dwarf.lines import LineHeader, LineRows
+from samplecheck.programs.dwarf.scopes import Scopes
+from samplecheck.programs.dwarf.sites import map_code
+from samplecheck.programs.dwarf.units import CodeRanges, DebugFile, DwarfUnit, end_of_unit
+from samplecheck.programs.elf.container import ElfImage, as_address, as_bits
+from samplecheck.programs.elf.debug_files import DebugFiles, MissingDebugFileError, SplitUnits
+from samplecheck.programs.elf.memory import ElfMemory
+from samplecheck.programs.elf.symbols import Overrides, read_symbols
+
+if TYPE_CHECKING:
+    from samplecheck.programs.machine.decoder import Decoder
 
 
 class Decoded(NamedTuple):
@@ -41,28 +44,51 @@ class DebugInfo:
     """A unit's key is its offset in `.debug_info`; a bare line table's is `~offset` in `.debug_line`."""
 
     def __init__(
-        self,
-        image: ElfImage,
-        supplement: ElfImage | None,
-        split: SplitUnits,
-        symbols: Symbols,
-        program: Program,
+        self, image: ElfImage, debug_files: DebugFiles, program: Program, overridden: frozenset[str]
     ) -> None:
         self.image = image
-        self.names = program.names
         self.program = program
-        self._supplement = supplement
-        self._split = split
-        self._symbols = symbols
-        self._code = CodeRanges([(as_bits(start), as_bits(end)) for start, end in image.code_ranges()])
+        self.separate: ElfImage | None = None
+        self.supplement: ElfImage | None = None
+        self.missing: MissingDebugFileError | None = None
+        try:
+            self.separate = debug_files.separate(image)
+            self.supplement = debug_files.supplement(self.separate or image)
+        except MissingDebugFileError as error:
+            self.missing = error
+        # The file that has the DWARF.
+        self.home = self.separate or image
+        self.symbols = read_symbols(image, self.separate)
+        self.split = SplitUnits([image, self.separate] if self.separate else [image], debug_files)
+        self.memory = ElfMemory(image, self.symbols)
+        self.overrides = Overrides(self.symbols, overridden)
+        self.compiler = _signing_compiler(image)
+        self._code = CodeRanges([(as_bits(start), as_bits(end)) for start, end in self.home.code_ranges()])
         self._latest: dict[int, UnitLayout] = {}
 
     @cached_property
     def file(self) -> DebugFile:
-        file = DebugFile(self.image.section)
-        if self._supplement:
-            file.supplement = DebugFile(self._supplement.section)
+        file = DebugFile(self.home.section)
+        if self.supplement:
+            file.supplement = DebugFile(self.supplement.section)
         return file
+
+    @cached_property
+    def decoder(self) -> "Decoder | None":
+        """None for an architecture that cannot be decoded."""
+        from samplecheck.programs.machine.decoder import INSTRUCTION_SETS, Decoder
+
+        image = self.image
+        if image.machine not in INSTRUCTION_SETS or not image.is_64_bit or image.big_endian:
+            return None
+        return Decoder(self.memory, INSTRUCTION_SETS[image.machine]())
+
+    def apart(self) -> "DebugInfo":
+        """A copy that reads into a program of its own."""
+        other = copy(self)
+        other.program, other._latest = Program(), {}
+        other.release()
+        return other
 
     def release(self) -> None:
         """Drop the windows and caches, which would add up over thousands of objects."""
@@ -89,31 +115,35 @@ class DebugInfo:
         return self._latest[key]
 
     def decode(self, key: int) -> Decoded:
+        names = self.program.names
         if key < 0:
-            return Decoded(self._estimated(self.bare_table(~key), has_entries=False), None, True)
+            layout = with_estimates(self.bare_table(~key), self._function_symbols, names, has_entries=False)
+            return Decoded(layout, None, True)
         unit = DwarfUnit(self.file, key)
         declarations = self._declarations
         missing = None
         if unit.is_skeleton:
             try:
-                unit = self._split.complete(unit)
-                declarations = Declarations(unit.file, self.names)
+                unit = self.split.complete(unit)
+                declarations = Declarations(unit.file, names)
             except MissingDebugFileError as error:
                 if not unit.has_children:  # only `-fsplit-dwarf-inlining` leaves something
                     raise
                 missing = error
         layout = decode_unit(unit, self._code, declarations)
-        if _lacks_start_lines(unit, layout):
-            return Decoded(self._estimated(layout, has_entries=True), unit, True, missing)
-        return Decoded(layout, unit, False, missing)
+        if is_estimated := _lacks_start_lines(unit, layout):
+            layout = with_estimates(layout, self._function_symbols, names, has_entries=True)
+        return Decoded(layout, unit, is_estimated, missing)
 
     def bare_table(self, offset: int) -> UnitLayout:
-        return decode_line_table(LineHeader(self.file, offset, ""), self._code)
+        """A table by itself, which knows no functions."""
+        header = LineHeader(self.file, offset, "")
+        return UnitLayout(header, LineRows(header, self._code), Scopes(), [], [])
 
     @contextmanager
     def reading(self, key: int | None = None) -> Iterator[None]:
         """Turn what the scanner raises into an error that names the file."""
-        with self.image.reading():
+        with self.home.reading():
             try:
                 yield
             except OverflowError:
@@ -122,23 +152,28 @@ class DebugInfo:
                 where = section if key is None else f"{section}, offset {max(key, ~key):#x}"
                 raise MalformedError("an address or a line does not fit in 64 bits", where) from None
 
-    def _estimated(self, layout: UnitLayout, has_entries: bool) -> UnitLayout:
-        return with_estimates(layout, self._function_symbols, self.names, has_entries)
-
     @cached_property
     def _declarations(self) -> Declarations:
-        return Declarations(self.file, self.names)
+        return Declarations(self.file, self.program.names)
 
     @cached_property
     def _function_symbols(self) -> FunctionSymbols:
-        sizes = self._symbols.sizes
+        sizes = self.symbols.sizes
         # Of a constructor's names, the last in order is the variant that full debug information describes.
         return FunctionSymbols(
             [
                 (as_bits(at), sizes[at], source_name(max(names)))
-                for at, names in self._symbols.functions.items()
+                for at, names in self.symbols.functions.items()
             ]
         )
+
+
+def _signing_compiler(image: ElfImage) -> Compiler:
+    """A program from another compiler still has GCC's name in it, from the start-up code."""
+    if image.has(".go.buildinfo"):
+        return Compiler.GO
+    signed = {Compiler.from_producer(comment) for comment in image.comments()}
+    return next((c for c in (Compiler.RUSTC, Compiler.CLANG, Compiler.GCC) if c in signed), Compiler.UNKNOWN)
 
 
 def compiler_of(unit: DwarfUnit) -> Compiler:
@@ -156,3 +191,95 @@ def _lacks_start_lines(unit: DwarfUnit, layout: UnitLayout) -> bool:
         and not any(declaration.line for declaration in layout.declarations)
         and compiler_of(unit) not in (Compiler.GCC, Compiler.ASSEMBLER)
     )
+
+
+class ElfBody(Body):
+    """Holds only where an out-of-line function is. Its unit is decoded again when someone asks."""
+
+    __slots__ = ("_calls", "_debug", "_root", "_unit")
+
+    def __init__(self, debug: DebugInfo, unit: int, root: int) -> None:
+        self._debug = debug
+        self._unit = unit
+        self._root = root
+        self._calls: list[Call] | None = None
+
+    def extents(self) -> list[tuple[int, int]]:
+        """Its address ranges, the one with the entry first."""
+        extents = self._debug.layout(self._unit).extents(self._root)
+        return [(as_address(start), as_address(end)) for start, end in extents]
+
+    def spans(self) -> list[Span]:
+        layout = self._debug.layout(self._unit)
+        segments = layout.segments(self._root)
+        stacks = _Stacks(layout, self._debug.program.names)
+        columns = segments.starts, segments.ends, segments.scopes, segments.rows
+        return [
+            Span(as_address(start), as_address(end), stacks.at(scope, row))
+            for start, end, scope, row in islice(zip(*columns, strict=True), segments.size)
+            if start != end
+        ]
+
+    def calls(self) -> list[Call]:
+        if self._calls is None:
+            with self._debug.reading():
+                self._calls = self._find_calls()
+        return self._calls
+
+    def cfg(self) -> Cfg | None:
+        decoder = self._debug.decoder
+        with self._debug.reading():
+            return decoder.cfg(self.extents(), self.spans()) if decoder else None
+
+    def code_map(self) -> CodeMap:
+        with self._debug.reading():
+            return map_code(self._debug.program, self._debug.layout(self._unit), self._root)
+
+    def _find_calls(self) -> list[Call]:
+        decoder = self._debug.decoder
+        if decoder is None:
+            return []
+        layout = self._debug.layout(self._unit)
+        segments = layout.segments(self._root)
+        stacks = _Stacks(layout, self._debug.program.names)
+        boundaries = list(map(as_address, segments.starts[: segments.size]))
+        return [
+            Call(stacks.frame(segments.scopes[segment], segments.rows[segment]), callee)
+            for address, callee in decoder.calls(self.extents(), boundaries)
+            if (segment := segments.find(as_bits(address))) != ABSENT
+        ]
+
+
+class _Stacks:
+    """The code of one scope shares the frames of its callers."""
+
+    def __init__(self, layout: UnitLayout, names: NameTable) -> None:
+        self._layout = layout
+        self._texts = names.texts
+        self._callers: dict[int, Stack] = {}
+
+    def at(self, scope: int, row: int) -> Stack:
+        return (*self._callers_of(scope), self.frame(scope, row))
+
+    def frame(self, scope: int, row: int) -> Frame:
+        rows = self._layout.rows
+        return self._frame_on(scope, rows.lines[row], rows.discriminators[row])
+
+    def _callers_of(self, scope: int) -> Stack:
+        scopes = self._layout.scopes
+        unknown = []
+        while scope not in self._callers and scopes.parents[scope] != ABSENT:
+            unknown.append(scope)
+            scope = scopes.parents[scope]
+        stack = self._callers.get(scope, ())
+        for inner in reversed(unknown):
+            call = self._frame_on(
+                scopes.parents[inner], scopes.call_lines[inner], scopes.call_discriminators[inner]
+            )
+            stack = self._callers[inner] = (*stack, call)
+        return stack
+
+    def _frame_on(self, scope: int, line: int, discriminator: int) -> Frame:
+        declaration = self._layout.declarations[scope]
+        name = self._texts[declaration.name]
+        return Frame(name, declaration.line, line, discriminator, declaration.source_file())

@@ -2,14 +2,9 @@
 
 import posixpath
 import re
-from bisect import bisect_right
-from collections.abc import Iterable
-from typing import Generic, TypeVar
 
 from samplecheck.model.names.mangling import is_startup_function
 from samplecheck.model.targets import Compiler, Gap, Unit
-
-_T = TypeVar("_T")
 
 _RUNTIME_SOURCE = re.compile(r"crt\w*\.c|(elf-)?init\.c|abi-note\.c|static-reloc\.c|atexit\.c|.*\.mod\.c")
 _COMPILED_SOURCE = re.compile(r".*\.(c|cc|cp|cpp|cxx|c\+\+|C|cppm|cu|hip|m|mm|rs|[fF]\d*)")
@@ -54,15 +49,3 @@ def undescribed_sources(source_files: list[str], units: list[Unit]) -> list[str]
         and _COMPILED_SOURCE.fullmatch(name)
         and not _RUNTIME_SOURCE.fullmatch(name)
     ]
-
-
-class AddressMap(Generic[_T]):
-    """Ranges that do not overlap, each with a value."""
-
-    def __init__(self, ranges: Iterable[tuple[int, int, _T]]) -> None:
-        self._ranges = sorted(ranges, key=lambda entry: entry[:2])
-        self._starts = [start for start, _, _ in self._ranges]
-
-    def get(self, address: int) -> _T | None:
-        at = bisect_right(self._starts, address) - 1
-        return self._ranges[at][2] if at >= 0 and address < self._ranges[at][1] else None

@@ -61,7 +61,7 @@ class Symbol(NamedTuple):
 
 class ElfHeader:
     def __init__(self, file: TargetFile) -> None:
-        self._file = file
+        self.file = file
         with _parsing(file, "ELF header"):
             self._elf = ELFFile(file.stream())
         self.is_64_bit = self._elf.elfclass == 64
@@ -76,9 +76,9 @@ class ElfHeader:
         words = fields.translate(str.maketrans("Ww", "Qq" if self.is_64_bit else "Ii"))
         return struct.Struct((">" if self.big_endian else "<") + words)
 
-    def sections(self) -> list[SectionHeader]:
+    def _section_headers(self) -> list[SectionHeader]:
         """`ELFFile.iter_sections` would also decode each section's contents, whatever their size."""
-        elf, file = self._elf, self._file
+        elf, file = self._elf, self.file
         table, entry_size = elf["e_shoff"], elf["e_shentsize"]
         if not table:
             return []
@@ -110,15 +110,15 @@ class ElfHeader:
             headers.append(header)
         return headers
 
-    def build_id(self, notes: SectionHeader) -> str | None:
+    def _build_id_in(self, notes: SectionHeader) -> str | None:
         # Some notes have layouts of their own, and nothing depends on those.
-        with suppress(MalformedError), _parsing(self._file, notes.name):
+        with suppress(MalformedError), _parsing(self.file, notes.name):
             for note in iter_notes(self._elf, notes.offset, min(notes.size, _LONGEST_NOTES)):
                 if (note["n_type"], note["n_name"]) == ("NT_GNU_BUILD_ID", "GNU"):
                     return str(note["n_desc"])
         return None
 
-    def symbols(self, data: bytes) -> Iterator[Symbol]:
+    def _stored_symbols(self, data: bytes) -> Iterator[Symbol]:
         if self.is_64_bit:
             return map(Symbol._make, rows(self.layout("IBxHQQ"), data))
         table = rows(self.layout("IIIBxH"), data)

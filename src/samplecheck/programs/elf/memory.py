@@ -4,9 +4,7 @@ import struct
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
 
-from elftools.elf.constants import SH_FLAGS
 from elftools.elf.enums import ENUM_RELOC_TYPE_AARCH64, ENUM_RELOC_TYPE_x64
 
 from samplecheck.files.cursor import Cursor
@@ -14,9 +12,6 @@ from samplecheck.model.tables import decode_name
 from samplecheck.programs.elf.container import ElfImage, as_address
 from samplecheck.programs.elf.headers import SectionHeader, rows
 from samplecheck.programs.elf.symbols import Symbols
-
-if TYPE_CHECKING:
-    from samplecheck.programs.machine.decoder import Decoder
 
 # The DW_EH_PE encodings of a pointer. The low bits give its form.
 _OMITTED = 0xFF
@@ -39,55 +34,26 @@ _RELATIVE = (
 )
 
 
-class _ExceptionTables:
-    """Where exceptions land: `.eh_frame` leads from a function to its table of call sites.
+def _read_frames(address: int, data: bytes) -> Iterator[tuple[int, int]]:
+    """`.eh_frame` leads from the start of a function to its table of call sites.
 
     pyelftools would also decode every unwinding instruction, which takes seconds on a large file.
     """
-
-    def __init__(self, image: ElfImage) -> None:
-        self._image = image
-        self._tables: dict[int, int] = {}
-        for header in image.headers:
-            if header.name == ".eh_frame":
-                self._read_frames(header.address, image.bytes_at(header.address, header.size))
-
-    def landing_pads(self, start: int) -> list[tuple[int, int, int]]:
-        table = self._tables.get(start)
-        if table is None:
-            return []
-        cursor = Cursor(self._image.bytes_at(table, _LONGEST_HEADER), ".gcc_except_table")
-        encoding = cursor.u8()
-        pads_start = start if encoding == _OMITTED else _pointer(cursor, encoding, table)
-        if cursor.u8() != _OMITTED:
-            cursor.uleb()  # where the caught types are
-        encoding = cursor.u8()
-        length = as_address(cursor.uleb())
-        cursor = Cursor(self._image.bytes_at(table + cursor.tell(), length), cursor.name)
-        pads = []
-        while cursor.remaining():
-            first, size, pad = (_number(cursor, encoding) for _ in range(3))
-            cursor.uleb()  # the action
-            if pad:
-                pads.append((start + first, start + first + size, pads_start + pad))
-        return pads
-
-    def _read_frames(self, address: int, data: bytes) -> None:
-        cursor = Cursor(data, ".eh_frame")
-        encodings: dict[int, tuple[int, int] | None] = {}
-        while cursor.remaining() and (length := cursor.u32()):
-            body = cursor.tell()
-            to_common_entry = cursor.u32()
-            if to_common_entry == 0:
-                encodings[body - 4] = _pointer_encodings(cursor)
-            elif found := encodings.get(body - to_common_entry):
-                of_code, of_table = found
-                start = _pointer(cursor, of_code, address)
-                _number(cursor, of_code)  # the size of the code
-                cursor.uleb()  # the size of what follows
-                if table := _pointer(cursor, of_table, address):
-                    self._tables[start] = table
-            cursor.seek(body + length)
+    cursor = Cursor(data, ".eh_frame")
+    encodings: dict[int, tuple[int, int] | None] = {}
+    while cursor.remaining() and (length := cursor.u32()):
+        body = cursor.tell()
+        to_common_entry = cursor.u32()
+        if to_common_entry == 0:
+            encodings[body - 4] = _pointer_encodings(cursor)
+        elif found := encodings.get(body - to_common_entry):
+            of_code, of_table = found
+            start = _pointer(cursor, of_code, address)
+            _number(cursor, of_code)  # the size of the code
+            cursor.uleb()  # the size of what follows
+            if table := _pointer(cursor, of_table, address):
+                yield start, table
+        cursor.seek(body + length)
 
 
 def _pointer_encodings(cursor: Cursor) -> tuple[int, int] | None:
@@ -122,98 +88,96 @@ def _number(cursor: Cursor, encoding: int) -> int:
     return int.from_bytes(cursor.take(_WIDTHS[form]), "little", signed=bool(form & _SIGNED))
 
 
-class _Relocations(NamedTuple):
-    pointers: dict[int, int]
-    names: dict[int, str]
-
-
 class ElfMemory:
     """Everything is read on first use, since most checks need no machine code."""
 
     def __init__(self, image: ElfImage, symbols: Symbols) -> None:
         self._image = image
-        self._functions = symbols.functions
-        self._externals = symbols.externals
-
-    @cached_property
-    def decoder(self) -> "Decoder | None":
-        """None for an architecture that cannot be decoded."""
-        from samplecheck.programs.machine.decoder import INSTRUCTION_SETS, Decoder
-
-        image = self._image
-        if image.machine not in INSTRUCTION_SETS or not image.is_64_bit or image.big_endian:
-            return None
-        return Decoder(self, INSTRUCTION_SETS[image.machine]())
-
-    def bytes_at(self, address: int, length: int) -> bytes:
-        return self._image.bytes_at(address, length)
+        self.symbols = symbols
+        self.bytes_at = image.bytes_at
 
     def pointer_at(self, address: int) -> int | None:
+        """The address that the loader leaves in an 8-byte slot, if it is one in this file."""
         stored = int.from_bytes(self.bytes_at(address, _POINTER_SIZE), "little")
-        if address in self._relocations.names:
-            return None
-        return self._relocations.pointers.get(address, stored) or None
+        content = self._relocated.get(address, stored)
+        return None if isinstance(content, str) else content or None
 
     def function_at(self, address: int) -> str | None:
-        names = self._functions.get(address)
-        return names[0] if names else self._externals.get(address)
-
-    def address_of(self, function: str) -> int | None:
-        return self._addresses.get(function)
+        """The symbol of the function that starts here."""
+        names = self.symbols.functions.get(address)
+        return names[0] if names else self.symbols.externals.get(address)
 
     def function_end(self, address: int) -> int | None:
+        """Where the next function starts."""
         after = bisect_right(self._starts, address)
         return self._starts[after] if after < len(self._starts) else None
 
     def bound_at(self, address: int) -> str | None:
+        """The function that the loader binds a slot of the global offset table to."""
         # Any other slot is a variable, which the program may point elsewhere.
         if not any(0 <= address - table.address < table.size for table in self._offset_tables):
             return None
-        pointer = self.pointer_at(address)
-        return self._relocations.names.get(address) if pointer is None else self.function_at(pointer)
+        if pointer := self.pointer_at(address):
+            return self.function_at(pointer)
+        name = self._relocated.get(address)
+        return name if isinstance(name, str) else None
 
     def landing_pads(self, start: int) -> list[tuple[int, int, int]]:
-        return self._exceptions.landing_pads(start)
+        """For the code that starts here: from where up to where an exception leads to which address."""
+        table = self._exception_tables.get(start)
+        if table is None:
+            return []
+        cursor = Cursor(self.bytes_at(table, _LONGEST_HEADER), ".gcc_except_table")
+        encoding = cursor.u8()
+        pads_start = start if encoding == _OMITTED else _pointer(cursor, encoding, table)
+        if cursor.u8() != _OMITTED:
+            cursor.uleb()  # where the caught types are
+        encoding = cursor.u8()
+        length = as_address(cursor.uleb())
+        cursor = Cursor(self.bytes_at(table + cursor.tell(), length), cursor.name)
+        pads = []
+        while cursor.remaining():
+            first, size, pad = (_number(cursor, encoding) for _ in range(3))
+            cursor.uleb()  # the action
+            if pad:
+                pads.append((start + first, start + first + size, pads_start + pad))
+        return pads
 
     @cached_property
-    def _exceptions(self) -> _ExceptionTables:
-        return _ExceptionTables(self._image)
-
-    @cached_property
-    def _addresses(self) -> dict[str, int]:
-        return {name: address for address, names in self._functions.items() for name in names}
+    def _exception_tables(self) -> dict[int, int]:
+        frames = (header for header in self._image.headers if header.name == ".eh_frame")
+        return dict(pair for one in frames for pair in _read_frames(one.address, self._loaded(one)))
 
     @cached_property
     def _starts(self) -> list[int]:
-        return sorted(self._functions)
+        return sorted(self.symbols.functions)
 
     @cached_property
     def _offset_tables(self) -> list[SectionHeader]:
         return [header for header in self._image.headers if header.name.startswith(".got")]
 
     @cached_property
-    def _relocations(self) -> _Relocations:
-        found = _Relocations({}, {})
-        headers = self._image.headers
-        for header in headers:
-            if header.type != "SHT_RELA" or not header.flags & SH_FLAGS.SHF_ALLOC:
+    def _relocated(self) -> dict[int, int | str]:
+        """What the loader puts into each slot: an address of this file, or that of a symbol."""
+        found: dict[int, int | str] = {}
+        for header in self._image.headers:
+            if header.type != "SHT_RELA" or not header.is_loaded:
                 continue
             names = self._symbol_names(header.link)
-            for slot, kind, symbol, addend in self._rows(header, _RELOCATION):
+            for slot, kind, symbol, addend in rows(_RELOCATION, self._loaded(header)):
                 if kind in _RELATIVE:
-                    found.pointers[slot] = addend
+                    found[slot] = addend
                 elif 0 < symbol < len(names):
-                    found.names[slot] = names[symbol]
+                    found[slot] = names[symbol]
         return found
 
     def _symbol_names(self, section: int) -> list[str]:
         headers = self._image.headers
         if section >= len(headers) or headers[section].link >= len(headers):
             return []
-        table, strings = headers[section], headers[headers[section].link]
-        text = self.bytes_at(strings.address, strings.size)
-        starts = self._rows(table, _SYMBOL)
+        text = self._loaded(headers[headers[section].link])
+        starts = rows(_SYMBOL, self._loaded(headers[section]))
         return [decode_name(text[start : text.find(b"\0", start)]) for (start,) in starts]
 
-    def _rows(self, header: SectionHeader, layout: struct.Struct) -> Iterator[tuple[int, ...]]:
-        return rows(layout, self.bytes_at(header.address, header.size))
+    def _loaded(self, section: SectionHeader) -> bytes:
+        return self.bytes_at(section.address, section.size)

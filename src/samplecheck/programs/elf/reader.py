@@ -1,28 +1,26 @@
 """Reads an ELF file into the program."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
-from typing import NamedTuple
+from operator import itemgetter
 
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.access import TargetFile, is_device_section
 from samplecheck.files.cursor import Cursor
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.names.suffixes import source_name
-from samplecheck.model.probes import ProbeReader, Probes
+from samplecheck.model.probes import Probes
 from samplecheck.model.program import Program
 from samplecheck.model.targets import FOLDED, Compiler, DebugLevel, Gap, Target, Unit
 from samplecheck.programs.elf import gaps
 from samplecheck.programs.elf.container import ElfImage, as_bits
-from samplecheck.programs.elf.debug_files import DebugFiles, MissingDebugFileError, SplitUnits
+from samplecheck.programs.elf.debug_files import DebugFiles
 from samplecheck.programs.elf.debug_info import DebugInfo
-from samplecheck.programs.elf.memory import ElfMemory
 from samplecheck.programs.elf.probe_scan import ProbeTrees, read_descriptors
-from samplecheck.programs.elf.symbols import Overrides, read_symbols
-from samplecheck.programs.elf.units import Batch, Notes, UnitReader
+from samplecheck.programs.elf.units import Batch, UnitReader
 from samplecheck.programs.options import ReadOptions
 
 # The bytes of `.debug_info` that a worker takes at once. A smaller batch is not worth a process,
@@ -36,41 +34,40 @@ _DESCRIPTORS = ".pseudo_probe_desc"
 _PROBES = ".pseudo_probe"
 
 
-class Share(NamedTuple):
-    """What a worker has read of one file."""
-
-    batch: Batch
-    split_files: list[str]
-
-
 def read_elf(
     file: TargetFile,
     program: Program,
     debug_files: DebugFiles,
     advance: Callable[[float], None],
     options: ReadOptions,
-    share: Share | None = None,
+    batch: Batch | None = None,
 ) -> Target:
-    """With a `share` from `read_share`, the units are not read again."""
+    """With a `batch` from `read_ahead`, the units are not read again."""
     image = ElfImage(file)
     target = Target(file.path, "elf", image.architecture, image.build_id)
     target.recorded_commands = image.comments(".GCC.command.line")
-    target.has_device_code = any(map(is_device_section, image.section_names()))
+    target.has_device_code = any(map(is_device_section, image.by_name))
     if image.code_ranges():
-        _ElfReader(image, target, program, debug_files, options.overridden).read(advance, options, share)
-    elif any(name.startswith(".gnu.lto_") for name in image.section_names()):
+        units = UnitReader(DebugInfo(image, debug_files, program, options.overridden))
+        if batch:
+            units.absorb(batch)
+        else:
+            _read_everything(units, advance, options)
+        _add_findings(units, target)
+    elif any(name.startswith(".gnu.lto_") for name in image.by_name):
         _warn(program, target, gaps.GCC_BYTECODE)
         program.blind_spot = gaps.GCC_BYTECODE
     return target
 
 
-def read_share(file: TargetFile, debug_files: DebugFiles, overridden: frozenset[str]) -> Share | None:
+def read_ahead(file: TargetFile, debug_files: DebugFiles, overridden: frozenset[str]) -> Batch | None:
     """All units of a file. None on an error, which `read_elf` will then report in its turn."""
     try:
-        target = Target(file.path, "elf", "")
-        return _ElfReader(ElfImage(file), target, Program(), debug_files, overridden).share()
+        units = UnitReader(DebugInfo(ElfImage(file), debug_files, Program(), overridden))
+        _read_everything(units, lambda _: None, ReadOptions())
     except SamplecheckError:
         return None
+    return units.export()
 
 
 def _warn(program: Program, target: Target, gap: Gap) -> None:
@@ -78,188 +75,137 @@ def _warn(program: Program, target: Target, gap: Gap) -> None:
     program.warnings.append(Diagnostic(gap.code, f"{target.path}: {gap.cause}", gap.remedy))
 
 
-class _ElfReader:
-    def __init__(
-        self,
-        image: ElfImage,
-        target: Target,
-        program: Program,
-        debug_files: DebugFiles,
-        overridden: frozenset[str],
-    ) -> None:
-        self._image = image
-        self._target = target
-        self._program = program
-        self._separate: ElfImage | None = None
-        self._supplement: ElfImage | None = None
-        self._missing: MissingDebugFileError | None = None
-        try:
-            self._separate = debug_files.separate(image)
-            self._supplement = debug_files.supplement(self._separate or image)
-        except MissingDebugFileError as error:
-            self._missing = error
-        separate = self._separate
-        self._symbols = read_symbols(image, separate)
-        self._overrides = Overrides(self._symbols, overridden)
-        self._split = SplitUnits([image, separate] if separate else [image], debug_files)
-        self._memory = ElfMemory(image, self._symbols)
-        target.debug_files += [other.file.path for other in (separate, self._supplement) if other]
-        target.flow_sensitive = self._symbols.flow_sensitive
-        self._compiler = _signing_compiler(image)
-        self._no_debug_info = gaps.no_debug_info(self._compiler)
-
-    def read(self, advance: Callable[[float], None], options: ReadOptions, share: Share | None) -> None:
-        program, target = self._program, self._target
-        units = self._unit_reader(program)
-        if share:
-            self._absorb(units, share)
+def _read_everything(units: UnitReader, advance: Callable[[float], None], options: ReadOptions) -> None:
+    notes = units.notes
+    if units.debug.missing:
+        notes.lost = units.report(units.debug.missing)
+        return
+    _read_units(units, advance, options)
+    for key in units.debug.line_tables(notes.line_tables):
+        if notes.lost:  # it may belong to the unit that could not be read
+            units.claim_table(~key, notes.lost)
         else:
-            self._read_everything(units, advance, options)
-        notes = units.notes
-        for problem in notes.problems:
-            _warn(program, target, problem)
-        program.gaps.update(notes.gaps)
-        program.blind_spot = notes.blind_spot or program.blind_spot
-        target.units += notes.units
-        target.debug_files += self._split.paths
-        self._add_symbols(units.described, notes)
-        defaults = self._overrides.names | notes.leading_defaults
-        program.probe_readers += _probe_readers(self._image, defaults) or _probe_readers(
-            self._separate or self._image, defaults
-        )
-
-    def share(self, keys: list[int] | None = None) -> Share:
-        """Runs in a worker: read these units, or all, into a program of their own."""
-        units = self._unit_reader(Program())
-        if keys is None:
-            self._read_everything(units, lambda _: None, ReadOptions())
-        for key in keys or ():
             units.read(key)
-        return Share(units.export(), list(self._split.paths))
-
-    def _absorb(self, units: UnitReader, share: Share) -> None:
-        units.absorb(share.batch)
-        self._split.note_used(share.split_files)
-
-    def _read_everything(
-        self, units: UnitReader, advance: Callable[[float], None], options: ReadOptions
-    ) -> None:
-        notes = units.notes
-        if self._missing:
-            notes.lost = units.report(self._missing)
-            return
-        self._read_units(units, advance, options)
-        for key in units.debug.line_tables(notes.line_tables):
-            if notes.lost:  # it may belong to the unit that could not be read
-                units.claim_table(~key, notes.lost)
-            else:
-                units.read(key)
-        units.debug.release()
-
-    def _unit_reader(self, program: Program) -> UnitReader:
-        debug = DebugInfo(
-            self._separate or self._image, self._supplement, self._split, self._symbols, program
-        )
-        return UnitReader(
-            self._target.path, self._compiler, self._symbols, self._overrides, self._memory, debug, program
-        )
-
-    def _read_units(self, units: UnitReader, advance: Callable[[float], None], options: ReadOptions) -> None:
-        with units.debug.reading():
-            starts = units.debug.file.unit_starts()
-        size = units.debug.file.info.size
-        # This process takes the first units itself, which then need no merging, and the profile besides.
-        share = min(max((size + options.meanwhile_size) // options.jobs + 1, SMALLEST_BATCH), LARGEST_BATCH)
-        own_size = size if options.jobs == 1 or size <= SMALLEST_BATCH else share - options.meanwhile_size
-        own = starts[: bisect_left(starts, own_size)]
-        batches = [
-            list(batch)
-            for _, batch in groupby(starts[len(own) :], lambda at: (at - max(own_size, 0)) // share)
-        ]
-
-        def read_own() -> None:
-            if batches and options.meanwhile:
-                options.meanwhile()
-            for start in own:
-                units.read(start)
-                advance(start / size)
-
-        if not batches:
-            read_own()
-            return
-
-        from samplecheck.programs.elf.workers import in_workers
-
-        # It is done long before the workers only where there is a great deal to read.
-        workers = options.jobs if len(batches) >= options.jobs else options.jobs - 1
-        shares = in_workers(self.share, batches, replace(options, jobs=workers, meanwhile=read_own))
-        for keys, part in zip(batches, shares, strict=True):
-            self._absorb(units, part)
-            advance(keys[-1] / size)
-
-    def _add_symbols(self, described: dict[int, dict[int, int]], notes: Notes) -> None:
-        program, target = self._program, self._target
-        described_names = {program.name_of(f) for some in described.values() for f in some}
-        claims = gaps.AddressMap(notes.claims)
-        sources = gaps.undescribed_sources(self._symbols.source_files, target.units)
-        has_undescribed_code = False
-        program.imports |= self._symbols.imports
-        program.weak_symbols |= self._symbols.weak
-        program.strong_symbols |= self._symbols.strong
-        overridden = self._overrides.names
-        for address, symbols in self._symbols.functions.items():
-            names = [source_name(symbol, self._compiler) for symbol in symbols]
-            if overridden and not (names := [name for name in names if name not in overridden]):
-                continue
-            if address in described:
-                program.add_symbols(names, list(described[address]))
-                continue
-            program.add_aliases(names)
-            claim = claims.get(as_bits(address))
-            # The cold part of a described function, or a second entry point.
-            if claim == self._no_debug_info and not described_names.isdisjoint(names):
-                continue
-            if not any(map(gaps.is_runtime_function, names)):
-                if claim == self._no_debug_info and self._compiler is Compiler.GCC:
-                    claim = FOLDED  # GCC may inline the twin back into what is left, without describing it
-                elif claim == self._no_debug_info or not (claim or sources or notes.lost):
-                    claim = FOLDED if self._is_thunk(address, described_names) else claim
-            program.gaps.update(dict.fromkeys(names, claim or notes.lost or self._no_debug_info))
-            program.undescribed.append((names[0], self._symbols.sizes[address]))
-            has_undescribed_code |= claim is None and not any(map(gaps.is_runtime_function, names))
-
-        if not target.units:
-            # An object that no compiler has signed is probably assembly.
-            sources = sources or (
-                [] if self._image.is_object and self._compiler is Compiler.UNKNOWN else [""]
-            )
-            if not self._symbols.has_locals:
-                program.blind_spot = notes.lost or self._no_debug_info
-        elif not has_undescribed_code:
-            return
-        target.units += [Unit(name, "", self._compiler, DebugLevel.NONE, False) for name in sources]
-
-    def _is_thunk(self, address: int, described: set[str]) -> bool:
-        """Merging leaves of an external function only a jump to its twin, without debug information."""
-        size = self._symbols.sizes[address]
-        if not 0 < size <= _LARGEST_THUNK:
-            return False
-        decoder = self._memory.decoder
-        calls = decoder.calls([(address, address + size)], [address]) if decoder else []
-        return any(callee in described for _, callee in calls)
+    units.debug.release()
 
 
-def _signing_compiler(image: ElfImage) -> Compiler:
-    """A program from another compiler still has GCC's name in it, from the start-up code."""
-    if ".go.buildinfo" in image.section_names():
-        return Compiler.GO
-    signed = {Compiler.from_producer(comment) for comment in image.comments()}
-    return next((c for c in (Compiler.RUSTC, Compiler.CLANG, Compiler.GCC) if c in signed), Compiler.UNKNOWN)
+def _read_units(units: UnitReader, advance: Callable[[float], None], options: ReadOptions) -> None:
+    with units.debug.reading():
+        starts = units.debug.file.unit_starts()
+    size = units.debug.file.info.size
+    # This process takes the first units itself, which then need no merging, and the profile besides.
+    share = min(max((size + options.meanwhile_size) // options.jobs + 1, SMALLEST_BATCH), LARGEST_BATCH)
+    own_size = size if options.jobs == 1 or size <= SMALLEST_BATCH else share - options.meanwhile_size
+    own = starts[: bisect_left(starts, own_size)]
+    batches = [
+        list(batch) for _, batch in groupby(starts[len(own) :], lambda at: (at - max(own_size, 0)) // share)
+    ]
+
+    def read_own() -> None:
+        if batches and options.meanwhile:
+            options.meanwhile()
+        for start in own:
+            units.read(start)
+            advance(start / size)
+
+    if not batches:
+        read_own()
+        return
+
+    from samplecheck.programs.elf.workers import in_workers
+
+    # It is done long before the workers only where there is a great deal to read.
+    workers = options.jobs if len(batches) >= options.jobs else options.jobs - 1
+    shares = in_workers(
+        partial(_read_batch, units.debug), batches, replace(options, jobs=workers, meanwhile=read_own)
+    )
+    for keys, batch in zip(batches, shares, strict=True):
+        units.absorb(batch)
+        advance(keys[-1] / size)
 
 
-def _probe_readers(image: ElfImage, overridden: frozenset[str]) -> list[ProbeReader]:
-    has_probes = any(header.name == _DESCRIPTORS and header.is_stored for header in image.headers)
-    return [partial(_read_probes, image, overridden)] if has_probes else []
+def _read_batch(debug: DebugInfo, keys: list[int]) -> Batch:
+    """Runs in a worker."""
+    units = UnitReader(debug.apart())
+    for key in keys:
+        units.read(key)
+    return units.export()
+
+
+def _add_findings(units: UnitReader, target: Target) -> None:
+    debug, notes, program = units.debug, units.notes, units.debug.program
+    for problem in notes.problems:
+        _warn(program, target, problem)
+    program.gaps.update(notes.gaps)
+    program.blind_spot = notes.blind_spot or program.blind_spot
+    target.flow_sensitive = debug.symbols.flow_sensitive
+    target.units += notes.units
+    target.debug_files += [other.file.path for other in (debug.separate, debug.supplement) if other]
+    target.debug_files += debug.split.paths
+    _add_symbols(units, target)
+    defaults = debug.overrides.names | notes.leading_defaults
+    for image in (debug.image, debug.home):
+        if any(header.name == _DESCRIPTORS and header.is_stored for header in image.headers):
+            program.probe_readers.append(partial(_read_probes, image, defaults))
+            break
+
+
+def _add_symbols(units: UnitReader, target: Target) -> None:
+    debug, described, notes = units.debug, units.described, units.notes
+    program, symbols, compiler = debug.program, debug.symbols, debug.compiler
+    no_debug_info = gaps.no_debug_info(compiler)
+    described_names = {program.name_of(f) for some in described.values() for f in some}
+    claims = sorted(notes.claims, key=lambda claim: claim[:2])
+    sources = gaps.undescribed_sources(symbols.source_files, target.units)
+    has_undescribed_code = False
+    program.imports |= symbols.imports
+    program.weak_symbols |= symbols.weak
+    program.strong_symbols |= symbols.strong
+    overridden = debug.overrides.names
+    for address, spellings in symbols.functions.items():
+        names = [source_name(symbol, compiler) for symbol in spellings]
+        if overridden and not (names := [name for name in names if name not in overridden]):
+            continue
+        if address in described:
+            program.add_symbols(names, list(described[address]))
+            continue
+        program.add_aliases(names)
+        claim = _claim_at(claims, as_bits(address))
+        # The cold part of a described function, or a second entry point.
+        if claim == no_debug_info and not described_names.isdisjoint(names):
+            continue
+        if not any(map(gaps.is_runtime_function, names)):
+            if claim == no_debug_info and compiler is Compiler.GCC:
+                claim = FOLDED  # GCC may inline the twin back into what is left, without describing it
+            elif claim == no_debug_info or not (claim or sources or notes.lost):
+                claim = FOLDED if _is_thunk(debug, address, described_names) else claim
+        program.gaps.update(dict.fromkeys(names, claim or notes.lost or no_debug_info))
+        program.undescribed.append((names[0], symbols.sizes[address]))
+        has_undescribed_code |= claim is None and not any(map(gaps.is_runtime_function, names))
+
+    if not target.units:
+        # An object that no compiler has signed is probably assembly.
+        sources = sources or ([] if debug.image.is_object and compiler is Compiler.UNKNOWN else [""])
+        if not symbols.has_locals:
+            program.blind_spot = notes.lost or no_debug_info
+    elif not has_undescribed_code:
+        return
+    target.units += [Unit(name, "", compiler, DebugLevel.NONE, False) for name in sources]
+
+
+def _is_thunk(debug: DebugInfo, address: int, described: set[str]) -> bool:
+    """Merging leaves of an external function only a jump to its twin, without debug information."""
+    size = debug.symbols.sizes[address]
+    if not 0 < size <= _LARGEST_THUNK:
+        return False
+    decoder = debug.decoder
+    calls = decoder.calls([(address, address + size)], [address]) if decoder else []
+    return any(callee in described for _, callee in calls)
+
+
+def _claim_at(claims: list[tuple[int, int, Gap]], address: int) -> Gap | None:
+    at = bisect_right(claims, address, key=itemgetter(0)) - 1
+    return claims[at][2] if at >= 0 and address < claims[at][1] else None
 
 
 def _read_probes(image: ElfImage, overridden: frozenset[str], probes: Probes) -> None:

@@ -26,56 +26,48 @@ _LONGEST_LEB = 10
 _Rules = dict[int, tuple[_Effect, int]]
 
 
-def _rules(effect: _Effect, bits_by_type: dict[int, int]) -> _Rules:
+def _rules(bits_by_type: dict[int, int], effect: _Effect = _Effect.SET) -> _Rules:
     return {kind: (effect, bits) for kind, bits in bits_by_type.items()}
 
 
-def _absolute(bits_by_type: dict[int, int]) -> _Rules:
-    return _rules(_Effect.SET, bits_by_type)
-
-
-_SPARC = _absolute({3: 32, 23: 32, 32: 64, 54: 64})
+_SPARC = _rules({3: 32, 23: 32, 32: 64, 54: 64})
 # The numbers are those of each processor's ABI supplement. Debug sections have other types
 # only in the locations of thread-local variables.
-_RULES: dict[str, _Rules] = {
-    "EM_386": _absolute({1: 32}),
-    "EM_68K": _absolute({1: 32}),
-    "EM_AARCH64": _absolute({257: 64, 258: 32})
-    | _rules(_Effect.RELATIVE, {261: 32})
-    | _rules(_Effect.RELATIVE_WORDS, {282: 26, 283: 26}),
-    "EM_AMDGPU": _absolute({3: 64, 6: 32}),
-    "EM_ARM": _absolute({2: 32}),
-    "EM_AVR": _absolute({1: 32, 4: 16}),
-    "EM_BPF": _absolute({2: 64, 3: 32}),
-    "EM_CUDA": _absolute({1: 32, 2: 64}),
-    "EM_LOONGARCH": _absolute({1: 32, 2: 64})
-    | _rules(_Effect.ADD, {47: 8, 48: 16, 49: 24, 50: 32, 51: 64, 105: 6, 107: _ULEB})
-    | _rules(_Effect.SUB, {52: 8, 53: 16, 54: 24, 55: 32, 56: 64, 106: 6, 108: _ULEB}),
-    "EM_MIPS": _absolute({2: 32, 18: 64}),
-    "EM_MSP430": _absolute({1: 32, 5: 16}),
-    "EM_PPC": _absolute({1: 32, 24: 32}),
-    "EM_PPC64": _absolute({1: 32, 24: 32, 38: 64, 43: 64}),
-    "EM_QDSP6": _absolute({6: 32}),
-    "EM_RISCV": _absolute({1: 32, 2: 64, 53: 6, 54: 8, 55: 16, 56: 32, 60: _ULEB})
-    | _rules(_Effect.ADD, {33: 8, 34: 16, 35: 32, 36: 64})
-    | _rules(_Effect.SUB, {37: 8, 38: 16, 39: 32, 40: 64, 52: 6, 61: _ULEB}),
-    "EM_S390": _absolute({4: 32, 22: 64}),
+RULES: dict[str, _Rules] = {
+    "EM_386": _rules({1: 32}),
+    "EM_68K": _rules({1: 32}),
+    "EM_AARCH64": _rules({257: 64, 258: 32})
+    | _rules({261: 32}, _Effect.RELATIVE)
+    | _rules({282: 26, 283: 26}, _Effect.RELATIVE_WORDS),
+    "EM_AMDGPU": _rules({3: 64, 6: 32}),
+    "EM_ARM": _rules({2: 32}),
+    "EM_AVR": _rules({1: 32, 4: 16}),
+    "EM_BPF": _rules({2: 64, 3: 32}),
+    "EM_CUDA": _rules({1: 32, 2: 64}),
+    "EM_LOONGARCH": _rules({1: 32, 2: 64})
+    | _rules({47: 8, 48: 16, 49: 24, 50: 32, 51: 64, 105: 6, 107: _ULEB}, _Effect.ADD)
+    | _rules({52: 8, 53: 16, 54: 24, 55: 32, 56: 64, 106: 6, 108: _ULEB}, _Effect.SUB),
+    "EM_MIPS": _rules({2: 32, 18: 64}),
+    "EM_MSP430": _rules({1: 32, 5: 16}),
+    "EM_PPC": _rules({1: 32, 24: 32}),
+    "EM_PPC64": _rules({1: 32, 24: 32, 38: 64, 43: 64}),
+    "EM_QDSP6": _rules({6: 32}),
+    "EM_RISCV": _rules({1: 32, 2: 64, 53: 6, 54: 8, 55: 16, 56: 32, 60: _ULEB})
+    | _rules({33: 8, 34: 16, 35: 32, 36: 64}, _Effect.ADD)
+    | _rules({37: 8, 38: 16, 39: 32, 40: 64, 52: 6, 61: _ULEB}, _Effect.SUB),
+    "EM_S390": _rules({4: 32, 22: 64}),
     "EM_SPARC": _SPARC,
     "EM_SPARC32PLUS": _SPARC,
     "EM_SPARCV9": _SPARC,
-    "EM_X86_64": _absolute({1: 64, 10: 32, 11: 32}) | _rules(_Effect.RELATIVE, {2: 32, 4: 32}),
+    "EM_X86_64": _rules({1: 64, 10: 32, 11: 32}) | _rules({2: 32, 4: 32}, _Effect.RELATIVE),
 }
-
-
-def can_relocate(elf: ElfHeader) -> bool:
-    return elf.machine in _RULES
 
 
 def relocate(
     data: bytearray, address: int, table: SectionHeader, entries: bytes, values: Sequence[int], elf: ElfHeader
 ) -> None:
     """`data` is a section that is placed at `address`, and `values` has the address of each symbol."""
-    rules = _RULES.get(elf.machine, {})
+    rules = RULES[elf.machine]
     order: Literal["big", "little"] = "big" if elf.big_endian else "little"
     for offset, symbol, kind, addend in _entries(table, entries, elf):
         if kind not in rules:

@@ -24,7 +24,7 @@ _HAS_MODE_BIT = ("EM_ARM", "EM_MIPS")
 _FLOW_SENSITIVE_MARK = b"__llvm_fs_discriminator__\0"
 
 
-@dataclass(slots=True)
+@dataclass
 class Symbols:
     functions: dict[int, list[str]] = field(default_factory=dict)
     """The names at each address."""
@@ -39,6 +39,10 @@ class Symbols:
     weak: set[str] = field(default_factory=set)
     strong: set[str] = field(default_factory=set)
     """The external functions of an object file."""
+
+    @cached_property
+    def addresses(self) -> dict[str, int]:
+        return {name: address for address, names in self.functions.items() for name in names}
 
 
 def read_symbols(image: ElfImage, debug_image: ElfImage | None = None) -> Symbols:
@@ -110,17 +114,13 @@ class Overrides:
         # Padding for patches may come before the symbol, and the entry need not be in the first range.
         starts = self._starts
         has_symbol = any(bisect_left(starts, start) < bisect_left(starts, end) for start, end in extents)
-        return name in (self.names if has_symbol else self._addresses)
+        return name in (self.names if has_symbol else self._symbols.addresses)
 
     def precedes_override(self, name: str, start: int) -> bool:
         """Of an overridden function. A linker keeps the order of its inputs."""
-        return name in self.names or start < self._addresses[name]
+        return name in self.names or start < self._symbols.addresses[name]
 
     @cached_property
     def _starts(self) -> list[int]:
         """A cold part keeps its symbol, which is local."""
         return sorted(at for at, names in self._symbols.functions.items() if not is_part(names[0]))
-
-    @cached_property
-    def _addresses(self) -> dict[str, int]:
-        return {name: address for address, names in self._symbols.functions.items() for name in names}

@@ -1,11 +1,15 @@
-"""Reads the units of an ELF file's debug information into a program."""
+"""Reads the units of an ELF file's debug information into a program, here or in another process."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from librt.vecs import vec
+from mypy_extensions import i64
+
 from samplecheck.errors import MalformedError, SamplecheckError
 from samplecheck.model.program import (
+    ANY_CALLEE,
     CALLS_UNLISTED,
     ESTIMATED_START,
     FLOW_SENSITIVE,
@@ -15,20 +19,17 @@ from samplecheck.model.program import (
     NO_DISCRIMINATORS,
     Program,
 )
-from samplecheck.model.targets import Compiler, DebugLevel, Gap, Unit
+from samplecheck.model.tables import ABSENT
+from samplecheck.model.targets import Compiler, DebugLevel, Gap, SourceFile, Unit
 from samplecheck.programs import dwarf as dw
 from samplecheck.programs.dwarf.abbreviations import HAS_TYPES, LISTS_CALLS
 from samplecheck.programs.dwarf.layout import UnitLayout
 from samplecheck.programs.dwarf.sites import SiteWriter
 from samplecheck.programs.dwarf.units import DwarfUnit
 from samplecheck.programs.elf import gaps
-from samplecheck.programs.elf.body import ElfBody
 from samplecheck.programs.elf.container import DAMAGED_REMEDY, as_address
 from samplecheck.programs.elf.debug_files import MissingDebugFileError
-from samplecheck.programs.elf.debug_info import DebugInfo, Decoded, compiler_of
-from samplecheck.programs.elf.memory import ElfMemory
-from samplecheck.programs.elf.snapshot import Part, absorb, absorb_hosts, export
-from samplecheck.programs.elf.symbols import Overrides, Symbols
+from samplecheck.programs.elf.debug_info import DebugInfo, Decoded, ElfBody, compiler_of
 
 _DAMAGED = Gap("damaged-debug-info", "their debug information is damaged", DAMAGED_REMEDY)
 _NOT_FOUND = "their debug information is in a file that was not found"
@@ -74,47 +75,50 @@ class _Place(NamedTuple):
     compiled_in: Unit
 
 
+class Part(NamedTuple):
+    """The columns of `Program`, table by table. As bytes, numbers cross ten times as quickly."""
+
+    names: list[str]
+    files: list[SourceFile]
+    functions: list[bytes]
+    hosts: list[int]
+    sites: list[bytes]
+    calls: list[bytes]
+    call_is_inlined: list[bool]
+    call_is_ever_inlined: list[bool]
+
+
 class Batch(NamedTuple):
     """All that a reader has read, for the reader of another process."""
 
     part: Part
     places: list[_Place]
     notes: Notes
+    split_files: list[str]
 
 
 class UnitReader:
-    def __init__(
-        self,
-        path: str,
-        compiler: Compiler,
-        symbols: Symbols,
-        overrides: Overrides,
-        memory: ElfMemory,
-        debug: DebugInfo,
-        program: Program,
-    ) -> None:
+    def __init__(self, debug: DebugInfo) -> None:
         self.debug = debug
         self.notes = Notes()
         # For each address, the functions that have a range starting there, with their bodies.
         self.described: dict[int, dict[int, int]] = {}
-        self._path = path
-        self._compiler = compiler
-        self._symbols = symbols
-        self._overrides = overrides
-        self._memory = memory
-        self._program = program
+        self._program = debug.program
         self._places: list[_Place] = []
         self._source_units: dict[int, Unit] = {}
 
     def export(self) -> Batch:
-        return Batch(export(self._program), self._places, self.notes)
+        return Batch(export(self._program), self._places, self.notes, list(self.debug.split.paths))
 
     def absorb(self, batch: Batch) -> None:
         """The result is the same as if the batch's units had been read here."""
-        functions = absorb(self._program, batch.part)
+        functions = _absorb_tables(self._program, batch.part)
         bodies = [self._body(place._replace(function=functions[place.function])) for place in batch.places]
-        absorb_hosts(self._program, batch.part, functions, bodies)
+        for function, host in enumerate(batch.part.hosts):
+            if host != ABSENT:
+                self._program.add_inlined_copy(functions[function], bodies[host])
         self.notes.extend(batch.notes)
+        self.debug.split.note_used(batch.split_files)
 
     def read(self, key: int) -> None:
         line_table = ~key if key < 0 else None
@@ -140,7 +144,7 @@ class UnitReader:
             detail, gap = error.gap, Gap(error.gap.code, _NOT_FOUND, error.gap.remedy)
         else:
             cause = f"{error.position}: {error.cause}" if error.position else error.cause
-            if error.path != self._path:
+            if error.path != self.debug.image.file.path:
                 cause = f"{error.path}: {cause}"
             detail, gap = Gap(_DAMAGED.code, cause, error.remedy), _DAMAGED
         self.notes.problems.append(detail)
@@ -153,7 +157,9 @@ class UnitReader:
             layout = self.debug.bare_table(offset)
             self._claim(layout, gap)
             if len(layout.rows.sequence_starts):
-                self.notes.units.append(Unit(_main_file(layout), "", self._compiler, DebugLevel.NONE, False))
+                self.notes.units.append(
+                    Unit(_main_file(layout), "", self.debug.compiler, DebugLevel.NONE, False)
+                )
             return True
         return False
 
@@ -172,11 +178,11 @@ class UnitReader:
                 extents = [(as_address(start), as_address(end)) for start, end in layout.extents(root)]
                 starts = [start for start, _ in extents]
                 name = texts[layout.declarations[root].name]
-                if not self._overrides.is_overridden(name, extents):
+                if not self.debug.overrides.is_overridden(name, extents):
                     compiled_in = self._source_unit(unit, layout.declarations[root].origin)
                     body = self._body(_Place(writer.function(root), key, root, starts, compiled_in))
                     writer.add_root(root, segments, body)
-                elif self._overrides.precedes_override(name, starts[0]):
+                elif self.debug.overrides.precedes_override(name, starts[0]):
                     self.notes.leading_defaults.add(name)
 
         gap = self._gap_of(decoded)
@@ -185,7 +191,7 @@ class UnitReader:
             self.notes.blind_spot = gap
         elif decoded.missing:
             gap = self.report(decoded.missing)
-        self._claim(layout, gap or gaps.no_debug_info(self._compiler))
+        self._claim(layout, gap or gaps.no_debug_info(self.debug.compiler))
         self.notes.units.append(unit)
 
     def _source_unit(self, unit: Unit, origin: DwarfUnit | None) -> Unit:
@@ -205,7 +211,7 @@ class UnitReader:
         # GNU ld points every unit's copy of an inline function at the one that it kept.
         body = self.described.get(place.starts[0], {}).get(place.function)
         if body is None:
-            code = ElfBody(self.debug, self._memory, place.unit, place.root)
+            code = ElfBody(self.debug, place.unit, place.root)
             body = self._program.add_body(place.function, code, place.compiled_in)
             self._places.append(place)
             for address in place.starts:
@@ -217,7 +223,7 @@ class UnitReader:
         has_discriminators = layout.rows.has_discriminators
         if dwarf is None:
             level = DebugLevel.LINE_DIRECTIVES_ONLY
-            return Unit(_main_file(layout), "", self._compiler, level, has_discriminators, is_estimated)
+            return Unit(_main_file(layout), "", self.debug.compiler, level, has_discriminators, is_estimated)
         level = DebugLevel.FULL if layout.scopes.marks & HAS_TYPES else DebugLevel.LINE_TABLES_ONLY
         name = dwarf.name() or _main_file(layout)
         return Unit(
@@ -234,7 +240,7 @@ class UnitReader:
         traits = 0 if unit.has_discriminators else NO_DISCRIMINATORS
         if unit.compiler is Compiler.GCC:
             traits |= GCC_DISCRIMINATORS | _traits_of_gcc(unit.gcc_major)
-        elif self._symbols.flow_sensitive:
+        elif self.debug.symbols.flow_sensitive:
             traits |= FLOW_SENSITIVE
         if unit.approximate:
             traits |= ESTIMATED_START | CALLS_UNLISTED
@@ -251,7 +257,7 @@ class UnitReader:
         # Inlined functions have only their names in the source, which in C are their linkage names.
         texts = self._program.names.texts
         is_mangled = any(texts[declaration.name].startswith("_Z") for declaration in layout.declarations)
-        knows_names = dwarf.language in dw.LANGS_OF_C and self._symbols.has_locals and not is_mangled
+        knows_names = dwarf.language in dw.LANGS_OF_C and self.debug.symbols.has_locals and not is_mangled
         return None if knows_names else gaps.LINE_TABLES_ONLY
 
 
@@ -263,3 +269,43 @@ def _traits_of_gcc(major: int | None) -> int:
 
 def _main_file(layout: UnitLayout) -> str:
     return layout.header.main_file().path if layout.header else ""
+
+
+def export(program: Program) -> Part:
+    return Part(
+        program.names.texts,
+        program.function_file,
+        _packed([program.function_name, program.function_line, program.function_traits]),
+        list(program.function_host),
+        _packed([program.site_function, program.site_location]),
+        _packed([program.call_function, program.call_location, program.call_callee]),
+        list(program.call_is_inlined),
+        list(program.call_is_ever_inlined),
+    )
+
+
+def _packed(columns: list[vec[i64]]) -> list[bytes]:
+    return [memoryview(column).tobytes() for column in columns]
+
+
+def _columns(table: list[bytes]) -> list[vec[i64]]:
+    return [vec[i64](memoryview(packed).cast("q")) for packed in table]
+
+
+def _absorb_tables(program: Program, part: Part) -> vec[i64]:
+    """Add all but the bodies, as if they had been read here. Return the new row of each function."""
+    names = vec[i64]([program.names.add(name) for name in part.names])
+    functions, lines, traits = _columns(part.functions)
+    for row in range(len(functions)):
+        functions[row] = program.add_function(names[functions[row]], lines[row], part.files[row], traits[row])
+    owners, locations = _columns(part.sites)
+    for site in range(len(owners)):
+        program.add_site(functions[owners[site]], locations[site])
+    owners, locations, callees = _columns(part.calls)
+    for call in range(len(owners)):
+        caller = functions[owners[call]]
+        callee = ANY_CALLEE if callees[call] == ANY_CALLEE else names[callees[call]]
+        program.add_call(caller, locations[call], callee, part.call_is_inlined[call])
+        if part.call_is_ever_inlined[call] != part.call_is_inlined[call]:
+            program.add_call(caller, locations[call], callee, True)
+    return functions

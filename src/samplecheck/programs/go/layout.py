@@ -18,7 +18,7 @@ QUANTA = {"EM_X86_64": 1, "EM_AARCH64": 4}
 
 _TABLE_MAGIC = b"\xf1\xff\xff\xff\0\0"
 _WORD = struct.Struct("<Q")
-_HEADER = struct.Struct("<8x8Q")
+_HEADER = struct.Struct("<8xQ16x5Q")
 _RELOCATION = struct.Struct("<Q8xQ")  # slot, addend
 # The words of the runtime's `moduledata`.
 _NAMES_WORD = 1
@@ -40,8 +40,6 @@ class Header(NamedTuple):
     """The last five are where the parts of the table start, counted from the header."""
 
     function_count: int
-    file_count: int
-    unused: int
     names: int
     units: int
     files: int

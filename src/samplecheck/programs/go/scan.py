@@ -10,9 +10,8 @@ from samplecheck.files.cursor import Cursor
 from samplecheck.model.go_build import Copy
 from samplecheck.model.location import line_offset
 from samplecheck.model.program import ANY_CALLEE, Program
-from samplecheck.model.tables import ABSENT, PairTable, decode_name
+from samplecheck.model.tables import ABSENT, PairTable, decode_name, last_at_or_below
 from samplecheck.model.targets import NO_FILE, SourceFile
-from samplecheck.programs.dwarf.ranges import last_at_or_below
 from samplecheck.programs.go.layout import TABLE, Layout
 
 _FIELD_SIZE: Final = 4

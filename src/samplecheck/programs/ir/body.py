@@ -1,7 +1,7 @@
 """The instructions and blocks of one definition."""
 
 import re
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from samplecheck.errors import MalformedError
 from samplecheck.model.code import Block, Body, Call, Cfg, Instruction, InstructionKind
@@ -106,7 +106,7 @@ class IrBody(Body):
     def _cfg(self) -> Cfg:
         stack = self._module.metadata.stack
         blocks: list[tuple[str, list[Instruction], re.Match[str]]] = []
-        unwritten = _unwritten_labels(self._definition.header, self._lines(), _TERMINATORS)
+        unwritten = _unwritten_labels(self._definition.header, self._lines())
         label: str | None = None
         instructions: list[Instruction] = []
         for line in self._lines():
@@ -151,9 +151,7 @@ class IrBody(Body):
         return malformed(self._module.text, line.start() + 1, cause)
 
 
-def _unwritten_labels(
-    header: str, lines: Iterable[re.Match[str]], terminators: Container[str]
-) -> Iterator[str]:
+def _unwritten_labels(header: str, lines: Iterable[re.Match[str]]) -> Iterator[str]:
     """The numbers of the blocks that have no label, in order. It reads only as far as it is asked.
 
     LLVM numbers whatever has no name. Parameters, blocks and values share one series.
@@ -175,7 +173,7 @@ def _unwritten_labels(
                 number = _after(result[1] or "", number)
             elif opcode not in _WITHOUT_VALUE and not _VOID_CALL.match(line["operands"]):
                 number += 1
-            starts_block = opcode in terminators
+            starts_block = opcode in _TERMINATORS
 
 
 def _after(name: str, number: int) -> int:

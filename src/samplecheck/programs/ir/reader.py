@@ -9,11 +9,10 @@ from samplecheck.errors import MalformedError, SamplecheckError
 from samplecheck.files.access import TargetFile
 from samplecheck.files.kinds import FileKind
 from samplecheck.files.text import decode_text
-from samplecheck.model.code import Frame, InstructionKind, Stack
-from samplecheck.model.ir import IrFunction, IrModule
+from samplecheck.model.code import Frame, InstructionKind, IrFunction, IrModule, Stack
 from samplecheck.model.location import line_offset, pack
 from samplecheck.model.names.suffixes import source_name
-from samplecheck.model.probes import Descriptor, ProbeReader, Probes
+from samplecheck.model.probes import Descriptor, Probes
 from samplecheck.model.program import ANY_CALLEE, FLOW_SENSITIVE, NO_DISCRIMINATORS, UNOPTIMISED, Program
 from samplecheck.model.targets import FOLDED, Compiler, DebugLevel, Gap, LoaderMarks, SourceFile, Target, Unit
 from samplecheck.programs.ir.bitcode import disassemble
@@ -70,7 +69,8 @@ def read_ir(
     except MalformedError as error:
         raise error.in_file(file.path, DAMAGED) from None
     module.release()
-    program.probe_readers += _probe_readers(module, overridden)
+    if module.has_probes:
+        program.probe_readers.append(partial(_read_probes, module, overridden))
     program.weak_symbols |= module.weak_symbols
     program.strong_symbols |= module.strong_symbols
     return Target(
@@ -255,10 +255,6 @@ def _shares_a_line(body: IrBody) -> bool:
             if is_call and owners.setdefault((frame.file, frame.line, "call"), instruction) != instruction:
                 return True
     return False
-
-
-def _probe_readers(module: Module, overridden: frozenset[str]) -> list[ProbeReader]:
-    return [partial(_read_probes, module, overridden)] if module.has_probes else []
 
 
 def _read_probes(module: Module, overridden: frozenset[str], probes: Probes) -> None:

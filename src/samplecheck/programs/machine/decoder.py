@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from samplecheck.model.code import Block, Cfg, Instruction, InstructionKind, Span
 from samplecheck.model.names.suffixes import source_name
+from samplecheck.programs.elf.memory import ElfMemory
 from samplecheck.programs.machine.aarch64 import AArch64
 from samplecheck.programs.machine.jump_tables import resolve_jumps
 from samplecheck.programs.machine.listing import (
@@ -15,7 +16,6 @@ from samplecheck.programs.machine.listing import (
     InstructionSet,
     Kind,
     Listing,
-    Memory,
     Op,
     is_filler,
 )
@@ -44,14 +44,15 @@ _STUBS_IN_A_ROW = 3  # a veneer may lead to a PLT entry
 
 
 class Decoder:
-    def __init__(self, memory: Memory, instructions: InstructionSet) -> None:
+    def __init__(self, memory: ElfMemory, instructions: InstructionSet) -> None:
         self._memory = memory
         self._instructions = instructions
-        self._callees = _Callees(memory, instructions)
+        self._names: dict[int, str | None] = {}
+        self._has_return: dict[int, bool] = {}
 
     def calls(self, extents: Extents, boundaries: Sequence[int]) -> list[tuple[int, str | None]]:
         """The address and the callee of each call and tail call."""
-        listing = Listing(self._memory, self._instructions, extents, boundaries)
+        listing = Listing(self._memory.bytes_at, self._instructions, extents, boundaries)
         if self._computed_jumps(listing):
             # Only the whole flow of control tells an indirect tail call from a `switch`.
             self._connect(listing)
@@ -59,7 +60,7 @@ class Decoder:
 
     def cfg(self, extents: Extents, spans: Sequence[Span]) -> Cfg | None:
         """None if the file does not hold the code."""
-        listing = Listing(self._memory, self._instructions, extents, [span.start for span in spans])
+        listing = Listing(self._memory.bytes_at, self._instructions, extents, [span.start for span in spans])
         if not listing.ops:
             return None
         self._connect(listing)
@@ -70,7 +71,7 @@ class Decoder:
         found = (
             index for index in listing.transfers if ops[index].kind is Kind.CALL or listing.leaves(index)
         )
-        names = ((index, self._callees.name(ops, index)) for index in found)
+        names = ((index, self._callee(ops, index)) for index in found)
         return {index: name and source_name(name) for index, name in names if name != _RETURN_THUNK}
 
     def _computed_jumps(self, listing: Listing) -> list[int]:
@@ -78,9 +79,7 @@ class Decoder:
         return [
             index
             for index in listing.transfers
-            if ops[index].target is None
-            and ops[index].kind is Kind.JUMP
-            and self._callees.name(ops, index) is None
+            if ops[index].target is None and ops[index].kind is Kind.JUMP and self._callee(ops, index) is None
         ]
 
     def _connect(self, listing: Listing) -> None:
@@ -89,7 +88,7 @@ class Decoder:
         regions = sorted(pad for start, _ in listing.extents for pad in self._memory.landing_pads(start))
         for index, op in enumerate(ops):
             if op.kind is Kind.CALL:
-                if not self._callees.returns(ops, index):
+                if not self._returns(ops, index):
                     listing.final_calls.add(index)
                 if after := bisect_right(regions, op.address, key=lambda region: region[0]):
                     _, end, pad = regions[after - 1]
@@ -98,15 +97,7 @@ class Decoder:
         if jumps := self._computed_jumps(listing):
             resolve_jumps(listing, self._memory, self._instructions, jumps)
 
-
-class _Callees:
-    def __init__(self, memory: Memory, instructions: InstructionSet) -> None:
-        self._memory = memory
-        self._instructions = instructions
-        self._names: dict[int, str | None] = {}
-        self._returns: dict[int, bool] = {}
-
-    def name(self, ops: Sequence[Op], index: int) -> str | None:
+    def _callee(self, ops: Sequence[Op], index: int) -> str | None:
         """The symbol that a call or a tail call ends up at. None if that is not fixed or has no name."""
         target = ops[index].target
         if target is None:
@@ -116,21 +107,21 @@ class _Callees:
             self._names[target] = self._through_stubs(target)
         return self._names[target]
 
-    def returns(self, ops: Sequence[Op], index: int) -> bool:
+    def _returns(self, ops: Sequence[Op], index: int) -> bool:
         """Whether control can come back from a call. When in doubt, it can."""
-        name = self.name(ops, index)
+        name = self._callee(ops, index)
         if name is None:
             return True
         if _NEVER_RETURNS.fullmatch(name):
             return False
         target = ops[index].target
         if target is None or self._memory.function_at(target) != name:
-            target = self._memory.address_of(name)
+            target = self._memory.symbols.addresses.get(name)
         if target is None:
             return True
-        if target not in self._returns:
-            self._returns[target] = self._has_way_out(target)
-        return self._returns[target]
+        if target not in self._has_return:
+            self._has_return[target] = self._has_way_out(target)
+        return self._has_return[target]
 
     def _has_way_out(self, start: int) -> bool:
         end = self._memory.function_end(start)
@@ -198,7 +189,6 @@ def _build_cfg(listing: Listing, spans: Sequence[Span], calls: dict[int, str | N
                 instructions(run),
                 successors,
                 frozenset(unlikely.intersection(successors) if len(successors) > 1 else ()),
-                label=None,
                 address=None if is_dispatch else ops[run.start].address,
                 may_leave=bool(successors) and listing.leaves(run[-1]),
                 is_dispatch=is_dispatch,

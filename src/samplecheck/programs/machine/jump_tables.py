@@ -8,7 +8,8 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from samplecheck.programs.machine.listing import Formula, InstructionSet, Kind, Listing, Memory, is_filler
+from samplecheck.programs.elf.memory import ElfMemory
+from samplecheck.programs.machine.listing import Formula, InstructionSet, Kind, Listing, is_filler
 
 _MAX_ENTRIES = 1 << 16
 _MAX_STEPS = 8  # from a jump back to the address of its table
@@ -40,7 +41,9 @@ class _Value(NamedTuple):
     table: _Table | None = None
 
 
-def resolve_jumps(listing: Listing, memory: Memory, instructions: InstructionSet, jumps: list[int]) -> None:
+def resolve_jumps(
+    listing: Listing, memory: ElfMemory, instructions: InstructionSet, jumps: list[int]
+) -> None:
     """Add the targets of the indirect `jumps` to the listing. Those that get none are tail calls."""
     values: dict[int, _Value] = {}
     tables: list[tuple[list[int], list[int]]] = []
@@ -149,7 +152,7 @@ class _Tracer:
 
 
 class _TableReader:
-    def __init__(self, listing: Listing, memory: Memory, values: list[_Value]) -> None:
+    def __init__(self, listing: Listing, memory: ElfMemory, values: list[_Value]) -> None:
         self._listing = listing
         self._memory = memory
         self._starts = {value.table.address for value in values if value.table}

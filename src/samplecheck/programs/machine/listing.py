@@ -1,7 +1,7 @@
 """Decoded instructions, and where control goes after each one of a function."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, auto
 from typing import Final, NamedTuple, Protocol
 
@@ -68,31 +68,6 @@ class Formula(NamedTuple):
     """A narrow value, loaded or in a register, is sign-extended."""
 
 
-class Memory(Protocol):
-    """A file as it is loaded."""
-
-    def bytes_at(self, address: int, length: int) -> bytes:
-        """Fewer bytes, or none, where the file has no more."""
-
-    def pointer_at(self, address: int) -> int | None:
-        """The address that the loader leaves in an 8-byte slot, if it is one in this file."""
-
-    def function_at(self, address: int) -> str | None:
-        """The symbol of the function that starts here."""
-
-    def address_of(self, function: str) -> int | None:
-        """Where this file defines a function."""
-
-    def function_end(self, address: int) -> int | None:
-        """Where the next function starts."""
-
-    def bound_at(self, address: int) -> str | None:
-        """The function that the loader binds a slot of the global offset table to."""
-
-    def landing_pads(self, start: int) -> list[tuple[int, int, int]]:
-        """For the code that starts here: from where up to where an exception leads to which address."""
-
-
 class InstructionSet(Protocol):
     def decode(self, code: bytes, address: int) -> list[Op]:
         """Up to the end of `code`, or to the first instruction whose length is unknown."""
@@ -114,14 +89,18 @@ class Listing:
     """An instruction is known by its index in `ops`. The entry is 0."""
 
     def __init__(
-        self, memory: Memory, instructions: InstructionSet, extents: Extents, boundaries: Sequence[int]
+        self,
+        bytes_at: Callable[[int, int], bytes],
+        instructions: InstructionSet,
+        extents: Extents,
+        boundaries: Sequence[int],
     ) -> None:
         """`boundaries` are sorted addresses at which the line table says that an instruction starts."""
         self.extents = extents
         self.boundaries = boundaries
         self.ops: list[Op] = []
         for start, end in extents:
-            self._decode(instructions, memory.bytes_at(start, end - start), start)
+            self._decode(instructions, bytes_at(start, end - start), start)
         self.index_at = {op.address: index for index, op in enumerate(self.ops)}
         # Where an instruction leads, other than to the next one.
         self.jumps: dict[int, list[int]] = {}
