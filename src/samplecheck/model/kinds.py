@@ -61,13 +61,13 @@ class ProfileKind:
         return cause._replace(**self.reworded.get(cause.code, {}))
 
 
-LINES = ProfileKind("lines")
+LINES: ProfileKind = ProfileKind("lines")
 
-PROBES = ProfileKind(
+PROBES: ProfileKind = ProfileKind(
     "probes", has_lines=False, is_salvaged=True, no_weights="the profile is not keyed by source lines"
 )
 
-COUNTERS = replace(
+COUNTERS: ProfileKind = replace(
     PROBES,
     name="counters",
     tables=Tables.COVERAGE_MAPPING,
@@ -80,7 +80,7 @@ COUNTERS = replace(
 _COLLECT = "collect a new CPU profile from this version, and commit it as `default.pgo`"
 _REPAIR = f"run `samplecheck repair`, or {_COLLECT}"
 
-EDGES = ProfileKind(
+EDGES: ProfileKind = ProfileKind(
     "edges",
     language=GO,
     tables=Tables.GO_FUNCTIONS,

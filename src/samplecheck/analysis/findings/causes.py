@@ -82,9 +82,11 @@ class Causes:
     def diagnostics(self) -> tuple[Diagnostic, ...]:
         worded = cache(self._matching.profile.kind.worded)
         return diagnostics_of(
-            (function.name, worded(cause), samples)
-            for function, costs in self._costs.items()
-            for cause, samples in costs.items()
+            [
+                (f.name, worded(cause), samples)
+                for f, costs in self._costs.items()
+                for cause, samples in costs.items()
+            ]
         )
 
     def _is_mostly_absent(self, troubled: list[ProfiledFunction]) -> bool:
