@@ -158,6 +158,10 @@ def test_since_names_the_commit_and_agrees_with_the_build(repository):
         edit.function for edit in result.history.edits
     }
     assert "changes-contradicted" not in {found.code for found in result.diagnostics}
+    # The rename answers for the calls from a closure too, although that has a new number itself.
+    calls = sum(weight for (_, _, callee), weight in edges_of(PROFILE).items() if callee == "main.checksum")
+    own = next(function.samples.total for function in result.functions if function.name == "main.checksum")
+    assert [edit.samples for edit in result.history.edits_by_function["main.checksum"]] == [calls + own]
 
 
 def test_a_build_of_the_older_source_contradicts_since(repository):

@@ -260,12 +260,9 @@ def losses(
             continue
         if but_matched_in is None or but_matched_in.of_record[record] == MATCHED:
             owner = functions.of_name(profile.instance_name[instances[record]])
-            culprit, offset = functions.every[outcomes.culprits[record]], 0
-            # The callee of a record that is a call has no frame on its stack.
-            if culprit is owner or not profile.kind.records_are_calls:
-                loses_all = culprit.placement.rename is not None or not culprit.definitions
-                frame = _losing_frame(profile, functions, record, culprits or {culprit: loses_all})
-                culprit, offset = frame or (culprit, 0)
+            culprit = functions.every[outcomes.culprits[record]]
+            chosen = culprits or {culprit: culprit.placement.rename is not None or not culprit.definitions}
+            culprit, offset = _losing_frame(profile, functions, record, chosen) or (culprit, 0)
             loss = Loss(owner, culprit, offset, outcome)
             if loss not in counts:
                 counts[loss] = Count()
@@ -279,6 +276,13 @@ def _losing_frame(
     profile: Profile, functions: ProfiledFunctions, record: i64, culprits: dict[ProfiledFunction, bool]
 ) -> tuple[ProfiledFunction, int] | None:
     instance, location = profile.record_instance[record], profile.record_location[record]
+    if profile.kind.records_are_calls and not culprits.get(
+        functions.of_name(profile.instance_name[instance])
+    ):
+        # Each such record has one call target, which is lost with its name although it has no frame.
+        called = functions.of_name(profile.target_name[record])
+        if culprits.get(called):
+            return called, 0
     callee: i64 = ABSENT
     while instance != ABSENT:
         function = functions.of_name(profile.instance_name[instance])
