@@ -78,3 +78,9 @@ def test_a_hot_call_that_was_replaced_is_not_called_harmless(tmp_path, statement
     assert [found.functions for found in result.diagnostics if found.code == "harm-not-measured"] == [
         ("top",)
     ]
+
+
+def test_explain_does_not_take_equal_weights_for_right_ones(tmp_path):
+    checked(tmp_path, "churn(n);\n", "sink ^= n;\n")
+    [function] = samplecheck.explain(tmp_path / "a.prof", tmp_path / "a.so", functions=["top"]).functions
+    assert function.notes == ("some samples have no place in this build, so the right weights are not known",)

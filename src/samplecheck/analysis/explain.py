@@ -136,6 +136,12 @@ class _Explainer:
             graph.notes.append(f"block weights are unavailable: {self._obstacle(function)}")
         elif result.status.blamed and self._is_salvaged:
             graph.notes.append("Clang salvages stale profiles in this build, so its weights may be better")
+        elif (
+            result.status.blamed
+            and self.index.plan.unplaced(function, result.lost_samples)
+            and all(block.weight == block.weight_without_drift for block in graph.blocks)
+        ):
+            graph.notes.append("some samples have no place in this build, so the right weights are not known")
         mentioned = [line for r in (*records, *lost_below) for line in (r.line, r.moved_to) if line]
         mentioned += (line for block in graph.blocks for line in block.lines)
         return FunctionExplanation(

@@ -9,6 +9,7 @@ from samplecheck.reports.json_document import PLACES, document, named, scope, ta
 from samplecheck.reports.markup import code, escaped, table, with_code
 from samplecheck.reports.terminal import View, inert, verdict_lines
 from samplecheck.reports.wording import more
+from samplecheck.results.findings import Status
 from samplecheck.results.repair import Action, FunctionRepair, RepairResult
 from samplecheck.results.text import counted, percent_number, percent_text, places_for, share_text
 
@@ -78,6 +79,8 @@ def _listings(
 
 
 def _change(one: FunctionRepair) -> str:
+    if one.function.status is Status.MISSING:
+        return "deleted, and another has its name"
     moves = [f"{shift.lines:+} from offset {shift.offset}" for shift in one.shifts if shift.lines]
     parts = moves[:_SHIFTS_NAMED] + ["..."] * (len(moves) > _SHIFTS_NAMED)
     if one.function.successor == one.function.name:

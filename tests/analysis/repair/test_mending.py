@@ -149,3 +149,10 @@ def test_braces_that_have_lost_their_code_keep_their_records():
     text = "f:15:1\n 1: 1\n 2: 2 a:2\n 4: 3 b:3\n 5: 4 c:4\n 7: 5\n"
     found, _ = repair(text, {"f": "3>a 5>b 6>c", **CALLEES})
     assert (found["f 1"], found["f 8"]) == (1, 5)
+
+
+def test_a_deleted_lambda_gives_nothing_to_the_one_that_takes_its_name():
+    first, second = "_ZZ4worklENK3$_0clEl", "_ZZ4worklENK3$_1clEl"
+    text = f"{first}:9:1\n 7: 9\n{second}:6:1\n 2.1: 1\n 3: 2\n 4: 3\n"
+    found, plan = repair(text, {first: "2.1 3 4"})
+    assert (found, sum(plan.dropped)) == ({f"{first} 2.1": 1, f"{first} 3": 2, f"{first} 4": 3}, 9)

@@ -46,6 +46,7 @@ def _mended_stacks(matching: Matching, plan: Plan, stacks: Stacks) -> Profile:
     """A Go profile is written as its stacks, so the plan for its edges is carried over to their frames.
 
     No sample is removed. A frame whose line is gone gets line 0, so its callee stays as hot as it was.
+    A deleted closure whose name another has taken gets one that no function has.
     """
     profile = matching.profile
     functions = {
@@ -72,8 +73,9 @@ def _mended_stacks(matching: Matching, plan: Plan, stacks: Stacks) -> Profile:
         )
         for number, location in stacks.locations.items()
     }
+    names = plan.successors | {function: f"{function.name}.deleted" for function in plan.displaced}
     renamed = {
-        number: function._replace(name=plan.successors.get(functions[number], function.name))
+        number: function._replace(name=names.get(functions[number], function.name))
         for number, function in stacks.functions.items()
     }
     mended = profile_of(replace(stacks, functions=renamed, locations=locations), profile.path, profile.format)

@@ -6,7 +6,7 @@ from mypy_extensions import i64
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.keys import profile_key
 from samplecheck.analysis.matching.matcher import Matching
-from samplecheck.analysis.matching.outcomes import MATCHED, NO_CODE, NO_DEBUG_INFO, RENAMED
+from samplecheck.analysis.matching.outcomes import MATCHED, NO_DEBUG_INFO
 from samplecheck.analysis.matching.placement import Fate
 from samplecheck.model.edit import DROP
 from samplecheck.model.location import discriminator_of, offset_of, pack
@@ -31,11 +31,9 @@ class Plan:
         self.record_location: vec[i64] = profile.record_location[:]
         self.instance_site: vec[i64] = profile.instance_site[:]
         self.successors: dict[ProfiledFunction, str] = {}
-        # These are by function. Of the samples that are lost because of it, some find their code again,
-        # some are dropped, and some of the others stay where they are, on the wrong code.
+        # By function: the lost samples that find their code again, and those that go, because of it.
         self.recovered: list[int] = [0] * len(every)
         self.dropped: list[int] = [0] * len(every)
-        self.misplaced: list[int] = [0] * len(every)
         self.is_edited: vec[bool] = vec[bool]([False] * len(every))
 
         self._moves: vec[bool] = vec[bool]([False] * len(every))
@@ -43,11 +41,13 @@ class Plan:
         for function in every:
             if function.placement.rename is not None or function.placement.has_drifted:
                 self._choose(function)
-        # For each instance: whether it may be edited, whether the compiler finds it afterwards, whether a
-        # call above it moves, and the function that drops it.
+        # These are deleted, and another function has their name now, so their records would go to that one.
+        taken = set(self.successors.values())
+        self.displaced = {function for function in every if function.is_missing and function.name in taken}
+        # For each instance: whether it may be edited, whether the compiler finds it afterwards, and the
+        # function that drops it.
         self._is_ours: vec[bool] = vec[bool]([True] * len(self.instance_site))
         self._lands: vec[bool] = vec[bool]([True] * len(self.instance_site))
-        self._is_moved: vec[bool] = vec[bool]([False] * len(self.instance_site))
         self._dropper: vec[i64] = vec[i64]([ABSENT] * len(self.instance_site))
         # The records that give way to another of a line that was joined with theirs.
         self._joined: set[int] = set()
@@ -58,6 +58,10 @@ class Plan:
     @property
     def is_empty(self) -> bool:
         return True not in self.is_edited
+
+    def unplaced(self, function: ProfiledFunction, lost: int) -> int:
+        """Of the `lost` samples that it is to blame for, those for which the build has no code anywhere."""
+        return lost - self.recovered[function.row]
 
     def bold(self) -> "Plan":
         """For block weights, which take the best guess where a repair leaves a function alone."""
@@ -98,6 +102,10 @@ class Plan:
         names, sites = profile.instance_name, self.instance_site
         for instance in range(i64(len(names))):
             parent = profile.instance_parent[instance]
+            if self.displaced and functions.of_name(names[instance]) in self.displaced:
+                row = functions.rows[names[instance]]
+                sites[instance], self._dropper[instance], self.is_edited[row] = DROP, row, True
+                continue
             if parent == ABSENT:
                 # What the targets lack may be in another program, which the profile serves too.
                 self._is_ours[instance] = self._lands[instance] = bool(
@@ -107,11 +115,10 @@ class Plan:
             row = functions.rows[names[parent]]
             self._is_ours[instance] = self._is_ours[parent]
             self._lands[instance] = self._lands[parent] and not self._stays_lost[row]
-            self._dropper[instance], self._is_moved[instance] = self._dropper[parent], self._is_moved[parent]
+            self._dropper[instance] = self._dropper[parent]
             if self._moves[row] and self._is_ours[parent]:
                 site = self._new_location(row, sites[instance], functions.rows[names[instance]])
                 self.is_edited[row] |= site != sites[instance]
-                self._is_moved[instance] |= site != sites[instance]
                 sites[instance] = site
                 if site == DROP and self._dropper[parent] == ABSENT:
                     self._dropper[instance] = row
@@ -160,12 +167,7 @@ class Plan:
             if self._dropper[instance] != ABSENT or locations[record] == DROP:
                 self.dropped[row if self._dropper[instance] == ABSENT else self._dropper[instance]] += samples
                 continue
-            culprit, has_moved = (
-                outcomes.culprits[record],
-                locations[record] != profile.record_location[record],
-            )
-            if NO_CODE < outcomes.of_record[record] < RENAMED and not (has_moved or self._is_moved[instance]):
-                self.misplaced[culprit] += samples
+            culprit = outcomes.culprits[record]
             is_mended = self.is_edited[culprit] and self._lands[instance] and not self._stays_lost[row]
             if samples and is_mended and self._has_place(functions.every[row], locations[record]):
                 self.recovered[culprit] += samples

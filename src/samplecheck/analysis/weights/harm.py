@@ -51,7 +51,7 @@ def with_harm(findings: Findings, matching: Matching, plan: Plan) -> Findings:
         except TooLarge:
             skipped.setdefault(_TOO_LARGE, []).append(name)
             continue
-        if harm and _says_too_little(harm, result, index.plan, profiled[name].row):
+        if harm and _says_too_little(harm, result, index.plan.unplaced(profiled[name], result.lost_samples)):
             skipped.setdefault(_REWRITTEN, []).append(name)
         else:
             harms[name] = harm
@@ -60,15 +60,13 @@ def with_harm(findings: Findings, matching: Matching, plan: Plan) -> Findings:
     return replace(findings, functions=tuple(functions), diagnostics=(*findings.diagnostics, *diagnostics))
 
 
-def _says_too_little(harm: Harm, result: FunctionResult, plan: Plan, row: int) -> bool:
+def _says_too_little(harm: Harm, result: FunctionResult, unplaced: int) -> bool:
     """Samples that have no place in the build are missing from the right weights, so their harm is unknown.
 
     A figure that is smaller than their share of the function would understate the harm.
     """
-    unplaced = Fraction(
-        100 * (plan.dropped[row] + plan.misplaced[row]), result.samples.matched + result.lost_samples
-    )
-    return harm.misplaced < unplaced and not harm.flips and not harm.cold_blocks
+    share = Fraction(100 * unplaced, result.samples.matched + result.lost_samples)
+    return harm.misplaced < share and not harm.flips and not harm.cold_blocks
 
 
 def _not_measured(names: list[str], reason: str, remedy: str) -> Diagnostic:

@@ -11,14 +11,17 @@ from samplecheck.model import causes
 from samplecheck.model.causes import Cause
 from samplecheck.model.names.languages import Series
 
+DELETED = ""
+"""Stands for the successor of a function that is gone, and whose name another has taken."""
+
 _Holders = dict[int, tuple[float, int]]
 """By each new number, how well the function that takes it fits there, and that function's old number."""
 
 
 def renumberings(
     comparison: Comparison, doubted: list[ProfiledFunction]
-) -> Iterator[tuple[ProfiledFunction, str | None, Cause]]:
-    """For the series of these functions. Without a successor, another has taken the function's name.
+) -> Iterator[tuple[ProfiledFunction, str, Cause]]:
+    """Each function whose name changes in the series of these, with its successor and the cause.
 
     Outer series come first, and each answer must be acted on at once, since inner names build on it.
     """
@@ -38,7 +41,7 @@ def renumberings(
         numbers = _new_numbers(sorted(functions), partial(_fit, comparison, functions, renumbered))
         cause = causes.NEW_NAME if outer else language.renumbering
         if outer or any(numbers.get(number) != number for number in functions):
-            yield from ((functions[number], None, cause) for number in functions.keys() - numbers.keys())
+            yield from ((functions[number], DELETED, cause) for number in functions.keys() - numbers.keys())
             mark = language.mark(series)
             for function in every:
                 if mark in function.name and not comparison.is_renamed(function):

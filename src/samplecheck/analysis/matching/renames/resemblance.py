@@ -20,6 +20,7 @@ from samplecheck.analysis.matching.renames.similarity import (
     similarity_after_shift,
 )
 from samplecheck.model.program import CALLS_UNLISTED, Program
+from samplecheck.model.tables import ABSENT
 from samplecheck.model.targets import SourceFile
 
 
@@ -34,6 +35,7 @@ class Resemblance:
         self._shared: dict[Features, Features] = {}
         self._after_shift = cache(similarity_after_shift)
         self._distinctiveness = cache(distinctiveness)
+        self._disassembled = cache(self._callees_in_machine_code)
         self.features = cache(self.of_profile)
         self.base_name = cache(binder.language.base_name)
 
@@ -62,7 +64,16 @@ class Resemblance:
 
     def as_renumbered(self, function: ProfiledFunction, name: str) -> float:
         """How well a lambda or closure fits one of its series, which it may have become without any edit."""
-        return similarity(self.of_profile(function), self.of_program(name))
+        return similarity(self.of_profile(function), self.of_program(name) | self._disassembled(name))
+
+    def _callees_in_machine_code(self, name: str) -> set[str]:
+        """Short lambdas differ mostly in their callees, which some debug information does not list."""
+        program, row = self._binder.program, self._binder.definitions(name)[0]
+        if not program.function_traits[row] & CALLS_UNLISTED or program.function_host[row] == ABSENT:
+            return set()
+        calls = program.bodies[program.function_host[row]].calls()
+        own = (callee for frame, callee in calls if callee and frame and frame.function == name)
+        return set(map(self._outlines.callees.of_program, own)) - {""}
 
     def by_own_lines(self, function: ProfiledFunction, names: list[str]) -> list[str]:
         """The best first. The instances of a template share their features, but not all their own lines."""
@@ -167,7 +178,10 @@ class Landmarks:
         return _moved_together(self._landmark(function, definition), self._around(function)[1])
 
     def hints(self, function: ProfiledFunction, definition: int) -> int:
-        """One for each neighbour to which the definition has the function's distance."""
+        """Counts the neighbours that are as far from the definition as they were from the function.
+
+        One is taken off if they are too close together now for the function to stand between them.
+        """
         place, own = self._places[function], self._landmark(function, definition)
         above, below = self._around(function)
         is_on_its_line = not own.shift and basename(own.file.path) == basename(place.file)

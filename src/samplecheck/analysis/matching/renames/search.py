@@ -17,7 +17,7 @@ from samplecheck.analysis.matching import tuning
 from samplecheck.analysis.matching.comparison import Comparison
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.outlines import OutlinePair
-from samplecheck.analysis.matching.renames.renumbering import renumberings
+from samplecheck.analysis.matching.renames.renumbering import DELETED, renumberings
 from samplecheck.analysis.matching.renames.similarity import Feature
 from samplecheck.model import causes
 from samplecheck.model.causes import Cause
@@ -113,9 +113,9 @@ class RenameSearch:
                 self.adopt(function, self._closest(function, fitting), part.cause)
 
     def _by_number(self, doubted: list[ProfiledFunction]) -> None:
-        """Lambdas or closures fit better under other numbers, or in the successor of their function."""
+        """Gives lambdas and closures their new numbers, where others came or went above them."""
         for function, successor, cause in renumberings(self._comparison, doubted):
-            if successor is None:
+            if successor == DELETED:
                 function.define(self._program, [])
             else:
                 function.gap = None
@@ -191,7 +191,10 @@ class RenameSearch:
                     yield function, name, name in here
 
     def _may_be_another_call(self, function: ProfiledFunction, name: str, is_same_line: bool) -> bool:
-        """Of several calls that are inlined on one line, each build may keep the code of only some."""
+        """Whether the new callee may have been in the profiled source too, beside the missing one.
+
+        An optimiser can leave no code of a small inlined call, and of another one in the next build.
+        """
         if self._has_same_base(function, name):
             return self._language.are_instances(function.name, name)
         is_distinct = is_same_line and self._is_distinct(function, tuning.DISTINCT_ON_ITS_LINE)
@@ -323,7 +326,10 @@ class RenameSearch:
         return self._comparison.resemblance.similarity(function, name, (function, name) in self._replaced)
 
     def _hints(self, function: ProfiledFunction, name: str) -> int:
-        """What speaks for a successor, if the profile says where its functions stood. It may be below 0."""
+        """Counts the hints at a successor: its place in the file, its base name, and its callees in place.
+
+        There are none unless the profile says where its functions stood.
+        """
         landmarks = self._comparison.landmarks
         if landmarks is None:
             return 0
