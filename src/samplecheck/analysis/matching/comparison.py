@@ -132,7 +132,7 @@ class Comparison(ABC):
         """Propose places for the calls and keys that did not go with their lines."""
 
     def has_steady_name(self, function: ProfiledFunction) -> bool:
-        """Whether the profile knows the function, and under a name that the optimiser has no say in."""
+        """False for a function that the profile only calls, or whose name changes with inlining."""
         return function.is_profiled
 
     def checksums(self, function: ProfiledFunction) -> Set[int]:

@@ -167,7 +167,7 @@ class Placement:
         self.rename: Cause | None = None
         # The name under which the compiler would find it.
         self.successor: str | None = None
-        # Whether that holds for all its instances, because the build has it under that other name.
+        # True if the rename search found that cause, which loses every instance. False if a loader did.
         self.has_new_name = False
         self.checksum_changed = False
         self.doubt: Gap | None = None
@@ -186,7 +186,7 @@ class Placement:
         self.shifts: tuple[Shift, ...] = ()
         # Whether several of the profile's lines are one line now.
         self.joins_lines = False
-        # Whether it has its name, and each of its keys that the build has is simply matched.
+        # True if neither its name nor any place has changed. Its records then need only a look-up.
         self.is_plain = True
         self._lines = _NO_PLACES
         self._keys = _NO_PLACES
@@ -284,7 +284,7 @@ def _places_of_lines(proposal: Proposal) -> dict[int, Place]:
 
 
 def _within(around: Place, place: Place) -> Place:
-    """A key or call that has no goal of its own goes where the line or key around it goes."""
+    """A key or call goes with the line or key around it, unless the evidence says where it is itself."""
     if place.fate is Fate.GONE or place.discriminator != ABSENT or not around.is_lost:
         return place
     if place.fate is Fate.NO_LINE:

@@ -49,8 +49,8 @@ EDIT_PER_LOG_DISTANCE: Final = -0.6
 EDIT_PER_OVERLAP: Final = -1.5
 # A long deletion is no rarer than one of this many lines.
 LONGEST_OVERLAP: Final = 4
-# Two lines cannot both be on one place. The cost of the overlap already pays for this many of them.
-REFUNDED_BY_OVERLAP: Final = 2
+# Lines that a deletion covers lose their score for having code, except this many, which its cost covers.
+COVERED_FOR_FREE: Final = 2
 # Most edits add or remove no more lines than this, so these shifts are tried without a callee to point there.
 SMALL_SHIFT: Final = 12
 
@@ -186,7 +186,7 @@ MAX_SHIFTS: Final = 40
 # A callee that stands on more lines than this votes for no shift.
 MAX_LINES_OF_ONE_CALLEE: Final = 16
 # An alignment looks back this many lines for those that a deletion covers.
-LONGEST_REFUND: Final = 64
+MAX_COVERED_LINES: Final = 64
 # Each piece of evidence puts forward this many successors for one missing function.
 MAX_CANDIDATES: Final = 8
 # So many new functions of one base name, or callers of one callee, are looked at.

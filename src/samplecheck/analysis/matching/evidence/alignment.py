@@ -61,16 +61,16 @@ class Scorer:
             above = line
         return unmoved, best
 
-    def refund(self, lines: list[Line], index: i64, shift: i64, goal: i64) -> float:
+    def covered_lines(self, lines: list[Line], index: i64, shift: i64, goal: i64) -> float:
         """Line `index` is at `goal`, so earlier lines that `shift` put there or below lose their score."""
         count: i64 = 0
-        for earlier in range(index - 1, max(index - tuning.LONGEST_REFUND, 0) - 1, -1):
+        for earlier in range(index - 1, max(index - tuning.MAX_COVERED_LINES, 0) - 1, -1):
             place = lines[earlier].offset + shift
             if place < goal:
                 break
             if self.has_line(place):
                 count += 1
-        return -self._has_code * float(max(count - tuning.REFUNDED_BY_OVERLAP, 0))
+        return -self._has_code * float(max(count - tuning.COVERED_FOR_FREE, 0))
 
     def score(self, line: Line, shift: i64, above: Line | None) -> float:
         """`above` is the profile's previous line."""
@@ -174,7 +174,9 @@ def _search(
                 if switched + tuning.EDIT > total:
                     switched += _edit_score(shifts[other], shifts[state], gap)
                     if switched > total:
-                        switched += scorer.refund(lines, index, shifts[other], line.offset + shifts[state])
+                        switched += scorer.covered_lines(
+                            lines, index, shifts[other], line.offset + shifts[state]
+                        )
                     if switched > total:
                         origin = other
                         total = switched

@@ -16,7 +16,7 @@ from samplecheck.model.program import UNOPTIMISED
 
 def propose_shifts(comparison: Comparison, pairs: list[OutlinePair], among: int) -> None:
     """`pairs` were picked from `among` functions. The more have changed, the likelier each edit is."""
-    parts = [split(comparison, pair) for pair in pairs]
+    parts = [_split(comparison, pair) for pair in pairs]
     alignments = [align(inside.profiled, scorer_of(comparison, inside.code)) for inside, _ in parts]
     # The instances of a template are one edit, not many.
     certain = {
@@ -50,11 +50,8 @@ def scorer_of(comparison: Comparison, code: Outline) -> Scorer:
     return Scorer(code, comparison.outlines.callees.missing, comparison.lists_cold_lines)
 
 
-def split(comparison: Comparison, pair: OutlinePair) -> tuple[OutlinePair, OutlinePair]:
-    """The function's own lines, and those that move apart from them. It also tells the function its end.
-
-    The others come from `#include` or `#line`, or an instruction has inherited them from a neighbour.
-    """
+def find_end(comparison: Comparison, pair: OutlinePair) -> int:
+    """The offset at which the next function of the file starts. It is noted in the function too."""
     function = pair.function
     # A lambda starts inside its function, but a call on a later line shows that the function goes on.
     last_call = pair.code.last_call()
@@ -64,6 +61,15 @@ def split(comparison: Comparison, pair: OutlinePair) -> tuple[OutlinePair, Outli
         after = bisect_right(starts, start + last_call)
         end = max(end, starts[after] - start if after < len(starts) else FIRST_WRAPPED_OFFSET)
     function.end = min(end, FIRST_WRAPPED_OFFSET)
+    return end
+
+
+def _split(comparison: Comparison, pair: OutlinePair) -> tuple[OutlinePair, OutlinePair]:
+    """The function's own lines, and those that move apart from them.
+
+    The others come from `#include` or `#line`, or an instruction has inherited them from a neighbour.
+    """
+    function, end = pair.function, find_end(comparison, pair)
     # The function may have been longer when it was profiled.
     profiled = pair.profiled.split(min(max(end, pair.profiled.last_call()) + end + 1, FIRST_WRAPPED_OFFSET))
     sides = zip(profiled, pair.code.split(function.end), strict=True)

@@ -9,7 +9,7 @@ from samplecheck.analysis.changes.function import FunctionChange, Start
 from samplecheck.analysis.changes.tracer import Tracer
 from samplecheck.analysis.matching import tuning
 from samplecheck.analysis.matching.comparison import Comparison
-from samplecheck.analysis.matching.evidence.shifts import scorer_of, split
+from samplecheck.analysis.matching.evidence.shifts import find_end, scorer_of
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.outlines import OutlinePair
 from samplecheck.analysis.matching.placement import REWRITTEN, Dispute
@@ -125,7 +125,7 @@ class SourceEvidence:
             if account.is_touched or not all(lines[offset].callees for offset in gains):
                 proposal.dispute = Dispute.DOUBT
         else:
-            split(self._comparison, pair)
+            find_end(self._comparison, pair)
             proposal.evidence, proposal.change = Evidence.SOURCE, account.change
             proposal.outside = sorted(lines.keys() - account.goals.keys())
             proposal.place_lines(account.goals)
