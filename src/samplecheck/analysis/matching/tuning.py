@@ -120,8 +120,6 @@ HOTTEST_READ: Final = 100
 
 # A function's name stands at most this far above its first line of code.
 MAX_START_ERROR: Final = 64
-# A start that is one line further up must fit this much better, so that a tie goes to the nearest.
-COST_PER_START_LINE: Final = 0.05
 # The brackets of a lambda stand at most this far above its first line of code.
 LAMBDA_HEAD_LINES: Final = 2
 
@@ -129,8 +127,6 @@ LAMBDA_HEAD_LINES: Final = 2
 
 # This is enough where a caller, the name or the place in the file points to the successor.
 SIMILAR: Final = 0.5
-# Some shift makes any two functions somewhat similar, so with a shift a caller's word needs more.
-SIMILAR_AFTER_SHIFT: Final = 0.65
 # This is needed where little but the code points to the successor.
 ALIKE: Final = 0.8
 # A profile may leave out cold lines, so what only the build has counts little against a successor.

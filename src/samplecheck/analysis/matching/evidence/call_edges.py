@@ -38,7 +38,7 @@ def align_calls(go: GoCode, pair: OutlinePair) -> dict[int, int]:
     # Lines without calls have code in one build and none in another, so they prove nothing alone.
     if not any(fitting(at, by) or missing & pair.profiled.callees_on(at).keys() for at, by in moves.items()):
         return {}
-    return {at: shift for at, shift in moves.items() if fitting(at, shift) >= fitting(at, 0)}
+    return moves
 
 
 class EdgeFollower:

@@ -16,7 +16,6 @@ from samplecheck.analysis.matching.evidence.moved_calls import (
 )
 from samplecheck.analysis.matching.outlines import OutlinePair
 from samplecheck.analysis.matching.placement import Fate, Place, WrongCallee, moved
-from samplecheck.model.location import offset_of
 from samplecheck.model.names.demangling import base_name
 from samplecheck.model.program import CALLS_UNLISTED, UNOPTIMISED
 from samplecheck.model.tables import ABSENT, Groups
@@ -73,19 +72,11 @@ class CallEvidence:
                     continue  # it is gone altogether, and answers for that itself
                 if call in new_keys:
                     proposal.calls[call.key, callee.row] = moved(call.key, new_keys[call], callee.name)
-                elif not self._has_namesake(pair, call, callee.definitions):
+                else:
                     fate = Fate.IN_DOUBT if call in small else Fate.GONE
                     proposal.calls[call.key, callee.row] = Place(fate, callee=callee.name)
                     if call in small:
                         proposal.doubt = proposal.doubt or NO_TRACE
-
-    def _has_namesake(self, pair: OutlinePair, call: Call, definitions: list[int]) -> bool:
-        """The callee can be several functions of the program, as where GCC gives only plain names."""
-        line = pair.code.lines.get(offset_of(call.key))
-        names = (
-            self._callees.of_program(self._comparison.program.name_of(other)) for other in definitions[1:]
-        )
-        return line is not None and any(name in line.callees and name != call.callee for name in names)
 
     def _may_have_vanished(self, pair: OutlinePair, call: Call, instances: list[int]) -> bool:
         """Whether the build could lack all trace of the call although the source has it."""
@@ -96,7 +87,7 @@ class CallEvidence:
         is_blind = traits & CALLS_UNLISTED and not any(
             True in line.callees.values() for line in pair.code.lines.values()
         )
-        if is_blind or call.callee in pair.code.merged_callees or is_called_twice(pair, call):
+        if is_blind or is_called_twice(pair, call):
             return True
         return all(self._is_small[i] or self._holds_any(i, pair.code.merged_callees) for i in instances)
 

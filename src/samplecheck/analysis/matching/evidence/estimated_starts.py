@@ -78,9 +78,6 @@ def _start_error(outlines: Outlines, function: ProfiledFunction) -> int:
     lines = outlines.of_profile(function).lines.values()
 
     def fit(error: int) -> float:
-        return (
-            sum(scorer.score_at(line, line.offset - error) for line in lines)
-            - tuning.COST_PER_START_LINE * error
-        )
+        return sum(scorer.score_at(line, line.offset - error) for line in lines)
 
     return max(range(min(tuning.MAX_START_ERROR, function.start_lines[0] - 1) + 1), key=fit, default=0)

@@ -4,7 +4,6 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping
 from functools import cache
 from itertools import filterfalse
-from posixpath import basename
 from typing import NamedTuple
 
 from samplecheck.analysis.matching import tuning
@@ -15,7 +14,6 @@ from samplecheck.analysis.matching.renames.similarity import (
     Feature,
     Features,
     distinctiveness,
-    share_a_callee,
     similarity,
     similarity_after_shift,
 )
@@ -54,12 +52,10 @@ class Resemblance:
         Some shift makes any two functions somewhat similar, so a shift counts only with more to go by.
         """
         profiled, code = self.features(function), self.of_program(name)
-        needed = tuning.ALIKE
         if is_in_its_place:
-            profiled = profiled - self._unlisted_callees(function, name)
-            needed = tuning.SIMILAR_AFTER_SHIFT if share_a_callee(profiled, code) else tuning.ALIKE
+            code |= self._disassembled(name)
         shifted = self._after_shift(profiled, code)
-        is_sure = shifted >= needed or self.base_name(function.name) == self.base_name(name)
+        is_sure = shifted >= tuning.ALIKE or self.base_name(function.name) == self.base_name(name)
         return shifted if is_sure else similarity(profiled, code)
 
     def as_renumbered(self, function: ProfiledFunction, name: str) -> float:
@@ -67,7 +63,7 @@ class Resemblance:
         return similarity(self.of_profile(function), self.of_program(name) | self._disassembled(name))
 
     def _callees_in_machine_code(self, name: str) -> set[str]:
-        """Short lambdas differ mostly in their callees, which some debug information does not list."""
+        """Short functions differ mostly in their callees, which some debug information does not list."""
         program, row = self._binder.program, self._binder.definitions(name)[0]
         if not program.function_traits[row] & CALLS_UNLISTED or program.function_host[row] == ABSENT:
             return set()
@@ -96,14 +92,6 @@ class Resemblance:
         """Whether it has more than its name in common with the profile's function. Any program has `main`."""
         shared = pair.profiled.offsets_by_callee().keys() & pair.code.offsets_by_callee().keys()
         return bool(shared) or self._has_same_shape(pair)
-
-    def _unlisted_callees(self, function: ProfiledFunction, name: str) -> set[str]:
-        """The profile's callees that the candidate cannot show, where debug information lists no calls."""
-        if not self._candidate(name).traits & CALLS_UNLISTED:
-            return set()
-        lines = self._outlines.of_profile(function).lines.values()
-        called = {callee for line in lines for callee, is_called in line.callees.items() if is_called}
-        return called - self.of_program(name)
 
     def _candidate(self, name: str) -> ProfiledFunction:
         return ProfiledFunction(0, name).with_definitions(
@@ -184,8 +172,7 @@ class Landmarks:
         """
         place, own = self._places[function], self._landmark(function, definition)
         above, below = self._around(function)
-        is_on_its_line = not own.shift and basename(own.file.path) == basename(place.file)
-        fits_above = _moved_together(own, above) if above else is_on_its_line
+        fits_above = above is not None and _moved_together(own, above)
         fits_below = _moved_together(own, below) if below else not own.shift and above is not None
         # Where a function was deleted, the next one slides into its place, and so does the next call.
         has_no_room = above and below and below.shift - above.shift < -place.last_offset

@@ -6,7 +6,6 @@ how code is compared. Each step looks candidates up in an index and compares onl
 is linear in the number of names.
 """
 
-import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
@@ -144,28 +143,18 @@ class RenameSearch:
         step(list(filter(comparison.has_branches, self._still_missing())), lambda name: "", causes.NEW_NAME)
 
     def _by_callers(self, pairs: Iterable[OutlinePair]) -> None:
-        """A function that called a missing one now calls a new one. The closest pairs are made first."""
-        ranks: dict[tuple[ProfiledFunction, str], tuple[float, bool]] = {}
+        """A line that called a missing function now calls a new one. The closest pairs are made first."""
         missing = set(self._still_missing())
-        for pair in pairs:
-            for function, name, is_same_line in self._exchanged_callees(pair, missing):
-                if is_same_line:
-                    self._replaced.add((function, name))
-                rank = self._similarity(function, name), is_same_line
-                is_alike = rank[0] >= tuning.ALIKE and self._is_distinct(
-                    function, tuning.DISTINCT_WITH_A_HINT
-                )
-                if (is_same_line or is_alike) and self._hints(function, name) >= 0:
-                    ranks[function, name] = max(rank, ranks.get((function, name), rank))
-        for function, name in sorted(
-            ranks, key=lambda two: (ranks[two], self._tie_break(*two)), reverse=True
-        ):
-            self._pair(function, [name], tuning.SIMILAR)
+        found = dict.fromkeys(two for pair in pairs for two in self._exchanged_callees(pair, missing))
+        self._replaced.update(found)
+        for function, name in sorted(found, key=lambda two: self._similarity(*two), reverse=True):
+            if self._hints(function, name) >= 0:
+                self._pair(function, [name], tuning.SIMILAR)
 
     def _exchanged_callees(
         self, pair: OutlinePair, missing: set[ProfiledFunction]
-    ) -> Iterator[tuple[ProfiledFunction, str, bool]]:
-        """A missing callee, a new one, and whether the line of the one now calls the other."""
+    ) -> Iterator[tuple[ProfiledFunction, str]]:
+        """Each missing callee with the new ones that its line calls now."""
         callees = self._comparison.outlines.callees
         lost = [
             (line, callees.missing[callee], is_called)
@@ -175,29 +164,22 @@ class RenameSearch:
         ]
         if not lost or not self._comparison.resemblance.is_recognisable(pair):
             return
-        gained: dict[int, list[str]] = {}
-        for offset, now in pair.code.lines.items():
-            if names := [
-                name for name in map(callees.linkage_name, sorted(now.callees)) if name in self._new
-            ]:
-                gained[offset] = names[: tuning.MAX_CANDIDATES]
-        anywhere = list(dict.fromkeys(chain(*gained.values())))
         for line, function, is_called in lost:
-            here = gained.get(pair.proposal.now(line.offset), [])
+            called = map(callees.linkage_name, sorted(pair.code.callees_on(pair.proposal.now(line.offset))))
             # No call has vanished from code that was never optimised.
             is_sure = is_called or pair.function.traits & UNOPTIMISED
-            for name in anywhere if len(anywhere) <= tuning.MAX_CANDIDATES else here:
-                if (is_sure and name in here) or not self._may_be_another_call(function, name, name in here):
-                    yield function, name, name in here
+            for name in [name for name in called if name in self._new][: tuning.MAX_CANDIDATES]:
+                if is_sure or not self._may_be_another_call(function, name):
+                    yield function, name
 
-    def _may_be_another_call(self, function: ProfiledFunction, name: str, is_same_line: bool) -> bool:
+    def _may_be_another_call(self, function: ProfiledFunction, name: str) -> bool:
         """Whether the new callee may have been in the profiled source too, beside the missing one.
 
         An optimiser can leave no code of a small inlined call, and of another one in the next build.
         """
         if self._has_same_base(function, name):
             return self._language.are_instances(function.name, name)
-        is_distinct = is_same_line and self._is_distinct(function, tuning.DISTINCT_ON_ITS_LINE)
+        is_distinct = self._is_distinct(function, tuning.DISTINCT_ON_ITS_LINE)
         if is_distinct and self._similarity(function, name) >= tuning.ALIKE:
             return False
         # One accessor looks like any other, and C++ has many on a line.
@@ -316,11 +298,7 @@ class RenameSearch:
         if len(names) == 1:
             return names[0]
         few = names[: tuning.MAX_CANDIDATES]
-        return max(few, key=lambda name: (self._similarity(function, name), self._tie_break(function, name)))
-
-    def _tie_break(self, function: ProfiledFunction, name: str) -> int:
-        """How many words the two names share, such as the fields of a Go struct."""
-        return len(set(re.findall(r"\w+", function.name)).intersection(re.findall(r"\w+", name)))
+        return max(few, key=lambda name: self._similarity(function, name))
 
     def _similarity(self, function: ProfiledFunction, name: str) -> float:
         return self._comparison.resemblance.similarity(function, name, (function, name) in self._replaced)

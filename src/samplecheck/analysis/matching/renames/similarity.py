@@ -23,7 +23,8 @@ def similarity_after_shift(profiled: Features, code: Features) -> float:
     best = similarity(profiled, code)
     if best < tuning.WEIGHT_OF_A_SHIFT and distinctiveness(profiled) >= tuning.DISTINCT_AFTER_SHIFT:
         # An edit below the top needs callees to vouch for it, since it lets more shapes fit.
-        absent = profiled - code if share_a_callee(profiled, code) else frozenset()
+        shares_a_callee = any(isinstance(feature, str) for feature in profiled & code)
+        absent = profiled - code if shares_a_callee else frozenset()
         misfits = sorted([feature for feature in absent if isinstance(feature, int) and feature])
         for start in {1, *misfits[: tuning.EDIT_PLACES]}:
             moving = [feature for feature in profiled if _is_at_or_below(feature, start)]
@@ -49,10 +50,6 @@ def _with_shift(staying: Features, moving: list[Feature], lines: int, code: Feat
             size += 1
             shared += moved in code
     return _share(shared, size, len(code))
-
-
-def share_a_callee(profiled: Features, code: Features) -> bool:
-    return any(isinstance(feature, str) for feature in profiled & code)
 
 
 def distinctiveness(features: Features) -> int:
