@@ -147,9 +147,9 @@ class RenameSearch:
         missing = set(self._still_missing())
         found = dict.fromkeys(two for pair in pairs for two in self._exchanged_callees(pair, missing))
         self._replaced.update(found)
-        for function, name in sorted(found, key=lambda two: self._similarity(*two), reverse=True):
-            if self._hints(function, name) >= 0:
-                self._pair(function, [name], tuning.SIMILAR)
+        ranks = {two: self._similarity(*two) for two in found if self._hints(*two) >= 0}
+        for function, name in sorted(ranks, key=ranks.__getitem__, reverse=True):
+            self._pair(function, [name], tuning.SIMILAR)
 
     def _exchanged_callees(
         self, pair: OutlinePair, missing: set[ProfiledFunction]
