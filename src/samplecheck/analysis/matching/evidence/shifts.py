@@ -149,7 +149,7 @@ def _is_one_cold_call(pair: OutlinePair, alignment: Alignment) -> bool:
 
 
 def _rewritten_lines(pair: OutlinePair, inside: OutlinePair) -> dict[int, int]:
-    """An optimiser only takes lines away. So a rewrite also shows in new code."""
+    """An optimiser only takes lines away. So a rewrite also shows in new code, or in a shorter function."""
     profiled, code = pair.profiled, inside.code
     lines = [line for line in profiled.lines.values() if 0 < line.offset < FIRST_WRAPPED_OFFSET]
     absent = [line for line in lines if line.offset not in pair.code.lines]
@@ -158,8 +158,11 @@ def _rewritten_lines(pair: OutlinePair, inside: OutlinePair) -> dict[int, int]:
         return {}
     has_new_lines = len(code.lines.keys() - profiled.lines.keys() - {0}) >= 2
     has_new_callee = bool(pair.code.calls.keys() - profiled.calls.keys())
+    has_shrunk = (
+        sum(line.offset >= pair.function.end and line.offset in inside.profiled.lines for line in absent) >= 2
+    )
     is_most = len(absent) >= tuning.REWRITTEN_SHARE * len(lines)
-    is_rewritten = (is_most and has_new_lines) or has_new_callee
+    is_rewritten = (is_most and has_new_lines) or has_new_callee or has_shrunk
     return {line.offset: REWRITTEN for line in absent if is_rewritten}
 
 
@@ -173,13 +176,20 @@ def _calls_traded_places(pair: OutlinePair, moves: dict[int, int]) -> bool:
     """Whether these moves are only calls that swapped lines, which is better told as a wrong callee."""
     profiled, code = pair.profiled.lines, pair.code.lines
     landed = {offset: lines for offset, lines in moves.items() if offset + lines in code}
-    return bool(landed) and all(
-        profiled[at].callees
-        and at in code
-        and code[at].callees
-        and profiled[at].callees.keys().isdisjoint(code[at].callees)
-        for at in landed
+    if not landed or not all(profiled[at].callees and at in code and code[at].callees for at in landed):
+        return False
+    last = max(profiled)
+    goes_both_ways = min(landed.values()) < 0 < max(landed.values())
+    ends_in_place = last not in landed and last in code
+    misses_a_call = any(
+        profiled[offset].callees.keys().isdisjoint(code[offset + lines].callees)
+        for offset, lines in landed.items()
     )
+    are_all_wrong = all(profiled[at].callees.keys().isdisjoint(code[at].callees) for at in landed)
+    collides = any(
+        offset + lines in profiled and offset + lines not in moves for offset, lines in landed.items()
+    )
+    return are_all_wrong and (goes_both_ways or ends_in_place or misses_a_call or collides)
 
 
 def _shift_of_hot_lines(pair: OutlinePair, own: set[int]) -> dict[int, int]:
