@@ -18,6 +18,7 @@ from samplecheck.model.location import discriminator_of, offset_of, pack
 from samplecheck.model.profile import Profile
 from samplecheck.model.program import GCC_DISCRIMINATORS, UNOPTIMISED
 from samplecheck.model.tables import ABSENT
+from samplecheck.results.findings import Evidence
 
 
 class Call(NamedTuple):
@@ -67,12 +68,17 @@ def find_new_keys(pair: OutlinePair, absent: list[Call], small: set[Call]) -> di
     free: dict[str, list[int]] = {}
     goals: dict[Call, int] = {}
     candidates = []
+    proposal = pair.proposal
+    # Where the source says which old line a line is, it is not one that was deleted, whatever it calls.
+    told = {proposal.shifted(pack(at, 0)) for at in proposal.compared if proposal.evidence is Evidence.SOURCE}
     for call in absent:
         if call.callee not in free:
             free[call.callee] = _unclaimed(pair, call.callee)
-        here = pair.proposal.shifted(call.key) or call.key
+        here = proposal.shifted(call.key) or call.key
         after = bisect_left(free[call.callee], here)
         nearest = free[call.callee][max(after - 2, 0) : after + 2]
+        if proposal.shifted(call.key) is None:
+            nearest = [key for key in nearest if pack(offset_of(key), 0) not in told]
         for key in [key for key in nearest if offset_of(key) == offset_of(here)] or nearest:
             distance = abs(offset_of(key) - offset_of(here))
             lines = offset_of(here), offset_of(key)
