@@ -42,31 +42,34 @@ class Prediction:
         self._regained: Counter[ProfiledFunction] = Counter()
 
         profile, functions = comparison.profile, comparison.functions
-        before = conclude(comparison, None).outcomes
+        before = conclude(comparison, None).outcomes if comparison.stale or comparison.proposals else None
         self._known: Counter[tuple[ProfiledFunction, Metric]] = Counter()
-        for loss, count in losses(profile, functions, before).items():
+        for loss, count in losses(profile, functions, before).items() if before else ():
             self._known.update({(loss.owner, metric): getattr(count, metric) for metric in Metric})
         self._matching = comparison.after_the_changes(tracer)
         for loss, count in losses(profile, functions, self._matching.outcomes, before).items():
             if self._is_counted(loss.owner):
                 self._lose(loss, count)
-        for loss, count in (
-            losses(profile, functions, before, self._matching.outcomes).items() if self._known else ()
-        ):
-            if self._is_counted(loss.owner):
-                self._regain(loss, count)
+        if before and self._known:
+            for loss, count in losses(profile, functions, before, self._matching.outcomes).items():
+                if self._is_counted(loss.owner):
+                    self._regain(loss, count)
 
     def _is_counted(self, function: ProfiledFunction) -> bool:
         return function in self._results and self._results[function].name not in self._left_out
 
     def _lose(self, loss: Loss, count: Count) -> None:
         owner, culprit, moved = loss.owner, loss.culprit, self._moved[loss.owner]
-        for metric in Metric:
-            tally = self._results[owner].tally(metric)
+        result = self._results[owner]
+        for metric, tally, counted_here in (
+            (Metric.SAMPLES, result.samples, count.samples),
+            (Metric.RECORDS, result.records, count.records),
+        ):
             pool = tally.matched + max(tally.lost - self._known[owner, metric], 0)
-            lost = -(-getattr(count, metric) * tally.matched // max(pool, 1))
+            lost = -(-counted_here * tally.matched // max(pool, 1))
             lost = min(lost, tally.matched + moved[metric, Outcome.MATCHED])
-            moved.update({(metric, Outcome.MATCHED): -lost, (metric, PUBLIC_OUTCOMES[loss.outcome]): lost})
+            moved[metric, Outcome.MATCHED] -= lost
+            moved[metric, PUBLIC_OUTCOMES[loss.outcome]] += lost
             if metric is Metric.SAMPLES and lost:
                 self._costs[culprit if self._is_counted(culprit) else owner][culprit] += lost
                 self.displacements.append(Displacement(culprit.name, self._steps(culprit, loss.offset), lost))
@@ -121,12 +124,9 @@ class Prediction:
 
     def _result(self, function: ProfiledFunction, edit: Place | None, judged: int) -> FunctionResult:
         """`edit` is the one that costs it most."""
-        result, placement, moved = (
-            replace(self._results[function]),
-            function.placement,
-            self._moved.get(function, Counter()),
-        )
-        result.samples, result.records = (_changed(result.tally(metric), metric, moved) for metric in Metric)
+        result, placement = replace(self._results[function]), function.placement
+        if moved := self._moved.get(function):
+            result.samples, result.records = (_changed(result.tally(one), one, moved) for one in Metric)
         costs = self._costs.get(function, Counter())
         result.lost_samples = max(result.lost_samples + costs[function] - self._regained[function], 0)
         if function in self._comparison.starts:
@@ -207,4 +207,5 @@ def _sentence(function: ProfiledFunction, edit: Place) -> str:
 
 
 def _changed(tally: Tally, metric: Metric, moved: _Moved) -> Tally:
-    return Tally(**{outcome.value: getattr(tally, outcome) + moved[metric, outcome] for outcome in Outcome})
+    changes = {outcome: getattr(tally, outcome) + by for (one, outcome), by in moved.items() if one is metric}
+    return replace(tally, **{str(outcome): count for outcome, count in changes.items()})

@@ -74,6 +74,7 @@ class ProfiledFunctions:
         self.every = every
         self._profile = profile
         self.rows: vec[i64] = vec[i64](rows)
+        self._below: list[int] = []
         names = profile.instance_name
         is_profiled = vec[bool]([False] * len(every))
         for instance in range(len(names)):
@@ -129,6 +130,8 @@ class ProfiledFunctions:
 
     def _samples_below(self) -> list[int]:
         """For each instance, its samples with those of all that is inlined into it."""
+        if self._below:
+            return self._below
         profile, is_duplicate = self._profile, duplicated_instances(self._profile)
         totals, instances = [0] * len(profile.instance_name), profile.record_instance
         for record in range(i64(len(instances))):
@@ -137,6 +140,7 @@ class ProfiledFunctions:
         for instance in range(i64(len(totals)) - 1, -1, -1):
             if profile.instance_parent[instance] != ABSENT:
                 totals[profile.instance_parent[instance]] += totals[instance]
+        self._below = totals
         return totals
 
     def names_in(self, program: Program) -> vec[i64]:

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache
 
 from samplecheck.analysis.changes.function import FunctionChange, Start
 from samplecheck.analysis.changes.source import has_word
@@ -25,6 +25,8 @@ from samplecheck.model.targets import NO_FILE, SourceFile
 from samplecheck.results.findings import FunctionResult, Status
 from samplecheck.results.text import valid_text
 
+_STALE = frozenset(status for status in Status if status.blamed)
+
 
 class PredictedComparison(Comparison):
     """It is first the baseline's program, as far as a report tells, and `after_the_changes` the next one."""
@@ -34,15 +36,24 @@ class PredictedComparison(Comparison):
         raw = {valid_text(name): name for name in profile.names.texts if not name.isascii()}
         results = {raw.get(result.name, result.name): result for result in baseline}
         super().__init__(profile, _program_of(profile, results), MatchOptions())
-        self.results = {f: results[f.name] for f in self.functions.every if f.name in results}
+        self.results = {f: result for f in self.functions.every if (result := results.get(f.name))}
+        self._by_file: defaultdict[str | None, list[FunctionResult]] = defaultdict(list)
+        for result in self.results.values():
+            self._by_file[result.file].append(result)
+        self._starts_in = cache(self._find_starts)
         # Where each function that was followed through the changes started.
         self.starts: dict[ProfiledFunction, Start] = {}
         self.changes: dict[ProfiledFunction, FunctionChange] = {}
         # What the baseline left out of its scope counts nowhere, but what is inlined into it does.
-        for function in self.functions.missing():
-            name = self.program.names.add(function.name)
-            function.define(self.program, [self.program.add_function(name, 0, NO_FILE, CODE_UNKNOWN)])
-        self.take(self.program, self.functions)
+        if unlisted := self.functions.missing():
+            for function in unlisted:
+                name = self.program.names.add(function.name)
+                function.define(self.program, [self.program.add_function(name, 0, NO_FILE, CODE_UNKNOWN)])
+            self.take(self.program, self.functions)
+        # The functions of which the baseline says that they had changed already. Most have not.
+        self.stale = {
+            f: result for f, result in self.results.items() if result.status in _STALE or result.shifts
+        }
         self._search = RenameSearch(self)
         self._propose_the_baseline()
 
@@ -51,7 +62,7 @@ class PredictedComparison(Comparison):
         return offset != function.topmost_offset and function.placement.of_line(offset).fate is not Fate.GONE
 
     def _propose_the_baseline(self) -> None:
-        for function, result in self.results.items():
+        for function, result in self.stale.items():
             if result.status is Status.MISSING:
                 function.define(self.program, [])
             elif result.status is Status.RENAMED:
@@ -66,13 +77,15 @@ class PredictedComparison(Comparison):
                 self.proposal(caller).keys[profile.record_location[record]] = NO_LINE
 
     def after_the_changes(self, tracer: Tracer) -> Matching:
-        files = {result.file for result in self.results.values()}
-        changed = {file for file in files if file and tracer.may_have_changed(Side.OLD, SourceFile(file, ""))}
+        changed = {
+            file for file in self._by_file if file and tracer.may_have_changed(Side.OLD, SourceFile(file, ""))
+        }
         hot = hottest(self)
+        rows = hot | {f.row for f, result in self.stale.items() if result.status is Status.DRIFTED}
         followed = {
             function: self.outlines.of_profile(function)
             for function, result in self.results.items()
-            if result.file in changed or function.row in hot or result.status is Status.DRIFTED
+            if result.file in changed or function.row in rows
             if function.definitions and not self.is_renamed(function)
         }
         for function, outline in followed.items():
@@ -146,19 +159,18 @@ class PredictedComparison(Comparison):
         """Without the whole source, a function ends at the first one that starts below its last call."""
         result, end = self.results[function], FIRST_WRAPPED_OFFSET
         if not self.starts[function].file.whole(Side.OLD):
-            starts, line = self._starts_by_file[result.file], result.line or 0
+            starts, line = self._starts_in(result.file), result.line or 0
             following = starts[bisect_right(starts, line + outline.last_call()) :][:1]
             end = min([end, *(start - line for start in following)])
         return max((then for then in _offsets_in_baseline(result, outline).values() if then < end), default=0)
 
-    @cached_property
-    def _starts_by_file(self) -> dict[str | None, list[int]]:
+    def _find_starts(self, file: str | None) -> list[int]:
         """A lambda, a closure or a local class does not end its function."""
-        starts: defaultdict[str | None, set[int]] = defaultdict(set)
-        for result in self.results.values():
-            if result.line and not result.name.startswith("_ZZ") and ".func" not in result.name:
-                starts[result.file].add(result.line)
-        return defaultdict(list, {file: sorted(lines) for file, lines in starts.items()})
+        return sorted(
+            result.line
+            for result in self._by_file[file]
+            if result.line and not result.name.startswith("_ZZ") and ".func" not in result.name
+        )
 
 
 def _program_of(profile: Profile, results: dict[str, FunctionResult]) -> Program:
