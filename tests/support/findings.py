@@ -43,9 +43,8 @@ def findings(*functions, diagnostics=(), without_debug_info=0):
         return Tally(*map(sum, zip(*map(astuple, tallies), strict=True)))
 
     return Findings(
-        samples=total(f.samples for f in functions),
+        samples=replace(total(f.samples for f in functions), in_doubt=without_debug_info),
         records=total(f.records for f in functions),
-        samples_without_debug_info=without_debug_info,
         functions=tuple(sorted(functions, key=lambda f: (-f.lost_samples, -f.samples.lost))),
         diagnostics=tuple(diagnostics),
     )

@@ -142,15 +142,16 @@ def require_countable(profile: Profile, program: Program) -> None:
 def assess(matching: Matching, left_out: frozenset[str] = frozenset()) -> Findings:
     """The records of the functions that `left_out` names count nowhere."""
     loader_counts = _LoaderCounts(matching)
-    functions = [loader_counts.recount(result) for result in findings.assess(matching, left_out).functions]
-    functions.sort(key=lambda f: (-f.lost_samples, -f.samples.total, f.name))
+    usual = findings.assess(matching, left_out)
     gaps = {function.name for function in matching.functions.every if function.gap}
+    functions = [loader_counts.recount(result, result.name in gaps) for result in usual.functions]
+    functions.sort(key=lambda f: (-f.lost_samples, -f.samples.total, f.name))
+    doubts = [found for found in usual.diagnostics if found.in_doubt and not gaps.isdisjoint(found.functions)]
     return Findings(
         samples=Tally.sum([result.samples for result in functions]),
         records=Tally.sum([result.records for result in functions]),
-        samples_without_debug_info=sum(f.samples.unjudged for f in functions if f.name in gaps),
         functions=tuple(functions),
-        diagnostics=(*_causes(functions), *matching.warnings, *matching.program.warnings),
+        diagnostics=(*_causes(functions), *doubts, *matching.warnings, *matching.program.warnings),
     )
 
 
@@ -194,13 +195,16 @@ class _LoaderCounts:
         self._record_tallies: dict[str, Counter[str]] = defaultdict(Counter)
         self._tally_records()
 
-    def recount(self, function: FunctionResult) -> FunctionResult:
-        samples = Tally(**self._sample_tallies[function.name])
+    def recount(self, function: FunctionResult, has_gap: bool) -> FunctionResult:
+        samples, records = (
+            Tally(**counts, in_doubt=counts[Outcome.UNJUDGED] if has_gap else 0)
+            for counts in (self._sample_tallies[function.name], self._record_tallies[function.name])
+        )
         cause = _cause(bool(self._counts[function.name])).code if samples.lost else None
         return replace(
             function,
             samples=samples,
-            records=Tally(**self._record_tallies[function.name]),
+            records=records,
             lost_samples=samples.lost,
             cause=cause,
             explanation=None,

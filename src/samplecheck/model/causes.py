@@ -17,6 +17,8 @@ class Cause(NamedTuple):
     """About one function. `{successor}` stands for its new name, and `{symbol}` for the same, mangled."""
     is_repairable: bool = True
     """For a name: whether the compiler applies the function's profile once that has the successor's name."""
+    in_doubt: bool = False
+    """Whether it only puts the samples in doubt."""
 
 
 def literal(text: str) -> str:

@@ -19,3 +19,5 @@ class Diagnostic:
     """The samples that this cause accounts for; 0 for a plain warning."""
     functions: tuple[str, ...] = ()
     """Linkage names of the functions most affected, worst first."""
+    in_doubt: bool = False
+    """Whether its samples are in doubt, and not lost."""

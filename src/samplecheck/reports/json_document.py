@@ -3,12 +3,12 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from decimal import Decimal
 from typing import Any
 
 from samplecheck.results.check import SCHEMA_VERSION, Scope
-from samplecheck.results.findings import Tally
+from samplecheck.results.findings import Outcome, Tally
 from samplecheck.version import __version__
 
 PLACES = 2
@@ -72,7 +72,7 @@ def _without_surrogates(text: str) -> str:
 
 
 def tally(counts: Tally) -> dict[str, int]:
-    return {"total": counts.total, **asdict(counts)}
+    return named(counts, "total", *Outcome)
 
 
 def threshold(value: Decimal | None) -> float | None:

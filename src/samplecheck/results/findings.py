@@ -1,9 +1,11 @@
 """What a check finds. The reports print these objects, and `samplecheck.check` returns them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from enum import StrEnum
 from fractions import Fraction
+from operator import attrgetter
+from typing import NamedTuple
 
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.kinds import LINES, ProfileKind
@@ -54,6 +56,11 @@ class Rules(StrEnum):
     LLVM = "llvm"
 
 
+class Range(NamedTuple):
+    lowest: Fraction
+    highest: Fraction
+
+
 @dataclass(frozen=True, slots=True)
 class Tally:
     """Samples or records, by outcome."""
@@ -64,10 +71,12 @@ class Tally:
     renamed: int = 0
     missing: int = 0
     unjudged: int = 0
+    in_doubt: int = 0
+    """The part of `unjudged` that may match or be lost. The rest belongs to no line."""
 
     @classmethod
     def sum(cls, tallies: Sequence["Tally"]) -> "Tally":
-        return cls(**{outcome.value: sum(getattr(one, outcome) for one in tallies) for outcome in Outcome})
+        return cls(*[sum(map(attrgetter(part.name), tallies)) for part in fields(cls)])
 
     @property
     def lost(self) -> int:
@@ -86,6 +95,18 @@ class Tally:
         """The exact percentage of what was judged that matched; None when nothing was."""
         judged = self.judged
         return Fraction(100 * self.matched, judged) if judged else None
+
+    @property
+    def on_lines(self) -> int:
+        """What the gate counts: all but what belongs to no line."""
+        return self.judged + self.in_doubt
+
+    @property
+    def coverage_range(self) -> Range | None:
+        """The percentage if all that is in doubt is lost, and if it all matches."""
+        if not (whole := self.on_lines):
+            return None
+        return Range(Fraction(100 * self.matched, whole), Fraction(100 * (whole - self.lost), whole))
 
 
 @dataclass(frozen=True, slots=True)
@@ -252,8 +273,6 @@ class Findings:
 
     samples: Tally
     records: Tally
-    samples_without_debug_info: int
-    """The part of `samples.unjudged` that is due to the target, and not to line 0."""
     functions: tuple[FunctionResult, ...]
     """By lost samples, then by own samples that did not match, then by samples, then by name."""
     diagnostics: tuple[Diagnostic, ...]
@@ -272,6 +291,10 @@ class Findings:
     """For a Go program, the samples of the main module, the dependencies and the standard library."""
     kind: ProfileKind = field(default=LINES, repr=False)
     """What kind of profile it was, for the words of the reports."""
+
+    @property
+    def samples_without_debug_info(self) -> int:
+        return self.samples.in_doubt
 
 
 @dataclass(frozen=True, slots=True)

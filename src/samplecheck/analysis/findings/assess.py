@@ -35,7 +35,6 @@ def assess(matching: Matching, left_out: frozenset[str] = frozenset()) -> Findin
     return Findings(
         samples=samples,
         records=totals.all_records(),
-        samples_without_debug_info=totals.samples_without_debug_info(),
         functions=tuple([results[index] for index in totals.ranking()]),
         diagnostics=(
             *causes.diagnostics(),

@@ -14,7 +14,7 @@ from samplecheck.model.causes import Cause
 from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
 from samplecheck.model.go_build import CodeOrigin
 from samplecheck.model.names.go import package_of
-from samplecheck.model.targets import Compiler
+from samplecheck.model.targets import Compiler, Gap
 from samplecheck.results.findings import Tally
 from samplecheck.results.text import counted
 
@@ -39,15 +39,20 @@ _UNFIT = Diagnostic(
 
 def diagnostics_of(costs: Iterable[tuple[str, Cause, int]]) -> tuple[Diagnostic, ...]:
     """Takes the samples that each cause costs each function, and gives the costliest cause first."""
-    by_cause: defaultdict[tuple[str, str, str], Counter[str]] = defaultdict(Counter)
+    by_cause: defaultdict[tuple[str, str, str, bool], Counter[str]] = defaultdict(Counter)
     for name, cause, samples in costs:
-        by_cause[cause.code, cause.message, cause.remedy][name] += samples
+        by_cause[cause.code, cause.message, cause.remedy, cause.in_doubt][name] += samples
     found = []
-    for (code, message, remedy), functions in by_cause.items():
+    for (code, message, remedy, in_doubt), functions in by_cause.items():
         message = message.replace("{functions}", counted(len(functions), "function"))
         worst = tuple([name for name, _ in functions.most_common(FUNCTIONS_NAMED)])
-        found.append(Diagnostic(code, message, remedy, functions.total(), worst))
+        found.append(Diagnostic(code, message, remedy, functions.total(), worst, in_doubt))
     return tuple(sorted(found, key=lambda diagnostic: (-diagnostic.samples, diagnostic.code)))
+
+
+def cause_of_doubt(gap: Gap) -> Cause:
+    message = "{functions} cannot be judged: " + gap.cause
+    return Cause(gap.code, message, gap.remedy, causes.literal(gap.cause), in_doubt=True)
 
 
 class Causes:
@@ -120,10 +125,7 @@ class Causes:
             cause = kind.checksum_cause if placement.checksum_changed else causes.SOURCE_DRIFT
             costs[cause] = blamed.between(row, outcomes.GONE, outcomes.RENAMED)
         if (gap := function.gap or placement.doubt) and blamed.of(row, outcomes.NO_DEBUG_INFO):
-            message = "{functions} cannot be judged: " + gap.cause
-            costs[Cause(gap.code, message, gap.remedy, causes.literal(gap.cause))] = blamed.of(
-                row, outcomes.NO_DEBUG_INFO
-            )
+            costs[cause_of_doubt(gap)] = blamed.of(row, outcomes.NO_DEBUG_INFO)
         if blamed.of(row, outcomes.NO_CODE):
             costs[self._no_code] = blamed.of(row, outcomes.NO_CODE)
         return costs

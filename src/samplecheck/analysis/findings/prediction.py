@@ -114,7 +114,6 @@ class Prediction:
         findings = Findings(
             _changed(samples, Metric.SAMPLES, moved),
             _changed(records, Metric.RECORDS, moved),
-            samples_without_debug_info=0,
             functions=tuple(sorted(results, key=lambda result: -result.lost_samples)),
             diagnostics=(*diagnostics_of(self._causes()), *self._doubts(baseline)),
             is_prediction=True,

@@ -97,8 +97,15 @@ class Sums:
 
 def tally_of(counts: list[int]) -> Tally:
     """Takes a count for each outcome."""
-    missing, unjudged = counts[NO_CODE] + counts[GONE], counts[NO_DEBUG_INFO] + counts[NO_LINE]
-    return Tally(counts[MATCHED], counts[SHIFTED], counts[WRONG_CALLEE], counts[RENAMED], missing, unjudged)
+    return Tally(
+        matched=counts[MATCHED],
+        shifted=counts[SHIFTED],
+        wrong_callee=counts[WRONG_CALLEE],
+        renamed=counts[RENAMED],
+        missing=counts[NO_CODE] + counts[GONE],
+        unjudged=counts[NO_DEBUG_INFO] + counts[NO_LINE],
+        in_doubt=counts[NO_DEBUG_INFO],
+    )
 
 
 class Totals:
@@ -214,9 +221,6 @@ class Totals:
 
     def all_records(self) -> Tally:
         return tally_of(self.records.by_outcome())
-
-    def samples_without_debug_info(self) -> int:
-        return self.samples.by_outcome()[NO_DEBUG_INFO]
 
 
 def _place(profile: Profile, function: ProfiledFunction, location: i64, callee: i64) -> Place:
