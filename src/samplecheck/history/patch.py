@@ -18,14 +18,11 @@ from samplecheck.errors import MalformedError, SamplecheckError
 from samplecheck.files.load import display_path, load_text
 from samplecheck.files.sources import read_lines
 from samplecheck.files.text import unescape
-from samplecheck.model.changes import Changes, FileChange, Passage, Side
+from samplecheck.model.changes import SOURCE_SUFFIXES, Changes, FileChange, Passage, Side
 
 _REMEDY = (
     "write the patch with `git diff --no-color REV > FILE`, as one diff from the older source to the newer"
 )
-
-# Besides the kinds of file that a build names, code can move to these or be included from them.
-SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".def", ".h", ".hh", ".hpp", ".inc", ".inl", ".ipp")
 
 _LEFT_OUT = re.compile(r"Only in .*: (.+)|Binary files .* and (.+) differ")
 # The next file, and the signature of a mail.

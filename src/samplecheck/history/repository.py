@@ -14,8 +14,8 @@ from posixpath import basename, splitext
 
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.sources import read_lines
-from samplecheck.history.patch import SOURCE_SUFFIXES, parse_diff
-from samplecheck.model.changes import Changes, FileChange, Origin, Passage, Side, Spot
+from samplecheck.history.patch import parse_diff
+from samplecheck.model.changes import SOURCE_SUFFIXES, Changes, FileChange, Origin, Passage, Side, Spot
 
 # A hook inherits these for its own repository and directory.
 _OF_THE_CALLER = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_DIFF_OPTS")
@@ -23,6 +23,11 @@ _PATHSPEC_SETTINGS = tuple(f"GIT_{kind}_PATHSPECS" for kind in ("LITERAL", "GLOB
 _SETTINGS = ("core.fsmonitor=false", "diff.autoRefreshIndex=false", "log.showSignature=false")
 _ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
 
+# These have a say in the names of functions.
+_MANIFESTS = (
+    *("Cargo.toml", "Cargo.lock", "rust-toolchain", "rust-toolchain.toml"),
+    *(".cargo/config.toml", ".cargo/config", "go.mod"),
+)
 _SUBMODULE_MODE = "160000 "
 _DIFF = (
     *("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--no-relative", "--text"),
@@ -172,14 +177,23 @@ def _commit_id(top: str, revision: str) -> str:
 
 def read_changes(repositories: list[Repository], names: Collection[str]) -> Changes:
     """`names` are the base names of the source files that matter."""
-    endings = {*SOURCE_SUFFIXES, *(splitext(name)[1] or name for name in names)}
+    endings = {*SOURCE_SUFFIXES, *_MANIFESTS, *(splitext(name)[1] or name for name in names)}
     patterns = sorted(f"*{escape(ending)}" for ending in endings if ending)
     files = [file for repository in repositories for file in repository.changed(patterns)]
     paths = {path for repository in repositories for path in repository.tracked(names)}
     paths.update(path for file in files for path in file.paths if path)
     root = repositories[0].root
+    listing = ("diff", "--name-only", "-z", "--no-renames", "--no-relative", "--ignore-submodules")
+    others = {
+        one.locate(p) for one in repositories for p in _fields(git(one.top, *listing, one.revision, "--"))
+    }
     return Changes(
-        files, paths, paths.__contains__, lambda path: read_lines(Path(root, path)), is_applied=True
+        files,
+        paths,
+        paths.__contains__,
+        lambda path: read_lines(Path(root, path)),
+        is_applied=True,
+        others=others - paths,
     )
 
 

@@ -1,9 +1,20 @@
 """What changed between two versions of the source. Paths start at the source root, and lines at 1."""
 
-from collections.abc import Callable, Collection
+import re
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
+
+# Besides the kinds of file that a build names, code can move to these or be included from them.
+SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".def", ".h", ".hh", ".hpp", ".inc", ".inl", ".ipp")
+
+_STATEMENT = re.compile(r"\s*\w.*[(=]")
+
+
+def statements(lines: Iterable[str]) -> set[str]:
+    """The lines by which a copy is known. Comments, directives and braces are alike in unrelated files."""
+    return {"".join(line.split()) for line in lines if _STATEMENT.match(line)}
 
 
 class Side(IntEnum):
@@ -50,6 +61,12 @@ class Changes:
     """The lines of a file in the work tree, or none."""
     is_applied: bool
     """Whether the work tree is known to be the newer version. A patch may not have been applied yet."""
+    others: Collection[str] = ()
+    """Changed files that are not in `files`, since they are no source. A generator may read them."""
+    opaque: Collection[str] = ()
+    """Submodules and links that have changed, but what lies behind them cannot be compared."""
+    real: Callable[[str], str] = str
+    """The file of the source that a path leads to, through any links."""
 
 
 class Place(NamedTuple):
