@@ -15,7 +15,7 @@ from samplecheck.files.cursor import Section
 from samplecheck.files.kinds import FileKind
 from samplecheck.model.tables import decode_name
 from samplecheck.programs.elf.headers import EXTENDED_INDEX, ElfHeader, SectionHeader, Symbol, rows
-from samplecheck.programs.elf.relocations import RULES, relocate
+from samplecheck.programs.elf.relocations import RULES, TABLE_TYPES, relocate
 
 DAMAGED_REMEDY = "copy or build the file again"
 # For what is read whole: symbols and their names, relocations, and the sections that they apply to.
@@ -48,7 +48,7 @@ class ElfImage(ElfHeader):
         for index, header in enumerate(self.headers):
             if header.is_stored and header.size:
                 self.by_name.setdefault(header.name.replace(".zdebug", ".debug"), []).append(index)
-            if self.is_object and header.type in ("SHT_REL", "SHT_RELA"):
+            if self.is_object and header.type in TABLE_TYPES:
                 self._relocations.setdefault(header.info, []).append(header)
         self._first_external = self._place_sections() if self.is_object else 0
 
@@ -64,6 +64,17 @@ class ElfImage(ElfHeader):
     def build_id(self) -> str | None:
         found = (self._build_id_in(header) for header in self.headers if header.type == "SHT_NOTE")
         return next(filter(None, found), None)
+
+    def unknown_relocations(self) -> SectionHeader | None:
+        """A section of an unknown type that names the symbols, and code or debug information to patch."""
+        for header in self.headers if self.is_object else ():
+            if header.type not in TABLE_TYPES and max(header.link, header.info) < len(self.headers):
+                patched = self.headers[header.info]
+                is_read = patched.is_code or patched.name.startswith((".debug", ".zdebug"))
+                is_table = header.is_stored and header.type != "SHT_GROUP"  # a group's `info` is a symbol
+                if is_read and is_table and self.headers[header.link].type == "SHT_SYMTAB":
+                    return header
+        return None
 
     def has(self, name: str) -> bool:
         return name in self.by_name

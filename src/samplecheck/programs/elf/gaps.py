@@ -25,6 +25,11 @@ GCC_BYTECODE = Gap(
     "an object from `gcc -flto` holds only bytecode, and no code yet",
     "pass the linked program, or compile with `-ffat-lto-objects`",
 )
+UNKNOWN_RELOCATIONS = Gap(
+    "unknown-relocations",
+    "their object file has relocations in an encoding that is not known",
+    "pass the linked program",
+)
 
 
 def no_debug_info(compiler: Compiler) -> Gap:

@@ -80,6 +80,12 @@ def _read_everything(units: UnitReader, advance: Callable[[float], None], option
     if units.debug.missing:
         notes.lost = units.report(units.debug.missing)
         return
+    if table := units.debug.home.unknown_relocations():
+        notes.lost = notes.blind_spot = gap = gaps.UNKNOWN_RELOCATIONS
+        notes.problems.append(
+            replace(gap, cause=f"{table.name} holds relocations of the unknown section type {table.type}")
+        )
+        return
     _read_units(units, advance, options)
     for key in units.debug.line_tables(notes.line_tables):
         if notes.lost:  # it may belong to the unit that could not be read

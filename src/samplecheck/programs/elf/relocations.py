@@ -5,6 +5,7 @@ from enum import Enum, auto
 from typing import Literal
 
 from samplecheck.errors import MalformedError
+from samplecheck.files.cursor import Cursor
 from samplecheck.programs.elf.headers import ElfHeader, SectionHeader, rows
 
 
@@ -22,6 +23,16 @@ _ULEB = 0
 _LEB_MORE = 0x80
 _LEB_BITS = 7
 _LONGEST_LEB = 10
+
+# pyelftools has no name for SHT_CREL. LLVM gives it this number until the generic ABI assigns one.
+_COMPACT = str(0x40000014)
+TABLE_TYPES = ("SHT_REL", "SHT_RELA", _COMPACT)
+# The header of a compact table: a count, a flag for addends, and by how many bits offsets are shifted.
+_COUNT_SHIFT = 3
+_SHIFT_MASK = 3
+# The flags of a compact entry say which fields differ from those of the entry before.
+_NEW_SYMBOL, _NEW_TYPE, _ADDEND = 1, 2, 4
+_FIELD_RANGE = 1 << 32
 
 _Rules = dict[int, tuple[_Effect, int]]
 
@@ -101,7 +112,9 @@ def _combine(effect: _Effect, old: int, value: int, place: int) -> int:
 def _entries(table: SectionHeader, data: bytes, elf: ElfHeader) -> Iterator[tuple[int, int, int, int | None]]:
     """Offset, symbol, type and addend. Without an addend, the place itself holds it."""
     addend = "w" if table.type == "SHT_RELA" else ""
-    if elf.is_64_bit and elf.machine == "EM_MIPS":
+    if table.type == _COMPACT:
+        yield from compact_entries(Cursor(data, table.name), 64 if elf.is_64_bit else 32)
+    elif elf.is_64_bit and elf.machine == "EM_MIPS":
         # A symbol and then four single bytes, in either byte order. The last is the first type.
         for offset, symbol, kind, *rest in rows(elf.layout("QI3xB" + addend), data):
             yield offset, symbol, kind, rest[0] if rest else None
@@ -109,6 +122,24 @@ def _entries(table: SectionHeader, data: bytes, elf: ElfHeader) -> Iterator[tupl
         shift = 32 if elf.is_64_bit else 8
         for offset, info, *rest in rows(elf.layout("WW" + addend), data):
             yield offset, info >> shift, info & ((1 << shift) - 1), rest[0] if rest else None
+
+
+def compact_entries(cursor: Cursor, word_bits: int) -> Iterator[tuple[int, int, int, int | None]]:
+    """Each field is the distance from that of the entry before, and wraps."""
+    header = int(cursor.uleb()) % (1 << 64)
+    has_addends = header & _ADDEND
+    flag_bits = 3 if has_addends else 2
+    offset = symbol = kind = addend = 0
+    for _ in range(header >> _COUNT_SHIFT):
+        # The flags and the offset are one number of up to 67 bits, so its first byte is read apart.
+        first = cursor.u8()
+        rest = cursor.uleb() if first >= _LEB_MORE else 0
+        offset += (rest << _LEB_BITS | first % _LEB_MORE) >> flag_bits << (header & _SHIFT_MASK)
+        symbol += cursor.sleb() if first & _NEW_SYMBOL else 0
+        kind += cursor.sleb() if first & _NEW_TYPE else 0
+        addend += cursor.sleb() if first & has_addends else 0
+        offset %= 1 << word_bits
+        yield offset, symbol % _FIELD_RANGE, kind % _FIELD_RANGE, addend if has_addends else None
 
 
 def _end_of_leb(data: bytearray, offset: int) -> int:
