@@ -20,6 +20,8 @@ class Edits:
         self.record_location: vec[i64] = profile.record_location[:]
         # A location, or `DROP` for the instance and all below it. At the top level, 0 or `DROP`.
         self.instance_site: vec[i64] = profile.instance_site[:]
+        # Frames of contexts whose call is dropped, and that move to the top level with all below them.
+        self.uncalled: set[int] = set()
         # Among hashed names, a new one is a decimal hash or a plain name. Only a plain one reaches
         # the symbol list, which is never hashed.
         self.names: list[str] = profile.names.texts[:]
@@ -95,7 +97,9 @@ def _copy_instances(profile: Profile, edits: Edits, edited: Profile, names: vec[
     rows = vec[i64]([ABSENT] * len(totals))
     for old in range(len(totals)):
         parent, site = profile.instance_parent[old], edits.instance_site[old]
-        if site == DROP or (parent != ABSENT and rows[parent] == ABSENT):
+        if old in edits.uncalled:
+            parent = ABSENT
+        elif site == DROP or (parent != ABSENT and rows[parent] == ABSENT):
             continue
         name, head = names[profile.instance_name[old]], profile.instance_head[old]
         if parent == ABSENT:

@@ -217,6 +217,19 @@ class Profile:
         counts = self.vtables.setdefault((instance, location), {})
         counts[name] = add_counts(counts.get(name, 0), count)
 
+    def inline_parents(self) -> vec[i64]:
+        """For each instance, the one through which alone the compiler can find it, or `ABSENT`.
+
+        A context has none: Clang merges it into its function's base profile, whatever became of the caller.
+        """
+        parents = self.instance_parent[:]
+        for row in self.contexts:
+            while parents[row] != ABSENT:
+                caller = parents[row]
+                parents[row] = ABSENT
+                row = caller
+        return parents
+
     def find_instance(self, parent: i64, site: i64, name: i64) -> i64:
         return self._instances.find(parent, name, site)
 

@@ -34,6 +34,7 @@ class Outcomes:
         self.culprits: vec[i64] = vec[i64]([ABSENT] * len(profile.record_count))
         self._profile = profile
         self._functions = functions
+        self._parents: vec[i64] = profile.inline_parents()
         self._judge(keys, has_key)
         if profile.kind.records_are_calls:
             self._blame_callees()
@@ -49,7 +50,7 @@ class Outcomes:
         inherited = vec[i64]([MATCHED] * len(names))
         inherited_from = vec[i64]([ABSENT] * len(names))
         for instance in range(len(names)):
-            parent = profile.instance_parent[instance]
+            parent = self._parents[instance]
             if parent != ABSENT:
                 row, site = functions.rows[names[parent]], profile.instance_site[instance]
                 outcome: i64 = MATCHED
@@ -102,7 +103,7 @@ class Outcomes:
             return
         # For each instance, the innermost such function on its stack.
         culprits = vec[i64]()
-        for name, parent in zip(profile.instance_name, profile.instance_parent, strict=True):
+        for name, parent in zip(profile.instance_name, self._parents, strict=True):
             row = functions.rows[name]
             culprits = append(
                 culprits, row if is_guess[row] else ABSENT if parent == ABSENT else culprits[parent]

@@ -24,6 +24,7 @@ def mended(matching: Matching, plan: Plan) -> Profile:
         return _mended_stacks(matching, plan, matching.profile.stacks)
     edits = Edits(matching.profile)
     edits.record_location, edits.instance_site = plan.record_location, plan.instance_site
+    edits.uncalled = plan.uncalled
     for row in range(len(edits.names)):
         edits.names[row] = plan.successors.get(matching.functions.of_name(row), edits.names[row])
     edits.name_files |= _new_files(matching, plan)

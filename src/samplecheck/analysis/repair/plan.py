@@ -30,6 +30,8 @@ class Plan:
         profile, every = matching.profile, matching.functions.every
         self.record_location: vec[i64] = profile.record_location[:]
         self.instance_site: vec[i64] = profile.instance_site[:]
+        # The frames of contexts that lose their caller. Their function keeps the samples.
+        self.uncalled: set[int] = set()
         self.successors: dict[ProfiledFunction, str] = {}
         # By function: the lost samples that find their code again, and those that go, because of it.
         self.recovered: list[int] = [0] * len(every)
@@ -100,28 +102,29 @@ class Plan:
     def _place_calls(self) -> None:
         profile, functions = self._matching.profile, self._matching.functions
         names, sites = profile.instance_name, self.instance_site
+        inline_parents = profile.inline_parents()
         for instance in range(i64(len(names))):
-            parent = profile.instance_parent[instance]
-            if self.displaced and functions.of_name(names[instance]) in self.displaced:
-                row = functions.rows[names[instance]]
+            parent, function = profile.instance_parent[instance], functions.of_name(names[instance])
+            if self.displaced and function in self.displaced:
+                row = function.row
                 sites[instance], self._dropper[instance], self.is_edited[row] = DROP, row, True
                 continue
-            if parent == ABSENT:
-                # What the targets lack may be in another program, which the profile serves too.
-                self._is_ours[instance] = self._lands[instance] = bool(
-                    functions.of_name(names[instance]).definitions
-                )
-                continue
-            row = functions.rows[names[parent]]
-            self._is_ours[instance] = self._is_ours[parent]
-            self._lands[instance] = self._lands[parent] and not self._stays_lost[row]
-            self._dropper[instance] = self._dropper[parent]
-            if self._moves[row] and self._is_ours[parent]:
-                site = self._new_location(row, sites[instance], functions.rows[names[instance]])
-                self.is_edited[row] |= site != sites[instance]
-                sites[instance] = site
-                if site == DROP and self._dropper[parent] == ABSENT:
-                    self._dropper[instance] = row
+            if parent != ABSENT:
+                row = functions.rows[names[parent]]
+                if self._moves[row] and self._is_ours[parent]:
+                    site = self._new_location(row, sites[instance], function.row)
+                    self.is_edited[row] |= site != sites[instance]
+                    sites[instance] = site
+                if inline_parents[instance] != ABSENT:
+                    self._is_ours[instance] = self._is_ours[parent]
+                    self._lands[instance] = self._lands[parent] and not self._stays_lost[row]
+                    is_first_dropped = sites[instance] == DROP and self._dropper[parent] == ABSENT
+                    self._dropper[instance] = row if is_first_dropped else self._dropper[parent]
+                    continue
+                if sites[instance] == DROP or self._dropper[parent] != ABSENT:
+                    self.uncalled.add(instance)
+            # What the targets lack may be in another program, which the profile serves too.
+            self._is_ours[instance] = self._lands[instance] = bool(function.definitions)
 
     def _place_joined_lines(self) -> None:
         """Lines that were joined ran together, so their counts must not add up. One with a call stays."""

@@ -71,7 +71,7 @@ class Loader(ABC):
     def propose(self) -> None:
         """Tell each function of its obstacle, unless a loss above it comes first. A loss beats a doubt."""
         profile, verdicts = self.profile, self._verdicts
-        for instance, parent in enumerate(profile.instance_parent) if self.obstacles else ():
+        for instance, parent in enumerate(profile.inline_parents()) if self.obstacles else ():
             above, obstacle = verdicts.get(parent), self.obstacles.get(instance)
             if above and (above[0] == RENAMED or not obstacle):
                 verdicts[instance] = above
