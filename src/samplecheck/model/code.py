@@ -49,6 +49,12 @@ class Call(NamedTuple):
     """None for an indirect call."""
 
 
+class ConditionalCall(Call):
+    """A conditional tail call. Its frame is that of the condition."""
+
+    __slots__ = ()
+
+
 Edge = tuple[int, int]
 """From one block to another. Parallel branches between two blocks are one edge."""
 
@@ -128,7 +134,7 @@ class Body:
     __slots__ = ()
 
     def calls(self) -> list[Call]:
-        """Every call instruction; empty where the code cannot be decoded."""
+        """Every call instruction. Where the code cannot be decoded, at most the indirect ones."""
         return []
 
     def cfg(self) -> Cfg | None:
@@ -152,7 +158,7 @@ class RestartedBody(Body):
         self._starts = starts
 
     def calls(self) -> list[Call]:
-        return [Call(frame and self._restart(frame), callee) for frame, callee in self._body.calls()]
+        return [call._replace(frame=call.frame and self._restart(call.frame)) for call in self._body.calls()]
 
     def cfg(self) -> Cfg | None:
         cfg = self._body.cfg()

@@ -25,6 +25,7 @@ UNNAMED_INLINING: Final = 64  # it may hold inlined functions, whose names are n
 GCC_READS_LINES: Final = 128  # its GCC ignores the discriminators in a profile
 GCC_PACKS_DISCRIMINATORS: Final = 256  # a base, a multiplicity and a copy id, of which GCC reads the base
 CODE_UNKNOWN: Final = 512  # it is predicted and not built, so it is taken to have every key
+INDIRECT_CALLS_UNLISTED: Final = 1024  # only the machine code tells of some calls through a pointer
 # One copy without these makes up for the others. Any program has small units that lack both by chance.
 _OF_EVERY_COPY: Final = NO_DISCRIMINATORS | CALLS_UNLISTED
 

@@ -111,9 +111,9 @@ def test_the_length_of_a_vector_instruction_that_capstone_lacks(code):
     assert [op.size for op in ops] == [len(code) // 2, 1]
 
 
-def test_another_architecture_has_no_graph_and_no_calls():
+def test_another_architecture_has_no_graph_and_no_named_callee():
     assert cfg_of("clang-riscv", "choose") is None
-    assert callees("clang-riscv", "choose") == []
+    assert callees("clang-riscv", "choose") == [None], "the jump of its switch could be a tail call"
 
 
 @every_build

@@ -188,11 +188,11 @@ class ProgramKeys:
         traits = self._traits[row]
         if traits & GCC_DISCRIMINATORS and discriminator_of(location):
             for key in program_keys(location, traits):
-                self._add_key(row, key)
+                self.add_key(row, key)
         else:
-            self._add_key(row, program_key(location, traits))
+            self.add_key(row, program_key(location, traits))
 
-    def _add_key(self, row: i64, key: i64) -> None:
+    def add_key(self, row: i64, key: i64) -> None:
         bit = plain_bit(key)
         self._plain_keys[row] |= bit
         if not bit:

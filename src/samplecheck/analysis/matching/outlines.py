@@ -21,6 +21,8 @@ from samplecheck.model.program import ANY_CALLEE, Program
 from samplecheck.model.tables import ABSENT, Groups
 
 _DISCRIMINATOR_BITS: Final = 62
+# Sampling noise leaves a call that always runs at least this much of the count of its key.
+_TENTHS_CALLED: Final = 9
 # Most lines have no discriminator and call nothing, so they share these. Only `Line` changes its own.
 _NO_DISCRIMINATORS: Final[frozenset[int]] = frozenset()
 _ONLY_ZERO: Final = frozenset([0])
@@ -75,6 +77,8 @@ class Outline:
         self.calls: dict[str, set[int]] = {}
         # The callees that are also called from line 0, where an optimiser puts what it merges.
         self.merged_callees: set[str] = set()
+        # The profile's calls that were made clearly less often than their key ran, with that key.
+        self.skipped_calls: list[tuple[int, str]] = []
 
     def line(self, offset: i64) -> Line:
         line = self.lines.get(offset)
@@ -93,6 +97,14 @@ class Outline:
         if callee:
             self.line(offset_of(key)).add_callee(callee, is_called)
             self.calls.setdefault(callee, set()).add(key)
+
+    def remove_call(self, key: i64, callee: str) -> None:
+        keys = self.calls.get(callee, set())
+        if key in keys:
+            keys.remove(key)
+            if offset_of(key) not in [offset_of(other) for other in keys]:
+                line = self.lines[offset_of(key)]
+                line.real_calls -= line.callees.pop(callee)
 
     def add_program_call(
         self, function: ProfiledFunction, location: i64, callee: str | None, is_called: bool
@@ -159,6 +171,8 @@ class OutlinePair:
         self.proposal = proposal
         # Whether the code has been searched for calls that the debug information does not list.
         self.has_all_calls = False
+        # The key and callee of each conditional tail call. The key is 0 if it is in another function.
+        self.branches: set[tuple[int, str]] = set()
 
 
 class CalleeNames:
@@ -243,11 +257,15 @@ class Outlines:
                 line = outline.add_key(profile_key(location, profile.keys, function.traits))
                 line.samples += unsigned(profile.record_count[record])
         for target in self._targets.rows(function.row):
-            location = locations[profile.target_record[target]]
+            record = profile.target_record[target]
+            location = locations[record]
             if function.is_body_line(offset_of(location)):
                 name = profile.target_name[target]
                 key = profile_key(location, profile.keys, function.traits)
-                outline.add_call(key, self.callees.of_target(name, profile.names.texts[name]), True)
+                callee = self.callees.of_target(name, profile.names.texts[name])
+                outline.add_call(key, callee, True)
+                if profile.target_count[target] < profile.record_count[record] // 10 * _TENTHS_CALLED:
+                    outline.skipped_calls.append((key, callee))
         for _, key, callee in self.inlinees(function):
             outline.add_key(key)
             outline.add_call(key, callee, False)

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from samplecheck.errors import MalformedError
-from samplecheck.model.code import Body, Call, Cfg, Frame, Span, Stack
+from samplecheck.model.code import Body, Call, Cfg, ConditionalCall, Frame, Span, Stack
 from samplecheck.model.code_map import CodeMap
 from samplecheck.model.names.suffixes import source_name
 from samplecheck.model.program import Program
@@ -26,6 +26,7 @@ from samplecheck.programs.elf.container import ElfImage, as_address, as_bits
 from samplecheck.programs.elf.debug_files import DebugFiles, MissingDebugFileError, SplitUnits
 from samplecheck.programs.elf.memory import ElfMemory
 from samplecheck.programs.elf.symbols import Overrides, read_symbols
+from samplecheck.programs.machine.indirect_calls import PATTERNS, indirect_calls
 
 if TYPE_CHECKING:
     from samplecheck.programs.machine.decoder import Decoder
@@ -236,16 +237,25 @@ class ElfBody(Body):
             return map_code(self._debug.program, self._debug.layout(self._unit), self._root)
 
     def _find_calls(self) -> list[Call]:
-        decoder = self._debug.decoder
-        if decoder is None:
+        decoder, image = self._debug.decoder, self._debug.image
+        if decoder is None and image.machine not in PATTERNS:
             return []
         layout = self._debug.layout(self._unit)
         segments = layout.segments(self._root)
         stacks = _Stacks(layout, self._debug.program.names)
-        boundaries = list(map(as_address, segments.starts[: segments.size]))
+        if decoder:
+            calls = decoder.calls(self.extents(), list(map(as_address, segments.starts[: segments.size])))
+        else:
+            calls = [
+                (start + at, None, False)
+                for start, end in self.extents()
+                for at in indirect_calls(image, image.bytes_at(start, end - start))
+            ]
         return [
-            Call(stacks.frame(segments.scopes[segment], segments.rows[segment]), callee)
-            for address, callee in decoder.calls(self.extents(), boundaries)
+            (ConditionalCall if is_conditional else Call)(
+                stacks.frame(segments.scopes[segment], segments.rows[segment]), callee
+            )
+            for address, callee, is_conditional in calls
             if (segment := segments.find(as_bits(address))) != ABSENT
         ]
 

@@ -206,7 +206,7 @@ def _is_thunk(debug: DebugInfo, address: int, described: set[str]) -> bool:
         return False
     decoder = debug.decoder
     calls = decoder.calls([(address, address + size)], [address]) if decoder else []
-    return any(callee in described for _, callee in calls)
+    return any(callee in described for _, callee, _ in calls)
 
 
 def _claim_at(claims: list[tuple[int, int, Gap]], address: int) -> Gap | None:

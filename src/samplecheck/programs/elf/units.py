@@ -16,6 +16,7 @@ from samplecheck.model.program import (
     GCC_DISCRIMINATORS,
     GCC_PACKS_DISCRIMINATORS,
     GCC_READS_LINES,
+    INDIRECT_CALLS_UNLISTED,
     NO_DISCRIMINATORS,
     Program,
 )
@@ -30,6 +31,7 @@ from samplecheck.programs.elf import gaps
 from samplecheck.programs.elf.container import DAMAGED_REMEDY, as_address
 from samplecheck.programs.elf.debug_files import MissingDebugFileError
 from samplecheck.programs.elf.debug_info import DebugInfo, Decoded, ElfBody, compiler_of
+from samplecheck.programs.machine.indirect_calls import PATTERNS
 
 _DAMAGED = Gap("damaged-debug-info", "their debug information is damaged", DAMAGED_REMEDY)
 _NOT_FOUND = "their debug information is in a file that was not found"
@@ -246,6 +248,8 @@ class UnitReader:
             traits |= ESTIMATED_START | CALLS_UNLISTED
         elif not layout.scopes.marks & LISTS_CALLS:
             traits |= CALLS_UNLISTED
+        elif self.debug.image.machine in PATTERNS:
+            traits |= INDIRECT_CALLS_UNLISTED
         return traits
 
     def _gap_of(self, decoded: Decoded) -> Gap | None:

@@ -50,13 +50,14 @@ class Decoder:
         self._names: dict[int, str | None] = {}
         self._has_return: dict[int, bool] = {}
 
-    def calls(self, extents: Extents, boundaries: Sequence[int]) -> list[tuple[int, str | None]]:
-        """The address and the callee of each call and tail call."""
+    def calls(self, extents: Extents, boundaries: Sequence[int]) -> list[tuple[int, str | None, bool]]:
+        """The address and the callee of each call and tail call, and whether it is conditional."""
         listing = Listing(self._memory.bytes_at, self._instructions, extents, boundaries)
         if self._computed_jumps(listing):
             # Only the whole flow of control tells an indirect tail call from a `switch`.
             self._connect(listing)
-        return [(listing.ops[index].address, callee) for index, callee in self._calls(listing).items()]
+        calls = ((listing.ops[index], callee) for index, callee in self._calls(listing).items())
+        return [(op.address, callee, op.kind is Kind.BRANCH) for op, callee in calls]
 
     def cfg(self, extents: Extents, spans: Sequence[Span]) -> Cfg | None:
         """None if the file does not hold the code."""

@@ -111,7 +111,7 @@ class Listing:
             if op.kind is not Kind.CALL and op.target is not None:
                 # Some assembly code jumps over a `lock` prefix.
                 target = self.index_at.get(op.target, self.index_at.get(op.target - 1))
-                if target is not None:
+                if target is not None and op.target < self.ops[target].end:
                     self.jumps[index] = [target]
         self._direct_jumps = self.jumps
         self.landing_pads: dict[int, int] = {}

@@ -39,8 +39,11 @@ _LONGEST_INSTRUCTION = 15
 
 
 class X86:
-    def __init__(self) -> None:
-        self._capstone = capstone.Cs(capstone.CS_ARCH_X86, capstone.CS_MODE_64)
+    def __init__(self, is_64_bit: bool = True) -> None:
+        """Of 32-bit code, only `decode` is right."""
+        self._capstone = capstone.Cs(
+            capstone.CS_ARCH_X86, capstone.CS_MODE_64 if is_64_bit else capstone.CS_MODE_32
+        )
 
     def decode(self, code: bytes, address: int) -> list[Op]:
         ops: list[Op] = []

@@ -1,8 +1,10 @@
 """Evidence from the build's calls, once lines have been aligned and the callees' new names are known."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 from librt.vecs import vec
+from mypy_extensions import i64
 
 from samplecheck.analysis.matching.comparison import Comparison
 from samplecheck.analysis.matching.evidence.moved_calls import (
@@ -14,8 +16,11 @@ from samplecheck.analysis.matching.evidence.moved_calls import (
     move_lines,
     small_instances,
 )
+from samplecheck.analysis.matching.evidence.tail_calls import restore_fused_calls
+from samplecheck.analysis.matching.keys import program_key
 from samplecheck.analysis.matching.outlines import OutlinePair
 from samplecheck.analysis.matching.placement import Fate, Place, WrongCallee, moved
+from samplecheck.model import code
 from samplecheck.model.names.demangling import base_name
 from samplecheck.model.program import CALLS_UNLISTED, UNOPTIMISED
 from samplecheck.model.tables import ABSENT, Groups
@@ -40,6 +45,8 @@ class CallEvidence:
         add_unlisted_calls(self._comparison, [pair for pair in doubted if not pair.has_all_calls])
         for pair in doubted:
             proposal = pair.proposal
+            if pair.branches:
+                self._restore(pair)
             wrong = find_wrong_callees(pair, self._callees.of_function(pair.function))
             proposal.wrong_callees = {at: one for at, one in wrong.items() if not self._is_respelled(one)}
             if self._profile.kind.has_lines:
@@ -53,11 +60,41 @@ class CallEvidence:
     def _absent(self, pair: OutlinePair) -> list[Call]:
         return absent_calls(pair, self._callees.of_function(pair.function))
 
-    def _follow(self, pair: OutlinePair) -> None:
-        proposal, absent = pair.proposal, self._absent(pair)
-        inlined: dict[Call, list[int]] = {call: [] for call in absent}
+    def _restore(self, pair: OutlinePair) -> None:
+        """The jump may lead past an inlined function, of which it is then all that is left."""
+        comparison, absent = self._comparison, self._absent(pair)
+        inlined = self._inlined(pair, absent)
+
+        def leads_to(call: Call, callee: str) -> bool:
+            return call.callee == callee or any(callee in self._called_within(one) for one in inlined[call])
+
+        for call, key in restore_fused_calls(pair, absent, leads_to).items():
+            comparison.keys.add_key(pair.function.row, key)
+            for instance in inlined[call]:
+                function = comparison.functions.of_name(self._profile.instance_name[instance])
+                if function.is_missing and function.name not in comparison.program.imports:
+                    function.gap = NO_TRACE
+
+    def _inlined(self, pair: OutlinePair, calls: list[Call]) -> dict[Call, list[int]]:
+        """The instances that the profile has inlined at each call."""
+        inlined: dict[Call, list[int]] = {call: [] for call in calls}
         for instance, key, name in self._comparison.outlines.inlinees(pair.function):
             inlined.get(Call(key, name), []).append(instance)
+        return inlined
+
+    def _called_within(self, instance: int, only_inlined: bool = False) -> set[str]:
+        """The instance's function, and all that it calls at any depth."""
+        profile, names, waiting = self._profile, [], [instance]
+        while waiting:
+            instance = waiting.pop()
+            names.append(profile.instance_name[instance])
+            names += [] if only_inlined else [profile.target_name[t] for t in self._targets.rows(instance)]
+            waiting += self._children.rows(instance)
+        return set(map(self._callees.of_profile, names))
+
+    def _follow(self, pair: OutlinePair) -> None:
+        proposal, absent = pair.proposal, self._absent(pair)
+        inlined = self._inlined(pair, absent)
         small = {
             call for call, instances in inlined.items() if self._may_have_vanished(pair, call, instances)
         }
@@ -89,17 +126,17 @@ class CallEvidence:
         )
         if is_blind or is_called_twice(pair, call):
             return True
-        return all(self._is_small[i] or self._holds_any(i, pair.code.merged_callees) for i in instances)
+        merged = pair.code.merged_callees
+        return all(
+            self._is_small[i] or (merged and merged & self._called_within(i, only_inlined=True))
+            for i in instances
+        )
 
-    def _holds_any(self, instance: int, callees: set[str]) -> bool:
-        """Whether one of these is inlined into the instance, at any depth."""
-        waiting = [instance] if callees else []
-        while waiting:
-            instance = waiting.pop()
-            if self._callees.of_profile(self._profile.instance_name[instance]) in callees:
-                return True
-            waiting += self._children.rows(instance)
-        return False
+    @cached_property
+    def _targets(self) -> Groups:
+        profile = self._profile
+        owners = vec[i64]([profile.record_instance[record] for record in profile.target_record])
+        return Groups(owners, len(profile.instance_name))
 
     @cached_property
     def _children(self) -> Groups:
@@ -127,7 +164,21 @@ def add_unlisted_calls(comparison: Comparison, pairs: list[OutlinePair]) -> None
             guests.setdefault(program.function_host[function], {})[identity] = pair
     guests.pop(ABSENT, None)
     for host in sorted(guests):  # neighbours share a unit, which is then decoded once
-        for frame, callee in program.bodies[host].calls():
-            if frame and (guest := guests[host].get((frame.function, frame.start_line))):
-                name = callee and comparison.outlines.callees.of_program(callee)
-                guest.code.add_program_call(guest.function, frame.location, name, True)
+        for call in program.bodies[host].calls():
+            guest = call.frame and guests[host].get((call.frame.function, call.frame.start_line))
+            add_machine_call(comparison, call, guest, guests[host].values())
+
+
+def add_machine_call(
+    comparison: Comparison, call: code.Call, own: OutlinePair | None, guests: Iterable[OutlinePair]
+) -> None:
+    """`own` is the function that has the instruction, and `guests` are those with code in the same body."""
+    frame, is_conditional = call.frame, isinstance(call, code.ConditionalCall)
+    if frame and (own or is_conditional):
+        name = call.callee and comparison.outlines.callees.of_program(call.callee)
+        if own:
+            own.code.add_program_call(own.function, frame.location, name, True)
+        if name and is_conditional:
+            for pair in guests:
+                location = frame.location if pair is own and frame.line else 0
+                pair.branches.add((program_key(location, pair.function.traits), name))

@@ -62,7 +62,7 @@ def excuse_outlined_code(comparison: Comparison, outcomes: Outcomes) -> None:
     @cache
     def calls_outline(host: int) -> bool:
         body = program.bodies[host]
-        calls = body.calls()
+        calls = [call for call in body.calls() if call.callee]
         return any(call.callee in outlines for call in calls) if calls else body.cfg() is None
 
     def hides_code(instance: int) -> bool:

@@ -100,10 +100,12 @@ def _is_artefact(pair: OutlinePair, call: Call, here: int, there: int) -> bool:
     if not line.callees[call.callee]:
         # What is left of two inlined calls that were merged has their line, but no discriminator.
         return here == there and not discriminator_of(call.key) and is_called_twice(pair, call)
-    if pair.proposal.moves:
-        return False
     # A call instruction can take the place of the condition or the scope that it was merged with.
     now, ran = pair.code.lines.get(here), pair.profiled.lines.get(there)
+    if pair.proposal.moves:
+        # Only the source can vouch that the line is the condition of a call further on.
+        is_vouched = pair.proposal.evidence is Evidence.SOURCE and pair.proposal.now(line.offset) == here
+        return is_vouched and now is not None and here <= there and not discriminator_of(call.key)
     if not line.samples or (now and not now.callees.keys().isdisjoint(line.callees)):
         return True
     return not (now is None or now.callees or (ran and ran.samples))

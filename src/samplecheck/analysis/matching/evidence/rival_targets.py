@@ -12,8 +12,9 @@ from posixpath import basename
 
 from samplecheck.analysis.matching import tuning
 from samplecheck.analysis.matching.comparison import Comparison
-from samplecheck.analysis.matching.evidence.calls import CallEvidence
+from samplecheck.analysis.matching.evidence.calls import CallEvidence, add_machine_call
 from samplecheck.analysis.matching.evidence.shifts import propose_shifts
+from samplecheck.analysis.matching.evidence.tail_calls import hide_fused_calls
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.keys import program_keys
 from samplecheck.analysis.matching.outlines import Outline, OutlinePair
@@ -142,10 +143,12 @@ class _TargetOutlines:
                 for frame in stack:
                     self._add_line(frame)
                 for frame, inlined in pairwise(stack):
-                    self._add_call(frame, inlined.function, is_called=False)
-            for place, callee in body.calls():
-                if place:
-                    self._add_call(place, callee, is_called=True)
+                    self._add_call(frame, inlined.function)
+            for call in body.calls():
+                own = call.frame and self._pair(call.frame)
+                add_machine_call(comparison, call, own, [own] if own else [])
+        for pair in self.pairs.values():
+            hide_fused_calls(pair)
 
     def _add_line(self, frame: Frame) -> None:
         pair = self._pair(frame)
@@ -153,10 +156,10 @@ class _TargetOutlines:
             for key in program_keys(frame.location, pair.function.traits):
                 pair.code.add_key(key)
 
-    def _add_call(self, frame: Frame, callee: str | None, is_called: bool) -> None:
+    def _add_call(self, frame: Frame, callee: str) -> None:
         if pair := self._pair(frame):
-            name = callee and self._comparison.outlines.callees.of_program(callee)
-            pair.code.add_program_call(pair.function, frame.location, name, is_called)
+            name = self._comparison.outlines.callees.of_program(callee)
+            pair.code.add_program_call(pair.function, frame.location, name, False)
 
     def _pair(self, frame: Frame) -> OutlinePair | None:
         function = self._by_name.get(frame.function)

@@ -5,11 +5,12 @@ from samplecheck.analysis.matching.evidence.calls import CallEvidence, add_unlis
 from samplecheck.analysis.matching.evidence.estimated_starts import GUESSED_START, drop_misfits, find_starts
 from samplecheck.analysis.matching.evidence.moved_calls import renumber_keys
 from samplecheck.analysis.matching.evidence.shifts import propose_shifts
+from samplecheck.analysis.matching.evidence.tail_calls import hide_fused_calls, may_have_fused_calls
 from samplecheck.analysis.matching.functions import ProfiledFunction, spread_gaps
 from samplecheck.analysis.matching.keys import HasKey
 from samplecheck.analysis.matching.outlines import OutlinePair
 from samplecheck.model.profile import Profile
-from samplecheck.model.program import CALLS_UNLISTED, Program
+from samplecheck.model.program import CALLS_UNLISTED, INDIRECT_CALLS_UNLISTED, Program
 
 
 class LineComparison(Comparison):
@@ -52,7 +53,11 @@ class LineComparison(Comparison):
 def pairs_with_calls(comparison: Comparison, functions: list[ProfiledFunction]) -> list[OutlinePair]:
     """Where the debug information lists no calls and the profile has some, the machine code supplies them."""
     pairs = list(map(comparison.pair, functions))
+    unlisted = CALLS_UNLISTED | INDIRECT_CALLS_UNLISTED
     add_unlisted_calls(
-        comparison, [p for p in pairs if p.function.traits & CALLS_UNLISTED and p.profiled.calls]
+        comparison,
+        [p for p in pairs if p.profiled.calls and (p.function.traits & unlisted or may_have_fused_calls(p))],
     )
+    for pair in pairs:
+        hide_fused_calls(pair)
     return pairs
