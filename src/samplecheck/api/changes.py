@@ -10,8 +10,10 @@ from samplecheck.analysis.findings.history import Displacement, blame
 from samplecheck.api.arguments import StrPath
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.load import STDIN, display_path
+from samplecheck.history.comparison import read_changes
 from samplecheck.history.patch import read_patch
-from samplecheck.history.repository import Repository, open_repository, origins, read_changes
+from samplecheck.history.repository import Repository, open_repository, origins
+from samplecheck.history.trees import Trees
 from samplecheck.model.changes import Changes
 from samplecheck.model.names.languages import NATIVE, Language
 from samplecheck.model.targets import SourceFile, whole_path
@@ -46,15 +48,14 @@ class ChangeReader:
         self._origin: Changes | Repository = (
             open_repository(root, since or "") if patch is None else read_patch(patch, root)
         )
-        self._repositories: list[Repository] = []
+        self._trees: Trees | None = None
 
     def tracer(self, files: set[SourceFile], language: Language = NATIVE) -> Tracer:
         """`files` are those of the functions."""
         changes = self._origin
         if isinstance(changes, Repository):
-            names = {basename(file.path) for file in files}
-            self._repositories = list(changes.family(names))
-            changes = read_changes(self._repositories, names)
+            self._trees = Trees(changes, {basename(file.path) for file in files})
+            changes = read_changes(self._trees)
         tracer = Tracer(changes, files, self._root, self._path_map, language.word)
         example = min((whole_path(*file) for file in files if file.path), default=None)
         if example and self._patch and not tracer.changes_functions:
@@ -75,7 +76,8 @@ class ChangeReader:
 
     def require_submodules(self, outside: Iterable[str]) -> None:
         """Without a build, nothing else would see their changes. Takes the files that were not found."""
-        unseen = [path for repository in self._repositories for path in repository.unseen()]
+        trees = self._trees
+        unseen = sorted(map(trees.outer.locate, trees.opaque.intersection(trees.absent))) if trees else []
         for file in outside if unseen else ():
             for path in unseen:
                 if not isabs(file) or f"/{basename(path)}/" in file:
@@ -86,7 +88,7 @@ class ChangeReader:
                     )
 
     def history(self, displacements: Iterable[Displacement], findings: Findings) -> History:
-        repositories = self._repositories
+        repositories = self._trees.repositories if self._trees else []
         edits, commits = blame(
             displacements, lambda spots: origins(repositories, spots) if repositories else {}
         )

@@ -113,5 +113,5 @@ def check(
     from samplecheck.analysis.explain import explain_functions
     from samplecheck.analysis.weights.blocks import Method
 
-    explained = explain_functions(matching, chosen, Method(), reader.sources.lines, with_hosts=True)
+    explained = explain_functions(matching, chosen, Method(), reader.sources.shown, with_hosts=True)
     return replace(result, details=explained)

@@ -11,6 +11,7 @@ from samplecheck.api.changes import ChangeReader
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.load import load_baseline
 from samplecheck.files.runs import one_run, this_run
+from samplecheck.files.sources import Sources
 from samplecheck.gate.decision import Percentage, decide, make_thresholds
 from samplecheck.gate.earlier import narrowed, read_whole_baseline
 from samplecheck.model.profile import Profile
@@ -79,7 +80,8 @@ def diff(
     findings = replace(findings, diagnostics=(*findings.diagnostics, *report.warnings, *parsed.warnings))
     # The same samples in another encoding are the same profile.
     earlier = replace(earlier, profile_digest=parsed.digest)
-    result = decide(findings, thresholds, Inputs(parsed.path, parsed.digest, (), root), report.scope, earlier)
+    inputs = Inputs(parsed.path, parsed.digest, (), root, locate=Sources(root, path_map or {}).locate)
+    result = decide(findings, thresholds, inputs, report.scope, earlier)
     this_run().kept.extend((prediction, functions, result))
     return replace(result, history=changes.history(prediction.displacements, findings))
 

@@ -42,7 +42,7 @@ def explain(
     findings, _, _ = reader.assess(matching)
     chosen = find_functions(wanted, findings, matching)
     explained = explain_functions(
-        matching, chosen, method, reader.sources.lines, with_hosts=wanted is not None
+        matching, chosen, method, reader.sources.shown, with_hosts=wanted is not None
     )
     disputes = (found for found in findings.diagnostics if found.code == Reason.CHANGES_CONTRADICTED)
     warnings = (*matching.warnings, *matching.program.warnings, *disputes)

@@ -185,7 +185,9 @@ class Reader:
         return runs
 
     def inputs(self, profile: Profile) -> Inputs:
-        return Inputs(profile.path, profile.digest, self.targets, self.root, tuple(self.flags))
+        return Inputs(
+            profile.path, profile.digest, self.targets, self.root, tuple(self.flags), self.sources.locate
+        )
 
 
 def _warnings(profile: Profile, program: Program) -> Iterator[Diagnostic]:

@@ -317,7 +317,7 @@ def reach(
     result = call_library(ctx, samplecheck.reach, [profile, *(more or ())], targets)
     moved = options.read_path_map(path_map)
     sources = Sources(result.source_root, moved, search_root=source_root is not None)
-    lines = cache(lambda module: sources.lines(module, None)) if details else None
+    lines = cache(lambda module: sources.shown(module, None)) if details else None
     warn(result.diagnostics)
     write_reports(ctx, plan, result, lines)
     tell(messages.reach_errors(result.verdict, result.reasons, view_of(sys.stderr)))

@@ -48,6 +48,8 @@ class FileChange:
     hunks: list[Hunk] = field(default_factory=list)
     context: dict[int, str] = field(default_factory=dict)
     """The unchanged lines that a patch shows, by their new number."""
+    is_pointer: bool = False
+    """It is a link or a submodule, and a patch does not show what changes behind it."""
 
 
 @dataclass(frozen=True, slots=True)

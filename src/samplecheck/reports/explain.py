@@ -44,7 +44,7 @@ def _sections(result: Explanation, function: FunctionExplanation, view: View) ->
     title = "  ".join(filter(None, (wording.name(found), wording.place(path, found.line), found.status)))
     remarks = [wording.figures(found).removeprefix(f"{wording.name(found)}: "), wording.explanation(found)]
     if path and not function.source:
-        remarks.append("its source was not found: try --source-root or --path-map")
+        remarks.append("its source was not found below the source root: try --source-root or --path-map")
     if function.host:
         remarks.append(
             f"it runs inlined; the blocks are those of its copy in {wording.short_name(function.host)}"

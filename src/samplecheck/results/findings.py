@@ -1,6 +1,6 @@
 """What a check finds. The reports print these objects, and `samplecheck.check` returns them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
 from enum import StrEnum
 from fractions import Fraction
@@ -306,3 +306,5 @@ class Inputs:
     """Source paths below this directory are reported relative to it."""
     flags: tuple[str, ...] = ()
     """The options that say how to read the inputs, as a command line gives them."""
+    locate: Callable[[str], str] = field(default=str, compare=False, repr=False)
+    """Where the source root has a file that the build knows by another path."""

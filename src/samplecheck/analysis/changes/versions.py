@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, cached_property
 from posixpath import basename, isabs, join, normpath, relpath
 
+from samplecheck.analysis.changes.origins import Origins
 from samplecheck.analysis.changes.source import UNKNOWN, FunctionText, Source, included_file, squeezed
-from samplecheck.model.changes import SOURCE_SUFFIXES, Changes, FileChange, Hunk, Side, statements
+from samplecheck.model.changes import Changes, FileChange, Hunk, Side
 from samplecheck.model.go_build import is_foreign_file
 from samplecheck.model.targets import SourceFile, whole_path
 
@@ -18,8 +19,6 @@ LAST_PATCHED_LINE = 1 << 21
 _OF_THE_SYSTEM = re.compile(
     r"^/usr/(include|lib)|^/rustc/|/(include/c\+\+|lib/gcc|lib/clang|sysroot|registry/src|rustlib)/"
 )
-# No code is generated from a file of these kinds, unless it is a template that has the whole name.
-_NO_ORIGIN = (*SOURCE_SUFFIXES, ".rs", ".go", ".md", ".rst", ".html")
 
 
 class FileVersions:
@@ -135,16 +134,11 @@ class PathFinder:
         wholes = {file: self._mapped(whole_path(*file)) for file in files if file.path}
         wholes = {file: whole for file, whole in wholes.items() if not is_foreign_file(whole)}
         self._roots = [root, *self._build_root(set(wholes.values()), root)]
-        self._wholes = wholes
-        self._by_stem: dict[str, list[str]] = {}
-        self._edited = {file.paths[Side.OLD]: file for file in changes.files if file.paths[Side.OLD]}
+        self._wholes, self._origins = wholes, Origins(changes)
         self._added = {file.paths[Side.NEW] for file in changes.files if not file.paths[Side.OLD]}
-        for path in sorted({*filter(None, self._edited), *changes.others}):
-            self._by_stem.setdefault(_stem(path), []).append(path)
-        self._found = {
-            file: [*dict.fromkeys(map(changes.real, self._candidates(whole)))] or self._originals(whole)
-            for file, whole in wholes.items()
-        }
+        self._found = {file: self._find(whole) for file, whole in wholes.items()}
+        self._behind = {file: way for file in wholes if changes.opaque and (way := self._opaque(file))}
+        self._found |= {file: [] for file in self._behind}
         self._doubt = cache(self._find_doubt)
 
     def candidates(self, file: SourceFile) -> list[str]:
@@ -159,57 +153,50 @@ class PathFinder:
         return self._doubt(file) if file in self._wholes else None
 
     def _find_doubt(self, file: SourceFile) -> str | None:
-        whole, found = self._wholes[file], self._found[file]
-        for path in self._changes.opaque:
-            if any(f"/{path.rpartition('../')[2]}/" in f"/{one}/" for one in (whole, *found)):
-                return f"the submodule or link {path} has changed, and what lies behind it cannot be compared"
-        origin = next((path for path in found if path in self._changes.others), None)
+        whole, found, origins = self._wholes[file], self._found[file], self._origins
+        if path := self._behind.get(file):
+            return f"the submodule or link {path} has changed, and what lies behind it cannot be compared"
+        if any(path in self._changes.others for path in found):
+            return f"{file.path} has changed, and its versions cannot be compared"
+        likely = []
         if self._added.issuperset(found) and not _OF_THE_SYSTEM.search(whole):
-            origin = self._origin(whole)
-        return origin and f"{file.path} seems to be made from {origin}, which has changed"
-
-    def _originals(self, path: str) -> list[str]:
-        """The changed file of which this is a copy, as when a build installs its headers."""
-        # What a system's header has in common with an older version says nothing about the next build.
-        sides = (Side.NEW,) if _OF_THE_SYSTEM.search(path) else Side
-        for one in self._by_stem.get(_stem(path), ()):
-            if (
-                one in self._edited
-                and basename(one) == basename(path)
-                and (lines := self._changes.read(path))
-            ):
-                versions = FileVersions(self._edited[one], self._changes)
-                if any([*map(squeezed, lines)] == [*map(squeezed, versions.whole(side))] for side in sides):
-                    return [one]
-        return []
-
-    def _origin(self, path: str) -> str | None:
-        """A changed file with the name of this one, as `parse.y` for `parse.c`, or with much of its code."""
-        name, lines = basename(path), self._changes.read(path)
-        if lines and any(
-            self._changes.read(one) == lines and one not in self._edited and one not in self._added
-            for one in self._by_name.get(name, ())
-        ):
-            return None
-        for one in self._by_stem.get(_stem(path), ()):
-            if basename(one) == name or not one.endswith(_NO_ORIGIN):
-                return one
-        own = statements(lines)
-        shared = Counter(one for line in own for one in self._holders.get(line, ()))
-        return min(
-            (one for (one, size), count in shared.items() if 2 * count > min(size, len(own))), default=None
-        )
+            # A faithful copy of an unchanged file owes nothing to that file's namesakes.
+            lines, paths = self._changes.read(whole), self._by_name.get(basename(whole), ())
+            kept = (path for path in paths if path not in origins.edited and path not in self._added)
+            if not (lines and lines in map(self._changes.read, kept)):
+                likely = origins.by_name(whole) or origins.by_code(whole) or origins.by_mention(whole)
+        elif self._may_be_made(found) and (named := set(origins.by_name(whole)) - self._built):
+            likely = sorted(named.intersection(origins.by_code(found[0])))
+        return f"{file.path} seems to be made from {likely[0]}, which has changed" if likely else None
 
     @cached_property
-    def _holders(self) -> dict[str, list[tuple[str, int]]]:
-        """For each statement, the changed files that have or had it, and how many statements those have."""
-        holders: dict[str, list[tuple[str, int]]] = {}
-        for path in (path for paths in self._by_stem.values() for path in paths):
-            hunks = self._edited[path].hunks if path in self._edited else ()
-            own = statements([*self._changes.read(path), *(line for old, _ in hunks for line in old.lines)])
-            for line in own if len(own) > 2 else ():
-                holders.setdefault(line, []).append((path, len(own)))
-        return holders
+    def _built(self) -> set[str]:
+        return self.every_candidate()
+
+    def _may_be_made(self, found: list[str]) -> bool:
+        """A patch does not tell the files that it leaves alone from those that the build makes."""
+        return bool(found) and not self._changes.is_applied and found[0] not in self._changes.paths
+
+    def _find(self, whole: str) -> list[str]:
+        """A copy, such as an installed header, stands for the changed file that it is a version of."""
+        changes, edited = self._changes, self._origins.edited
+        found = [*dict.fromkeys(map(changes.real, self._candidates(whole)))]
+        # A file that is there in its own right can be like an older version without following the newer.
+        sides = (Side.NEW,) if found or _OF_THE_SYSTEM.search(whole) else Side
+        for path in self._origins.by_name(whole) if not found or self._may_be_made(found) else ():
+            if path in edited and (lines := [*map(squeezed, changes.read(found[0] if found else whole))]):
+                versions = FileVersions(edited[path], changes)
+                if any(lines == [*map(squeezed, versions.whole(side))] for side in sides):
+                    return [path]
+        return found
+
+    def _opaque(self, file: SourceFile) -> str | None:
+        """The submodule or link that leads to it. If the file is not there, its path has to tell."""
+        whole, paths = self._wholes[file], self._candidates(self._wholes[file]) + self._found[file]
+        if not paths and not _OF_THE_SYSTEM.search(whole):
+            paths = [whole, *(end for _, end in _splits(whole))]
+        starts = (start for path in paths for start, _ in _splits(f"{path}/"))
+        return next((start for start in starts if start in self._changes.opaque), None)
 
     def _mapped(self, path: str) -> str:
         for old, new in self._path_map:
@@ -243,10 +230,6 @@ class PathFinder:
             found += [one for one in dict.fromkeys((path, end)) if self._changes.has_file(one)]
             found += [one for one in self._by_name.get(basename(path), ()) if one.endswith(f"/{end}")]
         return found or next(filter(None, (self._below(start, path) for start in self._roots)), [])
-
-
-def _stem(path: str) -> str:
-    return basename(path).partition(".")[0]
 
 
 def _splits(path: str) -> Iterator[tuple[str, str]]:

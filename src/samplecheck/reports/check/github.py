@@ -27,18 +27,19 @@ def _commands(result: CheckResult, view: View) -> Iterator[str]:
     for function in wording.listing(result, view.limit).functions:
         title = f"samplecheck: {wording.name(function)} ({function.status})"
         finding = wording.finding(result, function)
-        yield _command("warning", title, [finding], **_position(*wording.position(result, function)))
+        yield _command("warning", title, [finding], **_position(result, *wording.position(result, function)))
         for edit in wording.edits(result, function)[1:MOST_EDITS]:
             yield _command(
-                "warning", title, [wording.edit_cost(result, edit)], **_position(edit.file, edit.line)
+                "warning", title, [wording.edit_cost(result, edit)], **_position(result, edit.file, edit.line)
             )
     if commits := wording.commits(result, view.limit):
         yield _command("notice", "samplecheck: commits", [wording.COMMITS, *commits])
 
 
-def _position(file: str | None, line: int | None) -> dict[str, str]:
+def _position(result: CheckResult, file: str | None, line: int | None) -> dict[str, str]:
     if not file:
         return {}
+    file = result.inputs.locate(file)
     return {"file": file, "line": str(line)} if line else {"file": file}
 
 

@@ -50,7 +50,8 @@ def _details(result: CheckResult, view: View) -> str:
     ]
     listing = wording.listing(result, view.limit)
     for function in listing.functions:
-        place = wording.place(*wording.position(result, function))
+        file, line = wording.position(result, function)
+        place = wording.place(file and result.inputs.locate(file), line)
         lines.append(": ".join(filter(None, (place, wording.finding(result, function)))))
     if listing.hidden:
         lines.append(wording.more(listing.hidden))

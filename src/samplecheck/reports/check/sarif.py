@@ -58,7 +58,7 @@ def _rule(found: Diagnostic) -> Json:
 def _function_result(result: CheckResult, function: FunctionResult, fallback: Json) -> Json:
     assert function.cause
     (file, line), name = wording.position(result, function), printable(function.name)
-    location = _location(file, line) if file else fallback
+    location = _location(result.inputs.locate(file), line) if file else fallback
     logical = {
         "kind": "function",
         "fullyQualifiedName": printable(function.display_name),

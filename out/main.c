@@ -1,0 +1,1 @@
+#include "../lib/src/k.h"
