@@ -179,10 +179,8 @@ def test_a_stored_baseline_opens_whole(file):
     baseline = read_baseline(*load_baseline(file))
     assert baseline.profile_digest == report["profile"]["digest"]
     assert (baseline.include, baseline.exclude) == (set(scope["include"]), set(scope["exclude"]))
-    assert baseline.coverage == {
-        name: Fraction(100 * summary[name]["matched"], n) for name, n in judged.items()
-    }
-    assert baseline.judged_samples == judged["samples"]
+    for name, n in judged.items():
+        assert getattr(baseline, name).coverage == Fraction(100 * summary[name]["matched"], n)
     assert baseline.lost_samples == Counter({f["name"]: f["lost_samples"] for f in report["functions"]})
 
 

@@ -66,6 +66,7 @@ __all__ = [
     "Outcome",
     "ProfileInspection",
     "ProfileUse",
+    "Range",
     "ReachMetric",
     "ReachResult",
     "Reached",

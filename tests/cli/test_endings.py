@@ -101,7 +101,7 @@ def test_nohup_is_respected():
     with Path("prof").open("wb") as pipe:
         process.send_signal(signal.SIGHUP)
         pipe.write(CALC.profile.read_bytes())
-    assert process.communicate()[0].startswith(b"PASS")
+    assert process.communicate()[0].startswith(b"NO GATE")
 
 
 def close_output():
@@ -125,7 +125,7 @@ def test_lost_output_is_an_error(arguments, spoil):
 def test_a_closed_output_is_not_missed_when_the_report_goes_to_a_file():
     process = start("-o", "report", *FRESH, preexec_fn=close_output)
     process.communicate()
-    assert (process.returncode, Path("report").read_text()[:4]) == (0, "PASS")
+    assert (process.returncode, Path("report").read_text()[:7]) == (0, "NO GATE")
 
 
 @pytest.mark.parametrize("arguments", TEXTS, ids=first_word)

@@ -3,7 +3,7 @@ from fractions import Fraction
 import pytest
 from support.findings import findings, function, judge, stale
 
-from samplecheck import Diagnostic, SamplecheckError, Status, Tally
+from samplecheck import SamplecheckError, Status, Tally
 from samplecheck.results.check import Scope
 
 
@@ -84,32 +84,6 @@ def test_under_a_fifth_judged_is_no_verdict(judged, verdict):
     result = judge(findings(function("f", matched=judged, unjudged=1000 - judged)), 80)
     assert result.verdict == verdict
     assert [reason.code for reason in result.reasons] == ["too-little-judged"] * (verdict == "unknown")
-
-
-@pytest.mark.parametrize(("shifted", "verdict"), [(200, "unknown"), (201, "fail")])
-def test_doubt_cannot_pass_a_build_but_does_not_save_it(shifted, verdict):
-    guessed = 1000 - shifted
-    found = findings(function("f", shifted=shifted, unjudged=guessed), without_debug_info=guessed)
-    assert judge(found, 80).verdict == verdict
-
-
-@pytest.mark.parametrize(("blind", "verdict"), [(200, "pass"), (201, "unknown")])
-def test_over_a_fifth_without_debug_information_cannot_be_judged(blind, verdict):
-    found = findings(function("f", matched=500, unjudged=500), without_debug_info=blind)
-    assert judge(found).verdict == verdict
-
-
-def test_the_remedy_for_no_debug_information_is_the_one_that_the_analysis_found():
-    found = findings(
-        function("gone", status=Status.MISSING, missing=70),
-        function("f", status=Status.UNJUDGED, unjudged=30),
-        without_debug_info=30,
-        diagnostics=[
-            Diagnostic("a", "", "profile again", 70, ("gone",)),
-            Diagnostic("b", "", "-g", 30, ("f",)),
-        ],
-    )
-    assert judge(found).reasons[0].remedy == "-g"
 
 
 @pytest.mark.parametrize(

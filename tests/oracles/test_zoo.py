@@ -15,13 +15,7 @@ from support.fixtures import ROOT
 # Every case that does not agree, by the kind of its answer and then by its cause. The cause of a wrong
 # verdict is the first words of its row of "What cannot be seen" in docs/matching.md.
 EXCEPTIONS = {
-    Kind.FALSE_PASS: {
-        "A shift within a run of similar lines": "parser/(clang22|gcc..)/O2/comment/.*"
-        "|vm/gcc12/O2/first-case/.*",
-        "A shift in one of two static functions": "plugins/(clang..|gcc..)/(O2|thin-lto)/static-comment/.*"
-        "|plugins/(clang22|gcc..)/to-lto/static-comment/.*",
-        "A coroutine that Clang skips": "generator/clang19/O2/(none|lines-above)/.*",
-    },
+    Kind.FALSE_PASS: {},
     Kind.FALSE_ALARM: {
         "What the compiler salvages": "wrappers/gcc16/O2/rename/.*",
     },
@@ -29,7 +23,11 @@ EXCEPTIONS = {
         "GCC gives lambdas, coroutines and OpenMP regions no start line": "lambdas/gcc../O2/lines-above/.*"
         "|(generator|stencil)/gcc16/O2/lines-above/.*",
         "Bare line tables have no start lines": "(packets|queue)/clang19/to-bare-line-tables/.*",
-        "Functions with new hashed names are taken for folded": "plugins/clang../unique-md5/new-file-name/.*",
+        "A run of similar lines fits in two places": "parser/(clang22|gcc..)/O2/comment/.*"
+        "|vm/gcc12/O2/first-case/.*",
+        "One of two static functions moved": "plugins/(clang..|gcc..)/(O2|thin-lto)/static-comment/.*"
+        "|plugins/(clang22|gcc..)/to-lto/static-comment/.*",
+        "Clang 19 may skip a coroutine": "generator/clang19/O2/(none|lines-above)/.*",
     },
 }
 

@@ -26,8 +26,14 @@ HOSTILE = [
 def function(name, *, status=Status.FRESH, lost=None, records=None, **values):
     """Keywords that name an outcome give its samples; the others are fields of the result."""
     outcomes = {key: values.pop(key) for key in Tally.__slots__ if key in values}
+    if "in_doubt" in outcomes:
+        outcomes.setdefault("unjudged", outcomes["in_doubt"])
     samples = Tally(**outcomes)
-    fields = {"file": "src/parse.c", "directory": "/repo", "line": 41, "hot": True} | values
+    fields = (
+        {"samples_in_doubt": samples.in_doubt}
+        | {"file": "src/parse.c", "directory": "/repo", "line": 41, "hot": True}
+        | values
+    )
     return FunctionResult(
         name=name,
         samples=samples,
@@ -38,12 +44,12 @@ def function(name, *, status=Status.FRESH, lost=None, records=None, **values):
     )
 
 
-def findings(*functions, diagnostics=(), without_debug_info=0):
+def findings(*functions, diagnostics=()):
     def total(tallies):
         return Tally(*map(sum, zip(*map(astuple, tallies), strict=True)))
 
     return Findings(
-        samples=replace(total(f.samples for f in functions), in_doubt=without_debug_info),
+        samples=total(f.samples for f in functions),
         records=total(f.records for f in functions),
         functions=tuple(sorted(functions, key=lambda f: (-f.lost_samples, -f.samples.lost))),
         diagnostics=tuple(diagnostics),

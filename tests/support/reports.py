@@ -3,9 +3,9 @@
 from support.command import run
 
 
-def report(*arguments):
+def report(*arguments, status=0):
     done = run("--format", "json", *arguments)
-    assert done.status == 0, done.err
+    assert done.status == status, done.err
     return done.json
 
 

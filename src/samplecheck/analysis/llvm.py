@@ -26,7 +26,7 @@ from samplecheck.model.location import (
     probe_base,
 )
 from samplecheck.model.names.mangling import name_hash
-from samplecheck.model.names.suffixes import llvm_lookup_name, unique_suffix
+from samplecheck.model.names.suffixes import llvm_lookup_name
 from samplecheck.model.profile import Keys, Profile, stored, unsigned
 from samplecheck.model.program import Program
 from samplecheck.model.summary import COLD_CUTOFF, HOT_CUTOFF, cold_threshold, hot_threshold
@@ -54,8 +54,7 @@ class _Loader:
         self.records = Groups(profile.record_instance, len(profile.instance_name))
         self._children = Groups(profile.instance_parent, len(profile.instance_name))
         self._call_sites = set(zip(profile.instance_parent, profile.instance_site, strict=True))
-        # Only extbinary says whether its names have the suffix; LLVM assumes that other formats' do.
-        self._keeps_unique = profile.format != "extbinary" or any(map(unique_suffix, profile.names.texts))
+        self._keeps_unique = profile.keeps_unique
 
     def instance_of(self, function: IrFunction) -> int:
         """The top-level instance that LLVM applies to the function, or `ABSENT`."""
@@ -146,12 +145,15 @@ def assess(matching: Matching, left_out: frozenset[str] = frozenset()) -> Findin
     gaps = {function.name for function in matching.functions.every if function.gap}
     functions = [loader_counts.recount(result, result.name in gaps) for result in usual.functions]
     functions.sort(key=lambda f: (-f.lost_samples, -f.samples.total, f.name))
-    doubts = [found for found in usual.diagnostics if found.in_doubt and not gaps.isdisjoint(found.functions)]
+    kept = [found for found in usual.diagnostics if found.in_doubt and not gaps.isdisjoint(found.functions)]
+    kept += [
+        replace(found, samples=0) for found in usual.diagnostics if found.code == causes.WRONG_PROGRAM.code
+    ]
     return Findings(
         samples=Tally.sum([result.samples for result in functions]),
         records=Tally.sum([result.records for result in functions]),
         functions=tuple(functions),
-        diagnostics=(*_causes(functions), *doubts, *matching.warnings, *matching.program.warnings),
+        diagnostics=(*_causes(functions), *kept, *matching.warnings, *matching.program.warnings),
     )
 
 
@@ -206,6 +208,7 @@ class _LoaderCounts:
             samples=samples,
             records=records,
             lost_samples=samples.lost,
+            samples_in_doubt=samples.in_doubt,
             cause=cause,
             explanation=None,
             llvm=tuple(self._counts[function.name]),
@@ -252,7 +255,7 @@ def flatten(profile: Profile) -> Profile:
     """
     flat = Profile(profile.path, profile.format)
     flat.keys, flat.hashed_names, flat.names = profile.keys, profile.hashed_names, profile.names
-    flat.name_files = profile.name_files
+    flat.name_files, flat.unique_flag = profile.name_files, profile.unique_flag
     parents, names, sites = profile.instance_parent, profile.instance_name, profile.instance_site
     totals = [unsigned(total) for total in profile.instance_total]
     calls: list[tuple[int, int]] = []

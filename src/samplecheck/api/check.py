@@ -14,6 +14,7 @@ from samplecheck.api.inputs import Count, Reader
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.runs import one_run, this_run
 from samplecheck.gate.decision import Percentage, decide, make_thresholds
+from samplecheck.profiles.totals import fingerprint
 from samplecheck.results.check import CheckResult
 from samplecheck.results.findings import Metric, Rules, Status
 
@@ -100,7 +101,8 @@ def check(
             remedy="leave it out",
             path=matching.profile.path,
         )
-    result = decide(findings, thresholds, reader.inputs(matching.profile), scope, earlier)
+    inputs = replace(reader.inputs(matching.profile), profile_fingerprint=fingerprint(matching.profile))
+    result = decide(findings, thresholds, inputs, scope, earlier)
     if reader.changes and (tracer := matching.options.tracer):
         from samplecheck.analysis.findings.history import displacements
 

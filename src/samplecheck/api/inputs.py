@@ -1,8 +1,7 @@
 """What every command does with its arguments, and how it reads its inputs."""
 
 import os
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -21,7 +20,8 @@ from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.kinds import Tables
 from samplecheck.model.profile import Profile
 from samplecheck.model.program import Program
-from samplecheck.profiles.lint import folded_code, refused_gcov_version
+from samplecheck.profiles.compilers import main_unit, needs_of_the_compiler
+from samplecheck.profiles.lint import folded_code
 from samplecheck.profiles.profdata.read import require_front_end
 from samplecheck.profiles.reader import read_profile, read_run
 from samplecheck.profiles.remapping import read_remapping
@@ -113,7 +113,10 @@ class Reader:
         return profile(), program
 
     def match_in(self, profile: Profile, program: Program, *, for_reach: bool = False) -> Matching:
-        tracer, warnings = None, list(_warnings(profile, program))
+        tracer = None
+        warnings = list(needs_of_the_compiler(profile, main_unit(profile, program), self.inputs(profile)))
+        if profile.kind.is_sampled and (folded := folded_code(profile)):
+            warnings.append(folded)
         if self.changes and profile.kind.has_lines:
             tracer = self.changes.tracer(set(program.function_file), profile.kind.language)
         elif self.changes:
@@ -126,7 +129,11 @@ class Reader:
             tracer=tracer,
         )
         matching = match(profile, program, options)
-        return replace(matching, warnings=(*matching.warnings, *warnings))
+        # What the compiler makes of a layout says more than the reader's warning about it.
+        codes = {found.code for found in warnings}
+        return replace(
+            matching, warnings=(*(one for one in matching.warnings if one.code not in codes), *warnings)
+        )
 
     def assess(
         self,
@@ -188,21 +195,6 @@ class Reader:
         return Inputs(
             profile.path, profile.digest, self.targets, self.root, tuple(self.flags), self.sources.locate
         )
-
-
-def _warnings(profile: Profile, program: Program) -> Iterator[Diagnostic]:
-    """What is wrong with the profile itself, and makes the figure mean less."""
-    if profile.kind.is_sampled and (folded := folded_code(profile)):
-        yield folded
-    major = usual_gcc(program) if profile.gcov_version else None
-    if major and (refusal := refused_gcov_version(profile, major)):
-        yield refusal
-
-
-def usual_gcc(program: Program) -> int | None:
-    """The version of GCC, if that built most units. Libraries and start-up code can come from another."""
-    majors = Counter(unit.gcc_major for target in program.targets for unit in target.units if unit.producer)
-    return max(majors, key=majors.__getitem__, default=None)
 
 
 def _is_sample_profile(path: str) -> bool:

@@ -13,12 +13,11 @@ from samplecheck.api.arguments import StrPath, as_patterns
 from samplecheck.api.inputs import Reader
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.runs import one_run
-from samplecheck.gate.decision import Percentage, find_obstacle, parse_percentage
-from samplecheck.gate.reach import decide_reach, parse_metric
+from samplecheck.gate.decision import Percentage, parse_percentage
+from samplecheck.gate.reach import decide_reach, obstacle_of, parse_metric
 from samplecheck.gate.scope import select_code
 from samplecheck.model.address_profile import AddressProfile
 from samplecheck.model.kinds import Tables
-from samplecheck.results.check import Scope
 from samplecheck.results.findings import Findings
 from samplecheck.results.reach import ReachMetric, ReachResult
 
@@ -67,7 +66,7 @@ def reach(
             counted.append((matching, findings))
         else:
             evidence.append(SampleEvidence(matching, findings, program))
-        if obstacle := find_obstacle(findings, Scope()):
+        if obstacle := obstacle_of(findings):
             obstacles.append(replace(obstacle, message=f"{run.path}: {obstacle.message}"))
     choose = partial(select_code, include=as_patterns(include), exclude=as_patterns(exclude), root=root)
     found = (

@@ -8,19 +8,19 @@ from samplecheck.analysis.findings.totals import Totals
 from samplecheck.analysis.repair.mending import function_repairs, mended, settle
 from samplecheck.analysis.repair.plan import Plan
 from samplecheck.api.arguments import StrPath, as_paths
-from samplecheck.api.inputs import Reader, usual_gcc
+from samplecheck.api.inputs import Reader
 from samplecheck.files.output import require_writable_path, write_file, writing
 from samplecheck.files.runs import one_run
-from samplecheck.gate.decision import Percentage, parse_percentage
-from samplecheck.gate.repair import failures, of_the_original, require_repairable
-from samplecheck.profiles.lint import unreadable_by
+from samplecheck.gate.decision import FATAL, Percentage, parse_percentage
+from samplecheck.gate.repair import cannot_repair, failures, of_the_original, require_repairable
+from samplecheck.profiles.compilers import converted, main_unit, needs_of_the_output
 from samplecheck.profiles.writer import output_format, require_writable, write_profile
 from samplecheck.results.check import Reason, Verdict
 from samplecheck.results.repair import RepairResult
 
 _WHAT = "repaired profile"
 # Warnings about how the input was saved. The output is written afresh.
-_OF_THE_INPUT_FILE = ("gcov-version", "profile-syntax")
+_OF_THE_INPUT_FILE = (*FATAL, "profile-needs-gcov", "profile-syntax")
 
 
 @one_run()
@@ -55,7 +55,12 @@ def repair(
     reader.follow_changes(since, patch, profile)
     path = os.fspath(output)
     require_writable_path(path, as_paths(filter(None, (profile, remap, *reader.targets))), _WHAT)
-    original, program = reader.read(profile, jobs, partial(require_writable, format=profile_format))
+    # Whether gcov can hold the profile depends on the compiler, which only the targets show.
+    early_format = None if (profile_format or "").startswith("gcov") else profile_format
+    original, program = reader.read(profile, jobs, partial(require_writable, format=early_format))
+    unit = main_unit(original, program)
+    original = converted(original, unit, profile_format)
+    require_writable(original, profile_format)
 
     matching = reader.match_in(original, program)
     findings, scope, left_out = reader.assess(matching, include, exclude)
@@ -70,8 +75,10 @@ def repair(
         or found.code == Reason.CHANGES_CONTRADICTED
     )
     format, compression = output_format(original, profile_format)
-    warnings += unreadable_by(usual_gcc(program), format, path)
-    after = before
+    unread = needs_of_the_output(original, format, unit, inputs)
+    if unread and unread.code in FATAL and not profile_format:
+        raise cannot_repair(unread, inputs.profile)
+    after, doubts = before, [found for found in findings.diagnostics if found.in_doubt]
     if not plan.is_empty:
         left_out |= {name for function, name in plan.successors.items() if function.name in left_out}
         repaired = mended(matching, plan)
@@ -82,10 +89,14 @@ def repair(
         matching = rematch(repaired) if has_changes else settle(repaired, rematch)
         totals = Totals(matching.profile, matching.functions, matching.outcomes, left_out)
         after = of_the_original(totals.all_samples(), before)
+    reasons = failures(after, minimum, functions, doubts, inputs.profile)
+    if unread and unread.code in FATAL and minimum is not None:
+        reasons += (unread,)
+    elif unread:
+        warnings += (unread,)
     with writing(path, _WHAT):
         write_file(path, write_profile(matching.profile, profile_format))
 
-    reasons = failures(after, minimum, functions)
     return RepairResult(
         verdict=Verdict.FAIL if reasons else Verdict.PASS,
         reasons=reasons,

@@ -12,7 +12,8 @@ from typing import Annotated, Any, Generic, TypeVar
 import msgspec
 
 from samplecheck.errors import SamplecheckError
-from samplecheck.gate.decision import Baseline
+from samplecheck.gate.baseline import Baseline
+from samplecheck.gate.decision import FATAL
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.results.check import SCHEMA_VERSION, Scope, Verdict
 from samplecheck.results.findings import FunctionResult, Metric, Rules, Shift, Status, Tally
@@ -20,6 +21,12 @@ from samplecheck.results.findings import FunctionResult, Metric, Rules, Shift, S
 REMEDY = "write the baseline with `samplecheck --no-config --format json --output FILE PROFILE TARGET`"
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
+
+
+class _Doubt(msgspec.Struct, frozen=True, gc=False):
+    samples: Count = 0
+    records: Count = 0
+    caused: Count = 0
 
 
 class _Tally(msgspec.Struct, frozen=True, gc=False):
@@ -31,13 +38,15 @@ class _Tally(msgspec.Struct, frozen=True, gc=False):
     missing: Count
     unjudged: Count
 
-    def tally(self) -> Tally:
-        return Tally(self.matched, self.shifted, self.wrong_callee, self.renamed, self.missing, self.unjudged)
+    def tally(self, in_doubt: int) -> Tally:
+        lost = self.shifted, self.wrong_callee, self.renamed, self.missing
+        return Tally(self.matched, *lost, self.unjudged, min(in_doubt, self.unjudged))
 
 
-class _Loss(msgspec.Struct, gc=False):
+class _Loss(msgspec.Struct, gc=False, kw_only=True):
     name: str
     lost_samples: Count
+    in_doubt: _Doubt = _Doubt()
 
 
 class _Function(_Loss, gc=False):
@@ -58,6 +67,7 @@ class _Function(_Loss, gc=False):
 
 class _Profile(msgspec.Struct):
     digest: str
+    fingerprint: str = ""
 
 
 class _LeftOut(msgspec.Struct):
@@ -75,6 +85,7 @@ class _Scope(msgspec.Struct):
 class _Summary(msgspec.Struct):
     samples: _Tally
     records: _Tally
+    in_doubt: _Doubt | None = None
 
 
 class _Versioned(msgspec.Struct):
@@ -92,6 +103,8 @@ class _Report(_Versioned, Generic[F]):
     summary: _Summary
     functions: list[F]
     prediction: bool = False
+    reasons: tuple[Diagnostic, ...] = ()
+    diagnostics: tuple[Diagnostic, ...] = ()
 
 
 def _decode(path: str, text: str | bytes, function: type[F]) -> _Report[F]:
@@ -109,6 +122,11 @@ def _decode(path: str, text: str | bytes, function: type[F]) -> _Report[F]:
         cause = f"the baseline is not JSON, or is cut off: {str(error).removeprefix('JSON is malformed: ')}"
         raise SamplecheckError(cause, remedy=REMEDY, path=path) from None
     _require_version(path, report)
+    if report.summary.in_doubt is None:
+        # A report without a range tells doubt from loss only in the words of its diagnostics.
+        report.diagnostics = tuple(
+            replace(found, in_doubt=" cannot be judged: " in found.message) for found in report.diagnostics
+        )
     return report
 
 
@@ -161,8 +179,8 @@ def read_whole_baseline(path: str, text: str | bytes) -> tuple[Baseline, Earlier
             f.file,
             None,
             f.line,
-            tally(f.samples),
-            tally(f.records),
+            tally(f.samples, f.in_doubt.samples),
+            tally(f.records, f.in_doubt.records),
             f.status,
             f.lost_samples,
             f.hot,
@@ -172,6 +190,7 @@ def read_whole_baseline(path: str, text: str | bytes) -> tuple[Baseline, Earlier
             f.successor,
             f.approximate,
             cause=f.cause,
+            samples_in_doubt=f.in_doubt.caused,
             demangled=f.display_name,
         )
         for f in report.functions
@@ -182,7 +201,10 @@ def read_whole_baseline(path: str, text: str | bytes) -> tuple[Baseline, Earlier
     scope = Scope(
         report.scope.include, report.scope.exclude, left_out.functions, left_out.samples, left_out.records
     )
-    return baseline, EarlierCheck(tally(summary.samples), tally(summary.records), functions, scope)
+    # No change of the source removes these.
+    lasting = {found: None for found in (*report.reasons, *report.diagnostics) if found.code in FATAL}
+    lasting |= {found: None for found in report.diagnostics if found.in_doubt}
+    return baseline, EarlierCheck(baseline.samples, baseline.records, functions, scope, list(lasting))
 
 
 def narrowed(
@@ -207,13 +229,13 @@ def narrowed(
         samples_left_out=choice.scope.samples_left_out + check.scope.samples_left_out,
         records_left_out=choice.scope.records_left_out + check.scope.records_left_out,
     )
-    if samples.coverage is not None and records.coverage is not None:
-        coverage = {Metric.SAMPLES: samples.coverage, Metric.RECORDS: records.coverage}
-        baseline = replace(baseline, coverage=coverage, judged_samples=samples.judged)
-    if baseline.include or baseline.exclude:  # then a pattern may be of no use only because it has been used
-        return baseline, EarlierCheck(samples, records, kept, scope), choice.left_out
-    baseline = replace(baseline, include=frozenset(include), exclude=frozenset(exclude))
-    return baseline, EarlierCheck(samples, records, kept, scope, choice.warnings), choice.left_out
+    if samples.judged:
+        baseline = replace(baseline, samples=samples, records=records)
+    warnings = check.warnings
+    if not (baseline.include or baseline.exclude):  # else a pattern may be of no use only because it was used
+        baseline = replace(baseline, include=frozenset(include), exclude=frozenset(exclude))
+        warnings = [*warnings, *choice.warnings]
+    return baseline, EarlierCheck(samples, records, kept, scope, warnings), choice.left_out
 
 
 def _baseline(path: str, report: _Report[Any], rules: Rules) -> Baseline:
@@ -230,25 +252,35 @@ def _baseline(path: str, report: _Report[Any], rules: Rules) -> Baseline:
             path=path,
         )
     for metric in Metric:
-        if (counts := getattr(report.summary, metric)).tally().total != counts.total:
+        if (counts := getattr(report.summary, metric)).tally(0).total != counts.total:
             raise _no_report(path, f"`summary.{metric}` does not add up")
-    samples, records = report.summary.samples.tally(), report.summary.records.tally()
-    if report.verdict == Verdict.UNKNOWN or samples.coverage is None or records.coverage is None:
+    doubt = report.summary.in_doubt or _Doubt(sum(one.samples for one in report.diagnostics if one.in_doubt))
+    samples, records = (
+        report.summary.samples.tally(doubt.samples),
+        report.summary.records.tally(doubt.records),
+    )
+    is_only_doubt = any(reason.in_doubt for reason in report.reasons)
+    if (report.verdict == Verdict.UNKNOWN and not is_only_doubt) or not (samples.judged and records.judged):
         raise SamplecheckError(
             "the baseline comes from a check that could not judge its build",
             remedy="use the report of a check that exited with 0 or 1",
             path=path,
         )
     lost: Counter[str] = Counter()
+    caused: Counter[str] = Counter()
     for function in report.functions:
         if function.lost_samples:
             lost[function.name] += function.lost_samples
+        if function.in_doubt.caused:
+            caused[function.name] += function.in_doubt.caused
     return Baseline(
         path=path,
         profile_digest=report.profile.digest,
+        profile_fingerprint=report.profile.fingerprint,
         include=frozenset(report.scope.include),
         exclude=frozenset(report.scope.exclude),
-        coverage={Metric.SAMPLES: samples.coverage, Metric.RECORDS: records.coverage},
-        judged_samples=samples.judged,
+        samples=samples,
+        records=records,
         lost_samples=lost,
+        samples_in_doubt=None if report.summary.in_doubt is None else caused,
     )

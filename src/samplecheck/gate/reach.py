@@ -4,11 +4,15 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 from samplecheck.errors import SamplecheckError
+from samplecheck.gate.doubt import find_obstacle, in_doubt
 from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
 from samplecheck.model.targets import Compiler
-from samplecheck.results.check import Reason, Verdict
+from samplecheck.results.check import Reason, Scope, Verdict
+from samplecheck.results.findings import Findings
 from samplecheck.results.reach import Omission, ReachMetric, Survey
-from samplecheck.results.text import percent_text, places_for
+from samplecheck.results.text import percent_text, places_for, share_text
+
+MAX_PERCENT_IN_DOUBT = 20
 
 
 def parse_metric(metric: ReachMetric | str) -> ReachMetric:
@@ -17,6 +21,16 @@ def parse_metric(metric: ReachMetric | str) -> ReachMetric:
             f"there is no metric '{metric}'", remedy=f"choose from {', '.join(ReachMetric)}"
         )
     return ReachMetric(metric)
+
+
+def obstacle_of(findings: Findings) -> Diagnostic | None:
+    """Why a profile cannot be counted. Reach has no range, since code in a gap has no known size."""
+    samples = findings.samples
+    if 100 * samples.in_doubt > MAX_PERCENT_IN_DOUBT * samples.total:
+        share = share_text(samples.in_doubt, samples.total)
+        claim = f"{share} of the samples are in doubt, and the limit is {MAX_PERCENT_IN_DOUBT}%"
+        return in_doubt(findings.diagnostics, claim)
+    return find_obstacle(findings, Scope(), has_threshold=False)
 
 
 def decide_reach(

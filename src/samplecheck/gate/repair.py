@@ -1,16 +1,17 @@
 """The gate of `repair`, and what keeps it from writing anything."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
 
 from samplecheck.errors import SamplecheckError
-from samplecheck.gate.decision import find_obstacle
+from samplecheck.gate.doubt import at_best, find_obstacle, in_doubt
 from samplecheck.model.diagnostics import FUNCTIONS_NAMED, PROFILE_AGAIN, Diagnostic
 from samplecheck.model.names.demangling import plain_name
 from samplecheck.results.check import Reason, Scope
 from samplecheck.results.findings import Findings, Tally
 from samplecheck.results.repair import FunctionRepair
-from samplecheck.results.text import percent_text, places_for
+from samplecheck.results.text import places_for, range_text
 
 _REFUSED_CODES = ("wrong-program", "targets-disagree")
 
@@ -18,16 +19,20 @@ _REFUSED_CODES = ("wrong-program", "targets-disagree")
 def refusal(findings: Findings, scope: Scope) -> Diagnostic | None:
     """Why no repair can be trusted."""
     refused = (found for found in findings.diagnostics if found.code in _REFUSED_CODES)
-    return find_obstacle(findings, scope) or findings.doubt or next(refused, None)
+    return find_obstacle(findings, scope, has_threshold=False) or findings.doubt or next(refused, None)
+
+
+def cannot_repair(reason: Diagnostic, path: str) -> SamplecheckError:
+    return SamplecheckError(
+        f"cannot repair: {reason.message} [{reason.code}]", remedy=reason.remedy, path=path
+    )
 
 
 def require_repairable(
     findings: Findings, scope: Scope, functions: tuple[FunctionRepair, ...], path: str
 ) -> None:
     if found := refusal(findings, scope):
-        raise SamplecheckError(
-            f"cannot repair: {found.message} [{found.code}]", remedy=found.remedy, path=path
-        )
+        raise cannot_repair(found, path)
     if not findings.samples.matched and not any(one.recovered_samples for one in functions):
         why = next(
             (
@@ -47,17 +52,31 @@ def require_repairable(
 def of_the_original(repaired: Tally, original: Tally) -> Tally:
     """What was judged before and is not now, dropped or not, is lost."""
     gone = max(original.judged - repaired.judged, 0)
+    judged = repaired.judged + gone
     return replace(
-        repaired, missing=repaired.missing + gone, unjudged=original.total - repaired.judged - gone
+        repaired,
+        missing=repaired.missing + gone,
+        unjudged=original.total - judged,
+        in_doubt=max(original.on_lines - judged, 0),
     )
 
 
 def failures(
-    after: Tally, minimum: Decimal | None, functions: tuple[FunctionRepair, ...]
+    after: Tally,
+    minimum: Decimal | None,
+    functions: tuple[FunctionRepair, ...],
+    doubts: Sequence[Diagnostic],
+    path: str,
 ) -> tuple[Diagnostic, ...]:
-    if minimum is None or (after.coverage or 0) >= minimum:
+    """Raises where the minimum lies within the range, so that nothing is written."""
+    span, places = after.coverage_range, places_for(minimum)
+    assert span
+    if minimum is None or span.lowest >= minimum:
         return ()
-    share = percent_text(after.coverage, places_for(minimum))
+    if span.highest >= minimum:
+        claim = f"{range_text(*span, places)} of the samples would match, and the minimum is {minimum:f}%"
+        raise cannot_repair(in_doubt(doubts, claim), path)
+    share = at_best(after, places)
     worst = sorted(functions, key=lambda one: one.recovered_samples - one.function.lost_samples)
     names = tuple(
         one.function.name

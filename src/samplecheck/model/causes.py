@@ -144,6 +144,11 @@ LINKAGE = Cause(
     f"{PROFILE_AGAIN}, or put `static` or the anonymous namespace back as it was",
     "its linkage changed, so the compiler looks for {symbol}",
 )
+LINKAGE_OR_FLAG = LINKAGE._replace(
+    message="only the linkage of {functions} changed, or else the flag that makes static names unique",
+    remedy="run `samplecheck repair`, or put `static` back as it was; "
+    "give `-funique-internal-linkage-names` to both builds or to neither",
+)
 LAMBDA = Cause(
     "lambdas-renumbered",
     "lambdas were renumbered, so the compiler gives the profile of {functions} to other code or to none",

@@ -49,6 +49,7 @@ def _empty_copy(profile: Profile) -> Profile:
     copy.partial = profile.partial
     copy.storage = profile.storage[:]
     copy.section_flags = profile.section_flags.copy()
+    copy.unique_flag = profile.unique_flag if profile.hashed_names else None
     copy.omissions = profile.omissions[:]
     copy.gcov_version = profile.gcov_version
     copy.gcov_trailer = profile.gcov_trailer

@@ -8,7 +8,9 @@ from mypy_extensions import i64
 
 from samplecheck.model import kinds
 from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.names.suffixes import unique_suffix
 from samplecheck.model.tables import ABSENT, ChildTable, NameTable, PairTable
+from samplecheck.model.targets import LLVM_FORMATS
 
 if TYPE_CHECKING:
     from samplecheck.model.stacks import Stacks
@@ -96,6 +98,8 @@ class Profile:
         self.hashed_names = False
         # What the reader accepted although a compiler would refuse or misread it.
         self.warnings: list[Diagnostic] = []
+        # Whether a byte order mark stands before the first function, whose name it is part of for LLVM.
+        self.marks_first_name = False
 
         # A partial profile covers only some of the program, so absence does not mean cold.
         self.partial = False
@@ -111,6 +115,8 @@ class Profile:
         self.stored_summary: Summary | None = None
         # For an extbinary file: the flags of each type of section.
         self.section_flags: dict[int, int] = {}
+        # Whether an extbinary file says that its names keep `.__uniq`. None if the names will decide that.
+        self.unique_flag: bool | None = None
         # What the file holds that has no place here, in words for people. It forbids writing.
         self.omissions: list[str] = []
         # For a Go profile: the call stacks that its edges are from.
@@ -138,6 +144,18 @@ class Profile:
 
         # For the virtual call at an instance and a location, the count of each vtable by its name.
         self.vtables: dict[tuple[int, int], dict[int, int]] = {}
+
+    @property
+    def keeps_unique(self) -> bool:
+        """Whether LLVM looks a function up with its `.__uniq` suffix. Only extbinary can tell it not to."""
+        if self.unique_flag is not None:
+            return self.unique_flag
+        return self.format != "extbinary" or any(map(unique_suffix, self.names.dotted))
+
+    @property
+    def readable_as(self) -> str:
+        """What a unit must have in `reads`."""
+        return f"gcov{self.gcov_version}" if self.gcov_version.isdigit() else LLVM_FORMATS
 
     @property
     def kind(self) -> kinds.ProfileKind:

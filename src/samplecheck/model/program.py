@@ -1,6 +1,7 @@
 """The one program model. Every kind of target is read into these flat arrays."""
 
 from copy import copy
+from posixpath import basename
 from typing import Final
 
 from librt.vecs import append, vec
@@ -10,9 +11,10 @@ from samplecheck.model.code import Body, IrModule, RestartedBody
 from samplecheck.model.coverage_mapping import Instrumentation
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.location import discriminator_of, line_offset, offset_of, pack, plain_bit
+from samplecheck.model.names.mangling import may_be_local
 from samplecheck.model.probes import ProbeReader
 from samplecheck.model.tables import ABSENT, ChildTable, NameTable, PairTable
-from samplecheck.model.targets import Gap, SourceFile, Target, Unit
+from samplecheck.model.targets import NO_FILE, Gap, SourceFile, Target, Unit
 
 # Traits of a function: what the debug information of its copies can say. They are bits.
 NO_DISCRIMINATORS: Final = 1  # match on the line alone
@@ -36,7 +38,7 @@ ANY_CALLEE: Final[i64] = -1
 class Program:
     """Source functions with the locations that have code, pooled over all copies of each function.
 
-    A function is a linkage name and a start line, so static functions that share a name stay apart.
+    A function is a linkage name, a start line and a file, so static functions that share a name stay apart.
     Locations hold the discriminator as the debug information has it, not decoded.
     """
 
@@ -45,7 +47,8 @@ class Program:
         self.warnings: list[Diagnostic] = []
         self.names = NameTable()
 
-        self._functions = ChildTable()  # of their names
+        self._functions = ChildTable()  # of their names, with a number for the file of a twin
+        self._twin_files: dict[str, int] = {}
         self.function_file: list[SourceFile] = []
         self.function_traits: vec[i64] = vec[i64]()
         # The function's own body if it has one, else one that it was inlined into, else ABSENT.
@@ -70,6 +73,8 @@ class Program:
         self.probe_readers: list[ProbeReader] = []
         self.instrumentation = Instrumentation()
 
+        # The functions whose symbols show that LLVM split them into the parts of a coroutine.
+        self.coroutines: set[str] = set()
         # Functions that are in a target but cannot be judged, by name.
         self.gaps: dict[str, Gap] = {}
         # Each function that has code but no body here: its symbol and its bytes, or 0 for unknown.
@@ -111,7 +116,7 @@ class Program:
         return self._calls.name
 
     def add_function(self, name: i64, line: i64, file: SourceFile, traits: i64) -> i64:
-        row = self._functions.add(name, 0, line)
+        row = self._functions.add(name, self._twin(name, line, file), line)
         if row == len(self.function_traits):
             self.function_file.append(file)
             self.function_traits = append(self.function_traits, traits)
@@ -122,8 +127,17 @@ class Program:
             self.function_traits[row] = (known | traits) & ~_OF_EVERY_COPY | (known & traits)
         return row
 
-    def find_function(self, name: i64, line: i64) -> i64:
-        return self._functions.find(name, 0, line)
+    def find_function(self, name: i64, line: i64, file: SourceFile = NO_FILE) -> i64:
+        return self._functions.find(name, self._twin(name, line, file), line)
+
+    def _twin(self, name: i64, line: i64, file: SourceFile) -> i64:
+        """0, unless a local function of this name and line is known from a file of another name."""
+        first = self._functions.find(name, 0, line) if line and file.path else ABSENT
+        known = "" if first == ABSENT else self.function_file[first].path
+        if not known or known == file.path or not may_be_local(self.names.texts[name]):
+            return 0
+        own = basename(file.path)
+        return 0 if own == basename(known) else self._twin_files.setdefault(own, len(self._twin_files) + 1)
 
     def name_of(self, function: i64) -> str:
         return self.names.texts[self._functions.parent[function]]

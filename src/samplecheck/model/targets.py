@@ -18,6 +18,9 @@ class SourceFile(NamedTuple):
 
 
 NO_FILE = SourceFile("", "")
+LLVM_FORMATS = "llvm"
+_FIRST_GCC_WITH_GCOV_2 = 12
+_FIRST_GCC_WITH_GCOV_3 = 16
 
 
 class Compiler(StrEnum):
@@ -82,6 +85,11 @@ FOLDED = Gap(
 )
 
 
+def gcov_version_of(gcc_major: int) -> int:
+    """Each GCC reads exactly one."""
+    return 1 + (gcc_major >= _FIRST_GCC_WITH_GCOV_2) + (gcc_major >= _FIRST_GCC_WITH_GCOV_3)
+
+
 @dataclass(frozen=True, slots=True)
 class Unit:
     """A compile unit, or a module of IR."""
@@ -109,6 +117,13 @@ class Unit:
     def clang_major(self) -> int | None:
         found = re.search(r"clang version (\d+)", self.producer) if self.compiler is Compiler.CLANG else None
         return int(found[1]) if found else None
+
+    @property
+    def reads(self) -> str | None:
+        """The sample profiles that its compiler takes: one version of gcov, as in `gcov2`, or LLVM's."""
+        if major := self.gcc_major:
+            return f"gcov{gcov_version_of(major)}"
+        return LLVM_FORMATS if self.compiler in (Compiler.CLANG, Compiler.RUSTC) else None
 
     @property
     def is_described(self) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
 from samplecheck.model.profile import Profile, unsigned
+from samplecheck.model.targets import gcov_version_of
 from samplecheck.profiles.gcov import LLVM_VERSION
 from samplecheck.profiles.totals import all_offsets_are_zero, identical_bodies, top_level_samples
 from samplecheck.results.text import share_text
@@ -16,9 +17,6 @@ _FEWEST_RECORDS_AT_ZERO = 5
 _FEWEST_RECORDS_IN_BODY = 3
 _FEWEST_FOLDED_COPIES = 3
 _FOLDED_PERCENT = 10
-
-_FIRST_GCC_WITH_VERSION_2 = 12
-_FIRST_GCC_WITH_VERSION_3 = 16
 
 _MORE_GO_SAMPLES = (
     "profile under load for longer, or merge several runs with `go tool pprof -symbolize=none -proto`"
@@ -56,7 +54,7 @@ def refused_gcov_version(profile: Profile, gcc_major: int | None) -> Diagnostic 
             f"Clang reads gcov version {version}, but GCC refuses it",
             "for GCC, run `create_gcov --gcov_version=N`: 1 up to GCC 11, 2 for 12 to 15, 3 from 16",
         )
-    wanted = _gcov_version_of(gcc_major)
+    wanted = gcov_version_of(gcc_major)
     if version == str(wanted):
         return None
     return Diagnostic(
@@ -64,18 +62,6 @@ def refused_gcov_version(profile: Profile, gcc_major: int | None) -> Diagnostic 
         f"the profile has gcov version {version}, and GCC {gcc_major} reads only version {wanted}",
         f"for this GCC, run `create_gcov --gcov_version={wanted}`",
     )
-
-
-def unreadable_by(gcc_major: int | None, format: str, path: str) -> tuple[Diagnostic, ...]:
-    """About a profile that is written for a program that this GCC built."""
-    if not gcc_major or format == (wanted := f"gcov{_gcov_version_of(gcc_major)}"):
-        return ()
-    message = f"{path} has the format {format}, and the target's GCC {gcc_major} reads only {wanted}"
-    return (Diagnostic("gcov-version", message, f"add `--profile-format {wanted}`"),)
-
-
-def _gcov_version_of(gcc_major: int) -> int:
-    return 1 + (gcc_major >= _FIRST_GCC_WITH_VERSION_2) + (gcc_major >= _FIRST_GCC_WITH_VERSION_3)
 
 
 def installed_gcc_major() -> int | None:

@@ -1,18 +1,43 @@
 """Passes over a whole profile."""
 
 from typing import Final
+from zlib import crc32
 
-from librt.vecs import vec
+from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from samplecheck.model.location import discriminator_of, offset_of
 from samplecheck.model.profile import Profile, add_counts, unsigned
 from samplecheck.model.summary import duplicated_instances
-from samplecheck.model.tables import ABSENT, Groups
+from samplecheck.model.tables import ABSENT, Groups, encode_name
 
 # These keep a sum over all records within 63 bits.
 _DIGEST_MASK: Final = 0xFFFFFF
 _OFFSET_MASK: Final = 0xFF
+# The product of two numbers below this prime fits in 63 bits.
+_PRIME: Final = (1 << 31) - 1
+_STIR: Final = 1_103_515_245
+
+
+def fingerprint(profile: Profile) -> str:
+    """A short text that depends on each count and its place, but not on the file's format or order."""
+    names = vec[i64]([crc32(encode_name(name)) for name in profile.names.texts])
+    stacks = vec[i64]()
+    for instance in range(i64(len(profile.instance_name))):
+        parent = profile.instance_parent[instance]
+        site = _mixed(0 if parent == ABSENT else stacks[parent], profile.instance_site[instance])
+        stacks = append(stacks, _mixed(site, names[profile.instance_name[instance]]))
+    total: i64 = 0
+    for record in range(i64(len(profile.record_count))):
+        if count := profile.record_count[record]:
+            key = _mixed(stacks[profile.record_instance[record]], profile.record_location[record])
+            total += _mixed(key, count)
+    return f"{int(total):x}"
+
+
+def _mixed(known: i64, more: i64) -> i64:
+    value = (known * _STIR + more % _PRIME + 1) % _PRIME
+    return (value * value % _PRIME * value + known) % _PRIME
 
 
 def samples_by_name(profile: Profile) -> list[int]:

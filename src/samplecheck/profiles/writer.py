@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from samplecheck.errors import SamplecheckError
@@ -44,7 +45,7 @@ def write_profile(profile: Profile, format: str | None = None) -> Iterable[bytes
     """
     require_writable(profile, format)
     pieces: Iterable[bytes]
-    match _resolve(profile, format):
+    match resolve_format(profile, format):
         case "pprof", _ if profile.stacks:
             from samplecheck.profiles.pprof import write_pprof
 
@@ -58,20 +59,27 @@ def write_profile(profile: Profile, format: str | None = None) -> Iterable[bytes
     return pieces
 
 
+def as_gcov(profile: Profile, format: str) -> bytes:
+    """Leaves out what that version has no place for, such as totals, which `write_profile` would refuse."""
+    if obstacle := next(chain(_in_any_format(profile), _in_gcov(profile)), None):
+        raise SamplecheckError(obstacle.cause, remedy=obstacle.remedy, path=profile.path)
+    return b"".join(write_gcov(profile, _GCOV_VERSIONS[format], True))
+
+
 def output_format(profile: Profile, format: str | None) -> tuple[str, tuple[str, ...]]:
     """What `write_profile` writes, as in `gcov2`, and the compression around it."""
-    name, version = _resolve(profile, format)
+    name, version = resolve_format(profile, format)
     name = next((word for word, known in _GCOV_VERSIONS.items() if known == version), name)
     return name, () if format else tuple(label for label in profile.storage if label in _WRAPPERS)
 
 
 def require_writable(profile: Profile, format: str | None = None) -> None:
     """Refuse a format that would lose part of the profile, or that the compiler would misread."""
-    if obstacle := next(_obstacles(profile, *_resolve(profile, format)), None):
+    if obstacle := next(_obstacles(profile, *resolve_format(profile, format)), None):
         raise SamplecheckError(obstacle.cause, remedy=obstacle.remedy, path=profile.path)
 
 
-def _resolve(profile: Profile, format: str | None) -> tuple[str, str]:
+def resolve_format(profile: Profile, format: str | None) -> tuple[str, str]:
     """As `Profile.format` and `Profile.gcov_version` spell it."""
     if format is None:
         return "pprof" if profile.stacks else profile.format, profile.gcov_version
@@ -107,6 +115,10 @@ def _obstacles(profile: Profile, format: str, gcov_version: str) -> Iterator[Obs
         yield from _in_text(profile)
     elif format == "gcov":
         yield from _in_gcov(profile)
+        if not totals_are_sums(profile):
+            yield Obstacle(
+                "gcov has no place for totals that are not the sums of their records", _KEEP_FORMAT
+            )
     else:
         yield from _in_llvm_binary(profile)
     if format == "gcov" and not gcov_version:
@@ -190,8 +202,6 @@ def _in_gcov(profile: Profile) -> Iterator[Obstacle]:
     offset = max(largest_offset(profile.record_location), largest_offset(profile.instance_site))
     if offset > OFFSET_MASK or _largest_discriminator(profile) > DISCRIMINATOR_MASK:
         yield Obstacle("a line offset or a discriminator exceeds gcov's 16 bits", "write it as text")
-    if not totals_are_sums(profile):
-        yield Obstacle("gcov has no place for totals that are not the sums of their records", _KEEP_FORMAT)
 
 
 def _largest_discriminator(profile: Profile) -> int:

@@ -8,7 +8,8 @@ from decimal import Decimal
 from typing import Any
 
 from samplecheck.results.check import SCHEMA_VERSION, Scope
-from samplecheck.results.findings import Outcome, Tally
+from samplecheck.results.findings import Outcome, Range, Tally
+from samplecheck.results.text import decimal_text
 from samplecheck.version import __version__
 
 PLACES = 2
@@ -73,6 +74,11 @@ def _without_surrogates(text: str) -> str:
 
 def tally(counts: Tally) -> dict[str, int]:
     return named(counts, "total", *Outcome)
+
+
+def span(found: Range | None, places: int) -> list[float] | None:
+    """Both ends round down, as every percentage does."""
+    return [float(decimal_text(end, places)) for end in found] if found else None
 
 
 def threshold(value: Decimal | None) -> float | None:

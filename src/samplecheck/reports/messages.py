@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.reports import wording
 from samplecheck.reports.terminal import Colour, View, inert
-from samplecheck.results.check import CheckResult, Reason, Verdict
+from samplecheck.results.check import CheckResult, Verdict
 from samplecheck.results.findings import Rules
 from samplecheck.results.text import printable
 
@@ -78,8 +78,8 @@ def errors(result: CheckResult, view: View, *, with_cause: bool) -> str:
             message(view, "error", wording.failure(reason) if with_cause else reason.message)
             for reason in result.reasons
         ]
-        if with_cause and result.reasons[0].code == Reason.PROFILE_NOT_USED:
-            lines.append(message(view, "remedy", result.reasons[0].remedy))
+        if unmeasured := wording.unmeasured(result):
+            lines += [message(view, "remedy", reason.remedy) for reason in unmeasured]
         elif with_cause and (offer := wording.repair_offer(result)):
             lines.append(message(view, "remedy", " ".join(offer)))
     return "".join(lines)

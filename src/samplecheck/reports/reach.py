@@ -11,7 +11,7 @@ from typing import Any
 from samplecheck.errors import SamplecheckError
 from samplecheck.reports import wording
 from samplecheck.reports.json_document import PLACES, Json, document, named, threshold
-from samplecheck.reports.terminal import View, inert, verdict_lines
+from samplecheck.reports.terminal import View, inert, verdict_lines, verdict_word
 from samplecheck.results.check import Verdict
 from samplecheck.results.reach import (
     Absence,
@@ -73,7 +73,11 @@ def render_table(result: ReachResult, view: View, source: SourceLines | None) ->
         for part in [result.reached(metric)]
     ]
     sections = [
-        verdict_lines(result.verdict, [_headline(result), *_context(result)], view),
+        verdict_lines(
+            verdict_word(result.verdict, result.min_reach is not None),
+            [_headline(result), *_context(result)],
+            view,
+        ),
         view.table(("Reach", "Covered", "Possible", "Share"), totals, "lrrr"),
         *_listings(result, view),
     ]

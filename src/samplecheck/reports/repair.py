@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from samplecheck.reports import wording
-from samplecheck.reports.json_document import PLACES, document, named, scope, tally, threshold
+from samplecheck.reports.json_document import PLACES, document, named, scope, span, tally, threshold
 from samplecheck.reports.markup import code, escaped, table, with_code
-from samplecheck.reports.terminal import View, inert, verdict_lines
+from samplecheck.reports.terminal import View, inert, verdict_lines, verdict_word
 from samplecheck.reports.wording import more
 from samplecheck.results.findings import Status
 from samplecheck.results.repair import Action, FunctionRepair, RepairResult
@@ -20,19 +20,23 @@ _SHIFTS_NAMED = 2
 
 
 def render_table(result: RepairResult, view: View) -> str:
-    sections = [verdict_lines(result.verdict, _headline(result), view)]
+    sections = [verdict_lines(_verdict(result), _headline(result), view)]
     for headers, align, rows, hidden in _listings(result, view.limit):
         sections.append(view.table(headers, rows, align, shrink=(0, 1)) + f"\n{more(hidden)}" * bool(hidden))
     return inert("\n\n".join(sections)) + "\n"
 
 
 def render_markdown(result: RepairResult, view: View) -> str:
-    sections = [f"### samplecheck repair: {result.verdict.upper()}", *map(escaped, _headline(result))]
+    sections = [f"### samplecheck repair: {_verdict(result)}", *map(escaped, _headline(result))]
     sections += [f"Remedy: {with_code(reason.remedy)}" for reason in result.reasons]
     for headers, align, rows, hidden in _listings(result, min(view.limit or _MAX_ROWS, _MAX_ROWS)):
         cells = [[code(name), code(source), *map(escaped, rest)] for name, source, *rest in rows]
         sections += [table(headers, cells, align), *[f"And {hidden:,} more."] * bool(hidden)]
     return "\n\n".join(sections) + "\n"
+
+
+def _verdict(result: RepairResult) -> str:
+    return verdict_word(result.verdict, result.min_coverage is not None)
 
 
 def _headline(result: RepairResult) -> list[str]:
@@ -52,6 +56,7 @@ def _headline(result: RepairResult) -> list[str]:
         f"{after} of the original samples match, {before} before the repair{limit}",
         f"wrote {result.output} ({format}): {', '.join(done) or 'nothing to mend'}",
     ]
+    lines += wording.doubt(result.after, places)
     return lines + wording.unjudged(result.before) + wording.left_out(result.scope, result.before)
 
 
@@ -110,6 +115,7 @@ def render_json(result: RepairResult, view: View) -> Iterator[str]:
             "summary": {
                 "coverage_before": percent_number(before.matched, before.judged, places),
                 "coverage": percent_number(after.matched, after.judged, places),
+                "coverage_range": span(after.coverage_range, places),
                 "samples_before": tally(before),
                 "samples": tally(after),
                 "dropped_samples": result.dropped_samples,

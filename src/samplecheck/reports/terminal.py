@@ -96,11 +96,16 @@ def inert(text: str) -> str:
     return _WORKFLOW_COMMAND.sub(lambda found: found[0][:-1] + f"\\x{ord(found[0][-1]):02x}", text)
 
 
-_COLOURS = {Verdict.PASS: Colour.GREEN, Verdict.FAIL: Colour.RED, Verdict.UNKNOWN: Colour.YELLOW}
+_NO_GATE = "NO GATE"
+_COLOURS = {"PASS": Colour.GREEN, "FAIL": Colour.RED, "UNKNOWN": Colour.YELLOW, _NO_GATE: Colour.BOLD}
 
 
-def verdict_lines(verdict: Verdict, texts: list[str], view: View) -> str:
-    word = verdict.upper()
+def verdict_word(verdict: Verdict, is_gated: bool) -> str:
+    """Without a threshold there is nothing to pass."""
+    return verdict.upper() if is_gated or verdict is not Verdict.PASS else _NO_GATE
+
+
+def verdict_lines(word: str, texts: list[str], view: View) -> str:
     indent = " " * len(f"{word}  ")
     lines = [view.wrap(line, indent, indent) for line in texts]
-    return view.paint(word, _COLOURS[verdict]) + "\n".join(lines)[len(word) :]
+    return view.paint(word, _COLOURS[word]) + "\n".join(lines)[len(word) :]

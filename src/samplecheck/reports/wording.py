@@ -10,10 +10,10 @@ from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.names.demangling import display_name, plain_name, without_types
 from samplecheck.model.names.suffixes import unique_suffix, without_unique_suffix
 from samplecheck.model.targets import source_path
-from samplecheck.reports.terminal import shorten
+from samplecheck.reports.terminal import shorten, verdict_word
 from samplecheck.results.check import CheckResult, Edit, Reason, Regression, Scope, Verdict
 from samplecheck.results.findings import Flip, FunctionResult, Outcome, ProfileUse, Rules, Tally, Use
-from samplecheck.results.text import counted, decimal_text, percent_text, share_text
+from samplecheck.results.text import counted, decimal_text, is_wide, percent_text, range_text, share_text
 
 if TYPE_CHECKING:
     from samplecheck.results.repair import RepairResult
@@ -67,6 +67,10 @@ def place(file: str | None, line: int | None) -> str:
     return f"{file}:{line}" if file and line else file or ""
 
 
+def verdict(result: CheckResult) -> str:
+    return verdict_word(result.verdict, result.thresholds.is_set or result.thresholds.require_use)
+
+
 def headline(result: CheckResult) -> str:
     if result.verdict is Verdict.UNKNOWN:
         return f"cannot judge: {result.reasons[0].message}"
@@ -82,15 +86,30 @@ def headline(result: CheckResult) -> str:
         limits.append(f"maximum drop {thresholds.max_drop:f} point{'s' * (thresholds.max_drop != 1)}")
     if thresholds.require_use:
         limits.append("use required")
-    if any(reason.code == Reason.PROFILE_NOT_USED for reason in result.reasons):
-        return result.reasons[0].message + (f"; {text}" if result.coverage is not None else "")
+    if beside := unmeasured(result):
+        return beside[0].message + (f"; {text}" if result.coverage is not None else "")
     return ", but ".join([f"{text} ({'; '.join(limits) or 'no threshold set'})", *unjudged(result.samples)])
 
 
+def unmeasured(result: CheckResult) -> list[Diagnostic]:
+    """The reasons for a failure that are about no figure, and so have no cause in the list of losses."""
+    of_figures = (Reason.BELOW_MINIMUM, Reason.FUNCTION_BELOW_MINIMUM, Reason.DROPPED)
+    return [one for one in result.reasons if result.verdict is Verdict.FAIL and one.code not in of_figures]
+
+
 def unjudged(samples: Tally) -> list[str]:
-    """Nothing, unless it is enough to change how a figure is read."""
-    is_notable = 100 * samples.unjudged > _NOTABLE_PERCENT_UNJUDGED * samples.total
-    return [f"{share_text(samples.unjudged, samples.total)} could not be judged"] * is_notable
+    """About the samples of no line, if they are enough to change how a figure is read."""
+    count = samples.total - samples.on_lines
+    is_notable = 100 * count > _NOTABLE_PERCENT_UNJUDGED * samples.total
+    return [f"{share_text(count, samples.total)} could not be judged"] * is_notable
+
+
+def doubt(tally: Tally, places: int) -> list[str]:
+    """Nothing, unless the range is wide enough to show."""
+    span = tally.coverage_range
+    if not span or not is_wide(*span):
+        return []
+    return [f"range: {range_text(*span, places)}, with {share_text(tally.in_doubt, tally.on_lines)} in doubt"]
 
 
 def left_out(scope: Scope, samples: Tally) -> list[str]:
@@ -104,6 +123,8 @@ def left_out(scope: Scope, samples: Tally) -> list[str]:
 def context(result: CheckResult, in_full: bool = False) -> list[str]:
     """What a reader must know to take the headline rightly."""
     lines = ["counted by LLVM's rules"] if result.thresholds.rules is Rules.LLVM else []
+    if result.verdict is not Verdict.UNKNOWN:
+        lines += doubt(result.tally, result.thresholds.places)
     if baseline := result.baseline:
         places = result.thresholds.places
         change = ("+" if baseline.change >= 0 else "") + decimal_text(baseline.change, places)
@@ -267,9 +288,9 @@ def cause(result: CheckResult, diagnostic: Diagnostic) -> str:
 
 
 def share(result: CheckResult, diagnostic: Diagnostic) -> str:
-    """As in the list of functions, it is of what was judged, unless too little was."""
-    whole = result.samples.total if result.verdict is Verdict.UNKNOWN else result.samples.judged
-    return share_text(diagnostic.samples, whole)
+    """A loss is a share of what was judged, as in the list of functions. A doubt is one of the range."""
+    samples = result.samples
+    return share_text(diagnostic.samples, samples.on_lines if diagnostic.in_doubt else samples.judged)
 
 
 def input_warnings(result: CheckResult) -> list[Diagnostic]:
@@ -338,7 +359,7 @@ def newly_drifted(result: CheckResult) -> tuple[Regression, ...] | None:
 
 def _lists_what_is_new(result: CheckResult) -> bool:
     """Against a baseline, what is new matters most, unless old losses fail the gate too."""
-    return all(reason.code == Reason.DROPPED for reason in result.reasons)
+    return all(reason.code == Reason.DROPPED or reason.in_doubt for reason in result.reasons)
 
 
 def _row(result: CheckResult, function: FunctionResult, cost: str) -> list[str]:

@@ -14,6 +14,7 @@ from samplecheck.results.findings import (
     Inputs,
     LlvmCounts,
     Metric,
+    Range,
     Rules,
     Status,
     Tally,
@@ -41,12 +42,18 @@ class Reason(StrEnum):
     DROPPED = "coverage-dropped"
     REACH_BELOW_MINIMUM = "reach-below-minimum"
     PROFILE_NOT_USED = "profile-not-used"
+    WRONG_PROGRAM = "wrong-program"
+    UNREADABLE = "profile-unreadable"
+    GCOV_VERSION = "gcov-version"
+    GCOV_LAYOUT = "gcov-layout"
     NO_SAMPLES = "no-samples"
     NOTHING_IN_SCOPE = "nothing-in-scope"
     TOO_LITTLE_DEBUG_INFO = "too-little-debug-info"
     NOTHING_JUDGED = "nothing-judged"
     TOO_LITTLE_JUDGED = "too-little-judged"
     CHANGES_CONTRADICTED = "changes-contradicted"
+    PREDICTION_UNCERTAIN = "prediction-uncertain"
+    SCOPE_DIFFERS = "baseline-scope-differs"
     PROFILE_USE_UNKNOWN = "profile-use-unknown"
     NOTHING_TO_REACH = "nothing-to-reach"
 
@@ -65,6 +72,11 @@ class Thresholds:
     @property
     def places(self) -> int:
         return places_for(self.min_coverage, self.max_drop)
+
+    @property
+    def is_set(self) -> bool:
+        """Whether there is a threshold on coverage."""
+        return self.min_coverage is not None or self.max_drop is not None
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,6 +108,8 @@ class BaselineComparison:
     """The baseline's, by this check's metric."""
     change: Fraction
     """In percentage points; negative for a fall."""
+    change_range: Range
+    """The worst and the best that the doubt in both builds allows."""
     same_profile: bool
     newly_drifted: tuple[Regression, ...]
     """Worst first."""
@@ -169,7 +183,7 @@ class CheckResult(Findings):
     @property
     def tally(self) -> Tally:
         """The samples or the records, whichever the gate counts."""
-        return self.samples if self.thresholds.metric is Metric.SAMPLES else self.records
+        return self.tally_of(self.thresholds.metric)
 
     @property
     def explainable(self) -> list[FunctionResult]:
@@ -195,3 +209,8 @@ class CheckResult(Findings):
     def coverage(self) -> Fraction | None:
         """The exact percentage; None when nothing could be judged."""
         return self.tally.coverage
+
+    @property
+    def coverage_range(self) -> Range | None:
+        """Its lowest and its highest value. The gate passes on the first, and fails on the second."""
+        return self.tally.coverage_range

@@ -191,7 +191,7 @@ class FunctionResult:
     lost_samples: int
     """The samples that are lost because of this function, those of inlined callees included."""
     hot: bool
-    """One of its records, or one that is lost because of it, reaches LLVM's 99% cutoff."""
+    """One of its records, or one that is lost or in doubt because of it, reaches LLVM's 99% cutoff."""
     explanation: str | None = None
     """Why it loses samples, in a sentence."""
     drift_line: int | None = None
@@ -208,6 +208,8 @@ class FunctionResult:
     harm: Harm | None = None
     """Only for the ten drifted or renamed functions that lose most, where their code can be weighed."""
     evidence: Evidence = Evidence.BUILD
+    samples_in_doubt: int = 0
+    """Those that are in doubt because of this function, those of inlined callees included."""
 
     @property
     def display_name(self) -> str:
@@ -296,6 +298,9 @@ class Findings:
     def samples_without_debug_info(self) -> int:
         return self.samples.in_doubt
 
+    def tally_of(self, metric: Metric) -> Tally:
+        return self.samples if metric is Metric.SAMPLES else self.records
+
 
 @dataclass(frozen=True, slots=True)
 class Inputs:
@@ -308,3 +313,5 @@ class Inputs:
     """The options that say how to read the inputs, as a command line gives them."""
     locate: Callable[[str], str] = field(default=str, compare=False, repr=False)
     """Where the source root has a file that the build knows by another path."""
+    profile_fingerprint: str = ""
+    """The same for the same samples in any encoding. Only a check has it."""

@@ -10,6 +10,7 @@ from fractions import Fraction
 # `decode_name` keeps a byte that is not UTF-8 as a lone surrogate.
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ESCAPED_BYTES = range(0xDC80, 0xDD00)
+_NOTABLE_RANGE = Fraction(1, 2)
 
 
 def _escape(character: str) -> str:
@@ -54,6 +55,15 @@ def _scaled_text(scaled: int, places: int) -> str:
 
 def percent_text(value: Fraction | None, places: int = 1) -> str:
     return "-" if value is None else decimal_text(value, places) + "%"
+
+
+def is_wide(lowest: Fraction, highest: Fraction) -> bool:
+    """Whether a range is worth showing beside its figure."""
+    return highest - lowest >= _NOTABLE_RANGE
+
+
+def range_text(lowest: Fraction, highest: Fraction, places: int = 1) -> str:
+    return f"{percent_text(lowest, places)} to {percent_text(highest, places)}"
 
 
 def share_text(part: int, whole: int, places: int = 1) -> str:

@@ -33,16 +33,16 @@ def test_folded_template_instances_are_judged_and_other_folded_functions_are_not
 
 
 def test_gccs_local_overloads_are_told_apart_by_their_symbols():
-    found = report(NAMES.folder / "profile.gcov", NAMES.build("gcc"))
+    found = report(NAMES.folder / "profile.gcov", NAMES.build("gcc"), status=1)
     assert not_fresh(found) == {}
     assert (function(found, "scaleEPK")["line"], function(found, "scaleEi")["line"]) == (66, 74)
     assert function(found, "CounterC1")["coverage"] == function(found, "CounterC2")["coverage"] == 100
 
 
-def test_a_gcov_version_that_the_programs_gcc_refuses_draws_a_warning():
-    profile = NAMES.folder / "profile.gcov"
-    assert "gcov-version" in codes(report(profile, NAMES.build("gcc")))
-    assert "gcov-version" not in codes(report(profile, NAMES.build("profiled")))
+@pytest.mark.parametrize("build", ["gcc", "profiled"])
+def test_a_gcov_version_that_the_compiler_refuses_fails(build):
+    found = report(NAMES.folder / "profile.gcov", NAMES.build(build), status=1)
+    assert [reason["code"] for reason in found["reasons"]] == ["gcov-version"]
 
 
 def test_llvm_cuts_no_suffix_off_the_profile(respelled):
@@ -101,11 +101,11 @@ def test_another_instance_of_a_template_is_no_successor(respelled):
     ],
 )
 def test_unrelated_programs_have_no_renames(profiled, other, build):
-    assert successors(report(profiled.profile, other.build(build))) == {}
+    assert successors(report(profiled.profile, other.build(build), "--exit-zero")) == {}
 
 
 def test_a_cpp_function_does_not_become_a_c_function_of_another_name():
-    assert successors(report(NAMES.profile, CALC.build("release"))) == {"_Z8complaini": "complain"}
+    assert successors(report(NAMES.profile, CALC.build("release"), status=1)) == {"_Z8complaini": "complain"}
 
 
 @pytest.mark.parametrize("mangling", ["legacy", "v0"])

@@ -194,7 +194,7 @@ def test_of_functions_that_share_a_name_the_one_that_drifted_is_named():
         (0, "1.3", True),
         (0, "1.6", False),  # the DWARF value, not decoded
         (0, "1", False),
-        (NO_DISCRIMINATORS, "1.5", True),
+        (NO_DISCRIMINATORS, "1.5", False),  # in doubt
         (GCC_DISCRIMINATORS, "1.3", True),
         (GCC_DISCRIMINATORS, "1.6", True),
         (GCC_DISCRIMINATORS, "1", True),
@@ -211,7 +211,7 @@ def test_a_gap_in_the_debug_information_is_not_staleness():
     program = sketch_program(CALLEES)
     program.gaps["outer"] = Gap("no-debug-info", "no lines", "use -g")
     findings, functions = judge(NESTED, program)
-    assert findings.samples == Tally(unjudged=100)
+    assert findings.samples == Tally(unjudged=100, in_doubt=100)
     assert findings.samples_without_debug_info == 100
     assert {function.status for function in functions.values()} == {Status.UNJUDGED}
     assert [(d.code, d.remedy) for d in findings.diagnostics] == [("no-debug-info", "use -g")]
@@ -220,4 +220,4 @@ def test_a_gap_in_the_debug_information_is_not_staleness():
 def test_counts_add_up_beyond_64_bits():
     most = 2**64 - 1
     findings, _ = judge(f"f:1:1\n 1: {most}\n 2: {most}\ng:1:1\n 1: {most}\n", {"f": "1 2"})
-    assert astuple(findings.samples) == (2 * most, 0, 0, 0, most, 0)
+    assert astuple(findings.samples) == (2 * most, 0, 0, 0, most, 0, 0)

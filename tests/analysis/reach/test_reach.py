@@ -315,7 +315,7 @@ def test_the_order_of_profiles_does_not_matter_where_start_lines_are_estimated(r
 def test_every_command_warns_of_a_gcov_version_that_the_compiler_refuses():
     inputs = NAMES.folder / "profile.gcov", NAMES.build("gcc")
     for found in (
-        samplecheck.check(*inputs).diagnostics,
+        samplecheck.check(*inputs).reasons,
         samplecheck.explain(*inputs).warnings,
         samplecheck.reach(*inputs).diagnostics,
     ):

@@ -8,6 +8,7 @@ from samplecheck.analysis.findings.sentences import drift_line, explain_loss
 from samplecheck.analysis.findings.totals import Totals
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.matcher import Matching
+from samplecheck.analysis.matching.outcomes import NO_DEBUG_INFO
 from samplecheck.model.go_build import BuildInfo, CodeOrigin
 from samplecheck.model.names.go import package_of
 from samplecheck.model.profile import unsigned
@@ -56,6 +57,7 @@ def _function_result(
     result = _plain_result(function, matching.program, totals, status, lost)
     if function.traits & ESTIMATED_START:
         result.approximate = True
+    result.samples_in_doubt = totals.blamed.of(function.row, NO_DEBUG_INFO)
     placement = function.placement
     result.evidence = placement.evidence
     if not lost and status is _FRESH:

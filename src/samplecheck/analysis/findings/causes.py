@@ -20,11 +20,6 @@ from samplecheck.results.text import counted
 
 _SALVAGE_FLAG = re.compile(r"-salvage-stale-profile(?:=(\w+))?")
 _FLAGS = Compiler.CLANG.debug_flags
-_NO_DISCRIMINATORS = Diagnostic(
-    "no-discriminators",
-    "the profile has discriminators, but some code has none and was matched by line alone",
-    "build with `-fdebug-info-for-profiling` (Clang) for an exact check",
-)
 _SALVAGE = Diagnostic(
     "salvaged-by-compiler",
     "Clang's stale-profile salvage is on in this build, so it may recover some of what counts as lost here",
@@ -175,9 +170,6 @@ def caveats(matching: Matching, totals: Totals, samples: Tally) -> Iterator[Diag
     ):
         message = "the targets also hold GPU code, and only the host's was checked"
         yield Diagnostic("device-code-not-read", message, devices.CHOOSE_DEVICE)
-    if totals.samples_matched_by_line_alone:
-        gap = devices.NO_DISCRIMINATORS
-        yield Diagnostic(gap.code, gap.cause, gap.remedy) if is_nvidia else _NO_DISCRIMINATORS
     if estimated := totals.estimated():
         yield Diagnostic(
             "approximate",
@@ -188,5 +180,6 @@ def caveats(matching: Matching, totals: Totals, samples: Tally) -> Iterator[Diag
         )
     if not samples.total and any(unit.approximate for target in targets for unit in target.units):
         yield _UNFIT
-    if True in totals.drift_has_samples and is_salvaged(matching):
+    has_renames = any(f.placement.has_new_name and totals.lost(f) for f in totals.troubled())
+    if (True in totals.drift_has_samples or has_renames) and is_salvaged(matching):
         yield _SALVAGE

@@ -10,6 +10,7 @@ from samplecheck.analysis.changes.function import Step
 from samplecheck.analysis.changes.tracer import Tracer
 from samplecheck.analysis.findings.totals import losses
 from samplecheck.analysis.matching import tuning
+from samplecheck.analysis.matching.evidence.source import CONTRADICTED
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.analysis.matching.placement import Dispute
@@ -19,10 +20,7 @@ from samplecheck.results.check import Commit, Edit, Reason
 from samplecheck.results.findings import Findings
 from samplecheck.results.text import counted, share_text
 
-_REMEDY = (
-    "give --since the revision that was profiled (or --patch the changes from it), "
-    "and build the targets from the work tree"
-)
+_REMEDY = CONTRADICTED.remedy
 _OR_COMPILER = f"none if the compiler has changed, which can move a line; else {_REMEDY}"
 _OF_THE_BASELINE = (
     "give --since the revision that the baseline's build was made from, or make the baseline again"
@@ -63,6 +61,8 @@ def with_disputes(findings: Findings, matching: Matching) -> Findings:
         functions=tuple(function.name for function in disputed[:FUNCTIONS_NAMED]),
     )
     is_fatal = 100 * proven > tuning.MAX_PERCENT_CONTRADICTED * total
+    if not is_fatal and any(one.code == found.code for one in findings.diagnostics):
+        return findings
     return replace(findings, diagnostics=(*findings.diagnostics, found), doubt=found if is_fatal else None)
 
 

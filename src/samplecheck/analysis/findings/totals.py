@@ -21,9 +21,9 @@ from samplecheck.analysis.matching.outcomes import (
     Outcomes,
 )
 from samplecheck.analysis.matching.placement import Place
-from samplecheck.model.location import discriminator_of, offset_of
+from samplecheck.model.location import offset_of
 from samplecheck.model.profile import Profile, unsigned
-from samplecheck.model.program import ESTIMATED_START, NO_DISCRIMINATORS
+from samplecheck.model.program import ESTIMATED_START
 from samplecheck.model.summary import duplicated_instances, hot_threshold
 from samplecheck.model.tables import ABSENT
 from samplecheck.results.findings import Tally
@@ -121,7 +121,6 @@ class Totals:
         self.is_hot: vec[bool] = vec[bool]([False] * count)
         # Whether a line that moved or calls something else has samples, on it or inlined below it.
         self.drift_has_samples: vec[bool] = vec[bool]([False] * count)
-        self.samples_matched_by_line_alone = 0
         is_left_out = vec[bool](
             [bool(left_out) and function.name in left_out for function in functions.every]
         )
@@ -154,7 +153,7 @@ class Totals:
                 self.lost_to_outside[functions.every[row]][functions.every[culprit].name] += samples
             if samples >= threshold:
                 self.is_hot[row] = True
-                if NO_CODE < outcome < NO_DEBUG_INFO:
+                if NO_CODE < outcome <= NO_DEBUG_INFO:
                     self.is_hot[culprit] = True
             if samples and outcome < NO_DEBUG_INFO:
                 has_samples[instance] = True
@@ -163,12 +162,6 @@ class Totals:
                     and _place(profile, functions.every[row], locations[record], ABSENT).is_lost
                 ):
                     self.drift_has_samples[row] = True
-            if (
-                outcome == MATCHED
-                and discriminator_of(locations[record])
-                and functions.every[row].traits & NO_DISCRIMINATORS
-            ):
-                self.samples_matched_by_line_alone += samples
 
         for instance in range(i64(len(names)) - 1, -1, -1):
             parent = profile.instance_parent[instance]

@@ -157,10 +157,7 @@ class Binder:
         profile = self._profile
         if not profile.kind.has_loader:
             return {}
-        # Only an extbinary profile can tell LLVM that none of its names has a unique suffix.
-        drops_unique = profile.format == "extbinary" and all(
-            name == without_unique_suffix(name) for name in profile.names.dotted
-        )
+        drops_unique = not profile.keeps_unique
         index: dict[str, list[str]] = {}
         names = self.program.names
         dotted = set(map(names.find, names.dotted))

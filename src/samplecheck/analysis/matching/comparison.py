@@ -31,7 +31,7 @@ class MatchOptions:
     remapping: Remapping | None = None
     source: SourceLines = lambda file, directory: []
     trusts_estimates: bool = False
-    """Whether a record may match by a start line that was guessed."""
+    """Whether a record may match without proof, as by a start line that was guessed."""
     as_compiler: bool = True
     """Without it, a sample counts wherever its code is, even if the compiler would not read it."""
     tracer: "Tracer | None" = None

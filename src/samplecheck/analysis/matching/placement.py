@@ -4,7 +4,7 @@ Sources of evidence write into a function's `Proposal`. `decide` turns that into
 Outcomes, blame, harm, repair and the reports read only the placement.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Final
 
@@ -81,6 +81,7 @@ class Place:
 
 STAYS: Final = Place(Fate.STAYS)
 GONE: Final = Place(Fate.GONE)
+IN_DOUBT: Final = Place(Fate.IN_DOUBT)
 NO_LINE: Final = Place(Fate.NO_LINE)
 
 
@@ -123,11 +124,19 @@ class Proposal:
         self.compared: Sequence[int] = ()
         # The profile's offsets that lie outside the function.
         self.outside: Sequence[int] = ()
+        # Those that may have moved although nothing shows where to. `doubt` says why.
+        self.doubtful: set[int] = set()
         self.wrong_callees: dict[int, WrongCallee] = {}
         # The keys that do not go with their line.
         self.keys: dict[int, Place] = {}
         # The inlined calls that do not go with their key, by that key and the row of the callee.
         self.calls: dict[tuple[int, int], Place] = {}
+
+    def doubt_lines(self, offsets: Iterable[int], why: Gap) -> None:
+        known = len(self.doubtful)
+        self.doubtful.update([offset for offset in offsets if offset not in self.moves])
+        if len(self.doubtful) > known:
+            self.doubt = self.doubt or why
 
     def move(self, offset: int, to: int | None) -> None:
         """None stands for a line that has no place any more."""
@@ -236,7 +245,8 @@ def decide(proposal: Proposal, name: str | None, starts: Sequence[int]) -> Place
     placement.doubt, placement.is_guess = proposal.doubt, proposal.is_guess
     placement.evidence, placement.change = proposal.evidence, proposal.change
     placement.dispute = proposal.dispute
-    if proposal.moves or proposal.outside or proposal.wrong_callees or proposal.keys or proposal.calls:
+    of_lines = proposal.moves or proposal.outside or proposal.doubtful or proposal.wrong_callees
+    if of_lines or proposal.keys or proposal.calls:
         _decide_places(proposal, placement)
         placement.is_plain = False
     placement.is_plain &= not (placement.has_new_name or placement.checksum_changed)
@@ -270,7 +280,7 @@ def _decide_places(proposal: Proposal, placement: Placement) -> None:
 
 
 def _places_of_lines(proposal: Proposal) -> dict[int, Place]:
-    places = dict.fromkeys(proposal.outside, NO_LINE)
+    places = dict.fromkeys(proposal.doubtful, IN_DOUBT) | dict.fromkeys(proposal.outside, NO_LINE)
     for offset, wrong in proposal.wrong_callees.items():
         lines = 0 if wrong.moved_to is None else wrong.moved_to - offset
         fate = Fate.MOVES if lines else Fate.STAYS

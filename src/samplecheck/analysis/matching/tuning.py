@@ -62,6 +62,11 @@ CERTAIN_GAIN: Final = 7.0
 PRIOR_ALLOWANCE: Final = 2.0
 # With fewer certain edits than this in the whole build, one line without code proves nothing.
 EDITS_OF_A_BUSY_BUILD: Final = 3
+# Another alignment that comes this close to the best, and beats no move at all, puts its lines in doubt.
+# It is less than one line without code costs, so the line above an ordinary edit stays matched.
+RIVAL_MARGIN: Final = 2.0
+# Included lines that lie no further apart than this are one run.
+GAP_IN_A_RUN: Final = 2
 # A function that no shift explains was rewritten if this share of its lines and samples has no code.
 REWRITTEN_SHARE: Final = 2 / 3
 # So many lines in a row outside a function come from `#include` or `#line`. Inherited lines are scattered.
@@ -211,3 +216,6 @@ HEAD_LINES_ABOVE: Final = 8
 HEAD_LINES_BELOW: Final = 16
 # Only the nearest candidates for a function are read, so that a name with many overloads stays cheap.
 MAX_TEXT_CANDIDATES: Final = 16
+
+# With fewer records at offset 0, a profile of one-line functions is as likely as lost line numbers.
+FEWEST_RECORDS_AT_ZERO: Final = 5

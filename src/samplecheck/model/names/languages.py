@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterator
 from enum import Enum, auto
+from itertools import islice
 from typing import NamedTuple
 
 from samplecheck.model import causes
@@ -11,7 +12,7 @@ from samplecheck.model.names import demangling, go, mangling
 from samplecheck.model.names.demangling import display_name, without_rust_hash, without_types
 from samplecheck.model.names.mangling import is_mangled, without_file
 from samplecheck.model.names.suffixes import source_name, unique_suffix, without_unique_suffix
-from samplecheck.model.tables import NameTable
+from samplecheck.model.tables import ABSENT, NameTable
 
 
 class Needs(Enum):
@@ -133,9 +134,17 @@ class Language:
         # Clang mangles a static C function in order to give it a unique suffix.
         is_made_unique = is_mangled(old) != is_mangled(new) and unique_suffix(old + new)
         if is_made_unique and self.base_name(old) == self.base_name(new):
-            both_have_the_flag = all(any(map(unique_suffix, side.dotted)) for side in sides)
-            return causes.LINKAGE if both_have_the_flag else causes.UNIQUE_SUFFIX
+            if all(any(map(unique_suffix, side.dotted)) for side in sides):
+                return causes.LINKAGE
+            return causes.UNIQUE_SUFFIX if self._has_flag_changed(*sides) else causes.LINKAGE_OR_FLAG
         return causes.NEW_NAME
+
+    def _has_flag_changed(self, *sides: NameTable) -> bool:
+        """The flag renames every static function, and `static` only the one."""
+        plain, unique = sorted(sides, key=lambda side: any(map(unique_suffix, side.dotted)))
+        names = (name for name in unique.dotted if unique_suffix(name))
+        changed = (name for name in names if plain.find(self.base_name(name)) != ABSENT)
+        return len(list(islice(changed, 2))) > 1
 
     def numbered(self, name: str) -> tuple[Series, int] | None:
         found = _CALL_OPERATOR.match(name) if name.startswith("_ZZ") else None
@@ -252,6 +261,13 @@ class _Go(Language):
 
     def cause(self, old: str, new: str, sides: tuple[NameTable, NameTable]) -> Cause:
         return causes.SHAPE if self.are_instances(old, new) else causes.NEW_NAME
+
+    def _has_flag_changed(self, *sides: NameTable) -> bool:
+        """The flag renames every static function, and `static` only the one."""
+        plain, unique = sorted(sides, key=lambda side: any(map(unique_suffix, side.dotted)))
+        names = (name for name in unique.dotted if unique_suffix(name))
+        changed = (name for name in names if plain.find(self.base_name(name)) != ABSENT)
+        return len(list(islice(changed, 2))) > 1
 
     def numbered(self, name: str) -> tuple[Series, int] | None:
         closure = go.closure_of(name)

@@ -24,6 +24,7 @@ _STARTUP_FUNCTION: Final = re.compile(
     re.VERBOSE,
 )
 _FILE_PREFIX: Final = re.compile(r"(?:[A-Z]:\\)?[^:;]+[:;](?=[\w.$]+$)")
+_STATIC_IN_A_NAMESPACE = re.compile(r"_ZN\d\w{1,60}?L\d")
 
 
 def is_startup_function(name: str) -> bool:
@@ -82,3 +83,10 @@ def name_hash(name: str) -> int:
 
 def is_mangled(name: str) -> bool:
     return name.startswith(("_Z", "_R"))
+
+
+def may_be_local(name: str) -> bool:
+    """Whether another file can have a function of this name too. Only mangling tells that it cannot."""
+    return (
+        not name.startswith(("_ZN", "_R")) or "_GLOBAL__N" in name or bool(_STATIC_IN_A_NAMESPACE.match(name))
+    )

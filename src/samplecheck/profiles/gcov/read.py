@@ -52,6 +52,7 @@ def read_gcov(data: bytes, path: str) -> Profile:
             failures.append((cursor.tell(), error))
             continue
         if failures and layout == _PADDED:
+            profile.storage.append("early-layout")
             profile.warnings.append(
                 Diagnostic(
                     "gcov-layout",

@@ -72,6 +72,7 @@ def read_extbinary(data: bytes, path: str) -> Profile:
 
     if any(section.flags & layout.COMPRESSED for section in sections):
         profile.storage.append("compressed")
+    profile.unique_flag = bool(profile.section_flags.get(SectionType.NAME_TABLE, 0) & layout.UNIQUE_SUFFIXES)
     if any(flags & layout.FLAT for flags in profile.section_flags.values()):
         profile.storage.append("split-layout")
     if scanner.has_vtables:

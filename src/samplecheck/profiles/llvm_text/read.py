@@ -98,6 +98,8 @@ def _as_plain_lines(data: bytes, profile: Profile) -> bytes:
         saved, data = data, encode_name(decode_text(data))
         resave = "save it as UTF-8 without a byte order mark"
         if saved.startswith(codecs.BOM_UTF8):
+            # Before a comment or a blank line, LLVM refuses it aloud.
+            profile.marks_first_name = not data.startswith((b"#", b"\r", b"\n", b" "))
             _warn(profile, "the compiler takes the byte order mark for part of the first line", resave)
         elif saved != data:
             _warn(profile, "the file is UTF-16, which the compiler refuses", resave)

@@ -7,6 +7,7 @@ from mypy_extensions import i64
 
 from samplecheck.model.code_map import CodeMap
 from samplecheck.model.location import line_offset, pack
+from samplecheck.model.names.mangling import may_be_local
 from samplecheck.model.program import ANY_CALLEE, GCC_DISCRIMINATORS, Program
 from samplecheck.model.tables import ABSENT, Groups
 from samplecheck.model.targets import NO_FILE
@@ -34,7 +35,8 @@ class SiteWriter:
         if declaration.function == ABSENT:
             program = self._program
             known = program.find_function(declaration.name, declaration.line) != ABSENT
-            file = NO_FILE if known else declaration.source_file()
+            is_one = known and not may_be_local(program.names.texts[declaration.name])
+            file = NO_FILE if is_one else declaration.source_file()
             declaration.function = program.add_function(
                 declaration.name, declaration.line, file, self._traits
             )
@@ -149,9 +151,9 @@ def _map_scope(
         location = pack(offset, scopes.call_discriminators[scope])
         parent = _map_scope(program, layout, parent, code, mapped)
     declaration = layout.declarations[scope]
-    function = program.find_function(declaration.name, declaration.line)
-    row = code.add_scope(parent, location, function)
     file = declaration.source_file()
+    function = program.find_function(declaration.name, declaration.line, file)
+    row = code.add_scope(parent, location, function)
     if file != program.function_file[function]:
         code.other_files[row] = file
     mapped[scope] = row

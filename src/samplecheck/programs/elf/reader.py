@@ -11,7 +11,7 @@ from samplecheck.errors import SamplecheckError
 from samplecheck.files.access import TargetFile, is_device_section
 from samplecheck.files.cursor import Cursor
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.model.names.suffixes import source_name
+from samplecheck.model.names.suffixes import coroutine_of, source_name
 from samplecheck.model.probes import Probes
 from samplecheck.model.program import Program
 from samplecheck.model.targets import FOLDED, Compiler, DebugLevel, Gap, Target, Unit
@@ -170,6 +170,8 @@ def _add_symbols(units: UnitReader, target: Target) -> None:
     overridden = debug.overrides.names
     for address, spellings in symbols.functions.items():
         names = [source_name(symbol, compiler) for symbol in spellings]
+        if names != spellings:
+            program.coroutines.update(filter(None, map(coroutine_of, spellings)))
         if overridden and not (names := [name for name in names if name not in overridden]):
             continue
         if address in described:

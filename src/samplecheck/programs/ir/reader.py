@@ -106,7 +106,7 @@ class _ModuleReader:
             | (0 if _is_optimised(module) else UNOPTIMISED)
             | (FLOW_SENSITIVE if module.is_flow_sensitive else 0)
         )
-        self._functions: dict[tuple[str, int], int] = {}
+        self._functions: dict[tuple[str, int, str], int] = {}
         self._has_inlined_code = False
 
     def read(self, advance: Callable[[float], None], overridden: frozenset[str]) -> list[Unit]:
@@ -203,10 +203,10 @@ class _ModuleReader:
         return self._function(frame.function, frame.start_line, frame.file)
 
     def _function(self, name: str, line: int, file: SourceFile) -> int:
-        row = self._functions.get((name, line))
+        row = self._functions.get((name, line, file.path))
         if row is None:
             row = self._program.add_function(self._program.names.add(name), line, file, self._traits)
-            self._functions[name, line] = row
+            self._functions[name, line, file.path] = row
         return row
 
 

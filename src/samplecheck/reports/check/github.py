@@ -18,6 +18,7 @@ def render(result: CheckResult, view: View) -> str:
 def _commands(result: CheckResult, view: View) -> Iterator[str]:
     for reason in result.reasons:
         text = [wording.failure(reason), f"Remedy: {reason.remedy}"]
+        text[1:1] = wording.doubt(result.tally, result.thresholds.places) if not reason.in_doubt else ()
         yield _command("error", f"samplecheck: {reason.code}", text)
     if result.verdict is Verdict.PASS:
         yield _command("notice", "samplecheck", [wording.headline(result), *wording.context(result)])

@@ -8,7 +8,17 @@ from json.encoder import encode_basestring_ascii as _quoted
 from operator import attrgetter
 from typing import Final
 
-from samplecheck.reports.json_document import PLACES, Encoded, Json, document, encode, scope, tally, threshold
+from samplecheck.reports.json_document import (
+    PLACES,
+    Encoded,
+    Json,
+    document,
+    encode,
+    scope,
+    span,
+    tally,
+    threshold,
+)
 from samplecheck.reports.terminal import View
 from samplecheck.results.check import BaselineComparison, CheckResult
 from samplecheck.results.findings import (
@@ -36,7 +46,11 @@ def render(result: CheckResult, view: View) -> Iterator[str]:
             "verdict": result.verdict,
             "prediction": result.is_prediction,
             "reasons": list(result.reasons),
-            "profile": {"path": inputs.profile, "digest": inputs.profile_digest},
+            "profile": {
+                "path": inputs.profile,
+                "digest": inputs.profile_digest,
+                "fingerprint": inputs.profile_fingerprint,
+            },
             "targets": [{"path": path} for path in inputs.targets],
             "gate": {
                 "metric": thresholds.metric,
@@ -49,8 +63,10 @@ def render(result: CheckResult, view: View) -> Iterator[str]:
             "scope": scope(result.scope),
             "summary": {
                 "coverage": percent_number(result.tally.matched, result.tally.judged, places),
+                "coverage_range": span(result.coverage_range, places),
                 "samples": tally(result.samples),
                 "records": tally(result.records),
+                "in_doubt": {"samples": result.samples.in_doubt, "records": result.records.in_doubt},
                 "recoverable_samples": result.recoverable_samples,
                 "by_target": [asdict(share) for share in result.target_shares],
                 **_origins(result, places),
@@ -89,6 +105,7 @@ def _comparison(baseline: BaselineComparison, places: int) -> Json:
         "path": baseline.path,
         "coverage": _number(baseline.coverage, places),
         "change": _number(baseline.change, places),
+        "change_range": span(baseline.change_range, places),
         "same_profile": baseline.same_profile,
         "newly_drifted": [
             {"name": new.function.name, "points": _number(new.points, places)}
@@ -115,6 +132,7 @@ def _functions(functions: Iterable[FunctionResult], metric: Metric, places: int)
         shifts = ", ".join([f'{{"offset": {one.offset}, "lines": {one.lines}}}' for one in function.shifts])
         harm = _harm(function.harm, places) if function.harm else "null"
         llvm = f', "llvm": {encode(function.llvm)}' if function.llvm else ""
+        doubt = _doubt(function) if function.samples_in_doubt or function.records.in_doubt else ""
         yield (
             f'{{{_names(function)}, "file": {files[file]}, "line": {_integer(function.line)}, '
             f'"status": {_WORDS[function.status]}, '
@@ -124,8 +142,13 @@ def _functions(functions: Iterable[FunctionResult], metric: Metric, places: int)
             f'"cause": {_text(function.cause)}, "explanation": {_text(function.explanation)}, '
             f'"drift_line": {_integer(function.drift_line)}, "shifts": [{shifts}], '
             f'"successor": {_text(function.successor)}, "harm": {harm}, '
-            f'"samples": {samples}, "records": {records}{llvm}}}'
+            f'"samples": {samples}, "records": {records}{doubt}{llvm}}}'
         )
+
+
+def _doubt(function: FunctionResult) -> str:
+    own = {"samples": function.samples.in_doubt, "records": function.records.in_doubt}
+    return f', "in_doubt": {encode({**own, "caused": function.samples_in_doubt})}'
 
 
 def _text(value: str | None) -> str:

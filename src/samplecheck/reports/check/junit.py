@@ -39,7 +39,9 @@ def _cases(result: CheckResult) -> dict[str, str]:
         cases["max-drop"] = Reason.DROPPED
     if result.thresholds.require_use:
         cases["require-use"] = Reason.PROFILE_NOT_USED
-    return cases
+    return cases | {
+        reason.code: reason.code for reason in result.reasons if reason.code not in cases.values()
+    }
 
 
 def _details(result: CheckResult, view: View) -> str:

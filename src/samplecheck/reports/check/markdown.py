@@ -15,10 +15,10 @@ _MAX_CAUSES = 8
 
 
 def render(result: CheckResult, view: View) -> str:
-    sections = [f"### samplecheck: {result.verdict.upper()}", escaped(wording.headline(result))]
+    sections = [f"### samplecheck: {wording.verdict(result)}", escaped(wording.headline(result))]
     sections += map(escaped, wording.context(result))
-    if result.verdict is Verdict.UNKNOWN:
-        sections.append(f"Remedy: {with_code(result.reasons[0].remedy)}")
+    for reason in result.reasons if result.verdict is Verdict.UNKNOWN else wording.unmeasured(result):
+        sections.append(f"Remedy: {with_code(reason.remedy)}")
     if result.samples.total:
         rows = [list(map(escaped, row)) for row in wording.outcome_rows(result)]
         sections.append(table(wording.OUTCOME_HEADERS, rows, "lrrrr"))

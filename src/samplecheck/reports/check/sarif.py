@@ -19,6 +19,9 @@ MAX_FUNCTIONS = 1000
 """Services keep a few thousand results of a run at most."""
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+_RANGE = Diagnostic(
+    "coverage-range", "some samples may match or be lost", "the notes about them say how to remove the doubt"
+)
 
 
 def render(result: CheckResult, view: View) -> str:
@@ -28,6 +31,11 @@ def render(result: CheckResult, view: View) -> str:
     )
     rules = {found.code: _rule(found) for found in (*result.reasons, *result.diagnostics)}
     results = [_result(reason.code, "error", wording.failure(reason), profile) for reason in result.reasons]
+    if result.verdict is not Verdict.UNKNOWN and (
+        doubt := wording.doubt(result.tally, result.thresholds.places)
+    ):
+        rules[_RANGE.code] = _rule(_RANGE)
+        results.append(_result(_RANGE.code, "note", doubt[0], profile))
     placed = set()
     for function in wording.noteworthy(result)[:MAX_FUNCTIONS]:
         # A function without a cause of its own only bears its caller's loss.

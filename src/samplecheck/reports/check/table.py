@@ -29,9 +29,8 @@ def render(result: CheckResult, view: View) -> str:
 
 def _is_brief(result: CheckResult, view: View) -> bool:
     """Someone who sets no threshold has come to look, if there is anything to see."""
-    is_gate = result.thresholds.min_coverage is not None or result.thresholds.max_drop is not None
     is_quiet = 100 * result.samples.lost <= wording.QUIET_PERCENT * result.samples.judged
-    return view.is_short and result.verdict is Verdict.PASS and (is_gate or is_quiet)
+    return view.is_short and result.verdict is Verdict.PASS and (result.thresholds.is_set or is_quiet)
 
 
 def _report(result: CheckResult, view: View) -> str:
@@ -39,7 +38,7 @@ def _report(result: CheckResult, view: View) -> str:
     verdict = [wording.headline(result), *wording.context(result, view.limit is None)]
     if result.samples.lost and view.limit and not is_brief:
         verdict.append(wording.outcomes(result.samples))
-    sections = [verdict_lines(result.verdict, verdict, view)]
+    sections = [verdict_lines(wording.verdict(result), verdict, view)]
     if result.samples.total and not view.limit:
         sections.append(view.table(wording.OUTCOME_HEADERS, wording.outcome_rows(result), "lrrrr"))
     sections.append(_functions(result, view, is_brief))

@@ -55,7 +55,7 @@ def test_an_inlinee_whose_call_is_gone_is_lost(sites):
 @pytest.mark.parametrize(
     ("traits", "expected", "code"),
     [
-        (0, Tally(matched=95, unjudged=5), "vanished-calls"),
+        (0, Tally(matched=95, unjudged=5, in_doubt=5), "vanished-calls"),
         (UNOPTIMISED, Tally(matched=95, missing=5), "source-drift"),
     ],
 )
@@ -73,7 +73,10 @@ def test_an_accessor_that_vanished_is_not_a_distant_call_that_never_ran():
 
 def test_a_call_that_was_merged_to_line_zero_is_not_gone():
     findings, functions = judge(PROFILE, {"top@10": "1 2 3 4 65526=crunch", **CALLEES})
-    assert (findings.samples, functions["top"].status) == (Tally(matched=30, unjudged=70), Status.FRESH)
+    assert (findings.samples, functions["top"].status) == (
+        Tally(matched=30, unjudged=70, in_doubt=70),
+        Status.FRESH,
+    )
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -60,4 +60,4 @@ def test_a_jump_into_the_cold_part_is_no_call():
 
 def test_builds_may_keep_different_inlined_calls_of_one_line():
     findings, _ = judge(INLINED, {"f": "1 2=c 4=b 5", **CALLEES})
-    assert findings.samples == Tally(matched=21, unjudged=9)
+    assert findings.samples == Tally(matched=21, unjudged=9, in_doubt=9)

@@ -152,6 +152,22 @@ def align(profiled: Outline, scorer: Scorer) -> Alignment:
     return Alignment(moves, total - unmoved, len(absent) <= 1 and not has_callees and not has_more)
 
 
+def may_have_moved(profiled: Outline, scorer: Scorer, least_gain: float) -> list[int]:
+    """The lines below the highest place at which a single edit explains the profile with this gain."""
+    lines = [profiled.lines[offset] for offset in sorted(profiled.lines)]
+    place_of_edit = tuning.EDIT_PER_LOG_LINES * math.log(float(max(len(lines), 1)))
+    first = len(lines)
+    for shift in _states(lines, scorer)[1:]:
+        gain = place_of_edit
+        for index in range(len(lines) - 1, -1, -1):
+            line, above = lines[index], lines[index - 1] if index else None
+            gain += scorer.score(line, shift, above) - scorer.score(line, 0, above)
+            gap = line.offset - above.offset if above else line.offset
+            if index < first and gain + _edit_score(0, shift, gap) > least_gain:
+                first = index
+    return [line.offset for line in lines[first:]]
+
+
 def _search(
     lines: list[Line], shifts: vec[i64], scorer: Scorer, place_of_edit: float
 ) -> tuple[dict[int, int], float]:

@@ -38,7 +38,13 @@ def excuse_merged_callees(comparison: Comparison) -> None:
 
 
 def _is_twin(comparison: Comparison, function: ProfiledFunction, name: str) -> bool:
-    """Equal code makes the same calls from as many lines, wherever those are."""
+    """Equal code makes the same calls from as many lines, wherever those are.
+
+    So does the function itself under a new name. The twin must have been there before, or the build
+    must have merged others too.
+    """
+    if comparison.function_named(name) is None and FOLDED not in comparison.program.gaps.values():
+        return False
     twin = function.with_definitions(comparison.program, comparison.binder.definitions(name))
     outlines = comparison.outlines
     profiled, code = outlines.of_profile(function), outlines.of_program(twin)

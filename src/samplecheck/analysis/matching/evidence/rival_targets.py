@@ -15,6 +15,7 @@ from samplecheck.analysis.matching.comparison import Comparison
 from samplecheck.analysis.matching.evidence.calls import CallEvidence, add_machine_call
 from samplecheck.analysis.matching.evidence.shifts import propose_shifts
 from samplecheck.analysis.matching.evidence.tail_calls import hide_fused_calls
+from samplecheck.analysis.matching.evidence.unproved import OTHER_VERSION
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.keys import program_keys
 from samplecheck.analysis.matching.outlines import Outline, OutlinePair
@@ -27,7 +28,7 @@ from samplecheck.model.tables import ABSENT, Groups
 from samplecheck.model.targets import Gap
 from samplecheck.results.text import counted
 
-_REMEDY = "remove what is left of an older build, or name only the files that you ship"
+_REMEDY = OTHER_VERSION.remedy
 ONLY_IN_A_RIVAL = Gap("targets-disagree", "only one of two versions of the program has them", _REMEDY)
 
 
@@ -81,6 +82,7 @@ class RivalTargets:
         function.end = version.function.end
         pooled, proposal = self._comparison.proposal(function), version.proposal
         proposal.doubt, proposal.is_guess = pooled.doubt or proposal.doubt, pooled.is_guess
+        proposal.doubtful |= pooled.doubtful
         proposal.evidence, proposal.change, proposal.dispute = pooled.evidence, pooled.change, pooled.dispute
         self._comparison.proposals[function] = proposal
 

@@ -3,15 +3,23 @@
 import math
 from bisect import bisect_right
 from collections import defaultdict
+from collections.abc import Iterator
 from itertools import pairwise
 
 from samplecheck.analysis.matching import tuning
 from samplecheck.analysis.matching.comparison import Comparison
-from samplecheck.analysis.matching.evidence.alignment import Alignment, Scorer, align
+from samplecheck.analysis.matching.evidence.alignment import Alignment, Scorer, align, may_have_moved
 from samplecheck.analysis.matching.outlines import Line, Outline, OutlinePair
 from samplecheck.analysis.matching.placement import REWRITTEN
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET, offset_of
 from samplecheck.model.program import UNOPTIMISED
+from samplecheck.model.targets import Gap
+
+MAY_HAVE_MOVED = Gap(
+    "ambiguous-lines",
+    "they show signs of an edit, and a run of their lines fits about as well in another place",
+    "add --since with the revision that was profiled, so that the source decides",
+)
 
 
 def propose_shifts(comparison: Comparison, pairs: list[OutlinePair], among: int) -> None:
@@ -36,14 +44,39 @@ def propose_shifts(comparison: Comparison, pairs: list[OutlinePair], among: int)
         else:
             own = set().union(*map(comparison.outlines.templates.own_offsets, function.definitions))
             proposal.moves = _shift_of_hot_lines(inside, own) or _rewritten_lines(pair, inside)
+        if alignment.moves and not alignment.rests_on_one_key:
+            least = max(alignment.gain - tuning.RIVAL_MARGIN, 0.0)
+            unsure = may_have_moved(inside.profiled, scorer_of(comparison, inside.code), least)
+            proposal.doubt_lines(unsure, MAY_HAVE_MOVED)
         if _is_included(outside.profiled):
             scorer = scorer_of(comparison, outside.code)
             included = align(outside.profiled, scorer)
             if included.gain > tuning.CERTAIN_GAIN:
                 proposal.moves |= _settled(outside, scorer, included.moves)
+            else:
+                proposal.doubt_lines(_unanchored(outside), MAY_HAVE_MOVED)
         if proposal.moves:
             proposal.compared = sorted({*inside.profiled.lines, *proposal.moves})
             _put_drifted_definition_first(comparison, pair)
+
+
+def _unanchored(outside: OutlinePair) -> Iterator[int]:
+    """The runs of included lines in which a sampled line has no code, and a line beside the run has some.
+
+    Such a run moves by itself, and no first line shows where it belongs.
+    """
+    lines, code = outside.profiled.lines, outside.code.lines
+    runs: list[list[int]] = []
+    for offset in sorted(lines):
+        if not runs or offset - runs[-1][-1] > tuning.GAP_IN_A_RUN:
+            runs.append([])
+        runs[-1].append(offset)
+    for run in runs:
+        heavy = tuning.HEAVY_SHARE * max(lines[offset].samples for offset in run)
+        if len(run) >= tuning.FEWEST_INCLUDED_LINES and any(
+            lines[at].samples > heavy and at not in code for at in run
+        ):
+            yield from run
 
 
 def scorer_of(comparison: Comparison, code: Outline) -> Scorer:

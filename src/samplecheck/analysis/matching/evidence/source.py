@@ -10,13 +10,27 @@ from samplecheck.analysis.changes.tracer import Tracer
 from samplecheck.analysis.matching import tuning
 from samplecheck.analysis.matching.comparison import Comparison
 from samplecheck.analysis.matching.evidence.shifts import find_end, scorer_of
+from samplecheck.analysis.matching.evidence.unproved import SHARED
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.outlines import OutlinePair
 from samplecheck.analysis.matching.placement import REWRITTEN, Dispute
 from samplecheck.model.changes import Side
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET
-from samplecheck.model.targets import FOLDED
+from samplecheck.model.targets import FOLDED, Gap
+from samplecheck.results.check import Reason
 from samplecheck.results.findings import Evidence
+
+NOT_FOLLOWED = Gap(
+    "changes-not-followed",
+    "their file has changed, and their lines could not be followed through the change",
+    "check without --since and --patch, so that the build alone decides",
+)
+CONTRADICTED = Gap(
+    Reason.CHANGES_CONTRADICTED,
+    "the source's changes do not fit their code or their samples",
+    "give --since the revision that was profiled (or --patch the changes from it), "
+    "and build the targets from the work tree",
+)
 
 
 class _Account(NamedTuple):
@@ -26,6 +40,11 @@ class _Account(NamedTuple):
     is_touched: bool
     goals: dict[int, int | None]
     """The new offset of each of the profile's lines that lies in the function. None for one that is gone."""
+
+
+class _Twins(NamedTuple):
+    moved: set[int]
+    """The profile's offsets that moved in any of several functions of one name."""
 
 
 def hottest(comparison: Comparison) -> set[int]:
@@ -106,8 +125,17 @@ class SourceEvidence:
     def _choose(self, pair: OutlinePair) -> None:
         """The source's word stands, unless it has none or the build contradicts it."""
         account, proposal = self._account(pair), pair.proposal
-        if not isinstance(account, _Account):
+        if account is None:
+            files = (self._program.function_file[row] for row in pair.function.definitions)
+            if any(self._tracer.may_have_changed(Side.NEW, file) for file in files):
+                proposal.doubt_lines(pair.profiled.lines, NOT_FOLLOWED)
+            return
+        if isinstance(account, _Twins):
+            proposal.doubt_lines(account.moved, SHARED)
+            return
+        if isinstance(account, Dispute):
             proposal.dispute = account
+            proposal.doubt_lines(pair.profiled.lines, CONTRADICTED)
             return
         gains = self._gains_of_the_build(pair, account)
         lines, gain = pair.profiled.lines, sum(gains.values())
@@ -127,10 +155,19 @@ class SourceEvidence:
         else:
             find_end(self._comparison, pair)
             proposal.evidence, proposal.change = Evidence.SOURCE, account.change
-            proposal.outside = sorted(lines.keys() - account.goals.keys())
-            proposal.place_lines(account.goals)
+            # Past what looks like the function's end, the build decides. Its code there may have moved too.
+            beyond = lines.keys() - account.goals.keys()
+            kept = {
+                at: None if proposal.moves[at] == REWRITTEN else proposal.now(at)
+                for at in beyond & {*proposal.moves}
+            }
+            proposal.place_lines(account.goals | kept)
+            proposal.doubtful &= beyond if account.is_touched else set()
+            proposal.doubt_lines(beyond & pair.code.lines.keys() if account.is_touched else (), NOT_FOLLOWED)
+            return
+        proposal.doubt_lines((at for at, goal in account.goals.items() if goal != at), CONTRADICTED)
 
-    def _account(self, pair: OutlinePair) -> _Account | Dispute | None:
+    def _account(self, pair: OutlinePair) -> _Account | _Twins | Dispute | None:
         """None where the source cannot tell, and a dispute where it misfits the build or the profile."""
         function, lines, tracer = pair.function, pair.profiled.lines, self._tracer
         last = max((offset for offset in lines if offset < FIRST_WRAPPED_OFFSET), default=0)
@@ -145,7 +182,10 @@ class SourceEvidence:
             changes.append(change)
         change, is_touched = changes[0], any(one.is_touched(last) for one in changes)
         # Static functions of one name share their records, and only the build can say whose a line is.
-        if (len(changes) > 1 and is_touched) or change.before.is_renumbered:
+        if len(changes) > 1 and is_touched:
+            moved = (at for at in lines for one in changes if one.has_offset(at) and one.new_offset(at) != at)
+            return _Twins(set(moved))
+        if change.before.is_renumbered:
             return None
         inside = [offset for offset in lines if any(one.has_offset(offset) for one in changes)]
         # A line that an instruction has inherited from a neighbour calls nothing.

@@ -6,6 +6,7 @@ There is nothing to align. A record's offset says which of its function's hashes
 from collections.abc import Iterator, Set
 
 from samplecheck.analysis.matching.comparison import Comparison, MatchOptions
+from samplecheck.analysis.matching.evidence.unproved import doubt_other_versions
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.placement import REWRITTEN
 from samplecheck.model.coverage_mapping import portable_hash
@@ -49,6 +50,8 @@ class CounterComparison(Comparison):
         self._counters = Counters(profile)
         self._checksums: dict[ProfiledFunction, set[int]] = {}
         self._compare_hashes()
+        if not options.trusts_estimates:
+            doubt_other_versions(self)
 
     def has_key(self, function: ProfiledFunction, location: int) -> bool:
         return not function.placement.of_line(offset_of(location)).is_lost

@@ -1,6 +1,7 @@
 """Profiles that are keyed by line offsets."""
 
 from samplecheck.analysis.matching.comparison import Comparison, MatchOptions
+from samplecheck.analysis.matching.evidence import unproved
 from samplecheck.analysis.matching.evidence.calls import CallEvidence, add_unlisted_calls
 from samplecheck.analysis.matching.evidence.estimated_starts import GUESSED_START, drop_misfits, find_starts
 from samplecheck.analysis.matching.evidence.moved_calls import renumber_keys
@@ -33,7 +34,10 @@ class LineComparison(Comparison):
         return self.keys.has
 
     def suspects(self) -> list[ProfiledFunction]:
-        return self.binder.judgeable(self.keys.suspects())
+        suspects = self.keys.suspects()
+        if not self.options.trusts_estimates:
+            unproved.doubt_partial_copies(self, suspects)
+        return self.binder.judgeable(suspects)
 
     def align(self, functions: list[ProfiledFunction], among: int) -> list[OutlinePair]:
         pairs = pairs_with_calls(self, functions)
@@ -48,6 +52,8 @@ class LineComparison(Comparison):
             from samplecheck.analysis.matching.evidence.rival_targets import RivalTargets
 
             self.warnings += RivalTargets(self).propose()
+        if not self.options.trusts_estimates:
+            unproved.doubt_lines(self)
 
 
 def pairs_with_calls(comparison: Comparison, functions: list[ProfiledFunction]) -> list[OutlinePair]:

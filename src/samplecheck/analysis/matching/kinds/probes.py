@@ -10,6 +10,7 @@ from functools import cached_property
 from samplecheck.analysis.matching import tuning
 from samplecheck.analysis.matching.comparison import Comparison, MatchOptions
 from samplecheck.analysis.matching.evidence.calls import CallEvidence
+from samplecheck.analysis.matching.evidence.unproved import doubt_other_versions
 from samplecheck.analysis.matching.functions import ProfiledFunction, spread_gaps
 from samplecheck.analysis.matching.kinds.lines import pairs_with_calls
 from samplecheck.analysis.matching.outlines import Outline, OutlinePair
@@ -67,6 +68,8 @@ class ProbeComparison(Comparison):
         self._checksums: dict[ProfiledFunction, set[int]] = {}
         self._compare_checksums()
         self._warn_of_defaults()
+        if not options.trusts_estimates:
+            doubt_other_versions(self)
         spread_gaps(profile, self.program, self.functions)
 
     def has_key(self, function: ProfiledFunction, location: int) -> bool:

@@ -2,13 +2,12 @@
 
 import re
 from collections import Counter
-from dataclasses import replace
+from collections.abc import Iterator
 from functools import cached_property
 
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.loaders.loader import MULTIVERSIONED, Loader
 from samplecheck.model.causes import Cause
-from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
 from samplecheck.model.names.mangling import is_startup_function
 from samplecheck.model.names.suffixes import (
     AWAIT_WRAPPER,
@@ -20,11 +19,14 @@ from samplecheck.model.names.suffixes import (
     unique_suffix,
 )
 from samplecheck.model.program import GCC_DISCRIMINATORS
+from samplecheck.model.tables import ABSENT
 from samplecheck.model.targets import Compiler, Gap
 
 _OPENMP = re.compile(r"\.omp[_.]")
 _RESOLVER = ".resolver"
-_FIRST_CLANG_TO_KEEP_WRAPPER_NAMES = 22
+# These give the wrappers of a coroutine's `await_suspend` calls names that shorten to its own.
+_CLANGS_THAT_CUT_WRAPPERS = range(19, 22)
+_NO_CALL_GRAPH = "-use-profiled-call-graph=false"
 
 COROUTINE_PART = Cause(
     "suffixed-names",
@@ -61,6 +63,12 @@ HASHED_UNIQUE = Cause(
     "the profile has the MD5 hash of its whole name, but Clang hashes it without `.__uniq`",
     is_repairable=False,
 )
+UNMARKED_UNIQUE = Cause(
+    "unmarked-unique-names",
+    "the profile does not say that it has `.__uniq` names, so Clang drops that suffix of {functions}",
+    "run `samplecheck repair`, which marks the file",
+    "the profile has its whole name, but Clang looks it up without `.__uniq`",
+)
 SKIPPED = Cause(
     "shared-short-name",
     "LLVM skips {functions} of the profile, since several names of the build shorten to theirs",
@@ -74,11 +82,16 @@ MAY_BE_SKIPPED = Gap(
     "so the order of a hash table decides whether Clang reads their profile",
     "move their own code into `noinline` functions without regions, and collect a new profile",
 )
-COROUTINE_MAY_BE_SKIPPED = Diagnostic(
+COROUTINE_MAY_BE_SKIPPED = Gap(
     "coroutines-may-be-skipped",
-    "this Clang skips the profile of some coroutines, by the order of a hash table; "
-    "they are judged as if it read them",
-    "build with `-mllvm -use-profiled-call-graph=false`, or with Clang 22",
+    "this Clang skips the profile of some coroutines, by the order of a hash table",
+    f"build with Clang 22, or with `-mllvm {_NO_CALL_GRAPH} -grecord-command-line`",
+)
+MARKED = Cause(
+    "profile-syntax",
+    "LLVM takes the byte order mark for part of the profile's first name, and so does not find {functions}",
+    "save the profile as UTF-8 without a byte order mark, or run `samplecheck repair`",
+    "it comes first in the profile, where LLVM takes the byte order mark for part of its name",
 )
 # This keeps the rename search from guessing a successor.
 _SPLIT_OFF = Gap(SPLIT_OFF.code, SPLIT_OFF.sentence, SPLIT_OFF.remedy)
@@ -87,6 +100,7 @@ _SPLIT_OFF = Gap(SPLIT_OFF.code, SPLIT_OFF.sentence, SPLIT_OFF.remedy)
 class LlvmLoader(Loader):
     def find_obstacles(self) -> None:
         program = self.program
+        self._keeps_unique = self.profile.keeps_unique
         self._units = [unit for target in program.targets for unit in target.units]
         if any(unit.compiler is Compiler.GO for unit in self._units):
             self._dotted: list[str] = []
@@ -100,7 +114,10 @@ class LlvmLoader(Loader):
             name = function.name
             if "." in name or name in stems or name.startswith(("OUTLINED_", "outlined_")):
                 self._look_up(row, function)
-        self._warn_of_coroutines()
+        self._doubt_coroutines()
+        first = self.profile.instance_name[0] if self.profile.marks_first_name else ABSENT
+        if first != ABSENT and not self.functions.of_name(first).traits & GCC_DISCRIMINATORS:
+            self.block_top_level(first, MARKED)
 
     def propose(self) -> None:
         """A new name is no use if LLVM does not look that up either."""
@@ -123,12 +140,12 @@ class LlvmLoader(Loader):
         elif whole := self.comparison.binder.definitions(coroutine_of(name) or ""):
             function.define(self.program, [*whole, *function.definitions])
             self.block_everywhere(row, COROUTINE_PART)
-        elif name in self._versioned and function.gap and not unique_suffix(name):
-            self.block_top_level(row, MULTIVERSIONED)  # only the dispatcher has this name
+        elif name in self._versioned and function.gap:
+            self.block_everywhere(row, MULTIVERSIONED)  # only the dispatcher has this name
         elif not function.definitions or is_startup_function(name):
             return
-        elif self.profile.hashed_names and unique_suffix(name) and self._policy(name) != "none":
-            self.block_everywhere(row, HASHED_UNIQUE)
+        elif unique_suffix(name) and not self._keeps_unique and self._policy(name) != "none":
+            self.block_everywhere(row, HASHED_UNIQUE if self.profile.hashed_names else UNMARKED_UNIQUE)
         elif llvm_lookup_name(name, self._policy(name), keeps_unique=True) != name:
             # A callee is looked up by its whole name, so the inlined copies are found.
             self.block_top_level(row, self._why_dotted(name))
@@ -160,12 +177,22 @@ class LlvmLoader(Loader):
         functions = (function for module in self.program.ir_modules for function in module.functions)
         return {f.symbol: f.suffix_policy for f in functions if f.suffix_policy != "all"}
 
-    def _warn_of_coroutines(self) -> None:
-        """A coroutine's `await_suspend` wrappers shorten to its name, as regions do to their function's."""
+    def _doubt_coroutines(self) -> None:
+        """The wrappers are rivals, as regions are to their function. They may leave no trace in the build."""
+        if not any(unit.clang_major in _CLANGS_THAT_CUT_WRAPPERS for unit in self._units):
+            return
         coroutines = {name.partition(".")[0] for name in self._dotted if AWAIT_WRAPPER in name}
-        majors = {unit.clang_major for unit in self._units} if coroutines else set()
-        if any(major and major < _FIRST_CLANG_TO_KEEP_WRAPPER_NAMES for major in majors) and (
-            names := [f.name for f in self.functions.every if f.name in coroutines and f.is_profiled]
-        ):
-            named = tuple(names[:FUNCTIONS_NAMED])
-            self.comparison.warnings.append(replace(COROUTINE_MAY_BE_SKIPPED, functions=named))
+        coroutines |= self.program.coroutines
+        for row, function in self.named_functions() if coroutines else ():
+            if function.name in coroutines and not all(
+                _NO_CALL_GRAPH in one for one in self._commands(function)
+            ):
+                self.block_top_level(row, COROUTINE_MAY_BE_SKIPPED)
+
+    def _commands(self, function: ProfiledFunction) -> Iterator[str]:
+        """What each of its definitions records of its flags."""
+        program = self.program
+        for body in (program.function_host[one] for one in function.definitions):
+            if body != ABSENT:
+                unit, target = program.body_unit[body], program.targets[program.body_target[body]]
+                yield " ".join([unit.producer, *target.recorded_commands] if unit else target.commands())

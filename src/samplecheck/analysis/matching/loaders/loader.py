@@ -26,6 +26,13 @@ MULTIVERSIONED = Cause(
     "it is multiversioned, and the compiler does not give its versions their profile",
     is_repairable=False,
 )
+OTHER_COMPILER = Cause(
+    "other-compiler",
+    "a compiler that does not read this profile's format built {functions}",
+    "build them with the compiler of the rest, or leave them out with --exclude",
+    "the compiler that built it does not read this profile's format",
+    is_repairable=False,
+)
 
 
 class Loader(ABC):
@@ -42,12 +49,25 @@ class Loader(ABC):
         # For each instance at or below an obstacle: its outcome, and the row of the function to blame.
         self._verdicts: dict[int, tuple[int, int]] = {}
         self.find_obstacles()
+        self._block_other_compilers()
         for instance, name in enumerate(self.profile.instance_name) if self._everywhere else ():
             if name in self._everywhere:
                 self.obstacles.setdefault(instance, self._everywhere[name])
 
     @abstractmethod
     def find_obstacles(self) -> None: ...
+
+    def _block_other_compilers(self) -> None:
+        """In a build by several compilers, only some read the profile. Text stands for any format."""
+        program, own = self.program, self.profile.readable_as
+        readers = {unit.reads for target in program.targets for unit in target.units} - {None}
+        if self.profile.format == "text" or own not in readers or len(readers) < 2:
+            return
+        for row, function in self.named_functions():
+            hosts = [program.function_host[one] for one in function.definitions]
+            units = [program.body_unit[host] for host in hosts if host != ABSENT]
+            if units and all(unit and unit.reads not in (None, own) for unit in units):
+                self.block_top_level(row, OTHER_COMPILER)
 
     def block_top_level(self, name: int, obstacle: Obstacle) -> None:
         """`name` is a row of the profile's names."""
@@ -101,7 +121,7 @@ def _warn_of_namesakes(comparison: Comparison) -> list[Diagnostic]:
     profile, program = comparison.profile, comparison.program
     files: dict[str, list[str]] = {}
     for function in comparison.functions.with_namesakes():
-        if not function.placement.rename and not function.gap:
+        if not (function.placement.rename or function.gap or function.placement.doubt):
             name = function.name
             row = profile.names.find(name)
             if row == ABSENT or profile.find_top_level(row) == ABSENT or row in profile.name_files:

@@ -3,6 +3,7 @@
 from mypy_extensions import i64
 
 from samplecheck.analysis.matching import tuning
+from samplecheck.model.location import FIRST_WRAPPED_OFFSET
 
 Feature = int | tuple[int, int] | str
 """A line that has code, a discriminator on a line or a share of a checksum, or a callee."""
@@ -26,12 +27,19 @@ def similarity_after_shift(profiled: Features, code: Features) -> float:
         shares_a_callee = any(isinstance(feature, str) for feature in profiled & code)
         absent = profiled - code if shares_a_callee else frozenset()
         misfits = sorted([feature for feature in absent if isinstance(feature, int) and feature])
+        shifts = set(range(-tuning.LARGEST_SHIFT_OF_A_RENAME, tuning.LARGEST_SHIFT_OF_A_RENAME + 1))
+        if shares_a_callee:
+            shifts.add(_last_line(code) - _last_line(profiled))
         for start in {1, *misfits[: tuning.EDIT_PLACES]}:
             moving = [feature for feature in profiled if _is_at_or_below(feature, start)]
             staying = profiled.difference(moving)
-            for shift in range(-tuning.LARGEST_SHIFT_OF_A_RENAME, tuning.LARGEST_SHIFT_OF_A_RENAME + 1):
+            for shift in shifts:
                 best = max(best, tuning.WEIGHT_OF_A_SHIFT * _with_shift(staying, moving, shift, code))
     return best
+
+
+def _last_line(features: Features) -> int:
+    return max([one for one in features if isinstance(one, int) and one < FIRST_WRAPPED_OFFSET], default=0)
 
 
 def _is_at_or_below(feature: Feature, start: int) -> bool:

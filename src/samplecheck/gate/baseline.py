@@ -1,0 +1,99 @@
+"""This build beside an earlier report: how far coverage moved, and because of which functions."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+
+from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.results.check import BaselineComparison, Reason, Regression, Scope
+from samplecheck.results.findings import Evidence, Findings, FunctionResult, Metric, Range, Status, Tally
+from samplecheck.results.text import valid_text
+
+
+@dataclass(frozen=True, slots=True)
+class Baseline:
+    """The figures of an earlier report."""
+
+    path: str
+    profile_digest: str
+    profile_fingerprint: str
+    include: frozenset[str]
+    exclude: frozenset[str]
+    samples: Tally
+    records: Tally
+    lost_samples: Counter[str]
+    samples_in_doubt: Counter[str] | None
+    """Both are by function name, as JSON spells it. A report without a range has only the sum of this."""
+
+    def differences(self, digest: str, scope: Scope) -> Iterator[Diagnostic]:
+        """What, besides the build, can have moved the figure."""
+        if digest != self.profile_digest:
+            yield Diagnostic(
+                "baseline-profile-differs",
+                "the baseline was made with another profile, so the change is not due to the build alone",
+                "make the baseline again whenever the profile is replaced",
+            )
+        patterns = [frozenset(map(valid_text, given)) for given in (scope.include, scope.exclude)]
+        if patterns != [self.include, self.exclude]:
+            yield Diagnostic(
+                Reason.SCOPE_DIFFERS,
+                "the baseline was made with other --include or --exclude patterns, so it counts other code",
+                "make the baseline again with the same patterns",
+            )
+
+
+def compare(baseline: Baseline, findings: Findings, metric: Metric, digest: str) -> BaselineComparison:
+    then, now = baseline.samples if metric is Metric.SAMPLES else baseline.records, findings.tally_of(metric)
+    assert (
+        then.coverage is not None and then.coverage_range and now.coverage is not None and now.coverage_range
+    )
+    # Samples that were in doubt then and are so now for the same reason match in both builds or in neither.
+    new = sum(function.samples_in_doubt for function in newly_in_doubt(baseline, findings))
+    steady = now.in_doubt - new if metric is Metric.SAMPLES else 0 if new else now.in_doubt
+    points = min(Fraction(100 * steady, now.on_lines), Fraction(100 * then.in_doubt, then.on_lines))
+    return BaselineComparison(
+        path=baseline.path,
+        coverage=then.coverage,
+        change=now.coverage - then.coverage,
+        change_range=Range(
+            now.coverage_range.lowest - then.coverage_range.highest + points,
+            now.coverage_range.highest - then.coverage_range.lowest - points,
+        ),
+        same_profile=digest == baseline.profile_digest,
+        newly_drifted=tuple(r for r in regressions(baseline, findings) if r.function.status.blamed),
+    )
+
+
+def newly_in_doubt(baseline: Baseline, findings: Findings) -> list[FunctionResult]:
+    """The functions with more doubt than in the baseline, and those in which no change could be seen."""
+
+    def is_new(function: FunctionResult) -> bool:
+        if function.status is Status.UNJUDGED and function.evidence is Evidence.BUILD:
+            return True
+        earlier = baseline.samples_in_doubt
+        return earlier is not None and (
+            function.samples_in_doubt * baseline.samples.total
+            > earlier[valid_text(function.name)] * findings.samples.total
+        )
+
+    return [function for function in findings.functions if function.samples_in_doubt and is_new(function)]
+
+
+def regressions(baseline: Baseline, findings: Findings) -> list[Regression]:
+    """Shares are compared, not counts, since the profile may have been replaced by a larger one."""
+    # Static functions can share a name, and the baseline's loss is theirs to use up together.
+    allowance = {name: lost * findings.samples.judged for name, lost in baseline.lost_samples.items() if lost}
+    whole = baseline.samples.judged * findings.samples.judged
+    found = []
+    for function in findings.functions:
+        if not function.lost_samples:
+            continue
+        name = valid_text(function.name)
+        growth = function.lost_samples * baseline.samples.judged - allowance.get(name, 0)
+        allowance[name] = max(0, -growth)
+        # A share also grows when other samples become unjudged, which is no fault of this function.
+        if growth > 0 and function.lost_samples != baseline.lost_samples[name]:
+            found.append((growth, function))
+    found.sort(key=lambda pair: -pair[0])
+    return [Regression(function, Fraction(100 * growth, whole)) for growth, function in found]
