@@ -293,8 +293,8 @@ def test_no_setting_changes_the_report_and_git_writes_nothing():
     repository = start(Repository.create(".", MAIN | {"inc/k.h": HOT}))
     repository.commit({"inc/k.h": SHIFTED}, "Make room")
     expected = predict()
-    hook = Path("../hooks/post-index-change")
-    repository.write({str(hook): "#!/bin/sh\ntouch ran\n", "../attributes": "* binary\n"})
+    hook = Path("../hooks/reference-transaction")
+    repository.write({str(hook): "#!/bin/sh\nexit 1\n", "../attributes": "* binary\n"})
     hook.chmod(0o755)
     settings = """blame.ignoreRevsFile=absent blame.showEmail=true blame.blankBoundary=true blame.date=raw
         blame.coloring=highlightRecent diff.orderFile=absent diff.renames=copies diff.renameLimit=1
@@ -319,6 +319,18 @@ def test_a_linked_work_tree(text, monkeypatch):
         shutil.copy(name, "../second")
     monkeypatch.chdir("../second")
     Path("inc/k.h").write_text(text)
+    assert_agrees()
+
+
+@both_edits
+def test_a_partial_clone(text, monkeypatch):
+    repository = start(Repository.create(".", MAIN | {"inc/k.h": HOT}))
+    repository.commit({"inc/k.h": text})
+    repository.git("config", "uploadpack.allowFilter", "true")
+    repository.git("clone", "-q", "--filter=blob:none", f"file://{repository.top}", "../second")
+    for name in ("base.json", "p.prof"):
+        shutil.copy(name, "../second")
+    monkeypatch.chdir("../second")
     assert_agrees()
 
 

@@ -88,20 +88,26 @@ class Sources:
         yield self._root / whole.rpartition("../")[2]
 
 
-def read_text(path: Path) -> str:
+def read_source(path: Path) -> bytes:
     """Empty if the file is gone or cannot be read."""
     try:
         this_run().inputs.add(str(path))
         # A pipe or a device in its place would never end.
-        is_readable = path.is_file() and path.stat().st_size <= MAX_SOURCE_BYTES
-        return decode_text(path.read_bytes()) if is_readable else ""
-    except (OSError, ValueError, MalformedError):
-        return ""
+        return path.read_bytes() if path.is_file() and path.stat().st_size <= MAX_SOURCE_BYTES else b""
+    except (OSError, ValueError):
+        return b""
 
 
 def read_lines(path: Path) -> list[str]:
+    return source_lines(read_source(path))
+
+
+def source_lines(data: bytes, lone_cr: str = "\n") -> list[str]:
     """Unlike `splitlines` and Git, this ends lines where compilers do."""
-    text = read_text(path).replace("\r\n", "\n").replace("\r", "\n")
+    try:
+        text = decode_text(data).replace("\r\n", "\n").replace("\r", lone_cr)
+    except MalformedError:
+        return []
     return text.removesuffix("\n").split("\n") if text else []
 
 

@@ -5,13 +5,14 @@ before any filter, and ends lines elsewhere than compilers do. So Git compares c
 """
 
 import os
+from itertools import accumulate
 from pathlib import Path
-from posixpath import basename, splitext
+from posixpath import basename, dirname, join, splitext
 from tempfile import TemporaryDirectory
 from zlib import crc32
 
 from samplecheck.errors import SamplecheckError
-from samplecheck.files.sources import read_lines, real_path
+from samplecheck.files.sources import read_lines, real_path, source_lines
 from samplecheck.history.git import git
 from samplecheck.history.patch import parse_diff
 from samplecheck.history.trees import LINK, Trees
@@ -23,26 +24,19 @@ _MANIFESTS = (
     *(".cargo/config.toml", ".cargo/config", "go.mod"),
 )
 _DIFF = (
-    *("diff", "--no-index", "--no-ext-diff", "--no-textconv", "--no-color", "--no-relative", "--text"),
-    *("--src-prefix=a/", "--dst-prefix=b/", "--unified=0", "--inter-hunk-context=0", "--histogram"),
-    *("--indent-heuristic", "--find-renames", "-l1000", f"-O{os.devnull}", "--ignore-all-space"),
+    *("diff-tree", "-r", "--text", "--unified=0", "--histogram", "--indent-heuristic"),
+    *("--find-renames", "-l1000", "--ignore-all-space"),
 )
+_MOST_LINKS = 40  # in one path, as in Linux
 
 
 def read_changes(trees: Trees) -> Changes:
-    try:
-        with TemporaryDirectory() as scratch:
-            return _Comparison(trees, Path(scratch).resolve()).changes()
-    except OSError as error:
-        raise SamplecheckError(
-            f"cannot copy the changed files to compare them: {error.strerror}",
-            remedy="set TMPDIR to a writable directory with free space",
-        ) from None
+    return _Comparison(trees).changes()
 
 
 class _Comparison:
-    def __init__(self, trees: Trees, scratch: Path) -> None:
-        self._trees, self._scratch = trees, scratch
+    def __init__(self, trees: Trees) -> None:
+        self._trees = trees
         old, index = trees.old, trees.index
         self._changed = trees.modified | (old.keys() ^ index.keys())
         self._changed.update(path for path, blob in old.items() if index.get(path, blob).id != blob.id)
@@ -50,6 +44,10 @@ class _Comparison:
         self._former: dict[str, str] = {}
         self._lacking: dict[str, list[str]] = {}
         self._compared: list[str] = []
+        # A commit of the copies of each side, for `git fast-import`.
+        self._commits = [
+            [f"commit refs/{side.name}\ncommitter <> 0 +0000\ndata 0\n".encode()] for side in Side
+        ]
 
     def changes(self) -> Changes:
         trees, locate, root = self._trees, self._trees.outer.locate, self._trees.outer.root
@@ -82,13 +80,15 @@ class _Comparison:
 
     def _follow_links(self) -> None:
         """Where a link leads elsewhere now, what it led to becomes the older version of its own path."""
-        trees, folder, locate = self._trees, self._scratch / "links", self._trees.outer.locate
-        links = [path for path, blob in trees.old.items() if blob.mode == LINK]
-        if not links:
-            return
-        trees.check_out(trees.old, links, folder)
+        trees, locate = self._trees, self._trees.outer.locate
+        links = trees.contents(trees.old, (path for path, blob in trees.old.items() if blob.mode == LINK))
         for link in links:
-            then = os.path.relpath(os.path.realpath(folder / link).replace(str(folder), trees.top), trees.top)
+            then = link
+            for _ in range(_MOST_LINKS):
+                if not (start := next(filter(links.__contains__, accumulate(then.split("/"), join)), None)):
+                    break
+                led = join(trees.top, dirname(start), os.fsdecode(links[start])) + then[len(start) :]
+                then = os.path.relpath(led, trees.top)
             is_changed = link in self._changed
             self._changed.discard(link)
             del trees.old[link]
@@ -104,7 +104,7 @@ class _Comparison:
                     self._former[locate(alias)] = locate(path)
 
     def _files(self) -> list[FileChange]:
-        trees, scratch, top = self._trees, self._scratch, Path(self._trees.top)
+        trees, top = self._trees, Path(self._trees.top)
         endings = (
             *SOURCE_SUFFIXES,
             *_MANIFESTS,
@@ -114,14 +114,18 @@ class _Comparison:
         suspects = {
             p for p in self._changed | trees.assumed | (trees.skipped - lacking) if p.endswith(endings)
         }
-        trees.check_out(trees.old, suspects & trees.old.keys(), scratch / "revision")
-        trees.check_out(trees.index, suspects & lacking, scratch / "index")
+        if git(trees.top, "config", "--default=", "remote.origin.promisor").strip():
+            # For this, a partial clone fetches at once what it would otherwise fetch file by file.
+            patterns = (f"*{ending}" for ending in endings)
+            git(trees.top, "diff-tree", "-r", "--shortstat", trees.outer.revision, "HEAD", "--", *patterns)
+        older = trees.contents(trees.old, suspects & trees.old.keys())
+        stored = trees.contents(trees.index, suspects & lacking)
         untracked = sorted(path for path in trees.untracked - suspects if path.endswith(endings))
         living: set[str] = set()
         for path in sorted(suspects):
-            old = read_lines(scratch / "revision" / path) if path in trees.old else []
+            old = source_lines(older.pop(path, b""))
             if path in lacking:
-                new = self._lacking[trees.outer.locate(path)] = read_lines(scratch / "index" / path)
+                new = self._lacking[trees.outer.locate(path)] = source_lines(stored[path])
             elif real_path(trees.top, path).startswith("../"):
                 trees.opaque.add(path)
                 continue
@@ -136,19 +140,29 @@ class _Comparison:
             own = statements(lines := [] if (top / path).is_symlink() else read_lines(top / path))
             if lines and "\n".join(lines) not in living and 2 * len(own & living) <= len(own):
                 self._add(path, [], lines)
-        for side in Side:
-            (scratch / side.name).mkdir(exist_ok=True)
-        diff = git(str(scratch), *_DIFF, *Side.__members__)
         return parse_diff(
-            diff, lambda name: trees.outer.locate(self._compared[int(name.split("/")[1])]), is_whole=True
+            self._diff(), lambda name: trees.outer.locate(self._compared[int(dirname(name))]), is_whole=True
         )
 
-    def _add(self, path: str, *versions: list[str]) -> None:
+    def _add(self, path: str, old: list[str], new: list[str]) -> None:
         """The copies have plain names. Equal base names stay equal, since Git finds renames by them."""
-        for side, lines in zip(Side, versions, strict=True):
-            if lines and versions[0] != versions[1]:
-                folder = self._scratch / side.name / str(len(self._compared))
-                folder.mkdir(parents=True)
-                text = "\n".join([*lines, ""]).encode("utf-8", "surrogateescape")
-                (folder / str(crc32(os.fsencode(basename(path))))).write_bytes(text)
+        name = len(self._compared), crc32(os.fsencode(basename(path)))
         self._compared.append(path)
+        for commit, lines in zip(self._commits, (old, new), strict=True):
+            if lines and old != new:
+                text = "\n".join([*lines, ""]).encode("utf-8", "surrogateescape")
+                commit += b"M 644 inline %d/%d\ndata %d\n" % (*name, len(text)), text
+
+    def _diff(self) -> str:
+        """The copies go into one pack of a repository of their own, which is far cheaper than a file each."""
+        try:
+            with TemporaryDirectory() as scratch:
+                git(scratch, "init", "--bare", "--template=")
+                given = b"".join(part for commit in self._commits for part in commit)
+                git(scratch, "fast-import", "--depth=0", given=given, GIT_DIR=scratch)
+                return git(scratch, *_DIFF, *Side.__members__, GIT_DIR=scratch)
+        except OSError as error:
+            raise SamplecheckError(
+                f"cannot copy the changed files to compare them: {error.strerror}",
+                remedy="set TMPDIR to a writable directory with free space",
+            ) from None

@@ -16,7 +16,7 @@ from unidiff.patch import Line, PatchedFile, PatchSet
 
 from samplecheck.errors import MalformedError, SamplecheckError
 from samplecheck.files.load import display_path, load_text
-from samplecheck.files.sources import read_lines, read_text, real_path
+from samplecheck.files.sources import read_lines, read_source, real_path, source_lines
 from samplecheck.files.text import unescape
 from samplecheck.model.changes import SOURCE_SUFFIXES, Changes, FileChange, Passage, Side
 
@@ -72,8 +72,8 @@ def read_patch(path: str, root: str) -> Changes:
 
 def _recounted(file: FileChange, root: str) -> FileChange:
     """A compiler also ends a line at a lone CR, and a diff does not."""
-    texts = (read_text(Path(root, name)) for name in reversed(file.paths) if name)
-    lines = next(filter(None, texts), "").replace("\r\n", "\n").split("\n")
+    contents = (read_source(Path(root, name)) for name in reversed(file.paths) if name)
+    lines = source_lines(next(filter(None, contents), b""), lone_cr="\r")
     if not any(
         "\r" in line for part in (lines, *(p.lines for hunk in file.hunks for p in hunk)) for line in part
     ):

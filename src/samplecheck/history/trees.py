@@ -3,11 +3,12 @@
 import os
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from pathlib import Path
+from functools import partial
+from io import BytesIO
 from posixpath import basename
 from typing import NamedTuple
 
-from samplecheck.history.git import GitError, fields, git
+from samplecheck.history.git import GitError, fields, git, git_bytes
 from samplecheck.history.repository import Repository, commit_id
 
 LINK, _SUBMODULE = "120000", "160000"
@@ -50,16 +51,22 @@ class Trees:
         inner = self.present.items()
         return [self.outer, *(Repository(f"{self.top}/{at}", self.outer.root, id) for at, id in inner)]
 
-    def check_out(self, tree: dict[str, Blob], paths: Iterable[str], folder: Path) -> None:
-        """Writes the files as a work tree would have them, through an index of its own."""
-        entries: dict[str, list[str]] = {}
-        for path in {*paths, *(path for path in tree if path.endswith(".gitattributes"))}:
-            store, mode, id = tree[path]
-            entries.setdefault(store, []).append(f"{mode} {id}\t{path}\0")
-        for number, (store, lines) in enumerate(entries.items()):
-            places = {"GIT_DIR": store, "GIT_WORK_TREE": self.top, "GIT_INDEX_FILE": f"{folder}.{number}"}
-            git(self.top, "update-index", "-z", "--index-info", given="".join(sorted(lines)), **places)
-            git(self.top, "checkout-index", "--all", f"--prefix={folder}/", **places)
+    def contents(self, tree: dict[str, Blob], paths: Iterable[str]) -> dict[str, bytes]:
+        """The files as a work tree would have them: after their filters, such as that of an encryption."""
+        by_store: dict[str, list[str]] = {}
+        for path in paths:
+            by_store.setdefault(tree[path].store, []).append(path)
+        found = {}
+        for store, group in by_store.items():
+            ask = partial(git_bytes, self.top, GIT_DIR=store, GIT_WORK_TREE=self.top)
+            filters = ask("check-attr", "-z", "--stdin", "filter", given=os.fsencode("\0".join(group)))
+            batch = BytesIO(ask("cat-file", "--batch", given="\n".join(tree[p].id for p in group).encode()))
+            for path, name in zip(group, filters.split(b"\0")[2::3], strict=True):
+                size = batch.readline().split()[2:]  # none if the object is missing, which Git then explains
+                found[path] = batch.read(int(size[0]) + 1)[:-1] if size else b""
+                if not size or (name != b"unspecified" and tree[path].mode != LINK):
+                    found[path] = ask("cat-file", "--filters", f"--path={path}", tree[path].id)
+        return found
 
     def _read_index(self, prefix: str) -> None:
         store = f"{self.top}/{prefix}.git"

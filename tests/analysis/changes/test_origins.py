@@ -56,6 +56,7 @@ def test_a_likely_origin(tmp_path, built, source, made):
     [
         ("/usr/include/string.h", {"src/string.h": CODE}, None),
         ("/opt/gcc/include/c++/12/vector", {"tests/vector.py": PRINTER}, None),
+        ("out/library/util.h", {"src/util.h": OTHER}, CODE),
         ("out/k.h", {"src/k.c": OTHER}, CODE),
         ("out/k.h", {"notes/k.md": "work\n"}, CODE),
         ("out/k.h", {"tests/run.sh": "exit\n", "Makefile": "out/k.h: ops.txt\n"}, CODE),

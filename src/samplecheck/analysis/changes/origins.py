@@ -65,6 +65,7 @@ class Origins:
         for path in self._paths:
             hunks = self.edited[path].hunks if path in self.edited else ()
             own = statements([*self._read(path), *(line for old, _ in hunks for line in old.lines)])
+            # A line or two can be alike by chance.
             for line in own if len(own) > 2 else ():
                 holders[line].append((path, len(own)))
         return holders

@@ -9,7 +9,7 @@ from posixpath import basename, isabs, join, normpath, relpath
 
 from samplecheck.analysis.changes.origins import Origins
 from samplecheck.analysis.changes.source import UNKNOWN, FunctionText, Source, included_file, squeezed
-from samplecheck.model.changes import Changes, FileChange, Hunk, Side
+from samplecheck.model.changes import Changes, FileChange, Hunk, Side, statements
 from samplecheck.model.go_build import is_foreign_file
 from samplecheck.model.targets import SourceFile, whole_path
 
@@ -17,7 +17,8 @@ from samplecheck.model.targets import SourceFile, whole_path
 LAST_PATCHED_LINE = 1 << 21
 
 _OF_THE_SYSTEM = re.compile(
-    r"^/usr/(include|lib)|^/rustc/|/(include/c\+\+|lib/gcc|lib/clang|sysroot|registry/src|rustlib)/"
+    r"^/(usr/include|usr/lib|rustc/|rust/deps/)"
+    r"|/(include/c\+\+|lib/gcc|lib/clang|sysroot|registry/src|git/checkouts|rustlib)/"
 )
 
 
@@ -164,7 +165,10 @@ class PathFinder:
             lines, paths = self._changes.read(whole), self._by_name.get(basename(whole), ())
             kept = (path for path in paths if path not in origins.edited and path not in self._added)
             if not (lines and lines in map(self._changes.read, kept)):
-                likely = origins.by_name(whole) or origins.by_code(whole) or origins.by_mention(whole)
+                likely = origins.by_code(whole) or origins.by_mention(whole)
+                # Libraries share names such as `util.h`, so a namesake counts only where no code tells.
+                named = origins.by_name(whole)
+                likely += (one for one in named if basename(one) != basename(whole) or not statements(lines))
         elif self._may_be_made(found) and (named := set(origins.by_name(whole)) - self._built):
             likely = sorted(named.intersection(origins.by_code(found[0])))
         return f"{file.path} seems to be made from {likely[0]}, which has changed" if likely else None
