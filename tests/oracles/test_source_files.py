@@ -139,7 +139,7 @@ def test_a_patch_that_hides_a_source_file_is_refused(flags):
 @both_edits
 @both_ways
 @pytest.mark.parametrize(
-    "name", ["a b/c b", 'say "x"', "tab\there", "é b", "back\\slash", "[x]*", ":colon", "-x"]
+    "name", ["a b/c b", 'say "x"', "tab\there", "é b", "latin\udce9", "back\\slash", "[x]*", ":colon", "-x"]
 )
 def test_odd_paths(name, way, text):
     files = {"main.c": "#include <k.h>\n", f"./{name}/k.h": HOT, f"./{name}/other.c": HOT.upper()}

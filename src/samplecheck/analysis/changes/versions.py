@@ -139,6 +139,9 @@ class PathFinder:
         self._added = {file.paths[Side.NEW] for file in changes.files if not file.paths[Side.OLD]}
         self._found = {file: self._find(whole) for file, whole in wholes.items()}
         self._behind = {file: way for file in wholes if changes.opaque and (way := self._opaque(file))}
+        self._behind |= {
+            file: one for file, found in self._found.items() for one in found if one in changes.others
+        }
         self._found |= {file: [] for file in self._behind}
         self._doubt = cache(self._find_doubt)
 
@@ -156,9 +159,7 @@ class PathFinder:
     def _find_doubt(self, file: SourceFile) -> str | None:
         whole, found, origins = self._wholes[file], self._found[file], self._origins
         if path := self._behind.get(file):
-            return f"the submodule or link {path} has changed, and what lies behind it cannot be compared"
-        if any(path in self._changes.others for path in found):
-            return f"{file.path} has changed, and its versions cannot be compared"
+            return f"{path} has changed, and its older version cannot be compared with the newer"
         likely = []
         if self._added.issuperset(found) and not _OF_THE_SYSTEM.search(whole):
             # A faithful copy of an unchanged file owes nothing to that file's namesakes.
@@ -203,6 +204,8 @@ class PathFinder:
         return next((start for start in starts if start in self._changes.opaque), None)
 
     def _mapped(self, path: str) -> str:
+        # A report spells out the bytes of a path that are not UTF-8.
+        path = re.sub(r"\\x([89a-f][0-9a-f])", lambda byte: chr(0xDC00 + int(byte[1], 16)), path)
         for old, new in self._path_map:
             if f"{path}/".startswith(f"{old.removesuffix('/')}/") or (old == "." and not isabs(path)):
                 return normpath(join(new, relpath(path, old)))
