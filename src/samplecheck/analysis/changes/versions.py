@@ -170,8 +170,8 @@ class PathFinder:
                 # Libraries share names such as `util.h`, so a namesake counts only where no code tells.
                 named = origins.by_name(whole)
                 likely += (one for one in named if basename(one) != basename(whole) or not statements(lines))
-        elif self._may_be_made(found) and (named := set(origins.by_name(whole)) - self._built):
-            likely = sorted(named.intersection(origins.by_code(found[0])))
+        elif self._may_be_made(found) and (unbuilt := set(origins.by_name(whole)) - self._built):
+            likely = sorted(unbuilt.intersection(origins.by_code(found[0])))
         return f"{file.path} seems to be made from {likely[0]}, which has changed" if likely else None
 
     @cached_property
