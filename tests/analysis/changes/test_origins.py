@@ -59,7 +59,7 @@ def test_a_likely_origin(tmp_path, built, source, made):
         ("out/library/util.h", {"src/util.h": OTHER}, CODE),
         ("out/k.h", {"src/k.c": OTHER}, CODE),
         ("out/k.h", {"notes/k.md": "work\n"}, CODE),
-        ("out/k.h", {"tests/run.sh": "exit\n", "Makefile": "out/k.h: ops.txt\n"}, CODE),
+        ("out/k.h", {"tests/run.sh": "exit\n", "Makefile": "out/k.h: ops.txt\ncheck: tests/run.sh\n"}, CODE),
         ("out/k.h", {"arm/k.h": OTHER, "x86/k.h": CODE}, CODE),
         ("x86/k.h", {"arm/k.h": OTHER, "x86/k.h": CODE}, None),
     ],

@@ -10,8 +10,7 @@ from samplecheck.model.changes import SOURCE_SUFFIXES, Changes, Side, statements
 # A file of these kinds may be copied, but is taken for no generator and no input of one.
 _INERT = (*SOURCE_SUFFIXES, ".rs", ".go", ".md", ".rst", ".html")
 _RECIPES = ("Makefile", "GNUmakefile", "Makefile.am", "Makefile.in", "CMakeLists.txt", "meson.build")
-# How far a banner reaches into a generated file, and a rule of the build beyond the line with its name.
-_BANNER_LINES, _RULE_LINES = 20, 2
+_BANNER_LINES = 20
 _FILE_NAME = re.compile(r"[\w.-]*\w")
 _WORD = re.compile(r"[A-Za-z_]\w*")
 
@@ -43,16 +42,16 @@ class Origins:
         """Those that its banner or its rule names, or that hold most of its words, as a generator does."""
         lines, name = self._read(path), basename(path)
         near = [*lines[:_BANNER_LINES], "build.rs" * (name.endswith(".rs") and "/out/" in path)]
-        for at in (at for at, line in enumerate(self._recipes) if name in line):
-            near += self._recipes[max(at - _RULE_LINES, 0) : at + _RULE_LINES + 1]
+        near += (rule for rule in self._rules if name in rule)
         named, own = set(_FILE_NAME.findall(" ".join(near))), set(_WORD.findall(" ".join(lines)))
         return [
             one for one in self._tools if basename(one) in named or 2 * len(own & self._words[one]) > len(own)
         ]
 
     @cached_property
-    def _recipes(self) -> list[str]:
-        return [line for name in _RECIPES for line in self._read(name)]
+    def _rules(self) -> list[str]:
+        """Each is a line of the build's recipes with the indented lines below it."""
+        return [rule for name in _RECIPES for rule in re.split(r"\n(?=\S)", "\n".join(self._read(name)))]
 
     @cached_property
     def _words(self) -> dict[str, set[str]]:
