@@ -86,6 +86,7 @@ __all__ = [
     "TargetShare",
     "Thresholds",
     "Use",
+    "UseTally",
     "UsedProfile",
     "Verdict",
     "WeightedBlock",

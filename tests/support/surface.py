@@ -134,9 +134,9 @@ def _write_inputs(folder):
     (folder / "profile.gz").write_bytes(gzip.compress(CALC.profile.read_bytes()))
     strays = [detail(address, 5, "main") for address in range(0, 1 << 14, 256)]
     (folder / "rocprof.json").write_text(document(strays))
-    # A build that records the use of a profile, in the place of another flag.
+    # A build that records the use of this profile, in the place of another flag of that length.
     flag = b"-fasynchronous-unwind-tables"
-    used = CALC.build("gcc-O2").read_bytes().replace(flag, b"-fauto-profile=".ljust(len(flag), b"p"))
+    used = CALC.build("gcc-O2").read_bytes().replace(flag, b"-fauto-profile=./profile.txt")
     (folder / "used").write_bytes(used)
     old, new = ({"calc.c": (CALC.source(name) / "calc.c").read_text()} for name in ("original", "edited"))
     Repository.create(folder / "repository", old).commit(new)

@@ -5,12 +5,14 @@ What a plain check of a fresh build does not need is imported where it is used.
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 
 from samplecheck.analysis.findings.assess import assess
 from samplecheck.analysis.findings.profile_use import profile_use
 from samplecheck.api.arguments import StrPath
 from samplecheck.api.inputs import Count, Reader
+from samplecheck.api.named_profiles import is_checked
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.runs import one_run, this_run
 from samplecheck.gate.decision import Percentage, decide, make_thresholds
@@ -92,7 +94,8 @@ def check(
         if count is assess and matching.profile.kind.is_sampled and not refusal(findings, scope):
             findings = replace(findings, recoverable_samples=sum(plan.recovered))
     if matching.profile.kind.is_sampled:
-        use = profile_use(matching)
+        compare = partial(is_checked, matching.profile, reader) if require_use else None
+        use = profile_use(matching, compare, left_out)
         diagnostics = (*findings.diagnostics, *filter(None, [use.warning]))
         findings = replace(findings, profile_use=use, diagnostics=diagnostics)
     elif require_use:

@@ -39,7 +39,7 @@ PerFunction = Annotated[bool, options.switch("--per-function", "Also fail when a
 RequireUse = Annotated[
     bool,
     options.switch(
-        "--require-use", "Fail if the build used no sample profile; exit with 2 if it does not tell."
+        "--require-use", "Fail unless the sampled code was built with this profile; exit with 2 in doubt."
     ),
 ]
 Baseline = Annotated[

@@ -9,9 +9,10 @@ from typing import NamedTuple
 from samplecheck.errors import SamplecheckError
 from samplecheck.gate.baseline import Baseline, compare, newly_in_doubt, regressions
 from samplecheck.gate.doubt import at_best, find_obstacle, in_doubt
+from samplecheck.gate.profile_use import judge_use
 from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
 from samplecheck.results.check import BaselineComparison, CheckResult, Reason, Scope, Thresholds, Verdict
-from samplecheck.results.findings import Findings, FunctionResult, Inputs, Metric, Rules, Use
+from samplecheck.results.findings import Findings, FunctionResult, Inputs, Metric, Rules
 from samplecheck.results.text import counted, decimal_text, is_wide, percent_text, range_text
 
 Percentage = int | float | str | Decimal
@@ -98,14 +99,12 @@ def decide(
             below = [f for f in findings.functions if _is_below(f, thresholds, doubt_is_lost=False)]
             objections += _of_the_minimum(findings, thresholds, below)
             objections += _of_each_function(findings, thresholds, below) if thresholds.per_function else ()
-    use = findings.profile_use if thresholds.require_use else None
-    if use and use.answer is Use.NO:
-        found = Diagnostic(Reason.PROFILE_NOT_USED, "the build used no sample profile", use.remedy or "")
-        objections.insert(0, _Objection(found))
-    elif use and use.answer is Use.UNKNOWN:
-        message = "the build does not record whether it used a sample profile"
-        found = Diagnostic(Reason.PROFILE_USE_UNKNOWN, message, use.remedy or "")
-        objections.append(_Objection(found, Verdict.UNKNOWN))
+    if findings.profile_use and thresholds.require_use:
+        unused, unknown = judge_use(findings.profile_use, thresholds.min_coverage)
+        if unused:
+            objections.insert(0, _Objection(unused))
+        elif unknown:
+            objections.append(_Objection(unknown, Verdict.UNKNOWN))
 
     failures = [one for one in objections if one.verdict is Verdict.FAIL]
     failures += [

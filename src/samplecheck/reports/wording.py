@@ -147,7 +147,10 @@ def context(result: CheckResult, in_full: bool = False) -> list[str]:
 def _use(use: ProfileUse) -> str:
     paths = [profile.path for profile in use.profiles if profile.path]
     if use.answer is Use.YES:
-        return "profile used: yes" + (f" ({paths[0]})" if len(paths) == 1 else "")
+        text = "profile used: yes" + (f" ({paths[0]})" if len(paths) == 1 else "")
+        if (samples := use.samples) and samples.used < samples.total:
+            text += f", but the checked one only for {share_text(samples.used, samples.total)} of the samples"
+        return text
     return f"profile used: {use.answer} ({'to tell: ' * (use.answer is Use.UNKNOWN)}{use.remedy})"
 
 

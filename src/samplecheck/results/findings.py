@@ -254,6 +254,19 @@ class UsedProfile:
 
 
 @dataclass(frozen=True, slots=True)
+class UseTally:
+    """The samples of the functions that the build has, by whether it used the checked profile there."""
+
+    used: int
+    not_used: int
+    in_doubt: int
+
+    @property
+    def total(self) -> int:
+        return self.used + self.not_used + self.in_doubt
+
+
+@dataclass(frozen=True, slots=True)
 class ProfileUse:
     """Only units and modules that hold profiled functions count."""
 
@@ -267,6 +280,11 @@ class ProfileUse:
     """For `no`, how to use a profile. For `unknown`, what would tell."""
     warning: Diagnostic | None = None
     """Set if they used different profiles, or only some used one."""
+    samples: UseTally | None = None
+    """Only with `require_use`, since it can take reading the profiles that the build names."""
+    shortfall: Diagnostic | None = None
+    doubt: Diagnostic | None = None
+    """The largest causes of the samples that are not used, and of those in doubt."""
 
 
 @dataclass(frozen=True)

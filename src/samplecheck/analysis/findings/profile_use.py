@@ -1,14 +1,21 @@
-"""Whether the build used a sample profile at all. One that forgot the flag matches as well as any."""
+"""Whether the build used a sample profile, and this one. One that forgot the flag matches as well as any."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache, partial
 from posixpath import basename, isabs
 from typing import NamedTuple
 
 from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.model.commands import Commands, profile_in, stops_before_the_loader
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.model.targets import Compiler, LoaderMarks, Target, Unit, whole_path
-from samplecheck.results.findings import ProfileUse, Use, UsedProfile
+from samplecheck.model.profile import Profile, unsigned
+from samplecheck.model.summary import duplicated_instances, summarise_in_detail
+from samplecheck.model.tables import ABSENT, Groups
+from samplecheck.model.targets import FOLDED, Compiler, LoaderMarks, Target, Unit, whole_path
+from samplecheck.results.check import Reason
+from samplecheck.results.findings import ProfileUse, Use, UsedProfile, UseTally
 from samplecheck.results.text import counted
 
 _NAMED = 3
@@ -27,6 +34,11 @@ _IR_IS_EARLY = (
     "`-grecord-command-line`"
 )
 _OTHER_COMPILER = "check a build by GCC, or by Clang with `-grecord-command-line`"
+_COMPILE_AGAIN = "give every source file the same profile, and compile them all again"
+_SHOW_THE_FILE = "check the file that the compiler was given, or lead to it with `--path-map`"
+
+IsChecked = Callable[[str, str], bool | None]
+"""Whether a path, from a directory of the build, names the profile that is checked. None if in doubt."""
 
 
 class _Evidence(NamedTuple):
@@ -40,30 +52,140 @@ class _Evidence(NamedTuple):
     summary: str | None = None
 
 
-def profile_use(matching: Matching) -> ProfileUse:
-    evidence = list(_evidence(matching))
-    users, others, unknown = ([e for e in evidence if e.use is use] for use in (Use.YES, Use.NO, Use.UNKNOWN))
-    without = _names(others)
+class _Verdict(NamedTuple):
+    """Whether some code was built with the profile that is checked, and why not or perhaps not."""
+
+    use: Use
+    cause: str = ""
+    remedy: str = ""
+
+
+_UNDESCRIBED = _Verdict(
+    Use.UNKNOWN,
+    "some of it has no recorded flags",
+    "compile it with `-g -grecord-gcc-switches`, which Clang takes too",
+)
+
+
+def profile_use(
+    matching: Matching, is_checked: IsChecked | None = None, left_out: frozenset[str] = frozenset()
+) -> ProfileUse:
+    """With `is_checked`, it also weighs how much of the sampled code was built with this very profile."""
+    evidence = _evidence(matching)
+    every = list(evidence.values())
+    users, others, unknown = ([e for e in every if e.use is use] for use in (Use.YES, Use.NO, Use.UNKNOWN))
+    without, profiles = _names(others), _profiles(users)
     if users:
-        profiles = _profiles(users)
-        return ProfileUse(Use.YES, profiles, without, warning=_disagreement(profiles, without))
-    remedy = "; ".join(dict.fromkeys(one.remedy for one in unknown or others)) or _OTHER_COMPILER
-    return ProfileUse(Use.NO if others and not unknown else Use.UNKNOWN, (), without, remedy)
+        use = ProfileUse(Use.YES, profiles, without, warning=_disagreement(profiles, without))
+    else:
+        remedy = "; ".join(dict.fromkeys(one.remedy for one in unknown or others)) or _OTHER_COMPILER
+        use = ProfileUse(Use.NO if others and not unknown else Use.UNKNOWN, (), without, remedy)
+    if is_checked is None:
+        return use
+    judge = partial(_verdict, cache(is_checked), cache(partial(_summaries, matching.profile)))
+    verdicts = {place: judge(one) for place, one in evidence.items()}
+    if all(verdict.use is Use.YES for verdict in verdicts.values()):
+        use = replace(use, warning=None)  # one profile under several names
+    return _with_samples(use, _weigh(matching, verdicts, left_out))
 
 
-def _evidence(matching: Matching) -> Iterator[_Evidence]:
-    for row, units in _holders(matching).items():
-        target = matching.program.targets[row]
-        if target.go:
-            yield _of_go(target.go.info.main_path or target.path, target.go.info.settings)
-            continue
-        if target.loader_marks:
-            yield _of_module(target, target.loader_marks)
-            continue
+def _verdict(is_checked: IsChecked, summaries: Callable[[], tuple[str, ...]], one: _Evidence) -> _Verdict:
+    if one.use is Use.NO:
+        return _Verdict(Use.NO, f"{one.name} used no sample profile", one.remedy)
+    if one.use is Use.UNKNOWN or not (one.path or one.summary):
+        what = "which profile it used" if one.use is Use.YES else "whether it used a sample profile"
+        return _Verdict(Use.UNKNOWN, f"{one.name} does not record {what}", one.remedy or _OTHER_COMPILER)
+    if one.summary and not one.summary.startswith(summaries()):
+        return _Verdict(Use.NO, f"{one.name} used another profile ({one.summary})", _COMPILE_AGAIN)
+    # A repair can leave the summary as it was, so the file has a say too.
+    is_same = is_checked(one.path, one.directory) if one.path else None
+    if is_same is False:
+        return _Verdict(Use.NO, f"{one.name} used {one.path}, which is another profile", _COMPILE_AGAIN)
+    if is_same or one.summary:
+        return _Verdict(Use.YES)
+    return _Verdict(
+        Use.UNKNOWN, f"{one.name} used {one.path}, which cannot be compared with it", _SHOW_THE_FILE
+    )
+
+
+def _summaries(profile: Profile) -> tuple[str, ...]:
+    """How that of a module can start: with the totals that the file states, or those of its records."""
+    totals = filter(None, [profile.stored_summary, summarise_in_detail(profile)])
+    return tuple(f"{one.samples} samples, {one.records} records, {one.functions} functions" for one in totals)
+
+
+def _weigh(
+    matching: Matching, verdicts: dict[tuple[int, int], _Verdict], left_out: frozenset[str]
+) -> Counter[_Verdict]:
+    """The unit of the outermost function reads a record. One that the build lacks is a loss already."""
+    profile, program, functions = matching.profile, matching.program, matching.functions
+    roots: list[int] = []
+    for instance, parent in enumerate(profile.inline_parents()):
+        roots.append(functions.rows[profile.instance_name[instance]] if parent == ABSENT else roots[parent])
+    samples: Counter[int] = Counter()
+    is_duplicate = duplicated_instances(profile)
+    for instance, count in zip(profile.record_instance, profile.record_count, strict=True):
+        if not (
+            is_duplicate[instance] or functions.of_name(profile.instance_name[instance]).name in left_out
+        ):
+            samples[roots[instance]] += unsigned(count)
+
+    bodies = Groups(program.body_function, len(program.function_name))
+    weights: Counter[_Verdict] = Counter()
+    for row, count in samples.items():
+        function = functions.every[row]
+        own = [
+            body for one in function.definitions for body in bodies.rows(one) or [program.function_host[one]]
+        ]
+        units = [(program.body_target[body], program.body_unit[body]) for body in own if body != ABSENT]
+        found = [
+            verdicts.get((at, id(unit)), _UNDESCRIBED) for at, unit in units if not unit or unit.is_compiled
+        ]
+        if not units and not function.is_missing:
+            # It can be in any unit.
+            found = [*verdicts.values()] if function.gap in (None, FOLDED) else [_UNDESCRIBED]
+        if found:
+            worst = next((one for one in found if one.use is not Use.YES), found[0])
+            is_mixed = any(one.use is not worst.use for one in found)
+            weights[worst._replace(use=Use.UNKNOWN) if is_mixed else worst] += count
+    return weights or Counter(dict.fromkeys(verdicts.values() or [_UNDESCRIBED], 0))
+
+
+def _with_samples(use: ProfileUse, weights: Counter[_Verdict]) -> ProfileUse:
+    def total(answer: Use) -> int:
+        return sum(samples for verdict, samples in weights.items() if verdict.use is answer)
+
+    def largest(answer: Use, code: str) -> Diagnostic | None:
+        found = (one for one, _ in weights.most_common() if one.use is answer)
+        return next((Diagnostic(code, one.cause, one.remedy) for one in found), None)
+
+    return replace(
+        use,
+        samples=UseTally(total(Use.YES), total(Use.NO), total(Use.UNKNOWN)),
+        shortfall=largest(Use.NO, Reason.PROFILE_NOT_USED),
+        doubt=largest(Use.UNKNOWN, Reason.PROFILE_USE_UNKNOWN),
+    )
+
+
+def _evidence(matching: Matching) -> dict[tuple[int, int], _Evidence]:
+    """By the row of the target and the identity of the unit, or of None where the target is one whole."""
+    return {
+        (row, id(unit)): one
+        for row, units in _holders(matching).items()
+        for unit, one in _of_target(matching.program.targets[row], units)
+    }
+
+
+def _of_target(target: Target, units: list[Unit]) -> Iterator[tuple[Unit | None, _Evidence]]:
+    if target.go:
+        yield None, _of_go(target.go.info.main_path or target.path, target.go.info.settings)
+    elif target.loader_marks:
+        yield None, _of_module(target, target.loader_marks)
+    else:
         commands = Commands(target)
         for unit in units:
             if unit.is_compiled:
-                yield _of_commands(unit.name or target.path, unit, commands.of(unit))
+                yield unit, _of_commands(unit.name or target.path, unit, commands.of(unit))
 
 
 def _holders(matching: Matching) -> dict[int, list[Unit]]:
@@ -142,7 +264,7 @@ def _disagreement(profiles: tuple[UsedProfile, ...], without: tuple[str, ...]) -
     return Diagnostic(
         "mixed-profile-use",
         f"the build used {problem}: {'; '.join(parts)}",
-        "give every source file the same profile, and compile them all again",
+        _COMPILE_AGAIN,
     )
 
 

@@ -97,7 +97,13 @@ def _origins(result: CheckResult, places: int) -> Json:
 
 
 def _use(use: ProfileUse) -> Json:
-    return {"answer": use.answer, "profiles": use.profiles, "without": use.without, "remedy": use.remedy}
+    return {
+        "answer": use.answer,
+        "profiles": use.profiles,
+        "without": use.without,
+        "remedy": use.remedy,
+        "samples": use.samples,
+    }
 
 
 def _comparison(baseline: BaselineComparison, places: int) -> Json:
