@@ -225,7 +225,9 @@ def test_a_copy_under_a_condition_is_uncertain():
     old = OLD[OLD.index("NOINLINE static long parse_number") : OLD.index("NOINLINE static long parse_group")]
     new = old.replace(LOOP, f"\n{LOOP}")
     start().write({"calc.c": OLD.replace(old, f"#ifdef OTHER\n{old}#else\n{new}#endif\n")})
-    assert [(one["code"], one["functions"]) for one in predict()["diagnostics"]] == [
+    done = run(*DIFF, "--max-drop=2", "--format=json", CALC.profile)
+    assert done.status == 2
+    assert [(one["code"], one["functions"]) for one in done.json["diagnostics"]] == [
         ("prediction-uncertain", ["parse_number"])
     ]
 

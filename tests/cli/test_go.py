@@ -186,10 +186,23 @@ def test_diff_predicts_the_check(repository):
     assert losses[0] == losses[1] != {}
 
 
-def test_diff_warns_that_a_new_field_renames_generic_functions(repository):
+def test_diff_doubts_whether_a_new_field_renames_generic_functions(repository):
     text = ORIGINAL["main.go"].replace("\tCents   int\n", "\tCents   int\n\tVoid    bool\n")
     [doubt] = predicted(repository, {"main.go": text}).diagnostics
     assert doubt.code == "prediction-uncertain" and all("Cents int }" in name for name in doubt.functions)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"main.go": "//go:build linux\n\n" + ORIGINAL["main.go"]},
+        {"main.go": None, "main_arm64.go": ORIGINAL["main.go"]},
+        {"go.mod": ORIGINAL["go.mod"].replace("ledger", "books")},
+    ],
+)
+def test_diff_doubts_what_chooses_and_names_the_files(repository, files):
+    repository.commit(files)
+    assert predicted(repository, {}, max_drop=2).verdict == "unknown"
 
 
 @pytest.mark.parametrize(

@@ -166,7 +166,9 @@ def test_a_change_renames_the_functions_that_clang_gives_other_names(edit):
         new = new.replace(old, text)
     repository.write({"a.cpp": new})
     predicted = run(*DIFF, "--format", "json", "p.prof").json["functions"]
-    assert {one["name"] for one in predicted if one["status"] == "renamed"} == before - symbols()
+    renamed = {one["name"] for one in predicted if one["status"] == "renamed"}
+    in_doubt = {one["name"] for one in predicted if one["samples"]["unjudged"]}
+    assert renamed <= before - symbols() <= renamed | in_doubt
 
 
 def test_files_of_one_name_that_were_compiled_in_their_own_directories(monkeypatch):

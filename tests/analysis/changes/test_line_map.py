@@ -5,6 +5,7 @@ import pytest
 from support.edited_sources import Sources
 from support.repository import Repository
 
+from samplecheck.analysis.changes import go_names
 from samplecheck.api.changes import ChangeReader
 from samplecheck.model.changes import Side
 from samplecheck.model.targets import SourceFile
@@ -148,5 +149,5 @@ func F() {
     ],
 )
 def test_only_closures_renumber_a_closure(tmp_path, old, new, is_renamed):
-    tracer, change = follow(tmp_path, "a.go", TABLE, TABLE.replace(old, new), 9, "a.F.func3")
-    assert bool(tracer.renaming("a.F.func3", change)) == is_renamed
+    _, change = follow(tmp_path, "a.go", TABLE, TABLE.replace(old, new), 9, "a.F.func3")
+    assert bool(go_names.renaming("a.F.func3", change.old, change.new)) == is_renamed

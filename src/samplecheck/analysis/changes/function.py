@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from functools import cached_property
 from itertools import pairwise
+from posixpath import basename
 from typing import NamedTuple
 
 from samplecheck.analysis.changes.line_map import map_lines
@@ -79,6 +80,19 @@ class FunctionChange:
         if old.file is not self.new.file or old.file.is_touched(Side.OLD, old.line, old.line + last_offset):
             return True
         return old.file.last_include > old.line and bool(self.before.includes)
+
+    @property
+    def follows_includes(self) -> bool:
+        """False if an included file changes, unless it is the only one and its lines are told apart."""
+        names = self.before.includes
+        if names != self.after.includes:
+            return False
+        if names and (file := self._included):
+            own = range(self.old.line, self.old.line + len(self._offsets))
+            return all(
+                file.across(Side.OLD, line) == line for line in own if file.source(Side.OLD).is_code(line)
+            )
+        return not any(file.hunks for name in names for file in self._files.get(basename(name), ()))
 
     def has_offset(self, offset: int) -> bool:
         """Others lie outside the function, where no compiler applies them."""

@@ -1,278 +1,276 @@
-"""Whether a change gives a function another linkage name, as far as the source alone can tell.
+"""Whether a function keeps its linkage name, as far as the source alone can tell.
 
-A head is the text in front of a brace. A name is made from the function's own head and from those around it.
+It does if all that makes the name is unchanged. A few changes certainly give it another. The rest is doubt.
 """
 
 import re
-from collections.abc import Callable, Iterable
-from functools import cache
-from posixpath import dirname, splitext
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property
+from posixpath import basename, splitext
 from typing import NamedTuple
 
+from samplecheck.analysis.changes import go_names
 from samplecheck.analysis.changes.function import FunctionChange, Start
-from samplecheck.analysis.changes.source import CALLED_NAME, TOKEN, has_word
+from samplecheck.analysis.changes.heads import MACRO, Naming, Part, naming_of
+from samplecheck.analysis.changes.source import CALLED_NAME, WORD, Source, has_word, identifiers, squeezed
+from samplecheck.analysis.changes.tracer import Tracer
 from samplecheck.analysis.changes.versions import FileVersions
-from samplecheck.analysis.matching import tuning
+from samplecheck.analysis.changes.words import ChangedWords
 from samplecheck.model.changes import Side
-from samplecheck.model.location import FIRST_WRAPPED_OFFSET
-from samplecheck.model.names.go import closure_of, package_of
+from samplecheck.model.names.demangling import display_name, without_rust_hash
 from samplecheck.model.names.mangling import is_mangled
 from samplecheck.model.names.suffixes import unique_suffix
+from samplecheck.model.targets import SourceFile
+from samplecheck.results.findings import FunctionResult
 
-_CPP_UNITS = (".cc", ".cpp", ".cxx", ".cu")
-_SCOPE_WORDS = ("namespace", "class", "struct", "union", "mod", "impl", "trait")
-_STATEMENTS = ("if", "else", "for", "while", "do", "switch", "try", "catch", "return", "match")
-_TYPE_WORDS = frozenset(("char", "short", "int", "long", "float", "double", "bool", "signed", "unsigned"))
-_NO_TYPES = frozenset(("const", "volatile", "struct", "class", "enum", "union", "typename", "register"))
-_SPECIFIERS = frozenset(("static", "inline", "constexpr", "virtual", "explicit", "friend", "extern"))
-_QUALIFIERS = ("const", "volatile", "&")
-_DEPTHS = {"(": 1, "<": 1, "[": 1, ")": -1, ">": -1, "]": -1}
-_LABELS_AND_ATTRIBUTES = re.compile(
-    r"\b(?:public|protected|private)\s*:(?!:)|\[\[.*?\]\]|#!?\[.*?\]|__attribute__\s*\(\(.*?\)\)(?!\))"
+_CPP_UNITS = (".cc", ".cpp", ".cxx", ".c++", ".C", ".cu")
+_UNITS = (".c", *_CPP_UNITS)
+_RUST_SETTINGS = ("Cargo.toml", "Cargo.lock", "rust-toolchain")
+# The lines of a manifest that no compiler is told of.
+_PROSE = re.compile(
+    r"\s*(?:#|//|$|(?:description|authors|readme|license|keywords|categories|homepage|repository|documentation)\b)"
 )
-_OPERATOR = re.compile(r"\boperator\s*(\(\s*\)|[^\w\s(]+)")
-_MACRO = re.compile(r"[A-Z][A-Z0-9_]{3,}")
-_ANONYMOUS = "(anonymous)"
-_TEMPLATE = "<>"
+_SCOPE = re.compile(r"\b(?:namespace|class|struct|union|mod|impl|trait)\b[^;()]*$|\bnamespace\b|extern\s*\"")
+# Outside a function, such a line can open a namespace.
+_LONE_MACRO = re.compile(r"\s*_*[A-Z][A-Z0-9_]{3,}\s*(?:\([^;{}]*\))?\s*")
+_LAMBDA = re.compile(
+    r"(?<![\w\])\[\"])\s*\[(?!\[)[^][]*\]\s*(?:[({<]|mutable|$)|(?:[(,=]|move)\s*\|[^|]*\||\basync\b"
+)
+_LAMBDA_IN_NAME = re.compile(r"\$_\d|Ul.*E\d*_|closure|^_R.*NC")
 
-_GO_DECLARATION = re.compile(r"func\s*(?:\(\s*(?:\w+\s+|\w+(?=\*))?(\*?)\s*(\w+)[^)]*\)\s*)?(\w+)\s*[\[(]")
-# After `]`, `func` starts the type of a slice or a map.
-_GO_CLOSURE = re.compile(r"(?<!\])\bfunc\s*\(.*\{")
-_GO_STRUCT = re.compile(r"\s*(?:type )?\w+(?:\[.*\])? +struct \{")
-_GO_FIRST_FIELD = re.compile(r"struct \{ (?:[^ ]*\.)?(\w+)")
+OTHER_INSTANCE = "a caller may ask for another instance of a template"
+_HEAD = "a head or a scope changes in a way that may give another linkage name"
+_STATIC = "`static` comes or goes, which can be part of a linkage name"
+_WORDS = "a type, macro or declaration that makes the linkage name changes"
 
 
-class _Identity(NamedTuple):
-    """Two functions of C++ or Rust that are called the same have the same linkage name if these are equal."""
+class Judgement(NamedTuple):
+    sentence: str
+    is_certain: bool = False
+    """Whether the name is lost. Otherwise it is in doubt."""
 
-    scopes: tuple[str, ...]
-    signature: tuple[tuple[str, ...], ...]
+
+def is_instance(name: str) -> bool:
+    """Whether it shows that a template made it."""
+    return is_mangled(name) and ("I" in name or "$LT$" in name) and "<" in _without_parameters(name)
+
+
+def _without_parameters(name: str) -> str:
+    return display_name(name).replace("(anonymous namespace)", "").partition("(")[0]
+
+
+def _is_rust(name: str) -> bool:
+    return name.startswith("_R") or without_rust_hash(name) != name
 
 
 class Linkage:
-    def __init__(self, changed: list[FileVersions], word: Callable[[str], str]) -> None:
-        self._word = word
+    def __init__(self, tracer: Tracer, words: ChangedWords, baseline: Sequence[FunctionResult]) -> None:
+        self._tracer, self._words, self._baseline = tracer, words, baseline
+        self._changed, self._word = tracer.changed, tracer.word
         # The instances of a template share these answers.
-        self._head = cache(lambda start: start.source.head_at(start.line))
-        self._identity = cache(_identity)
-        self._edits_scopes = cache(_edits_scopes)
-        self._edited_fields = cache(lambda: set(_first_fields_of_edited_structs(changed)))
+        self._naming = cache(
+            lambda one, word: naming_of(one.source, one.line, word, bool(one.file.whole(one.side)))
+        )
+        self._landmarks = cache(_landmarks)
+        self._hides_scopes = cache(_hides_scopes)
+        self._edited_fields = cache(lambda: set(go_names.first_fields_of_edited_structs(self._changed)))
+        self._edits = cache(self._edits_settings)
 
-    def renaming(self, name: str, change: FunctionChange) -> str | None:
-        old, new = change.old, change.new
-        if old.place.path.endswith(".go"):
-            return _go_renaming(name, old, new)
-        if old.place.path != new.place.path and (reason := _renaming_by_file(name, old, new)):
-            return reason
-        near = old.line - tuning.HEAD_LINES_ABOVE, old.line + tuning.HEAD_LINES_BELOW
-        is_touched = old.file is not new.file or old.file.is_touched(Side.OLD, *near)
-        is_local = name.startswith("_ZZ") and bool(old.file.hunks)
-        if not (is_touched or is_local or (is_mangled(name) and self._edits_scopes(old.file))):
-            return None
-        word = self._word(name) or ("operator" if name.startswith("_Z") and not is_local else "")
-        before, after = self._head(old), self._head(new)
-        word = word if has_word(before, word) else ""
-        if word and not has_word(after, word):
-            called = CALLED_NAME.search(new.source.signature(new.line))
-            return f"it is called {called[0] if called else 'otherwise'} now"
+    def doubt_by_name(
+        self, name: str, file: str | None, start: Start | None, is_top_level: bool
+    ) -> str | None:
+        """What can change a name wherever its function is defined. `file` is None outside the source."""
         if not is_mangled(name):
-            return None
-        was, now = self._identity(old, before, word), self._identity(new, after, word)
-        if was.scopes != now.scopes and not _differ_by_used_namespace(was, now, new.file):
-            return "a namespace, class or function around it changed, and with that its linkage name"
-        # Rust's v0 names have no signature.
-        if name.startswith("_Z") and was.signature != now.signature:
-            return "its signature changed, and with that its linkage name"
-        is_free = name.startswith("_Z") and not was.scopes
-        if is_free and has_word(before, "static") != has_word(after, "static"):
-            return "`static` came or went, and that is part of its linkage name"
-        return None
+            # The name of a generic Go function spells out the structs among its type arguments.
+            if "struct {" in name and self._edited_fields().intersection(go_names.FIRST_FIELD.findall(name)):
+                return "a struct is edited, and its fields are in the names of generic functions"
+            return (
+                "go.mod changes" if "." in name and self._edits(("go.mod",), "module" * bool(file)) else None
+            )
+        if self._edits(_RUST_SETTINGS, "") and _is_rust(name):
+            return "Cargo's manifest, lock file or toolchain changes, and Rust's names hold a hash of those"
+        if self._moves_a_unit and unique_suffix(name) and not (file or "").endswith(_UNITS):
+            return "a unit gets another path, of which the `.__uniq` suffixes in its headers are a hash"
+        # An inlined instance is judged by the line that calls it. Any line may ask for those of a library.
+        asked = (self._words.requests() if file else self._words.unused_instances()) if is_top_level else ()
+        classes = self._words.classes
+        words = identifiers(name) if classes or asked or self._renumbered else set()
+        if words & classes:
+            return _WORDS
+        if words & self._renumbered and _LAMBDA_IN_NAME.search(name):
+            return "a lambda or a closure comes or goes, or its function changes, and their names say which"
+        requests = [word for word in words if word in asked]
+        if not file:
+            own = set(WORD.findall(display_name(name).replace("basic_", ""))) if requests else set()
+            is_asked = any(own >= one for word in requests for one in self._words.unused_instances()[word])
+        # Rust's legacy names do not show that a function is generic.
+        elif is_asked := bool(requests) and (
+            is_instance(name) or f"{self._word(name)}<" in f"{start and start.text}"
+        ):
+            templates = {self._word(name), *re.findall(r"\w+(?=<)", _without_parameters(name))}
+            is_asked = not templates.isdisjoint(requests)
+        return OTHER_INSTANCE if is_asked else None
 
-    def doubt(self, name: str, file: FileVersions | None) -> str | None:
-        # The name of a generic Go function spells out the structs among its type arguments.
-        if "struct {" in name and not self._edited_fields().isdisjoint(_GO_FIRST_FIELD.findall(name)):
-            return "a struct is edited, and its fields are in their names"
-        if file and name.startswith("_Z") and not file.whole(Side.OLD) and self._edits_scopes(file):
-            return "a namespace or class may have changed, and the work tree lacks the patched file"
-        return None
+    def judge(self, name: str, change: FunctionChange) -> Judgement | None:
+        """By the function's own source. None if the name stays."""
+        old, new = change.old, change.new
+        if old.source.language == "go":
+            sentence = go_names.renaming(name, old, new)
+            doubt = sentence or go_names.doubt(name, old, new)
+            return Judgement(doubt, bool(sentence)) if doubt else None
+        word = self._word(name) or ("operator" if name.startswith("_Z") else "")
+        is_shown = old.text is not None
+        word = word if has_word(old.source.head_at(old.line), word) or not is_shown else ""
+        unseen = Naming((Part(word),), frozenset())
+        was, now = (self._naming(start, word) if is_shown else unseen for start in (old, new))
+        if old.place.path != new.place.path and (found := _by_file(name, old, new, now)):
+            return found
+        if word and is_shown and not has_word(new.source.head_at(new.line), word):
+            called = CALLED_NAME.search(new.source.signature(new.line))
+            if called and not self._is_alias(called[0]) and called[0] not in self._words.marked:
+                return Judgement(f"it is called {called[0]} now", True)
+            return Judgement(_HEAD)
+        has_scopes = is_mangled(name) or old.place.path.endswith(_CPP_UNITS)
+        # Only what is inside an `impl` has its number.
+        free = "" if "impl" in was.names or not word else "impl"
+        before, above = (
+            [one for one in self._above(start) if one != free and has_scopes] for start in (old, new)
+        )
+        if before != above or (has_scopes and any(map(self._hides_scopes, (old.file, new.file)))):
+            return Judgement(_HEAD)
+        if sentence := self._certain(name, was, now, change):
+            return Judgement(sentence, True)
 
-
-def _renaming_by_file(name: str, old: Start, new: Start) -> str | None:
-    before, after = splitext(old.place.path)[1], splitext(new.place.path)[1]
-    if unique_suffix(name) and before in (".c", *_CPP_UNITS):
-        return "its file has another path, and so its name has another `.__uniq` suffix"
-    if before == ".c" and after in _CPP_UNITS and name != "main" and not new.source.has_c_linkage:
-        return "it is C++ now, so its name is mangled"
-    if after == ".c" and before in _CPP_UNITS and name.startswith("_Z"):
-        return "it is C now, so its name is not mangled"
-    return None
-
-
-def _edits_scopes(file: FileVersions) -> bool:
-    words = re.compile(rf"\b(?:template|{'|'.join(_SCOPE_WORDS)})\b")
-    return any(words.search(text) for side in Side for _, text in file.changed_lines(side))
-
-
-def _differ_by_used_namespace(was: _Identity, now: _Identity, file: FileVersions) -> bool:
-    """After `using namespace`, a member's definition need not name the namespace."""
-    short, long = sorted((was.scopes, now.scopes), key=len)
-    namespace = "::".join(long[: len(long) - len(short)])
-    is_used = any(namespace in file.source(side).used_namespaces for side in Side)
-    return bool(short) and long[-len(short) :] == short and is_used
-
-
-def _identity(start: Start, head: str, word: str) -> _Identity:
-    """`word` is what the head calls the function. A lambda has none, so only its scopes count."""
-    source, is_rust = start.source, start.source.language == "rs"
-    blocks = list(source.blocks_around(start.line)) if start.file.whole(start.side) else []
-    names: dict[str, str] = {}
-    scopes: list[str] = []
-    for block in reversed(blocks):
-        tokens, clauses = _without_templates(source.head_of(block), names)
-        lead = _before("(", tokens)
-        if keyword := next((token for token in tokens if token in _SCOPE_WORDS and lead == tokens), None):
-            scopes += _scope(keyword, tokens[tokens.index(keyword) + 1 :], clauses)
-        elif lead and lead != tokens and lead[0] not in _STATEMENTS and not {"=", "["} & {*lead}:
-            around = _function(tokens, clauses, lead[-1], is_rust)
-            scopes += [*around.scopes, f"{lead[-1]}{around.signature}"]
-    own = _function(*_without_templates(head, names), word, is_rust) if word else _Identity((), ())
-    return _Identity((*scopes, *own.scopes), own.signature)
-
-
-def _without_templates(text: str, names: dict[str, str]) -> tuple[list[str], list[list[list[str]]]]:
-    """Also gives the parameters of each `template <...>`. Their names go into `names`, as mere numbers."""
-    text = _OPERATOR.sub("operator", _LABELS_AND_ATTRIBUTES.sub(" ", text))
-    # `->` and `::` become words, so that they are not taken for a bracket or a colon.
-    tokens, clauses = TOKEN.findall(text.replace("->", " to ").replace("::", " __ ")), []
-    while "template" in tokens and tokens[(first := tokens.index("template") + 1) :][:1] == ["<"]:
-        parameters, tokens = _split(tokens[first + 1 :])
-        clause = []
-        for parameter in (_before("=", one) for one in parameters):
-            if len(parameter) > 1 and parameter[-1].isidentifier():
-                names[parameter.pop()] = f"T{len(names)}"
-            clause.append(["typename" if token == "class" else token for token in parameter])
-        clauses.append(clause)
-    return [names.get(token, token) for token in tokens], clauses
-
-
-def _scope(keyword: str, tokens: list[str], clauses: list[list[list[str]]]) -> list[str]:
-    words = [token for token in _before("<", _before(":", tokens)) if token.isidentifier()]
-    words = [word for word in words if word not in ("__", "inline", "final")]
-    if keyword in ("namespace", "impl"):
-        return words or [_ANONYMOUS]
-    return [f"{word}{_TEMPLATE * bool(clauses)}" for word in words[-1:]]
-
-
-def _function(tokens: list[str], clauses: list[list[list[str]]], word: str, is_rust: bool) -> _Identity:
-    places = [at for at, token in enumerate(tokens) if token == word]
-    places = [at for at in places if tokens[at + 1 : at + 2] in (["("], ["<"])] or places
-    if not places or "(" not in tokens[(at := places[0]) :]:
-        return _Identity((), ())
-    parameters, rest = _split(tokens[tokens.index("(", at) + 1 :])
-    if is_rust:
-        types = (one[one.index(":") + 1 :] if ":" in one else one for one in parameters)
-        return _Identity((), tuple(map(tuple, filter(None, (*types, rest)))))
-    scopes, before = _qualifiers(tokens[:at])
-    signature = [one for one in map(_type, parameters) if one not in ([], ["void"])]
-    signature.append([token for token in _before("to", _before(":", rest)) if token in _QUALIFIERS])
-    # A clause that no class takes is the function's own, and then the result is part of the name.
-    for clause in clauses[sum(scope.endswith(_TEMPLATE) for scope in scopes) :]:
-        result = [token for token in before if token not in _SPECIFIERS and not _MACRO.fullmatch(token)]
-        signature += [*clause, result, rest[rest.index("to") :] if "to" in rest else []]
-    return _Identity(tuple(scopes), tuple(map(tuple, signature)))
-
-
-def _qualifiers(tokens: list[str]) -> tuple[list[str], list[str]]:
-    """Takes `A::B<T>::` off the end."""
-    scopes: list[str] = []
-    tokens = tokens[:-1] if tokens[-1:] == ["~"] else tokens[:]
-    while len(tokens) > 1 and tokens[-1] == "__":
-        tokens.pop()
-        is_template, depth = tokens[-1] == ">", 0
-        while tokens and (depth or tokens[-1] == ">"):
-            depth -= _DEPTHS.get(tokens.pop(), 0)
-        scopes[:0] = [f"{tokens.pop()}{_TEMPLATE * is_template}"] if tokens else []
-    return scopes, tokens
-
-
-def _split(tokens: list[str]) -> tuple[list[list[str]], list[str]]:
-    """Takes what follows an opening bracket. Gives the parts between its commas, and the rest."""
-    parts: list[list[str]] = [[]]
-    depth = 0
-    for index, token in enumerate(tokens):
-        depth += _DEPTHS.get(token, 0)
-        if depth < 0:
-            return parts, tokens[index + 1 :]
-        if token == "," and not depth:
-            parts.append([])
+        changed, words = self._words, {*was.words, *now.words, *WORD.findall(" ".join(above))}
+        if is_mangled(name) or not word:
+            # Rust's v0 names have no signature.
+            is_edited = was.parts[:-1] != now.parts[:-1] if name.startswith("_R") else was.parts != now.parts
+            is_redeclared = not words.isdisjoint(changed.types)
         else:
-            parts[-1].append(token)
-    return parts, []
-
-
-def _type(parameter: list[str]) -> list[str]:
-    """Without the parameter's name and its default value."""
-    tokens = _before("=", parameter)
-    if "[" in tokens[1:]:
-        name = tokens.index("[", 1) - 1
-        tokens = [*tokens[:name], "*", tokens[name]]
-    words = [token for token in tokens if token.isidentifier() and token not in _NO_TYPES]
-    if len(words) > 1 and tokens[-1] == words[-1] and tokens[-1] not in _TYPE_WORDS and tokens[-2] != "__":
-        tokens.pop()
-    # `const` counts only in what is pointed to, and then on either side of the type.
-    last = max((index for index, token in enumerate(tokens) if token in ("*", "&", ">")), default=0)
-    return sorted(token for index, token in enumerate(tokens) if token != "const" or index < last)
-
-
-def _before(token: str, tokens: list[str]) -> list[str]:
-    return tokens[: (*tokens, token).index(token)]
-
-
-def _go_renaming(name: str, old: Start, new: Start) -> str | None:
-    if dirname(old.place.path) != dirname(new.place.path) and package_of(name) != "main":
-        return "it is in another package now"
-    if old.file is new.file and not old.file.hunks:
+            # A plain name has no types, but a macro in front of it can give it another linkage.
+            is_edited = was.parts[-1].rest != now.parts[-1].rest and (
+                has_scopes or bool(self._has_unique_names)
+            )
+            is_redeclared = word in changed.macros
+        marks = was.marks ^ now.marks
+        if is_edited or marks - {"static"}:
+            return Judgement(_HEAD)
+        if is_redeclared or not words.isdisjoint(changed.marked):
+            return Judgement(_WORDS)
+        if marks or ("static" not in now.marks and not words.isdisjoint(changed.statics)):
+            return Judgement(_STATIC) if is_mangled(name) or self._has_unique_names is not False else None
         return None
-    closure = closure_of(name)
-    outers = [_go_declaration_above(start) if closure else start for start in (old, new)]
-    before, after = map(_go_declared_name, outers)
-    if before and after and before != after:
-        return f"{'the function around it' if closure else 'it'} is called {after} now"
-    is_numbered = closure and before and after and closure.kind in (".func", ".")
-    if is_numbered and _closure_numbers(outers[0], old.line) != _closure_numbers(outers[1], new.line):
-        return "a closure above it comes or goes, so it has another number"
+
+    def is_local(self, start: Start, word: str) -> bool:
+        """Whether another file can have a function of the same name."""
+        naming = self._naming(start, word)
+        return "static" in naming.marks or "(anonymous)" in naming.names
+
+    def _is_alias(self, word: str) -> bool:
+        return bool(MACRO.fullmatch(word)) or word in self._words.aliases
+
+    def _certain(self, name: str, was: Naming, now: Naming, change: FunctionChange) -> str | None:
+        """How the name certainly changes."""
+        is_static = "static" in now.marks
+        if was.marks ^ now.marks == {"static"} and now.names[-1] in self._words.statics:
+            is_marked = name.startswith("_Z") or self._has_unique_names
+            if is_marked and len(now.parts) == 1 and is_static != name.startswith("_ZL"):
+                return "`static` came or went, and that is part of its linkage name"
+        if not is_mangled(name) or any(map(self._is_alias, {*now.names} - {*was.names})):
+            return None
+        if was.names != now.names:
+            # After `using namespace`, a member's definition need not name the namespace.
+            unshared = {*was.names} ^ {*now.names}
+            used = change.old.source.used_namespaces | change.new.source.used_namespaces
+            if unshared & used or any(map(MACRO.fullmatch, unshared)):
+                return None
+            return "a namespace, class or function around it changed, and with that its linkage name"
+        if name.startswith("_Z") and any(map(Part.is_other_than, was.parts, now.parts)):
+            return "its signature changed, and with that its linkage name"
+        return None
+
+    @cached_property
+    def _has_unique_names(self) -> bool | None:
+        """Whether static functions get a `.__uniq` suffix. None if the baseline has none to show it."""
+        if any(unique_suffix(result.name) for result in self._baseline):
+            return True
+        for one in self._baseline:
+            start = self._tracer.start(Side.OLD, SourceFile(one.file or "", ""), one.line or 0, one.name)
+            if start and "static" in self._naming(start, self._word(one.name)).marks:
+                return False
+        return None
+
+    def _above(self, start: Start) -> list[str]:
+        lines, texts = self._landmarks(start.source)
+        return texts[: bisect_left(lines, start.line)]
+
+    def _edits_settings(self, files: tuple[str, ...], key: str) -> bool:
+        edited = [
+            file
+            for file in self._changed
+            if any(basename(path or "").startswith(files) for path in file.paths)
+        ]
+        lines = (text for file in edited for side in Side for _, text in file.changed_lines(side))
+        return any(text.startswith(key) and not _PROSE.match(text) for text in lines)
+
+    @cached_property
+    def _moves_a_unit(self) -> bool:
+        paths = (file.paths for file in self._changed)
+        return any(old and old != new and old.endswith(_UNITS) for old, new in paths)
+
+    @cached_property
+    def _renumbered(self) -> set[str]:
+        """The functions whose lambdas may have other names."""
+        old, new = (
+            {one for file in self._changed if file.hunks for one in _lambdas(file.source(side))}
+            for side in Side
+        )
+        return {one[0] for one in old - new}
+
+
+def _lambdas(source: Source) -> Iterator[tuple[str, Naming, int, str]]:
+    """Each lambda's function, its number there, and its own head."""
+    numbers: dict[Naming, int] = {}
+    for line, text in enumerate(source.bare_lines if source.language != "go" else (), 1):
+        for found in _LAMBDA.finditer(text) if "[" in text or "|" in text or "async" in text else ():
+            around = naming_of(source, line, "", True)
+            around = around._replace(parts=around.parts[:-1])
+            numbers[around] = numbers.get(around, 0) + 1
+            for word in around.names[-1:] or CALLED_NAME.findall(text)[:1]:
+                yield word, around, numbers[around], "".join(text[found.start() :].partition("{")[0].split())
+
+
+def _landmarks(source: Source) -> tuple[list[int], list[str]]:
+    """What can change the names of all functions below: a macro, or one of the `impl`s that Rust numbers."""
+    lines = []
+    for line, text in enumerate(source.bare_lines, 1):
+        if source.language == "rs":
+            lines += [line] if re.match(r"\s*(?:unsafe )?impl\b|#!\[cfg", text) else []
+        elif _LONE_MACRO.fullmatch(text) and not source.bare(line + 1).lstrip().startswith("{"):
+            heads = map(source.head_of, source.blocks_around(line))
+            lines += [line] if all("namespace" in head for head in heads) else []
+    return lines, ["impl" if "impl" in source.bare(line) else squeezed(source.bare(line)) for line in lines]
+
+
+def _hides_scopes(file: FileVersions) -> bool:
+    """Whether a scope is edited where the braces do not show what it holds."""
+    is_edited = any(
+        _SCOPE.search(file.source(side).bare(line)) for side in Side for line, _ in file.changed_lines(side)
+    )
+    return is_edited and not all(file.source(side).is_even for side in Side)
+
+
+def _by_file(name: str, old: Start, new: Start, now: Naming) -> Judgement | None:
+    before, after = splitext(old.place.path)[1], splitext(new.place.path)[1]
+    if unique_suffix(name) and before in _UNITS and after in _UNITS:
+        return Judgement("its file has another path, and so its name has another `.__uniq` suffix", True)
+    if before == ".c" and after in _CPP_UNITS and name != "main":
+        if not any('extern "C"' in text or '#include "' in text for text in new.file.whole(Side.NEW)):
+            return Judgement("it is C++ now, so its name is mangled", True)
+        return None if 'extern"C"' in now.marks else Judgement(_HEAD)
+    if after == ".c" and before in _CPP_UNITS and name.startswith("_Z"):
+        return Judgement("it is C now, so its name is not mangled", True)
+    if before == ".rs" or (unique_suffix(name) and (before in _UNITS or after in _UNITS)):
+        return Judgement("the path of a file changes, and linkage names can depend on it")
     return None
-
-
-def _go_declaration_above(start: Start) -> Start:
-    """gofmt indents every line of a function but its first and its last."""
-    for line in range(start.line, max(start.line - FIRST_WRAPPED_OFFSET, 0), -1):
-        is_unknown = start.file.text(start.side, line) is None
-        if is_unknown or start.source.bare(line).startswith(("func", "}", "var")):
-            return start._replace(line=line)
-    return start
-
-
-def _go_declared_name(start: Start) -> str | None:
-    if not (found := _GO_DECLARATION.match(start.text or "")):
-        return None
-    pointer, receiver, word = found.groups()
-    return f"(*{receiver}).{word}" if pointer else f"{receiver}.{word}" if receiver else word
-
-
-def _closure_numbers(outer: Start, line: int) -> list[int]:
-    """Go numbers the closures of each function. Gives the number of this one, and of each around it."""
-    source = outer.source
-    closures = {line, *(at for at in range(outer.line + 1, line) if _GO_CLOSURE.search(source.bare(at)))}
-    around = {at: [one.line for one in source.blocks_around(at) if one.line in closures] for at in closures}
-    chain = [line, *around[line]]
-    return [sum(at <= one and around[at] == around[one] for at in closures) for one in chain]
-
-
-def _first_fields_of_edited_structs(files: Iterable[FileVersions]) -> Iterable[str]:
-    for file in (file for file in files if (file.paths[Side.OLD] or "").endswith(".go")):
-        for line in range(1, len(file.whole(Side.OLD)) + 1):
-            if _GO_STRUCT.match(file.source(Side.OLD).bare(line)):
-                codes = file.function_at(Side.OLD, line, 1).codes
-                if file.is_touched(Side.OLD, line, line + len(codes) - 1):
-                    yield from re.findall(r"\w+", " ".join(codes[1:]))[:1]

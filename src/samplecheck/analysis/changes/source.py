@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice, takewhile
+from itertools import islice
 from typing import NamedTuple
 
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET
@@ -17,9 +17,12 @@ UNKNOWN = "\0"
 
 # A head has at most this many lines. The limit keeps text without braces from being read again and again.
 LONGEST_HEAD = 40
+# Of the conditions around a line, only so many characters are kept, so that nesting does not cost a square.
+LONGEST_CONDITIONS = 2000
 # Rust's comments nest. A pattern can follow them only to a fixed depth, and real code stays below this one.
 DEEPEST_COMMENT = 8
 
+WORD = re.compile(r"\w+")
 TOKEN = re.compile(r"\w+|\S")
 _OPENING = r"\s*(?:<[^(){};]{0,200}>\s*|\[[^(){};]{0,200}\]\s*)?\("
 CALLED_NAME = re.compile(rf"\b\w+(?={_OPENING})")
@@ -42,6 +45,11 @@ _COMMENTS_AND_LITERALS = {
         r'"(?<!\\")(?:[^"\\\0]++|\\[^\0])*+"',
     ),
 }
+# Literals such as `"C"` and `"v2"` can be part of a name, and cannot be taken for code.
+_PLAIN_LITERAL = re.compile(r'"[\w.$@/-]*"')
+_BRANCH_OR_CALL = re.compile(r"&&|\|\||\?|\b(?:if|else|for|while|do|case|match)\b|(?<=\w)\s*\(")
+_DEFINITION = re.compile(r"\s*#\s*(?:define|undef|pragma\s+(?:redefine_extname|weak|pop_macro))\W+(\w+)")
+_LENGTH = re.compile(r"(?=([1-9]\d{0,2})\D)")
 _BRACE = re.compile(r"[{}]")
 _END_OF_STATEMENT = re.compile(r".*[{};]")
 _DIRECTIVE = re.compile(r"\s*#\s*(\w*)")
@@ -105,6 +113,9 @@ class Source:
         self._disabled: set[int] = set()
         # The lines after which the braces cannot be counted on: their indentation decides instead.
         self._confusing: set[int] = set()
+        self._closes_too_much = False
+        # For each line, the conditions of the preprocessor that it is under.
+        self._conditions: list[str] = []
         # For each line, the innermost block that is open at its start.
         self._blocks = [Block(0, 0, 0, None), *self._scan()]
 
@@ -112,13 +123,31 @@ class Source:
         """The line without comments, directives and the insides of literals."""
         return self._bare[line - 1] if 0 < line <= len(self._bare) else ""
 
+    @property
+    def bare_lines(self) -> list[str]:
+        return self._bare
+
+    def is_code(self, line: int) -> bool:
+        return bool(self.bare(line).strip())
+
+    def conditions_at(self, line: int) -> str:
+        return self._conditions[line - 1] if 0 < line <= len(self._conditions) else ""
+
+    def macros(self) -> Iterator[tuple[int, str, str]]:
+        """Each line that defines or undefines one, its name and its text."""
+        for line, code in enumerate(self._codes, 1):
+            if "#" in code and (found := _DEFINITION.match(code)):
+                yield line, found[1], self._directive(line)[found.end() :]
+
     @cached_property
-    def has_c_linkage(self) -> bool:
-        return any('extern "C"' in code for code in self._codes)
+    def is_even(self) -> bool:
+        """Whether its braces can be counted on."""
+        has_odd_macro = any(text.count("{") != text.count("}") for _, _, text in self.macros())
+        return not (self._confusing or self._blocks[-1].depth or has_odd_macro or self._closes_too_much)
 
     @cached_property
     def used_namespaces(self) -> set[str]:
-        return set(re.findall(r"using namespace ([\w:]+);", "\n".join(self._bare)))
+        return set(WORD.findall(" ".join(re.findall(r"using namespace ([\w:]+);", "\n".join(self._bare)))))
 
     def function_at(self, line: int, limit: int = FIRST_WRAPPED_OFFSET) -> FunctionText:
         """Past `limit` lines, the text goes on only while its braces are known to be open."""
@@ -139,20 +168,25 @@ class Source:
         """What stands in front of its brace, such as `namespace app`."""
         return " ".join(reversed([*self._back_from(block.line, block.column)]))
 
-    def head_at(self, line: int) -> str:
-        """The head of the function on that line, with what belongs to it above, such as `template <...>`."""
-        above = takewhile(str.strip, islice(self._back_from(line, 0), 1, None))
-        return " ".join([*reversed([*above]), self.signature(line)])
+    def head_at(self, line: int, is_whole: bool = True) -> str:
+        """The head of the function on that line, with what belongs to it above, such as `template <...>`.
+
+        Unless it `is_whole`, it ends with that line if no bracket is open there, as a macro's call does.
+        """
+        above, own = islice(self._back_from(line, 0), 1, None), self.bare(line)
+        goes_on = is_whole or own.count("(") > own.count(")")
+        return " ".join([*reversed([*above]), self.signature(line) if goes_on else own])
 
     def signature(self, line: int) -> str:
         """From a function's first line to the brace that opens it, if that is near."""
-        parts = []
+        parts, depth = [], 0
         for at in range(line - 1, min(line - 1 + LONGEST_HEAD, len(self._bare))):
             # A directive stays, because a condition can choose the parameters.
-            part, brace, _ = (self._bare[at] or self._codes[at]).partition("{")
-            parts.append(part + brace)
-            if brace:
-                break
+            for part in re.split(r"(?<=\{)", self._bare[at] or self._codes[at]):
+                parts.append(part)
+                depth += part.count("(") - part.count(")")
+                if depth <= 0 and part.endswith("{"):
+                    return " ".join(parts)
         return " ".join(parts)
 
     def defines(self, line: int, word: str) -> bool:
@@ -206,11 +240,29 @@ class Source:
                 end = line if code[0] == "}" and _indentation(text) <= margin else 0
         return end or last, bool(end)
 
+    def _directive(self, line: int) -> str:
+        """With the lines that continue it."""
+        end = line
+        while end < len(self._codes) and self._codes[end - 1].rstrip().endswith("\\"):
+            end += 1
+        return " ".join(code.rstrip().removesuffix("\\") for code in self._codes[line - 1 : end])
+
+    def _test(self, line: int, bare: str, word: str) -> str:
+        """Empty for an include guard, and for the other branches that are always taken."""
+        tokens = TOKEN.findall(self._directive(line) or bare)[1:]
+        is_guard = word == "ifndef" and TOKEN.findall("".join(self._codes[line : line + 1]))[1:] == [
+            "define",
+            *tokens[1:],
+        ]
+        is_taken = is_guard or (word == "if" and tokens in (["if", "1"], ["else"]))
+        return "" if is_taken else f" # {' '.join(tokens)}"
+
     def _scan(self) -> Iterator[Block]:
         """The innermost open block after each line. Takes directives and disabled code out on its way."""
         block = Block(0, 0, 0, None)
         # For each open `#if`: the block in which each branch starts, and the depth at which it should end.
         conditions: list[tuple[Block, int]] = []
+        tests = [""]  # all the conditions, outside any `#if` and then inside each open one
         off = 0  # how many conditions are open, from an `#if 0` on
         is_continued = False
         for line, bare in enumerate(self._bare, 1):
@@ -228,7 +280,12 @@ class Source:
                     word = "if" if not off and word != "endif" else ""  # its `#endif` is still to come
                 if word.startswith("if"):
                     conditions.append((block, block.depth))
-                elif word.startswith("el") and conditions:
+                    tests.append(tests[-1])
+                elif word == "endif" and conditions:
+                    tests.pop()
+                if word.startswith(("if", "el")) and conditions:
+                    tests[-1] = (tests[-1] + self._test(line, bare, word))[-LONGEST_CONDITIONS:]
+                if word.startswith("el") and conditions:
                     block, conditions[-1] = conditions[-1][0], (conditions[-1][0], block.depth)
                 elif word == "endif" and conditions and conditions.pop()[1] != block.depth:
                     self._confusing.add(line)
@@ -237,7 +294,9 @@ class Source:
                     if brace[0] == "{":
                         block = Block(line, brace.start(), block.depth + 1, block)
                     else:
+                        self._closes_too_much |= not block.outer
                         block = block.outer or block
+            self._conditions.append(tests[-1])
             yield block
 
 
@@ -250,8 +309,12 @@ def _without_comments(text: str, language: str) -> tuple[list[str], list[str]]:
         between, token, done = text[done : found.start()], found[0], found.end()
         breaks = "\n" * token.count("\n")
         codes += between, f" {breaks}" if token[0] == "/" else token
-        bare += between, f" {breaks}" if token[0] == "/" else f'"{breaks}"'
-    return "".join([*codes, text[done:]]).split("\n"), "".join([*bare, text[done:]]).split("\n")
+        literal = token if _PLAIN_LITERAL.fullmatch(token) else f'"{breaks}"'
+        bare += between, f" {breaks}" if token[0] == "/" else literal
+    whole = "".join([*bare, text[done:]])
+    if language == "c":
+        whole = whole.replace("<%", "{ ").replace("%>", "} ").replace("%:", "# ")
+    return "".join([*codes, text[done:]]).split("\n"), whole.split("\n")
 
 
 def _closed_too_early(closing: str, following: str, margin: int) -> bool:
@@ -266,6 +329,17 @@ def _indentation(text: str) -> int:
 
 def squeezed(text: str) -> str:
     return "".join(text.split())
+
+
+def shape_of(code: str) -> list[str]:
+    """Its branches and calls, by which a compiler numbers the discriminators of a line."""
+    return [found.strip() for found in _BRANCH_OR_CALL.findall(code)]
+
+
+def identifiers(name: str) -> set[str]:
+    """The words of the source that are in a mangled name, and some pieces that are none."""
+    ends = ((found.end(1), int(found[1])) for found in _LENGTH.finditer(name))
+    return {name[end : end + length] for end, length in ends}
 
 
 def has_word(text: str, word: str) -> bool:

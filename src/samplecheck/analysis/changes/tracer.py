@@ -1,25 +1,28 @@
 """Follows a function from one version of the source to the other, also to another place or name."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cache
-from itertools import islice
-from posixpath import basename
+from functools import cache, cached_property
+from itertools import chain, islice
+from posixpath import basename, dirname, join, normpath
 
 from samplecheck.analysis.changes.function import FunctionChange, Start
-from samplecheck.analysis.changes.linkage import Linkage
 from samplecheck.analysis.changes.source import (
     CALLED_NAME,
     MACRO_CALL,
     FunctionText,
     has_word,
+    identifiers,
     included_file,
     squeezed,
 )
 from samplecheck.analysis.changes.versions import FileVersions, PathFinder
 from samplecheck.analysis.matching import tuning
-from samplecheck.model.changes import Changes, FileChange, Side
+from samplecheck.model.changes import Changes, FileChange, Passage, Side
 from samplecheck.model.targets import SourceFile
+
+_LINE_DIRECTIVE = re.compile(r'^#\s*line\s+\d+\s+"([^"]+)"', re.MULTILINE)
 
 
 class Tracer:
@@ -35,15 +38,15 @@ class Tracer:
         self._changes = changes
         self.word = word
         self._finder = PathFinder(changes, files, root, path_map)
-        self._changed = [FileVersions(file, changes) for file in changes.files]
-        self._linkage = Linkage(self._changed, word)
-        self._by_path = {(side, file.paths[side]): file for file in self._changed for side in Side}
+        self.changed = [FileVersions(file, changes) for file in changes.files]
+        self._by_path = {(side, file.paths[side]): file for file in self.changed for side in Side}
         self._by_name: dict[str, list[FileVersions]] = {}
-        for file in self._changed:
+        for file in self.changed:
             self._by_name.setdefault(basename(file.paths[Side.OLD] or ""), []).append(file)
-        self._index = cache(_index)
+        self._index = cache(lambda side: _index(self.changed, side))
+        self.unchanged_files = cache(self._unchanged_files)
         self._change = cache(self._follow)
-        self._files_of = cache(self._candidate_files)
+        self.files_of = cache(self._candidate_files)
 
     @property
     def has_functions(self) -> bool:
@@ -54,7 +57,7 @@ class Tracer:
     def changes_functions(self) -> bool:
         """Whether any changed file has a function, or is included in the file of one."""
         paths = self._finder.every_candidate()
-        if any(path in paths for file in self._changed for path in file.paths):
+        if any(path in paths for file in self.changed for path in file.paths):
             return True
         included = (included_file(line) for path in paths for line in self._changes.read(path))
         return any(basename(name) in self._by_name for name in included if name)
@@ -72,25 +75,78 @@ class Tracer:
         """The words of the line that can be the name of a function that starts there."""
         return CALLED_NAME.findall(start.text or "")
 
-    def renaming(self, name: str, change: FunctionChange) -> str | None:
-        """How the change gives the function another linkage name, in a sentence. None if it does not."""
-        return self._linkage.renaming(name, change)
+    def doubt(self, file: SourceFile) -> str | None:
+        """Why a file of the older build may have changed, though its lines cannot be followed."""
+        return self._finder.doubt(file) or (
+            None
+            if basename(file.path) not in self._renumbered
+            else "`#line` gives the lines of a changed file to another"
+        )
 
-    def doubt(self, name: str, change: FunctionChange | None) -> str | None:
-        """Why the source alone cannot tell what becomes of the function. None if it can."""
-        if change and self._has_new_twin(change):
-            return "a copy was added under `#if`, and only a compiler knows which one it takes"
-        return self._linkage.doubt(name, change.old.file if change else None)
+    def includes_a_change(self, name: str) -> bool:
+        """Whether the file that an `#include` names includes one that changes, at any remove."""
+        files = [*self.changed, *self.unchanged_files()]
+        waiting, found = {basename(name)}, set[str]()
+        while waiting:
+            texts = (
+                text
+                for f in files
+                if basename(f.paths[Side.NEW] or "") in waiting
+                for text in f.whole(Side.NEW)
+            )
+            waiting = {basename(one) for one in map(included_file, texts) if one} - found
+            found |= waiting
+        return any(file.hunks for one in found for file in self._by_name.get(one, ()))
+
+    def _unchanged_files(self) -> list[FileVersions]:
+        """Those with a function of the build, and the headers that they include from the usual places."""
+        waiting, found = sorted(self._finder.every_candidate()), {}
+        while waiting:
+            if (path := waiting.pop()) not in found and (file := self._file(Side.NEW, path)):
+                found[path] = file
+                for name in filter(None, map(included_file, file.whole(Side.NEW))):
+                    paths = (normpath(join(folder, name)) for folder in (dirname(path), ".", "include"))
+                    waiting += (one for one in paths if not one.startswith(("/", "..")))
+        return [file for file in found.values() if not file.hunks and file.whole(Side.NEW)]
+
+    def definitions(self, name: str) -> Iterator[Start]:
+        """Where the older versions of the changed files may define it. A lambda is in its function."""
+        own = self.word(name)
+        for word in [own] if own else ["operator", *identifiers(name)]:
+            for start in self._heads.get(word, ())[: tuning.MAX_TEXT_CANDIDATES]:
+                if word == "operator" or start.source.defines(start.line, word):
+                    yield start
+
+    @cached_property
+    def _heads(self) -> dict[str, list[Start]]:
+        heads = defaultdict(list)
+        for file in self.changed:
+            for line, text in enumerate(file.source(Side.OLD).bare_lines, 1):
+                if "(" in text and not text.rstrip().endswith(";"):
+                    for word in {*CALLED_NAME.findall(text), *["operator"] * ("operator" in text)}:
+                        heads[word].append(Start(file, Side.OLD, line))
+        return heads
+
+    @cached_property
+    def _renumbered(self) -> set[str]:
+        """The other files to which `#line` in a changed file gives its lines."""
+        texts = ((file, "\n".join(file.whole(Side.OLD))) for file in self.changed if file.hunks)
+        return {
+            basename(name)
+            for file, text in texts
+            for name in _LINE_DIRECTIVE.findall(text)
+            if basename(name) != basename(file.paths[Side.OLD] or "")
+        }
 
     def is_inside(self, file: SourceFile) -> bool:
         return bool(self._finder.candidates(file))
 
     def may_have_changed(self, side: Side, file: SourceFile) -> bool:
-        return any(one.hunks or len(set(one.paths)) > 1 for one in self._files_of(side, file))
+        return any(one.hunks or len(set(one.paths)) > 1 for one in self.files_of(side, file))
 
     def start(self, side: Side, file: SourceFile, line: int, name: str) -> Start | None:
         """A function of a build of that side. None if it is outside the source."""
-        starts = [Start(one, side, line) for one in self._files_of(side, file)]
+        starts = [Start(one, side, line) for one in self.files_of(side, file)]
         if len(starts) > 1:
             starts = [start for start in starts if start.text and self.could_start(start, name)]
         return starts[0] if starts and line else None
@@ -106,45 +162,39 @@ class Tracer:
 
     def follow(self, start: Start, name: str, last_offset: int) -> FunctionChange | None:
         """`name` is the function's on the other side. None if that side does not have the function."""
-        is_kept = start.file.across(start.side, start.line) is not None
+        is_kept = self._across(start) is not None
         # The limit is rounded up to a power of two, so that the instances of a template share one answer.
         limit = max(1 << (2 * last_offset).bit_length(), tuning.FEWEST_LINES_READ)
         return self._change(start, "" if is_kept else self.word(name), limit)
 
-    def _has_new_twin(self, change: FunctionChange) -> bool:
-        """Whether the function's file gains a copy of it, and a condition to choose between the two."""
-        file = change.new.file
-        added = self._index(file, Side.NEW)
-        lines = added.get(squeezed(change.old.text or ""), []) if "#endif" in added else []
-        copies = (
-            Start(file, Side.NEW, line)
-            for line in lines[: tuning.MAX_TEXT_CANDIDATES]
-            if line != change.new.line
-        )
-        return any(
-            _likeness(change.before, copy.read(tuning.FEWEST_LINES_READ)) >= tuning.SAME_TEXT
-            for copy in copies
-        )
-
     def removed_start(self, name: str) -> Start | None:
         """Where the one function of this name was that the change removes."""
-        word = self.word(name)
-        starts = (start for file in self._changed for start in self._named(file, Side.OLD, word))
-        found = list(islice(starts, 2))
+        found = list(islice(self._named(None, Side.OLD, self.word(name)), 2))
         return found[0] if len(found) == 1 else None
 
     def _candidate_files(self, side: Side, file: SourceFile) -> list[FileVersions]:
-        found = []
-        for path in self._finder.candidates(file):
-            if (side, path) not in self._by_path and (side.other, path) not in self._by_path:
-                unchanged = FileVersions(FileChange((path, path)), self._changes)
-                self._by_path |= {(either, path): unchanged for either in Side}
-            found += [self._by_path[side, path]] if (side, path) in self._by_path else []
-        return found
+        return list(filter(None, (self._file(side, path) for path in self._finder.candidates(file))))
+
+    def _file(self, side: Side, path: str) -> FileVersions | None:
+        if (side, path) not in self._by_path and (side.other, path) not in self._by_path:
+            unchanged = FileVersions(FileChange((path, path)), self._changes)
+            self._by_path |= {(either, path): unchanged for either in Side}
+        return self._by_path.get((side, path))
+
+    def _across(self, start: Start) -> Start | None:
+        """None if the function's first line was edited, moved, or put into a comment or under `#if 0`."""
+        line = start.file.across(start.side, start.line)
+        other = Start(start.file, start.side.other, line) if line else None
+        is_off = (
+            other
+            and start.file.hunks
+            and not other.source.is_code(other.line)
+            and start.source.is_code(start.line)
+        )
+        return None if is_off else other
 
     def _follow(self, start: Start, word: str, limit: int) -> FunctionChange | None:
-        line = start.file.across(start.side, start.line)
-        other = Start(start.file, start.side.other, line) if line else self._search(start, word, limit)
+        other = self._across(start) or self._search(start, word, limit)
         if other is None:
             return None
         old, new = sorted((start, other), key=lambda one: one.side)
@@ -153,8 +203,7 @@ class Tracer:
     def _search(self, start: Start, word: str, limit: int) -> Start | None:
         """For a function whose first line was edited or moved."""
         side, function, key = start.side.other, start.read(limit), squeezed(start.text or "")
-        hunk = start.file.hunk_at(start.side, start.line)
-        assert hunk
+        hunk = start.file.hunk_at(start.side, start.line) or (Passage(start.line, []),) * 2
         here, there = hunk[start.side], hunk[side]
         # The lines that took its place, counted from the top of the hunk and from its bottom.
         places = start.line + there.first - here.first, start.line + there.end - here.end
@@ -162,31 +211,30 @@ class Tracer:
 
         def best(candidates: Iterable[Start], least: float) -> Start | None:
             scores = {}
-            for one in islice(dict.fromkeys(candidates), tuning.MAX_TEXT_CANDIDATES):
-                if (likeness := _likeness(function, one.read(limit + one.file.added_lines))) >= least:
+            for one in islice(candidates, tuning.MAX_TEXT_CANDIDATES):
+                if (
+                    one.source.is_code(one.line)
+                    and (likeness := _likeness(function, one.read(limit + one.file.added_lines))) >= least
+                ):
                     scores[one] = likeness + tuning.SAME_FIRST_LINE * (squeezed(one.text or "") == key)
             return max(scores, key=scores.__getitem__, default=None)
 
-        def namesakes(files: Iterable[FileVersions]) -> Iterator[Start]:
-            for file in files:
-                found = [Start(file, side, line) for line in self._index(file, side).get(key, [])]
-                found += self._named(file, side, word)
-                yield from sorted(found, key=lambda one: abs(one.line - places[0]))[
-                    : tuning.MAX_TEXT_CANDIDATES
-                ]
+        def namesakes(file: FileVersions | None) -> Iterable[Start]:
+            """In one file the nearest come first. None stands for all files."""
+            found = chain(self._index(side).get((file, key), ()), self._named(file, side, word))
+            return sorted(set(found), key=lambda one: abs(one.line - places[0])) if file else found
 
+        near = list(namesakes(start.file))
         return (
-            best(namesakes([start.file]), tuning.SAME_TEXT)
-            or best(namesakes([start.file, *self._changed]), tuning.SAME_TEXT_WITH_ITS_NAME)
-            or best(namesakes([start.file]), 0)
-            or best(
-                (one for one in replacements if (one.text or "").strip()), tuning.SAME_TEXT if word else 0
-            )
+            best(near, tuning.SAME_TEXT)
+            or best(chain(near, namesakes(None)), tuning.SAME_TEXT_WITH_ITS_NAME)
+            or best(near, 0)
+            or best(replacements, tuning.SAME_TEXT if word else 0)
         )
 
-    def _named(self, file: FileVersions, side: Side, word: str) -> Iterator[Start]:
-        lines = self._index(file, side).get(f"{word}(", []) if word else []
-        return (Start(file, side, line) for line in lines if file.source(side).defines(line, word))
+    def _named(self, file: FileVersions | None, side: Side, word: str) -> Iterator[Start]:
+        starts = self._index(side).get((file, f"{word}("), ()) if word else ()
+        return (start for start in starts if start.source.defines(start.line, word))
 
 
 def _likeness(function: FunctionText, other: FunctionText) -> float:
@@ -195,11 +243,15 @@ def _likeness(function: FunctionText, other: FunctionText) -> float:
     return len(lines.intersection(other.keys)) / len(lines) if lines else 1.0
 
 
-def _index(file: FileVersions, side: Side) -> dict[str, list[int]]:
-    """The changed lines by their text, and by each `name(` that they have."""
-    lines: defaultdict[str, list[int]] = defaultdict(list)
-    for number, text in file.changed_lines(side):
-        lines[squeezed(text)].append(number)
-        for word in CALLED_NAME.findall(text) if "(" in text else ():
-            lines[f"{word}("].append(number)
+def _index(files: list[FileVersions], side: Side) -> dict[tuple[FileVersions | None, str], list[Start]]:
+    """The changed lines by their text and by each `name(` that they have, under their file and under None."""
+    lines = defaultdict(list)
+    for file in files:
+        for number, text in file.changed_lines(side):
+            for key in (
+                squeezed(text),
+                *(f"{word}(" for word in (CALLED_NAME.findall(text) if "(" in text else ())),
+            ):
+                for scope in file, None:
+                    lines[scope, key].append(Start(file, side, number))
     return lines

@@ -11,23 +11,27 @@ from dataclasses import replace
 
 from samplecheck.analysis.changes.function import Step
 from samplecheck.analysis.changes.tracer import Tracer
-from samplecheck.analysis.findings.causes import diagnostics_of
+from samplecheck.analysis.findings.causes import cause_of_doubt, diagnostics_of
 from samplecheck.analysis.findings.history import Displacement, with_disputes
 from samplecheck.analysis.findings.sentences import describe_rename
 from samplecheck.analysis.findings.totals import Count, Loss, losses
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.kinds.predicted import PredictedComparison
 from samplecheck.analysis.matching.matcher import PUBLIC_OUTCOMES, conclude
+from samplecheck.analysis.matching.outcomes import MATCHED, NO_DEBUG_INFO, Outcomes
 from samplecheck.model import causes
 from samplecheck.model.causes import Cause
 from samplecheck.model.changes import Place
-from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
-from samplecheck.model.targets import SourceFile
+from samplecheck.model.profile import unsigned
+from samplecheck.model.summary import duplicated_instances
+from samplecheck.model.targets import Gap, SourceFile
 from samplecheck.results.findings import Evidence, Findings, FunctionResult, Metric, Outcome, Status, Tally
-from samplecheck.results.text import counted, share_text
+from samplecheck.results.text import share_text
 
 _Moved = Counter[tuple[Metric, Outcome]]
 """How the tallies change."""
+
+_BUILD_IT = "build the change, and run `samplecheck check`"
 
 
 class Prediction:
@@ -40,6 +44,10 @@ class Prediction:
         # two differ where the culprit is out of scope.
         self._costs: defaultdict[ProfiledFunction, Counter[ProfiledFunction]] = defaultdict(Counter)
         self._regained: Counter[ProfiledFunction] = Counter()
+        # By the culprit, the samples that are newly in doubt, and those that were so for another reason.
+        self._doubted: Counter[ProfiledFunction] = Counter()
+        self._doubted_again: Counter[ProfiledFunction] = Counter()
+        self._reasons: list[tuple[str, Cause, int]] = []
 
         profile, functions = comparison.profile, comparison.functions
         before = conclude(comparison, None).outcomes if comparison.stale or comparison.proposals else None
@@ -50,6 +58,9 @@ class Prediction:
         for loss, count in losses(profile, functions, self._matching.outcomes, before).items():
             if self._is_counted(loss.owner):
                 self._lose(loss, count)
+        for (owner, culprit), count in self._records_in_doubt(before).items() if comparison.doubts else ():
+            if self._is_counted(owner):
+                self._doubt(owner, culprit, count)
         if before and self._known:
             for loss, count in losses(profile, functions, before, self._matching.outcomes).items():
                 if self._is_counted(loss.owner):
@@ -58,21 +69,57 @@ class Prediction:
     def _is_counted(self, function: ProfiledFunction) -> bool:
         return function in self._results and self._results[function].name not in self._left_out
 
+    def _records_in_doubt(
+        self, before: Outcomes | None
+    ) -> dict[tuple[ProfiledFunction, ProfiledFunction], Count]:
+        """Those that had matched, by their function and the one that puts them in doubt."""
+        profile, functions, after = (
+            self._comparison.profile,
+            self._comparison.functions,
+            self._matching.outcomes,
+        )
+        counts: defaultdict[tuple[ProfiledFunction, ProfiledFunction], Count] = defaultdict(Count)
+        is_duplicate = duplicated_instances(profile)
+        for record, instance in enumerate(profile.record_instance):
+            is_new = after.of_record[record] == NO_DEBUG_INFO and not is_duplicate[instance]
+            if is_new and (before is None or before.of_record[record] == MATCHED):
+                count = counts[
+                    functions.of_name(profile.instance_name[instance]), self._matching.culprit(record)
+                ]
+                count.samples += unsigned(profile.record_count[record])
+                count.records += 1
+        return counts
+
+    def _take(self, owner: ProfiledFunction, count: Count, source: Outcome, goal: Outcome) -> int:
+        """Gives another outcome to the share of these that had matched, or had been in doubt."""
+        result, moved, taken = self._results[owner], self._moved[owner], {}
+        for metric in Metric:
+            tally = result.tally(metric)
+            pool = tally.matched + tally.in_doubt + max(tally.lost - self._known[owner, metric], 0)
+            part = tally.matched if source is Outcome.MATCHED else tally.in_doubt
+            share = -(-getattr(count, metric) * part // max(pool, 1))
+            taken[metric] = min(share, part + moved[metric, source])
+            moved[metric, source] -= taken[metric]
+            moved[metric, goal] += taken[metric]
+        return taken[Metric.SAMPLES]
+
     def _lose(self, loss: Loss, count: Count) -> None:
-        owner, culprit, moved = loss.owner, loss.culprit, self._moved[loss.owner]
-        result = self._results[owner]
-        for metric, tally, counted_here in (
-            (Metric.SAMPLES, result.samples, count.samples),
-            (Metric.RECORDS, result.records, count.records),
-        ):
-            pool = tally.matched + max(tally.lost - self._known[owner, metric], 0)
-            lost = -(-counted_here * tally.matched // max(pool, 1))
-            lost = min(lost, tally.matched + moved[metric, Outcome.MATCHED])
-            moved[metric, Outcome.MATCHED] -= lost
-            moved[metric, PUBLIC_OUTCOMES[loss.outcome]] += lost
-            if metric is Metric.SAMPLES and lost:
-                self._costs[culprit if self._is_counted(culprit) else owner][culprit] += lost
-                self.displacements.append(Displacement(culprit.name, self._steps(culprit, loss.offset), lost))
+        owner, culprit, goal = loss.owner, loss.culprit, PUBLIC_OUTCOMES[loss.outcome]
+        if lost := sum(self._take(owner, count, one, goal) for one in (Outcome.UNJUDGED, Outcome.MATCHED)):
+            self._costs[culprit if self._is_counted(culprit) else owner][culprit] += lost
+            self.displacements.append(Displacement(culprit.name, self._steps(culprit, loss.offset), lost))
+
+    def _doubt(self, owner: ProfiledFunction, culprit: ProfiledFunction, count: Count) -> None:
+        again = self._take(owner, count, Outcome.UNJUDGED, Outcome.UNJUDGED)
+        new = self._take(owner, count, Outcome.MATCHED, Outcome.UNJUDGED)
+        answering = culprit if self._is_counted(culprit) else owner
+        self._doubted[answering] += new
+        self._doubted_again[answering] += again
+        if new + again:
+            gap = culprit.placement.doubt or Gap(
+                "prediction-uncertain", self._comparison.doubts[culprit], _BUILD_IT
+            )
+            self._reasons.append((answering.name, cause_of_doubt(gap), new + again))
 
     def _regain(self, loss: Loss, count: Count) -> None:
         moved = self._moved[loss.owner]
@@ -103,7 +150,7 @@ class Prediction:
         costliest = {one.function: one.steps[0].place for one in by_cost if one.steps}
         predicted = {
             id(self._results[function]): self._result(function, costliest.get(function.name), samples.judged)
-            for function in {*self._comparison.starts, *self._moved}
+            for function in {*self._comparison.starts, *self._moved, *self._doubted}
         }
         results = [
             predicted.get(id(result), result) for result in baseline if result.name not in self._left_out
@@ -115,7 +162,7 @@ class Prediction:
             _changed(samples, Metric.SAMPLES, moved),
             _changed(records, Metric.RECORDS, moved),
             functions=tuple(sorted(results, key=lambda result: -result.lost_samples)),
-            diagnostics=(*diagnostics_of(self._causes()), *self._doubts(baseline)),
+            diagnostics=diagnostics_of([*self._causes(), *self._reasons]),
             is_prediction=True,
             kind=self._comparison.profile.kind,
         )
@@ -151,6 +198,12 @@ class Prediction:
                     None,
                     None,
                 )
+        result.samples_in_doubt += self._doubted[function]
+        if again := self._doubted_again[function]:
+            # Doubt that the baseline had does not cancel once the change touches it.
+            result.samples_in_doubt = max(result.samples_in_doubt, again) + again * result.status.blamed
+            if not result.status.blamed:
+                result.status, result.evidence = Status.UNJUDGED, Evidence.BUILD
         if outside := costs.total() - costs[function]:
             result.lost_samples += outside
             result.cause = result.cause or causes.CALLER_OUT_OF_SCOPE.code
@@ -166,19 +219,6 @@ class Prediction:
                     _status_and_cause(culprit)[1] if culprit is function else outside,
                     samples,
                 )
-
-    def _doubts(self, baseline: Sequence[FunctionResult]) -> Iterator[Diagnostic]:
-        changes = {function.name: change for function, change in self._comparison.changes.items()}
-        by_reason: defaultdict[str, list[str]] = defaultdict(list)
-        for result in baseline:
-            if reason := self._tracer.doubt(result.name, changes.get(result.name)):
-                by_reason[reason].append(result.name)
-        for reason, names in by_reason.items():
-            message = f"the prediction may be too high for {counted(len(names), 'function')}: {reason}"
-            remedy = "build the change, and run `samplecheck check`"
-            yield Diagnostic(
-                "prediction-uncertain", message, remedy, functions=tuple(names[:FUNCTIONS_NAMED])
-            )
 
 
 def _status_and_cause(function: ProfiledFunction) -> tuple[Status, Cause]:
@@ -207,4 +247,5 @@ def _sentence(function: ProfiledFunction, edit: Place) -> str:
 
 def _changed(tally: Tally, metric: Metric, moved: _Moved) -> Tally:
     changes = {outcome: getattr(tally, outcome) + by for (one, outcome), by in moved.items() if one is metric}
-    return replace(tally, **{str(outcome): count for outcome, count in changes.items()})
+    in_doubt = tally.in_doubt + moved[metric, Outcome.UNJUDGED]
+    return replace(tally, in_doubt=in_doubt, **{str(outcome): count for outcome, count in changes.items()})

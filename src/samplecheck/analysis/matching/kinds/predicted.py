@@ -1,37 +1,49 @@
 """A program that is not built yet. A baseline has its functions, and the source's changes their places."""
 
+import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 
+from samplecheck.analysis.changes.certainty import RENUMBERED, Certainty
 from samplecheck.analysis.changes.function import FunctionChange, Start
+from samplecheck.analysis.changes.linkage import OTHER_INSTANCE, Linkage, is_instance
 from samplecheck.analysis.changes.source import has_word
 from samplecheck.analysis.changes.tracer import Tracer
+from samplecheck.analysis.changes.words import ChangedWords
 from samplecheck.analysis.matching.comparison import Comparison, MatchOptions
 from samplecheck.analysis.matching.evidence.source import hottest
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.matcher import Matching, conclude, loader_of
 from samplecheck.analysis.matching.outlines import Outline
-from samplecheck.analysis.matching.placement import NO_LINE, Dispute, Fate
+from samplecheck.analysis.matching.placement import NO_LINE, Dispute, Fate, Place
 from samplecheck.analysis.matching.renames.search import RenameSearch
 from samplecheck.model import causes
 from samplecheck.model.changes import Side
-from samplecheck.model.location import FIRST_WRAPPED_OFFSET, offset_of
+from samplecheck.model.location import FIRST_WRAPPED_OFFSET, offset_of, pack
 from samplecheck.model.names.suffixes import source_name
 from samplecheck.model.profile import Keys, Profile
 from samplecheck.model.program import CODE_UNKNOWN, GCC_DISCRIMINATORS, Program
+from samplecheck.model.tables import ABSENT
 from samplecheck.model.targets import NO_FILE, SourceFile
 from samplecheck.results.findings import FunctionResult, Status
 from samplecheck.results.text import valid_text
 
 _STALE = frozenset(status for status in Status if status.blamed)
+# The names that static functions of several files can have.
+_SHARED_NAME = re.compile(r"(?!_Z|_R)\w+|_Z(?:L|\w*_GLOBAL__N)\w+")
+_IN_DOUBT = Place(Fate.IN_DOUBT)
 
 
 class PredictedComparison(Comparison):
     """It is first the baseline's program, as far as a report tells, and `after_the_changes` the next one."""
 
     def __init__(self, profile: Profile, baseline: Sequence[FunctionResult]) -> None:
+        self._baseline = baseline
+        # Why the changes put a function in doubt, or some of its lines.
+        self.doubts: dict[ProfiledFunction, str] = {}
+        self._unfollowed: set[ProfiledFunction] = set()
         # A report spells out the bytes of a name that are not UTF-8.
         raw = {valid_text(name): name for name in profile.names.texts if not name.isascii()}
         results = {raw.get(result.name, result.name): result for result in baseline}
@@ -77,9 +89,10 @@ class PredictedComparison(Comparison):
                 self.proposal(caller).keys[profile.record_location[record]] = NO_LINE
 
     def after_the_changes(self, tracer: Tracer) -> Matching:
-        changed = {
-            file for file in self._by_file if file and tracer.may_have_changed(Side.OLD, SourceFile(file, ""))
-        }
+        self._words = ChangedWords(tracer.changed, tracer.unchanged_files)
+        self._linkage = Linkage(tracer, self._words, self._baseline)
+        self._certainty = Certainty(tracer, self._words, self._linkage)
+        changed = {file for file in self._by_file if file and self._is_concerned(tracer, file)}
         hot = hottest(self)
         rows = hot | {f.row for f, result in self.stale.items() if result.status is Status.DRIFTED}
         followed = {
@@ -90,11 +103,13 @@ class PredictedComparison(Comparison):
         }
         for function, outline in followed.items():
             self._follow(tracer, function, outline, function.row in hot)
+        self._doubt_by_names(tracer)
         lost = [*self.functions.missing(), *self._search.renamed]
         lost_names = set(map(self.outlines.callees.of_function, lost))
         for function, change in self.changes.items():
-            if not self.is_renamed(function):
+            if not self.is_renamed(function) and function not in self._unfollowed:
                 self._move_lines(tracer, function, change, followed[function], lost_names)
+                self._doubt_lines(tracer, function, change, followed[function])
 
         # The baseline shows that the compiler finds the others.
         moved = {
@@ -106,6 +121,65 @@ class PredictedComparison(Comparison):
         if loader:
             loader.keep_only(moved)
         return conclude(self, loader)
+
+    def _is_concerned(self, tracer: Tracer, path: str) -> bool:
+        """Whether the file changes, or can depend on one that does."""
+        file, words = SourceFile(path, ""), self._words.every
+        first = min(result.line or 0 for result in self._by_file[path])
+        return tracer.may_have_changed(Side.OLD, file) or any(
+            one.last_include > first or (words and not words.isdisjoint(self._words.vocabulary(one)))
+            for one in (tracer.files_of(Side.OLD, file) if tracer.changed else ())
+        )
+
+    def _doubt(self, function: ProfiledFunction, reason: str) -> None:
+        """What is lost whatever the answer stays lost."""
+        self.doubts.setdefault(function, reason)
+        self.proposal(function).is_guess = True
+
+    def _doubt_by_names(self, tracer: Tracer) -> None:
+        """For what can change a function apart from the source that the baseline has it in."""
+        profile, files = self.profile, {path: SourceFile(path or "", "") for path in (None, *self._by_file)}
+        by_file = {path: tracer.doubt(file) for path, file in files.items()}
+        inside = {path: path for path, file in files.items() if tracer.is_inside(file)}
+        instances = zip(profile.instance_name, profile.instance_parent, strict=True)
+        top_level = {self.functions.of_name(name) for name, parent in instances if parent == ABSENT}
+        for function in self.functions.every:
+            if function.is_profiled and function.definitions and not self.is_renamed(function):
+                result, name = self.results.get(function), function.name
+                path, start = result.file if result else None, self.starts.get(function)
+                reason = by_file[path] or self._linkage.doubt_by_name(
+                    name, inside.get(path), start, function in top_level
+                )
+                is_placed = bool(result and path and result.line)
+                may_have_namesakes = not is_placed or (path in inside and _SHARED_NAME.fullmatch(name))
+                if not reason and may_have_namesakes and any(tracer.definitions(name)):
+                    offsets = self.outlines.of_profile(function).lines
+                    last = max((offset for offset in offsets if offset < FIRST_WRAPPED_OFFSET), default=0)
+                    own = start or (
+                        tracer.start(Side.OLD, files[path], result.line or 0, name) if result else None
+                    )
+                    reason = self._certainty.of_namesakes(name, own, last)
+                if reason:
+                    self._doubt(function, reason)
+
+    def _doubt_lines(
+        self, tracer: Tracer, function: ProfiledFunction, change: FunctionChange, outline: Outline
+    ) -> None:
+        proposal, retyped = self.proposal(function), self._words.retyped_lines(change.new.file)
+        for offset, then in _offsets_in_baseline(self.results[function], outline).items():
+            if offset in proposal.moves or then >= FIRST_WRAPPED_OFFSET:
+                continue
+            line, reason = outline.lines[offset], self._certainty.of_line(change, then, offset)
+            if not reason and (asked := retyped.get(change.new.line + offset)) is not None:
+                names = filter(is_instance, map(self.outlines.callees.linkage_name, line.callees))
+                # An operator has no word.
+                reason = OTHER_INSTANCE if {"", *asked} & set(map(tracer.word, names)) else None
+            if reason:
+                keys = {key for one in line.callees for key in outline.calls[one] if offset_of(key) == offset}
+                keys |= {pack(offset, one) for one in line.discriminators if reason is not OTHER_INSTANCE}
+                keys -= {pack(offset, 0)} if reason is RENUMBERED else set()
+                proposal.keys |= dict.fromkeys(keys, _IN_DOUBT)
+                self.doubts.setdefault(function, reason)
 
     def _follow(self, tracer: Tracer, function: ProfiledFunction, outline: Outline, is_hot: bool) -> None:
         result = self.results[function]
@@ -121,15 +195,25 @@ class PredictedComparison(Comparison):
             change and is_worth_reading and not result.status.blamed and change.misfits(samples)
         ):
             self.proposal(function).dispute = Dispute.BASELINE
+            self._unfollowed.add(function)
+            self._doubt(function, "the older source does not have the function where the baseline does")
         if change is None:
             function.define(self.program, [])
             return
         self.changes[function] = change
         self.program.function_file[function.definitions[0]] = SourceFile(change.new.place.path, "")
-        if sentence := tracer.renaming(function.name, change):
-            self._search.adopt(
-                function, None, causes.PREDICTED_RENAME._replace(sentence=causes.literal(sentence))
-            )
+        is_moved = change.old.place.path != change.new.place.path
+        if not (start.file.hunks or is_moved or self._words.every or change.is_touched(last)):
+            return
+        judgement = self._linkage.judge(function.name, change)
+        if reason := self._certainty.of_function(change, last):
+            self._unfollowed.add(function)
+            self._doubt(function, reason)
+        elif judgement and judgement.is_certain:
+            cause = causes.PREDICTED_RENAME._replace(sentence=causes.literal(judgement.sentence))
+            self._search.adopt(function, None, cause)
+        elif judgement:
+            self._doubt(function, judgement.sentence)
 
     def _move_lines(
         self,

@@ -1,0 +1,141 @@
+"""The words to which a change gives another meaning, directly or through other declarations."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+from functools import cache
+
+from samplecheck.analysis.changes.declarations import Declaration, Kind, declarations_of, types_in
+from samplecheck.analysis.changes.source import CALLED_NAME, WORD, shape_of
+from samplecheck.analysis.changes.versions import FileVersions
+from samplecheck.model.changes import Side
+
+_NO_DECLARATIONS = (".go", ".mod", ".toml", ".lock")
+# A call or a template's name, and its arguments.
+_REQUEST = re.compile(r"\b(\w++)(?=\s*(?:::)?(<[^;(){}]{0,200}>|\(.{0,200}))")
+
+
+class ChangedWords:
+    """A declaration that only moves, also to another file, changes nothing."""
+
+    def __init__(self, changed: list[FileVersions], others: Callable[[], Iterable[FileVersions]]) -> None:
+        """`others` gives the unchanged files that can declare one word by means of another."""
+        self._changed = [
+            f for f in changed if f.hunks and not f"{f.paths[Side.OLD]}".endswith(_NO_DECLARATIONS)
+        ]
+        self._others = others
+        self._declared = cache(lambda file, side: set(declarations_of(file.source(side))))
+        self._users: defaultdict[str, list[Declaration]] = defaultdict(list)
+        self._read: set[FileVersions] = set()
+        self.vocabulary = cache(lambda file: set(WORD.findall("\n".join(file.whole(Side.NEW)))))
+        self.retyped_lines = cache(self._retyped_lines)
+        self.requests, self.unused_instances = cache(self._requests), cache(self._unused_instances)
+
+        self._sides = [{one for file in self._changed for one in self._declared(file, side)} for side in Side]
+        was, now = ({one.word for one in side} for side in self._sides)
+        differing: defaultdict[Kind, set[str]] = defaultdict(set)
+        for one in self._sides[Side.OLD] ^ self._sides[Side.NEW]:
+            # A word that comes or goes has no users on the other side, unless it is a macro or is hidden.
+            if one.kind is Kind.MACRO or (one.word in was and (one.word in now or one.kind is Kind.CLASS)):
+                differing[one.kind].add(one.word)
+        # Unrelated classes have members of one name, so one must go and another come.
+        old, new = ({one for one in side if one.kind is Kind.VALUE} for side in self._sides)
+        values = {one.word for one in old - new} & {one.word for one in new - old} - {"operator"}
+        # Where `using namespace` names another namespace, the same words are other classes.
+        used = ([file.source(side).used_namespaces for side in Side] for file in self._changed)
+        self.classes = differing[Kind.CLASS].union(*(then - later for then, later in used if later - then))
+        self.macros = self._spread(differing[Kind.MACRO], Kind.MACRO)
+        self.types = self._spread(self.macros | differing[Kind.ALIAS] | self.classes, Kind.MACRO, Kind.ALIAS)
+        self._retyped = self._spread(differing[Kind.ALIAS], Kind.ALIAS) | values
+        # The functions and macros that may gain or lose `static`, and those that may do so with other marks.
+        self.statics = self._differing_in(lambda one: one.marks & {"static"}, Kind.FUNCTION, Kind.PROTOTYPE)
+        self.marked = self._differing_in(lambda one: one.marks - {"static"}, Kind.FUNCTION, Kind.PROTOTYPE)
+        prototypes = ({one.word for one in side if one.kind is Kind.PROTOTYPE} for side in self._sides)
+        self.marked |= differing[Kind.PROTOTYPE].intersection(*prototypes)
+        # The macros that may expand to other branches or calls.
+        self.reshaped = self._differing_in(
+            lambda one: [(not one.text, *shape_of(one.text), *CALLED_NAME.findall(one.text))]
+        )
+        self.every = self.types | self._retyped | self.statics | self.marked
+        # Those of the changed files, whether they differ or not.
+        self.aliases = {one.word for one in self._sides[Side.NEW] if one.kind in (Kind.MACRO, Kind.ALIAS)}
+
+    def _differing_in(self, traits: Callable[[Declaration], Collection[object]], *kinds: Kind) -> set[str]:
+        """The macros, and words of these kinds, whose traits differ or depend on a changed condition."""
+        kinds = (Kind.MACRO, *kinds)
+        old, new = (
+            {(one.word, one.conditions, trait) for one in side if one.kind in kinds for trait in traits(one)}
+            for side in self._sides
+        )
+        users = (one for word in self.macros for one in self._users[word] if word in one.conditions.split())
+        turned = {one.word for one in users if one.kind is Kind.MACRO and traits(one)}
+        return self._spread({word for word, _, _ in old ^ new} | turned, *kinds)
+
+    def _spread(self, words: set[str], *kinds: Kind) -> set[str]:
+        """Adds the words of these kinds that are declared by means of them, at any remove."""
+        found, latest = set(words), words
+        while latest:
+            for file in (*self._changed, *self._others()):
+                if file not in self._read and not latest.isdisjoint(self.vocabulary(file)):
+                    self._read.add(file)
+                    for one in self._declared(file, Side.NEW):
+                        for word in set(WORD.findall(f"{one.text} {one.conditions}")):
+                            self._users[word].append(one)
+            latest = {one.word for word in latest for one in self._users[word] if one.kind in kinds} - found
+            found |= latest
+        return found
+
+    def _requests(self) -> set[str]:
+        """The templates of which some line may ask for another instance."""
+        files = (*self._changed, *(self._others() if self._retyped else ()))
+        return {
+            word
+            for file in files
+            for line, words in self.retyped_lines(file).items()
+            for word in words
+            if not file.source(Side.NEW).defines(line, word)
+        }
+
+    def _unused_instances(self) -> dict[str, list[set[str]]]:
+        """By template, the words of each list of arguments that the source no longer has anywhere."""
+
+        def instances(texts: Iterable[str]) -> set[tuple[str, ...]]:
+            found = (one for text in texts if "<" in text for one in _REQUEST.findall(text))
+            return {(word, *WORD.findall(arguments)) for word, arguments in found if arguments[0] == "<"}
+
+        gone = instances(text for file in self._changed for _, text in file.changed_lines(Side.OLD))
+        for file in (*self._changed, *self._others()) if gone else ():
+            gone -= instances(file.whole(Side.NEW))
+        unused = defaultdict(list)
+        for word, *arguments in gone:
+            unused[word].append(set(arguments))
+        return unused
+
+    def _retyped_lines(self, file: FileVersions) -> dict[int, set[str]]:
+        """The newer lines on which calls may have arguments of other types, each with the words of those."""
+        words, found = self._retyped & self.vocabulary(file), dict[int, set[str]]()
+        if not (words or file.hunks):
+            return found
+        old, new = map(file.source, Side)
+        # By line, the variables that get another type there. They last to the end of their function.
+        retyped = {}
+        for removed, added in file.hunks:
+            before, after = (
+                old.bare_lines[removed.first - 1 : removed.end - 1],
+                new.bare_lines[added.first - 1 : added.end - 1],
+            )
+            was, now = (types_in(" ".join(lines), new.language) for lines in (before, after))
+            retyped[added.first] = {name for name in was.keys() & now.keys() if was[name] != now[name]}
+            gone = {one for text in before for one in _REQUEST.findall(text)}
+            gone -= {one for text in after for one in _REQUEST.findall(text)}
+            asked = {word for word, _ in gone}
+            for line, text in enumerate(after, added.first):
+                if again := asked.intersection(word for word, _ in _REQUEST.findall(text)):
+                    found[line] = again
+        local: set[str] = set()
+        for line, text in enumerate(new.bare_lines, 1):
+            local = set() if text.startswith("}") else local
+            local |= retyped.get(line, set())
+            if (words or local) and any(word in words or word in local for word in WORD.findall(text)):
+                found[line] = {word for word, _ in _REQUEST.findall(text)}
+        return found
