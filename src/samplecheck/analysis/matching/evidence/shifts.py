@@ -11,7 +11,7 @@ from samplecheck.analysis.matching.comparison import Comparison
 from samplecheck.analysis.matching.evidence.alignment import Alignment, Scorer, align, may_have_moved
 from samplecheck.analysis.matching.outlines import Line, Outline, OutlinePair
 from samplecheck.analysis.matching.placement import REWRITTEN
-from samplecheck.model.location import FIRST_WRAPPED_OFFSET, offset_of
+from samplecheck.model.location import FIRST_WRAPPED_OFFSET, OFFSET_MASK, offset_of
 from samplecheck.model.program import UNOPTIMISED
 from samplecheck.model.targets import Gap
 
@@ -54,28 +54,30 @@ def propose_shifts(comparison: Comparison, pairs: list[OutlinePair], among: int)
             if included.gain > tuning.CERTAIN_GAIN:
                 proposal.moves |= _settled(outside, scorer, included.moves)
             else:
-                proposal.doubt_lines(_unanchored(outside), MAY_HAVE_MOVED)
+                proposal.doubt_lines(_unanchored(outside, pair.code), MAY_HAVE_MOVED)
         if proposal.moves:
             proposal.compared = sorted({*inside.profiled.lines, *proposal.moves})
             _put_drifted_definition_first(comparison, pair)
 
 
-def _unanchored(outside: OutlinePair) -> Iterator[int]:
-    """The runs of included lines in which a sampled line has no code, and a line beside the run has some.
+def _unanchored(outside: OutlinePair, code: Outline) -> Iterator[int]:
+    """The runs of included lines in which a sampled line has no code, and a small shift would give all some.
 
     Such a run moves by itself, and no first line shows where it belongs.
     """
-    lines, code = outside.profiled.lines, outside.code.lines
+    lines = outside.profiled.lines
     runs: list[list[int]] = []
     for offset in sorted(lines):
         if not runs or offset - runs[-1][-1] > tuning.GAP_IN_A_RUN:
             runs.append([])
         runs[-1].append(offset)
-    for run in runs:
+    shifts = range(-tuning.GAP_IN_A_RUN, tuning.GAP_IN_A_RUN + 1)
+    for run in (run for run in runs if len(run) >= tuning.FEWEST_INCLUDED_LINES):
         heavy = tuning.HEAVY_SHARE * max(lines[offset].samples for offset in run)
-        if len(run) >= tuning.FEWEST_INCLUDED_LINES and any(
-            lines[at].samples > heavy and at not in code for at in run
-        ):
+        absent = [index for index, at in enumerate(run) if lines[at].samples > heavy and at not in code.lines]
+        tail = run[absent[0] :] if absent else []
+        fits = (all((at + by) & OFFSET_MASK in code.lines for at in tail) for by in shifts)
+        if len(tail) >= tuning.FEWEST_INCLUDED_LINES and any(fits):
             yield from run
 
 
