@@ -232,6 +232,21 @@ def test_an_installed_copy(is_built, prefix, way, text):
     assert predict(way).status == (2 if is_unclear else text == SHIFTED)
 
 
+@pytest.mark.parametrize("origin", ["k.h.in", "kernel.c"])
+def test_a_generated_file_is_in_doubt_once_its_origin_changes(origin):
+    repository = Repository.create(".", MAIN | {origin: HOT, "unit.c": "", "notes.txt": ""})
+    repository.write({".git/info/exclude": "inc\n", "inc/k.h": MOVED})
+    Path("unit.c").write_text("int other(void) { return 1; }\n")
+    start(repository, "-include", "unit.c")
+    Path("p.prof").write_text(PROFILE + "other:1:1\n 0: 1\n")
+    assert run("--format", "json:base.json", "p.prof", "a.o").status == 0
+    repository.write({"notes.txt": "Nothing that is built\n"})
+    assert predict().status == 0
+    repository.write({origin: SHIFTED})
+    done = predict()
+    assert done.status == 2 and f"made from {origin}" in " ".join(done.out.split())
+
+
 @pytest.mark.parametrize("stray", ["backup/k.h", "scratch.c"])
 @pytest.mark.parametrize("text", [HOT.replace("work", "labour"), "int other;\n"], ids=["renamed", "deleted"])
 def test_a_copy_that_lies_around(stray, text):

@@ -39,6 +39,7 @@ def doubt(top, built, source, changed, made=None, way="--since"):
         ("out/table.c", {"tools/write.py": PRINTER}, CODE),
         ("out/table.c", {"ops.txt": "add\n"}, f"/* Generated from ../ops.txt. */\n{CODE}"),
         ("out/table.c", {"ops.txt": "add\n", "Makefile": "out/table.c: \\\n ops.txt\n"}, None),
+        ("out/k.c", {"ops.txt": "", "CMakeLists.txt": "configure_file(\n  ops.txt\n  k.c)\n"}, None),
         ("target/release/build/app-1f/out/table.rs", {"build.rs": "fn main() {}\n"}, None),
     ],
 )
@@ -59,7 +60,11 @@ def test_a_likely_origin(tmp_path, built, source, made):
         ("out/library/util.h", {"src/util.h": OTHER}, CODE),
         ("out/k.h", {"src/k.c": OTHER}, CODE),
         ("out/k.h", {"notes/k.md": "work\n"}, CODE),
-        ("out/k.h", {"tests/run.sh": "exit\n", "Makefile": "out/k.h: ops.txt\ncheck: tests/run.sh\n"}, CODE),
+        (
+            "out/k.h",
+            {"tests/run.sh": "exit\n", "Makefile": "out/k.h: ops.txt\nALL = out/k.h tests/run.sh\n"},
+            CODE,
+        ),
         ("out/k.h", {"arm/k.h": OTHER, "x86/k.h": CODE}, CODE),
         ("x86/k.h", {"arm/k.h": OTHER, "x86/k.h": CODE}, None),
     ],

@@ -11,6 +11,8 @@ from samplecheck.model.changes import SOURCE_SUFFIXES, Changes, Side, statements
 _INERT = (*SOURCE_SUFFIXES, ".rs", ".go", ".md", ".rst", ".html")
 _RECIPES = ("Makefile", "GNUmakefile", "Makefile.am", "Makefile.in", "CMakeLists.txt", "meson.build")
 _BANNER_LINES = 20
+# The targets of a rule of Make, or the output of a command of CMake or Meson.
+_MADE = re.compile(r"(?:configure_file|OUTPUT|output ?:)[^)]*|\A[^=:]*:(?!=)")
 _FILE_NAME = re.compile(r"[\w.-]*\w")
 _WORD = re.compile(r"[A-Za-z_]\w*")
 
@@ -42,16 +44,17 @@ class Origins:
         """Those that its banner or its rule names, or that hold most of its words, as a generator does."""
         lines, name = self._read(path), basename(path)
         near = [*lines[:_BANNER_LINES], "build.rs" * (name.endswith(".rs") and "/out/" in path)]
-        near += (rule for rule in self._rules if name in rule)
+        near += (rule for made, rule in self._rules if name in made)
         named, own = set(_FILE_NAME.findall(" ".join(near))), set(_WORD.findall(" ".join(lines)))
         return [
             one for one in self._tools if basename(one) in named or 2 * len(own & self._words[one]) > len(own)
         ]
 
     @cached_property
-    def _rules(self) -> list[str]:
-        """Each is a line of the build's recipes with the indented lines below it."""
-        return [rule for name in _RECIPES for rule in re.split(r"\n(?=\S)", "\n".join(self._read(name)))]
+    def _rules(self) -> list[tuple[str, str]]:
+        """What each rule of the build makes, and the whole rule: a line and the indented ones below it."""
+        rules = (rule for name in _RECIPES for rule in re.split(r"\n(?=\S)", "\n".join(self._read(name))))
+        return [(made[0], rule) for rule in rules if (made := _MADE.search(rule))]
 
     @cached_property
     def _words(self) -> dict[str, set[str]]:
