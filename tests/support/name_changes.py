@@ -106,6 +106,24 @@ CASES = [
     ),
     c("get_a", "GET(a)", {"GET(a)": "GET(b)"}, MAY_GO, header="#define GET(x) long get_##x(void)"),
     c("get_a", "GET(a)", {"get_#": "fetch_#"}, MAY_GO, header="#define GET(x) long get_##x(void)"),
+    cpp(
+        "_ZN1ScvlEv",
+        "S::operator long()",
+        {"r long": "r int"},
+        MAY_GO,
+        header="struct S { operator long(); };",
+    ),
+    c("get_a", "long GET(a)(int n)", {"int n": "long n"}, STAYS, header="#define GET(x) get_##x"),
+    Case(
+        "work1",
+        {
+            "a.c": '#define NAME work1\n#include "k.h"\n#undef NAME\n'
+            '#define NAME work2\n#include "k.h"\n// More.\n',
+            "k.h": "long NAME(long n)" + BODY,
+        },
+        {"// More.": '#undef NAME\n#define NAME work3\n#include "k.h"'},
+        STAYS,
+    ),
     # What its words mean.
     cpp("_Z4workl", "long work(word n)", {"= long": "= int"}, MAY_GO, header="using word = long;"),
     cpp("_Z4workl", "long work(count_t n)", {"f long": "f int"}, MAY_GO, header="typedef long base_t;"),
@@ -188,6 +206,20 @@ CASES = [
     ),
     cpp("work", LONG, {'extern "C" {': 'extern "C++" {'}, MAY_GO, header='extern "C" {\nlong work(long);\n}'),
     cpp("work", f"API {LONG}", {'API extern "C"': "API"}, MAY_GO, header='#define API extern "C"'),
+    cpp(
+        "_Z4workl",
+        "long work(decltype(size) n)",
+        {"long size": "int size"},
+        MAY_GO,
+        header="extern long size;",
+    ),
+    cpp(
+        "_Z4workP3BoxILi4EE",
+        "long work(Box<fast> *b)",
+        {"{ fast": "{ slow, fast"},
+        STAYS,
+        header="template <int N> struct Box;\nenum { fast = 4 };",
+    ),
     # Its scopes.
     cpp(
         "_ZN1S4workEv", "long S::work()", {"S ": "T ", "S:": "T:"}, GOES, header="struct S { long work(); };"
@@ -251,7 +283,38 @@ CASES = [
         above="// Open.",
         below=f"// Close.\n{USE}",
     ),
+    cpp(
+        "_Z4workPN2v13RowE",
+        "long work(Row *r)",
+        {"ABI v1": "ABI v2"},
+        MAY_GO,
+        header="#define ABI v1\ninline namespace ABI { struct Row {}; }",
+    ),
+    cpp(
+        "_Z4workPN2v13RowE",
+        "long work(Row *r)",
+        {"v1": "v2"},
+        MAY_GO,
+        header="#define OPEN inline namespace v1 {\nOPEN\nint a;\nstruct Row {};\n}",
+    ),
+    cpp(
+        "_Z4workPSt4Text",
+        "long work(Text *t)",
+        {"(Text": "(std::Text"},
+        STAYS,
+        header="namespace std { struct Text; }",
+        above="using namespace std;",
+    ),
+    Case(
+        "_Z4workl",
+        {"a.cpp": '// Open.\n#include "k.h"\n// Close.\n', "k.h": LONG + BODY},
+        {"// Open.": "namespace a {", "// Close.": "}"},
+        MAY_GO,
+    ),
     # The conditions around it.
+    Case(
+        "work", {"a.c": '#include "k.h"\nint a;\n', "k.h": LONG + BODY}, {"#include": "// #include"}, MAY_GO
+    ),
     c("work", LONG, {"// Open.": "#if 0", "// Close.": "#endif"}, GOES, above="// Open.", below="// Close."),
     c(
         "work",
@@ -306,6 +369,14 @@ CASES = [
     ),
     cpp("_ZZ3toplENK3$_0clEl", LAMBDA, {"n++;": "[&] { n++; }();"}, MAY_GO, below=";\n  return work(n);\n}"),
     cpp("_ZZ3toplENK3$_0clEl", LAMBDA, {"n++;": "n--;"}, STAYS, below=";\n  return work(n);\n}"),
+    cpp(
+        "_Z4workILi4EElv",
+        "template <int N> long work()",
+        {"SIZE 4": "SIZE 8"},
+        MAY_GO,
+        header="#define SIZE 4",
+        below="long top() { return work<SIZE>(); }",
+    ),
     # `static`, with unique names and without.
     c("work", LONG, {"long work": "static long work"}, STAYS, below=OTHER),
     c("work", LONG, {"long work": "static long work"}, MAY_STAY, below=USE),
@@ -335,6 +406,14 @@ CASES = [
     rust(FREE, FN, {'"2021"\n': '"2021"\ndescription = "Work"\n'}, STAYS),
     rust(FREE, FN, {"fast = []": 'fast = []\ndefault = ["fast"]'}, MAY_GO),
     rust(FREE, FN, {"[features]": "[profile.dev]\npanic = 'abort'\n[features]"}, MAY_GO),
+    rust(
+        FREE,
+        "pub fn work(n: Option<Error>) -> u64",
+        {"fmt::": "io::"},
+        MAY_GO,
+        above="use std::{fmt::Error, mem};",
+        call="inner::work(None);",
+    ),
     rust(FREE, FN, {"inner": "core2"}, MAY_GO),
     rust(FREE, FN, {"(n:": "(_count:", "pub ": "pub(crate) "}, STAYS),
     rust(FREE, FN, {"n: u64": "n: u32"}, MAY_GO),

@@ -48,7 +48,7 @@ class Declaration(NamedTuple):
 
 def types_in(text: str, language: str) -> dict[str, str]:
     """The variables that the text seems to declare, each with its type."""
-    found = (_TYPED_IN_RUST if language == "rs" else _TYPED).finditer(text)
+    found = (_TYPED_IN_RUST if language == "rs" else _TYPED).finditer(text.replace("std::", ""))
     return {one["name"]: " ".join(TOKEN.findall(one[1] + one[2])) for one in found}
 
 
@@ -76,8 +76,7 @@ def declarations_of(source: Source) -> Iterator[Declaration]:
         if end == "{" and "(" in text and not _CLASS.search(text.rpartition(")")[2]):
             inside = 1
         elif end == "{":
-            # With the underscore, no scope is taken for a word that the declaration uses.
-            names = "".join(f"{part.name}_" for part in scope_of(text, source.language, {}))
+            names = "".join(f"{part.name} " for part in scope_of(text, source.language, {}))
             blocks.append((text, (scopes + names)[-LONGEST_STATEMENT:]))
 
 
@@ -89,9 +88,11 @@ def _declared(text: str, end: str, around: str, language: str) -> Iterator[Decla
     called = [word for word in CALLED_NAME.findall(text) if word in words and not word.endswith("__")]
     called = [word for word in called if word not in BUILT_IN]
     if "enum" in around.split() and language == "c":
-        for index, item in enumerate(plain.split(",")):
+        base, distance = "", 0
+        for item in spaced.split(","):
+            base, distance = (item.partition("=")[2], 0) if "=" in item else (base, distance + 1)
             yield from (
-                Declaration(Kind.ALIAS, word, f"{index} {item.strip()}") for word in WORD.findall(item)[:1]
+                Declaration(Kind.ALIAS, word, f"{base} +{distance}") for word in WORD.findall(item)[:1]
             )
     elif "typedef" in words and end == ";":
         for word in _POINTER_NAME.findall(text) or _LAST_NAME.findall(plain):

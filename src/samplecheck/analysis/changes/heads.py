@@ -95,12 +95,17 @@ def marks_of(text: str) -> frozenset[str]:
     return frozenset("".join(mark.split()) for mark in MARKS.findall(text))
 
 
-def naming_of(source: Source, line: int, word: str, with_scopes: bool) -> Naming:
-    """`word` is what the head calls the function. A lambda has none, nor has one that a macro makes."""
-    heads = [source.head_of(block) for block in source.blocks_around(line) if with_scopes]
+def naming_of(source: Source, line: int, word: str, with_scopes: bool, implied: str = "") -> Naming:
+    """`word` is what the head calls the function. A lambda has none, nor has one that a macro makes.
+
+    `implied` is a qualifier that makes no difference, such as `std::` after `using namespace std`.
+    """
+    heads = [
+        source.head_of(block).replace(implied, "") for block in source.blocks_around(line) if with_scopes
+    ]
     names: dict[str, str] = {}
     parts = [part for head in reversed(heads) for part in scope_of(head, source.language, names)]
-    head = source.head_at(line, is_whole=bool(word))
+    head = source.head_at(line, is_whole=bool(word)).replace(implied, "")
     parts += _function(*_without_templates(head, names), word, source.language)
     # Only a function outside a class gets another linkage from `static`.
     is_member = any(re.search(r"\b(?:class|struct|union)\b", one) for one in heads[:1])
@@ -155,12 +160,15 @@ def _function(tokens: list[str], clauses: list[str], word: str, language: str) -
     else:
         types, rest = list(map(_type, parameters)), _before(":", rest)
     qualifiers = [token for token in _before("(", _before("to", rest)) if token in _QUALIFIERS]
-    result = [token for token in (*before, *tokens[at + 1 : opening], *rest) if token not in _SILENT]
+    result = [token for token in (*before, *rest) if token not in _SILENT]
     # Only a template has its result in its name, but a result such as `std::string` brings its ABI tag.
     if not clauses and language != "rs" and "(" not in result:
         result = [token for token in result if token not in (*BUILT_IN, *_QUALIFIERS, "*", "to")]
     types = [one for one in types if one not in (Type(()), Type(("void",)))]
-    return [*scopes, Part(word, tuple(types), tuple(qualifiers), (*clauses, *result))]
+    return [
+        *scopes,
+        Part(word, tuple(types), tuple(qualifiers), (*clauses, *tokens[at + 1 : opening], *result)),
+    ]
 
 
 def _qualifiers(tokens: list[str]) -> tuple[list[Part], list[str]]:

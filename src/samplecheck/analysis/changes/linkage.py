@@ -32,8 +32,8 @@ _PROSE = re.compile(
     r"\s*(?:#|//|$|(?:description|authors|readme|license|keywords|categories|homepage|repository|documentation)\b)"
 )
 _SCOPE = re.compile(r"\b(?:namespace|class|struct|union|mod|impl|trait)\b[^;()]*$|\bnamespace\b|extern\s*\"")
-# Outside a function, such a line can open a namespace.
-_LONE_MACRO = re.compile(r"\s*_*[A-Z][A-Z0-9_]{3,}\s*(?:\([^;{}]*\))?\s*")
+# Outside a function, such a line can open a namespace, or attach what follows to a module.
+_LONE_MACRO = re.compile(r"\s*_*[A-Z][A-Z0-9_]{3,}\s*(?:\([^;{}]*\))?\s*|(?:export )?module .*")
 _LAMBDA = re.compile(
     r"(?<![\w\])\[\"])\s*\[(?!\[)[^][]*\]\s*(?:[({<]|mutable|$)|(?:[(,=]|move)\s*\|[^|]*\||\basync\b"
 )
@@ -69,9 +69,7 @@ class Linkage:
         self._tracer, self._words, self._baseline = tracer, words, baseline
         self._changed, self._word = tracer.changed, tracer.word
         # The instances of a template share these answers.
-        self._naming = cache(
-            lambda one, word: naming_of(one.source, one.line, word, bool(one.file.whole(one.side)))
-        )
+        self._naming = cache(_naming)
         self._landmarks = cache(_landmarks)
         self._hides_scopes = cache(_hides_scopes)
         self._edited_fields = cache(lambda: set(go_names.first_fields_of_edited_structs(self._changed)))
@@ -81,6 +79,8 @@ class Linkage:
         self, name: str, file: str | None, start: Start | None, is_top_level: bool
     ) -> str | None:
         """What can change a name wherever its function is defined. `file` is None outside the source."""
+        if file and basename(file) in self._words.headers:
+            return "a header is included in another scope or under another condition, or no longer"
         if not is_mangled(name):
             # The name of a generic Go function spells out the structs among its type arguments.
             if "struct {" in name and self._edited_fields().intersection(go_names.FIRST_FIELD.findall(name)):
@@ -123,7 +123,8 @@ class Linkage:
         is_shown = old.text is not None
         word = word if has_word(old.source.head_at(old.line), word) or not is_shown else ""
         unseen = Naming((Part(word),), frozenset())
-        was, now = (self._naming(start, word) if is_shown else unseen for start in (old, new))
+        implied = "std::" * ("std" in old.source.used_namespaces | new.source.used_namespaces)
+        was, now = (self._naming(start, word, implied) if is_shown else unseen for start in (old, new))
         if old.place.path != new.place.path and (found := _by_file(name, old, new, now)):
             return found
         if word and is_shown and not has_word(new.source.head_at(new.line), word):
@@ -131,7 +132,8 @@ class Linkage:
             if called and not self._is_alias(called[0]) and called[0] not in self._words.marked:
                 return Judgement(f"it is called {called[0]} now", True)
             return Judgement(_HEAD)
-        has_scopes = is_mangled(name) or old.place.path.endswith(_CPP_UNITS)
+        path = old.place.path
+        has_scopes = path.endswith(_CPP_UNITS) or (is_mangled(name) and not path.endswith(".c"))
         # Only what is inside an `impl` has its number.
         free = "" if "impl" in was.names or not word else "impl"
         before, above = (
@@ -143,16 +145,18 @@ class Linkage:
             return Judgement(sentence, True)
 
         changed, words = self._words, {*was.words, *now.words, *WORD.findall(" ".join(above))}
-        if is_mangled(name) or not word:
+        if is_mangled(name):
             # Rust's v0 names have no signature.
             is_edited = was.parts[:-1] != now.parts[:-1] if name.startswith("_R") else was.parts != now.parts
-            is_redeclared = not words.isdisjoint(changed.types)
+            is_redeclared = not words.isdisjoint(changed.every if "decltype" in words else changed.types)
         else:
             # A plain name has no types, but a macro in front of it can give it another linkage.
             is_edited = was.parts[-1].rest != now.parts[-1].rest and (
                 has_scopes or bool(self._has_unique_names)
             )
-            is_redeclared = word in changed.macros
+            maker = [word] if word else _maker(now)
+            is_edited |= not word and maker != _maker(was)
+            is_redeclared = not changed.macros.isdisjoint(maker)
         marks = was.marks ^ now.marks
         if is_edited or marks - {"static"}:
             return Judgement(_HEAD)
@@ -227,6 +231,18 @@ class Linkage:
             for side in Side
         )
         return {one[0] for one in old - new}
+
+
+def _naming(start: Start, word: str, implied: str = "") -> Naming:
+    """A patch alone does not show the scopes."""
+    return naming_of(start.source, start.line, word, bool(start.file.whole(start.side)), implied)
+
+
+def _maker(naming: Naming) -> list[str]:
+    """The call of the macro that makes a plain name, without the result and the parameters."""
+    head = " ".join(naming.parts[-1].rest)
+    found = re.search(r"\w+ \(.*?(?=(?<=\)) \([^()]*\)[ {]*$|$)", head)
+    return (found[0] if found else head).split()
 
 
 def _lambdas(source: Source) -> Iterator[tuple[str, Naming, int, str]]:

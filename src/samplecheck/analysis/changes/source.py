@@ -133,6 +133,9 @@ class Source:
     def conditions_at(self, line: int) -> str:
         return self._conditions[line - 1] if 0 < line <= len(self._conditions) else ""
 
+    def includes(self) -> Iterator[tuple[int, str]]:
+        return ((line, name) for line, code in enumerate(self._codes, 1) if (name := included_file(code)))
+
     def macros(self) -> Iterator[tuple[int, str, str]]:
         """Each line that defines or undefines one, its name and its text."""
         for line, code in enumerate(self._codes, 1):

@@ -1,12 +1,13 @@
 """The words to which a change gives another meaning, directly or through other declarations."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
-from functools import cache
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cache, cached_property
+from posixpath import basename
 
 from samplecheck.analysis.changes.declarations import Declaration, Kind, declarations_of, types_in
-from samplecheck.analysis.changes.source import CALLED_NAME, WORD, shape_of
+from samplecheck.analysis.changes.source import CALLED_NAME, WORD, Source, included_file, shape_of
 from samplecheck.analysis.changes.versions import FileVersions
 from samplecheck.model.changes import Side
 
@@ -24,6 +25,7 @@ class ChangedWords:
             f for f in changed if f.hunks and not f"{f.paths[Side.OLD]}".endswith(_NO_DECLARATIONS)
         ]
         self._others = others
+        self._renamed = {basename(f.paths[Side.OLD] or "") for f in changed if len(set(f.paths)) > 1}
         self._declared = cache(lambda file, side: set(declarations_of(file.source(side))))
         self._users: defaultdict[str, list[Declaration]] = defaultdict(list)
         self._read: set[FileVersions] = set()
@@ -32,6 +34,14 @@ class ChangedWords:
         self.requests, self.unused_instances = cache(self._requests), cache(self._unused_instances)
 
         self._sides = [{one for file in self._changed for one in self._declared(file, side)} for side in Side]
+        # A macro that is defined again and again makes several functions from one text, and may make more.
+        macros = Counter(
+            (one.word, one.conditions) for one in self._sides[Side.OLD] if one.kind is Kind.MACRO and one.text
+        )
+        repeated = {word for (word, _), count in macros.items() if count > 1}
+        added = self._sides[Side.NEW] - self._sides[Side.OLD]
+        self._harmless = {one for one in added if one.word in repeated}
+        self._sides[Side.NEW] -= self._harmless
         was, now = ({one.word for one in side} for side in self._sides)
         differing: defaultdict[Kind, set[str]] = defaultdict(set)
         for one in self._sides[Side.OLD] ^ self._sides[Side.NEW]:
@@ -45,8 +55,12 @@ class ChangedWords:
         used = ([file.source(side).used_namespaces for side in Side] for file in self._changed)
         self.classes = differing[Kind.CLASS].union(*(then - later for then, later in used if later - then))
         self.macros = self._spread(differing[Kind.MACRO], Kind.MACRO)
+        # A macro can name the namespace of a class, or open it.
+        self.classes |= self._spread(self.macros, Kind.CLASS) - self.macros
+        gone = (one.text for one in self._sides[Side.OLD] - self._sides[Side.NEW] if one.kind is Kind.MACRO)
+        self.classes.update(word for text in gone for word in re.findall(r"\bnamespace (\w+)", text))
         self.types = self._spread(self.macros | differing[Kind.ALIAS] | self.classes, Kind.MACRO, Kind.ALIAS)
-        self._retyped = self._spread(differing[Kind.ALIAS], Kind.ALIAS) | values
+        self.retyped = self._spread(differing[Kind.ALIAS] | self.macros, Kind.ALIAS) | values
         # The functions and macros that may gain or lose `static`, and those that may do so with other marks.
         self.statics = self._differing_in(lambda one: one.marks & {"static"}, Kind.FUNCTION, Kind.PROTOTYPE)
         self.marked = self._differing_in(lambda one: one.marks - {"static"}, Kind.FUNCTION, Kind.PROTOTYPE)
@@ -56,7 +70,8 @@ class ChangedWords:
         self.reshaped = self._differing_in(
             lambda one: [(not one.text, *shape_of(one.text), *CALLED_NAME.findall(one.text))]
         )
-        self.every = self.types | self._retyped | self.statics | self.marked
+        self.retyped -= self.reshaped
+        self.every = self.types | self.retyped | self.statics | self.marked
         # Those of the changed files, whether they differ or not.
         self.aliases = {one.word for one in self._sides[Side.NEW] if one.kind in (Kind.MACRO, Kind.ALIAS)}
 
@@ -78,7 +93,7 @@ class ChangedWords:
             for file in (*self._changed, *self._others()):
                 if file not in self._read and not latest.isdisjoint(self.vocabulary(file)):
                     self._read.add(file)
-                    for one in self._declared(file, Side.NEW):
+                    for one in self._declared(file, Side.NEW) - self._harmless:
                         for word in set(WORD.findall(f"{one.text} {one.conditions}")):
                             self._users[word].append(one)
             latest = {one.word for word in latest for one in self._users[word] if one.kind in kinds} - found
@@ -87,7 +102,7 @@ class ChangedWords:
 
     def _requests(self) -> set[str]:
         """The templates of which some line may ask for another instance."""
-        files = (*self._changed, *(self._others() if self._retyped else ()))
+        files = (*self._changed, *(self._others() if self.retyped else ()))
         return {
             word
             for file in files
@@ -111,9 +126,20 @@ class ChangedWords:
             unused[word].append(set(arguments))
         return unused
 
+    @cached_property
+    def headers(self) -> set[str]:
+        """The base names of those that no file includes as before: in the same scopes and conditions."""
+        gone = {one for file in self._changed for one in _inclusions(file.source(Side.OLD))}
+        gone -= {one for file in self._changed for one in _inclusions(file.source(Side.NEW))}
+        names = {one[0] for one in gone}
+        for file in self._others() if gone else ():
+            if any(basename(included_file(text) or "") in names for text in file.whole(Side.NEW)):
+                gone -= set(_inclusions(file.source(Side.NEW)))
+        return {one[0] for one in gone} - self._renamed
+
     def _retyped_lines(self, file: FileVersions) -> dict[int, set[str]]:
         """The newer lines on which calls may have arguments of other types, each with the words of those."""
-        words, found = self._retyped & self.vocabulary(file), dict[int, set[str]]()
+        words, found = self.retyped & self.vocabulary(file), dict[int, set[str]]()
         if not (words or file.hunks):
             return found
         old, new = map(file.source, Side)
@@ -139,3 +165,9 @@ class ChangedWords:
             if (words or local) and any(word in words or word in local for word in WORD.findall(text)):
                 found[line] = {word for word, _ in _REQUEST.findall(text)}
         return found
+
+
+def _inclusions(source: Source) -> Iterator[tuple[str, ...]]:
+    for line, name in source.includes():
+        heads = (" ".join(source.head_of(block).split()) for block in source.blocks_around(line))
+        yield basename(name), source.conditions_at(line), *(head for head in heads if "(" not in head)

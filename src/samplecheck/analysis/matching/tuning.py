@@ -210,10 +210,6 @@ MOST_STEPS: Final = 16
 MAX_TOKENS: Final = 500
 # Comparing each leftover line with each other is quadratic, so it is skipped beyond this many pairs.
 MAX_LINE_COMPARISONS: Final = 2500
-# Reading every head would be slow, so a function's head is read only if an edit lies this near to its name.
-HEAD_LINES_ABOVE: Final = 8
-# It can reach further below the name than above it.
-HEAD_LINES_BELOW: Final = 16
 # Only the nearest candidates for a function are read, so that a name with many overloads stays cheap.
 MAX_TEXT_CANDIDATES: Final = 16
 
