@@ -33,6 +33,7 @@ def test_what_makes_a_name(case):
         ("n += f(n);", "n += n && f(n);", (3, 0, 1)),
         ("x + 1", "x + 2", (4, 0, 0)),
         ("x + 1", "x ? h(x) : 1", (3, 0, 1)),
+        ("#define g(x) x + 1\n", "#if !defined(g)\n#define g(x) x + 1\n#endif\n", (4, 0, 0)),
         ("FAST 1", "FAST 0", (3, 0, 1)),
         ("#if FAST", "#if SLOW", (3, 0, 1)),
         ("#if FAST", "#line 90\n#if FAST", (0, 0, 4)),

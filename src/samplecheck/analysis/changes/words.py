@@ -84,7 +84,11 @@ class ChangedWords:
         )
         users = (one for word in self.macros for one in self._users[word] if word in one.conditions.split())
         turned = {one.word for one in users if one.kind is Kind.MACRO and traits(one)}
-        return self._spread({word for word, _, _ in old ^ new} | turned, *kinds)
+        # A macro whose definitions are all alike is the same whichever of them is taken.
+        macros = (one for side in self._sides for one in side if one.kind is Kind.MACRO)
+        variants = Counter(word for word, _ in {(one.word, frozenset(traits(one))) for one in macros})
+        alike = {word for word, _, _ in old} & {word for word, _, _ in new if variants[word] == 1}
+        return self._spread(({word for word, _, _ in old ^ new} | turned) - alike, *kinds)
 
     def _spread(self, words: set[str], *kinds: Kind) -> set[str]:
         """Adds the words of these kinds that are declared by means of them, at any remove."""
