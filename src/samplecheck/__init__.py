@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from samplecheck.api.diff import diff
     from samplecheck.api.explain import explain
     from samplecheck.api.inspect import inspect
+    from samplecheck.api.lock import lock
     from samplecheck.api.reach import reach
     from samplecheck.api.repair import repair
     from samplecheck.errors import *
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from samplecheck.results.explain import *
     from samplecheck.results.findings import *
     from samplecheck.results.inspect import *
+    from samplecheck.results.lock import *
     from samplecheck.results.reach import *
     from samplecheck.results.repair import *
 
@@ -60,6 +62,7 @@ __all__ = [
     "KernelLaunches",
     "LeftOut",
     "LlvmCounts",
+    "LockResult",
     "Metric",
     "ModuleReach",
     "Omission",
@@ -96,6 +99,7 @@ __all__ = [
     "diff",
     "explain",
     "inspect",
+    "lock",
     "reach",
     "repair",
 ]
@@ -110,6 +114,7 @@ _HOMES = (
     "results.check",
     "results.explain",
     "results.inspect",
+    "results.lock",
     "results.reach",
     "results.repair",
 )

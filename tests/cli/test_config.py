@@ -25,7 +25,11 @@ def test_every_option_is_a_key_and_is_documented():
         p for p in typer.main.get_command(app).commands["check"].params if p.param_type_name == "option"
     ]
     flags = {p.name.replace("_", "-") for p in options}
-    assert flags - {"output", "patch", "config", "no-config"} == KEYS.keys() - {"min-reach", "reach-metric"}
+    assert flags - {"output", "patch", "config", "no-config"} == KEYS.keys() - {
+        "min-reach",
+        "reach-metric",
+        "after-repair",
+    }
     manual = (ROOT / "docs/usage.md").read_text()
     assert [flag for p in options for flag in p.opts if f"`{flag}" not in manual] == []
 

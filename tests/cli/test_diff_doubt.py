@@ -17,13 +17,19 @@ def counts(old, new, functions):
     """The samples that match, are lost and are in doubt."""
     Repository.create(".", old).commit(new)
     write_inputs(functions)
-    tally = diff().json["summary"]["samples"]
-    return tally["matched"], tally["total"] - tally["matched"] - tally["unjudged"], tally["unjudged"]
+    summary = diff().json["summary"]
+    tally, doubt = summary["samples"], summary["in_doubt"]["samples"]
+    return tally["matched"] - doubt, tally["total"] - tally["matched"], doubt
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)
 def test_what_makes_a_name(case):
     assert predicted(case) == case.answer[0]
+
+
+@pytest.mark.parametrize("case", CASES, ids=str)
+def test_a_lock_knows_as_much_without_the_older_text(case):
+    assert predicted(case, is_locked=True) == case.answer[0]
 
 
 @pytest.mark.parametrize(

@@ -66,7 +66,8 @@ def test_dropping_records_does_not_raise_the_figure():
     target = CALC.folder / "ir/original.ll"
     result = samplecheck.repair("prof", target, "out", min_coverage=80)
     assert (result.verdict, result.dropped_samples) == ("fail", 9_000_000)
-    assert result.coverage == result.coverage_before < 30 < 95 < samplecheck.check("out", target).coverage
+    assert result.coverage == result.coverage_before == samplecheck.check("out", target).coverage < 30
+    assert samplecheck.check("out", target, lock=False).coverage > 95
 
 
 @pytest.mark.parametrize(("flags", "status"), [(["90"], 0), (["99"], 1), (["99", "--exit-zero"], 0)])

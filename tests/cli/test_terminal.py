@@ -25,7 +25,7 @@ def test_a_pass_and_a_failure_keep_to_their_lines(monkeypatch, build, width):
     done = run("--min-coverage", "80", CALC.profile, CALC.build(build), merged=True)
     lines = done.out.splitlines()
     assert height(done.out, width) <= 35 if done.status else len(lines) <= 8
-    assert not done.status or (lines[0].startswith("FAIL") and "below the minimum" in lines[-1])
+    assert done.status != 1 or (lines[0].startswith("FAIL") and "below the minimum" in lines[-1])
 
 
 def test_a_function_stands_once_with_all_that_is_known_of_it():

@@ -5,12 +5,20 @@ The function is `work`, on the line that ends in `// @`. The oracle tests ask th
 
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from support.command import run
 from support.fixtures import CALC
 from support.repository import Repository
+
+from samplecheck.api.locking import LockedSource, save_lock
+from samplecheck.files.load import load_baseline
+from samplecheck.gate.earlier import read_whole_baseline
+from samplecheck.model.names.languages import NATIVE
+from samplecheck.profiles.reader import read_profile
+from samplecheck.results.lock import Lock, LockedFile
 
 # The name stays or goes, and `diff` either knows that or is in doubt.
 STAYS, GOES, MAY_STAY, MAY_GO = ("matched", True), ("lost", False), ("doubt", True), ("doubt", False)
@@ -433,7 +441,7 @@ CASES = [
 ]
 
 
-def predicted(case):
+def predicted(case, is_locked=False):
     """What `diff` says of the function, with a baseline in which all its samples match."""
     profile = {case.name: "// @", "other": "static long other"}
     places = {
@@ -442,10 +450,14 @@ def predicted(case):
         for path, text in case.files.items()
         if mark in text
     }
-    Repository.create(".", case.files).commit(case.edited())
+    repository = Repository.create(".", case.files)
     write_inputs({name: (*place, [0]) for name, place in places.items()})
-    [tally] = [one["samples"] for one in diff().json["functions"] if one["name"] == case.name]
-    return "matched" if tally["matched"] else "doubt" if tally["unjudged"] else "lost"
+    if is_locked:
+        write_lock()
+    repository.commit(case.edited())
+    done = run("diff", "--format=json", "p.prof") if is_locked else diff()
+    [found] = [one for one in done.json["functions"] if one["name"] == case.name]
+    return "doubt" if "in_doubt" in found else "matched" if found["samples"]["matched"] else "lost"
 
 
 def diff(*options):
@@ -469,10 +481,21 @@ def write_inputs(functions):
         for name, (file, line, offsets) in functions.items()
     ]
     report["summary"] |= tallies(sum(len(offsets) for _, _, offsets in functions.values()))
-    Path("base.json").write_text(json.dumps(report))
     Path("p.prof").write_text(
         "".join(
             f"{name}:{len(offsets)}:0\n" + "".join(f" {offset}: 1\n" for offset in offsets)
             for name, (_, _, offsets) in functions.items()
         )
     )
+    report["profile"]["digest"] = read_profile("p.prof").digest
+    Path("base.json").write_text(json.dumps(report))
+
+
+def write_lock():
+    """For the same inputs, from the work tree."""
+    baseline, check = read_whole_baseline(*load_baseline("base.json"))
+    root = str(Path.cwd())
+    lock = Lock("p.prof.lock", baseline.profile_digest, "", (), tuple(check.functions), {})
+    units = {str(path): LockedFile("", "any") for path in Path().glob("*.c*")}
+    source = LockedSource.of_a_prediction(check.functions, replace(lock, files=units), NATIVE, root)
+    save_lock(replace(lock, files=source.files()))

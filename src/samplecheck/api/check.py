@@ -38,6 +38,7 @@ def check(
     details: int = 0,
     since: str | None = None,
     patch: StrPath | None = None,
+    lock: bool = True,
     source_root: StrPath | None = None,
     path_map: Mapping[str, str] | None = None,
     remap: StrPath | None = None,
@@ -68,7 +69,7 @@ def check(
         if thresholds.rules is Rules.LLVM and value is not None:
             raise SamplecheckError(f"--rules llvm does not apply {flag}", remedy="leave out one of the two")
     reader = Reader(targets, debug_file, debug_dir, arch, progress, source_root, path_map, remap)
-    reader.follow_changes(since, patch, profile)
+    reader.follow_changes(since, patch, profile, lock and thresholds.rules is not Rules.LLVM)
     earlier = None
     if baseline is not None:
         from samplecheck.files.load import load_baseline

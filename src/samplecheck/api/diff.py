@@ -4,42 +4,45 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from samplecheck.analysis.findings.prediction import Prediction
-from samplecheck.analysis.matching.kinds.predicted import PredictedComparison
+from samplecheck.analysis.findings.locked import after_repair as repaired_findings
+from samplecheck.analysis.findings.locked import with_dropped
+from samplecheck.analysis.repair.plan import Plan
 from samplecheck.api.arguments import StrPath, as_patterns, find_root
 from samplecheck.api.changes import ChangeReader
+from samplecheck.api.predictions import Forecast, Predictor
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.load import load_baseline
 from samplecheck.files.runs import one_run, this_run
-from samplecheck.files.sources import Sources
+from samplecheck.gate.baseline import baseline_of
 from samplecheck.gate.decision import Percentage, decide, make_thresholds
-from samplecheck.gate.earlier import narrowed, read_whole_baseline
-from samplecheck.model.profile import Profile
-from samplecheck.model.targets import SourceFile
-from samplecheck.profiles.reader import read_profile
+from samplecheck.gate.earlier import read_whole_baseline
 from samplecheck.results.check import CheckResult
-from samplecheck.results.findings import Inputs, Metric
+from samplecheck.results.findings import Findings, Metric
 
 
 @one_run()
 def diff(
     profile: StrPath,
     *,
-    baseline: StrPath,
+    baseline: StrPath | None = None,
     since: str | None = None,
     patch: StrPath | None = None,
     max_drop: Percentage | None = None,
     min_coverage: Percentage | None = None,
     metric: Metric | str = Metric.SAMPLES,
     per_function: bool = False,
+    after_repair: bool = False,
+    only_if_worse: bool = False,
     include: str | Iterable[str] = (),
     exclude: str | Iterable[str] = (),
     source_root: StrPath | None = None,
     path_map: Mapping[str, str] | None = None,
 ) -> CheckResult:
-    """Predict what `check` will say once the source of the baseline's build has changed, and apply the gate.
+    """Predict what `check` will say of a build of the work tree, and apply the gate.
 
-    The options mean what the flags of `samplecheck diff` do; no settings file is read.
+    It starts from the profile's lock, or else from `baseline`. With `only_if_worse`, a change that costs
+    nothing is not held to `min_coverage`, as when a settings file gives that.
+    The other options mean what the flags of `samplecheck diff` do; no settings file is read.
     Bad input raises `SamplecheckError`. A failed gate does not: see `CheckResult.verdict`.
     """
     thresholds = make_thresholds(
@@ -49,47 +52,49 @@ def diff(
         max_drop=max_drop,
         has_baseline=True,
     )
-    if since is None and patch is None:
+    root, path, patterns = (
+        find_root(source_root),
+        os.fspath(profile),
+        (as_patterns(include), as_patterns(exclude)),
+    )
+    if baseline is None and patch is not None:
+        raise SamplecheckError(
+            "--patch needs --baseline", remedy="with a lock, apply the patch and leave it out"
+        )
+    if baseline is not None and since is None and patch is None:
         raise SamplecheckError(
             "there is no change to judge",
             remedy="add --since with the revision that the baseline's build was made from, or --patch FILE",
         )
-    root = find_root(source_root)
-    changes = ChangeReader(since, patch, profile, root, path_map or {})
-    earlier, report = read_whole_baseline(*load_baseline(baseline))
-    parsed = read_profile(os.fspath(profile))
-    _require_lines(parsed)
-    functions = report.functions
-    comparison = PredictedComparison(parsed, functions)
-    if (
-        comparison.functions.samples_through(comparison.functions.every)
-        != report.samples.total + report.scope.samples_left_out
-    ):
-        raise SamplecheckError(
-            "the baseline was made with another profile, so its figures say nothing about this one",
-            remedy="make the baseline again whenever the profile is replaced",
-            path=earlier.path,
-        )
-    files = {SourceFile(path, "") for path in {function.file for function in functions} if path}
-    tracer = changes.tracer(files, parsed.kind.language)
-    changes.require_submodules(sorted(file.path for file in files if not tracer.is_inside(file)))
-    patterns = as_patterns(include), as_patterns(exclude)
-    earlier, report, left_out = narrowed(earlier, report, *patterns, root, parsed.kind.language.selectors)
-    prediction = Prediction(comparison, tracer, left_out)
-    findings = prediction.findings(functions, report.samples, report.records)
-    findings = replace(findings, diagnostics=(*findings.diagnostics, *report.warnings, *parsed.warnings))
-    # The same samples in another encoding are the same profile.
-    earlier = replace(earlier, profile_digest=parsed.digest)
-    inputs = Inputs(parsed.path, parsed.digest, (), root, locate=Sources(root, path_map or {}).locate)
-    result = decide(findings, thresholds, inputs, report.scope, earlier)
-    this_run().kept.extend((prediction, functions, result))
-    return replace(result, history=changes.history(prediction.displacements, findings))
 
-
-def _require_lines(profile: Profile) -> None:
-    if not profile.kind.has_lines:
-        raise SamplecheckError(
-            "the profile is not keyed by lines, so only a compiler can tell which changes it survives",
-            remedy="build the change, and run `samplecheck check --baseline`",
-            path=profile.path,
+    def gated(forecast: Forecast) -> Findings:
+        plan = Plan(forecast.matching, forecast.left_out)
+        if after_repair:
+            findings, dropped = repaired_findings(forecast.findings, forecast.matching, plan)
+            return with_dropped(findings, dropped, forecast.left_out)
+        return replace(
+            forecast.findings, recoverable_samples=min(sum(plan.recovered), forecast.findings.samples.lost)
         )
+
+    if baseline is None:
+        predictor = Predictor.of_the_lock(path, root, path_map or {}, *patterns)
+        changes = predictor.changes()
+        base = predictor.predict(predictor.changes(since)) if since is not None else None
+        forecast = predictor.predict(changes, base)
+        earlier = forecast.start
+        if base:
+            earlier = baseline_of(gated(base), since or "", predictor.profile.digest, forecast.scope)
+    else:
+        changes = ChangeReader(since, patch, profile, root, path_map or {})
+        stored = read_whole_baseline(*load_baseline(baseline))
+        predictor = Predictor.of_a_baseline(path, *stored, root, path_map or {}, *patterns)
+        forecast = predictor.predict(changes)
+        earlier = forecast.start
+    findings = gated(forecast)
+    is_pull_request = baseline is None and since is not None
+    thresholds = replace(
+        thresholds, after_repair=after_repair, only_if_worse=only_if_worse and is_pull_request
+    )
+    result = decide(findings, thresholds, predictor.inputs, forecast.scope, earlier)
+    this_run().kept.extend((forecast, result))
+    return replace(result, history=changes.history(forecast.displacements, findings, since))

@@ -21,6 +21,7 @@ def explain(
     max_propagate_iterations: int = MAX_PROPAGATE_ITERATIONS,
     since: str | None = None,
     patch: StrPath | None = None,
+    lock: bool = True,
     source_root: StrPath | None = None,
     path_map: Mapping[str, str] | None = None,
     remap: StrPath | None = None,
@@ -36,7 +37,7 @@ def explain(
     """
     method = make_method(inference, max_propagate_iterations)
     reader = Reader(targets, debug_file, debug_dir, arch, progress, source_root, path_map, remap)
-    reader.follow_changes(since, patch, profile)
+    reader.follow_changes(since, patch, profile, lock)
     matching = reader.match(profile)
     wanted = None if functions is None else as_patterns(functions)
     findings, _, _ = reader.assess(matching)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from samplecheck.analysis.findings.assess import assess
 from samplecheck.analysis.matching.comparison import MatchOptions
 from samplecheck.analysis.matching.matcher import Matching, match
+from samplecheck.analysis.matching.tuning import HOTTEST_LOCKED
 from samplecheck.api.arguments import StrPath, as_paths, as_patterns, find_root
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.collect import kind_of
@@ -32,6 +33,7 @@ from samplecheck.results.findings import Findings, Inputs
 
 if TYPE_CHECKING:
     from samplecheck.api.changes import ChangeReader
+    from samplecheck.results.lock import Lock
 
 _CHANGES_IGNORED = Diagnostic(
     "changes-ignored",
@@ -76,13 +78,35 @@ class Reader:
         self.flags = [f"--{flag}={value}" for flag, values in given.items() for value in values if value]
         self.remapping = None if remap is None else read_remapping(os.fspath(remap))
         self.changes: ChangeReader | None = None
+        self.lock: Lock | None = None
+        self._profile = ""
 
-    def follow_changes(self, since: str | None, patch: StrPath | None, profile: StrPath) -> None:
-        if since is not None or patch is not None:
+    def follow_changes(
+        self, since: str | None, patch: StrPath | None, profile: StrPath, use_lock: bool
+    ) -> None:
+        """An option wins over a lock, but not over that of a repair, which has followed the changes."""
+        self._profile = os.fspath(profile)
+        if use_lock and os.path.lexists(f"{self._profile}.lock"):
+            from samplecheck.history.lock_file import read_lock
+
+            self.lock = read_lock(self._profile)
+        self.flags += ["--no-lock"] * (not use_lock)
+        is_final = self.lock and self.lock.is_repaired and self.lock.files
+        if patch is not None or (since is not None and not is_final):
             from samplecheck.api.changes import ChangeReader
 
             self.changes = ChangeReader(since, patch, profile, self.root, self.path_map)
             self.flags.append(f"--since={since}" if patch is None else f"--patch={os.fspath(patch)}")
+        elif self.lock:
+            self.use_lock(self.lock)
+
+    def use_lock(self, lock: "Lock") -> None:
+        from samplecheck.api.changes import ChangeReader
+
+        self.lock = lock
+        self.changes = (
+            ChangeReader(None, None, self._profile, self.root, self.path_map, lock) if lock.files else None
+        )
 
     def match(self, path: StrPath, jobs: int = 1) -> Matching:
         return self.match_in(*self.read(path, jobs))
@@ -99,6 +123,10 @@ class Reader:
         @cache
         def profile() -> Profile:
             vet(found := read_profile(os.fspath(path)))
+            if self.lock:
+                from samplecheck.api.changes import require_same_profile
+
+                require_same_profile(self.lock, found)
             return found
 
         # A bad profile is quicker to refuse than the targets are to read, and its kind says how to read them.
@@ -113,27 +141,38 @@ class Reader:
         return profile(), program
 
     def match_in(self, profile: Profile, program: Program, *, for_reach: bool = False) -> Matching:
-        tracer = None
         warnings = list(needs_of_the_compiler(profile, main_unit(profile, program), self.inputs(profile)))
         if profile.kind.is_sampled and (folded := folded_code(profile)):
             warnings.append(folded)
+        options = MatchOptions(
+            self.remapping, self.sources.lines, trusts_estimates=for_reach, as_compiler=not for_reach
+        )
         if self.changes and profile.kind.has_lines:
-            tracer = self.changes.tracer(set(program.function_file), profile.kind.language)
+            options = self._with_changes(self.changes, options, profile, program)
+            warnings += [] if options.tracer else [_no_source(self.changes.lock, self.root)]
         elif self.changes:
             warnings.append(_CHANGES_IGNORED)
-        options = MatchOptions(
-            self.remapping,
-            self.sources.lines,
-            trusts_estimates=for_reach,
-            as_compiler=not for_reach,
-            tracer=tracer,
-        )
         matching = match(profile, program, options)
         # What the compiler makes of a layout says more than the reader's warning about it.
         codes = {found.code for found in warnings}
         return replace(
             matching, warnings=(*(one for one in matching.warnings if one.code not in codes), *warnings)
         )
+
+    def _with_changes(
+        self, changes: "ChangeReader", options: MatchOptions, profile: Profile, program: Program
+    ) -> MatchOptions:
+        files, language, lock = set(program.function_file), profile.kind.language, changes.lock
+        tracer = changes.tracer(files, language, is_built=True)
+        if lock is None:
+            return replace(options, tracer=tracer, newer_changes=changes.newer_changes(files, language))
+        if changes.has_no_source or not tracer.has_functions:
+            return options
+        is_same = bool(lock.compilers) and set(program.compilers) <= set(lock.compilers)
+        locked = {function.name: function for function in lock.functions}
+        # A lock that is still being made has no digest.
+        read = options.hottest_read if lock.profile_digest else HOTTEST_LOCKED
+        return replace(options, tracer=tracer, locked=locked, is_same_compiler=is_same, hottest_read=read)
 
     def assess(
         self,
@@ -143,6 +182,8 @@ class Reader:
         count: Count = assess,
     ) -> tuple[Findings, Scope, frozenset[str]]:
         """Add up what is in scope. Also gives the names of the functions that are left out."""
+        if self.lock and self.lock.dropped:
+            count = partial(_with_dropped, count, self.lock)
         left_out: frozenset[str] = frozenset()
         findings, scope = count(matching, left_out), Scope()
         include, exclude = as_patterns(include), as_patterns(exclude)
@@ -195,6 +236,20 @@ class Reader:
         return Inputs(
             profile.path, profile.digest, self.targets, self.root, tuple(self.flags), self.sources.locate
         )
+
+
+def _with_dropped(count: Count, lock: "Lock", matching: Matching, left_out: frozenset[str]) -> Findings:
+    from samplecheck.analysis.findings.locked import with_dropped
+
+    return with_dropped(count(matching, left_out), lock.dropped, left_out)
+
+
+def _no_source(lock: "Lock | None", root: str) -> Diagnostic:
+    return Diagnostic(
+        "source-not-found",
+        f"{root} has none of the source that {lock and lock.path} describes, so the build alone decides",
+        "for an exact answer, run it in the source, or name that with --source-root",
+    )
 
 
 def _is_sample_profile(path: str) -> bool:

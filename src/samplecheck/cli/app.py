@@ -15,10 +15,10 @@ from samplecheck.version import __version__
 _GROUPS = {
     "Gate": (
         *("min_coverage", "min_reach", "metric", "reach_metric", "rules", "per_function"),
-        *("baseline", "max_drop", "require_use", "exit_zero"),
+        *("baseline", "max_drop", "after_repair", "require_use", "exit_zero"),
     ),
     "Scope": ("include", "exclude", "every"),
-    "Source": ("since", "patch", "source_root", "path_map"),
+    "Source": ("lock", "since", "patch", "source_root", "path_map"),
     "Reading the inputs": ("remap", "debug_file", "debug_dir", "arch", "jobs"),
     "Block weights": ("inference", "max_propagate_iterations"),
     "Output": (),
@@ -99,6 +99,7 @@ app = typer.Typer(
     epilog=commands.GATE_STATUS_HELP,
 )
 app.command(cls=_Command, epilog=commands.GATE_STATUS_HELP)(commands.check)
+app.command(cls=_Command, epilog=commands.LOCK_STATUS_HELP)(commands.lock)
 app.command(cls=_Command, epilog=commands.GATE_STATUS_HELP)(commands.diff)
 app.command(cls=_Command, epilog=commands.REPAIR_STATUS_HELP)(commands.repair)
 app.command(cls=_Command)(commands.explain)
@@ -123,7 +124,8 @@ def _samplecheck(
     Without a command, samplecheck runs `check`:
 
     \b
+      samplecheck lock prof.txt app
       samplecheck --min-coverage 80 prof.txt app
-      samplecheck repair prof.txt app -o repaired.txt
-      samplecheck diff --baseline main.json --since main --max-drop 2 prof.txt
+      samplecheck diff --since main --max-drop 2 prof.txt
+      samplecheck repair prof.txt -o repaired.txt
     """

@@ -79,6 +79,7 @@ def check(
     exclude: options.Exclude = None,
     since: options.Since = None,
     patch: options.Patch = None,
+    lock: options.UseLock = True,
     source_root: options.SourceRoot = None,
     path_map: options.PathMap = None,
     remap: options.Remap = None,
@@ -100,27 +101,70 @@ def check(
     finish_check(ctx, call_library(ctx, samplecheck.check, profile, targets, details=details), plan)
 
 
+LOCK_STATUS_HELP = (
+    "Exit status: 0 locked, 2 nothing written: bad usage, bad input, another build or another source."
+)
+
+ProfiledBuild = Annotated[
+    list[str],
+    typer.Argument(metavar="TARGET", help="The build that was profiled: a program and its libraries."),
+]
+
+
+def lock(
+    ctx: typer.Context,
+    profile: Annotated[
+        str, typer.Argument(metavar="PROFILE", help="The profile. Its lock is written beside it.")
+    ],
+    targets: ProfiledBuild,
+    source_root: options.SourceRoot = None,
+    path_map: options.PathMap = None,
+    remap: options.Remap = None,
+    debug_file: options.DebugFile = None,
+    debug_dir: options.DebugDir = None,
+    arch: options.Arch = None,
+    format: Annotated[list[str] | None, options.format_option("lock")] = None,
+    jobs: Jobs = 1,
+    config: options.Config = None,
+    no_config: options.NoConfig = False,
+) -> None:
+    """Write PROFILE.lock, which says what source the profile describes."""
+    from samplecheck.cli.output import plan_reports, warn, write_reports
+
+    plan = plan_reports(ctx, None)
+    result = call_library(ctx, samplecheck.lock, profile, targets)
+    warn(result.warnings)
+    write_reports(ctx, plan, result)
+
+
 OlderReport = Annotated[
-    str, typer.Option("--baseline", metavar="REPORT", help="The JSON report of a check of the older source.")
+    str | None,
+    typer.Option(
+        "--baseline", metavar="REPORT", help="Start from this JSON report of a check, and not from the lock."
+    ),
 ]
 SinceBaseline = Annotated[
     str | None,
     typer.Option(
-        "--since", metavar="REV", help="Judge the changes from the baseline's revision to the work tree."
+        "--since", metavar="REV", help="The base that --max-drop compares with, or the baseline's revision."
     ),
+]
+AfterRepair = Annotated[
+    bool, options.switch("--after-repair", "Judge what is left once the profile is repaired.")
 ]
 
 
 def diff(
     ctx: typer.Context,
     profile: options.Profile,
-    baseline: OlderReport,
+    baseline: OlderReport = None,
     since: SinceBaseline = None,
     patch: options.Patch = None,
     max_drop: MaxDrop = None,
     min_coverage: MinCoverage = None,
     metric: Metric = "samples",
     per_function: PerFunction = False,
+    after_repair: AfterRepair = False,
     exit_zero: options.ExitZero = False,
     include: options.Include = None,
     exclude: options.Exclude = None,
@@ -136,7 +180,8 @@ def diff(
     from samplecheck.cli.output import finish_check, plan_reports
 
     plan = plan_reports(ctx, output)
-    finish_check(ctx, call_library(ctx, samplecheck.diff, profile), plan)
+    only_if_worse = options.is_setting(ctx, "min_coverage")
+    finish_check(ctx, call_library(ctx, samplecheck.diff, profile, only_if_worse=only_if_worse), plan)
 
 
 REPAIR_STATUS_HELP = (
@@ -146,6 +191,10 @@ REPAIR_STATUS_HELP = (
 
 Repaired = Annotated[
     str, typer.Option("--output", "-o", metavar="FILE", help="Write the repaired profile here.")
+]
+NewBuild = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="TARGET", help="The new build. Without one, the lock and the source decide."),
 ]
 ProfileFormat = Annotated[
     str | None, options.choice("--profile-format", PROFILE_FORMATS, "The default is that of PROFILE.")
@@ -164,8 +213,8 @@ MinCoverageAfter = Annotated[
 def repair(
     ctx: typer.Context,
     profile: options.Profile,
-    targets: options.Targets,
     output: Repaired,
+    targets: NewBuild = None,
     profile_format: ProfileFormat = None,
     min_coverage: MinCoverageAfter = None,
     exit_zero: options.ExitZero = False,
@@ -173,6 +222,7 @@ def repair(
     exclude: options.Exclude = None,
     since: options.Since = None,
     patch: options.Patch = None,
+    lock: options.UseLock = True,
     source_root: options.SourceRoot = None,
     path_map: options.PathMap = None,
     remap: options.Remap = None,
@@ -185,7 +235,7 @@ def repair(
     config: options.Config = None,
     no_config: options.NoConfig = False,
 ) -> None:
-    """Write a profile that fits a new build."""
+    """Write a profile that fits the new source or build, and its lock."""
     from samplecheck.cli.output import STANDARD_OUTPUT, plan_reports, tell, view_of, warn, write_reports
     from samplecheck.files.output import require_writable_path
     from samplecheck.reports import messages
@@ -196,15 +246,14 @@ def repair(
     require_writable_path(output, options.input_paths(ctx), "repaired profile")
     if output in STANDARD_OUTPUT:
         raise SamplecheckError("a profile is not written to standard output", remedy="give `-o` a file")
-    if output != os.devnull and os.path.realpath(output) in (
-        os.path.realpath(r.path) for r in plan if r.path
-    ):
+    written = {os.path.realpath(output), os.path.realpath(f"{output}.lock")}
+    if output != os.devnull and any(os.path.realpath(one.path) in written for one in plan if one.path):
         raise SamplecheckError(
             "a report would be mixed with the repaired profile",
             remedy="give the profile a file of its own",
             path=output,
         )
-    result = call_library(ctx, samplecheck.repair, profile, targets, output)
+    result = call_library(ctx, samplecheck.repair, profile, targets or (), output)
     warn(result.warnings)
     write_reports(ctx, plan, result)
     tell(messages.failures(result.reasons, view_of(sys.stderr)))
@@ -244,6 +293,7 @@ def explain(
     max_propagate_iterations: MaxIterations = 100,
     since: options.Since = None,
     patch: options.Patch = None,
+    lock: options.UseLock = True,
     source_root: SearchRoot = None,
     path_map: options.PathMap = None,
     remap: options.Remap = None,

@@ -87,6 +87,8 @@ KEYS: dict[str, Reader] = {
     "top": count,
     "jobs": count,
     "since": text,
+    "lock": switch,
+    "after-repair": switch,
 }
 # The revision of `diff` is that of the baseline and not that of the profile.
 _ONLY_FOR = {"format": ["check"], "top": ["check", "diff"], "since": ["check", "explain", "repair"]}

@@ -1,5 +1,6 @@
 """Arguments and options that several commands take. `config.py` says which a file can set."""
 
+import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, Any
 
@@ -48,6 +49,11 @@ def is_default(ctx: typer.Context, name: str) -> bool:
     return source is not None and source.name == "DEFAULT"
 
 
+def is_setting(ctx: typer.Context, name: str) -> bool:
+    source = ctx.get_parameter_source(name)
+    return source is not None and source.name == "DEFAULT_MAP"
+
+
 def input_paths(ctx: typer.Context) -> list[str]:
     values = filter(None, map(ctx.params.get, _INPUTS))
     return [path for value in values for path in ([value] if isinstance(value, str) else value)]
@@ -56,8 +62,9 @@ def input_paths(ctx: typer.Context) -> list[str]:
 def keywords(ctx: typer.Context, names: Iterable[str]) -> dict[str, Any]:
     """The command's options of these names, as arguments of its function in `api`."""
     given = {name: ctx.params[name] for name in names if ctx.params.get(name) is not None}
-    if "patch" in given and given.get("since") == (ctx.default_map or {}).get("since"):
-        given.pop("since", None)  # a flag wins over a setting
+    has_lock = given.get("lock") and os.path.lexists(f"{ctx.params['profile']}.lock")
+    if ("patch" in given or has_lock) and is_setting(ctx, "since"):
+        given.pop("since", None)  # a flag or a lock wins over a setting
     if "path_map" in given:
         given["path_map"] = read_path_map(given["path_map"])
     return given
@@ -140,6 +147,8 @@ Patch = Annotated[
     str | None,
     typer.Option("--patch", metavar="FILE", help="The same from a unified diff, or - for standard input."),
 ]
+
+UseLock = Annotated[bool, switch("--lock", "Follow the source from PROFILE.lock, if there is one.")]
 
 ExitZero = Annotated[bool, switch("--exit-zero", "Exit with 0 when the gate fails.")]
 Include = Annotated[

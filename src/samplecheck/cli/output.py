@@ -70,7 +70,7 @@ def write_reports(ctx: typer.Context, plan: Sequence[Destination], result: objec
     """`more` goes to the renderers. Files come first, so that a pager cannot hold them up."""
     for destination in sorted(plan, key=lambda destination: destination.path is None):
         view = view_of(sys.stdout) if destination.path is None else View()
-        view = replace(view, top=ctx.params["top"], is_short=is_default(ctx, "top"))
+        view = replace(view, top=ctx.params.get("top", 0), is_short=is_default(ctx, "top"))
         report = partial(render, str(ctx.command.name), destination.format, result, view, *more)
         if destination.path is None:
             # Text for people follows the locale. Formats for programs are UTF-8 wherever they go.

@@ -59,7 +59,7 @@ def call_library(
         work = partial(function, *args, **options.keywords(ctx, names), **more)
         work = partial(work, progress=progress) if "progress" in names else work
         is_free = options.is_default(ctx, "jobs") and os.path.isfile(ctx.params["profile"])  # noqa: PTH113
-        if is_free and _are_large(ctx.params["targets"], PARALLEL_BYTES):
+        if is_free and _are_large(ctx.params["targets"] or (), PARALLEL_BYTES):
             from samplecheck.api.inputs import usable_cpus
 
             with suppress(WorkerError):

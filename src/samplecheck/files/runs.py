@@ -29,9 +29,12 @@ def this_run() -> RunFiles:
 
 
 @contextmanager
-def one_run() -> Iterator[None]:
-    """Also a decorator. A run inside another closes its own files, and shares the inputs and outputs."""
-    outer = this_run()
+def one_run(*, is_apart: bool = False) -> Iterator[None]:
+    """Also a decorator. A run inside another closes its own files, and shares the inputs and outputs.
+
+    What a run that `is_apart` has read may be replaced afterwards.
+    """
+    outer = RunFiles() if is_apart else this_run()
     run = RunFiles(outer.inputs, outer.outputs, kept=outer.kept)
     token = _current.set(run)
     try:

@@ -43,6 +43,16 @@ class Baseline:
             )
 
 
+def baseline_of(findings: Findings, path: str, digest: str, scope: Scope) -> Baseline:
+    """For findings of this run, such as those of a pull request's base."""
+    lost = Counter({valid_text(one.name): one.lost_samples for one in findings.functions if one.lost_samples})
+    doubted = Counter(
+        {valid_text(f.name): f.samples_in_doubt for f in findings.functions if f.samples_in_doubt}
+    )
+    include, exclude = (frozenset(map(valid_text, given)) for given in (scope.include, scope.exclude))
+    return Baseline(path, digest, "", include, exclude, findings.samples, findings.records, lost, doubted)
+
+
 def compare(baseline: Baseline, findings: Findings, metric: Metric, digest: str) -> BaselineComparison:
     then, now = baseline.samples if metric is Metric.SAMPLES else baseline.records, findings.tally_of(metric)
     assert (
@@ -50,8 +60,8 @@ def compare(baseline: Baseline, findings: Findings, metric: Metric, digest: str)
     )
     # Samples that were in doubt then and are so now for the same reason match in both builds or in neither.
     new = sum(function.samples_in_doubt for function in newly_in_doubt(baseline, findings))
-    steady = now.in_doubt - new if metric is Metric.SAMPLES else 0 if new else now.in_doubt
-    points = min(Fraction(100 * steady, now.on_lines), Fraction(100 * then.in_doubt, then.on_lines))
+    steady = now.doubted - new if metric is Metric.SAMPLES else 0 if new else now.doubted
+    points = min(Fraction(100 * steady, now.on_lines), Fraction(100 * then.doubted, then.on_lines))
     return BaselineComparison(
         path=baseline.path,
         coverage=then.coverage,

@@ -90,12 +90,16 @@ def decide(
     obstacle = find_obstacle(findings, scope, thresholds.is_set)
     objections = [_Objection(found, Verdict.UNKNOWN) for found in (obstacle, findings.doubt) if found]
     if not obstacle and not (findings.doubt and findings.is_prediction):
-        if baseline:
+        if baseline and baseline.samples.judged:
             comparison = compare(baseline, findings, thresholds.metric, inputs.profile_digest)
             differences = tuple(baseline.differences(inputs.profile_digest, scope))
             objections += _of_the_drop(findings, baseline, comparison, thresholds, differences)
             diagnostics += differences
-        if thresholds.min_coverage is not None:
+        elif baseline and thresholds.max_drop is not None:
+            found = in_doubt(diagnostics, "nothing could be judged in the base")
+            objections.append(_Objection(found, Verdict.UNKNOWN))
+        is_spared = thresholds.only_if_worse and comparison and comparison.change_range.lowest >= 0
+        if thresholds.min_coverage is not None and not is_spared:
             below = [f for f in findings.functions if _is_below(f, thresholds, doubt_is_lost=False)]
             objections += _of_the_minimum(findings, thresholds, below)
             objections += _of_each_function(findings, thresholds, below) if thresholds.per_function else ()
@@ -132,14 +136,14 @@ def decide(
 
 def _is_below(function: FunctionResult, thresholds: Thresholds, *, doubt_is_lost: bool) -> bool:
     tally = function.tally(thresholds.metric)
-    lost, doubt = tally.lost, tally.in_doubt
+    proved, lost, doubt = tally.matched - tally.presumed, tally.lost, tally.doubted
     # A caller that must pass by itself answers for the samples of its inlined callees.
     if thresholds.per_function and thresholds.metric is Metric.SAMPLES:
         lost, doubt = max(lost, function.lost_samples), max(doubt, function.samples_in_doubt)
     if not (lost or doubt) or thresholds.min_coverage is None:
         return False
-    matched = tally.matched if doubt_is_lost else tally.matched + doubt
-    return Fraction(100 * matched, tally.matched + lost + doubt) < thresholds.min_coverage
+    matched = proved if doubt_is_lost else proved + doubt
+    return Fraction(100 * matched, proved + lost + doubt) < thresholds.min_coverage
 
 
 def _of_the_minimum(

@@ -12,17 +12,12 @@ from tempfile import TemporaryDirectory
 from zlib import crc32
 
 from samplecheck.errors import SamplecheckError
-from samplecheck.files.sources import read_lines, real_path, source_lines
+from samplecheck.files.sources import read_lines, read_source, real_path, source_lines
 from samplecheck.history.git import git
 from samplecheck.history.patch import parse_diff
 from samplecheck.history.trees import LINK, Trees
-from samplecheck.model.changes import SOURCE_SUFFIXES, Changes, FileChange, Side, statements
+from samplecheck.model.changes import MANIFESTS, SOURCE_SUFFIXES, Changes, FileChange, Side, statements
 
-# These have a say in the names of functions.
-_MANIFESTS = (
-    *("Cargo.toml", "Cargo.lock", "rust-toolchain", "rust-toolchain.toml"),
-    *(".cargo/config.toml", ".cargo/config", "go.mod"),
-)
 _DIFF = (
     *("diff-tree", "-r", "--text", "--unified=0", "--histogram", "--indent-heuristic"),
     *("--find-renames", "-l1000", "--ignore-all-space"),
@@ -76,6 +71,7 @@ class _Comparison:
             others=set(map(locate, self._changed.difference(self._compared))),
             opaque=set(map(locate, trees.opaque)),
             real=real,
+            raw=lambda path: read_source(Path(root, path)),
         )
 
     def _follow_links(self) -> None:
@@ -107,7 +103,7 @@ class _Comparison:
         trees, top = self._trees, Path(self._trees.top)
         endings = (
             *SOURCE_SUFFIXES,
-            *_MANIFESTS,
+            *MANIFESTS,
             *{splitext(name)[1] or name for name in trees.names if name},
         )
         lacking = {path for path in trees.skipped if not os.path.lexists(top / path)}

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -69,6 +70,21 @@ def commit_id(top: str, revision: str) -> str:
         remedy="name one commit, tag or branch that `git show` knows; it may need a `git fetch` first",
         path=top,
     )
+
+
+def last_change(repository: Repository, file: str) -> str | None:
+    """The last commit since the revision that changed the file, or `HEAD` for an uncommitted change."""
+    top, path = repository.top, os.path.realpath(file)
+    with suppress(GitError):
+        if git(top, "--literal-pathspecs", "diff", "--name-only", "--diff-filter=M", "HEAD", "--", path):
+            return "HEAD"
+        return (
+            git(
+                top, "--literal-pathspecs", "rev-list", "-1", f"{repository.revision}..HEAD", "--", path
+            ).strip()
+            or None
+        )
+    return None
 
 
 def origins(repositories: list[Repository], spots: Iterable[Spot]) -> dict[Spot, Origin]:

@@ -1,6 +1,7 @@
 """What changed between two versions of the source. Paths start at the source root, and lines at 1."""
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -8,6 +9,11 @@ from typing import NamedTuple
 
 # Besides the kinds of file that a build names, code can move to these or be included from them.
 SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".def", ".h", ".hh", ".hpp", ".inc", ".inl", ".ipp")
+# These have a say in the names of functions.
+MANIFESTS = (
+    *("Cargo.toml", "Cargo.lock", "rust-toolchain", "rust-toolchain.toml"),
+    *(".cargo/config.toml", ".cargo/config", "go.mod"),
+)
 
 _STATEMENT = re.compile(r"\s*\w.*[(=]")
 
@@ -69,6 +75,32 @@ class Changes:
     """Submodules and links that have changed, but what lies behind them cannot be compared."""
     real: Callable[[str], str] = str
     """The file of the source that a path leads to, through any links."""
+    raw: Callable[[str], bytes] | None = None
+    """The bytes of a file of the newer version, if that is at hand."""
+
+
+class Folder(ABC):
+    """One version of the source."""
+
+    @abstractmethod
+    def has(self, path: str) -> bool: ...
+
+    @abstractmethod
+    def raw(self, path: str) -> bytes: ...
+
+    @abstractmethod
+    def lines(self, path: str) -> list[str]: ...
+
+    @property
+    @abstractmethod
+    def paths(self) -> Collection[str]: ...
+
+    def real(self, path: str) -> str:
+        """The file that a path leads to, through any links."""
+        return path
+
+    def fetch(self, paths: Collection[str]) -> None:  # noqa: B027 (a disk has its files at hand)
+        """Says that these will be read."""
 
 
 class Place(NamedTuple):

@@ -88,7 +88,7 @@ class Profile:
     leads to other contexts has no records, and its checksum is 0, which always means unknown.
     """
 
-    def __init__(self, path: str, format: str) -> None:
+    def __init__(self, path: str = "", format: str = "") -> None:  # `copy` gives no arguments
         self.path = path
         self.format = format
         # SHA-256 of the input after decompression, in hexadecimal.

@@ -139,6 +139,12 @@ class Program:
         own = basename(file.path)
         return 0 if own == basename(known) else self._twin_files.setdefault(own, len(self._twin_files) + 1)
 
+    @property
+    def compilers(self) -> tuple[str, ...]:
+        """The releases of those that made its units."""
+        units = {unit.producer: unit for target in self.targets for unit in target.units if unit.is_compiled}
+        return tuple(sorted({unit.release for unit in units.values()} - {""}))
+
     def name_of(self, function: i64) -> str:
         return self.names.texts[self._functions.parent[function]]
 

@@ -17,6 +17,24 @@ class SourceFile(NamedTuple):
     directory: str
 
 
+class SummedFile(SourceFile):
+    """One of which the debug information has the MD5 too. It equals the same file without."""
+
+    checksum = ""
+
+
+def source_file(path: str, directory: str, checksum: str) -> SourceFile:
+    if not checksum.strip("0"):
+        return SourceFile(path, directory)
+    file = SummedFile(path, directory)
+    file.checksum = checksum
+    return file
+
+
+def checksum_of(file: SourceFile) -> str:
+    return file.checksum if isinstance(file, SummedFile) else ""
+
+
 NO_FILE = SourceFile("", "")
 LLVM_FORMATS = "llvm"
 _FIRST_GCC_WITH_GCOV_2 = 12
@@ -117,6 +135,23 @@ class Unit:
     def clang_major(self) -> int | None:
         found = re.search(r"clang version (\d+)", self.producer) if self.compiler is Compiler.CLANG else None
         return int(found[1]) if found else None
+
+    @property
+    def release(self) -> str:
+        """Its compiler and as much of the version as decides which line code gets, as in `clang 19`."""
+        found = re.search(r"(?:rustc version |go)(\d+\.\d+)", self.producer)
+        version = found[1] if found else self.gcc_major or self.clang_major
+        return f"{self.compiler} {version}" if version else ""
+
+    @classmethod
+    def of_release(cls, release: str) -> "Unit | None":
+        """A stand-in, which tells what that compiler reads."""
+        name, _, version = release.partition(" ")
+        if name not in (Compiler.CLANG, Compiler.GCC, Compiler.RUSTC):
+            return None
+        return cls(
+            "", f"{name} version {version}.0.0", Compiler(name), DebugLevel.FULL, has_discriminators=True
+        )
 
     @property
     def reads(self) -> str | None:

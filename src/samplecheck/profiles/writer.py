@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from copy import copy
+from hashlib import sha256
 from itertools import chain
 from typing import NamedTuple
 
@@ -57,6 +59,15 @@ def write_profile(profile: Profile, format: str | None = None) -> Iterable[bytes
     for label in reversed(output_format(profile, format)[1]):
         pieces = compressing(_WRAPPERS[label], pieces)
     return pieces
+
+
+def digest_of_written(profile: Profile, format: str | None, pieces: Iterable[bytes]) -> str:
+    """What a reader will give as the digest of these pieces, which `write_profile` made."""
+    if output_format(profile, format)[1]:
+        plain = copy(profile)
+        plain.storage = [label for label in profile.storage if label not in _WRAPPERS]
+        pieces = write_profile(plain, format)
+    return sha256(b"".join(pieces)).hexdigest()
 
 
 def as_gcov(profile: Profile, format: str) -> bytes:

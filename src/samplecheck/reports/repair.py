@@ -54,7 +54,8 @@ def _headline(result: RepairResult) -> list[str]:
     format = ", ".join((result.profile_format, *result.compression))
     lines = [
         f"{after} of the original samples match, {before} before the repair{limit}",
-        f"wrote {result.output} ({format}): {', '.join(done) or 'nothing to mend'}",
+        f"wrote {result.output} ({format}){' and its lock' * bool(result.lock)}: "
+        + (", ".join(done) or "nothing to mend"),
     ]
     lines += wording.doubt(result.after, places)
     return lines + wording.unjudged(result.before) + wording.left_out(result.scope, result.before)
@@ -107,6 +108,7 @@ def render_json(result: RepairResult, view: View) -> Iterator[str]:
             "targets": [{"path": path} for path in inputs.targets],
             "output": {
                 "path": result.output,
+                "lock": result.lock,
                 "format": result.profile_format,
                 "compression": result.compression,
             },

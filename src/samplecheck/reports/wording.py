@@ -77,11 +77,15 @@ def headline(result: CheckResult) -> str:
     thresholds = result.thresholds
     text = f"{percent_text(result.coverage, thresholds.places)} of {thresholds.metric} match"
     if result.is_prediction:
-        text = f"prediction: {text.removesuffix('match')}will match"
+        text = (
+            f"prediction: {text.removesuffix('match')}will match"
+            + " after a repair" * thresholds.after_repair
+        )
     limits = []
     if thresholds.min_coverage is not None:
         each = ", also for each hot function" if thresholds.per_function else ""
-        limits.append(f"minimum {thresholds.min_coverage:f}%{each}")
+        spared = " for a change that costs any" * thresholds.only_if_worse
+        limits.append(f"minimum {thresholds.min_coverage:f}%{each}{spared}")
     if thresholds.max_drop is not None:
         limits.append(f"maximum drop {thresholds.max_drop:f} point{'s' * (thresholds.max_drop != 1)}")
     if thresholds.require_use:
@@ -109,7 +113,7 @@ def doubt(tally: Tally, places: int) -> list[str]:
     span = tally.coverage_range
     if not span or not is_wide(*span):
         return []
-    return [f"range: {range_text(*span, places)}, with {share_text(tally.in_doubt, tally.on_lines)} in doubt"]
+    return [f"range: {range_text(*span, places)}, with {share_text(tally.doubted, tally.on_lines)} in doubt"]
 
 
 def left_out(scope: Scope, samples: Tally) -> list[str]:
@@ -233,6 +237,9 @@ def repair_offer(result: CheckResult) -> tuple[str, str] | None:
     """A sentence and the command that it ends in, if a repair is worth running."""
     samples, inputs = result.samples, result.inputs
     if result.recoverable_samples * _SMALLEST_REPAIR_DIVISOR < max(samples.judged, 1):
+        return None
+    # Without a build, only a lock can lead a repair.
+    if result.is_prediction and not (result.history and result.history.lock):
         return None
     gain = share_text(result.recoverable_samples, samples.judged)
     total = share_text(samples.matched + result.recoverable_samples, samples.judged)

@@ -68,6 +68,10 @@ class Thresholds:
     max_drop: Decimal | None = None
     rules: Rules = Rules.DEFAULT
     require_use: bool = False
+    after_repair: bool = False
+    """The figures are those that a repair would leave."""
+    only_if_worse: bool = False
+    """The minimum does not hold for a change that costs nothing."""
 
     @property
     def places(self) -> int:
@@ -153,6 +157,8 @@ class History:
     """Both have the costliest first. A patch has no commits."""
     samples_outside: int = 0
     """Those that match in functions for which the changes were not used."""
+    lock: str | None = None
+    """The file from which the changes were followed, if that is a lock."""
 
     @cached_property
     def edits_by_function(self) -> dict[str, list[Edit]]:

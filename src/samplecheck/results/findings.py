@@ -73,6 +73,8 @@ class Tally:
     unjudged: int = 0
     in_doubt: int = 0
     """The part of `unjudged` that may match or be lost. The rest belongs to no line."""
+    presumed: int = 0
+    """The part of `matched` that a prediction cannot prove. It is in doubt too."""
 
     @classmethod
     def sum(cls, tallies: Sequence["Tally"]) -> "Tally":
@@ -97,6 +99,10 @@ class Tally:
         return Fraction(100 * self.matched, judged) if judged else None
 
     @property
+    def doubted(self) -> int:
+        return self.in_doubt + self.presumed
+
+    @property
     def on_lines(self) -> int:
         """What the gate counts: all but what belongs to no line."""
         return self.judged + self.in_doubt
@@ -106,7 +112,9 @@ class Tally:
         """The percentage if all that is in doubt is lost, and if it all matches."""
         if not (whole := self.on_lines):
             return None
-        return Range(Fraction(100 * self.matched, whole), Fraction(100 * (whole - self.lost), whole))
+        return Range(
+            Fraction(100 * (self.matched - self.presumed), whole), Fraction(100 * (whole - self.lost), whole)
+        )
 
 
 @dataclass(frozen=True, slots=True)

@@ -54,6 +54,8 @@ class RepairResult:
     """Those that were edited or left alone, by the samples that they lost."""
     warnings: tuple[Diagnostic, ...]
     """About the inputs."""
+    lock: str | None = None
+    """The lock that was written beside the output."""
 
     @property
     def coverage_before(self) -> Fraction | None:

@@ -9,6 +9,7 @@ from fractions import Fraction
 
 # `decode_name` keeps a byte that is not UTF-8 as a lone surrogate.
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_SPELLED = re.compile(r"\\x([89a-f][0-9a-f])")
 _ESCAPED_BYTES = range(0xDC80, 0xDD00)
 _NOTABLE_RANGE = Fraction(1, 2)
 
@@ -22,6 +23,11 @@ def _escape(character: str) -> str:
 def valid_text(text: str) -> str:
     """Spell each byte that is not UTF-8 as `\\xNN`."""
     return text if text.isascii() else _SURROGATE.sub(lambda found: _escape(found[0]), text)
+
+
+def raw_text(text: str) -> str:
+    """Undoes `valid_text`."""
+    return _SPELLED.sub(lambda byte: chr(0xDC00 + int(byte[1], 16)), text) if "\\" in text else text
 
 
 def printable(text: str) -> str:

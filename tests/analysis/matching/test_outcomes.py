@@ -1,7 +1,5 @@
 """Which outcome a record gets, and which function is blamed for it."""
 
-from dataclasses import astuple
-
 import pytest
 from support.sketches import codes, judge, sketch_profile, sketch_program
 
@@ -220,4 +218,4 @@ def test_a_gap_in_the_debug_information_is_not_staleness():
 def test_counts_add_up_beyond_64_bits():
     most = 2**64 - 1
     findings, _ = judge(f"f:1:1\n 1: {most}\n 2: {most}\ng:1:1\n 1: {most}\n", {"f": "1 2"})
-    assert astuple(findings.samples) == (2 * most, 0, 0, 0, most, 0, 0)
+    assert findings.samples == Tally(matched=2 * most, missing=most)

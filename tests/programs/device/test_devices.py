@@ -54,8 +54,8 @@ def devices(report):
 @forms
 def test_an_unchanged_build_is_fresh(form):
     done = check(form, "--min-coverage=100")
-    assert done.status == 0
-    # With directives alone, Clang does not name the two inlined functions.
+    # With directives alone, Clang does not name the two inlined functions, so they are in doubt.
+    assert done.status == (2 if form.startswith("clang.") else 0)
     assert done.json["summary"]["samples"]["unjudged"] == (4700 if form.startswith("clang.") else 0)
     assert ("approximate" in codes(done.json)) == form.startswith(("nvcc.", "clang."))
     assert ("device-line-directives" in codes(done.json)) == form.startswith("clang.")

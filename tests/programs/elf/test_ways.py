@@ -78,7 +78,7 @@ def test_estimated_start_lines_are_corrected_and_marked(level):
     result = check(
         CALC.folder / f"levels/{level}-original", CALC.profile, min_coverage=100, source_root=CALC.source()
     )
-    assert result.verdict == "pass" and "approximate" in codes(result)
+    assert result.samples.lost == 0 and "approximate" in codes(result)
     exact = {
         function.name: function.line for function in check(CALC.build("release"), CALC.profile).functions
     }

@@ -9,7 +9,7 @@ from samplecheck.model.changes import Side
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET
 
 RENUMBERED = "an edit changes the branches or calls of a line, by which its discriminators are numbered"
-_CONDITION = "a condition of the preprocessor changes, and only a compiler knows which way it goes"
+CONDITION = "a condition of the preprocessor changes, and only a compiler knows which way it goes"
 _MISREAD = "lines move where the profile has samples but the source seems to have no code"
 _INCLUDES = "an `#include` in the body changes, and a profile does not say which file a line is from"
 _NAMESAKE = "a function of the same name changes, and the baseline does not say whether that is the one"
@@ -22,7 +22,7 @@ class Certainty:
     def of_function(self, change: FunctionChange, last_offset: int) -> str | None:
         old = change.old
         if self._may_turn(change, 0, 0):
-            return _CONDITION
+            return CONDITION
         if old.file.hunks and old.text is not None and not old.source.is_code(old.line):
             return _MISREAD
         if change.is_touched(last_offset):
@@ -44,7 +44,7 @@ class Certainty:
             is_beyond = 0 < len(old.file.whole(Side.OLD)) < old.line + then
             return None if is_kept or is_included or is_beyond else _MISREAD
         if self._may_turn(change, then, now):
-            return _CONDITION
+            return CONDITION
         before, after = change.before.codes[then], change.after.codes[now]
         if not self._words.reshaped.isdisjoint(WORD.findall(after)):
             return "a macro that a line uses gets other branches or calls"

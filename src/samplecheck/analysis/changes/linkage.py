@@ -49,6 +49,8 @@ class Judgement(NamedTuple):
     sentence: str
     is_certain: bool = False
     """Whether the name is lost. Otherwise it is in doubt."""
+    successor: str | None = None
+    """The new linkage name, where that is just the word of the source."""
 
 
 def is_instance(name: str) -> bool:
@@ -130,7 +132,7 @@ class Linkage:
         if word and is_shown and not has_word(new.source.head_at(new.line), word):
             called = CALLED_NAME.search(new.source.signature(new.line))
             if called and not self._is_alias(called[0]) and called[0] not in self._words.marked:
-                return Judgement(f"it is called {called[0]} now", True)
+                return Judgement(f"it is called {called[0]} now", True, called[0] if name == word else None)
             return Judgement(_HEAD)
         path = old.place.path
         has_scopes = path.endswith(_CPP_UNITS) or (is_mangled(name) and not path.endswith(".c"))

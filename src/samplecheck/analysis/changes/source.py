@@ -9,8 +9,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
+from zlib import crc32
 
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET
+from samplecheck.model.tables import encode_name
 
 UNKNOWN = "\0"
 """Starts the stand-in for a line that a patch does not show. A number follows, the same in both versions."""
@@ -47,6 +49,7 @@ _COMMENTS_AND_LITERALS = {
 }
 # Literals such as `"C"` and `"v2"` can be part of a name, and cannot be taken for code.
 _PLAIN_LITERAL = re.compile(r'"[\w.$@/-]*"')
+_BUILD_CONSTRAINTS = ("//go:build ", "// +build ")
 _BRANCH_OR_CALL = re.compile(r"&&|\|\||\?|\b(?:if|else|for|while|do|case|match)\b|(?<=\w)\s*\(")
 _DEFINITION = re.compile(r"\s*#\s*(?:define|undef|pragma\s+(?:redefine_extname|weak|pop_macro))\W+(\w+)")
 _LENGTH = re.compile(r"(?=([1-9]\d{0,2})\D)")
@@ -107,7 +110,7 @@ class Source:
     """One version of a file. Lines are counted from 1."""
 
     def __init__(self, path: str, texts: list[str]) -> None:
-        self.language = path[-2:] if path.endswith((".go", ".rs")) else "c"
+        self.language = _language_of(path)
         self._texts = texts
         self._codes, self._bare = _without_comments("\n".join(texts), self.language)
         self._disabled: set[int] = set()
@@ -126,6 +129,14 @@ class Source:
     @property
     def bare_lines(self) -> list[str]:
         return self._bare
+
+    def block_at(self, line: int) -> Block:
+        """The innermost that is open at the start of the line."""
+        return self._blocks[line - 1]
+
+    def first_line_of(self, block: Block) -> int:
+        """That of its head."""
+        return block.line - len([*self._back_from(block.line, block.column)]) + 1
 
     def is_code(self, line: int) -> bool:
         return bool(self.bare(line).strip())
@@ -318,6 +329,24 @@ def _without_comments(text: str, language: str) -> tuple[list[str], list[str]]:
     if language == "c":
         whole = whole.replace("<%", "{ ").replace("%>", "} ").replace("%:", "# ")
     return "".join([*codes, text[done:]]).split("\n"), whole.split("\n")
+
+
+def plain_lines(path: str, texts: list[str]) -> list[str]:
+    """Without comments, and with a hash for each literal, so that no line depends on another."""
+
+    def plain(found: re.Match[str]) -> str:
+        token = found[0]
+        if token.startswith(_BUILD_CONSTRAINTS) or _PLAIN_LITERAL.fullmatch(token):
+            return token
+        text = " " if token[0] == "/" else f'"{crc32(encode_name(token)):x}"'
+        return text + "\n" * token.count("\n")
+
+    whole = re.sub("|".join(_COMMENTS_AND_LITERALS[_language_of(path)]), plain, "\n".join(texts))
+    return [line.rstrip() for line in whole.split("\n")]
+
+
+def _language_of(path: str) -> str:
+    return path[-2:] if path.endswith((".go", ".rs")) else "c"
 
 
 def _closed_too_early(closing: str, following: str, margin: int) -> bool:

@@ -11,6 +11,7 @@ from samplecheck.analysis.changes.function import FunctionChange, Start
 from samplecheck.analysis.changes.source import (
     CALLED_NAME,
     MACRO_CALL,
+    WORD,
     FunctionText,
     has_word,
     identifiers,
@@ -46,6 +47,7 @@ class Tracer:
         self._index = cache(lambda side: _index(self.changed, side))
         self.unchanged_files = cache(self._unchanged_files)
         self._change = cache(self._follow)
+        self.is_foreign = cache(self._finder.is_foreign)
         self.files_of = cache(self._candidate_files)
 
     @property
@@ -82,6 +84,21 @@ class Tracer:
             if basename(file.path) not in self._renumbered
             else "`#line` gives the lines of a changed file to another"
         )
+
+    @cached_property
+    def changed_macros(self) -> set[str]:
+        """Those that are defined in another way, and those that are defined by means of them."""
+        old, new = (
+            {
+                (word, squeezed(text), text)
+                for file in self.changed
+                if file.hunks
+                for _, word, text in file.source(side).macros()
+            }
+            for side in Side
+        )
+        changed = {word for word, _ in {one[:2] for one in old} ^ {one[:2] for one in new}}
+        return changed | {word for word, _, text in new if not changed.isdisjoint(WORD.findall(text))}
 
     def includes_a_change(self, name: str) -> bool:
         """Whether the file that an `#include` names includes one that changes, at any remove."""

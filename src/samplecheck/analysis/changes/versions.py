@@ -5,13 +5,16 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, cached_property
+from hashlib import md5
+from itertools import chain
 from posixpath import basename, isabs, join, normpath, relpath
 
 from samplecheck.analysis.changes.origins import Origins
 from samplecheck.analysis.changes.source import UNKNOWN, FunctionText, Source, included_file, squeezed
 from samplecheck.model.changes import Changes, FileChange, Hunk, Side, statements
 from samplecheck.model.go_build import is_foreign_file
-from samplecheck.model.targets import SourceFile, whole_path
+from samplecheck.model.targets import SourceFile, checksum_of, whole_path
+from samplecheck.results.text import raw_text
 
 # A patch can name any line number, and each line above it takes memory. Lines below this one stay unknown.
 LAST_PATCHED_LINE = 1 << 21
@@ -149,6 +152,16 @@ class PathFinder:
         """There are none for a file outside the source, and can be several for a relative path."""
         return self._found.get(file, [])
 
+    def is_foreign(self, file: SourceFile) -> bool:
+        """Whether the build's checksum shows that it was made from another version than the newer."""
+        checksum, raw = checksum_of(file), self._changes.raw
+        if not (checksum and raw and (contents := list(filter(None, map(raw, self.candidates(file)))))):
+            return False
+        # A checkout on another system may have other line ends.
+        plain = [data.replace(b"\r\n", b"\n") for data in contents]
+        forms = chain(contents, plain, (data.replace(b"\n", b"\r\n") for data in plain))
+        return all(md5(data, usedforsecurity=False).hexdigest() != checksum for data in forms)
+
     def every_candidate(self) -> set[str]:
         return {path for paths in self._found.values() for path in paths}
 
@@ -204,8 +217,7 @@ class PathFinder:
         return next((start for start in starts if start in self._changes.opaque), None)
 
     def _mapped(self, path: str) -> str:
-        # A report spells out the bytes of a path that are not UTF-8.
-        path = re.sub(r"\\x([89a-f][0-9a-f])", lambda byte: chr(0xDC00 + int(byte[1], 16)), path)
+        path = raw_text(path)
         for old, new in self._path_map:
             if f"{path}/".startswith(f"{old.removesuffix('/')}/") or (old == "." and not isabs(path)):
                 return normpath(join(new, relpath(path, old)))

@@ -97,7 +97,7 @@ def _status(function: ProfiledFunction, totals: Totals, lost: int) -> Status:
     unjudged = totals.records.unjudged(function.row)
     if unjudged and unjudged == totals.records.total(function.row) and not lost and not has_drifted:
         return Status.UNJUDGED
-    if not function.definitions:
+    if not function.definitions and (lost or not function.placement.proven):
         return Status.MISSING if function.gap is None else Status.UNJUDGED
     return _DRIFTED if has_drifted else _FRESH
 

@@ -10,7 +10,7 @@ from samplecheck.analysis.changes.function import Step
 from samplecheck.analysis.changes.tracer import Tracer
 from samplecheck.analysis.findings.totals import losses
 from samplecheck.analysis.matching import tuning
-from samplecheck.analysis.matching.evidence.source import CONTRADICTED
+from samplecheck.analysis.matching.evidence.source import CONTRADICTED, OLDER_THAN_THE_PROFILE
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.analysis.matching.placement import Dispute
@@ -50,6 +50,8 @@ def with_disputes(findings: Findings, matching: Matching) -> Findings:
     subject, effect, remedy = "the build", "there the build decides", _REMEDY if proven else _OR_COMPILER
     if disputed[0].placement.dispute is Dispute.PROFILE:
         subject = "the profile"
+    elif disputed[0].placement.dispute is Dispute.AGE:
+        subject, remedy = "the profile, which is newer than they are,", OLDER_THAN_THE_PROFILE.remedy
     elif disputed[0].placement.dispute is Dispute.BASELINE:
         subject, remedy = "the baseline", _OF_THE_BASELINE
         effect = "the older source does not have them where the baseline does"

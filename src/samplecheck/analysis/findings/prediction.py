@@ -17,7 +17,7 @@ from samplecheck.analysis.findings.sentences import describe_rename
 from samplecheck.analysis.findings.totals import Count, Loss, losses
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.kinds.predicted import PredictedComparison
-from samplecheck.analysis.matching.matcher import PUBLIC_OUTCOMES, conclude
+from samplecheck.analysis.matching.matcher import PUBLIC_OUTCOMES, Matching, conclude
 from samplecheck.analysis.matching.outcomes import MATCHED, NO_DEBUG_INFO, Outcomes
 from samplecheck.model import causes
 from samplecheck.model.causes import Cause
@@ -28,8 +28,11 @@ from samplecheck.model.targets import Gap, SourceFile
 from samplecheck.results.findings import Evidence, Findings, FunctionResult, Metric, Outcome, Status, Tally
 from samplecheck.results.text import share_text
 
-_Moved = Counter[tuple[Metric, Outcome]]
-"""How the tallies change."""
+_Moved = Counter[tuple[Metric, str]]
+"""How the tallies change, by outcome. `matched` is only the proved part, and `unjudged` the doubt."""
+
+# The likeliest outcome of what a change puts in doubt is that it still matches, so the figure counts it so.
+_PRESUMED = "presumed"
 
 _BUILD_IT = "build the change, and run `samplecheck check`"
 
@@ -54,17 +57,28 @@ class Prediction:
         self._known: Counter[tuple[ProfiledFunction, Metric]] = Counter()
         for loss, count in losses(profile, functions, before).items() if before else ():
             self._known.update({(loss.owner, metric): getattr(count, metric) for metric in Metric})
-        self._matching = comparison.after_the_changes(tracer)
-        for loss, count in losses(profile, functions, self._matching.outcomes, before).items():
+        self.matching = comparison.after_the_changes(tracer)
+        for loss, count in losses(profile, functions, self.matching.outcomes, before).items():
             if self._is_counted(loss.owner):
                 self._lose(loss, count)
         for (owner, culprit), count in self._records_in_doubt(before).items() if comparison.doubts else ():
             if self._is_counted(owner):
                 self._doubt(owner, culprit, count)
         if before and self._known:
-            for loss, count in losses(profile, functions, before, self._matching.outcomes).items():
+            for loss, count in losses(profile, functions, before, self.matching.outcomes).items():
                 if self._is_counted(loss.owner):
                     self._regain(loss, count)
+
+    def displacements_since(self, base: Matching) -> list[Displacement]:
+        """Of the samples that still match in another prediction for the same profile."""
+        matching = self.matching
+        return [
+            Displacement(loss.culprit.name, self._steps(loss.culprit, loss.offset), count.samples)
+            for loss, count in losses(
+                matching.profile, matching.functions, matching.outcomes, base.outcomes
+            ).items()
+            if self._is_counted(loss.owner) and loss.culprit in self._comparison.starts
+        ]
 
     def _is_counted(self, function: ProfiledFunction) -> bool:
         return function in self._results and self._results[function].name not in self._left_out
@@ -76,7 +90,7 @@ class Prediction:
         profile, functions, after = (
             self._comparison.profile,
             self._comparison.functions,
-            self._matching.outcomes,
+            self.matching.outcomes,
         )
         counts: defaultdict[tuple[ProfiledFunction, ProfiledFunction], Count] = defaultdict(Count)
         is_duplicate = duplicated_instances(profile)
@@ -84,19 +98,20 @@ class Prediction:
             is_new = after.of_record[record] == NO_DEBUG_INFO and not is_duplicate[instance]
             if is_new and (before is None or before.of_record[record] == MATCHED):
                 count = counts[
-                    functions.of_name(profile.instance_name[instance]), self._matching.culprit(record)
+                    functions.of_name(profile.instance_name[instance]), self.matching.culprit(record)
                 ]
                 count.samples += unsigned(profile.record_count[record])
                 count.records += 1
         return counts
 
-    def _take(self, owner: ProfiledFunction, count: Count, source: Outcome, goal: Outcome) -> int:
+    def _take(self, owner: ProfiledFunction, count: Count, source: str, goal: str) -> int:
         """Gives another outcome to the share of these that had matched, or had been in doubt."""
         result, moved, taken = self._results[owner], self._moved[owner], {}
         for metric in Metric:
             tally = result.tally(metric)
             pool = tally.matched + tally.in_doubt + max(tally.lost - self._known[owner, metric], 0)
-            part = tally.matched if source is Outcome.MATCHED else tally.in_doubt
+            parts = {Outcome.MATCHED: tally.matched - tally.presumed, _PRESUMED: tally.presumed}
+            part = parts.get(source, tally.in_doubt)
             share = -(-getattr(count, metric) * part // max(pool, 1))
             taken[metric] = min(share, part + moved[metric, source])
             moved[metric, source] -= taken[metric]
@@ -105,13 +120,15 @@ class Prediction:
 
     def _lose(self, loss: Loss, count: Count) -> None:
         owner, culprit, goal = loss.owner, loss.culprit, PUBLIC_OUTCOMES[loss.outcome]
-        if lost := sum(self._take(owner, count, one, goal) for one in (Outcome.UNJUDGED, Outcome.MATCHED)):
+        if lost := sum(
+            self._take(owner, count, one, goal) for one in (Outcome.UNJUDGED, _PRESUMED, Outcome.MATCHED)
+        ):
             self._costs[culprit if self._is_counted(culprit) else owner][culprit] += lost
             self.displacements.append(Displacement(culprit.name, self._steps(culprit, loss.offset), lost))
 
     def _doubt(self, owner: ProfiledFunction, culprit: ProfiledFunction, count: Count) -> None:
-        again = self._take(owner, count, Outcome.UNJUDGED, Outcome.UNJUDGED)
-        new = self._take(owner, count, Outcome.MATCHED, Outcome.UNJUDGED)
+        again = sum(self._take(owner, count, one, one) for one in (Outcome.UNJUDGED, _PRESUMED))
+        new = self._take(owner, count, Outcome.MATCHED, _PRESUMED)
         answering = culprit if self._is_counted(culprit) else owner
         self._doubted[answering] += new
         self._doubted_again[answering] += again
@@ -166,7 +183,7 @@ class Prediction:
             is_prediction=True,
             kind=self._comparison.profile.kind,
         )
-        return with_disputes(findings, self._matching)
+        return with_disputes(findings, self.matching)
 
     def _result(self, function: ProfiledFunction, edit: Place | None, judged: int) -> FunctionResult:
         """`edit` is the one that costs it most."""
@@ -247,5 +264,6 @@ def _sentence(function: ProfiledFunction, edit: Place) -> str:
 
 def _changed(tally: Tally, metric: Metric, moved: _Moved) -> Tally:
     changes = {outcome: getattr(tally, outcome) + by for (one, outcome), by in moved.items() if one is metric}
+    changes[Outcome.MATCHED] = tally.matched + moved[metric, Outcome.MATCHED] + moved[metric, _PRESUMED]
     in_doubt = tally.in_doubt + moved[metric, Outcome.UNJUDGED]
-    return replace(tally, in_doubt=in_doubt, **{str(outcome): count for outcome, count in changes.items()})
+    return replace(tally, in_doubt=in_doubt, **{str(part): count for part, count in changes.items()})

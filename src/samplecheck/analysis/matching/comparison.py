@@ -1,11 +1,12 @@
 """One profile beside one program, while the evidence about their functions is gathered."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Set
+from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from samplecheck.analysis.matching import tuning
 from samplecheck.analysis.matching.binding import Binder
 from samplecheck.analysis.matching.functions import ProfiledFunction, ProfiledFunctions
 from samplecheck.analysis.matching.keys import ProgramKeys
@@ -17,7 +18,7 @@ from samplecheck.model.names.remapping import Remapping
 from samplecheck.model.profile import Profile
 from samplecheck.model.program import Program
 from samplecheck.model.tables import ABSENT
-from samplecheck.results.findings import Evidence
+from samplecheck.results.findings import Evidence, FunctionResult
 
 if TYPE_CHECKING:
     from samplecheck.analysis.changes.tracer import Tracer
@@ -36,6 +37,14 @@ class MatchOptions:
     """Without it, a sample counts wherever its code is, even if the compiler would not read it."""
     tracer: "Tracer | None" = None
     """The changes from the profiled source to that of the build."""
+    newer_changes: "Callable[[], Tracer] | None" = None
+    """Those since the profile itself was last changed, if that was after the revision of `tracer`."""
+    locked: Mapping[str, FunctionResult] | None = None
+    """By name, what the profile's lock says of each function, if `tracer` starts from that."""
+    hottest_read: int = tuning.HOTTEST_READ
+    """The source of so many functions is read even if their file has not changed."""
+    is_same_compiler: bool = False
+    """Whether the lock's compilers made the build, so that an unchanged line has the code that it had."""
 
 
 class Comparison(ABC):

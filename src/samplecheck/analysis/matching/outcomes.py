@@ -7,12 +7,12 @@ from mypy_extensions import i64
 
 from samplecheck.analysis.matching.functions import ProfiledFunction, ProfiledFunctions
 from samplecheck.analysis.matching.keys import HasKey, ProgramKeys
-from samplecheck.analysis.matching.placement import Fate, Place
+from samplecheck.analysis.matching.placement import STRAY, Fate, Place
 from samplecheck.model.location import line_at, offset_of
 from samplecheck.model.profile import Profile
 from samplecheck.model.tables import ABSENT, PairTable
 
-# Where several outcomes fit a record, the highest number wins.
+# Where several outcomes fit a record, the highest number wins, except as `_prevails` says.
 MATCHED: Final = 0
 NO_CODE: Final = 1  # missing: the function is there, but not the key
 GONE: Final = 2  # missing: the function, or this whole part of it, is not there
@@ -64,9 +64,14 @@ class Outcomes:
                         outcome = (
                             MATCHED  # the call is there, if only in the machine code, or its callee is gone
                         )
-                own = outcome >= inherited[parent]
+                own = _prevails(outcome, inherited[parent])
                 inherited[instance] = outcome if own else inherited[parent]
                 inherited_from[instance] = row if own else inherited_from[parent]
+            elif not is_plain[functions.rows[names[instance]]]:
+                # Only an inlined function can be optimised to nothing. One with a body may be elsewhere.
+                function = functions.of_name(names[instance])
+                if function.placement.proven and not function.definitions:
+                    inherited[instance], inherited_from[instance] = GONE, function.row
 
         instances, locations = profile.record_instance, profile.record_location
         for record in range(len(instances)):
@@ -79,7 +84,7 @@ class Outcomes:
                 outcome = _outcome(function, location, place, has_key)
                 if outcome == NO_CODE and function.placement.checksum_changed:
                     outcome = GONE
-            own = outcome >= inherited[instance]
+            own = _prevails(outcome, inherited[instance])
             self.of_record[record] = outcome if own else inherited[instance]
             self.culprits[record] = row if own else inherited_from[instance]
 
@@ -156,6 +161,15 @@ class Outcomes:
         return line_at(offset_of(location), start_lines[0]) if start_lines else ABSENT
 
 
+def _prevails(outcome: i64, other: i64) -> bool:
+    """What one frame of a stack certainly loses stays lost, whatever is in doubt in another."""
+    if (outcome == NO_DEBUG_INFO and NO_CODE < other < outcome) or (
+        other == NO_DEBUG_INFO and NO_CODE < outcome < other
+    ):
+        return other == NO_DEBUG_INFO
+    return outcome >= other
+
+
 def _outcome(function: ProfiledFunction, location: i64, place: Place, has_key: HasKey) -> i64:
     """What one frame of a record's stack says, whatever the other frames do."""
     offset, placement = offset_of(location), function.placement
@@ -166,6 +180,8 @@ def _outcome(function: ProfiledFunction, location: i64, place: Place, has_key: H
         return NO_LINE
     if placement.has_new_name:
         return RENAMED
+    if offset in placement.proven and not place.is_lost and place.fate is not Fate.IN_DOUBT:
+        return MATCHED
     if not function.definitions:
         return GONE if function.gap is None else NO_DEBUG_INFO
     if place.is_lost:
@@ -177,4 +193,4 @@ def _outcome(function: ProfiledFunction, location: i64, place: Place, has_key: H
         return WRONG_CALLEE if cause.replacement is not None else GONE if cause.fate is Fate.GONE else SHIFTED
     if has_key(function, location):
         return NO_DEBUG_INFO if place.fate is Fate.IN_DOUBT else MATCHED
-    return NO_CODE if function.gap is None else NO_DEBUG_INFO
+    return NO_CODE if function.gap is None and place is not STRAY else NO_DEBUG_INFO

@@ -42,6 +42,8 @@ class Dispute(Enum):
     PROFILE = auto()
     # The older source does not have the function where the baseline of a prediction does.
     BASELINE = auto()
+    # The profile is newer than some of the changes, and may have followed them.
+    AGE = auto()
     # The build's lines have certainly moved in another way.
     LINES = auto()
     # The build's lines seem to have moved in another way, but a compiler can do that too.
@@ -82,6 +84,8 @@ class Place:
 STAYS: Final = Place(Fate.STAYS)
 GONE: Final = Place(Fate.GONE)
 IN_DOUBT: Final = Place(Fate.IN_DOUBT)
+# The same, also where the build has no code.
+STRAY: Final = Place(Fate.IN_DOUBT)
 NO_LINE: Final = Place(Fate.NO_LINE)
 
 
@@ -126,6 +130,12 @@ class Proposal:
         self.outside: Sequence[int] = ()
         # Those that may have moved although nothing shows where to. `doubt` says why.
         self.doubtful: set[int] = set()
+        # Those of them that lie past its end, and may be a neighbour's lines or its own deleted ones.
+        self.stray: set[int] = set()
+        # Those that are known to have had their code when the compiler read the profile.
+        self.proven: set[int] = set()
+        # Why a repair must leave it alone, if the evidence knows that by itself.
+        self.weakness: str | None = None
         self.wrong_callees: dict[int, WrongCallee] = {}
         # The keys that do not go with their line.
         self.keys: dict[int, Place] = {}
@@ -162,6 +172,7 @@ class Proposal:
 
 
 _NO_PLACES: Final[dict[int, Place]] = {}
+_NO_OFFSETS: Final[set[int]] = set()
 _NO_CALLS: Final[dict[tuple[int, int], Place]] = {}
 
 
@@ -197,6 +208,8 @@ class Placement:
         self.joins_lines = False
         # True if neither its name nor any place has changed. Its records then need only a look-up.
         self.is_plain = True
+        # The profile's offsets that match even where the optimiser has left no code of them.
+        self.proven = _NO_OFFSETS
         self._lines = _NO_PLACES
         self._keys = _NO_PLACES
         self._calls = _NO_CALLS
@@ -245,6 +258,9 @@ def decide(proposal: Proposal, name: str | None, starts: Sequence[int]) -> Place
     placement.doubt, placement.is_guess = proposal.doubt, proposal.is_guess
     placement.evidence, placement.change = proposal.evidence, proposal.change
     placement.dispute = proposal.dispute
+    if proposal.proven:
+        _drop_vanished_calls(proposal)
+        placement.proven = proposal.proven
     of_lines = proposal.moves or proposal.outside or proposal.doubtful or proposal.wrong_callees
     if of_lines or proposal.keys or proposal.calls:
         _decide_places(proposal, placement)
@@ -252,6 +268,19 @@ def decide(proposal: Proposal, name: str | None, starts: Sequence[int]) -> Place
     placement.is_plain &= not (placement.has_new_name or placement.checksum_changed)
     placement.weakness = _weakness(proposal, placement, starts)
     return placement
+
+
+def _drop_vanished_calls(proposal: Proposal) -> None:
+    """A call on a proven line was there when the profile was read, whatever became of it afterwards."""
+
+    def has_vanished(key: int, place: Place) -> bool:
+        is_absent = place.fate is Fate.GONE or place.fate is Fate.IN_DOUBT
+        return is_absent and place.replacement is None and offset_of(key) in proposal.proven
+
+    proposal.keys = {key: place for key, place in proposal.keys.items() if not has_vanished(key, place)}
+    proposal.calls = {
+        call: place for call, place in proposal.calls.items() if not has_vanished(call[0], place)
+    }
 
 
 def _decide_places(proposal: Proposal, placement: Placement) -> None:
@@ -280,7 +309,8 @@ def _decide_places(proposal: Proposal, placement: Placement) -> None:
 
 
 def _places_of_lines(proposal: Proposal) -> dict[int, Place]:
-    places = dict.fromkeys(proposal.doubtful, IN_DOUBT) | dict.fromkeys(proposal.outside, NO_LINE)
+    places = {offset: STRAY if offset in proposal.stray else IN_DOUBT for offset in proposal.doubtful}
+    places |= dict.fromkeys(proposal.outside, NO_LINE)
     for offset, wrong in proposal.wrong_callees.items():
         lines = 0 if wrong.moved_to is None else wrong.moved_to - offset
         fate = Fate.MOVES if lines else Fate.STAYS
@@ -303,16 +333,18 @@ def _within(around: Place, place: Place) -> Place:
 
 
 def _weakness(proposal: Proposal, placement: Placement, starts: Sequence[int]) -> str | None:
+    if proposal.weakness is not None:
+        return proposal.weakness
     if placement.rename is not None and not placement.rename.is_repairable:
         return "the compiler would not find it under another name either"
     if placement.checksum_changed and placement.rename is None:
         return "its control flow changed, and nothing says which block each probe was"
     if not placement.has_drifted:
         return None
-    if placement.is_guess:
-        return "its start line is a guess"
     if placement.evidence is Evidence.SOURCE:
         return None
+    if placement.is_guess:
+        return "its start line is a guess"
     if len(set(starts)) > 1:
         return "several functions share its name, and so its records"
     rewritten = sum([lines == REWRITTEN for lines in proposal.moves.values()])

@@ -215,3 +215,12 @@ MAX_TEXT_CANDIDATES: Final = 16
 
 # With fewer records at offset 0, a profile of one-line functions is as likely as lost line numbers.
 FEWEST_RECORDS_AT_ZERO: Final = 5
+
+# Telling whether a source is the build's, where the debug information has no checksum.
+
+# A lock is made once, so it can afford to read this many functions for lines that are not their own.
+HOTTEST_LOCKED: Final = 5000
+# An instruction without a line takes its neighbour's, which can put a little code on comments.
+MAX_SHARE_ON_COMMENTS: Final = 0.1
+# The source is another if functions with more than this share of the samples do not fit it.
+MAX_SHARE_OUT_OF_PLACE: Final = 0.02

@@ -98,7 +98,8 @@ def function_repairs(matching: Matching, plan: Plan, findings: Findings) -> Iter
     """The functions in scope that were edited, or that have changed and were not."""
     functions = {function.name: function for function in matching.functions.every}
     for result in findings.functions:
-        function = functions[result.name]
+        if (function := functions.get(result.name)) is None:
+            continue  # an earlier repair has dropped it
         reason = function.placement.weakness
         if function in plan.successors:
             action = Action.RENAMED

@@ -11,9 +11,19 @@ from samplecheck.analysis.matching.placement import Fate
 from samplecheck.model.edit import DROP
 from samplecheck.model.location import discriminator_of, offset_of, pack
 from samplecheck.model.profile import Keys, unsigned
-from samplecheck.model.program import GCC_DISCRIMINATORS
+from samplecheck.model.program import CODE_UNKNOWN, GCC_DISCRIMINATORS
 from samplecheck.model.summary import duplicated_instances
 from samplecheck.model.tables import ABSENT
+
+
+class Mending:
+    """What a plan does for the lost records of one function, whoever is to blame for them."""
+
+    def __init__(self) -> None:
+        self.recovered_samples = 0
+        self.recovered_records = 0
+        self.dropped_samples = 0
+        self.dropped_records = 0
 
 
 class Plan:
@@ -36,6 +46,7 @@ class Plan:
         # By function: the lost samples that find their code again, and those that go, because of it.
         self.recovered: list[int] = [0] * len(every)
         self.dropped: list[int] = [0] * len(every)
+        self.of_own_records: dict[int, Mending] = {}
         self.is_edited: vec[bool] = vec[bool]([False] * len(every))
 
         self._moves: vec[bool] = vec[bool]([False] * len(every))
@@ -167,13 +178,20 @@ class Plan:
             ):
                 continue
             samples = unsigned(profile.record_count[record])
+            own = self.of_own_records.get(row) or self.of_own_records.setdefault(row, Mending())
             if self._dropper[instance] != ABSENT or locations[record] == DROP:
+                own.dropped_samples += samples
+                own.dropped_records += 1
                 self.dropped[row if self._dropper[instance] == ABSENT else self._dropper[instance]] += samples
                 continue
             culprit = outcomes.culprits[record]
             is_mended = self.is_edited[culprit] and self._lands[instance] and not self._stays_lost[row]
-            if samples and is_mended and self._has_place(functions.every[row], locations[record]):
+            if is_mended and self._has_place(functions.every[row], locations[record]):
+                own.recovered_samples += samples
+                own.recovered_records += 1
                 self.recovered[culprit] += samples
 
     def _has_place(self, function: ProfiledFunction, location: i64) -> bool:
-        return not self._matching.profile.kind.has_lines or self._matching.has_key(function, location)
+        if function.traits & CODE_UNKNOWN or not self._matching.profile.kind.has_lines:
+            return True
+        return self._matching.has_key(function, location)

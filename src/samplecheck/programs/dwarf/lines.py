@@ -10,7 +10,7 @@ from mypy_extensions import i64, mypyc_attr
 from samplecheck.errors import MalformedError
 from samplecheck.files.cursor import Cursor
 from samplecheck.model.tables import ABSENT, decode_name, doubled, last_at_or_below
-from samplecheck.model.targets import NO_FILE, SourceFile
+from samplecheck.model.targets import NO_FILE, SourceFile, source_file
 from samplecheck.programs import dwarf as dw
 from samplecheck.programs.dwarf.abbreviations import Value
 from samplecheck.programs.dwarf.forms import Encoding, read_value
@@ -18,6 +18,7 @@ from samplecheck.programs.dwarf.units import CodeRanges, DebugFile
 
 MAX_FILES: Final = 1 << 20
 _KEPT_FILES: Final = 4096
+_MD5_SIZE: Final = 16
 
 _LAST_OPCODE: Final = 255
 _ABOVE: Final = 1 << 32
@@ -32,6 +33,7 @@ class _Path:
     def __init__(self) -> None:
         self.name = Value()
         self.directory: i64 = 0
+        self.checksum_at: i64 = ABSENT
         self.resolved: SourceFile | None = None
 
 
@@ -95,7 +97,11 @@ class LineHeader:
         # Directory 0 is the compilation directory, which is kept apart.
         has_directory = 0 < entry.directory < len(self._directories)
         directory = self._text(self._directories[entry.directory].name) if has_directory else ""
-        return _source_file(directory, path, self._compilation_directory)
+        checksum = ""
+        if entry.checksum_at != ABSENT:
+            self._file.line.seek(entry.checksum_at)
+            checksum = self._file.line.take(_MD5_SIZE).hex()
+        return _source_file(directory, path, self._compilation_directory, checksum)
 
     def _text(self, value: Value) -> str:
         if value.form == dw.FORM_STRING:
@@ -111,9 +117,9 @@ class LineHeader:
 
 
 @lru_cache(maxsize=_KEPT_FILES)
-def _source_file(directory: str, name: str, compilation_directory: str) -> SourceFile:
+def _source_file(directory: str, name: str, compilation_directory: str, checksum: str) -> SourceFile:
     """Units include the same headers."""
-    return SourceFile(posixpath.normpath(posixpath.join(directory, name)), compilation_directory)
+    return source_file(posixpath.normpath(posixpath.join(directory, name)), compilation_directory, checksum)
 
 
 def _read_listed_paths(cursor: Cursor, are_files: bool) -> list[_Path]:
@@ -150,6 +156,8 @@ def _read_described_paths(cursor: Cursor, encoding: Encoding) -> list[_Path]:
                 path.name.set(form, number)
             elif content == dw.LNCT_DIRECTORY_INDEX:
                 path.directory = number
+            elif content == dw.LNCT_MD5 and width == _MD5_SIZE:
+                path.checksum_at = cursor.tell() - _MD5_SIZE
         paths.append(path)
     return paths
 

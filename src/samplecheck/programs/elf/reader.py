@@ -179,8 +179,8 @@ def _add_symbols(units: UnitReader, target: Target) -> None:
             continue
         program.add_aliases(names)
         claim = _claim_at(claims, as_bits(address))
-        # The cold part of a described function, or a second entry point.
-        if claim == no_debug_info and not described_names.isdisjoint(names):
+        # The cold part of a described function, a second entry point, or a descriptor.
+        if (claim == no_debug_info or symbols.has_descriptors) and not described_names.isdisjoint(names):
             continue
         if not any(map(gaps.is_runtime_function, names)):
             if claim == no_debug_info and compiler is Compiler.GCC:

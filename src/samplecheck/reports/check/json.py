@@ -59,6 +59,7 @@ def render(result: CheckResult, view: View) -> Iterator[str]:
                 "per_function": thresholds.per_function,
                 "max_drop": threshold(thresholds.max_drop),
                 "require_use": thresholds.require_use,
+                "after_repair": thresholds.after_repair,
             },
             "scope": scope(result.scope),
             "summary": {
@@ -66,7 +67,7 @@ def render(result: CheckResult, view: View) -> Iterator[str]:
                 "coverage_range": span(result.coverage_range, places),
                 "samples": tally(result.samples),
                 "records": tally(result.records),
-                "in_doubt": {"samples": result.samples.in_doubt, "records": result.records.in_doubt},
+                "in_doubt": {"samples": result.samples.doubted, "records": result.records.doubted},
                 "recoverable_samples": result.recoverable_samples,
                 "by_target": [asdict(share) for share in result.target_shares],
                 **_origins(result, places),
@@ -138,7 +139,7 @@ def _functions(functions: Iterable[FunctionResult], metric: Metric, places: int)
         shifts = ", ".join([f'{{"offset": {one.offset}, "lines": {one.lines}}}' for one in function.shifts])
         harm = _harm(function.harm, places) if function.harm else "null"
         llvm = f', "llvm": {encode(function.llvm)}' if function.llvm else ""
-        doubt = _doubt(function) if function.samples_in_doubt or function.records.in_doubt else ""
+        doubt = _doubt(function) if function.samples_in_doubt or function.records.doubted else ""
         yield (
             f'{{{_names(function)}, "file": {files[file]}, "line": {_integer(function.line)}, '
             f'"status": {_WORDS[function.status]}, '
@@ -153,7 +154,7 @@ def _functions(functions: Iterable[FunctionResult], metric: Metric, places: int)
 
 
 def _doubt(function: FunctionResult) -> str:
-    own = {"samples": function.samples.in_doubt, "records": function.records.in_doubt}
+    own = {"samples": function.samples.doubted, "records": function.records.doubted}
     return f', "in_doubt": {encode({**own, "caused": function.samples_in_doubt})}'
 
 

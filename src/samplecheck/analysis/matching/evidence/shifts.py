@@ -18,7 +18,7 @@ from samplecheck.model.targets import Gap
 MAY_HAVE_MOVED = Gap(
     "ambiguous-lines",
     "they show signs of an edit, and a run of their lines fits about as well in another place",
-    "add --since with the revision that was profiled, so that the source decides",
+    "let the source decide: `samplecheck lock` the profile with its build, or add --since",
 )
 
 

@@ -1,11 +1,12 @@
 """Evidence from the source's changes: where each line went, and which function took another's first line."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from heapq import nlargest
 from typing import NamedTuple
 
 from samplecheck.analysis.changes.function import FunctionChange, Start
+from samplecheck.analysis.changes.source import WORD
 from samplecheck.analysis.changes.tracer import Tracer
 from samplecheck.analysis.matching import tuning
 from samplecheck.analysis.matching.comparison import Comparison
@@ -16,20 +17,31 @@ from samplecheck.analysis.matching.outlines import OutlinePair
 from samplecheck.analysis.matching.placement import REWRITTEN, Dispute
 from samplecheck.model.changes import Side
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET
-from samplecheck.model.targets import FOLDED, Gap
+from samplecheck.model.program import ESTIMATED_START
+from samplecheck.model.targets import FOLDED, Gap, SourceFile
 from samplecheck.results.check import Reason
-from samplecheck.results.findings import Evidence
+from samplecheck.results.findings import Evidence, Status
 
 NOT_FOLLOWED = Gap(
     "changes-not-followed",
     "their file has changed, and their lines could not be followed through the change",
-    "check without --since and --patch, so that the build alone decides",
+    "check with --no-lock, and without --since and --patch, so that the build alone decides",
+)
+PAST_THE_END = Gap(
+    NOT_FOLLOWED.code,
+    "they have changed, and some of their samples lie past what the older source shows as their end",
+    "none for a point or so, which are a neighbour's lines; a lock tells the two apart",
 )
 CONTRADICTED = Gap(
     Reason.CHANGES_CONTRADICTED,
     "the source's changes do not fit their code or their samples",
-    "give --since the revision that was profiled (or --patch the changes from it), "
-    "and build the targets from the work tree",
+    "build the targets from the work tree; with --since or --patch, start from the profiled revision",
+)
+
+OLDER_THAN_THE_PROFILE = Gap(
+    Reason.CHANGES_CONTRADICTED,
+    "the profile was changed after the revision of --since, and it fits the build as it is",
+    "if it was repaired or collected again since, drop --since; `samplecheck lock` makes it needless",
 )
 
 
@@ -43,14 +55,14 @@ class _Account(NamedTuple):
 
 
 class _Twins(NamedTuple):
-    moved: set[int]
-    """The profile's offsets that moved in any of several functions of one name."""
+    goals: dict[int, set[int | None]]
+    """For each of the profile's lines, its new offset in each function of that name that had code there."""
 
 
 def hottest(comparison: Comparison) -> set[int]:
     """The rows of the functions whose source is read even if their file has not changed."""
     weights = comparison.functions.weights()
-    return set(nlargest(tuning.HOTTEST_READ, range(len(weights)), key=weights.__getitem__))
+    return set(nlargest(comparison.options.hottest_read, range(len(weights)), key=weights.__getitem__))
 
 
 class SourceEvidence:
@@ -58,6 +70,7 @@ class SourceEvidence:
         self._comparison = comparison
         self._program = comparison.program
         self._tracer = tracer
+        self._locked = comparison.options.locked
 
     def successors(self) -> Iterator[tuple[ProfiledFunction, str]]:
         """Each missing function whose first line has become that of a new one, with the new one's name."""
@@ -96,7 +109,11 @@ class SourceEvidence:
             has_changed = any(
                 self._tracer.may_have_changed(Side.NEW, files[row]) for row in function.definitions
             )
-            if has_changed or function in by_function or function.row in read_anyway:
+            if self._is_foreign(function, has_changed):
+                proposal = comparison.proposal(function)
+                proposal.dispute = Dispute.BUILD
+                proposal.doubt_lines(comparison.outlines.of_profile(function).lines, CONTRADICTED)
+            elif has_changed or function in by_function or function.row in read_anyway:
                 pair = by_function.get(function) or comparison.pair(function)
                 self._choose(pair)
                 change = pair.proposal.change
@@ -104,12 +121,67 @@ class SourceEvidence:
                     by_function[function] = pair
             else:
                 comparison.confirm_by_source(function)
+        for function in comparison.functions.missing():
+            self._prove_traceless(function)
         return list(by_function.values())
+
+    def _is_foreign(self, function: ProfiledFunction, has_changed: bool) -> bool:
+        """Whether it is plain, without reading the source, that the build was made from another."""
+        if any(self._tracer.is_foreign(self._program.function_file[row]) for row in function.definitions):
+            return True
+        entry = self._locked.get(function.name) if self._locked and not has_changed else None
+        is_exact = not function.traits & ESTIMATED_START and not self._comparison.is_renamed(function)
+        if (
+            not (entry and is_exact and self._comparison.options.is_same_compiler)
+            or entry.line in function.start_lines
+        ):
+            return False
+        start = self._start(function.definitions[0])
+        return start is not None and start.place.path == entry.file
+
+    def _was_whole(self, function: ProfiledFunction) -> bool:
+        """Whether all its lines had code in the locked build."""
+        entry = self._locked.get(function.name) if self._locked else None
+        return entry is not None and not (entry.status.blamed or entry.lost_samples or entry.samples_in_doubt)
+
+    def _prove_traceless(self, function: ProfiledFunction) -> None:
+        """An unchanged function that the build lacks was inlined, and then optimised to nothing."""
+        if self._locked and self._was_whole(function) and function.name not in self._program.imports:
+            entry, lines = self._locked[function.name], self._comparison.outlines.of_profile(function).lines
+            start = self._tracer.start(
+                Side.OLD, SourceFile(entry.file or "", ""), entry.line or 0, entry.name
+            )
+            change = start and self._tracer.follow(start, entry.name, 0)
+            if change and change.before.keys == change.after.keys:
+                self._comparison.proposal(function).proven = self._unchanged_lines(
+                    change, {at: at for at in lines}, ()
+                )
+
+    def _unchanged_lines(
+        self, change: FunctionChange, goals: Mapping[int, int | None], with_code: Iterable[int]
+    ) -> set[int]:
+        """None for another compiler. Those under a condition need code on some line under the same."""
+        source, first, codes = change.new.source, change.new.line, change.after.codes
+        has_cfg = source.language == "rs" and any("cfg" in code for code in codes)
+        if has_cfg or not self._comparison.options.is_same_compiler:
+            return set()
+        taken = {source.conditions_at(first + offset) for offset in (0, *with_code)}
+        macros = self._tracer.changed_macros
+        return {
+            offset
+            for offset, goal in goals.items()
+            if goal == offset < min(len(codes), len(change.before.keys)) and not change.is_edited(offset)
+            if source.conditions_at(first + offset) in taken
+            if not macros or macros.isdisjoint(WORD.findall(codes[offset]))
+        }
 
     def _is_in_the_source(self, function: ProfiledFunction) -> bool:
         files, proposal = self._program.function_file, self._comparison.proposals.get(function)
+        # The lock's source does not tell where the records of one that did not fit it belong.
+        entry = None if self._locked is None else self._locked.get(function.name)
         return (
             function.is_profiled
+            and (self._locked is None or (entry is not None and entry.status is Status.FRESH))
             and bool(function.definitions)
             and function.gap in (None, FOLDED)
             and not (proposal and proposal.is_guess)
@@ -131,7 +203,9 @@ class SourceEvidence:
                 proposal.doubt_lines(pair.profiled.lines, NOT_FOLLOWED)
             return
         if isinstance(account, _Twins):
-            proposal.doubt_lines(account.moved, SHARED)
+            goals = account.goals
+            proposal.place_lines({at: goal for at in goals if len(goals[at]) == 1 for goal in goals[at]})
+            proposal.doubt_lines((at for at in goals if len(goals[at]) > 1), SHARED)
             return
         if isinstance(account, Dispute):
             proposal.dispute = account
@@ -152,6 +226,10 @@ class SourceEvidence:
             # A compiler can move calls by itself, as when it puts a macro's argument on another line.
             if account.is_touched or not all(lines[offset].callees for offset in gains):
                 proposal.dispute = Dispute.DOUBT
+        elif unsure := self._moved_before_the_profile(pair, account):
+            proposal.dispute = Dispute.AGE
+            proposal.doubt_lines(unsure, OLDER_THAN_THE_PROFILE)
+            return
         else:
             find_end(self._comparison, pair)
             proposal.evidence, proposal.change = Evidence.SOURCE, account.change
@@ -163,9 +241,38 @@ class SourceEvidence:
             }
             proposal.place_lines(account.goals | kept)
             proposal.doubtful &= beyond if account.is_touched else set()
-            proposal.doubt_lines(beyond & pair.code.lines.keys() if account.is_touched else (), NOT_FOLLOWED)
+            if self._was_whole(pair.function):
+                change = account.change
+                own = self._comparison.outlines.templates.own_offsets(pair.function.definitions[0])
+                proposal.proven = self._unchanged_lines(
+                    change, account.goals, own.intersection(account.goals.values())
+                )
+                # The locked build has shown that the function ends there, so those were a neighbour's lines.
+                if change.before.is_closed and not change.before.includes:
+                    outside = beyond if change.new.source.is_even else beyond - pair.code.lines.keys()
+                    proposal.place_lines(account.goals | {at: kept[at] for at in kept.keys() - outside})
+                    proposal.outside = sorted(outside)
+            proposal.stray = beyond if account.is_touched else set()
+            proposal.doubt_lines(proposal.stray, PAST_THE_END)
             return
         proposal.doubt_lines((at for at, goal in account.goals.items() if goal != at), CONTRADICTED)
+
+    def _moved_before_the_profile(self, pair: OutlinePair, account: _Account) -> list[int]:
+        """The lines that the profile may have followed already, since it was changed after they moved."""
+        newer, moved = (
+            self._comparison.options.newer_changes,
+            {at for at, goal in account.goals.items() if goal != at},
+        )
+        if not (newer and moved) or pair.proposal.moves:
+            return []
+        row, name = pair.function.definitions[0], pair.function.name
+        start = newer().start(
+            Side.NEW, self._program.function_file[row], self._program.function_line[row], name
+        )
+        change = start and newer().follow(start, name, max(moved))
+        if change is None or all(change.new_offset(at) == account.goals[at] for at in moved):
+            return []
+        return sorted(moved)
 
     def _account(self, pair: OutlinePair) -> _Account | _Twins | Dispute | None:
         """None where the source cannot tell, and a dispute where it misfits the build or the profile."""
@@ -181,10 +288,10 @@ class SourceEvidence:
                 return None
             changes.append(change)
         change, is_touched = changes[0], any(one.is_touched(last) for one in changes)
-        # Static functions of one name share their records, and only the build can say whose a line is.
+        # Static functions of one name share their records, so a line has a place only if they agree on it.
         if len(changes) > 1 and is_touched:
-            moved = (at for at in lines for one in changes if one.has_offset(at) and one.new_offset(at) != at)
-            return _Twins(set(moved))
+            owners = {at: [one for one in changes if any(one.before.keys[at : at + 1])] for at in lines}
+            return _Twins({at: {one.new_offset(at) for one in owners[at]} for at in lines})
         if change.before.is_renumbered:
             return None
         inside = [offset for offset in lines if any(one.has_offset(offset) for one in changes)]

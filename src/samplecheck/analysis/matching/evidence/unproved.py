@@ -10,6 +10,7 @@ from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.outlines import OutlinePair
 from samplecheck.analysis.matching.placement import REWRITTEN, Proposal
 from samplecheck.model import devices
+from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.location import offset_of
 from samplecheck.model.names.mangling import is_startup_function
 from samplecheck.model.program import CALLS_UNLISTED, ESTIMATED_START, GCC_READS_LINES, NO_DISCRIMINATORS
@@ -116,6 +117,10 @@ def _doubt_blocks(comparison: Comparison) -> None:
         if _is_placed_by_source(comparison, function):
             change = comparison.proposals[function].change if function in comparison.proposals else None
             offsets = [offset for offset in offsets if change and change.is_edited(offset)]
+        if offsets and is_nvidia:
+            # No flag gives this code any, so a line is all that a sample of it can be asked to keep.
+            gap = devices.NO_DISCRIMINATORS
+            comparison.warnings.append(Diagnostic(gap.code, gap.cause, gap.remedy))
+            return
         if offsets:
-            why = devices.NO_DISCRIMINATORS if is_nvidia else BY_LINE_ALONE
-            comparison.proposal(function).doubt_lines(offsets, why)
+            comparison.proposal(function).doubt_lines(offsets, BY_LINE_ALONE)

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 
-from samplecheck.analysis.changes.certainty import RENUMBERED, Certainty
+from samplecheck.analysis.changes.certainty import CONDITION, RENUMBERED, Certainty
 from samplecheck.analysis.changes.function import FunctionChange, Start
 from samplecheck.analysis.changes.linkage import OTHER_INSTANCE, Linkage, is_instance
 from samplecheck.analysis.changes.source import has_word
@@ -27,7 +27,7 @@ from samplecheck.model.profile import Keys, Profile
 from samplecheck.model.program import CODE_UNKNOWN, GCC_DISCRIMINATORS, Program
 from samplecheck.model.tables import ABSENT
 from samplecheck.model.targets import NO_FILE, SourceFile
-from samplecheck.results.findings import FunctionResult, Status
+from samplecheck.results.findings import Evidence, FunctionResult, Status
 from samplecheck.results.text import valid_text
 
 _STALE = frozenset(status for status in Status if status.blamed)
@@ -43,6 +43,7 @@ class PredictedComparison(Comparison):
         self._baseline = baseline
         # Why the changes put a function in doubt, or some of its lines.
         self.doubts: dict[ProfiledFunction, str] = {}
+        self._successors: dict[ProfiledFunction, str] = {}
         self._unfollowed: set[ProfiledFunction] = set()
         # A report spells out the bytes of a name that are not UTF-8.
         raw = {valid_text(name): name for name in profile.names.texts if not name.isascii()}
@@ -75,6 +76,7 @@ class PredictedComparison(Comparison):
 
     def _propose_the_baseline(self) -> None:
         for function, result in self.stale.items():
+            self.proposal(function).weakness = "it did not fit the older source either"
             if result.status is Status.MISSING:
                 function.define(self.program, [])
             elif result.status is Status.RENAMED:
@@ -107,9 +109,14 @@ class PredictedComparison(Comparison):
         lost = [*self.functions.missing(), *self._search.renamed]
         lost_names = set(map(self.outlines.callees.of_function, lost))
         for function, change in self.changes.items():
-            if not self.is_renamed(function) and function not in self._unfollowed:
+            if (
+                function in self._successors or not self.is_renamed(function)
+            ) and function not in self._unfollowed:
+                self.proposal(function).evidence = Evidence.SOURCE
                 self._move_lines(tracer, function, change, followed[function], lost_names)
                 self._doubt_lines(tracer, function, change, followed[function])
+        for function, successor in self._successors.items():
+            function.name_in_build = successor
 
         # The baseline shows that the compiler finds the others.
         moved = {
@@ -207,11 +214,17 @@ class PredictedComparison(Comparison):
             return
         judgement = self._linkage.judge(function.name, change)
         if reason := self._certainty.of_function(change, last):
-            self._unfollowed.add(function)
+            # Whichever way a condition goes, no copy fits better than the one that was followed.
+            self._unfollowed.update([function] if reason is not CONDITION else [])
             self._doubt(function, reason)
         elif judgement and judgement.is_certain:
             cause = causes.PREDICTED_RENAME._replace(sentence=causes.literal(judgement.sentence))
             self._search.adopt(function, None, cause)
+            is_free = judgement.successor and not self.function_named(judgement.successor)
+            if judgement.successor and is_free:
+                self._successors[function] = judgement.successor
+            else:
+                self.proposal(function).weakness = "only a build shows its new linkage name"
         elif judgement:
             self._doubt(function, judgement.sentence)
 

@@ -1,0 +1,136 @@
+"""Predicts a check from a lock or a baseline and the source's changes, for `diff` and for `repair`."""
+
+from collections.abc import Mapping
+from copy import copy
+from dataclasses import dataclass, replace
+
+from samplecheck.analysis.findings.history import Displacement
+from samplecheck.analysis.findings.locked import lasting_causes, with_dropped
+from samplecheck.analysis.findings.prediction import Prediction
+from samplecheck.analysis.matching.kinds.predicted import PredictedComparison
+from samplecheck.analysis.matching.matcher import Matching
+from samplecheck.api.changes import ChangeReader, require_same_profile
+from samplecheck.errors import SamplecheckError
+from samplecheck.files.sources import Sources
+from samplecheck.gate.baseline import Baseline, baseline_of
+from samplecheck.gate.earlier import EarlierCheck, narrowed
+from samplecheck.gate.lock import require_lines
+from samplecheck.history.lock_file import read_lock, renewal
+from samplecheck.model.profile import Profile
+from samplecheck.model.targets import SourceFile, Unit
+from samplecheck.profiles.compilers import needs_of_the_compiler
+from samplecheck.profiles.reader import read_profile
+from samplecheck.profiles.totals import fingerprint
+from samplecheck.results.check import Scope
+from samplecheck.results.findings import Findings, Inputs, Tally
+from samplecheck.results.lock import Lock
+
+
+@dataclass(frozen=True)
+class Forecast:
+    findings: Findings
+    own_findings: Findings
+    """Without what earlier repairs have dropped."""
+    matching: Matching
+    displacements: list[Displacement]
+    scope: Scope
+    left_out: frozenset[str]
+    start: Baseline
+    """The figures that it started from."""
+
+
+class Predictor:
+    def __init__(
+        self,
+        profile: Profile,
+        start: tuple[Baseline, EarlierCheck],
+        lock: Lock | None,
+        root: str,
+        path_map: Mapping[str, str],
+        patterns: tuple[list[str], list[str]],
+    ) -> None:
+        self.profile, self.lock, self._start, self._patterns = profile, lock, start, patterns
+        self._root, self._path_map = root, path_map
+        self.inputs = Inputs(profile.path, profile.digest, (), root, locate=Sources(root, path_map).locate)
+
+    @classmethod
+    def of_the_lock(
+        cls, path: str, root: str, path_map: Mapping[str, str], include: list[str], exclude: list[str]
+    ) -> "Predictor":
+        lock, profile = read_lock(path), read_profile(path)
+        require_lines(profile)
+        if lock is None or not lock.files:
+            cause = (
+                "its lock was made without the source" if lock else "it has no lock, and no build is given"
+            )
+            raise SamplecheckError(
+                f"nothing says which source the profile describes: {cause}",
+                remedy=renewal(path),
+                path=profile.path,
+            )
+        require_same_profile(lock, profile)
+        tallies = (
+            Tally.sum([getattr(one, metric) for one in lock.functions]) for metric in ("samples", "records")
+        )
+        samples, records = tallies
+        locked = with_dropped(Findings(samples, records, lock.functions, ()), lock.dropped, frozenset())
+        baseline = baseline_of(locked, lock.path, profile.digest, Scope())
+        check = EarlierCheck(samples, records, list(lock.functions), Scope(), lasting_causes(lock))
+        return cls(profile, (baseline, check), lock, root, path_map, (include, exclude))
+
+    @classmethod
+    def of_a_baseline(
+        cls,
+        path: str,
+        baseline: Baseline,
+        check: EarlierCheck,
+        root: str,
+        path_map: Mapping[str, str],
+        include: list[str],
+        exclude: list[str],
+    ) -> "Predictor":
+        profile = read_profile(path)
+        require_lines(profile)
+        if baseline.profile_digest != profile.digest and baseline.profile_fingerprint != fingerprint(profile):
+            raise SamplecheckError(
+                "the baseline was made with another profile, so its figures say nothing about this one",
+                remedy="make the baseline again whenever the profile is replaced",
+                path=baseline.path,
+            )
+        # The same samples in another encoding are the same profile.
+        start = replace(baseline, profile_digest=profile.digest), check
+        return cls(profile, start, None, root, path_map, (include, exclude))
+
+    @property
+    def unit(self) -> Unit | None:
+        """One by the locked build's compiler, if there was only one."""
+        compilers = self.lock.compilers if self.lock else ()
+        return Unit.of_release(compilers[0]) if len(compilers) == 1 else None
+
+    def changes(self, revision: str | None = None) -> ChangeReader:
+        """From the lock to a revision, or else to the work tree."""
+        return ChangeReader(None, None, self.profile.path, self._root, self._path_map, self.lock, revision)
+
+    def predict(self, changes: ChangeReader, base: Forecast | None = None) -> Forecast:
+        """With `base`, only the edits are named that lose what still matches there."""
+        profile, (baseline, check) = self.profile, self._start
+        check = replace(check, functions=list(map(copy, check.functions))) if self.lock else check
+        functions = check.functions
+        files = {SourceFile(path, "") for path in {function.file for function in functions} if path}
+        tracer = changes.tracer(files, profile.kind.language)
+        changes.require_source(sorted(file.path for file in files if not tracer.is_inside(file)))
+        selectors = profile.kind.language.selectors
+        start, check, left_out = narrowed(baseline, check, *self._patterns, self._root, selectors)
+        prediction = Prediction(PredictedComparison(profile, functions), tracer, left_out)
+        own = prediction.findings(functions, check.samples, check.records)
+        needs = needs_of_the_compiler(profile, self.unit, self.inputs) if self.lock else ()
+        own = replace(own, diagnostics=(*own.diagnostics, *check.warnings, *profile.warnings, *needs))
+        dropped = self.lock.dropped if self.lock else {}
+        if dropped and left_out:
+            locked = Findings(check.samples, check.records, tuple(check.functions), ())
+            start = baseline_of(
+                with_dropped(locked, dropped, left_out), start.path, profile.digest, check.scope
+            )
+        displacements = prediction.displacements_since(base.matching) if base else prediction.displacements
+        findings = with_dropped(own, dropped, left_out)
+        return Forecast(findings, own, prediction.matching, displacements, check.scope, left_out, start)

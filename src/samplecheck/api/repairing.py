@@ -1,0 +1,189 @@
+"""The two ways to a repaired profile and its lock: by a build, and by the source alone."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+
+from samplecheck.analysis.findings.assess import assess
+from samplecheck.analysis.findings.locked import after_repair, with_dropped
+from samplecheck.analysis.matching.matcher import Matching
+from samplecheck.analysis.repair.mending import function_repairs, mended, settle
+from samplecheck.analysis.repair.plan import Plan
+from samplecheck.api.inputs import Reader
+from samplecheck.api.locking import LockedSource
+from samplecheck.api.predictions import Predictor
+from samplecheck.gate.decision import FATAL
+from samplecheck.gate.repair import of_the_original, require_repairable
+from samplecheck.gate.scope import select
+from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.profile import Profile
+from samplecheck.model.targets import Unit
+from samplecheck.profiles.compilers import converted, main_unit
+from samplecheck.profiles.writer import require_writable
+from samplecheck.results.check import Reason, Scope
+from samplecheck.results.findings import Evidence, Findings, FunctionResult, Inputs, Status, Tally
+from samplecheck.results.lock import Dropped, Lock
+from samplecheck.results.repair import FunctionRepair
+
+# Warnings about how the input was saved. The output is written afresh.
+_OF_THE_INPUT_FILE = (*FATAL, "profile-needs-gcov", "profile-syntax")
+
+
+@dataclass(frozen=True)
+class Repaired:
+    profile: Profile
+    lock: Lock
+    """It does not have the path and the digest of the written profile yet."""
+    unit: Unit | None
+    """One by the compiler that is to read it."""
+    inputs: Inputs
+    scope: Scope
+    before: Findings
+    after: Tally
+    functions: tuple[FunctionRepair, ...]
+    warnings: tuple[Diagnostic, ...]
+
+
+def repair_for_a_build(
+    reader: Reader, path: str, format: str | None, jobs: int, include: list[str], exclude: list[str]
+) -> Repaired:
+    # Whether gcov can hold the profile depends on the compiler, which only the targets show.
+    early_format = None if (format or "").startswith("gcov") else format
+    profile, program = reader.read(path, jobs, partial(require_writable, format=early_format))
+    unit, earlier, inputs = main_unit(profile, program), reader.lock, reader.inputs(profile)
+    profile = converted(profile, unit, format)
+    require_writable(profile, format)
+
+    matching = reader.match_in(profile, program)
+    before, scope, left_out = reader.assess(matching, include, exclude)
+    plan = Plan(matching, left_out)
+    functions = tuple(function_repairs(matching, plan, before))
+    require_repairable(before, scope, functions, profile.path)
+    of_the_inputs = (*matching.warnings, *program.warnings)
+    warnings = tuple(
+        found
+        for found in before.diagnostics
+        if (found in of_the_inputs and found.code not in _OF_THE_INPUT_FILE)
+        or found.code == Reason.CHANGES_CONTRADICTED
+    )
+    names = {function.name: name for function, name in plan.successors.items()}
+    whole, has_changes = assess(matching), matching.options.tracer is not None
+    source = LockedSource.of_a_build(matching, reader.root, reader.path_map)
+    files = source.files() if profile.kind.has_lines and source.is_the_builds(matching) else {}
+    profiled = earlier.revision if earlier else reader.changes.revision if reader.changes else None
+    lock = replace(_next_lock(profiled, source, program.compilers), files=files)
+    if not plan.is_empty:
+        placed = _as_locked(after_repair(whole, matching, plan)[0].functions, matching, names)
+        # The compiler of the profiled build is not known, so only a lock has vouched for lines without code.
+        compilers = lock.compilers if matching.options.is_same_compiler else ()
+        profile = mended(matching, plan)
+        del matching, plan  # a second matching takes as much memory as the first
+        # A second look at the build alone must not undo what the source has said.
+        reader.use_lock(
+            replace(
+                lock,
+                functions=source.located(placed),
+                compilers=compilers,
+                files=files if has_changes else {},
+            )
+        )
+        rematch = partial(reader.match_in, program=program)
+        matching = rematch(profile) if has_changes else settle(profile, rematch)
+    now = assess(matching)
+    dropped = _added(earlier, _gone(whole, now, names), names)
+    lock = replace(lock, functions=source.located(_as_locked(now.functions, matching, {})), dropped=dropped)
+    left_out |= {names[name] for name in left_out if name in names}
+    counted = with_dropped(assess(matching, left_out) if left_out else now, dropped, left_out)
+    after = of_the_original(counted.samples, before.samples)
+    return Repaired(matching.profile, lock, unit, inputs, scope, before, after, functions, warnings)
+
+
+def repair_for_the_source(
+    predictor: Predictor, format: str | None, include: list[str], exclude: list[str]
+) -> Repaired:
+    earlier, inputs, language = predictor.lock, predictor.inputs, predictor.profile.kind.language
+    assert earlier
+    predictor.profile = converted(predictor.profile, predictor.unit, format)
+    require_writable(predictor.profile, format)
+    forecast = predictor.predict(predictor.changes())
+    matching, plan = forecast.matching, Plan(forecast.matching)
+    names = {function.name: name for function, name in plan.successors.items()}
+    now, gone = after_repair(forecast.own_findings, matching, plan)
+
+    left_out, scope, warnings = select(
+        forecast.findings.functions, include, exclude, inputs.source_root, language.selectors
+    )
+    before = _without(forecast.findings, left_out)
+    functions = tuple(function_repairs(matching, Plan(matching, left_out) if left_out else plan, before))
+    require_repairable(before, scope, functions, inputs.profile)
+    after = with_dropped(_without(now, left_out), _added(earlier, gone, {}), left_out).samples
+
+    placed = _as_locked(now.functions, matching, names)
+    source = LockedSource.of_a_prediction(placed, earlier, language, inputs.source_root)
+    lock = replace(
+        _next_lock(earlier.revision, source, earlier.compilers),
+        functions=tuple(placed),
+        files=source.files(),
+        dropped=_added(earlier, gone, names),
+    )
+    profile = matching.profile if plan.is_empty else mended(matching, plan)
+    return Repaired(profile, lock, predictor.unit, inputs, scope, before, after, functions, tuple(warnings))
+
+
+def _next_lock(profiled: str | None, source: LockedSource, compilers: tuple[str, ...]) -> Lock:
+    return Lock("", "", "", compilers, (), {}, profiled, is_repaired=True, repaired_at=source.revision)
+
+
+def _without(findings: Findings, left_out: frozenset[str]) -> Findings:
+    kept = tuple(function for function in findings.functions if function.name not in left_out)
+    samples, records = Tally.sum([one.samples for one in kept]), Tally.sum([one.records for one in kept])
+    return replace(findings, samples=samples, records=records, functions=kept)
+
+
+def _as_locked(
+    results: Iterable[FunctionResult], matching: Matching, names: Mapping[str, str]
+) -> list[FunctionResult]:
+    """Under their new names. The source cannot speak later for one whose lines are in doubt now."""
+    unsure = {
+        function.name
+        for function in matching.functions.every
+        if function.placement.evidence is Evidence.BUILD
+    }
+    return [
+        replace(
+            one,
+            name=names.get(one.name, one.name),
+            status=Status.UNJUDGED
+            if one.samples_in_doubt and one.name in unsure and not one.status.blamed
+            else one.status,
+        )
+        for one in results
+    ]
+
+
+def _gone(before: Findings, after: Findings, names: Mapping[str, str]) -> dict[str, Dropped]:
+    """By function, what was on a line and is not any more. Together it is no more than the whole has lost."""
+    now = {function.name: function for function in after.functions}
+    samples, records = (
+        before.samples.on_lines - after.samples.on_lines,
+        before.records.on_lines - after.records.on_lines,
+    )
+    gone = {}
+    for function in before.functions:
+        kept = now.get(names.get(function.name, function.name))
+        own = Dropped(
+            max(min(function.samples.on_lines - (kept.samples.on_lines if kept else 0), samples), 0),
+            max(min(function.records.on_lines - (kept.records.on_lines if kept else 0), records), 0),
+        )
+        if any(own):
+            gone[function.name], samples, records = own, samples - own.samples, records - own.records
+    return gone
+
+
+def _added(earlier: Lock | None, gone: Mapping[str, Dropped], names: Mapping[str, str]) -> dict[str, Dropped]:
+    """With what earlier repairs have dropped, under the new names."""
+    total: dict[str, Dropped] = {}
+    for name, one in (*(earlier.dropped.items() if earlier else ()), *gone.items()):
+        known = total.get(name := names.get(name, name), Dropped(0, 0))
+        total[name] = Dropped(known.samples + one.samples, known.records + one.records)
+    return total
