@@ -1,0 +1,275 @@
+"""`lock`, and what `check`, `diff` and `repair` make of its file."""
+
+import gzip
+import json
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from support.command import run
+from support.fixtures import CALC, PROBES, SHAPES
+from support.reports import codes, function, not_fresh, report
+from support.repository import Repository
+from support.schemas import valid_report
+
+import samplecheck
+
+OLD, NEW, SWAPPED = ((CALC.source(name) / "calc.c").read_text() for name in ("original", "edited", "swapped"))
+PROFILED, EDITED = CALC.build("profiled"), CALC.build("edited")
+LOCK = Path("prof.txt.lock")
+SHIFTED = OLD.replace("    for (;;) {\n        char sign", "    for (;;) {\n\n\n        char sign")
+
+
+@pytest.fixture
+def locked():
+    repository = Repository.create(".", {"calc.c": OLD, "prof.txt": CALC.profile.read_text()})
+    done = run("lock", "prof.txt", PROFILED)
+    assert done.status == 0, done.err
+    repository.commit({LOCK.name: LOCK.read_text()}, "Lock the profile")
+    return repository
+
+
+def predicted(*arguments, profile="prof.txt", status=0):
+    done = run("diff", "--format", "json", *arguments, profile)
+    assert done.status == status, done.err
+    return valid_report(done.out)
+
+
+def coverage(found):
+    return found["summary"]["coverage"]
+
+
+def assert_refused(done, *words):
+    assert done.status == 2 and done.err.count("error:") == 1 and "remedy:" in done.err
+    assert all(word in done.err for word in words), done.err
+
+
+def test_the_lock_names_the_profile_the_compiler_and_the_revision(locked):
+    stored = json.loads(LOCK.read_text())
+    assert (stored["lock_version"], stored["compilers"]) == (1, ["clang 19"])
+    assert stored["revision"] == locked.git("rev-parse", "old").decode().strip()
+    (product,) = (one for one in stored["functions"] if one["name"] == "parse_product")
+    assert (stored["files"][product["file"]]["path"], product["line"]) == ("calc.c", 79)
+
+
+def test_the_lock_is_the_same_in_any_folder_and_holds_no_source():
+    for folder in ("one", "deeper/two"):
+        shutil.copytree(CALC.source(), folder)
+        shutil.copy(CALC.profile, f"{folder}/prof.txt")
+        result = samplecheck.lock(f"{folder}/prof.txt", PROFILED, source_root=folder)
+        assert result.revision is None and result.samples_in_source > 0.99 * result.samples
+    text = Path("one", LOCK).read_text()
+    assert text == Path("deeper/two", LOCK).read_text()
+    assert not any(word in text for word in (str(Path.cwd()), "MODULUS", "unexpected text"))
+
+
+@pytest.mark.parametrize("build", ["release", "clang-O2", "clang-O0"])
+def test_a_fresh_profile_loses_nothing(locked, build):
+    found = report("--min-coverage", 100, "prof.txt", CALC.build(build))
+    assert (coverage(found), found["history"]["lock"]) == (100, LOCK.name)
+
+
+@pytest.mark.parametrize(("source", "build"), [(NEW, "edited"), (SWAPPED, "swapped")])
+def test_check_and_diff_see_what_since_sees(locked, source, build):
+    locked.write({"calc.c": source})
+    since, found = (
+        report("--since", "old", "prof.txt", CALC.build(build)),
+        report("prof.txt", CALC.build(build)),
+    )
+    assert not_fresh(found) == not_fresh(since) != {}
+    assert coverage(since) <= coverage(found) == pytest.approx(coverage(predicted()), abs=0.5)
+
+
+@pytest.mark.parametrize("way", ["shallow clone", "tarball"])
+def test_no_history_is_needed(locked, monkeypatch, tmp_path_factory, way):
+    locked.commit({"calc.c": NEW})
+    expected, copy = predicted()["summary"], tmp_path_factory.mktemp("copy")
+    locked.git("clone", "-q", "--depth=1", locked.top.as_uri(), copy)
+    monkeypatch.chdir(copy)
+    if way == "tarball":
+        shutil.rmtree(".git")
+    assert predicted()["summary"] == expected
+    assert run("--min-coverage", 80, "prof.txt", EDITED).status == 1
+    assert run("repair", "prof.txt", "-o", "fixed.txt").status == 0
+    assert run("--min-coverage", 95, "fixed.txt", EDITED).status == 0
+
+
+def test_commits_are_blamed_from_the_locked_revision(locked):
+    guilty = locked.commit({"calc.c": SHIFTED}, "Make room")
+    locked.commit({"README": "text\n"})
+    assert [one["id"] for one in predicted()["history"]["commits"]] == [guilty]
+
+
+@pytest.mark.parametrize(
+    ("source", "build", "words"),
+    [
+        (NEW, "edited", "do not fit this build"),
+        (NEW, "profiled", "not the source of the build"),
+        (OLD.replace("sum * 31", "sum * 33"), "profiled", "not the source of the build"),
+        ("\n" + OLD, "clang-dwarf4", "not the source of the build"),
+        (SHIFTED, "clang-dwarf4", "not the source of the build"),
+        (None, "profiled", "none of the build's source files"),
+        (OLD, "stripped", "error"),
+    ],
+)
+def test_a_refusal_leaves_the_old_lock(locked, source, build, words):
+    before = LOCK.read_bytes()
+    locked.write({"calc.c": source})
+    assert_refused(run("lock", "prof.txt", CALC.build(build)), words)
+    assert LOCK.read_bytes() == before
+
+
+def test_another_program_and_a_probe_profile_are_refused(locked):
+    assert_refused(run("lock", "prof.txt", SHAPES.builds()[0]), "cannot lock")
+    shutil.copy(PROBES.profile, "probes.txt")
+    assert_refused(run("lock", "probes.txt", PROBES.builds()[0]), "not keyed by lines")
+    assert not Path("probes.txt.lock").exists()
+
+
+COMMANDS = [("prof.txt", PROFILED), ("diff", "prof.txt"), ("repair", "prof.txt", "-o", "fixed.txt")]
+
+
+@pytest.mark.parametrize("command", COMMANDS, ids=["check", "diff", "repair"])
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (lambda text: text[: len(text) // 2], "damaged"),
+        (lambda text: "", "damaged"),
+        (lambda text: text.replace('"line":79', '"line":80'), "checksum"),
+        (lambda text: f"<<<<<<< ours\n{text}=======\n{text}>>>>>>> theirs\n", "merge conflict"),
+        (lambda text: '{"lock_version": 2, "more": []}', "upgrade samplecheck"),
+        (lambda text: "[" * 100_000, "damaged"),
+    ],
+)
+def test_a_bad_lock_gets_one_error(locked, command, spoil, words):
+    LOCK.write_text(spoil(LOCK.read_text()))
+    assert_refused(run(*command), LOCK.name, words)
+    assert not Path("fixed.txt").exists()
+
+
+@pytest.mark.parametrize("command", COMMANDS, ids=["check", "diff", "repair"])
+def test_the_lock_of_another_profile_is_never_applied(locked, command):
+    Path("prof.txt").write_text(CALC.profile.read_text() + "other:5:0\n 1: 5\n")
+    assert_refused(run(*command), "another profile", "samplecheck lock prof.txt")
+    assert run("--no-lock", "prof.txt", PROFILED).status == run("lock", "prof.txt", PROFILED).status == 0
+    assert run(*command).status == 0
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda data: data.replace(b"\n", b"\r\n"),
+        lambda data: b"\xef\xbb\xbf" + data,
+        lambda data: json.dumps(json.loads(data), indent=4).encode(),
+    ],
+)
+def test_the_lock_and_the_source_may_be_saved_in_other_ways(locked, save):
+    locked.write({"calc.c": NEW})
+    expected = predicted()["summary"]
+    LOCK.write_bytes(save(LOCK.read_bytes()))
+    Path("prof.txt").write_bytes(gzip.compress(CALC.profile.read_bytes()))
+    locked.write({"calc.c": NEW.replace("\n", "\r\n")})
+    assert predicted()["summary"] == expected
+
+
+def test_without_the_source_the_build_decides(locked):
+    locked.write({"calc.c": None})
+    found = report("prof.txt", EDITED)
+    assert "source-not-found" in codes(found)
+    assert found["summary"] == report("--no-lock", "prof.txt", EDITED)["summary"]
+    assert_refused(run("diff", "prof.txt"), "none of the locked files")
+
+
+def test_a_build_of_another_source_does_not_pass(locked):
+    assert run("--min-coverage", 80, "prof.txt", EDITED).status != 0
+    assert run("--min-coverage", 99, "prof.txt", CALC.build("swapped")).status != 0
+
+
+def test_the_lock_wins_over_the_settings(locked):
+    Path("samplecheck.toml").write_text('since = "no-such-tag"\n')
+    assert report("prof.txt", PROFILED)["history"]["lock"] == LOCK.name
+
+
+@pytest.mark.parametrize("targets", [(EDITED,), ()], ids=["with a build", "without"])
+def test_repairing_twice_is_repairing_once(locked, targets):
+    locked.commit({"calc.c": NEW})
+    first = run("repair", "--format", "json", "prof.txt", *targets, "-o", "once.txt").json
+    second = run("repair", "--format", "json", "once.txt", *targets, "-o", "twice.txt").json
+    assert Path("once.txt").read_text() == Path("twice.txt").read_text()
+    stored = json.loads(Path("twice.txt.lock").read_text())
+    assert stored["revision"] == locked.git("rev-parse", "old").decode().strip()
+    said = first["summary"]["coverage"]
+    assert 96 < said < 98 and second["summary"]["coverage"] == pytest.approx(said, abs=0.05)
+    for found in (report("twice.txt", EDITED), predicted(profile="twice.txt")):
+        assert said - 0.5 < coverage(found) <= said
+
+
+def test_what_a_repair_drops_stays_lost(locked):
+    locked.write(
+        {
+            "calc.c": OLD.replace(
+                "        char sign = peek(p);\n        if (sign != '*'", "        if (sign != '*'"
+            )
+        }
+    )
+    said = run("repair", "--format", "json", "prof.txt", "-o", "fixed.txt").json["summary"]["coverage"]
+    found = predicted(profile="fixed.txt")
+    assert coverage(found) == pytest.approx(said, abs=0.05) and said < 100
+    assert "dropped-by-repair" in codes(found)
+
+
+def test_a_repaired_profile_follows_later_edits(locked):
+    locked.commit({"calc.c": SHIFTED})
+    assert run("repair", "prof.txt", "-o", "once.txt").status == 0
+    locked.commit({"calc.c": NEW})
+    for name in ("once", "prof"):
+        assert run("repair", f"{name}.txt", "-o", f"from-{name}.txt").status == 0
+    assert Path("from-once.txt").read_text() == Path("from-prof.txt").read_text()
+
+
+def test_the_offered_repair_runs_without_a_build(locked):
+    locked.write({"calc.c": NEW})
+    (line,) = (line for line in run("diff", "prof.txt").out.splitlines() if line.startswith("  samplecheck "))
+    assert run(*shlex.split(line)[1:]).status == 0
+    assert function(report("repaired-prof.txt", EDITED), "parse_expression")["status"] == "fresh"
+
+
+def test_a_pull_request_pays_only_for_its_own_loss(locked):
+    base = locked.commit({"calc.c": SHIFTED}, "Make room")
+    Path("samplecheck.toml").write_text("min-coverage = 90\n")
+    locked.commit({"calc.c": "/* A comment. */\n" + SHIFTED})
+    found = predicted("--since", base, "--max-drop", 0)
+    assert coverage(found) < 90 and found["history"]["edits"] == []
+    assert run("diff", "--since", base, "--min-coverage", 90, "prof.txt").status == 1
+    assert run("diff", "prof.txt").status == 1
+
+    guilty = locked.commit({"calc.c": SHIFTED.replace("parse_sum", "parse_terms")}, "Rename")
+    found = predicted("--since", base, "--max-drop", 2, status=1)
+    assert found["baseline"]["coverage"] - coverage(found) == pytest.approx(7.3, abs=0.3)
+    assert [one["id"] for one in found["history"]["commits"]] == [guilty]
+
+
+def test_the_gate_can_be_on_what_a_repair_leaves(locked):
+    locked.write({"calc.c": NEW})
+    said = run("repair", "--format", "json", "prof.txt", "-o", "fixed.txt").json["summary"]["coverage"]
+    assert coverage(predicted("--after-repair", "--since", "HEAD", "--max-drop", 5)) == pytest.approx(said)
+    assert run("diff", "--after-repair", "--since", "HEAD", "--max-drop", 2, "prof.txt").status == 1
+    assert run("diff", "--since", "HEAD", "--max-drop", 5, "prof.txt").status == 1
+
+
+def test_diff_without_a_lock_says_how_to_make_one(locked):
+    LOCK.unlink()
+    assert_refused(run("diff", "prof.txt"), "samplecheck lock prof.txt")
+
+
+def test_a_revision_older_than_the_profile_is_not_applied_in_silence(locked):
+    LOCK.unlink()
+    locked.commit({"calc.c": NEW})
+    assert run("repair", "--since", "old", "prof.txt", EDITED, "-o", "fixed.txt").status == 0
+    Path("fixed.txt.lock").unlink()
+    locked.commit({"prof.txt": Path("fixed.txt").read_text()}, "Repair the profile")
+    done = run("--since", "old", "--min-coverage", 90, "prof.txt", EDITED)
+    assert done.status != 1 and "changes-contradicted" in done.out + done.err
+    again = run("repair", "--since", "old", "prof.txt", EDITED, "-o", "again.txt")
+    assert again.status == 2 or Path("again.txt").read_text() == Path("fixed.txt").read_text()

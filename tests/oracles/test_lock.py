@@ -1,0 +1,166 @@
+"""The life of a lock with each real toolchain, in a folder that has no repository."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from oracles.golang import subjects
+from support.synthetic import gcc_profile, llvm_profile, tool
+from support.workshop import PROFILING, applied, build, profiled, write
+
+import samplecheck
+from samplecheck.errors import SamplecheckError
+
+C = """\
+volatile long sink;
+__attribute__((noinline)) long work(long n) {
+    long sum = 0;
+    for (long i = 0; i < n; i++) {
+        sum += i * sink;
+        sum ^= i / (sink + 3);
+        sink = sum % 7;
+    }
+    return sum;
+}
+int main(int argc, char **argv) {
+    return work(argc);
+}
+"""
+RUST = """\
+#[inline(never)]
+fn work(n: u64) -> u64 {
+    let mut sum = 0u64;
+    let mut i = 0;
+    while i < n {
+        sum += i * std::hint::black_box(n);
+        sum ^= i / (std::hint::black_box(n) | 3);
+        i += 1;
+    }
+    sum
+}
+#[no_mangle]
+pub extern "C" fn entry(n: u64) -> u64 {
+    work(n) + 1
+}
+"""
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def compiler(*command):
+    return lambda file: tool(*command, file, "-o", "app", env=os.environ | {"RUSTC_BOOTSTRAP": "1"})
+
+
+def swapped(text):
+    lines = text.splitlines(keepends=True)
+    at = next(index for index, line in enumerate(lines) if "sum +=" in line)
+    lines[at : at + 2] = lines[at + 1], lines[at]
+    return "".join(lines)
+
+
+def assert_life_cycle(profile, edit, rebuild):
+    assert samplecheck.lock(profile, rebuild()).samples_in_source > 0
+    assert samplecheck.check(profile, rebuild()).coverage == samplecheck.diff(profile).coverage == 100
+    old = shutil.copy(rebuild(), "old-build")
+    edit()
+    with pytest.raises(SamplecheckError, match="not the source of the build"):
+        samplecheck.lock(profile, old)
+    new, predicted = rebuild(), samplecheck.diff(profile)
+    assert predicted.coverage < 95
+    assert samplecheck.check(profile, new).coverage == pytest.approx(predicted.coverage, abs=1)
+    assert samplecheck.repair(profile, [], "repaired").after.lost == 0
+    assert samplecheck.check("repaired", new).coverage == samplecheck.diff("repaired").coverage == 100
+
+
+@pytest.mark.parametrize(
+    ("compile", "collect", "file", "text"),
+    [
+        (compiler("clang-19", *PROFILING), llvm_profile, "app.c", C),
+        (compiler("clang-22", *PROFILING, "-xc++", "-gdwarf-4"), llvm_profile, "app.cpp", C),
+        (compiler("gcc", "-O2", "-gdwarf-4", "-no-pie"), gcc_profile, "app.c", C),
+        (
+            compiler("rustc", "-O", "-Cdebuginfo=1", "-Zdebug-info-for-profiling", "--crate-type=cdylib"),
+            llvm_profile,
+            "app.rs",
+            RUST,
+        ),
+    ],
+    ids=["clang", "clang++ without checksums", "gcc", "rustc"],
+)
+def test_lock_predict_check_and_repair(compile, collect, file, text):
+    def rebuild():
+        compile(file)
+        return Path("app")
+
+    write({file: text})
+    profile = collect(rebuild(), Path("profile"))
+    if file == "app.rs":  # without the standard library's own code
+        records = profile.read_text().replace("\n ", "\0 ").splitlines()
+        own = [
+            one
+            for one in records
+            if one.startswith(("entry", "_ZN3app", "_R")) and "3app" in one.split(":")[0]
+        ]
+        profile.write_text("\n".join(own).replace("\0", "\n") + "\n")
+    later = text.replace("        sum +=", "        /* One. */\n        /* Two. */\n        sum +=")
+    assert_life_cycle(profile, lambda: write({file: swapped(later)}), rebuild)
+
+
+def test_go(tmp_path, monkeypatch):
+    subject = subjects.ledger(tmp_path)
+    monkeypatch.chdir(subject.source)
+    main = Path("main.go")
+
+    def edit():
+        heads = main.read_text().splitlines(keepends=True)
+        main.write_text(
+            "".join(
+                line + "\t// Later.\n" * (line.startswith("func ") and line.endswith("{\n")) for line in heads
+            )
+        )
+
+    program = subject.build("-trimpath")[0]
+    samplecheck.lock(subject.profile, program)
+    fresh = samplecheck.check(subject.profile, program).coverage
+    edit()
+    with pytest.raises(SamplecheckError, match="not the source of the build"):
+        samplecheck.lock(subject.profile, program)
+    new, predicted = subject.build("-trimpath")[0], samplecheck.diff(subject.profile)
+    assert predicted.coverage < 70 < 98 <= fresh
+    assert samplecheck.check(subject.profile, new).coverage == pytest.approx(predicted.coverage, abs=1)
+    samplecheck.repair(subject.profile, [], "repaired.pgo")
+    assert samplecheck.check("repaired.pgo", new, lock=False).coverage >= fresh - 1
+
+
+def test_the_compiler_applies_a_repair_from_the_source_to_the_same_statements():
+    profile = profiled({"app.c": C})
+    samplecheck.lock(profile, "old")
+    before = {C.splitlines()[line - 1] for line in applied(profile, "app.c")}
+    write({"app.c": (later := swapped(C).replace("    long sum", "\n\n\n    long sum"))})
+    samplecheck.repair(profile, [], "repaired")
+    stale, repaired = (
+        {later.splitlines()[line - 1] for line in applied(one, "app.c")} for one in (profile, "repaired")
+    )
+    assert repaired == before != stale
+
+
+def test_a_line_under_a_condition_needs_the_word_of_the_build():
+    line = "        sum ^= i / (sink + 3);\n"
+    files = {"app.c": C.replace(line, f"#ifndef PLAIN\n{line}#endif\n")}
+    profile = profiled(files)
+    samplecheck.lock(profile, "old")
+    assert samplecheck.check(profile, build("same", files)).coverage == 100
+    assert samplecheck.check(profile, build("plain", files, "-DPLAIN")).coverage < 95
+
+
+def test_a_line_that_the_optimiser_removes_is_matched():
+    files = {"app.c": C.replace("sum ^= i / (sink + 3);", "long unused = i / (n + 3);")}
+    profile, release = profiled(files, "-O0"), build("release", files)
+    assert samplecheck.check(profile, release).coverage < 100
+    samplecheck.lock(profile, "old")
+    assert samplecheck.check(profile, release).coverage == 100
+    assert samplecheck.check(profile, build("upgraded", files, compiler="clang-22")).coverage < 100
