@@ -22,10 +22,17 @@ def refusal(tmp_path, data):
     return caught.value
 
 
-@pytest.mark.parametrize("version", [b"go1.21.", b"go1.27.", b"nothing"])
-def test_another_version_is_not_guessed_at(tmp_path, version):
-    error = refusal(tmp_path, WHOLE.replace(b"go1.26.", version))
-    assert error.cause.startswith("cannot judge") and "Go 1.22 to 1.26" in error.remedy
+@pytest.mark.parametrize("version", [b"go1.21.", b"go1.99.", b"nothing"])
+def test_the_layout_decides_and_not_the_version(tmp_path, version):
+    (tmp_path / "app").write_bytes(WHOLE.replace(b"go1.26.", version))
+    assert samplecheck.check(PROFILE, tmp_path / "app").coverage == 100
+
+
+@pytest.mark.parametrize("word", [2, 24, 40])
+def test_new_words_in_the_module_data_do_no_harm(tmp_path, word):
+    at, end = MODULE + 8 * word, MODULE + 8 * 60
+    (tmp_path / "app").write_bytes(WHOLE[:at] + bytes(24) + WHOLE[at : end - 24] + WHOLE[end:])
+    assert samplecheck.check(PROFILE, tmp_path / "app").coverage == 100
 
 
 def test_another_architecture_is_not_guessed_at(tmp_path):
@@ -38,7 +45,7 @@ def test_another_architecture_is_not_guessed_at(tmp_path):
         (TABLE, "function table is absent, or its layout is not known"),
         (TABLE + 40, "not where its header says"),
         (TABLE + FUNCTIONS + 8, "another address"),
-        (MODULE + 8 * 22, "module data"),
+        (MODULE + 8 * 21, "module data"),
         (MODULE + 8 * 40, "module data"),
     ],
 )

@@ -31,6 +31,8 @@ class BuildInfo:
     """The import path of package `main`."""
     module: str = ""
     dependencies: frozenset[str] = frozenset()
+    folders: dict[str, str] = field(default_factory=dict)
+    """Where the dependencies are that were vendored or replaced by a folder, seen from the main module."""
     settings: dict[str, str] = field(default_factory=dict)
 
     def origin(self, package: str) -> CodeOrigin:

@@ -20,11 +20,10 @@ _TABLE_MAGIC = b"\xf1\xff\xff\xff\0\0"
 _WORD = struct.Struct("<Q")
 _HEADER = struct.Struct("<8xQ16x5Q")
 _RELOCATION = struct.Struct("<Q8xQ")  # slot, addend
-# The words of the runtime's `moduledata`.
-_NAMES_WORD = 1
-_END_WORD = 21
-_TEXT_WORD = 22
-_FUNCTION_DATA_WORD = 40
+_FUNCTION_ROW = struct.Struct("<I4x")  # entry, record
+# The runtime's `moduledata` starts with the addresses of the table and of its names. The other words have
+# changed their places between versions, so each is known by what it points to.
+_MODULE_WORDS = 64
 # Where a linker may have put the table or the module data. Others hold code or are for the loader.
 _DATA = (".go.module", ".noptrdata", ".data.rel.ro", ".rodata", ".data")
 
@@ -53,9 +52,8 @@ class Layout(NamedTuple):
     quantum: int
     text: int
     """The address that the table counts from."""
-    text_size: int
-    function_data: bytes
-    """It holds the trees of inlined calls."""
+    data: Iterator[bytes]
+    """All that the module data points to. One of these holds the trees of inlined calls."""
 
 
 def find_layout(image: ElfImage) -> Layout:
@@ -64,17 +62,21 @@ def find_layout(image: ElfImage) -> Layout:
     header = Header._make(_HEADER.unpack_from(table))
     if not _is_in_order(header, len(table)):
         raise MalformedError("the parts of the function table are not where its header says", TABLE)
+    (size,) = _FUNCTION_ROW.unpack_from(table, header.functions + header.function_count * _FUNCTION_ROW.size)
     for words in _module_data(image, address):
-        text, end, data = words[_TEXT_WORD], words[_END_WORD], words[_FUNCTION_DATA_WORD]
-        is_code = any(first <= text < end <= last + _WORD.size for first, last in image.code_ranges())
-        if words[_NAMES_WORD] == address + header.names and is_code and image.bytes_at(data, 1):
-            return Layout(header, table, quantum, text, end - text, image.bytes_at(data, image.file.size))
+        for text in words if words[1] == address + header.names else ():
+            ranges = image.code_ranges() if size and text + size in words else ()
+            if any(first <= text and text + size <= last + _WORD.size for first, last in ranges):
+                # The last words are tried first, since those before them lead to far larger sections.
+                data = (image.bytes_at(word, image.file.size) for word in dict.fromkeys(reversed(words)))
+                return Layout(header, table, quantum, text, data)
     raise MalformedError("the module data is absent, or its layout is not known", TABLE)
 
 
 def _is_in_order(header: Header, size: int) -> bool:
-    starts = (_HEADER.size, header.names, header.units, header.files, header.runs, header.functions, size)
-    return 0 < header.function_count < size and list(starts) == sorted(starts)
+    last_row = header.functions + header.function_count * _FUNCTION_ROW.size
+    starts = (_HEADER.size, *header[1:], last_row + _FUNCTION_ROW.size, size)
+    return header.function_count > 0 and list(starts) == sorted(starts)
 
 
 def _find_table(image: ElfImage, start: bytes) -> tuple[int, bytes]:
@@ -96,17 +98,16 @@ def _data_sections(image: ElfImage) -> list[SectionHeader]:
 
 def _module_data(image: ElfImage, table: int) -> Iterator[list[int]]:
     """The words from each pointer to the table on. A linker may leave pointers to the loader."""
-    count = _FUNCTION_DATA_WORD + 1
-    words = struct.Struct(f"<{count}Q")
+    words = struct.Struct(f"<{_MODULE_WORDS}Q")
     for section in _data_sections(image):
         data = image.contents(section)
-        for at in _aligned(data, _WORD.pack(table), len(data) - words.size):
-            yield list(words.unpack_from(data, at))
+        for at in _aligned(data, _WORD.pack(table), len(data)):
+            yield list(words.unpack(data[at : at + words.size].ljust(words.size, b"\0")))
     relocations = (section for section in image.headers if section.type == "SHT_RELA" and section.is_loaded)
     pointers = dict(row for section in relocations for row in rows(_RELOCATION, image.contents(section)))
     for slot, target in pointers.items():
         if target == table:
-            yield [pointers.get(slot + word * _WORD.size, 0) for word in range(count)]
+            yield [pointers.get(slot + word * _WORD.size, 0) for word in range(_MODULE_WORDS)]
 
 
 def _aligned(data: bytes, wanted: bytes, last: int) -> Iterator[int]:
@@ -128,14 +129,26 @@ def read_build_info(data: bytes) -> BuildInfo:
     version = decode_name(cursor.take(cursor.uleb()))
     text = decode_name(cursor.take(cursor.uleb())[_MARKER_SIZE:-_MARKER_SIZE])
     facts: dict[str, list[str]] = {}
+    # By dependency: the path, the version and the checksum of the module that was built in its place.
+    modules: dict[str, list[str]] = {}
     for line in text.split("\n"):
-        kind, _, rest = line.partition("\t")
-        facts.setdefault(kind, []).append(rest.partition("\t")[0])
+        kind, first, *rest = [*line.split("\t"), "", "", ""]
+        facts.setdefault(kind, []).append(first)
+        if kind in ("dep", "=>") and "dep" in facts:
+            modules[facts["dep"][-1]] = [first, *rest[:2]]
     settings = (setting.partition("=") for setting in facts.get("build", []))
     return BuildInfo(
         version,
         main_path=facts.get("path", [""])[0],
         module=facts.get("mod", [""])[0],
-        dependencies=frozenset(facts.get("dep", [])),
+        dependencies=frozenset(modules),
+        folders=_folders(modules),
         settings={key: unescape(value[1:-1]) if value[:1] == '"' else value for key, _, value in settings},
     )
+
+
+def _folders(modules: dict[str, list[str]]) -> dict[str, str]:
+    """Go records the checksum of each version that it downloads, but none of a vendored one."""
+    if any(version.startswith("v") and not checksum for _, version, checksum in modules.values()):
+        return {module: f"vendor/{module}" for module in modules}
+    return {module: path for module, (path, _, _) in modules.items() if path.startswith((".", "/"))}

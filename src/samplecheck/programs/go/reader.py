@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import cache, cached_property, partial
 from itertools import groupby
-from posixpath import dirname, isabs
+from posixpath import dirname, isabs, join, normpath
 from typing import TYPE_CHECKING
 
 from samplecheck.errors import MalformedError, SamplecheckError
@@ -23,9 +23,7 @@ from samplecheck.programs.reader import ArchitectureFilter, note_sources
 if TYPE_CHECKING:
     from samplecheck.programs.machine.x86 import X86
 
-# The table's layout has changed without its magic number, so only these are read.
-VERSIONS = range(22, 27)
-_KNOWN = f"Go 1.{VERSIONS[0]} to 1.{VERSIONS[-1]} for amd64 or arm64"
+_KNOWN = "Go 1.22 to 1.27 for amd64 or arm64"
 _BUILD_FOR_LINUX = "pass the program that `go build` wrote, with `GOOS=linux` if you build on another system"
 # Its kind is that of all wrappers, whose number differs between versions.
 _A_WRAPPER = "runtime.deferreturn"
@@ -84,7 +82,7 @@ def _read(image: ElfImage) -> Program:
         table = FunctionTable(layout, program, partial(_source_file, info))
         wrappers = _wrappers(table, program)
     except MalformedError as error:
-        remedy = f"copy or build the file again, with {_KNOWN}"
+        remedy = f"copy the file again, or check a build of the same source by {_KNOWN}"
         raise error.in_file(image.file.path, remedy) from None
     pairs = zip(table.functions, table.records, strict=True)
     assembly = {function for function, record in pairs if record.is_assembly}
@@ -99,8 +97,7 @@ def _read(image: ElfImage) -> Program:
 
 
 def _require_known(image: ElfImage, info: BuildInfo) -> None:
-    minor = re.search(r"go1\.(\d{1,4})", info.version)
-    if not (minor and int(minor[1]) in VERSIONS and image.machine in QUANTA and not image.big_endian):
+    if image.machine not in QUANTA or image.big_endian:
         raise SamplecheckError(
             f"cannot judge: the layout of a program by {info.version[:40] or 'an unnamed Go'} "
             f"for {image.architecture} is not known",
@@ -123,6 +120,8 @@ def _source_file(info: BuildInfo, path: str) -> SourceFile:
         return NO_FILE
     if info.module and path.startswith(f"{info.module}/") and "@" not in dirname(path):
         path = path.removeprefix(f"{info.module}/")
+    elif (module := path.partition("@")[0]) in info.folders:
+        path = normpath(join(info.folders[module], path.partition("@")[2].partition("/")[2]))
     elif dirname(path) and not isabs(path) and not path.startswith((".", GOROOT)):
         is_standard = "@" not in path and info.origin(dirname(path)) is CodeOrigin.STANDARD_LIBRARY
         path = f"{GOROOT}src/{path}" if is_standard else path

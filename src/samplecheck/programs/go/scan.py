@@ -1,11 +1,12 @@
 """The loops over Go's function table and over machine code. A pc counts from the start of its body."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Final
 
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
+from samplecheck.errors import MalformedError
 from samplecheck.files.cursor import Cursor
 from samplecheck.model.go_build import Copy
 from samplecheck.model.location import line_offset
@@ -23,6 +24,9 @@ _INLINING_TABLE: Final = 2
 _INLINING_DATA: Final = 3
 _INLINED_CALL_SIZE: Final = 16
 _NOT_INLINED: Final = -1
+# Other data can pass for the inlined calls of one body, but not for those of so many.
+_BODIES_TRIED: Final = 32
+_TREES: Final = "the inlined calls of the function table"
 
 _X86_CALL: Final = 0xE8
 _X86_JUMP: Final = 0xE9
@@ -96,7 +100,6 @@ class FunctionTable:
     def __init__(self, layout: Layout, program: Program, source: Callable[[str], SourceFile]) -> None:
         self._program, self._source = program, source
         self._cursor = Cursor(layout.table, TABLE)
-        self._trees = Cursor(layout.function_data, "the inlined calls of the function table")
         self._quantum: i64 = layout.quantum
         self._names: i64 = layout.header.names
         self._units: i64 = layout.header.units
@@ -116,23 +119,45 @@ class FunctionTable:
         self.kinds: list[int] = []
         self.inlined: set[int] = set()
 
-        self._read_records(layout.header.functions, layout.header.function_count, layout.text_size)
+        self._read_records(layout.header.functions, layout.header.function_count)
+        self._trees = self._find_trees(layout.data)
         for body in range(i64(len(self.records))):
             self._add_body(body)
 
-    def _read_records(self, start: i64, count: i64, text_size: int) -> None:
+    def _read_records(self, start: i64, count: i64) -> None:
         cursor = self._cursor
         for body in range(count + 1):
             cursor.seek(start + 2 * _FIELD_SIZE * body)
             entry = cursor.u32()
-            if (body and entry < self.entries[body - 1]) or (body == count and entry != text_size):
-                raise cursor.error("the functions are out of order, or do not end where the code does")
+            if body and entry < self.entries[body - 1]:
+                raise cursor.error("the functions are out of order")
             self.entries = append(self.entries, entry)
             if body < count:
                 cursor.seek(start + cursor.u32())
                 self.records.append(Record(cursor))
                 if self.records[-1].entry != entry:
                     raise cursor.error("a function's record is that of another address")
+
+    def _find_trees(self, candidates: Iterator[bytes]) -> Cursor:
+        bodies = [body for body, record in enumerate(self.records) if record.tree != _NONE]
+        bodies = bodies[:: len(bodies) // _BODIES_TRIED + 1]
+        for data in candidates:
+            trees = Cursor(data, _TREES)
+            if bodies and all(self._has_tree(trees, body) for body in bodies):
+                return trees
+        raise MalformedError("the module data does not lead to the inlined calls", TABLE)
+
+    def _has_tree(self, trees: Cursor, body: i64) -> bool:
+        """Whether its first inlined call has a name and a start line, and is made by the body's own code."""
+        record, size = self.records[body], self.size(body)
+        inlining = self._read_runs(record.inlining, size)
+        try:
+            trees.seek(record.tree + _FIELD_SIZE)
+            self._text(self._names, trees.u32(), self._units)
+            pc = trees.u32()
+            return pc < size and inlining.value_at(pc) == _NOT_INLINED and trees.u32() != 0
+        except MalformedError:
+            return False
 
     def size(self, body: i64) -> i64:
         return self.entries[body + 1] - self.entries[body]
