@@ -5,23 +5,28 @@ add the next one.
 """
 
 import inspect
+import json
+import shutil
 import tomllib
 from collections import Counter
 from fractions import Fraction
 
 import pytest
 import typer
-from support import surface
+from support import go, surface
 from support.command import run
 from support.fixtures import CALC, FIXTURES, ROOT
 from support.repository import Repository
 from support.schemas import valid_repair_report, valid_report
 
 import samplecheck
+from samplecheck.analysis.changes.fingerprints import Restorer, unpack
+from samplecheck.analysis.changes.source import plain_lines
 from samplecheck.cli import config
 from samplecheck.cli.app import app
 from samplecheck.files.load import load_baseline
 from samplecheck.gate.earlier import read_baseline
+from samplecheck.history.lock_file import LOCK_VERSION, read_lock
 from samplecheck.reports import json_document
 
 RELEASED = FIXTURES / "released"
@@ -48,6 +53,8 @@ FUNCTIONS = {
     ),
 }
 OUTCOMES = "matched shifted wrong_callee renamed missing unjudged"
+LOCKS = sorted(RELEASED.glob("lock-*"))
+LOCKED_COUNTS = "matched unjudged in_doubt missing shifted renamed wrong_callee presumed"
 INSPECTED = "kind path format diagnostics"
 
 
@@ -203,6 +210,85 @@ def test_diff_predicts_from_a_stored_baseline(file, tmp_path):
 def test_a_stored_repair_report_follows_the_schema(file):
     """No command reads it. `surface.txt` holds each of its keys to today's report."""
     assert valid_repair_report(file.read_text())["schema_version"] == 1
+
+
+def test_todays_version_of_the_lock_is_stored():
+    assert (RELEASED / f"lock-{LOCK_VERSION}").is_dir()
+
+
+@pytest.mark.parametrize("file", sorted(RELEASED.glob("lock-1/*.lock")), ids=lambda file: file.stem)
+def test_a_lock_of_version_1_opens_whole(file):
+    document, lock = json.loads(file.read_text()), read_lock(str(file.with_suffix("")))
+    repair, files = document["repair"] or {"revision": None, "dropped": {}}, document["files"]
+    assert {"digest": lock.profile_digest, "fingerprint": lock.profile_fingerprint} == document["profile"]
+    assert (lock.revision, list(lock.compilers)) == (document["revision"], document["compilers"])
+    assert (lock.is_repaired, lock.repaired_at) == (bool(document["repair"]), repair["revision"])
+    assert {name: list(counts) for name, counts in lock.dropped.items()} == repair["dropped"]
+    assert set(lock.files) == {one["path"] for one in files if "digest" in one}
+    for function, entry in zip(lock.functions, document["functions"], strict=True):
+        path = files[entry["file"]]["path"] if "file" in entry else None
+        assert (function.name, function.file, function.line) == (entry["name"], path, entry.get("line"))
+        assert (function.status, function.hot) == (entry.get("status", "fresh"), entry.get("hot", False))
+        for metric in ("samples", "records"):
+            counts = [getattr(getattr(function, metric), name) for name in LOCKED_COUNTS.split()]
+            assert counts == [*entry.get(metric, ()), *[0] * 8][:8]
+
+
+@pytest.mark.parametrize("folder", LOCKS, ids=lambda folder: folder.name)
+@pytest.mark.parametrize("program", ["calc", "shapes", "go"])
+def test_a_stored_lock_serves_as_well_as_a_new_one(folder, program, tmp_path):
+    """Packed lines that today's code reads otherwise would give other places, or doubt."""
+
+    def build(name):
+        if program != "go":
+            return FIXTURES / program / "bin" / name
+        (tmp_path / name).write_bytes(go.binary(go.EDITED if name == "edited" else go.RELEASE))
+        return tmp_path / name
+
+    def answers(profile):
+        output = tmp_path / "output"
+        predicted = samplecheck.diff(profile, source_root=source)
+        checked = samplecheck.check(profile, build("edited"), source_root=source)
+        assert "source" in {function.evidence for function in checked.functions}
+        samplecheck.repair(profile, [], output, source_root=source)
+        tallies = [{one.name: one.samples for one in result.functions} for result in (predicted, checked)]
+        return predicted.coverage, tallies, output.read_bytes()
+
+    source = shutil.copytree(FIXTURES / program / "original", tmp_path / "source")
+    old, new = folder / f"{program}.profile", shutil.copy(folder / f"{program}.profile", tmp_path / "new")
+    samplecheck.lock(new, build("profiled"), source_root=source)
+    assert samplecheck.diff(old, source_root=source).coverage == 100
+
+    shutil.copytree(FIXTURES / program / "edited", source, dirs_exist_ok=True)
+    stale, *_ = found = answers(old)
+    assert found == answers(new)
+    repaired = folder / f"{program}-repaired.profile"
+    assert answers(repaired)[0] > stale + 20
+    assert samplecheck.diff(repaired, source_root=source, max_drop=0).baseline.change == 0
+
+
+@pytest.mark.parametrize("folder", LOCKS, ids=lambda folder: folder.name)
+def test_a_stored_lock_knows_every_line_of_its_source(folder):
+    """Also those of a function without samples, for which one hash stands."""
+    runs = 0
+    for program in ("calc", "shapes", "go"):
+        for path, file in read_lock(str(folder / f"{program}.profile")).files.items():
+            if file.lines:
+                plain = plain_lines(path, (FIXTURES / program / "original" / path).read_text().splitlines())
+                records = unpack(file.lines)
+                runs += sum(record.startswith("+") for record in records)
+                assert Restorer({path: plain}, ()).lines(records, path)[0] == plain
+    assert runs
+
+
+@pytest.mark.parametrize("folder", LOCKS, ids=lambda folder: folder.name)
+def test_a_stored_lock_remembers_what_a_repair_dropped(folder, tmp_path):
+    lines = (CALC.source("edited") / "calc.c").read_text().splitlines(keepends=True)
+    (tmp_path / "calc.c").write_text("".join(line for line in lines if "value = value * 10" not in line))
+    before, after = (folder / f"calc-{name}.profile" for name in ("repaired", "dropped"))
+    assert read_lock(str(after)).dropped["parse_number"].samples > 0
+    totals = {samplecheck.diff(profile, source_root=tmp_path).samples.judged for profile in (before, after)}
+    assert len(totals) == 1
 
 
 def test_every_released_setting_is_stored():
