@@ -23,6 +23,7 @@ from support.repository import Repository
 
 HOT_SHARE = 0.005
 BLAMED = {"drifted", "renamed", "missing"}
+EDITED = ("drift-light", "drift-heavy", "later-release")
 THINNING = 100
 
 
@@ -194,7 +195,7 @@ def score_changes(cases: list[Case]) -> list[Figure]:
     """The two source trees become the last commit and the work tree of a repository."""
     checked, predicted, repaired = [], [], []
     for case in cases:
-        if case.folder.name not in ("drift-light", "drift-heavy", "later-release"):
+        if case.folder.name not in EDITED:
             continue
         with tempfile.TemporaryDirectory() as scratch:
             profiled, baseline = case.folder.with_name("profiled"), Path(scratch, "baseline.json")
@@ -214,6 +215,43 @@ def score_changes(cases: list[Case]) -> list[Figure]:
         Figure("repaired at the ideal key, %", mean(repaired), at_least=99.5),
         Figure("worst of them, %", min(repaired), at_least=97),
     ]
+
+
+def score_lock(cases: list[Case]) -> list[Figure]:
+    """Each source is a plain folder, as from a tarball. The lock is made in a scratch folder."""
+    fresh, checked, predicted, repaired, unbuilt = [], [], [], [], []
+    with tempfile.TemporaryDirectory() as scratch:
+        for case in cases:
+            profile, output = Path(scratch, f"{case.folder.parent.name}.txt"), Path(scratch, "repaired.txt")
+            if not profile.exists():
+                profiled = case.folder.with_name("profiled")
+                shutil.copy(case.profile, profile)
+                ask("lock", *source_of(profiled), profile, profiled / "app.so")
+            given = (*source_of(case.folder), profile)
+            if case.folder.name in ("profiled", "release", "moved"):
+                fresh.append(ask(*given, case.binary)["summary"]["coverage"])
+            if case.folder.name not in EDITED:
+                continue
+            checked.append(error_of(case, ask(*given, case.binary)["summary"]["coverage"]))
+            predicted.append(error_of(case, ask("diff", *given)["summary"]["coverage"]))
+            ideal = ideal_profile(case.folder)
+            for shares, targets in ((repaired, [case.binary]), (unbuilt, [])):
+                ask("repair", "--output", output, *given, *targets)
+                shares.append(placed(ideal, output.read_text()))
+    return [
+        Figure("worst coverage of a fresh profile, %", min(fresh), at_least=99.9),
+        *error_figures(checked, average=0.5, under=2, over=1),
+        Figure("mean error of diff, points", mean(map(abs, predicted)), at_most=0.5),
+        Figure("worst error of diff, points", max(map(abs, predicted)), at_most=2),
+        Figure("repaired at the ideal key, %", mean(repaired), at_least=99.5),
+        Figure("worst of them, %", min(repaired), at_least=97),
+        Figure("the same without a build, %", mean(unbuilt), at_least=99),
+        Figure("worst of them, %", min(unbuilt), at_least=93),
+    ]
+
+
+def source_of(case: Path) -> tuple[str, Path]:
+    return "--source-root", case / "src"
 
 
 def score_benefit(cases: list[Case]) -> list[Figure]:
@@ -249,6 +287,7 @@ SCORES = {
     "weights": ("Block weights", score_weights),
     "placement": ("Repair: samples at their ideal key", score_placement),
     "changes": ("With the source's changes: check, diff and repair", score_changes),
+    "lock": ("With a lock: check, diff and repair", score_lock),
     "benefit": ("Repair: instructions and taken jumps of the rebuilt program", score_benefit),
 }
 

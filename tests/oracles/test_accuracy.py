@@ -49,7 +49,7 @@ def test_coverage_and_blame_on_ir(cases):
     assert_within_limits(score.score_reports(cases, check, average=0.2, under=0.5, over=0.5))
 
 
-@pytest.mark.parametrize("name", ["thin", "weights", "placement", "changes"])
+@pytest.mark.parametrize("name", ["thin", "weights", "placement", "changes", "lock"])
 def test_the_limits_of_the_corpus_hold(cases, name):
     _, scorer = score.SCORES[name]
     assert_within_limits(scorer(cases))
