@@ -4,6 +4,8 @@ CORPUS ?= build/corpus
 LARGE ?= build/large
 
 BIN := .venv/bin
+CALC := fixtures/calc
+DEMO := build/demo
 SCRIPT := PYTHONPATH=tests $(BIN)/python -m
 INSTALL := SAMPLECHECK_COMPILE=never $(BIN)/pip install --quiet --editable
 # An extension module hides its source, and holds constants and types of the modules that it imports.
@@ -43,17 +45,17 @@ setup optimised: .venv/tools
 # The fixtures are small, so the demo compiles nothing.
 demo: .venv/runtime
 	@test -e $(STAMP)-setup || test -e $(STAMP)-optimised || { $(DISCARD); }
-	@mkdir -p build
-	@printf '\n== Stale: three lines inserted, one function renamed, one deleted\n'
-	$(BIN)/samplecheck --min-coverage 80 fixtures/calc/profile.txt fixtures/calc/bin/edited; test $$? = 1
-	@printf '\n== Repair the profile\n'
-	$(BIN)/samplecheck repair fixtures/calc/profile.txt fixtures/calc/bin/edited -o build/repaired.txt
-	@printf '\n== The same build passes with the repaired profile\n'
-	$(BIN)/samplecheck --min-coverage 80 build/repaired.txt fixtures/calc/bin/edited
-	@printf '\n== The arms of a biased if/else swapped\n'
-	$(BIN)/samplecheck fixtures/calc/profile.txt fixtures/calc/bin/swapped
-	@printf '\n== The block weights of that function\n'
-	$(BIN)/samplecheck explain --source-root fixtures/calc/swapped fixtures/calc/profile.txt fixtures/calc/bin/swapped parse_factor
+	@rm -rf $(DEMO) && mkdir -p $(DEMO) && cp $(CALC)/profile.txt $(DEMO)
+	@printf '\n== Lock the profile to the source that was profiled\n'
+	$(BIN)/samplecheck lock --source-root $(CALC)/original $(DEMO)/profile.txt $(CALC)/bin/profiled
+	@printf '\n== Gate, with no build: three lines inserted, one function renamed, one deleted\n'
+	$(BIN)/samplecheck diff --source-root $(CALC)/edited --min-coverage 80 $(DEMO)/profile.txt; test $$? = 1
+	@printf '\n== Repair the profile, with no build\n'
+	$(BIN)/samplecheck repair --source-root $(CALC)/edited $(DEMO)/profile.txt -o $(DEMO)/repaired.txt
+	@printf '\n== The build passes. Only a new profile, locked again, gives back the rest\n'
+	$(BIN)/samplecheck --source-root $(CALC)/edited --min-coverage 80 $(DEMO)/repaired.txt $(CALC)/bin/edited
+	@printf '\n== Another edit, and its block weights: the arms of a biased if/else swapped\n'
+	$(BIN)/samplecheck explain --source-root $(CALC)/swapped $(DEMO)/profile.txt $(CALC)/bin/swapped parse_factor
 
 test: setup
 	$(BIN)/pytest --loops=compiled $(ARGS)

@@ -33,7 +33,7 @@ class MypycHook(BuildHookInterface):  # type: ignore[type-arg]
     """Adds extension modules to a wheel, or puts them beside the sources of an editable install."""
 
     def dependencies(self) -> list[str]:
-        return [] if os.environ.get(MODE_VARIABLE) == "never" else self.config["requires"]
+        return [] if _mode(self.root) == "never" else self.config["requires"]
 
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         source = Path(self.root, "src")
@@ -45,9 +45,7 @@ class MypycHook(BuildHookInterface):  # type: ignore[type-arg]
             for outdated in (source / PACKAGE).rglob("*.so"):
                 outdated.unlink()
 
-        mode = os.environ.get(MODE_VARIABLE, "auto")
-        if mode not in MODES:
-            raise ValueError(f"{MODE_VARIABLE} is {mode!r}; it must be one of {', '.join(MODES)}")
+        mode = _mode(self.root)
         if mode == "never":
             return
         if not _compiler_works(scratch):
@@ -81,6 +79,19 @@ class MypycHook(BuildHookInterface):  # type: ignore[type-arg]
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
         self._scratch.cleanup()
+
+
+def _mode(root: str) -> str:
+    """The hook only runs `diff`, which would never win back the minutes that compiling takes.
+
+    pre-commit passes no settings to the build. It is known by its environment, `py_env-*` inside its clone.
+    """
+    environment = Path(os.environ.get("VIRTUAL_ENV", "")).resolve()
+    is_hook = environment.name.startswith("py_env-") and environment.parent == Path(root).resolve()
+    mode = os.environ.get(MODE_VARIABLE, "never" if is_hook else "auto")
+    if mode not in MODES:
+        raise ValueError(f"{MODE_VARIABLE} is {mode!r}; it must be one of {', '.join(MODES)}")
+    return mode
 
 
 def _compiler_works(scratch: Path) -> bool:

@@ -1,14 +1,16 @@
 """Runs the samplecheck commands and the Python examples that the docs show, and follows their links.
 
-In a `console` block, a command on files in fixtures/ must print what follows it; a line `...` stands for any
-lines. SAMPLECHECK_UPDATE_DOCS=1 rewrites the output that differs. Other commands get stand-ins for the usual
-file names, and those that name a file without one are only parsed.
+In a `console` block, a command on files in fixtures/, or on copies of them, must print what follows it; a
+line `...` stands for any lines. SAMPLECHECK_UPDATE_DOCS=1 rewrites the output that differs. Other commands
+get stand-ins for the usual file names, and those that name a file without one are only parsed.
 """
 
 import os
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 from collections import Counter
 from itertools import pairwise
 from pathlib import Path
@@ -33,7 +35,7 @@ STAND_INS = {
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 COMMAND = r"(?:\S*/)?samplecheck ((?:.*\\\n)*.*)\n"
 IN_SCRIPT = re.compile(rf"^\s*(?:- )?{COMMAND}", re.MULTILINE)
-IN_CONSOLE = re.compile(rf"^\$ {COMMAND}((?:(?!\$ ).*\n)*)", re.MULTILINE)
+IN_CONSOLE = re.compile(rf"^\$ (?:cp (.*)\n|{COMMAND})((?:(?!\$ ).*\n)*)", re.MULTILINE)
 MARKDOWN = MarkdownIt().enable("table")
 
 
@@ -81,11 +83,12 @@ def broken_links(page):
 def files(empty_directory, monkeypatch):
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", "summary.md")
     Path("fixtures").symlink_to(FIXTURES)
-    monkeypatch.setenv("CI_MERGE_REQUEST_DIFF_BASE_SHA", "old")
+    monkeypatch.setenv("BASE", "old")
     Repository.create(".", {"calc.c": (CALC.source() / "calc.c").read_text()}).git("tag", "profiled")
     for name, file in STAND_INS.items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(file, name)
+    assert run("lock", "prof.afdo", CALC.build("profiled")).status == 0
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -95,8 +98,11 @@ def test_commands(page):
             assert_runs(command)
     for text in blocks(page, "console"):
         for found in IN_CONSOLE.finditer(text):
-            command, shown = found.groups()
-            if "fixtures/" not in command or "|" in command or ">" in command:
+            copied, command, shown = found.groups()
+            if copied:
+                subprocess.run(["cp", *arguments(copied)], check=True)
+                continue
+            if "fixtures/" not in (text if "$ cp " in text else command) or "|" in command or ">" in command:
                 assert_runs(command)
                 continue
             printed = run(*arguments(command), merged=True).out
@@ -108,6 +114,23 @@ def test_commands(page):
             if not os.environ.get("SAMPLECHECK_UPDATE_DOCS"):
                 assert printed == shown, "SAMPLECHECK_UPDATE_DOCS=1 rewrites the page"
             page.write_text(page.read_text().replace(found[0], found[0].removesuffix(shown) + printed))
+
+
+def test_the_life_cycle():
+    def follow(script):
+        command = f'samplecheck() {{ "$0" -m samplecheck "$@"; echo "status $?"; }}\n{script}'
+        return re.findall(
+            r"status (\d)", subprocess.check_output(["bash", "-c", command, sys.executable], text=True)
+        )
+
+    lock, gate, repair = blocks(ROOT / "docs/life-cycle.md", "sh")
+    Path("prof.afdo.lock").unlink()
+    shutil.copy(CALC.build("profiled"), "app")
+    assert follow(lock + gate) == ["0", "0", "0", "0"]
+    shutil.copy(CALC.source("edited") / "calc.c", "calc.c")
+    shutil.copy(CALC.build("edited"), "app")
+    assert follow(gate) == ["1", "1", "1"]
+    assert follow(repair + gate) == ["0", "0", "0", "0"]
 
 
 def test_the_python_example(capsys):

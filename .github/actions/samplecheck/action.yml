@@ -2,20 +2,24 @@ name: samplecheck
 description: Gate a build on its AutoFDO profile, or predict what a change costs with no build.
 inputs:
   profile:
-    description: The profile.
+    description: The profile, with its lock beside it.
     required: true
   targets:
     description: The build to check, one path on each line. Without any, the action runs `samplecheck diff`.
-  baseline:
-    description: The JSON report of an earlier check. `diff` needs one.
+  source-root:
+    description: The folder of the source, if that is not the workspace.
   since:
     description: >-
-      For a build, the revision that was profiled. For `diff`, that of the baseline's build, which in a
-      pull request is by default its base.
+      For `diff`, the revision to compare with. By default that is the base of the pull request or merge
+      group, and else the locked source. For the build of a profile without a lock, the revision that was profiled.
+  baseline:
+    description: >-
+      The JSON report of an earlier check. `diff` starts from it in place of the lock, and by default takes it
+      for that of `pull_request.base.sha`.
   min-coverage:
     description: Fail below this percentage.
   max-drop:
-    description: Fail when coverage is more points than this below the baseline's.
+    description: Fail when coverage is more points than this below that of the base.
   arguments:
     description: Further arguments, one on each line.
   compile:
@@ -39,7 +43,7 @@ runs:
         TARGETS: ${{ inputs.targets }}
       run: |
         if [[ ! -x $RUNNER_TEMP/samplecheck/bin/samplecheck ]]; then
-          [[ -n $TARGETS ]] || COMPILE=${COMPILE:-never}
+          grep -q . <<< "$TARGETS" || COMPILE=${COMPILE:-never}
           "$PYTHON" -m venv "$RUNNER_TEMP/samplecheck"
           SAMPLECHECK_COMPILE=${COMPILE:-auto} "$RUNNER_TEMP/samplecheck/bin/pip" install --quiet "$GITHUB_ACTION_PATH/../../.."
         fi
@@ -50,7 +54,11 @@ runs:
         TARGETS: ${{ inputs.targets }}
         BASELINE: ${{ inputs.baseline }}
         SINCE: ${{ inputs.since }}
-        BASE: ${{ github.event.pull_request.base.sha }}
+        SOURCE_ROOT: ${{ inputs.source-root }}
+        OPENED_ON: ${{ github.event.pull_request.base.sha }}
+        BASE_BRANCH: ${{ github.event.pull_request.base.ref }}
+        PROPOSED: ${{ github.event.pull_request.head.sha }}
+        QUEUED_ON: ${{ github.event.merge_group.base_sha }}
         MIN_COVERAGE: ${{ inputs.min-coverage }}
         MAX_DROP: ${{ inputs.max-drop }}
         ARGUMENTS: ${{ inputs.arguments }}
@@ -58,9 +66,13 @@ runs:
         mapfile -t targets < <(grep . <<< "$TARGETS")
         mapfile -t arguments < <(grep . <<< "$ARGUMENTS")
         command=check
-        ((${#targets[@]})) || { command=diff; SINCE=${SINCE:-$BASE}; }
+        if ((${#targets[@]} == 0)); then
+          command=diff
+          [[ -z $BASELINE ]] || SINCE=${SINCE:-$OPENED_ON}
+          SINCE=${SINCE:-$(bash "$GITHUB_ACTION_PATH/base.sh")}
+        fi
         "$RUNNER_TEMP/samplecheck/bin/samplecheck" "$command" \
-          ${BASELINE:+"--baseline=$BASELINE"} ${SINCE:+"--since=$SINCE"} \
+          ${BASELINE:+"--baseline=$BASELINE"} ${SINCE:+"--since=$SINCE"} ${SOURCE_ROOT:+"--source-root=$SOURCE_ROOT"} \
           ${MIN_COVERAGE:+"--min-coverage=$MIN_COVERAGE"} ${MAX_DROP:+"--max-drop=$MAX_DROP"} \
           --format=table --format=github "--format=markdown:$GITHUB_STEP_SUMMARY" \
           "${arguments[@]}" -- "$PROFILE" "${targets[@]}"
