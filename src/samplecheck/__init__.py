@@ -75,6 +75,7 @@ __all__ = [
     "Reached",
     "Reason",
     "Record",
+    "RecordingInspection",
     "Regression",
     "RepairResult",
     "Rules",

@@ -19,6 +19,7 @@ from pathlib import Path
 from posixpath import normpath
 
 from elftools.elf.elffile import ELFFile
+from support.recordings import BASE, Writer
 
 TIMES = 10
 EDITED_FUNCTIONS = 100
@@ -146,7 +147,22 @@ def patch(folder, out):
                 text.write(f"@@ -{line + 1},0 +{line + added} @@\n+// A comment.\n")
 
 
+def record(folder, out):
+    """A million synthetic samples of four processes, at 20,000 heavy-tailed addresses."""
+    rng, writer = random.Random(0), Writer()
+    for process in range(1, 5):
+        writer.map("/srv/app", length=1 << 24, process=process)
+    addresses = [BASE + rng.randrange(1 << 24) for _ in range(20_000)]
+    weights = [1 / rank for rank in range(1, len(addresses) + 1)]
+    for time, address in enumerate(rng.choices(addresses, weights, k=1_000_000), 1):
+        writer.sample(address, 1 + time // 100 % 4, time)
+        if time % 5000 == 0:
+            writer.end_round()
+    writer.save(out)
+
+
 RECIPES = {
+    "perf.data": record,
     "app": join_program,
     "profile.txt": lambda folder, out: symbolise(folder, out, 1),
     "profile-tenth.txt": lambda folder, out: symbolise(folder, out, 10),

@@ -101,6 +101,9 @@ def cases(folder):
     for program, title in (("app", "--jobs 2"), ("app-tenfold", "--jobs 2, ten times the units")):
         two, one = (check("profile.txt", program, "--jobs", jobs) for jobs in "21")
         yield Case(title, two, "--jobs 1", [one], {"wall": 0.7}, fresh)
+    inspect = [*SAMPLECHECK, "inspect", "--no-config", folder / "perf.data"]
+    script = ["perf", "script", "-F", "ip", "-i", folder / "perf.data"]
+    yield Case("a million samples", inspect, "perf script", [script], {"cpu": 1.0, "megabytes": None})
 
     arguments = ["--no-config", "--format", "json", CALC.profile, CALC.build("release")]
     listing = subprocess.run(

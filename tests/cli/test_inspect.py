@@ -70,7 +70,6 @@ def test_the_debug_file_is_found_by_the_build_id():
 @pytest.mark.parametrize(
     ("content", "format", "words"),
     [
-        (b"PERFILE2" + bytes(96), "perf-data", "llvm-profgen"),
         (b"\x81rforpl\xff" + bytes(96), "profraw", "llvm-profdata merge"),
         (b"1 main 10 1 main 20 0 7\n", "bolt-profile", "llvm-bolt"),
         (gzip.compress(bytes(8) + b"\x03" + bytes(95)), "gperftools", "pprof"),

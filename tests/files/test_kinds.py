@@ -60,4 +60,4 @@ def test_identify(kind, head):
 def test_only_the_other_role_suggests_swapped_arguments():
     assert "swapped" in FileKind.ELF.refusal("app", FileRole.PROFILE).remedy
     assert "swapped" in FileKind.GCOV_PROFILE.refusal("a.afdo", FileRole.TARGET).remedy
-    assert "llvm-profgen" in FileKind.PERF_DATA.refusal("perf.data", FileRole.PROFILE).remedy
+    assert "samplecheck convert" in FileKind.PERF_DATA.refusal("perf.data", FileRole.PROFILE).remedy

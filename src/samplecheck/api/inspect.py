@@ -7,10 +7,11 @@ from samplecheck.api.arguments import StrPath
 from samplecheck.api.inputs import Reader
 from samplecheck.files.collect import kind_of
 from samplecheck.files.kinds import MAPPING_TARGETS, FileKind, FileRole
+from samplecheck.files.load import open_recording, recording_in
 from samplecheck.files.runs import one_run
 from samplecheck.model.address_profile import AddressProfile
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.profiles.inspection import inspect_profile
+from samplecheck.profiles.inspection import inspect_profile, inspect_recording
 from samplecheck.profiles.lint import installed_gcc_major
 from samplecheck.programs.inspection import inspect_target
 from samplecheck.programs.reader import read_program
@@ -27,13 +28,17 @@ def inspect(
     arch: str | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Inspection:
-    """Say what a profile or a target is, and what it lacks.
+    """Say what a profile, a recording or a target is, and what it lacks.
 
     `top` is how many hot functions to list, 0 for all.
     A file that is missing, damaged or of an unknown kind raises `SamplecheckError`.
     """
     path = os.fspath(file)
     kind = kind_of(path)
+    if kind_of(recording_in(path)) is FileKind.PERF_DATA:
+        from samplecheck.profiles.perf.read import read_recording
+
+        return inspect_recording(read_recording(open_recording(path)))
     reader = Reader(path, debug_file, debug_dir, arch, progress)
     has_code = os.path.isdir(path) or (kind and kind.role is FileRole.TARGET)  # noqa: PTH112 (it never raises)
     if kind is FileKind.ELF:

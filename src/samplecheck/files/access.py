@@ -150,6 +150,11 @@ def open_file(path: str, open_files: OpenFiles | None = None) -> TargetFile:
     return open_candidate(path, open_files)
 
 
+def spooled(path: str, chunks: Iterable[bytes]) -> TargetFile:
+    """What a pipe gives, as a file that can be read twice."""
+    return TargetFile(path, Path(path), 0, OpenFiles(), bytes).derive(lambda: chunks)
+
+
 def open_candidate(path: str, open_files: OpenFiles | None = None) -> TargetFile:
     """For a look at a file that may be no input at all, such as last time's report in a directory."""
     try:

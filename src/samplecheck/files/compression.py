@@ -4,6 +4,8 @@ import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from importlib import import_module
+from types import ModuleType
 from typing import Protocol
 
 from mypy_extensions import i64
@@ -13,6 +15,7 @@ from samplecheck.files.cursor import Cursor
 from samplecheck.files.kinds import FileKind
 
 _GZIP_WINDOW_BITS = 16 + zlib.MAX_WBITS
+_CHUNK_SIZE = 1 << 20
 _XZ_PRESET = 2  # the default of 6 needs 94 MiB
 
 
@@ -32,11 +35,7 @@ def decompressing(kind: FileKind, stream: Readable, path: str) -> Iterator[Reada
     import gzip
     import lzma
 
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
-
+    zstd = _zstd()
     openers: dict[FileKind, Callable[..., Readable]] = {
         FileKind.GZIP: gzip.open,
         FileKind.XZ: lzma.open,
@@ -57,11 +56,7 @@ def compressing(kind: FileKind, pieces: Iterable[bytes]) -> Iterator[bytes]:
     import bz2
     import lzma
 
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
-
+    zstd = _zstd()
     compressors: dict[FileKind, Callable[[], _Compressor]] = {
         FileKind.GZIP: lambda: zlib.compressobj(wbits=_GZIP_WINDOW_BITS),
         FileKind.XZ: lambda: lzma.LZMACompressor(preset=_XZ_PRESET),
@@ -71,6 +66,27 @@ def compressing(kind: FileKind, pieces: Iterable[bytes]) -> Iterator[bytes]:
     compressor = compressors[kind]()
     yield from map(compressor.compress, pieces)
     yield compressor.flush()
+
+
+class ZstdStream:
+    """For data that arrives in pieces, and whose last frame need not be closed."""
+
+    def __init__(self) -> None:
+        self._frame = _zstd().ZstdDecompressor()
+
+    def expand(self, piece: bytes, error: Callable[[str], Exception]) -> Iterator[bytes]:
+        while piece or not self._frame.needs_input:
+            try:
+                chunk, piece = self._frame.decompress(piece, _CHUNK_SIZE), b""
+            except _zstd().ZstdError as damage:
+                raise error(f"the zstd data is damaged ({damage})") from None
+            if self._frame.eof:
+                piece, self._frame = self._frame.unused_data, _zstd().ZstdDecompressor()
+            yield chunk
+
+
+def _zstd() -> ModuleType:
+    return import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
 
 
 def inflate_pieces(pieces: Iterable[bytes], size: int, error: Callable[[str], Exception]) -> Iterator[bytes]:

@@ -63,7 +63,11 @@ class FileKind(Enum):
     BZIP2 = _Facts(FileRole.WRAPPER, "compressed with bzip2", "decompress it with `bunzip2`")
     ZSTD = _Facts(FileRole.WRAPPER, "compressed with zstd", "decompress it with `unzstd`")
 
-    PERF_DATA = _Facts(FileRole.OTHER, "a perf recording", _CONVERT_PERF.format("--perfdata"))
+    PERF_DATA = _Facts(
+        FileRole.OTHER,
+        "a perf recording",
+        "make a profile of it with `samplecheck convert FILE PROGRAM -o PROFILE`, or pass it as --recent",
+    )
     PERF_SCRIPT = _Facts(FileRole.OTHER, "the output of `perf script`", _CONVERT_PERF.format("--perfscript"))
     ADDRESS_COUNTS = _Facts(
         FileRole.OTHER,

@@ -6,11 +6,13 @@ All but the last can be compressed, or come from standard input.
 import io
 import os
 import sys
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from samplecheck.errors import MalformedError, SamplecheckError
+from samplecheck.files.access import TargetFile, open_file, spooled, unreadable
 from samplecheck.files.compression import Readable, decompressing
 from samplecheck.files.kinds import HEAD_SIZE, FileKind, FileRole, identify, read_head
 from samplecheck.files.runs import this_run
@@ -123,6 +125,33 @@ def _accepted_kind(head: bytes, path: str) -> FileKind:
     if kind.role not in (FileRole.PROFILE, FileRole.WRAPPER) and kind is not FileKind.TEXT:
         raise kind.refusal(path, FileRole.PROFILE)
     return kind
+
+
+def is_piped(path: str) -> bool:
+    with suppress(OSError, ValueError):
+        return path == STDIN or Path(path).is_fifo()
+    return False
+
+
+def recording_in(path: str) -> str:
+    """`perf record --threads` and `--kcore` write a directory, with the header in a file of this name."""
+    inside = os.fspath(Path(path, "data"))
+    return inside if os.path.isfile(inside) else path  # noqa: PTH113 (it never raises)
+
+
+def open_recording(path: str) -> TargetFile:
+    """Without the compression around it. It may be too large to be read whole."""
+    note_input(path)
+    if path == STDIN:
+        stdin = _standard_input("the recording", "pipe `perf record -o -` in, or name the file")
+        return spooled(display_path(path), iter(partial(stdin.read, _CHUNK_SIZE), b"")).unwrapped()
+    if not is_piped(path):
+        return open_file(recording_in(path)).unwrapped()
+    try:
+        with Path(path).open("rb") as pipe:
+            return spooled(path, iter(partial(pipe.read, _CHUNK_SIZE), b"")).unwrapped()
+    except OSError as error:
+        raise unreadable(path, error) from None
 
 
 def load_baseline(file: str | os.PathLike[str]) -> tuple[str, str | bytes]:

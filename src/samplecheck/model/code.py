@@ -92,6 +92,8 @@ class Block:
     """It may leave the function although it has successors, as a conditional tail call does."""
     is_dispatch: bool = False
     """It stands between many indirect jumps and the targets that they share, and has only a label."""
+    addresses: tuple[int, ...] = ()
+    """Of all its machine instructions."""
 
     @property
     def is_exit(self) -> bool:

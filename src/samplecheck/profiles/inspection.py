@@ -3,10 +3,11 @@
 import heapq
 
 from samplecheck.model.profile import SHOULD_BE_INLINED, Keys, Profile
+from samplecheck.model.recording import Recording
 from samplecheck.model.summary import summarise
 from samplecheck.profiles.lint import lint
 from samplecheck.profiles.totals import samples_by_name
-from samplecheck.results.inspect import HotFunction, ProfileInspection
+from samplecheck.results.inspect import HotFunction, ProfileInspection, RecordingInspection
 
 
 def inspect_profile(profile: Profile, *, top: int = 10, gcc_major: int | None = None) -> ProfileInspection:
@@ -25,6 +26,23 @@ def inspect_profile(profile: Profile, *, top: int = 10, gcc_major: int | None = 
         hot_threshold=summary.hot_threshold,
         hottest=tuple(HotFunction(name, -count) for count, name in heapq.nsmallest(top or len(ranks), ranks)),
         diagnostics=(*profile.warnings, *lint(profile, sum(samples), gcc_major)),
+    )
+
+
+def inspect_recording(recording: Recording) -> RecordingInspection:
+    return RecordingInspection(
+        path=recording.path,
+        format="perf-data",
+        flags=recording.flags,
+        architecture=recording.architecture or None,
+        events=recording.events,
+        event=recording.event or None,
+        samples=recording.samples,
+        lost=recording.lost,
+        processes=recording.processes,
+        files=len(recording.files),
+        build_ids=sum(bool(file.build_id) for file in recording.files),
+        diagnostics=recording.warnings,
     )
 
 

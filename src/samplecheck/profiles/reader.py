@@ -1,12 +1,14 @@
 """From a path to a `Profile`."""
 
 import hashlib
+from typing import cast
 
 from samplecheck.errors import MalformedError, SamplecheckError
-from samplecheck.files.kinds import FileKind
-from samplecheck.files.load import Source, display_path, load
+from samplecheck.files.kinds import FileKind, FileRole
+from samplecheck.files.load import Source, display_path, is_piped, load, open_recording
 from samplecheck.model.address_profile import AddressProfile
 from samplecheck.model.profile import Profile
+from samplecheck.model.recording import Recording
 from samplecheck.profiles.gcov.read import read_gcov
 from samplecheck.profiles.llvm_binary.read import read_compact, read_extbinary, read_raw
 from samplecheck.profiles.llvm_text.read import read_text
@@ -45,6 +47,20 @@ def read_run(path: str) -> Profile | AddressProfile:
         raise SamplecheckError(
             "there is not enough memory to read the profile", remedy="run with more memory", path=shown
         ) from None
+
+
+def read_samples(path: str) -> Profile | Recording:
+    """A recording, which is never held in memory, or else a profile."""
+    from samplecheck.profiles.perf.read import read_recording
+
+    file = open_recording(path)
+    if (kind := file.kind()) is FileKind.PERF_DATA:
+        return read_recording(file)
+    if not is_piped(path):
+        return read_profile(path)
+    if kind not in (*_READERS, FileKind.PPROF, FileKind.PREPROFILE):
+        raise kind.refusal(file.path, FileRole.PROFILE)
+    return cast("Profile", _parse(Source(kind, file.read(0, file.size), ()), file.path))
 
 
 def _parse(source: Source, path: str) -> Profile | AddressProfile:

@@ -6,7 +6,13 @@ from samplecheck.model.names.demangling import plain_name
 from samplecheck.model.targets import DebugLevel
 from samplecheck.reports.json_document import document, members_of, named
 from samplecheck.reports.terminal import View, inert
-from samplecheck.results.inspect import InspectedMapping, Inspection, ProfileInspection, TargetInspection
+from samplecheck.results.inspect import (
+    InspectedMapping,
+    Inspection,
+    ProfileInspection,
+    RecordingInspection,
+    TargetInspection,
+)
 from samplecheck.results.text import counted
 
 
@@ -24,6 +30,8 @@ def render_table(result: Inspection, view: View) -> str:
         sections = _profile(result, view)
     elif isinstance(result, TargetInspection):
         sections = _target(result, view)
+    elif isinstance(result, RecordingInspection):
+        sections = [_recording(result, view)]
     else:
         sections = [_facts(result.path, {"kind": result.description}, view)]
     for found in result.diagnostics:
@@ -44,6 +52,21 @@ def _profile(result: ProfileInspection, view: View) -> list[str]:
     rows = [(plain_name(hot.name), f"{hot.samples:,}") for hot in result.hottest]
     hottest = [view.table(("Hottest functions", "Samples"), rows, "lr", shrink=(0,))] if rows else []
     return [_facts(result.path, facts, view), *hottest]
+
+
+def _recording(result: RecordingInspection, view: View) -> str:
+    others = (f"{count:,} of {event}" for event, count in result.events.items() if event != result.event)
+    facts = {
+        "kind": "perf recording",
+        "flags": ", ".join(result.flags) or "none",
+        "architecture": result.architecture or "",
+        "samples": f"{result.samples:,}" + f" of {result.event}" * bool(result.event),
+        "not used": ", ".join(others),
+        "lost": f"{result.lost:,}" if result.lost else "",
+        "processes": f"{result.processes:,}",
+        "sampled files": f"{result.files:,}, of which {result.build_ids:,} with a build ID",
+    }
+    return _facts(result.path, facts, view)
 
 
 def _target(result: TargetInspection, view: View) -> list[str]:

@@ -106,6 +106,31 @@ class TargetInspection:
 
 
 @dataclass(frozen=True, slots=True)
+class RecordingInspection:
+    """It names no process and no file, since a recording can hold those of a whole machine."""
+
+    kind: ClassVar[str] = "recording"
+
+    path: str
+    format: str
+    flags: tuple[str, ...]
+    """Of `branch-stacks`, `call-graphs`, `compressed` and `piped`."""
+    architecture: str | None
+    events: dict[str, int]
+    """The samples of each."""
+    event: str | None
+    """The one that is used. The figures below are about it."""
+    samples: int
+    lost: int
+    processes: int
+    files: int
+    """Programs and libraries with samples."""
+    build_ids: int
+    """How many of them have one."""
+    diagnostics: tuple[Diagnostic, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class ForeignFile:
     """A file that samplecheck knows but cannot use. Its diagnostic says what to run."""
 
@@ -113,9 +138,9 @@ class ForeignFile:
 
     path: str
     format: str
-    """Such as `perf-data`, `profraw` or `mach-o`."""
+    """Such as `perf-script`, `profraw` or `mach-o`."""
     description: str
     diagnostics: tuple[Diagnostic, ...]
 
 
-Inspection = ProfileInspection | TargetInspection | ForeignFile
+Inspection = ProfileInspection | TargetInspection | RecordingInspection | ForeignFile

@@ -197,23 +197,24 @@ def _lacks_start_lines(unit: DwarfUnit, layout: UnitLayout) -> bool:
 class ElfBody(Body):
     """Holds only where an out-of-line function is. Its unit is decoded again when someone asks."""
 
-    __slots__ = ("_calls", "_debug", "_root", "_unit")
+    __slots__ = ("_calls", "_root", "_unit", "debug", "starts")
 
-    def __init__(self, debug: DebugInfo, unit: int, root: int) -> None:
-        self._debug = debug
+    def __init__(self, debug: DebugInfo, unit: int, root: int, starts: list[int]) -> None:
+        self.debug = debug
+        self.starts = starts  # of its address ranges
         self._unit = unit
         self._root = root
         self._calls: list[Call] | None = None
 
     def extents(self) -> list[tuple[int, int]]:
         """Its address ranges, the one with the entry first."""
-        extents = self._debug.layout(self._unit).extents(self._root)
+        extents = self.debug.layout(self._unit).extents(self._root)
         return [(as_address(start), as_address(end)) for start, end in extents]
 
     def spans(self) -> list[Span]:
-        layout = self._debug.layout(self._unit)
+        layout = self.debug.layout(self._unit)
         segments = layout.segments(self._root)
-        stacks = _Stacks(layout, self._debug.program.names)
+        stacks = _Stacks(layout, self.debug.program.names)
         columns = segments.starts, segments.ends, segments.scopes, segments.rows
         return [
             Span(as_address(start), as_address(end), stacks.at(scope, row))
@@ -223,26 +224,26 @@ class ElfBody(Body):
 
     def calls(self) -> list[Call]:
         if self._calls is None:
-            with self._debug.reading():
+            with self.debug.reading():
                 self._calls = self._find_calls()
         return self._calls
 
     def cfg(self) -> Cfg | None:
-        decoder = self._debug.decoder
-        with self._debug.reading():
+        decoder = self.debug.decoder
+        with self.debug.reading():
             return decoder.cfg(self.extents(), self.spans()) if decoder else None
 
     def code_map(self) -> CodeMap:
-        with self._debug.reading():
-            return map_code(self._debug.program, self._debug.layout(self._unit), self._root)
+        with self.debug.reading():
+            return map_code(self.debug.program, self.debug.layout(self._unit), self._root)
 
     def _find_calls(self) -> list[Call]:
-        decoder, image = self._debug.decoder, self._debug.image
+        decoder, image = self.debug.decoder, self.debug.image
         if decoder is None and image.machine not in PATTERNS:
             return []
-        layout = self._debug.layout(self._unit)
+        layout = self.debug.layout(self._unit)
         segments = layout.segments(self._root)
-        stacks = _Stacks(layout, self._debug.program.names)
+        stacks = _Stacks(layout, self.debug.program.names)
         if decoder:
             calls = decoder.calls(self.extents(), list(map(as_address, segments.starts[: segments.size])))
         else:

@@ -213,7 +213,7 @@ class UnitReader:
         # GNU ld points every unit's copy of an inline function at the one that it kept.
         body = self.described.get(place.starts[0], {}).get(place.function)
         if body is None:
-            code = ElfBody(self.debug, place.unit, place.root)
+            code = ElfBody(self.debug, place.unit, place.root, place.starts)
             body = self._program.add_body(place.function, code, place.compiled_in)
             self._places.append(place)
             for address in place.starts:

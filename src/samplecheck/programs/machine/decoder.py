@@ -193,6 +193,7 @@ def _build_cfg(listing: Listing, spans: Sequence[Span], calls: dict[int, str | N
                 address=None if is_dispatch else ops[run.start].address,
                 may_leave=bool(successors) and listing.leaves(run[-1]),
                 is_dispatch=is_dispatch,
+                addresses=() if is_dispatch else tuple([ops[index].address for index in run]),
             )
         )
     return Cfg(tuple(blocks), undecoded=tuple(op.address for op in ops if op.kind is Kind.UNKNOWN))
