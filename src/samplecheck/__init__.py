@@ -26,11 +26,13 @@ if TYPE_CHECKING:
     from samplecheck.results.inspect import *
     from samplecheck.results.lock import *
     from samplecheck.results.reach import *
+    from samplecheck.results.recent import *
     from samplecheck.results.repair import *
 
 __all__ = [
     "Absence",
     "Action",
+    "Advice",
     "Applied",
     "BaselineComparison",
     "CallSite",
@@ -74,6 +76,8 @@ __all__ = [
     "ReachResult",
     "Reached",
     "Reason",
+    "Recent",
+    "RecentFunction",
     "Record",
     "RecordingInspection",
     "Regression",
@@ -89,6 +93,7 @@ __all__ = [
     "TargetInspection",
     "TargetShare",
     "Thresholds",
+    "Unforeseen",
     "Use",
     "UseTally",
     "UsedProfile",
@@ -117,6 +122,7 @@ _HOMES = (
     "results.inspect",
     "results.lock",
     "results.reach",
+    "results.recent",
     "results.repair",
 )
 

@@ -96,7 +96,7 @@ def test_a_terminal_gets_a_progress_bar_and_ctrl_c_ends_it_cleanly():
     ("line", "expected"),
     [
         ("ch", "check"),
-        ("--min", "--min-coverage"),
+        ("--min-c", "--min-coverage"),
         ("prof app --max", "--max-drop"),
         ("--format sa", "sarif"),
         ("check --metric r", "records"),

@@ -10,12 +10,13 @@ from itertools import takewhile
 
 from samplecheck.analysis.findings.assess import assess
 from samplecheck.analysis.findings.profile_use import profile_use
-from samplecheck.api.arguments import StrPath
+from samplecheck.api.arguments import StrPath, as_paths
 from samplecheck.api.inputs import Count, Reader
 from samplecheck.api.named_profiles import is_checked
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.runs import one_run, this_run
 from samplecheck.gate.decision import Percentage, decide, make_thresholds
+from samplecheck.profiles.reader import read_samples
 from samplecheck.profiles.totals import fingerprint
 from samplecheck.results.check import CheckResult
 from samplecheck.results.findings import Metric, Rules, Status
@@ -33,6 +34,8 @@ def check(
     require_use: bool = False,
     baseline: StrPath | None = None,
     max_drop: Percentage | None = None,
+    recent: StrPath | Iterable[StrPath] = (),
+    min_foreseen: Percentage | None = None,
     include: str | Iterable[str] = (),
     exclude: str | Iterable[str] = (),
     details: int = 0,
@@ -64,6 +67,8 @@ def check(
         require_use=require_use,
         max_drop=max_drop,
         has_baseline=baseline is not None,
+        min_foreseen=min_foreseen,
+        has_recent=bool(recent := as_paths(recent)),
     )
     for flag, value in {"--remap": remap, "--since": since, "--patch": patch}.items():
         if thresholds.rules is Rules.LLVM and value is not None:
@@ -76,7 +81,9 @@ def check(
         from samplecheck.gate.earlier import read_baseline
 
         earlier = read_baseline(*load_baseline(baseline), thresholds.rules)
-    matching = reader.match(profile, jobs)
+    traffic = [read_samples(path) for path in dict.fromkeys(recent)]
+    parsed, program = reader.read(profile, jobs)
+    matching = reader.match_in(parsed, program)
     count: Count = assess
     if thresholds.rules is Rules.LLVM:
         from samplecheck.analysis import llvm as llvm_rules
@@ -106,7 +113,13 @@ def check(
             path=matching.profile.path,
         )
     inputs = replace(reader.inputs(matching.profile), profile_fingerprint=fingerprint(matching.profile))
-    result = decide(findings, thresholds, inputs, scope, earlier)
+    foresight = None
+    if traffic:
+        from samplecheck.api.recent import compare_with_recent
+
+        foresight, warnings = compare_with_recent(traffic, reader, program, matching, findings, scope)
+        findings = replace(findings, diagnostics=(*findings.diagnostics, *warnings))
+    result = decide(findings, thresholds, inputs, scope, earlier, foresight)
     if reader.changes and (tracer := matching.options.tracer):
         from samplecheck.analysis.findings.history import displacements
 

@@ -33,6 +33,7 @@ from samplecheck.results.findings import Findings, Inputs
 
 if TYPE_CHECKING:
     from samplecheck.api.changes import ChangeReader
+    from samplecheck.gate.scope import ScopeChoice
     from samplecheck.results.lock import Lock
 
 _CHANGES_IGNORED = Diagnostic(
@@ -188,12 +189,8 @@ class Reader:
         findings, scope = count(matching, left_out), Scope()
         include, exclude = as_patterns(include), as_patterns(exclude)
         if include or exclude:
-            from samplecheck.gate.scope import select
-
             # Matching has seen the whole profile, so the scope changes what is counted and never an outcome.
-            main_path = matching.modules.main_path if matching.modules else ""
-            selectors = partial(matching.profile.kind.language.selectors, main_path=main_path)
-            left_out, scope, warnings = select(findings.functions, include, exclude, self.root, selectors)
+            left_out, scope, warnings = self.select(matching, findings, include, exclude)
             if left_out:
                 findings = count(matching, left_out)
             findings = replace(findings, diagnostics=(*findings.diagnostics, *warnings))
@@ -202,6 +199,15 @@ class Reader:
 
             findings = with_disputes(findings, matching)
         return findings, scope, left_out
+
+    def select(
+        self, matching: Matching, findings: Findings, include: Sequence[str], exclude: Sequence[str]
+    ) -> "ScopeChoice":
+        from samplecheck.gate.scope import select
+
+        main_path = matching.modules.main_path if matching.modules else ""
+        selectors = partial(matching.profile.kind.language.selectors, main_path=main_path)
+        return select(findings.functions, include, exclude, self.root, selectors)
 
     def program(self, profiles: Sequence[Profile | AddressProfile], jobs: int = 1) -> Program:
         """The targets, read as the kind of the profiles needs them."""

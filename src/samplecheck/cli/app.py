@@ -15,7 +15,7 @@ from samplecheck.version import __version__
 _GROUPS = {
     "Gate": (
         *("min_coverage", "min_reach", "metric", "reach_metric", "rules", "per_function"),
-        *("baseline", "max_drop", "after_repair", "require_use", "exit_zero"),
+        *("baseline", "max_drop", "recent", "min_foreseen", "after_repair", "require_use", "exit_zero"),
     ),
     "Scope": ("include", "exclude", "every"),
     "Source": ("lock", "since", "patch", "source_root", "path_map"),

@@ -49,6 +49,18 @@ MaxDrop = Annotated[
     str | None,
     typer.Option("--max-drop", metavar="POINTS", help="Fail when coverage is further below the baseline's."),
 ]
+Recent = Annotated[
+    list[str] | None,
+    typer.Option("--recent", metavar="FILE", help="A perf.data or a profile of what the targets run now."),
+]
+MinForeseen = Annotated[
+    str | None,
+    typer.Option(
+        "--min-foreseen",
+        metavar="N",
+        help="Fail when the profile has less than N% of that hot. The default is --min-coverage.",
+    ),
+]
 Jobs = Annotated[
     int,
     typer.Option(
@@ -74,6 +86,8 @@ def check(
     require_use: RequireUse = False,
     baseline: Baseline = None,
     max_drop: MaxDrop = None,
+    recent: Recent = None,
+    min_foreseen: MinForeseen = None,
     exit_zero: options.ExitZero = False,
     include: options.Include = None,
     exclude: options.Exclude = None,

@@ -83,6 +83,8 @@ KEYS: dict[str, Reader] = {
     "require-use": switch,
     "baseline": path,
     "max-drop": percentage,
+    "recent": many(path),
+    "min-foreseen": percentage,
     "format": many(report),
     "top": count,
     "jobs": count,

@@ -19,6 +19,8 @@ _INPUTS = (
     "targets",
     "debug_file",
     "baseline",
+    "recent",
+    "recording",
     "patch",
     "remap",
     "config",

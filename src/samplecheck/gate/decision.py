@@ -10,9 +10,11 @@ from samplecheck.errors import SamplecheckError
 from samplecheck.gate.baseline import Baseline, compare, newly_in_doubt, regressions
 from samplecheck.gate.doubt import at_best, find_obstacle, in_doubt
 from samplecheck.gate.profile_use import judge_use
+from samplecheck.gate.recent import advised, judge_recent
 from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
 from samplecheck.results.check import BaselineComparison, CheckResult, Reason, Scope, Thresholds, Verdict
 from samplecheck.results.findings import Findings, FunctionResult, Inputs, Metric, Rules
+from samplecheck.results.recent import Recent
 from samplecheck.results.text import counted, decimal_text, is_wide, percent_text, range_text
 
 Percentage = int | float | str | Decimal
@@ -59,6 +61,8 @@ def make_thresholds(
     has_baseline: bool,
     rules: Rules | str = Rules.DEFAULT,
     require_use: bool = False,
+    min_foreseen: Percentage | None = None,
+    has_recent: bool = False,
 ) -> Thresholds:
     """A gate that could never fail is refused."""
     if metric not in list(Metric):
@@ -72,7 +76,14 @@ def make_thresholds(
             "--max-drop has nothing to compare with",
             remedy="add --baseline with the JSON report of an earlier check",
         )
+    if min_foreseen is not None and not has_recent:
+        raise SamplecheckError(
+            "--min-foreseen has nothing to measure", remedy="add --recent with a recording"
+        )
+    if min_foreseen is None and has_recent:
+        min_foreseen = parse_percentage(min_coverage, "--min-coverage")
     return Thresholds(
+        min_foreseen=parse_percentage(min_foreseen, "--min-foreseen"),
         min_coverage=parse_percentage(min_coverage, "--min-coverage"),
         metric=Metric(metric),
         rules=Rules(rules),
@@ -83,7 +94,12 @@ def make_thresholds(
 
 
 def decide(
-    findings: Findings, thresholds: Thresholds, inputs: Inputs, scope: Scope, baseline: Baseline | None
+    findings: Findings,
+    thresholds: Thresholds,
+    inputs: Inputs,
+    scope: Scope,
+    baseline: Baseline | None,
+    recent: Recent | None = None,
 ) -> CheckResult:
     """Each threshold passes on the lowest value, fails on the highest, and cannot be judged in between."""
     diagnostics, comparison, below = findings.diagnostics, None, []
@@ -109,6 +125,10 @@ def decide(
             objections.insert(0, _Objection(unused))
         elif unknown:
             objections.append(_Objection(unknown, Verdict.UNKNOWN))
+    if recent:
+        recent = advised(recent, findings, thresholds)
+        found_for = zip(judge_recent(recent, thresholds), (Verdict.FAIL, Verdict.UNKNOWN), strict=True)
+        objections += [_Objection(found, verdict) for found, verdict in found_for if found and not obstacle]
 
     failures = [one for one in objections if one.verdict is Verdict.FAIL]
     failures += [
@@ -131,6 +151,7 @@ def decide(
         scope=scope,
         flagged=() if verdict is Verdict.UNKNOWN else tuple({id(one): one for one in named}.values()),
         baseline=comparison,
+        recent=recent,
     )
 
 

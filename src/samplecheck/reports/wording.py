@@ -13,6 +13,7 @@ from samplecheck.model.targets import source_path
 from samplecheck.reports.terminal import shorten, verdict_word
 from samplecheck.results.check import CheckResult, Edit, Reason, Regression, Scope, Verdict
 from samplecheck.results.findings import Flip, FunctionResult, Outcome, ProfileUse, Rules, Tally, Use
+from samplecheck.results.recent import Advice
 from samplecheck.results.text import counted, decimal_text, is_wide, percent_text, range_text, share_text
 
 if TYPE_CHECKING:
@@ -68,7 +69,8 @@ def place(file: str | None, line: int | None) -> str:
 
 
 def verdict(result: CheckResult) -> str:
-    return verdict_word(result.verdict, result.thresholds.is_set or result.thresholds.require_use)
+    gate = result.thresholds
+    return verdict_word(result.verdict, gate.is_set or gate.require_use or gate.min_foreseen is not None)
 
 
 def headline(result: CheckResult) -> str:
@@ -97,7 +99,9 @@ def headline(result: CheckResult) -> str:
 
 def unmeasured(result: CheckResult) -> list[Diagnostic]:
     """The reasons for a failure that are about no figure, and so have no cause in the list of losses."""
-    of_figures = (Reason.BELOW_MINIMUM, Reason.FUNCTION_BELOW_MINIMUM, Reason.DROPPED)
+    of_figures: tuple[Reason, ...] = (Reason.BELOW_MINIMUM, Reason.FUNCTION_BELOW_MINIMUM, Reason.DROPPED)
+    if any(one.code in of_figures for one in result.reasons):
+        of_figures += (Reason.FORESEEN_BELOW_MINIMUM,)  # coverage keeps the headline
     return [one for one in result.reasons if result.verdict is Verdict.FAIL and one.code not in of_figures]
 
 
@@ -138,6 +142,7 @@ def context(result: CheckResult, in_full: bool = False) -> list[str]:
         if new and not _lists_what_is_new(result):
             rest = len(baseline.newly_drifted) - len(new)
             lines.append(f"newly drifted: {', '.join(new)}" + (f" and {rest:,} more" if rest else ""))
+    lines += foreseen(result)
     if result.target_shares:
         lines.append(f"samples: {_target_shares(result, in_full)}")
     lines += _origins(result) + _outside_changes(result)
@@ -146,6 +151,17 @@ def context(result: CheckResult, in_full: bool = False) -> list[str]:
     lines += left_out(result.scope, result.samples)
     lines += [reason.message for reason in result.reasons if reason.code == Reason.FUNCTION_BELOW_MINIMUM]
     return lines
+
+
+def foreseen(result: CheckResult) -> list[str]:
+    if not (recent := result.recent):
+        return []
+    minimum, places = result.thresholds.min_foreseen, result.thresholds.places
+    now, after = (percent_text(one, places) for one in (recent.foreseen, recent.foreseen_after_repair))
+    notes = [range_text(*recent.foreseen_range, places)] * is_wide(*recent.foreseen_range)
+    notes += [] if minimum is None else [f"minimum {minimum:f}%"]
+    text = f"foreseen: {now} of {counted(recent.samples, 'recent sample')}"
+    return [text + f" ({'; '.join(notes)})" * bool(notes) + f", {after} after a repair" * (after != now)]
 
 
 def _use(use: ProfileUse) -> str:
@@ -237,6 +253,8 @@ def repair_offer(result: CheckResult) -> tuple[str, str] | None:
     """A sentence and the command that it ends in, if a repair is worth running."""
     samples, inputs = result.samples, result.inputs
     if result.recoverable_samples * _SMALLEST_REPAIR_DIVISOR < max(samples.judged, 1):
+        return None
+    if result.recent and result.recent.advice is not Advice.REPAIR:
         return None
     # Without a build, only a lock can lead a repair.
     if result.is_prediction and not (result.history and result.history.lock):

@@ -19,6 +19,7 @@ from samplecheck.results.findings import (
     Status,
     Tally,
 )
+from samplecheck.results.recent import Recent
 from samplecheck.results.text import places_for
 
 if TYPE_CHECKING:
@@ -40,6 +41,7 @@ class Reason(StrEnum):
     BELOW_MINIMUM = "coverage-below-minimum"
     FUNCTION_BELOW_MINIMUM = "function-below-minimum"
     DROPPED = "coverage-dropped"
+    FORESEEN_BELOW_MINIMUM = "foreseen-below-minimum"
     REACH_BELOW_MINIMUM = "reach-below-minimum"
     PROFILE_NOT_USED = "profile-not-used"
     WRONG_PROGRAM = "wrong-program"
@@ -55,6 +57,7 @@ class Reason(StrEnum):
     PREDICTION_UNCERTAIN = "prediction-uncertain"
     SCOPE_DIFFERS = "baseline-scope-differs"
     PROFILE_USE_UNKNOWN = "profile-use-unknown"
+    FORESEEN_IN_DOUBT = "foreseen-in-doubt"
     NOTHING_TO_REACH = "nothing-to-reach"
 
 
@@ -72,10 +75,11 @@ class Thresholds:
     """The figures are those that a repair would leave."""
     only_if_worse: bool = False
     """The minimum does not hold for a change that costs nothing."""
+    min_foreseen: Decimal | None = None
 
     @property
     def places(self) -> int:
-        return places_for(self.min_coverage, self.max_drop)
+        return places_for(self.min_coverage, self.max_drop, self.min_foreseen)
 
     @property
     def is_set(self) -> bool:
@@ -185,6 +189,8 @@ class CheckResult(Findings):
     """What `explain` says about the worst functions, if that was asked for."""
     history: History | None = None
     """With `since` or `patch`, the edits and commits that cost samples."""
+    recent: Recent | None = None
+    """With `recent`, how much of that the profile foresees."""
 
     @property
     def tally(self) -> Tally:

@@ -123,8 +123,9 @@ def _by_body(
                 sampled[row][address] = addresses[address]
             elif after := bisect_right(symbols, address):
                 start = symbols[after - 1]
-                if address < start + debug.symbols.sizes[start]:
-                    rest[source_name(debug.symbols.functions[start][0], debug.compiler)] += addresses[address]
+                name = source_name(debug.symbols.functions[start][0], debug.compiler)
+                if address < start + debug.symbols.sizes[start] and name in debug.program.gaps:
+                    rest[name] += addresses[address]
     return sampled
 
 

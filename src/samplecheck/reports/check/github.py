@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from samplecheck.reports import wording
+from samplecheck.reports.check import recent
 from samplecheck.reports.terminal import View
 from samplecheck.results.check import CheckResult, Verdict
 from samplecheck.results.text import printable
@@ -35,6 +36,11 @@ def _commands(result: CheckResult, view: View) -> Iterator[str]:
             )
     if commits := wording.commits(result, view.limit):
         yield _command("notice", "samplecheck: commits", [wording.COMMITS, *commits])
+    for row in recent.rows(result, view.limit):
+        title = f"samplecheck: {row.name} (not foreseen)"
+        yield _command("warning", title, [row.finding], **_position(result, row.file, row.line))
+    if advice := recent.advice(result):
+        yield _command("notice", "samplecheck: advice", [*wording.foreseen(result), *advice])
 
 
 def _position(result: CheckResult, file: str | None, line: int | None) -> dict[str, str]:

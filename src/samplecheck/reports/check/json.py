@@ -14,6 +14,7 @@ from samplecheck.reports.json_document import (
     Json,
     document,
     encode,
+    named,
     scope,
     span,
     tally,
@@ -31,6 +32,7 @@ from samplecheck.results.findings import (
     Status,
     Tally,
 )
+from samplecheck.results.recent import Recent
 from samplecheck.results.text import decimal_text, percent_number
 
 _TALLY: Final = "{" + ", ".join(f'"{key}": %d' for key in ("total", *Outcome)) + "}"
@@ -60,6 +62,7 @@ def render(result: CheckResult, view: View) -> Iterator[str]:
                 "max_drop": threshold(thresholds.max_drop),
                 "require_use": thresholds.require_use,
                 "after_repair": thresholds.after_repair,
+                "min_foreseen": threshold(thresholds.min_foreseen),
             },
             "scope": scope(result.scope),
             "summary": {
@@ -71,9 +74,11 @@ def render(result: CheckResult, view: View) -> Iterator[str]:
                 "recoverable_samples": result.recoverable_samples,
                 "by_target": [asdict(share) for share in result.target_shares],
                 **_origins(result, places),
+                **_foreseen(result.recent, places),
             },
             "baseline": result.baseline and _comparison(result.baseline, places),
             "profile_use": result.profile_use and _use(result.profile_use),
+            "recent": _recent(result.recent, places) if result.recent else None,
             "history": result.history,
             "diagnostics": list(result.diagnostics),
             "functions": Encoded(_functions(result.functions, thresholds.metric, places)),
@@ -95,6 +100,25 @@ def _origins(result: CheckResult, places: int) -> Json:
         for share in result.origin_shares
     ]
     return {"by_origin": shares} if shares else {}
+
+
+def _foreseen(recent: Recent | None, places: int) -> Json:
+    now, after = (recent.foreseen, recent.foreseen_after_repair) if recent else (None, None)
+    return {
+        "foreseen": None if now is None else _number(now, places),
+        "foreseen_range": span(recent.foreseen_range if recent else None, places),
+        "foreseen_after_repair": None if after is None else _number(after, places),
+    }
+
+
+def _recent(recent: Recent, places: int) -> Json:
+    functions = [
+        named(one, "name", "display_name", "file", "line", "cause", "explanation")
+        | {key: _number(getattr(one, key), places) for key in ("in_profile", "in_recent", "unforeseen")}
+        for one in recent.functions
+    ]
+    keys = ("paths", "samples", "samples_in_doubt", "samples_left_out", "advice", "remedy")
+    return named(recent, *keys) | {"functions": functions}
 
 
 def _use(use: ProfileUse) -> Json:

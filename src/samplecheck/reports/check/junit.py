@@ -3,6 +3,7 @@
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from samplecheck.reports import wording
+from samplecheck.reports.check import recent
 from samplecheck.reports.terminal import View, inert
 from samplecheck.results.check import CheckResult, Reason, Verdict
 from samplecheck.results.text import printable
@@ -39,6 +40,8 @@ def _cases(result: CheckResult) -> dict[str, str]:
         cases["max-drop"] = Reason.DROPPED
     if result.thresholds.require_use:
         cases["require-use"] = Reason.PROFILE_NOT_USED
+    if result.thresholds.min_foreseen is not None:
+        cases["foreseen"] = Reason.FORESEEN_BELOW_MINIMUM
     return cases | {
         reason.code: reason.code for reason in result.reasons if reason.code not in cases.values()
     }
@@ -58,5 +61,9 @@ def _details(result: CheckResult, view: View) -> str:
     if listing.hidden:
         lines.append(wording.more(listing.hidden))
     lines += [f"{wording.COMMITS} {commit}" for commit in wording.commits(result, view.limit)]
+    for row in recent.rows(result, view.limit):
+        place = wording.place(row.file and result.inputs.locate(row.file), row.line)
+        lines.append(": ".join(filter(None, (place, row.finding))))
+    lines += recent.advice(result)
     # XML has no way at all to hold most control characters.
     return inert("\n".join(map(printable, lines)))

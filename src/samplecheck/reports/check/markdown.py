@@ -2,6 +2,7 @@
 
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.reports import wording
+from samplecheck.reports.check import recent
 from samplecheck.reports.markup import code, escaped, table, with_code
 from samplecheck.reports.terminal import View
 from samplecheck.results.check import CheckResult, Verdict
@@ -30,7 +31,9 @@ def render(result: CheckResult, view: View) -> str:
         sections.append(f"{escaped(offer[0])} {code(offer[1])}")
     start = "\n\n".join(sections) + "\n"
     limit = min(view.limit or _MAX_ROWS, _MAX_ROWS)
-    while len(report := start + _functions(result, limit)) > MAX_CHARACTERS and limit:
+    while (
+        len(report := start + _functions(result, limit) + _recent(result, limit)) > MAX_CHARACTERS and limit
+    ):
         limit //= 2
     return report
 
@@ -50,6 +53,15 @@ def _functions(result: CheckResult, limit: int) -> str:
     ]
     rest = f"\nAnd {listing.hidden:,} more.\n" if listing.hidden else ""
     return f"\n{table([*listing.headers, 'Why'], rows, 'lllrrl')}\n{rest}"
+
+
+def _recent(result: CheckResult, limit: int) -> str:
+    rows = [
+        [code(row.name), code(row.place), *map(escaped, [*row.shares, row.function.explanation or ""])]
+        for row in recent.rows(result, limit)
+    ]
+    listing = [f"{recent.TITLE}:", table(recent.HEADERS, rows, "llrrrl")] if rows else []
+    return "".join(f"\n{part}\n" for part in (*listing, *map(escaped, recent.advice(result))))
 
 
 def _why(result: CheckResult, function: FunctionResult) -> str:

@@ -8,6 +8,7 @@ from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.tables import encode_name
 from samplecheck.model.targets import source_path
 from samplecheck.reports import wording
+from samplecheck.reports.check import recent
 from samplecheck.reports.json_document import Json
 from samplecheck.reports.terminal import View
 from samplecheck.results.check import CheckResult, Verdict
@@ -45,6 +46,13 @@ def render(result: CheckResult, view: View) -> str:
     for found in wording.causes(result) + wording.input_warnings(result):
         if found.code not in placed:
             results.append(_result(found.code, "note", wording.cause(result, found), profile))
+    for row in recent.rows(result, MAX_FUNCTIONS):
+        location = _location(result.inputs.locate(row.file), row.line) if row.file else profile
+        fingerprint = {"partialFingerprints": {"function/v1": printable(row.function.name)}}
+        results.append(_result(recent.RULE.code, "warning", row.finding, location) | fingerprint)
+    for advice in recent.advice(result):
+        rules[recent.RULE.code] = _rule(recent.RULE)
+        results.append(_result(recent.RULE.code, "note", f"{wording.foreseen(result)[0]}. {advice}", profile))
     run = {
         "tool": {"driver": {"name": "samplecheck", "version": __version__, "rules": list(rules.values())}},
         "invocations": [{"executionSuccessful": result.verdict is not Verdict.UNKNOWN}],

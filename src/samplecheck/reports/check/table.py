@@ -5,6 +5,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from samplecheck.reports import messages, wording
+from samplecheck.reports.check import recent
 from samplecheck.reports.terminal import View, inert, verdict_lines
 from samplecheck.results.check import CheckResult, Regression, Verdict
 from samplecheck.results.findings import FunctionResult
@@ -14,6 +15,7 @@ from samplecheck.results.text import counted, printable, share_text
 LINES_OF_A_PASS = 8
 LINES_OF_A_FAILURE = 35
 MOST_CAUSES = 3
+FEWEST_UNFORESEEN = 3
 
 
 def render(result: CheckResult, view: View) -> str:
@@ -48,9 +50,14 @@ def _report(result: CheckResult, view: View) -> str:
             view.clip(f"{wording.COMMITS} {commits[0]}") if is_brief else "\n".join([wording.COMMITS, *lines])
         )
     sections.append("" if is_brief else _causes(result, view))
+    unforeseen = recent.rows(result, max(view.top, FEWEST_UNFORESEEN) if view.is_short else view.limit)
+    sections.append(
+        "\n".join(messages.message(view, "note", row.finding, row.place)[:-1] for row in unforeseen)
+    )
     if offer := wording.repair_offer(result):
         sentence, command = offer[0], printable(offer[1])
         sections.append(f"{sentence} {command}" if is_brief else f"{view.wrap(sentence)}\n  {command}")
+    sections += map(view.wrap, recent.advice(result))
     return inert(("\n" if is_brief else "\n\n").join(filter(None, sections))) + "\n"
 
 

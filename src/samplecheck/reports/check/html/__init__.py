@@ -22,6 +22,7 @@ from markupsafe import Markup
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET, OFFSET_MASK
 from samplecheck.model.names.demangling import base_name
 from samplecheck.reports import wording
+from samplecheck.reports.check import recent
 from samplecheck.reports.explain import block_name, line_ranges
 from samplecheck.reports.terminal import View, shorten
 from samplecheck.results.check import CheckResult
@@ -30,7 +31,7 @@ from samplecheck.results.findings import FunctionResult, Outcome
 from samplecheck.results.text import counted, percent_text, printable, share_text
 from samplecheck.version import __version__
 
-_STYLES = ("page.css", "detail.css")
+_STYLES = ("page.css", "detail.css", "recent.css")
 _SCRIPTS = ("layers.js", "folds.js", "graph.js", "listing.js", "detail.js", "table.js", "page.js")
 MAX_ROWS = 20_000
 _LONGEST_TEXT = 400
@@ -60,6 +61,7 @@ def render(result: CheckResult, view: View) -> str:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.globals.update(
         wording=wording,
+        recent=recent,
         address=address,
         graph=graph,
         listing=listing,

@@ -1,0 +1,202 @@
+"""The share of recent samples that are on lines which the compiler, given the profile, takes for hot."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from math import sqrt
+from typing import NamedTuple
+
+from samplecheck.analysis.matching import outcomes
+from samplecheck.analysis.matching.functions import ProfiledFunction
+from samplecheck.analysis.matching.keys import profile_key
+from samplecheck.analysis.matching.matcher import Matching
+from samplecheck.model.changes import Side
+from samplecheck.model.edges import callee_at
+from samplecheck.model.location import line_at, offset_of
+from samplecheck.model.profile import unsigned
+from samplecheck.model.summary import duplicated_instances, hot_threshold
+from samplecheck.model.tables import ABSENT
+from samplecheck.model.targets import SourceFile
+from samplecheck.results.findings import Findings, Range
+from samplecheck.results.recent import FEWEST_SAMPLES, Recent, RecentFunction, Unforeseen
+
+# The true share lies outside the range in one recording of a hundred, if its samples are independent.
+_DEVIATIONS = 2.58
+_HOT_PERCENT = 1
+_MISPLACED = (outcomes.SHIFTED, outcomes.WRONG_CALLEE)
+
+_MOVED = Unforeseen.DRIFTED, "drifted: a repair makes it hot again"
+_CHANGED = Unforeseen.DRIFTED, "drifted, and still cold after a repair"
+_COLD = Unforeseen.COLD, "cold in the profile"
+_ADDED = Unforeseen.NEW, "new code: the profiled source lacks it"
+_UNKNOWN = Unforeseen.NEW, "new code, or never sampled for the profile"
+
+
+class Line(NamedTuple):
+    function: str
+    number: int
+    callee: str
+    """Only for Go, whose compiler takes calls for hot and not lines."""
+
+
+class Evidence(NamedTuple):
+    """One recent file, matched with the build that it is from."""
+
+    matching: Matching
+    left_out: frozenset[str]
+    unit: Fraction
+    """The samples that a count of 1 stands for."""
+    is_recording: bool
+    """Its keys are the build's own, so all that can be in doubt is code without lines."""
+    samples: int
+    """With those outside the targets."""
+
+
+def _name(function: ProfiledFunction) -> str:
+    return function.name_in_build or function.name
+
+
+def _records(matching: Matching) -> Iterator[tuple[int, ProfiledFunction, Line, int]]:
+    """Each that has samples, with its function, the line that its key leads to, and its count."""
+    profile, functions = matching.profile, matching.functions
+    is_duplicate, names = duplicated_instances(profile), profile.instance_name
+    columns = zip(profile.record_instance, profile.record_location, profile.record_count, strict=True)
+    for record, (instance, location, count) in enumerate(columns):
+        if count and not is_duplicate[instance]:
+            function = functions.of_name(names[instance])
+            number = line_at(offset_of(location), function.start_lines[0] if function.start_lines else 0)
+            callee = _name(functions.of_name(callee_at(location))) if profile.kind.records_are_calls else ""
+            yield record, function, Line(_name(function), number, callee), unsigned(count)
+
+
+def _is_below_a_lost_call(matching: Matching) -> list[bool]:
+    profile, functions = matching.profile, matching.functions
+    lost: list[bool] = []
+    for instance, parent in enumerate(profile.inline_parents()):
+        is_lost = parent != ABSENT and lost[parent]
+        if parent != ABSENT and not is_lost:
+            caller, callee = (functions.of_name(profile.instance_name[one]) for one in (parent, instance))
+            site = profile_key(profile.instance_site[instance], profile.keys, caller.traits)
+            is_lost = caller.is_missing or caller.placement.of_call(site, callee.row).is_lost
+        lost.append(is_lost)
+    return lost
+
+
+def _hot_lines(matching: Matching) -> tuple[set[Line], set[Line]]:
+    """Those that surely are, and those that may be. A record on the wrong line heats that line."""
+    profile, is_cut_off = matching.profile, _is_below_a_lost_call(matching)
+    sure: Counter[Line] = Counter()
+    possible: Counter[Line] = Counter()
+    for record, function, line, count in _records(matching):
+        outcome = matching.outcomes.of_record[record]
+        is_applied = outcome in (outcomes.MATCHED, outcomes.NO_CODE) or (
+            outcome in _MISPLACED
+            and not is_cut_off[profile.record_instance[record]]
+            and matching.has_key(function, profile.record_location[record])
+        )
+        sure[line] += count * is_applied
+        possible[line] += count * (is_applied or outcome == outcomes.NO_DEBUG_INFO)
+    least = max(hot_threshold(profile), 1)
+    return {one for one in sure if sure[one] >= least}, {one for one in possible if possible[one] >= least}
+
+
+class _Traffic:
+    """The recent samples of each line, in all files together."""
+
+    def __init__(self, files: Sequence[Evidence]) -> None:
+        self.lines: dict[Line, Fraction] = defaultdict(Fraction)
+        self.functions: dict[str, ProfiledFunction] = {}
+        self.in_doubt = Fraction()
+        for matching, left_out, unit, is_recording, _ in files:
+            for record, function, line, count in _records(matching):
+                outcome = matching.outcomes.of_record[record]
+                if function.name in left_out or function.is_missing or outcome == outcomes.NO_LINE:
+                    continue
+                if function.gap or (outcome > outcomes.GONE and not is_recording):
+                    self.in_doubt += count * unit
+                else:
+                    self.lines[line] += count * unit
+                    self.functions[line.function] = function
+        self.total = sum(self.lines.values(), self.in_doubt)
+
+    def share(self, sure: set[Line], possible: set[Line]) -> tuple[Fraction | None, Range]:
+        hot = sum(count for line, count in self.lines.items() if line in sure)
+        cold = sum(count for line, count in self.lines.items() if line not in possible)
+        figure = Fraction(100 * hot, hot + cold) if hot + cold else None
+        if self.total < FEWEST_SAMPLES:
+            return figure, Range(Fraction(0), Fraction(100))
+        return figure, Range(_at_least(hot, self.total), 100 - _at_least(cold, self.total))
+
+
+def _at_least(part: Fraction | int, whole: Fraction) -> Fraction:
+    """The lower end of Wilson's interval, as a percentage."""
+    square = _DEVIATIONS**2
+    margin = _DEVIATIONS * sqrt(part * (whole - part) / whole + square / 4)
+    return min(
+        max(Fraction(100 * (part + square / 2 - margin) / (whole + square)), Fraction()), 100 * part / whole
+    )
+
+
+def foresee(matching: Matching, findings: Findings, repaired: Matching, files: Sequence[Evidence]) -> Recent:
+    """`repaired` is `matching` itself if no repair would change it."""
+    traffic, now = _Traffic(files), _hot_lines(matching)
+    after = now if repaired is matching else _hot_lines(repaired)
+    functions = _Functions(matching, findings, traffic).results(now[1], after[0])
+    return Recent(
+        tuple(file.matching.profile.path for file in files),
+        round(traffic.total),
+        round(traffic.in_doubt),
+        max(sum(file.samples for file in files) - round(traffic.total), 0),
+        *traffic.share(*now),
+        *traffic.share(*after),
+        tuple(
+            sorted(functions, key=lambda one: (-one.unforeseen, -one.in_recent, -one.in_profile, one.name))
+        ),
+    )
+
+
+class _Functions:
+    def __init__(self, matching: Matching, findings: Findings, traffic: _Traffic) -> None:
+        self._matching, self._traffic = matching, traffic
+        self._known = {_name(function): function for function in matching.functions.every}
+        self._symbols = set(matching.profile.symbols)
+        names = {function.name: _name(function) for function in matching.functions.every}
+        self._changed = {names.get(one.name) for one in findings.functions if one.status.blamed}
+        self._profiled: dict[str, Fraction] = defaultdict(Fraction)
+        for one in findings.functions:
+            share = Fraction(100 * one.samples.on_lines, findings.samples.on_lines or 1)
+            self._profiled[names.get(one.name, one.name)] += share
+
+    def results(self, hot: set[Line], hot_after_repair: set[Line]) -> Iterator[RecentFunction]:
+        shares: dict[str, dict[Line, Fraction]] = {
+            name: {} for name, share in self._profiled.items() if share >= _HOT_PERCENT
+        }
+        for line, count in self._traffic.lines.items():
+            shares.setdefault(line.function, {})[line] = 100 * count / self._traffic.total
+        for name, lines in shares.items():
+            file, start = self._source(name)
+            unforeseen = {line: share for line, share in lines.items() if line not in hot}
+            causes: dict[tuple[Unforeseen, str], Fraction] = defaultdict(Fraction)
+            for line, share in unforeseen.items():
+                causes[_MOVED if line in hot_after_repair else self._cause(line, file, start)] += share
+            cause, explanation = max(causes, key=causes.__getitem__) if causes else (None, None)
+            worst = max(unforeseen, key=unforeseen.__getitem__).number if unforeseen else start
+            figures = self._profiled[name], sum(lines.values(), Fraction()), sum(causes.values(), Fraction())
+            place = file.path or None, file.directory or None, worst or None
+            yield RecentFunction(name, *place, *figures, cause, explanation)
+
+    def _source(self, name: str) -> tuple[SourceFile, int]:
+        function = self._traffic.functions.get(name) or self._known.get(name)
+        if not (function and function.definitions):
+            return SourceFile("", ""), 0
+        return self._matching.program.function_file[function.definitions[0]], function.start_lines[0]
+
+    def _cause(self, line: Line, file: SourceFile, first_line: int) -> tuple[Unforeseen, str]:
+        """Only the source's changes, or the profile's list of symbols, can prove that code is new."""
+        tracer = self._matching.options.tracer
+        start = tracer.start(Side.NEW, file, first_line, line.function) if tracer else None
+        if start and start.file.across(Side.NEW, line.number) is None:
+            return _ADDED
+        if line.function in self._changed:
+            return _CHANGED
+        return _COLD if start or line.function in self._known or line.function in self._symbols else _UNKNOWN

@@ -1,0 +1,107 @@
+"""Puts counts of addresses under the keys of a build, in a `Profile`."""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from posixpath import basename
+
+from samplecheck.analysis.matching.keys import program_key
+from samplecheck.model.code import Frame, Span, Stack
+from samplecheck.model.location import (
+    GCC_BASE_MASK,
+    duplication_factor,
+    is_probe_discriminator,
+    offset_of,
+    pack,
+)
+from samplecheck.model.profile import Profile, add_counts, stored
+from samplecheck.model.program import (
+    FLOW_SENSITIVE,
+    GCC_DISCRIMINATORS,
+    GCC_PACKS_DISCRIMINATORS,
+    GCC_READS_LINES,
+    Program,
+)
+from samplecheck.model.recording import BuildSamples
+from samplecheck.model.tables import ABSENT
+
+_GCOV_DISCRIMINATOR_MASK = 0xFFFF
+RESOLUTION = 1000
+"""What one sample counts for. Periods and inference make fractions of it."""
+
+
+def stacks_at(spans: Sequence[Span], counts: Mapping[int, int]) -> Iterator[tuple[Stack, int]]:
+    """Each count with the inline stack of its address, if that has one."""
+    starts = [span.start for span in spans]
+    for address, count in counts.items():
+        if (after := bisect_right(starts, address)) and address < spans[after - 1].end:
+            yield spans[after - 1].stack, count
+
+
+class Keyer:
+    """Fills a profile, one body after another. Discriminators get the form that their compiler looks up."""
+
+    def __init__(self, profile: Profile, program: Program) -> None:
+        self.profile = profile
+        self._program = program
+        self._traits = 0
+        self._instances: dict[tuple[Stack, str], int] = {}
+
+    def begin(self, body: int) -> None:
+        self._traits = self._program.function_traits[self._program.body_function[body]]
+        self._instances.clear()
+
+    def record(self, stack: Stack, count: int = 0) -> int:
+        """Adds the count to the record of this place, and gives its row."""
+        return self.profile.add_record(self.instance(stack), self._key(stack[-1]), stored(count))
+
+    def instance(self, stack: Stack) -> int:
+        """That of the innermost function."""
+        callers, frame = stack[:-1], stack[-1]
+        if (row := self._instances.get((callers, frame.function))) is None:
+            parent, site = (self.instance(callers), self._key(callers[-1])) if callers else (ABSENT, 0)
+            name = self.profile.names.add(frame.function)
+            if self.profile.gcov_version == "3" and frame.file.path:
+                self.profile.name_files.setdefault(name, basename(frame.file.path))
+            row = self._instances[callers, frame.function] = self.profile.add_instance(
+                parent, site, name, 0, 0
+            )
+        return row
+
+    def duplication(self, frame: Frame) -> int:
+        """How many runs of its line one run of an unrolled or vectorised instruction stands for."""
+        has_none = self._traits & (GCC_DISCRIMINATORS | FLOW_SENSITIVE) or is_probe_discriminator(
+            frame.discriminator
+        )
+        return 1 if has_none else duplication_factor(frame.discriminator)
+
+    def add_totals(self, own: Counter[int]) -> None:
+        """`own` has what each instance has without the ones that are inlined into it."""
+        totals, parents = self.profile.instance_total, self.profile.instance_parent
+        for row in reversed(range(len(totals))):
+            totals[row] = add_counts(totals[row], stored(own[row]))
+            if parents[row] != ABSENT:
+                totals[parents[row]] = add_counts(totals[parents[row]], totals[row])
+
+    def _key(self, frame: Frame) -> int:
+        if not self._traits & GCC_DISCRIMINATORS:
+            return program_key(frame.location, self._traits)
+        mask = GCC_BASE_MASK if self._traits & GCC_PACKS_DISCRIMINATORS else _GCOV_DISCRIMINATOR_MASK
+        return pack(
+            offset_of(frame.location), 0 if self._traits & GCC_READS_LINES else frame.discriminator & mask
+        )
+
+
+def sampled_profile(path: str, program: Program, samples: BuildSamples) -> Profile:
+    """The samples as they fell, which measure time. A function without lines has all its own at offset 0."""
+    keyer = Keyer(profile := Profile(path, "text"), program)
+    for body, counts in sorted(samples.bodies.items()):
+        keyer.begin(body)
+        scaled = {address: round(RESOLUTION * count) for address, count in counts.items()}
+        for stack, count in stacks_at(program.bodies[body].spans(), scaled):
+            if stack[-1].line:
+                keyer.record(stack, count)
+    for symbol, share in samples.undescribed.items():
+        instance = profile.add_instance(ABSENT, 0, profile.names.add(symbol), 0, 0)
+        profile.add_record(instance, 0, stored(round(RESOLUTION * share)))
+    return profile
