@@ -12,6 +12,7 @@ from support.repository import Repository
 import samplecheck
 from samplecheck.profiles.pprof import decode
 
+HASHING = next(edge.callee for edge in edges_of(PROFILE) if "%2e" in edge.callee)
 ORIGINAL = {
     str(path.relative_to(GO / "original")): path.read_text() for path in (GO / "original").rglob("*.*")
 }
@@ -197,10 +198,9 @@ def test_diff_doubts_whether_a_new_field_renames_generic_functions(repository):
     [
         {"main.go": "//go:build linux\n\n" + ORIGINAL["main.go"]},
         {"main.go": None, "main_arm64.go": ORIGINAL["main.go"]},
-        {"go.mod": ORIGINAL["go.mod"].replace("ledger", "books")},
     ],
 )
-def test_diff_doubts_what_chooses_and_names_the_files(repository, files):
+def test_diff_doubts_what_chooses_the_files(repository, files):
     repository.commit(files)
     assert predicted(repository, {}, max_drop=2).verdict == "unknown"
 
@@ -223,3 +223,8 @@ def test_diff_knows_what_is_in_a_name(repository, file, old, new, losers):
 def test_only_pprof_needs_protobuf(inputs):
     _, imports = start(*inputs, python=("-X", "importtime", "-m", "samplecheck")).communicate()
     assert b"samplecheck.api.inputs" in imports and b"protobuf" not in imports
+
+
+def test_an_escaped_dot_is_shown_and_typed_as_a_dot():
+    out = run("explain", PROFILE, RELEASE, HASHING.replace("%2e", ".")).out
+    assert "example.com/hashing.v2." in out and "%2e" not in out

@@ -1,6 +1,5 @@
 """Go's profiles and programs, against the real toolchain. `pytest -s` prints the figures of docs/go.md."""
 
-import os
 import re
 from collections import Counter
 from pathlib import Path
@@ -8,17 +7,18 @@ from uuid import uuid4
 
 import pytest
 from oracles.golang import subjects
+from oracles.golang.damage import DAMAGE
 from oracles.golang.edits import Truth
-from oracles.golang.subjects import go, goroot
+from oracles.golang.subjects import IS_THOROUGH, go, goroot
 from support.go import edges_in_text, edges_of
 
 import samplecheck
 from samplecheck.model.location import line_at
+from samplecheck.profiles.pprof import write_pprof
+from samplecheck.profiles.reader import read_profile
 from samplecheck.programs.go.reader import read_go_program
 from samplecheck.programs.options import ReadOptions
 
-# Each profile that `go build -pgo` has not seen yet makes it compile the standard library again.
-IS_THOROUGH = bool(os.environ.get("SAMPLECHECK_GO_THOROUGH"))
 SEEDS = range(5 if IS_THOROUGH else 1)
 _CALL = re.compile(r"(?m)^ +(\S+\.go):(\d+)\s.*\sCALL (?:(\S+)\(SB\)|\(?[A-Z][A-Z0-9]+\)?)\s*$")
 EDITS = [("lines",), ("closure",), ("renames",), ("lines", "closure", "renames")]
@@ -165,6 +165,25 @@ def test_go_reads_a_repaired_profile_and_finds_its_samples_unchanged(ledger, tmp
     edges = preprocessed(tmp_path / "repaired.pgo", tmp_path / "text")
     assert edges == edges_of(tmp_path / "repaired.pgo") != edges_of(ledger.profile)
     assert sum(edges.values()) == sum(edges_of(ledger.profile).values())
+
+
+@pytest.mark.parametrize("name", DAMAGE if IS_THOROUGH else ["all"])
+def test_what_a_profiler_leaves_out_is_named_and_put_back(checker, tmp_path, name):
+    (damage, codes), (program, _) = DAMAGE[name], checker.build()
+    damaged, repaired = tmp_path / "damaged.pgo", tmp_path / "repaired.pgo"
+    damaged.write_bytes(b"".join(write_pprof(damage(read_profile(str(checker.profile)).stacks))))
+    result = samplecheck.check(damaged, program)
+    assert (
+        sum(found.samples for found in result.diagnostics if found.code in codes) >= 0.9 * result.samples.lost
+    )
+    assert samplecheck.repair(damaged, program, repaired).after.coverage >= 98
+    true, before, after = (
+        edges_of(checker.profile).keys(),
+        edges_of(damaged),
+        preprocessed(repaired, tmp_path / "text"),
+    )
+    print(f"{name}: of {len(true)} edges, damaged {len(true & before)}, repaired {len(true & after)}")
+    assert len(true & after) >= len(true & before)
 
 
 def test_the_compiler_is_judged_by_its_own_profile():

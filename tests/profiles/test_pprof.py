@@ -2,12 +2,12 @@
 
 import gzip
 import random
-from collections import Counter
 from dataclasses import replace
 
 import pytest
-from support.go import GO, PROFILE, TEXT, edges_in_text, edges_of, write_edges
+from support.go import GO, PROFILE, RELEASE, TEXT, edges_in_text, edges_of, write_edges
 
+import samplecheck
 from samplecheck.errors import SamplecheckError
 from samplecheck.model.stacks import StackFrame, StackFunction, StackLocation, Stacks
 from samplecheck.profiles.pprof import decode
@@ -42,7 +42,7 @@ def test_only_two_locations_count_and_a_pair_counts_once():
     functions = {number: StackFunction(name, 10) for number, name in enumerate("abc", 1)}
     a, b, c = (StackFrame(number, 10 + number) for number in (1, 2, 3))
     locations = {1: StackLocation(64, [a, b, a, b]), 2: StackLocation(80, [c]), 3: StackLocation(96, [c])}
-    stacks = Stacks(functions, locations, Counter({(1, 2): 5, (2, 2): 7, (2, 3): 1}), set())
+    stacks = Stacks(functions, locations, [((1, 2, 3), 5), ((2, 2), 7), ((2, 3), 1)])
     assert stacks.edges() == {("b", 2, "a"): 5, ("a", 1, "b"): 5, ("c", 3, "b"): 5, ("c", 3, "c"): 1}
 
 
@@ -51,12 +51,13 @@ def test_a_heap_profile_is_refused(tmp_path):
     assert "heap profile" in error.cause and "CPU profile" in error.remedy
 
 
-def test_a_profile_without_start_lines_is_refused(tmp_path):
+def test_a_profile_without_start_lines_is_unreadable(tmp_path):
     message = decode(PLAIN)
     for function in message.functions:
         function.start_line = 0
     message.functions.add(id=9999, start_line=1)  # no sample leads to it
-    assert "on which line its functions start" in refusal(tmp_path, message.SerializeToString()).cause
+    result = samplecheck.check(saved(tmp_path, message.SerializeToString()), RELEASE)
+    assert result.verdict == "fail" and "on which line its functions start" in result.reasons[0].message
 
 
 def test_one_absent_start_line_is_a_warning(tmp_path):

@@ -26,7 +26,7 @@ from samplecheck.results.lock import Dropped, Lock
 from samplecheck.results.repair import FunctionRepair
 
 # Warnings about how the input was saved. The output is written afresh.
-_OF_THE_INPUT_FILE = (*FATAL, "profile-needs-gcov", "profile-syntax")
+_OF_THE_INPUT_FILE = (*FATAL, "profile-needs-gcov", "profile-needs-pprof", "no-start-line", "profile-syntax")
 
 
 @dataclass(frozen=True)

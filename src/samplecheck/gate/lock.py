@@ -17,6 +17,7 @@ _REMEDY = (
 _OF_ANOTHER_BUILD = (
     *(causes.SOURCE_DRIFT, causes.MISSING, causes.WRONG_PROGRAM, causes.ABSOLUTE_LINES, causes.NEW_NAME),
     *(causes.RUST_HASH, causes.UNIQUE_SUFFIX, causes.LINKAGE, causes.LAMBDA, causes.CLOSURE, causes.SHAPE),
+    causes.CLOSURE_COPY,
 )
 
 

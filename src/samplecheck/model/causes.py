@@ -167,6 +167,58 @@ SHAPE = Cause(
     PROFILE_AGAIN,
     "the shape of its type arguments changed, so it is probably {successor} now",
 )
+CLOSURE_COPY = Cause(
+    "closures-not-inlined",
+    "the profile names {functions} as inlining had copied them, and this build has no such copies",
+    "run `samplecheck repair`, or collect a new CPU profile from this version",
+    "it was a copy that inlining had made, and is {successor} now",
+)
+
+# What is wrong with a Go profile, whatever became of the source.
+
+_FROM_THE_PROGRAM = "collect the profile from the program itself, with `runtime/pprof`"
+_COMPLETE = f"run `samplecheck repair`, which takes them from the build, or {_FROM_THE_PROGRAM}"
+TEST_CODE = Cause(
+    "test-profile",
+    "the profile is from `go test`, and only the test binary runs {functions}",
+    f"{_FROM_THE_PROGRAM}; to judge only the rest, --exclude these functions",
+    "only the test binary runs it",
+    is_repairable=False,
+)
+TEST_NAME = Cause(
+    TEST_CODE.code,
+    "the profile is from `go test`, which names {functions} of package `main` by its import path",
+    f"run `samplecheck repair`, or {_FROM_THE_PROGRAM}",
+    "outside `go test` it is {successor}",
+)
+OTHER_SYSTEM = Cause(
+    "other-system",
+    "the profile is from another operating system or architecture ({platform}), which has its own code "
+    "for {functions}",
+    "collect the profile on the system that the program is built for; to judge only your own code, "
+    "--include its packages",
+    "it is code for another operating system or architecture",
+    is_repairable=False,
+)
+NO_START_LINE = Cause(
+    "no-start-line",
+    "the profile lacks the start lines of {functions}, so the compiler looks for their calls elsewhere",
+    "run `samplecheck repair`, which takes them from the build; "
+    "merge profiles with `go tool pprof -symbolize=none -proto`, which keeps them",
+    "the profile lacks its start line",
+)
+NO_FRAMES = Cause(
+    "incomplete-stacks",
+    "the profiler has left out inlined frames or lines, so calls of {functions} are not where they are made",
+    _COMPLETE,
+    "the profile lacks the inlined frames or the lines of its calls",
+)
+SHORT_NAME = Cause(
+    "abbreviated-names",
+    "the profiler spells the names of {functions} otherwise than the compiler, as with `[...]` for shapes",
+    _COMPLETE,
+    "the profiler has not written its name as the compiler does",
+)
 
 # What `diff` says of a change that is not built yet, and can still be made in another way.
 

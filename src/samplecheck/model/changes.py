@@ -12,7 +12,7 @@ SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".def", ".h", ".hh", ".hp
 # These have a say in the names of functions.
 MANIFESTS = (
     *("Cargo.toml", "Cargo.lock", "rust-toolchain", "rust-toolchain.toml"),
-    *(".cargo/config.toml", ".cargo/config", "go.mod"),
+    *(".cargo/config.toml", ".cargo/config", "go.mod", "go.work"),
 )
 
 _STATEMENT = re.compile(r"\s*\w.*[(=]")

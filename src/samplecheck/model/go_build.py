@@ -1,14 +1,38 @@
 """A Go program: what it records of its build, and the calls of each function, decoded when asked."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from dataclasses import dataclass, field
 from enum import StrEnum
-from posixpath import dirname
+from posixpath import basename, dirname
 
 from samplecheck.model.names.go import enclosing_paths
 
 # Stands before the files of the standard library where the build does not say where they were.
 GOROOT = "$GOROOT/"
+_SYSTEMS = (
+    "aix android darwin dragonfly freebsd illumos ios js linux netbsd openbsd plan9 solaris wasip1 windows"
+)
+_ARCHITECTURES = "386 amd64 arm arm64 loong64 mips mipsle mips64 mips64le ppc64 ppc64le riscv64 s390x wasm"
+SYSTEMS, ARCHITECTURES = frozenset(_SYSTEMS.split()), frozenset(_ARCHITECTURES.split())
+
+
+def platform_of(path: str) -> list[str]:
+    """The system and the architecture to which the end of its name limits a file."""
+    words = basename(path).partition(".")[0].removesuffix("_test").split("_")[1:]
+    architecture = [words.pop()] if words and words[-1] in ARCHITECTURES else []
+    return [word for word in words[-1:] if word in SYSTEMS] + architecture
+
+
+def import_path(file: str, read: Callable[[str], list[str]]) -> str | None:
+    """Of the package that a file of the source is in. None if no `go.mod` stands above it."""
+    parts = file.split("/")[:-1]
+    for depth in range(len(parts), -1, -1):
+        for words in map(str.split, read("/".join([*parts[:depth], "go.mod"]))):
+            if words[1:] and words[0] == "module" and "vendor" not in parts[:depth]:
+                below = "/".join(parts[depth:])
+                whole = "/".join([words[1].strip('"'), *parts[depth:]])
+                return below.removeprefix("vendor/") if below.startswith("vendor/") else whole
+    return None
 
 
 def is_foreign_file(path: str) -> bool:
@@ -71,3 +95,13 @@ class GoBuild:
     """The runtime leaves these out of its stacks."""
     assembly: set[int]
     """Their only calls are their jumps, which leave no frame either."""
+
+    def reached(self, callee: int) -> Set[int]:
+        """The callee, and all that it passes a call on to without leaving a frame on the stack."""
+        seen, waiting = {callee}, [callee]
+        while waiting:
+            if (function := waiting.pop()) in self.wrappers or function in self.assembly:
+                further = {row for _, row in self.copy(function, self.hosts[function][0]).calls} - seen
+                seen |= further
+                waiting += further
+        return seen

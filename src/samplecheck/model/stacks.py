@@ -1,8 +1,9 @@
 """The call stacks of a Go profile. The compiler takes only call edges from them; the rest is evidence."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -43,18 +44,25 @@ class Sketch:
     calls: dict[int, set[str]] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Stacks:
     """Functions and locations go by their ids."""
 
     functions: dict[int, StackFunction]
     locations: dict[int, StackLocation]
-    tops: Counter[tuple[int, ...]]
-    """The weight of the stacks that begin with these one or two locations."""
-    links: set[tuple[int, int]]
-    """Each location with one that called it."""
+    samples: list[tuple[Sequence[int], int]]
+    """The locations of each, from the innermost on, and its weight."""
     encoded: bytes = b""
     """The pprof message that they are from, for all else that it holds."""
+
+    @cached_property
+    def tops(self) -> Counter[tuple[int, ...]]:
+        """The weight of the stacks that begin with these one or two locations."""
+        tops: Counter[tuple[int, ...]] = Counter()
+        for stack, weight in self.samples:
+            if stack and weight:
+                tops[tuple(stack[:2])] += weight
+        return tops
 
     def edges(self) -> Counter[CallEdge]:
         """As `go tool preprofile` counts: a pair of frames once for each stack, and no frame with itself."""
@@ -76,8 +84,12 @@ class Stacks:
         for number, (_, frames) in self.locations.items():
             for index, callee in enumerate(frames[:-1], 1):
                 yield number, index, self.functions[callee.function].name
-        for inner, outer in sorted(self.links):
+        links = {link for stack, weight in self.samples if weight for link in pairwise(stack)}
+        for inner, outer in sorted(links):
             yield outer, 0, self.functions[self.locations[inner].frames[-1].function].name
+
+    def calling_frames(self) -> set[tuple[StackFrame, str]]:
+        return {(self.locations[at].frames[index], callee) for at, index, callee in self.calls()}
 
     def offset(self, frame: StackFrame) -> int:
         return line_offset(frame.line, self.functions[frame.function].start_line)
@@ -86,7 +98,7 @@ class Stacks:
         found = {name: Sketch(start_line, file) for name, start_line, file in self.functions.values()}
         for frame in {frame for _, frames in self.locations.values() for frame in frames if frame.line}:
             found[self.functions[frame.function].name].lines.add(self.offset(frame))
-        for frame, callee in {(self.locations[at].frames[index], name) for at, index, name in self.calls()}:
+        for frame, callee in self.calling_frames():
             if frame.line:
                 calls = found[self.functions[frame.function].name].calls
                 calls.setdefault(self.offset(frame), set()).add(callee)

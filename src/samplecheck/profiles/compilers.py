@@ -44,7 +44,12 @@ def main_unit(profile: Profile, program: Program) -> Unit | None:
 
 def needs_of_the_compiler(profile: Profile, unit: Unit | None, inputs: Inputs) -> Iterator[Diagnostic]:
     """What stands between the file and the compiler."""
-    if packed := [label for label in profile.storage if label in COMPRESSIONS and not profile.stacks]:
+    packed = [label for label in profile.storage if label in COMPRESSIONS]
+    if profile.stacks and (profile.format != "pprof" or packed not in ([], ["gzip"])):
+        what = f"pprof in {' and '.join(packed)}" if profile.format == "pprof" else "preprocessed text"
+        message = f"`go build -pgo` refuses {what}: it reads only pprof, plain or in gzip"
+        yield Diagnostic("profile-needs-pprof", message, "build with the output of `samplecheck repair`")
+    elif packed and not profile.stacks:
         message = f"the compiler needs the profile without its {packed[0]} compression"
         command = f"{packed[0]} -dc < {shlex.quote(profile.path)} > unpacked.prof"
         yield Diagnostic("profile-compressed", message, f"give it the output of `{command}`")

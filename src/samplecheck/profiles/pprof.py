@@ -1,8 +1,8 @@
 """Go's pprof profiles. The reader refuses what Go's compiler refuses."""
 
-from collections import Counter
+from array import array
+from collections.abc import Set
 from functools import cache
-from itertools import pairwise
 from typing import Any
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
@@ -10,20 +10,18 @@ from google.protobuf.message import DecodeError
 
 from samplecheck.errors import MalformedError, SamplecheckError
 from samplecheck.files.cursor import Cursor
+from samplecheck.model.causes import NO_START_LINE
 from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
 from samplecheck.model.edges import profile_of
 from samplecheck.model.profile import MAX_INLINE_DEPTH, Profile
 from samplecheck.model.stacks import StackFrame, StackFunction, StackLocation, Stacks
 from samplecheck.model.tables import decode_name, encode_name
+from samplecheck.results.check import Reason
 from samplecheck.results.text import counted
 
 _CPU_COLUMNS = ("samples/count", "cpu/nanoseconds")
 _HOW_TO_COLLECT = (
     "collect a CPU profile with `runtime/pprof`, `/debug/pprof/profile` or `go test -cpuprofile`"
-)
-_KEEP_START_LINES = (
-    "merge profiles with `go tool pprof -symbolize=none -proto`, since symbolising them again can drop "
-    "start lines; collect them with Go 1.20 or later"
 )
 _NAMELESS = 0
 _LONGEST_NAME = 1 << 16
@@ -68,25 +66,27 @@ def read_pprof(data: bytes, path: str) -> Profile:
         )
     column = _weight_column(message, strings, path)
     functions = _functions(message, strings)
-    stacks = Stacks(functions, _locations(message, functions), Counter(), set(), data)
+    stacks = Stacks(functions, _locations(message, functions), [], data)
     _add_samples(message, column, stacks, path)
     profile = profile_of(stacks, path, "pprof")
-    profile.warnings += _without_start_lines(stacks, path)
+    profile.warnings += _without_start_lines(stacks)
     return profile
 
 
-def _without_start_lines(stacks: Stacks, path: str) -> list[Diagnostic]:
+def _without_start_lines(stacks: Stacks) -> list[Diagnostic]:
     """The compiler refuses a profile that has none. Where some are absent, it takes lines for offsets."""
     ids = {function for top in stacks.tops for at in top for function, _ in stacks.locations[at].frames}
     functions = [stacks.functions[number] for number in ids]
     if functions and not any(function.start_line for function in functions):
         cause = "the profile does not say on which line its functions start, so Go's compiler refuses it"
-        raise SamplecheckError(cause, remedy=_KEEP_START_LINES, path=path)
+        return [Diagnostic(Reason.UNREADABLE, cause, NO_START_LINE.remedy)]
     names = sorted({name for name, start_line, file in functions if not start_line and file.endswith(".go")})
     message = (
         f"the profile lacks the start line of {counted(len(names), 'function')}, whose calls are then lost"
     )
-    found = Diagnostic("no-start-line", message, _KEEP_START_LINES, functions=tuple(names[:FUNCTIONS_NAMED]))
+    found = Diagnostic(
+        NO_START_LINE.code, message, NO_START_LINE.remedy, functions=tuple(names[:FUNCTIONS_NAMED])
+    )
     return [found] if names else []
 
 
@@ -161,39 +161,52 @@ def _add_samples(message: Any, column: int, stacks: Stacks, path: str) -> None:
                 path=path,
                 position=f"sample {number}",
             )
-        if values[column] and stack:
-            stacks.tops[tuple(stack[:2])] += values[column]
-            stacks.links.update(pairwise(stack))
+        stacks.samples.append((array("Q", stack), values[column]))
 
 
 def write_pprof(stacks: Stacks) -> list[bytes]:
     message = decode(stacks.encoded) if stacks.encoded else _bare_message(stacks)
-    for function in message.functions:
-        name = encode_name(stacks.functions[function.id].name)
-        if name != message.strings[function.name]:
-            # Other fields may share the old string.
-            if function.symbol == function.name:
-                function.symbol = len(message.strings)
-            function.name = len(message.strings)
-            message.strings.append(name)
-    for location in message.locations:
-        for frame, now in zip(location.frames, stacks.locations[location.id].frames, strict=False):
-            if frame.function:
-                frame.line = now.line
+
+    def string(text: str, known: int) -> int:
+        """Other fields may share the old string."""
+        if encode_name(text) == message.strings[known]:
+            return known
+        message.strings.append(encode_name(text))
+        return len(message.strings) - 1
+
+    for function in _with_ids(message.functions, stacks.functions.keys() - {_NAMELESS}):
+        name, function.start_line, file = stacks.functions[function.id]
+        is_symbol = function.symbol == function.name
+        function.name, function.file = string(name, function.name), string(file, function.file)
+        function.symbol = function.name if is_symbol else function.symbol
+    for location in _with_ids(message.locations, stacks.locations.keys()):
+        location.address, frames = stacks.locations[location.id]
+        del location.frames[len(frames) :]
+        for index, now in enumerate(frames):
+            if now.function:
+                frame = location.frames[index] if index < len(location.frames) else location.frames.add()
+                frame.function, frame.line = now
+    for sample, (stack, _) in zip(message.samples, stacks.samples, strict=True):
+        sample.stack[:] = stack
     return [message.SerializeToString()]
 
 
+def _with_ids(entries: Any, ids: Set[int]) -> Any:
+    """Those that stay keep their order and their other fields."""
+    for index in reversed([index for index, entry in enumerate(entries) if entry.id not in ids]):
+        del entries[index]
+    for number in sorted(ids - {entry.id for entry in entries}):
+        entries.add(id=number)
+    return entries
+
+
 def _bare_message(stacks: Stacks) -> Any:
-    """For edges that came as text, which `go build` does not take. It still lacks the names and the lines."""
+    """For edges that came as text, which `go build` does not take. It has only their weights so far."""
     message = decode(b"")
     message.strings.extend([b"", b"samples", b"count"])
     message.columns.add(kind=1, unit=2)
-    for number, function in stacks.functions.items():
-        message.functions.add(id=number, start_line=function.start_line)
-    for number, (address, frames) in stacks.locations.items():
-        message.locations.add(id=number, address=address, frames=[{"function": f.function} for f in frames])
-    for top, weight in stacks.tops.items():
-        message.samples.add(stack=top, values=[weight])
+    for _, weight in stacks.samples:
+        message.samples.add(values=[weight])
     return message
 
 

@@ -1,7 +1,6 @@
 """The text of `go tool preprofile`: a header, then the caller, the callee and two numbers of each edge."""
 
 import re
-from collections import Counter
 
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.text import decode_text
@@ -48,13 +47,12 @@ def _stacks(edges: dict[CallEdge, int]) -> Stacks:
     """Each edge is a stack of two frames, so that a repair can write it as pprof."""
     names = dict.fromkeys(name for edge in edges for name in (edge.caller, edge.callee))
     ids = {name: number for number, name in enumerate(names, 1)}
-    stacks = Stacks({ids[name]: StackFunction(name, _START_LINE) for name in ids}, {}, Counter(), set())
+    stacks = Stacks({ids[name]: StackFunction(name, _START_LINE) for name in ids}, {}, [])
     for edge, weight in edges.items():
         inner, outer = len(stacks.locations) + 1, len(stacks.locations) + 2
         if weight:
             stacks.locations[inner] = StackLocation(inner, [StackFrame(ids[edge.callee], 0)])
             frame = StackFrame(ids[edge.caller], _START_LINE + edge.offset)
             stacks.locations[outer] = StackLocation(outer, [frame])
-            stacks.tops[inner, outer] = weight
-            stacks.links.add((inner, outer))
+            stacks.samples.append(((inner, outer), weight))
     return stacks

@@ -51,6 +51,9 @@ def write_profile(profile: Profile, format: str | None = None) -> Iterable[bytes
         case "pprof", _ if profile.stacks:
             from samplecheck.profiles.pprof import write_pprof
 
+            if profile.stacks.tops and not any(one.start_line for one in profile.stacks.functions.values()):
+                cause = "the profile has no start lines, without which Go's compiler refuses it"
+                raise SamplecheckError(cause, remedy="name a build to take them from", path=profile.path)
             pieces = write_pprof(profile.stacks)
         case name, _ if name in _LLVM_WRITERS:
             pieces = _LLVM_WRITERS[name](profile)
@@ -81,7 +84,9 @@ def output_format(profile: Profile, format: str | None) -> tuple[str, tuple[str,
     """What `write_profile` writes, as in `gcov2`, and the compression around it."""
     name, version = resolve_format(profile, format)
     name = next((word for word, known in _GCOV_VERSIONS.items() if known == version), name)
-    return name, () if format else tuple(label for label in profile.storage if label in _WRAPPERS)
+    wrappers = () if format else tuple(label for label in profile.storage if label in _WRAPPERS)
+    # Go reads no other compression.
+    return name, ("gzip",) if wrappers and profile.stacks else wrappers
 
 
 def require_writable(profile: Profile, format: str | None = None) -> None:

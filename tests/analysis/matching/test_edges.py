@@ -40,7 +40,8 @@ def release():
         ("cleanup", "apply(", f"{MONEY}.Flat.On", "matched"),
         ("settle", "total := 0", "runtime.asyncPreempt", "unjudged"),
         ("settle", "total := 0", "a_function_in_c", "unjudged"),
-        ("settle", "total := 0", "main.period.audit.func7", "unjudged"),
+        ("settle", "total := 0", "main.period.audit.func7", "renamed"),
+        ("settle", "total := 0", "main.period.gone.func7", "unjudged"),
         ("settle", "total := 0", "main.settle.func1", "missing"),
     ],
 )

@@ -12,13 +12,15 @@ from pathlib import Path
 
 from support.go import GO
 
+# Each profile that `go build -pgo` has not seen yet makes it compile the standard library again.
+IS_THOROUGH = bool(os.environ.get("SAMPLECHECK_GO_THOROUGH"))
 _NUMBERS = count()
 _HOT_CALLEE = re.compile(r"hot-node enabled increased budget=\d+ for func=(.+)")
 _HOT_CALL = re.compile(r"hot-budget check allows inlining for call (.+) \(cost \d+\) at \S+ in function (.+)")
 
 
-def go(*arguments, cwd=None, **variables):
-    program = os.environ.get("GO") or shutil.which("go")
+def go(*arguments, cwd=None, program=None, **variables):
+    program = program or os.environ.get("GO") or shutil.which("go")
     assert program, "these tests need Go 1.22 or later, as `go` or in the variable GO"
     variables = os.environ | {"CGO_ENABLED": "0", "GOTOOLCHAIN": "local", "GOPROXY": "off"} | variables
     done = subprocess.run(

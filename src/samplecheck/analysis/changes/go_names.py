@@ -2,30 +2,53 @@
 
 import re
 from collections.abc import Iterable
-from itertools import takewhile
 from posixpath import dirname
 
 from samplecheck.analysis.changes.function import Start
+from samplecheck.analysis.changes.go_modules import Modules
+from samplecheck.analysis.changes.go_tags import is_taken
 from samplecheck.analysis.changes.versions import FileVersions
 from samplecheck.model.changes import Side
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET
-from samplecheck.model.names.go import closure_of, package_of
+from samplecheck.model.names.go import closure_of, in_package, package_of
 
 _DECLARATION = re.compile(r"func\s*(?:\(\s*(?:\w+\s+|\w+(?=\*))?(\*?)\s*(\w+)[^)]*\)\s*)?(\w+)\s*[\[(]")
 # After `]`, `func` starts the type of a slice or a map.
 _CLOSURE = re.compile(r"(?<!\])\bfunc\s*\(.*\{")
 _STRUCT = re.compile(r"\s*(?:type )?\w+(?:\[.*\])? +struct \{")
 _NUMBERED_BY = {"-range": "range", ".gowrap": "go", ".deferwrap": "defer"}
-_CONSTRAINT = re.compile(r"//(?:go:| \+)build ")
-_PLATFORM = re.compile(
-    r"_(test|linux|windows|darwin|\w+bsd|android|ios|js|wasm|386|arm|\w+64(?:le)?|s390x)(?=[_.])"
-)
+_CLAUSE = re.compile(r"\s*package\s+(\w+)")
 FIRST_FIELD = re.compile(r"struct \{ (?:[^ ]*\.)?(\w+)")
 
 
+def repackaging(name: str, old: Start, new: Start, modules: Modules) -> tuple[str, bool, str | None] | None:
+    """A sentence, whether it is certain, and the new name if the source shows all of that."""
+    own = package_of(name)
+    was, now = (
+        "main" if _is_main(start, own) else modules.import_path(start.side, start.place.path)
+        for start in (old, new)
+    )
+    is_same = was == now and (was or dirname(old.place.path) == dirname(new.place.path))
+    # A closure that inlining has copied is named after the package that it is copied into.
+    if is_same or (own == "main" and was != own):
+        return None
+    if was not in (own, None) or not (now or was in ("main", None)):
+        return "its package may have another path", False, None
+    is_whole = now and "{" not in name and not renaming(name, old, new) and not doubt(name, old, new)
+    return (
+        f"it is in package {now} now" if now else "it is in another package now",
+        True,
+        (in_package(name, now) if now and is_whole else None),
+    )
+
+
+def _is_main(start: Start, package: str) -> bool:
+    """A patch may not show the package clause, and then it has not changed."""
+    found = next(filter(None, map(_CLAUSE.match, start.source.bare_lines)), None)
+    return (found[1] if found else package) == "main"
+
+
 def renaming(name: str, old: Start, new: Start) -> str | None:
-    if dirname(old.place.path) != dirname(new.place.path) and package_of(name) != "main":
-        return "it is in another package now"
     if old.file is new.file and not old.file.hunks:
         return None
     closure = closure_of(name)
@@ -40,8 +63,8 @@ def renaming(name: str, old: Start, new: Start) -> str | None:
 
 
 def doubt(name: str, old: Start, new: Start) -> str | None:
-    if _constraints(old) != _constraints(new):
-        return "the build constraints of the file change"
+    if not is_taken(new.file.constraint(new.side), old.file.constraint(old.side)):
+        return "the build constraints of its file change, and only the build's tags say whether they hold"
     closure = closure_of(name)
     if closure and closure.kind in _NUMBERED_BY:
         above = (range(_declaration_above(start).line, start.line) for start in (old, new))
@@ -52,12 +75,6 @@ def doubt(name: str, old: Start, new: Start) -> str | None:
         if before.split().count(word) != after.split().count(word):
             return "a statement that Go numbers comes or goes above"
     return None
-
-
-def _constraints(start: Start) -> list[str]:
-    """The end of a file's name can be one too."""
-    lines = takewhile(lambda text: not text.startswith("package"), start.file.whole(start.side))
-    return [*filter(_CONSTRAINT.match, lines), *_PLATFORM.findall(start.place.path)]
 
 
 def _declaration_above(start: Start) -> Start:

@@ -50,7 +50,7 @@ class Judgement(NamedTuple):
     is_certain: bool = False
     """Whether the name is lost. Otherwise it is in doubt."""
     successor: str | None = None
-    """The new linkage name, where that is just the word of the source."""
+    """The new linkage name, where the source shows all of it."""
 
 
 def is_instance(name: str) -> bool:
@@ -75,7 +75,6 @@ class Linkage:
         self._landmarks = cache(_landmarks)
         self._hides_scopes = cache(_hides_scopes)
         self._edited_fields = cache(lambda: set(go_names.first_fields_of_edited_structs(self._changed)))
-        self._edits = cache(self._edits_settings)
 
     def doubt_by_name(
         self, name: str, file: str | None, start: Start | None, is_top_level: bool
@@ -87,10 +86,8 @@ class Linkage:
             # The name of a generic Go function spells out the structs among its type arguments.
             if "struct {" in name and self._edited_fields().intersection(go_names.FIRST_FIELD.findall(name)):
                 return "a struct is edited, and its fields are in the names of generic functions"
-            return (
-                "go.mod changes" if "." in name and self._edits(("go.mod",), "module" * bool(file)) else None
-            )
-        if self._edits(_RUST_SETTINGS, "") and _is_rust(name):
+            return self._tracer.modules.doubt(name, file) if "." in name else None
+        if self._edits_cargo and _is_rust(name):
             return "Cargo's manifest, lock file or toolchain changes, and Rust's names hold a hash of those"
         if self._moves_a_unit and unique_suffix(name) and not (file or "").endswith(_UNITS):
             return "a unit gets another path, of which the `.__uniq` suffixes in its headers are a hash"
@@ -118,6 +115,8 @@ class Linkage:
         """By the function's own source. None if the name stays."""
         old, new = change.old, change.new
         if old.source.language == "go":
+            if found := go_names.repackaging(name, old, new, self._tracer.modules):
+                return Judgement(*found)
             sentence = go_names.renaming(name, old, new)
             doubt = sentence or go_names.doubt(name, old, new)
             return Judgement(doubt, bool(sentence)) if doubt else None
@@ -211,14 +210,14 @@ class Linkage:
         lines, texts = self._landmarks(start.source)
         return texts[: bisect_left(lines, start.line)]
 
-    def _edits_settings(self, files: tuple[str, ...], key: str) -> bool:
-        edited = [
-            file
-            for file in self._changed
-            if any(basename(path or "").startswith(files) for path in file.paths)
-        ]
-        lines = (text for file in edited for side in Side for _, text in file.changed_lines(side))
-        return any(text.startswith(key) and not _PROSE.match(text) for text in lines)
+    @cached_property
+    def _edits_cargo(self) -> bool:
+        edited = (
+            f for f in self._changed if any(basename(p or "").startswith(_RUST_SETTINGS) for p in f.paths)
+        )
+        return any(
+            not _PROSE.match(text) for f in edited for side in Side for _, text in f.changed_lines(side)
+        )
 
     @cached_property
     def _moves_a_unit(self) -> bool:

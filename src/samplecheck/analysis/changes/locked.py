@@ -7,6 +7,7 @@ from itertools import chain
 from posixpath import basename, splitext
 
 from samplecheck.analysis.changes.fingerprints import Restorer, digest_of, fingerprints_of, prints_in, unpack
+from samplecheck.analysis.changes.go_tags import constraint_of
 from samplecheck.analysis.changes.hunks import differences
 from samplecheck.analysis.changes.source import CALLED_NAME, WORD, identifiers, plain_lines
 from samplecheck.model.changes import SOURCE_SUFFIXES, Changes, FileChange, Folder, Passage
@@ -52,7 +53,7 @@ def changes_since(
     files = [
         FileChange((None, path), [(Passage(1, []), Passage(1, new[path]))])
         for path, prints in added.items()
-        if 2 * len(_telling(new[path]) & living) <= len(_telling(new[path]))
+        if 2 * len(_telling(new[path]) & living) <= len(_telling(new[path])) or constraint_of(path, new[path])
     ]
     for path, records in old.items():
         goal = goals.get(path)
@@ -88,7 +89,8 @@ def _homeless_words(
     lock: Lock, old: Collection[str], new: dict[str, list[str]], word: Callable[[str], str]
 ) -> set[str]:
     """Those of the functions whose file has changed, and seems to define nothing of that name any more."""
-    defined = {path: _defined_in(lines) for path, lines in new.items()}
+    # A build may leave out a Go file with constraints, and take another.
+    defined = {path: _defined_in(lines) for path, lines in new.items() if not constraint_of(path, lines)}
     words = ((word(one.name), one.file) for one in lock.functions if one.file in old)
     return {word for word, file in words if word and word not in defined.get(file or "", ())}
 

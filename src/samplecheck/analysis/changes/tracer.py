@@ -8,6 +8,8 @@ from itertools import chain, islice
 from posixpath import basename, dirname, join, normpath
 
 from samplecheck.analysis.changes.function import FunctionChange, Start
+from samplecheck.analysis.changes.go_modules import Modules
+from samplecheck.analysis.changes.go_tags import is_taken
 from samplecheck.analysis.changes.source import (
     CALLED_NAME,
     MACRO_CALL,
@@ -40,6 +42,7 @@ class Tracer:
         self.word = word
         self._finder = PathFinder(changes, files, root, path_map)
         self.changed = [FileVersions(file, changes) for file in changes.files]
+        self.modules = Modules(self.changed, changes.read)
         self._by_path = {(side, file.paths[side]): file for file in self.changed for side in Side}
         self._by_name: dict[str, list[FileVersions]] = {}
         for file in self.changed:
@@ -199,7 +202,7 @@ class Tracer:
         return self._by_path.get((side, path))
 
     def _across(self, start: Start) -> Start | None:
-        """None if the function's first line was edited, moved, or put into a comment or under `#if 0`."""
+        """None if the function's first line was edited, moved, or put into a comment or out of the build."""
         line = start.file.across(start.side, start.line)
         other = Start(start.file, start.side.other, line) if line else None
         is_off = (
@@ -208,7 +211,7 @@ class Tracer:
             and not other.source.is_code(other.line)
             and start.source.is_code(start.line)
         )
-        return None if is_off else other
+        return None if is_off or (other and _excludes(start, other)) else other
 
     def _follow(self, start: Start, word: str, limit: int) -> FunctionChange | None:
         other = self._across(start) or self._search(start, word, limit)
@@ -231,6 +234,7 @@ class Tracer:
             for one in islice(candidates, tuning.MAX_TEXT_CANDIDATES):
                 if (
                     one.source.is_code(one.line)
+                    and not _excludes(start, one)
                     and (likeness := _likeness(function, one.read(limit + one.file.added_lines))) >= least
                 ):
                     scores[one] = likeness + tuning.SAME_FIRST_LINE * (squeezed(one.text or "") == key)
@@ -242,16 +246,24 @@ class Tracer:
             return sorted(set(found), key=lambda one: abs(one.line - places[0])) if file else found
 
         near = list(namesakes(start.file))
+        # A Go package has each head once, so another file of it takes over whatever the body is.
+        heads = self._index(side).get((None, key), ()) if start.source.language == "go" and word else ()
         return (
             best(near, tuning.SAME_TEXT)
             or best(chain(near, namesakes(None)), tuning.SAME_TEXT_WITH_ITS_NAME)
             or best(near, 0)
+            or best((one for one in heads if dirname(one.place.path) == dirname(start.place.path)), 0)
             or best(replacements, tuning.SAME_TEXT if word else 0)
         )
 
     def _named(self, file: FileVersions | None, side: Side, word: str) -> Iterator[Start]:
         starts = self._index(side).get((file, f"{word}("), ()) if word else ()
         return (start for start in starts if start.source.defines(start.line, word))
+
+
+def _excludes(start: Start, other: Start) -> bool:
+    """Whether no Go build that has the file of the one has that of the other."""
+    return is_taken(other.file.constraint(other.side), start.file.constraint(start.side)) is False
 
 
 def _likeness(function: FunctionText, other: FunctionText) -> float:
@@ -264,7 +276,8 @@ def _index(files: list[FileVersions], side: Side) -> dict[tuple[FileVersions | N
     """The changed lines by their text and by each `name(` that they have, under their file and under None."""
     lines = defaultdict(list)
     for file in files:
-        for number, text in file.changed_lines(side):
+        is_switched = file.constraint(Side.OLD) != file.constraint(Side.NEW) and file.whole(side)
+        for number, text in enumerate(file.whole(side), 1) if is_switched else file.changed_lines(side):
             for key in (
                 squeezed(text),
                 *(f"{word}(" for word in (CALLED_NAME.findall(text) if "(" in text else ())),

@@ -7,12 +7,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, cached_property
 from hashlib import md5
 from itertools import chain
-from posixpath import basename, isabs, join, normpath, relpath
+from posixpath import basename, dirname, isabs, join, normpath, relpath
 
+from samplecheck.analysis.changes.go_tags import constraint_of
 from samplecheck.analysis.changes.origins import Origins
 from samplecheck.analysis.changes.source import UNKNOWN, FunctionText, Source, included_file, squeezed
 from samplecheck.model.changes import Changes, FileChange, Hunk, Side, statements
-from samplecheck.model.go_build import is_foreign_file
+from samplecheck.model.go_build import import_path, is_foreign_file
 from samplecheck.model.targets import SourceFile, checksum_of, whole_path
 from samplecheck.results.text import raw_text
 
@@ -35,6 +36,7 @@ class FileVersions:
         self._changes = changes
         self._firsts = [[hunk[side].first for hunk in self.hunks] for side in Side]
         self.added_lines = sum(len(added.lines) for _, added in self.hunks)
+        self.constraint = cache(lambda side: constraint_of(self.paths[side] or "", self._texts[side]))
         self._source = cache(lambda side: Source(self.paths[side] or "", self._texts[side]))
 
     def hunk_at(self, side: Side, line: int) -> Hunk | None:
@@ -248,6 +250,9 @@ class PathFinder:
             end = "/".join(part for part in path.split("/") if part != "..")
             found += [one for one in dict.fromkeys((path, end)) if self._changes.has_file(one)]
             found += [one for one in self._by_name.get(basename(path), ()) if one.endswith(f"/{end}")]
+            # With `-trimpath`, the files of a Go workspace go by their import paths.
+            namesakes = self._by_name.get(basename(path), ()) if path.endswith(".go") and not found else ()
+            found += [one for one in namesakes if import_path(one, self._changes.read) == dirname(path)]
         return found or next(filter(None, (self._below(start, path) for start in self._roots)), [])
 
 

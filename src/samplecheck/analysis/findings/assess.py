@@ -33,14 +33,16 @@ def assess(matching: Matching, left_out: frozenset[str] = frozenset()) -> Findin
     judged = samples.judged
     # They are made in the order in which the functions lie in memory, which is several times as quick.
     results = [_function_result(function, matching, totals, causes, judged) for function in totals.in_scope]
+    found = causes.diagnostics()
     return Findings(
         samples=samples,
         records=totals.all_records(),
         functions=tuple([results[index] for index in totals.ranking()]),
         diagnostics=(
-            *causes.diagnostics(),
+            *found,
             *caveats(matching, totals, samples),
-            *matching.warnings,
+            # What a reader has warned of may have its cost by now.
+            *[one for one in matching.warnings if one.code not in {cause.code for cause in found}],
             *matching.program.warnings,
         ),
         target_shares=_target_shares(matching, left_out),

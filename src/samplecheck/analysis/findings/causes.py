@@ -101,6 +101,7 @@ class Causes:
             tallies = [totals.samples.tally(function.row) for function in own]
             matched, judged = sum([one.matched for one in tallies]), sum([one.judged for one in tallies])
         absent = [function for function in (own if modules else troubled) if function.is_missing]
+        absent = [function for function in absent if not function.absence]
         imported = sum(totals.lost(f) for f in absent if f.name in self._matching.program.imports)
         return 2 * len(absent) > len(own) and matched + imported < (1 - tuning.WRONG_PROGRAM_SHARE) * judged
 
@@ -128,7 +129,7 @@ class Causes:
     def _cause_of_absence(self, function: ProfiledFunction) -> Cause:
         if function.name in self._matching.program.imports:
             return causes.MISSING_LIBRARY
-        return causes.WRONG_PROGRAM if self._is_wrong_program else causes.MISSING
+        return function.absence or (causes.WRONG_PROGRAM if self._is_wrong_program else causes.MISSING)
 
     def _recognise_absolute_lines(self, samples: Tally) -> None:
         affected = [

@@ -90,7 +90,11 @@ def _describe_drift(function: ProfiledFunction, matching: Matching) -> str:
         sentence = f"{where} now calls {plain_name(place.replacement)}, not {plain_name(place.callee)}"
     elif now is None:
         call = placement.lost_call(first) if kind.records_are_calls else None
-        return f"it no longer calls {call.callee}" if call else f"from {where} on, the code was rewritten"
+        return (
+            f"it no longer calls {plain_name(call.callee)}"
+            if call
+            else f"from {where} on, the code was rewritten"
+        )
     elif now == first:
         sentence = _describe_call(place, where, function.start_lines[0], first)
     else:

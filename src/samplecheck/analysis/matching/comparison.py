@@ -1,7 +1,7 @@
 """One profile beside one program, while the evidence about their functions is gathered."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -13,6 +13,7 @@ from samplecheck.analysis.matching.keys import ProgramKeys
 from samplecheck.analysis.matching.outlines import OutlinePair, Outlines
 from samplecheck.analysis.matching.placement import UNTOUCHED, Proposal, decide
 from samplecheck.analysis.matching.renames.resemblance import Landmarks, Resemblance
+from samplecheck.model.causes import Cause
 from samplecheck.model.go_build import BuildInfo
 from samplecheck.model.names.remapping import Remapping
 from samplecheck.model.profile import Profile
@@ -22,6 +23,7 @@ from samplecheck.results.findings import Evidence, FunctionResult
 
 if TYPE_CHECKING:
     from samplecheck.analysis.changes.tracer import Tracer
+    from samplecheck.analysis.matching.outcomes import Outcomes
 
 SourceLines = Callable[[str | None, str | None], list[str]]
 """Gives the lines of a source file. Takes the file and the directory of its compilation."""
@@ -118,6 +120,13 @@ class Comparison(ABC):
     @abstractmethod
     def has_key(self, function: ProfiledFunction, location: int) -> bool:
         """Whether the build has a place for a location of the profile."""
+
+    def successors(self) -> Iterable[tuple[ProfiledFunction, str | None, Cause]]:
+        """The renames that follow from how this kind's names are made, for `RenameSearch.adopt`."""
+        return ()
+
+    def correct(self, outcomes: "Outcomes") -> None:  # noqa: B027 (few kinds have a word to say)
+        """Give an outcome to the records that are lost by a fault of the profile itself."""
 
     def suspects(self) -> list[ProfiledFunction]:
         """The functions whose lines may have moved. The others cost nothing more."""

@@ -7,6 +7,7 @@ from mypy_extensions import i64
 
 from samplecheck.analysis.matching.placement import UNCHANGED, Fate
 from samplecheck.model import devices
+from samplecheck.model.causes import Cause
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET, OFFSET_MASK, line_offset, offset_of
 from samplecheck.model.profile import Profile, unsigned
 from samplecheck.model.program import ESTIMATED_START, UNNAMED_INLINING, Program
@@ -32,6 +33,8 @@ class ProfiledFunction:
         # Why the build does not describe it, or describes only a part. A record that finds no code in
         # such a function is unjudged and not lost.
         self.gap: Gap | None = None
+        # Why no build of the program ever had it. It then has no successor.
+        self.absence: Cause | None = None
         # The lowest of the profile's offsets that lead above the function's first line.
         self.topmost_offset: i64 = OFFSET_MASK + 1
         self.placement = UNCHANGED

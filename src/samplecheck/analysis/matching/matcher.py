@@ -99,8 +99,10 @@ def _gather_evidence(comparison: Comparison) -> None:
         from samplecheck.analysis.matching.evidence.source import SourceEvidence
 
         source = SourceEvidence(comparison, comparison.options.tracer)
-    suspects, present = comparison.suspects(), comparison.functions.count_present()
     search = RenameSearch(comparison)
+    for rename in comparison.successors():
+        search.adopt(*rename)
+    suspects, present = comparison.suspects(), comparison.functions.count_present()
     search.by_names(source.successors() if source else (), suspects)
     pairs = comparison.align([f for f in suspects if f.definitions and not comparison.is_renamed(f)], present)
     search.by_code(pairs)
@@ -122,6 +124,7 @@ def conclude(comparison: Comparison, loader: Loader | None) -> Matching:
         comparison.decide(function)
     found = Outcomes(profile, functions, comparison.keys, comparison.has_key)
     excuse_outlined_code(comparison, found)
+    comparison.correct(found)
     if loader:
         loader.apply(found)
     return Matching(

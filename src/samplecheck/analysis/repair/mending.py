@@ -49,7 +49,10 @@ def _mended_stacks(matching: Matching, plan: Plan, stacks: Stacks) -> Profile:
     No sample is removed. A frame whose line is gone gets line 0, so its callee stays as hot as it was.
     A deleted closure whose name another has taken gets one that no function has.
     """
-    profile = matching.profile
+    from samplecheck.analysis.matching.evidence.go_stacks import Completion
+
+    profile, program = matching.profile, matching.program
+    stacks = Completion(stacks, program).with_start_lines(stacks) if program.targets else stacks
     functions = {
         number: matching.functions.of_name(profile.names.find(function.name))
         for number, function in stacks.functions.items()
@@ -60,7 +63,9 @@ def _mended_stacks(matching: Matching, plan: Plan, stacks: Stacks) -> Profile:
 
     def moved(frame: StackFrame, called: list[int]) -> StackFrame:
         function, offset = functions[frame.function], stacks.offset(frame)
-        if not (frame.line and plan.is_edited[function.row] and function.placement.has_drifted):
+        # Without a start line, there is no offset to mend. A renamed function gets one below.
+        is_placed = frame.line and stacks.functions[frame.function].start_line
+        if not (is_placed and plan.is_edited[function.row] and function.placement.has_drifted):
             return frame
         places = (function.placement.of_key(edge_location(offset, callee)) for callee in called)
         place = next((one for one in places if one.fate is Fate.MOVES), function.placement.of_line(offset))
@@ -79,7 +84,11 @@ def _mended_stacks(matching: Matching, plan: Plan, stacks: Stacks) -> Profile:
         number: function._replace(name=names.get(functions[number], function.name))
         for number, function in stacks.functions.items()
     }
-    mended = profile_of(replace(stacks, functions=renamed, locations=locations), profile.path, profile.format)
+    stacks = replace(stacks, functions=renamed, locations=locations)
+    if program.targets:
+        completion = Completion(stacks, program)
+        stacks = completion.completed(completion.with_start_lines(stacks))
+    mended = profile_of(stacks, profile.path, profile.format)
     mended.storage = profile.storage
     return mended
 

@@ -5,6 +5,7 @@ from typing import Final
 
 import pycxxfilt
 
+from samplecheck.model.names.go import with_dots
 from samplecheck.model.names.mangling import is_mangled, without_file
 from samplecheck.model.names.pieces import Pieces
 from samplecheck.model.names.suffixes import without_unique_suffix
@@ -41,7 +42,7 @@ def display_name(name: str) -> str:
     """The demangled name, or the name itself where it is not a mangled one."""
     if not is_mangled(name):
         local = without_file(name)
-        return name if local == name else name.removesuffix(local) + display_name(local)
+        return with_dots(name) if local == name else name.removesuffix(local) + display_name(local)
     # The general function is a third slower, and only Rust's names and versioned symbols need it.
     demangle = pycxxfilt.demangle if name[1] == "R" or "@" in name else pycxxfilt.itanium_demangle
     try:

@@ -16,6 +16,9 @@ _INJECTED = re.compile(
     r"runtime\.(?:asyncPreempt|morestack|morestack_noctxt|newstack|sigpanic0?|sigtramp|systemstack_switch"
     r"|_System|_GC|_VDSO|_ExternalCode|_Lost\w+)|runtime/pprof\.lostProfileEvent"
 )
+_SHAPES = re.compile(r"\[.*\]")
+_NO_INLINE = re.compile(r"(?i)(?:^|[\W_]+)(?:do[\W_]?)?no?'?t?[\W_]?inline(?:[\W_]+|$)")
+_TEST_WORD = re.compile(r"(?:Benchmark|Test|Fuzz)(?![a-z])")
 
 
 class Closure(NamedTuple):
@@ -34,6 +37,29 @@ def closure_of(name: str) -> Closure | None:
 
 def is_injected(name: str) -> bool:
     return bool(_INJECTED.fullmatch(name))
+
+
+def is_hidden(name: str, is_function: Callable[[str], bool]) -> bool:
+    """Whether someone has marked it, so that the compiler does not inline it: `DO NOT INLINE: main.run`."""
+    is_impossible = re.search(r"[\s:]", _SHAPES.sub("", name)) and not name.startswith(_GENERATED)
+    return bool(is_impossible or (_NO_INLINE.search(name) and is_function(_NO_INLINE.sub("", name))))
+
+
+def is_of_a_test(name: str, file: str) -> bool:
+    package = package_of(name)
+    is_named_so = file.endswith(("_test.go", "_testmain.go")) if file else _TEST_WORD.match(last_word(name))
+    return bool(is_named_so) or package.endswith("_test") or package.partition("/")[0] == "testing"
+
+
+def with_dots(name: str) -> str:
+    """The linker escapes the dots after an import path's last slash, and people do not."""
+    return name.replace("%2e", ".")
+
+
+def spellings(name: str) -> set[str]:
+    """Its own, and those of tracebacks and of some profilers."""
+    short = _SHAPES.sub("[...]", name)
+    return {name, short, with_dots(name), with_dots(short)}
 
 
 def is_implicit(name: str) -> bool:
@@ -55,6 +81,11 @@ def enclosing_paths(package: str) -> list[str]:
 
 def without_package(name: str) -> str:
     return name[_package_end(name) :].removeprefix(".")
+
+
+def in_package(name: str, package: str) -> str:
+    folder, slash, last = package.rpartition("/")
+    return f"{folder}{slash}{last.replace('.', '%2e')}.{without_package(name)}"
 
 
 def _package_end(name: str) -> int:
@@ -80,6 +111,18 @@ def _words(name: str) -> list[str]:
     while parts and _NUMBERED.fullmatch(parts[-1]):
         parts.pop()
     return parts
+
+
+def inlining_site(name: str) -> list[str]:
+    """For a copied closure: the function that it is written in, after the one that calls this."""
+    return _words(name)[-2:]
+
+
+def is_copy_of(name: str, closure: str) -> bool:
+    """Whether both are written in the same function. A copy has its number from the one that it is in."""
+    while outer := closure_of(closure):
+        closure = outer.outer
+    return last_word(name) == last_word(closure) and f".{without_package(closure)}" in name
 
 
 def last_word(name: str) -> str:

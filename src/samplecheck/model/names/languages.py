@@ -287,7 +287,7 @@ class _Go(Language):
 
     def selectors(self, name: str, main_path: str = "") -> list[str]:
         """A package stands for those below it too. `main_path` is the import path of package `main`."""
-        names = [name, go.without_shapes(name)]
+        names = [name, go.with_dots(name), go.without_shapes(name), self.short_name(name)]
         package = go.package_of(name)
         for path in (package, main_path) if package == "main" else (package,):
             for above in go.enclosing_paths(path):
@@ -295,13 +295,13 @@ class _Go(Language):
         return names
 
     def short_name(self, name: str) -> str:
-        return go.without_shapes(name)
+        return go.with_dots(go.without_shapes(name))
 
     def typed_as(self, typed: str, names: Collection[str]) -> list[str]:
         """The package, the receiver and the shapes can be left out."""
 
         def plain(name: str) -> str:
-            return go.without_shapes(name).replace("(*", "").replace(")", "")
+            return self.short_name(name).replace("(*", "").replace(")", "")
 
         ends = tuple(mark + plain(typed) for mark in "./")
         return [name for name in names if f"/{plain(name)}".endswith(ends)]

@@ -132,7 +132,7 @@ def read_build_info(data: bytes) -> BuildInfo:
     # By dependency: the path, the version and the checksum of the module that was built in its place.
     modules: dict[str, list[str]] = {}
     for line in text.split("\n"):
-        kind, first, *rest = [*line.split("\t"), "", "", ""]
+        kind, first, *rest = f"{line}\t\t\t".split("\t")
         facts.setdefault(kind, []).append(first)
         if kind in ("dep", "=>") and "dep" in facts:
             modules[facts["dep"][-1]] = [first, *rest[:2]]

@@ -1,20 +1,25 @@
 """Go's profiles, whose records are call edges: a caller, a line offset and a callee."""
 
 from bisect import bisect_left
+from collections.abc import Iterator
 from functools import cache, cached_property
 
 from samplecheck.analysis.matching import tuning
 from samplecheck.analysis.matching.comparison import Comparison, MatchOptions
 from samplecheck.analysis.matching.evidence.call_edges import Edge, EdgeFollower, align_calls
 from samplecheck.analysis.matching.evidence.go_code import GoCode
+from samplecheck.analysis.matching.evidence.go_stacks import Completion
 from samplecheck.analysis.matching.functions import ProfiledFunction
+from samplecheck.analysis.matching.outcomes import RENAMED, Outcomes
 from samplecheck.analysis.matching.outlines import Outline, OutlinePair
 from samplecheck.analysis.matching.placement import NO_LINE
 from samplecheck.analysis.matching.renames.resemblance import Resemblance
 from samplecheck.analysis.matching.renames.similarity import Features
-from samplecheck.model.edges import callee_at
-from samplecheck.model.location import offset_of
-from samplecheck.model.names.go import closure_of
+from samplecheck.model import causes
+from samplecheck.model.causes import Cause
+from samplecheck.model.edges import callee_at, edge_location
+from samplecheck.model.location import line_offset, offset_of
+from samplecheck.model.names.go import closure_of, in_package, package_of
 from samplecheck.model.profile import Profile, unsigned
 from samplecheck.model.program import Program
 
@@ -24,21 +29,84 @@ class EdgeComparison(Comparison):
         build = program.targets[0].go
         assert build and profile.stacks
         super().__init__(profile, program, options, build.wrappers)
-        self.go = GoCode(self.binder, self.outlines.callees, self.functions.every, build, profile.stacks)
+        self._completion = completion = Completion(profile.stacks, program)
+        for function in self.functions.missing():
+            if rows := completion.misspelled.get(function.name):
+                # Each of its calls can mean another instance, so only a repair spells the name out.
+                function.define(program, rows)
+                function.name_in_build = function.name
+        stacks = completion.with_start_lines(profile.stacks)
+        self.go = GoCode(self.binder, self.outlines.callees, self.functions.every, build, stacks, completion)
         self.landmarks, self.modules = self.go.landmarks, build.info
+        for function, reason in self.go.strangers.items():
+            function.absence = reason if function.is_missing else None
         # It is asked only once every name is settled.
         self._settled_code = cache(self.go.of_program)
         self._edges: dict[ProfiledFunction, list[Edge]] = {}
-        records = zip(profile.record_instance, profile.record_location, profile.record_count, strict=True)
-        for instance, location, count in records:
-            edge = Edge(location, self.functions.of_name(callee_at(location)), unsigned(count))
-            self._edges.setdefault(self.functions.of_name(profile.instance_name[instance]), []).append(edge)
+        # By caller and location, the records that the profile itself is to blame for.
+        self._faults: dict[tuple[ProfiledFunction, int], int] = {}
+        lacking = {
+            (name, line_offset(line, 0)): start
+            for _, frames in (stacks.locations.values() if stacks is not profile.stacks else ())
+            for number, line in frames
+            for name, start, _ in [stacks.functions[number]]
+            if start != profile.stacks.functions[number].start_line
+        }
+        for record, location in enumerate(profile.record_location):
+            caller = self.functions.of_name(profile.instance_name[profile.record_instance[record]])
+            callee, offset = self.functions.of_name(callee_at(location)), offset_of(location)
+            start = lacking.get((caller.name, offset), 0)
+            if cause := self._fault(caller, offset, callee, start):
+                self._faults[caller, location] = record
+                self.proposal(caller).obstacle = cause
+                offset, start = line_offset(offset, start), self.go.sketches[caller.name].start_line
+                if not cause.is_repairable or completion.detour(caller.name, start, offset, callee.name):
+                    continue
+            edge = Edge(
+                edge_location(offset, callee_at(location)), callee, unsigned(profile.record_count[record])
+            )
+            self._edges.setdefault(caller, []).append(edge)
+
+    def _fault(
+        self, caller: ProfiledFunction, offset: int, callee: ProfiledFunction, lacking_start: int
+    ) -> Cause | None:
+        go = self.go
+        if (
+            not (caller.definitions and go.has_judged_calls(caller))
+            or caller in go.copies
+            or callee in go.not_go
+        ):
+            return None
+        if caller in go.strangers:
+            return None if go.fits(go.of_program(caller), offset, callee) else go.strangers[caller]
+        if lacking_start:
+            return causes.NO_START_LINE
+        start = go.sketches[caller.name].start_line
+        return causes.NO_FRAMES if self._completion.detour(caller.name, start, offset, callee.name) else None
+
+    def successors(self) -> Iterator[tuple[ProfiledFunction, str | None, Cause]]:
+        go, tested = self.go, self.modules.main_path if self.modules else ""
+        is_of_a_test = tested and causes.TEST_CODE in go.strangers.values()
+        for function in self.functions.every:
+            is_in_main = is_of_a_test and package_of(function.name) == tested and not function.absence
+            if function.name in self._completion.misspelled:
+                yield function, None, causes.SHORT_NAME
+            elif function in go.originals:
+                yield function, go.originals[function], causes.CLOSURE_COPY
+            elif is_in_main and self.binder.definitions(name := in_package(function.name, "main")):
+                yield function, name, causes.TEST_NAME
+
+    def correct(self, outcomes: Outcomes) -> None:
+        for (caller, _), record in self._faults.items():
+            outcomes.of_record[record], outcomes.culprits[record] = RENAMED, caller.row
 
     @cached_property
     def resemblance(self) -> Resemblance:
         return _StackResemblance(self)
 
     def has_key(self, function: ProfiledFunction, location: int) -> bool:
+        if (function, location) in self._faults:
+            return True  # once a repair has completed its stack
         callee = self.functions.of_name(callee_at(location))
         return bool(function.definitions) and self.go.fits(
             self._settled_code(function), offset_of(location), callee
@@ -81,6 +149,7 @@ class EdgeComparison(Comparison):
         for pair in pairs:
             if self.go.can_drift(pair.function):
                 EdgeFollower(self.go, pair).follow(self._edges.get(pair.function, []))
+        self.go.spread_absence()
         for caller, edges in self._edges.items():
             for edge in edges:
                 if self._is_of_no_line(caller, edge):

@@ -133,9 +133,14 @@ class PredictedComparison(Comparison):
         """Whether the file changes, or can depend on one that does."""
         file, words = SourceFile(path, ""), self._words.every
         first = min(result.line or 0 for result in self._by_file[path])
-        return tracer.may_have_changed(Side.OLD, file) or any(
-            one.last_include > first or (words and not words.isdisjoint(self._words.vocabulary(one)))
-            for one in (tracer.files_of(Side.OLD, file) if tracer.changed else ())
+        is_renamed = bool(tracer.modules.renamed) and path.endswith(".go")
+        return (
+            is_renamed
+            or tracer.may_have_changed(Side.OLD, file)
+            or any(
+                one.last_include > first or (words and not words.isdisjoint(self._words.vocabulary(one)))
+                for one in (tracer.files_of(Side.OLD, file) if tracer.changed else ())
+            )
         )
 
     def _doubt(self, function: ProfiledFunction, reason: str) -> None:
@@ -204,12 +209,15 @@ class PredictedComparison(Comparison):
             self.proposal(function).dispute = Dispute.BASELINE
             self._unfollowed.add(function)
             self._doubt(function, "the older source does not have the function where the baseline does")
+        if change is None and tracer.modules.is_unvendored(start.place.path):
+            self._doubt(function, "its module is no longer vendored")
+            return
         if change is None:
             function.define(self.program, [])
             return
         self.changes[function] = change
         self.program.function_file[function.definitions[0]] = SourceFile(change.new.place.path, "")
-        is_moved = change.old.place.path != change.new.place.path
+        is_moved = change.old.place.path != change.new.place.path or tracer.modules.renamed
         if not (start.file.hunks or is_moved or self._words.every or change.is_touched(last)):
             return
         judgement = self._linkage.judge(function.name, change)

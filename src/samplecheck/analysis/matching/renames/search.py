@@ -39,6 +39,7 @@ class RenameSearch:
         self._program, self._binder = comparison.program, comparison.binder
         self._language = comparison.binder.language
         self._missing = [f for f in comparison.functions.missing() if f.name not in self._program.imports]
+        self._missing = [function for function in self._missing if not function.absence]
         self.renamed: list[ProfiledFunction] = []
         # Missing functions, each with a new one that is called from its very line.
         self._replaced: set[tuple[ProfiledFunction, str]] = set()
