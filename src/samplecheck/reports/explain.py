@@ -6,6 +6,7 @@ from heapq import nlargest
 from itertools import chain, groupby, zip_longest
 
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET, OFFSET_MASK
+from samplecheck.model.names.demangling import display_name
 from samplecheck.model.targets import source_path
 from samplecheck.reports import wording
 from samplecheck.reports.json_document import Json, document, named, tally
@@ -123,7 +124,7 @@ def _record_cells(record: Record, *, is_inlined: bool) -> list[str]:
     if record.offset >= FIRST_WRAPPED_OFFSET:
         key += f" ({OFFSET_MASK + 1 - record.offset:,} above)"
     if record.callee is not None:
-        key += f" {shorten(record.callee.rpartition('/')[2], _LONGEST_CALLEE)}"
+        key += f" {shorten(display_name(record.callee).rpartition('/')[2], _LONGEST_CALLEE)}"
     return [key + " inlined" * is_inlined, f"{record.samples:,}", outcome]
 
 
