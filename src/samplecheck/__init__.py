@@ -11,6 +11,7 @@ from samplecheck.version import __version__
 # For type checkers. They see more names than `__all__` lists, but only those exist at run time.
 if TYPE_CHECKING:
     from samplecheck.api.check import check
+    from samplecheck.api.convert import convert
     from samplecheck.api.diff import diff
     from samplecheck.api.explain import explain
     from samplecheck.api.inspect import inspect
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from samplecheck.model.diagnostics import *
     from samplecheck.model.targets import *
     from samplecheck.results.check import *
+    from samplecheck.results.convert import *
     from samplecheck.results.explain import *
     from samplecheck.results.findings import *
     from samplecheck.results.inspect import *
@@ -40,6 +42,7 @@ __all__ = [
     "ColdBlock",
     "Commit",
     "Compiler",
+    "ConvertResult",
     "DebugLevel",
     "Detail",
     "Details",
@@ -102,6 +105,7 @@ __all__ = [
     "WeightedEdge",
     "__version__",
     "check",
+    "convert",
     "diff",
     "explain",
     "inspect",
@@ -118,6 +122,7 @@ _HOMES = (
     "model.targets",
     "results.findings",
     "results.check",
+    "results.convert",
     "results.explain",
     "results.inspect",
     "results.lock",

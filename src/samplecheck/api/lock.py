@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 from samplecheck.analysis.findings.assess import assess
+from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.api.arguments import StrPath
 from samplecheck.api.inputs import Reader
 from samplecheck.api.locking import LockedSource, save_lock
@@ -13,8 +14,9 @@ from samplecheck.files.output import require_writable_path
 from samplecheck.files.runs import one_run
 from samplecheck.gate.lock import require_fit, require_lines
 from samplecheck.history.lock_file import lock_path, read_lock
+from samplecheck.model.program import Program
 from samplecheck.profiles.totals import fingerprint
-from samplecheck.results.findings import Status
+from samplecheck.results.findings import Findings, Status
 from samplecheck.results.lock import Lock, LockResult
 
 
@@ -49,24 +51,7 @@ def lock(
     require_fit(findings, parsed.path)
     source = LockedSource.of_a_build(matching, reader.root, reader.path_map)
     source.require_the_builds(matching)
-
-    # What the optimiser has removed from this build is no loss, so it is judged once more with the lock.
-    forgiven = (
-        one if one.status.blamed else replace(one, status=Status.FRESH, lost_samples=0, samples_in_doubt=0)
-        for one in findings.functions
-    )
-    made = Lock(
-        path,
-        "",
-        fingerprint(parsed),
-        program.compilers,
-        source.located(forgiven),
-        source.files(),
-        source.revision,
-    )
-    reader.use_lock(made)
-    functions = source.located(assess(reader.match_in(parsed, program)).functions)
-    made = replace(made, profile_digest=parsed.digest, functions=functions)
+    made = lock_of(reader, matching, program, findings, source, path)
     save_lock(_with_earlier_repairs(made, os.fspath(profile)))
 
     locked = [function for function in made.functions if function.file in made.files]
@@ -81,6 +66,36 @@ def lock(
         sum(function.samples.on_lines for function in locked),
         (*matching.warnings, *program.warnings),
     )
+
+
+def lock_of(
+    reader: Reader,
+    matching: Matching,
+    program: Program,
+    findings: Findings,
+    source: LockedSource,
+    path: str,
+    has_source: bool = True,
+) -> Lock:
+    """For a profile and the build that it was collected from."""
+    parsed = matching.profile
+    # What the optimiser has removed from this build is no loss, so it is judged once more with the lock.
+    forgiven = (
+        one if one.status.blamed else replace(one, status=Status.FRESH, lost_samples=0, samples_in_doubt=0)
+        for one in findings.functions
+    )
+    made = Lock(
+        path,
+        "",
+        fingerprint(parsed),
+        program.compilers,
+        source.located(forgiven),
+        source.files() if has_source else {},
+        source.revision,
+    )
+    reader.use_lock(made)
+    functions = source.located(assess(reader.match_in(parsed, program)).functions)
+    return replace(made, profile_digest=parsed.digest, functions=functions)
 
 
 def _with_earlier_repairs(made: Lock, profile: str) -> Lock:

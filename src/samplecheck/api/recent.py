@@ -54,7 +54,7 @@ def compare_with_recent(
     repaired = matching
     if findings.recoverable_samples:
         repaired = match(mended(matching, Plan(matching)), program, MatchOptions(reader.remapping))
-    return foresee(matching, findings, repaired, evidence), warnings
+    return foresee(program, matching, findings, repaired, evidence), warnings
 
 
 def _require_comparable(profile: Profile, recent: Profile | Recording) -> None:

@@ -99,6 +99,7 @@ app = typer.Typer(
     epilog=commands.GATE_STATUS_HELP,
 )
 app.command(cls=_Command, epilog=commands.GATE_STATUS_HELP)(commands.check)
+app.command(cls=_Command, epilog=commands.CONVERT_STATUS_HELP)(commands.convert)
 app.command(cls=_Command, epilog=commands.LOCK_STATUS_HELP)(commands.lock)
 app.command(cls=_Command, epilog=commands.GATE_STATUS_HELP)(commands.diff)
 app.command(cls=_Command, epilog=commands.REPAIR_STATUS_HELP)(commands.repair)

@@ -4,7 +4,6 @@
 What only a run needs is imported inside the functions, so that `--help` stays quick.
 """
 
-import os
 import sys
 from functools import cache
 from typing import Annotated
@@ -113,6 +112,43 @@ def check(
     plan = plan_reports(ctx, output)
     details = HTML_DETAILS if any(report.format == "html" for report in plan) else 0
     finish_check(ctx, call_library(ctx, samplecheck.check, profile, targets, details=details), plan)
+
+
+CONVERT_STATUS_HELP = (
+    "Exit status: 0 converted, 2 nothing written: bad usage, bad input, another build or too few samples."
+)
+
+
+def convert(
+    ctx: typer.Context,
+    recording: Annotated[
+        str, typer.Argument(metavar="RECORDING", help="A perf.data, or - for standard input.")
+    ],
+    targets: Annotated[
+        list[str],
+        typer.Argument(metavar="TARGET", help="The build that was recorded: a program and its libraries."),
+    ],
+    output: Annotated[str, typer.Option("--output", "-o", metavar="FILE", help="Write the profile here.")],
+    profile_format: Annotated[
+        str | None,
+        options.choice("--profile-format", PROFILE_FORMATS, "The default is what the compiler reads."),
+    ] = None,
+    source_root: options.SourceRoot = None,
+    path_map: options.PathMap = None,
+    debug_file: options.DebugFile = None,
+    debug_dir: options.DebugDir = None,
+    format: Annotated[list[str] | None, options.format_option("convert")] = None,
+    jobs: Jobs = 1,
+    config: options.Config = None,
+    no_config: options.NoConfig = False,
+) -> None:
+    """Make a profile and its lock from what `perf record` has sampled."""
+    from samplecheck.cli.output import plan_beside_a_profile, warn, write_reports
+
+    plan = plan_beside_a_profile(ctx, output, "profile")
+    result = call_library(ctx, samplecheck.convert, recording, targets, output)
+    warn(result.warnings)
+    write_reports(ctx, plan, result)
 
 
 LOCK_STATUS_HELP = (
@@ -250,23 +286,10 @@ def repair(
     no_config: options.NoConfig = False,
 ) -> None:
     """Write a profile that fits the new source or build, and its lock."""
-    from samplecheck.cli.output import STANDARD_OUTPUT, plan_reports, tell, view_of, warn, write_reports
-    from samplecheck.files.output import require_writable_path
+    from samplecheck.cli.output import plan_beside_a_profile, tell, view_of, warn, write_reports
     from samplecheck.reports import messages
 
-    if mistaken := set(format or ()) & set(PROFILE_FORMATS):
-        raise SamplecheckError("--format chooses the report", remedy=f"use --profile-format {min(mistaken)}")
-    plan = plan_reports(ctx, None)
-    require_writable_path(output, options.input_paths(ctx), "repaired profile")
-    if output in STANDARD_OUTPUT:
-        raise SamplecheckError("a profile is not written to standard output", remedy="give `-o` a file")
-    written = {os.path.realpath(output), os.path.realpath(f"{output}.lock")}
-    if output != os.devnull and any(os.path.realpath(one.path) in written for one in plan if one.path):
-        raise SamplecheckError(
-            "a report would be mixed with the repaired profile",
-            remedy="give the profile a file of its own",
-            path=output,
-        )
+    plan = plan_beside_a_profile(ctx, output, "repaired profile")
     result = call_library(ctx, samplecheck.repair, profile, targets or (), output)
     warn(result.warnings)
     write_reports(ctx, plan, result)
@@ -391,7 +414,10 @@ def reach(
 INSPECT_STATUS_HELP = "Exit status: 0 for any file that it can read or name, 2 for bad usage or input."
 
 File = Annotated[
-    str, typer.Argument(metavar="FILE", help="A profile, a target, or - for a profile on standard input.")
+    str,
+    typer.Argument(
+        metavar="FILE", help="A profile, a recording, a target, or - for a profile on standard input."
+    ),
 ]
 
 
@@ -407,7 +433,7 @@ def inspect(
     config: options.Config = None,
     no_config: options.NoConfig = False,
 ) -> None:
-    """Say what a profile or a target is, and what it lacks."""
+    """Say what a profile, a recording or a target is, and what it lacks."""
     from samplecheck.cli.output import plan_reports, write_reports
 
     plan = plan_reports(ctx, output)

@@ -16,6 +16,7 @@ from samplecheck.cli.process import status_of
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.output import encoded, require_writable_path, write_file, writing
 from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.profiles import PROFILE_FORMATS
 from samplecheck.reports import FORMATS, messages, render, wording
 from samplecheck.reports.terminal import View
 from samplecheck.results.check import CheckResult
@@ -49,6 +50,21 @@ def plan_reports(ctx: typer.Context, output: str | None) -> list[Destination]:
     for destination in plan:
         if destination.path is not None:
             require_writable_path(destination.path, input_paths(ctx), "report")
+    return plan
+
+
+def plan_beside_a_profile(ctx: typer.Context, output: str, what: str) -> list[Destination]:
+    """For a command whose `--output` is a profile, which gets a lock."""
+    if mistaken := set(ctx.params["format"] or ()) & set(PROFILE_FORMATS):
+        raise SamplecheckError("--format chooses the report", remedy=f"use --profile-format {min(mistaken)}")
+    plan = plan_reports(ctx, None)
+    require_writable_path(output, input_paths(ctx), what)
+    if output in STANDARD_OUTPUT:
+        raise SamplecheckError("a profile is not written to standard output", remedy="give `-o` a file")
+    written = {os.path.realpath(output), os.path.realpath(f"{output}.lock")}
+    if output != os.devnull and any(os.path.realpath(one.path) in written for one in plan if one.path):
+        cause = f"a report would be mixed with the {what}"
+        raise SamplecheckError(cause, remedy="give the profile a file of its own", path=output)
     return plan
 
 

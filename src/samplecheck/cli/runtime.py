@@ -58,7 +58,12 @@ def call_library(
     with _working(options.input_paths(ctx)) as progress:
         work = partial(function, *args, **options.keywords(ctx, names), **more)
         work = partial(work, progress=progress) if "progress" in names else work
-        is_free = options.is_default(ctx, "jobs") and os.path.isfile(ctx.params["profile"])  # noqa: PTH113
+        # A pipe cannot be read a second time, after a worker has died.
+        files = [
+            ctx.params.get("profile") or ctx.params.get("recording", ""),
+            *(ctx.params.get("recent") or ()),
+        ]
+        is_free = options.is_default(ctx, "jobs") and all(map(os.path.isfile, files))
         if is_free and _are_large(ctx.params["targets"] or (), PARALLEL_BYTES):
             from samplecheck.api.inputs import usable_cpus
 

@@ -42,6 +42,8 @@ class BuildSamples:
 
     bodies: dict[int, dict[int, float]]
     """By a row of the program's bodies, the samples at each address."""
+    symbols: dict[int, list[str]]
+    """The names that each of those bodies has in the symbol table."""
     undescribed: dict[str, float]
     """By symbol, those in functions without debug information."""
-    warnings: tuple[Diagnostic, ...]
+    warnings: list[Diagnostic]

@@ -4,7 +4,7 @@ import hashlib
 from typing import cast
 
 from samplecheck.errors import MalformedError, SamplecheckError
-from samplecheck.files.kinds import FileKind, FileRole
+from samplecheck.files.kinds import FileKind, FileRole, identify
 from samplecheck.files.load import Source, display_path, is_piped, load, open_recording
 from samplecheck.model.address_profile import AddressProfile
 from samplecheck.model.profile import Profile
@@ -54,13 +54,18 @@ def read_samples(path: str) -> Profile | Recording:
     from samplecheck.profiles.perf.read import read_recording
 
     file = open_recording(path)
-    if (kind := file.kind()) is FileKind.PERF_DATA:
+    if file.kind() is FileKind.PERF_DATA:
         return read_recording(file)
     if not is_piped(path):
         return read_profile(path)
-    if kind not in (*_READERS, FileKind.PPROF, FileKind.PREPROFILE):
-        raise kind.refusal(file.path, FileRole.PROFILE)
-    return cast("Profile", _parse(Source(kind, file.read(0, file.size), ()), file.path))
+    return parse_profile(file.read(0, file.size), file.path)
+
+
+def parse_profile(data: bytes, path: str) -> Profile:
+    """For one that is in no file. It is not compressed."""
+    if (kind := identify(data)) not in (*_READERS, FileKind.PPROF, FileKind.PREPROFILE):
+        raise kind.refusal(path, FileRole.PROFILE)
+    return cast("Profile", _parse(Source(kind, data, ()), path))
 
 
 def _parse(source: Source, path: str) -> Profile | AddressProfile:

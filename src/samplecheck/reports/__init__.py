@@ -7,6 +7,7 @@ CHECK_FORMATS = ("table", "json", "markdown", "github", "junit", "sarif", "html"
 FORMATS = {
     "check": CHECK_FORMATS,
     "diff": tuple(format for format in CHECK_FORMATS if format != "html"),
+    "convert": ("table", "json"),
     "lock": ("table", "json"),
     "repair": ("table", "json", "markdown"),
     "explain": ("table", "json", "dot"),

@@ -14,6 +14,7 @@ from samplecheck.model.changes import Side
 from samplecheck.model.edges import callee_at
 from samplecheck.model.location import line_at, offset_of
 from samplecheck.model.profile import unsigned
+from samplecheck.model.program import ESTIMATED_START, Program
 from samplecheck.model.summary import duplicated_instances, hot_threshold
 from samplecheck.model.tables import ABSENT
 from samplecheck.model.targets import SourceFile
@@ -34,7 +35,7 @@ _UNKNOWN = Unforeseen.NEW, "new code, or never sampled for the profile"
 
 class Line(NamedTuple):
     function: str
-    number: int
+    offset: int
     callee: str
     """Only for Go, whose compiler takes calls for hot and not lines."""
 
@@ -56,7 +57,7 @@ def _name(function: ProfiledFunction) -> str:
     return function.name_in_build or function.name
 
 
-def _records(matching: Matching) -> Iterator[tuple[int, ProfiledFunction, Line, int]]:
+def _records(matching: Matching, program: Program) -> Iterator[tuple[int, ProfiledFunction, Line, int]]:
     """Each that has samples, with its function, the line that its key leads to, and its count."""
     profile, functions = matching.profile, matching.functions
     is_duplicate, names = duplicated_instances(profile), profile.instance_name
@@ -64,9 +65,11 @@ def _records(matching: Matching) -> Iterator[tuple[int, ProfiledFunction, Line, 
     for record, (instance, location, count) in enumerate(columns):
         if count and not is_duplicate[instance]:
             function = functions.of_name(names[instance])
-            number = line_at(offset_of(location), function.start_lines[0] if function.start_lines else 0)
+            offset = offset_of(location)
+            if function.traits & ESTIMATED_START:  # each matching corrects the guess for itself
+                offset += function.start_lines[0] - program.function_line[function.definitions[0]]
             callee = _name(functions.of_name(callee_at(location))) if profile.kind.records_are_calls else ""
-            yield record, function, Line(_name(function), number, callee), unsigned(count)
+            yield record, function, Line(_name(function), offset, callee), unsigned(count)
 
 
 def _is_below_a_lost_call(matching: Matching) -> list[bool]:
@@ -82,12 +85,12 @@ def _is_below_a_lost_call(matching: Matching) -> list[bool]:
     return lost
 
 
-def _hot_lines(matching: Matching) -> tuple[set[Line], set[Line]]:
+def _hot_lines(matching: Matching, program: Program) -> tuple[set[Line], set[Line]]:
     """Those that surely are, and those that may be. A record on the wrong line heats that line."""
     profile, is_cut_off = matching.profile, _is_below_a_lost_call(matching)
     sure: Counter[Line] = Counter()
     possible: Counter[Line] = Counter()
-    for record, function, line, count in _records(matching):
+    for record, function, line, count in _records(matching, program):
         outcome = matching.outcomes.of_record[record]
         is_applied = outcome in (outcomes.MATCHED, outcomes.NO_CODE) or (
             outcome in _MISPLACED
@@ -103,12 +106,12 @@ def _hot_lines(matching: Matching) -> tuple[set[Line], set[Line]]:
 class _Traffic:
     """The recent samples of each line, in all files together."""
 
-    def __init__(self, files: Sequence[Evidence]) -> None:
+    def __init__(self, files: Sequence[Evidence], program: Program) -> None:
         self.lines: dict[Line, Fraction] = defaultdict(Fraction)
         self.functions: dict[str, ProfiledFunction] = {}
         self.in_doubt = Fraction()
         for matching, left_out, unit, is_recording, _ in files:
-            for record, function, line, count in _records(matching):
+            for record, function, line, count in _records(matching, program):
                 outcome = matching.outcomes.of_record[record]
                 if function.name in left_out or function.is_missing or outcome == outcomes.NO_LINE:
                     continue
@@ -137,10 +140,12 @@ def _at_least(part: Fraction | int, whole: Fraction) -> Fraction:
     )
 
 
-def foresee(matching: Matching, findings: Findings, repaired: Matching, files: Sequence[Evidence]) -> Recent:
+def foresee(
+    program: Program, matching: Matching, findings: Findings, repaired: Matching, files: Sequence[Evidence]
+) -> Recent:
     """`repaired` is `matching` itself if no repair would change it."""
-    traffic, now = _Traffic(files), _hot_lines(matching)
-    after = now if repaired is matching else _hot_lines(repaired)
+    traffic, now = _Traffic(files, program), _hot_lines(matching, program)
+    after = now if repaired is matching else _hot_lines(repaired, program)
     functions = _Functions(matching, findings, traffic).results(now[1], after[0])
     return Recent(
         tuple(file.matching.profile.path for file in files),
@@ -180,7 +185,7 @@ class _Functions:
             for line, share in unforeseen.items():
                 causes[_MOVED if line in hot_after_repair else self._cause(line, file, start)] += share
             cause, explanation = max(causes, key=causes.__getitem__) if causes else (None, None)
-            worst = max(unforeseen, key=unforeseen.__getitem__).number if unforeseen else start
+            worst = line_at(max(unforeseen, key=unforeseen.__getitem__).offset if unforeseen else 0, start)
             figures = self._profiled[name], sum(lines.values(), Fraction()), sum(causes.values(), Fraction())
             place = file.path or None, file.directory or None, worst or None
             yield RecentFunction(name, *place, *figures, cause, explanation)
@@ -195,7 +200,7 @@ class _Functions:
         """Only the source's changes, or the profile's list of symbols, can prove that code is new."""
         tracer = self._matching.options.tracer
         start = tracer.start(Side.NEW, file, first_line, line.function) if tracer else None
-        if start and start.file.across(Side.NEW, line.number) is None:
+        if start and start.file.across(Side.NEW, line_at(line.offset, first_line)) is None:
             return _ADDED
         if line.function in self._changed:
             return _CHANGED

@@ -14,6 +14,7 @@ from samplecheck.model.location import (
     offset_of,
     pack,
 )
+from samplecheck.model.names.suffixes import source_name
 from samplecheck.model.profile import Profile, add_counts, stored
 from samplecheck.model.program import (
     FLOW_SENSITIVE,
@@ -44,11 +45,16 @@ class Keyer:
     def __init__(self, profile: Profile, program: Program) -> None:
         self.profile = profile
         self._program = program
-        self._traits = 0
+        self._traits, self._name = 0, ""
         self._instances: dict[tuple[Stack, str], int] = {}
 
-    def begin(self, body: int) -> None:
-        self._traits = self._program.function_traits[self._program.body_function[body]]
+    def begin(self, body: int, symbols: Sequence[str]) -> None:
+        """GCC gives a local C++ function no linkage name, so only a symbol tells it from its overloads."""
+        function = self._program.body_function[body]
+        self._traits, self._name = self._program.function_traits[function], self._program.name_of(function)
+        if self._traits & GCC_DISCRIMINATORS and not self._name.startswith("_Z"):
+            # Of a constructor's symbols, the last in order is the one that has the body.
+            self._name = max((symbol for symbol in symbols if symbol.startswith("_Z")), default=self._name)
         self._instances.clear()
 
     def record(self, stack: Stack, count: int = 0) -> int:
@@ -60,7 +66,7 @@ class Keyer:
         callers, frame = stack[:-1], stack[-1]
         if (row := self._instances.get((callers, frame.function))) is None:
             parent, site = (self.instance(callers), self._key(callers[-1])) if callers else (ABSENT, 0)
-            name = self.profile.names.add(frame.function)
+            name = self.profile.names.add(source_name(frame.function if callers else self._name))
             if self.profile.gcov_version == "3" and frame.file.path:
                 self.profile.name_files.setdefault(name, basename(frame.file.path))
             row = self._instances[callers, frame.function] = self.profile.add_instance(
@@ -96,7 +102,7 @@ def sampled_profile(path: str, program: Program, samples: BuildSamples) -> Profi
     """The samples as they fell, which measure time. A function without lines has all its own at offset 0."""
     keyer = Keyer(profile := Profile(path, "text"), program)
     for body, counts in sorted(samples.bodies.items()):
-        keyer.begin(body)
+        keyer.begin(body, samples.symbols[body])
         scaled = {address: round(RESOLUTION * count) for address, count in counts.items()}
         for stack, count in stacks_at(program.bodies[body].spans(), scaled):
             if stack[-1].line:

@@ -35,22 +35,24 @@ def locate_samples(recording: Recording, program: Program) -> BuildSamples:
         cause = "a recording has addresses, and none of the targets is a linked program or library"
         raise SamplecheckError(cause, remedy=_SAME_BUILD, path=recording.path)
     targets = {number: program.targets[number] for number in own}
-    found = BuildSamples({}, defaultdict(float), ())
-    warnings = list(recording.warnings)
+    found = BuildSamples({}, {}, defaultdict(float), list(recording.warnings))
     for number, files in _files_of(targets, recording).items():
         target, debug = targets[number], next(iter(own[number].values())).debug
         addresses = _addresses(recording, files, debug)
         sampled = _by_body(addresses, own[number], debug, found.undescribed)
         found.bodies.update(sampled)
+        found.symbols.update(
+            {row: debug.symbols.functions.get(own[number][row].starts[0], []) for row in sampled}
+        )
         if not all(file.build_id for file in files):
             _require_same_code(recording, target, sampled, own[number], addresses)
             message = f"{recording.path} has no build ID for {target.path}, so only its name tells the build"
             remedy = "link with `-Wl,--build-id`; with -z or a pipe, add `--buildid-mmap` to `perf record`"
-            warnings.append(Diagnostic("recording-unverified", message, remedy))
+            found.warnings.append(Diagnostic("recording-unverified", message, remedy))
     if not found.bodies:
         cause = f"none of its {recording.samples:,} samples is in code of the targets that has source lines"
         raise SamplecheckError(cause, remedy=f"{_SAME_BUILD} while it is under load", path=recording.path)
-    return BuildSamples(found.bodies, found.undescribed, tuple(warnings))
+    return found
 
 
 def _padded(build_id: str | None) -> str:

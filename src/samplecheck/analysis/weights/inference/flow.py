@@ -1,7 +1,7 @@
 """Minimum-cost flow: the weights that conserve flow and are cheapest to reach from the sampled ones."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import inf
 from typing import NamedTuple
@@ -186,29 +186,49 @@ def cheapest_flow(
     budget: Budget | None = None,
 ) -> _Flow:
     """Among the cheapest, one that runs least through unknown blocks: what runs tends to have a record."""
+    if not any(sampled[block] for block in nx.descendants(cfg.graph, cfg.entry) | {cfg.entry}):
+        return _Flow(cfg)
+    curves = {
+        block: _curve(weight, block == cfg.entry, costs, leeway[block] if leeway else Leeway())
+        for block, weight in enumerate(sampled)
+        if weight is not None
+    }
+    return _circulated(cfg, curves, costs.unlikely_edge, budget or Budget.for_each())
+
+
+def fitted_flow(cfg: Cfg, curves: Mapping[int, Curve], unlikely_price: int, budget: Budget) -> Weights:
+    """The same for blocks that each have a cost of their own."""
+    flow = _circulated(cfg, curves, unlikely_price, budget)
+    _join_islands(flow)
+    return Weights(tuple(map(flow.through, cfg.graph)), flow.edges)
+
+
+def _circulated(cfg: Cfg, curves: Mapping[int, Curve], unlikely_price: int, budget: Budget) -> _Flow:
     flow = _Flow(cfg)
     reachable = sorted(nx.descendants(cfg.graph, cfg.entry) | {cfg.entry})
-    if not any(sampled[block] for block in reachable):
-        return flow
     # An unknown block costs 1, and all of them together less than any other cost.
     scale = len(cfg.blocks) + 1
 
     # A sampled block is an arc between two nodes. An unknown block is one node.
     def outlet(block: int) -> int:
-        return block if sampled[block] is None else len(cfg.blocks) + block
+        return len(cfg.blocks) + block if block in curves else block
 
     def branch(source: int, target: int) -> Arc:
-        price = scale * costs.unlikely_edge if target in cfg.blocks[source].unlikely else 0
-        return Arc(outlet(source), target, Curve([0, inf], [price + (sampled[target] is None)]))
+        price = scale * unlikely_price if target in cfg.blocks[source].unlikely else 0
+        return Arc(outlet(source), target, Curve([0, inf], [price + (target not in curves)]))
 
-    blocks = []
-    for block in reachable:
-        if (weight := sampled[block]) is not None:
-            bends, prices = _curve(weight, block == cfg.entry, costs, leeway[block] if leeway else Leeway())
-            blocks.append(Arc(block, outlet(block), Curve(bends, [scale * price for price in prices])))
+    blocks = [
+        Arc(
+            block,
+            outlet(block),
+            Curve(curves[block].bends, [scale * price for price in curves[block].prices]),
+        )
+        for block in reachable
+        if block in curves
+    ]
     branches = {edge: branch(*edge) for edge in cfg.graph.edges(reachable)}
     returns = [Arc(outlet(block), cfg.entry, _FREE) for block in reachable if cfg.blocks[block].is_exit]
-    circulate([*blocks, *branches.values(), *returns], budget or Budget.for_each())
+    circulate([*blocks, *branches.values(), *returns], budget)
     flow.calls = sum(arc.flow for arc in returns)
     flow.edges.update((edge, arc.flow) for edge, arc in branches.items())
     return flow

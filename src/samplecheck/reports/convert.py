@@ -1,0 +1,25 @@
+"""The reports of `convert`."""
+
+from collections.abc import Iterator
+
+from samplecheck.reports.json_document import document, members_of
+from samplecheck.reports.terminal import View, inert
+from samplecheck.results.convert import ConvertResult
+from samplecheck.results.text import counted, share_text
+
+
+def render_table(result: ConvertResult, view: View) -> str:
+    reader = f" for {result.compiler}" if result.compiler else ""
+    lines = [
+        f"wrote {result.output} ({result.profile_format}{reader})"
+        + f" and {result.lock}" * bool(result.lock),
+        f"{counted(result.functions, 'function')} from {counted(result.samples_used, 'sample')} "
+        f"of {result.event}, {share_text(result.samples_used, result.samples)} of the recording",
+    ]
+    return inert("\n".join(view.wrap(line, rest="  ") for line in lines)) + "\n"
+
+
+def render_json(result: ConvertResult, view: View) -> Iterator[str]:
+    members = members_of(result) | {"targets": [{"path": path} for path in result.targets]}
+    members["diagnostics"] = list(members.pop("warnings"))
+    return document(members)

@@ -1,0 +1,25 @@
+"""What `convert` did."""
+
+from dataclasses import dataclass
+
+from samplecheck.model.diagnostics import Diagnostic
+
+
+@dataclass(frozen=True, slots=True)
+class ConvertResult:
+    """Each report format prints this."""
+
+    recording: str
+    targets: tuple[str, ...]
+    output: str
+    profile_format: str
+    lock: str | None
+    """None if the output is a device or a pipe."""
+    compiler: str | None
+    """The one that built most of the sampled code, as in `gcc 12`."""
+    event: str
+    samples: int
+    samples_used: int
+    """Those in the targets' code, if that has source lines."""
+    functions: int
+    warnings: tuple[Diagnostic, ...]
