@@ -12,6 +12,7 @@ from support.repository import Repository
 import samplecheck
 from samplecheck.profiles.pprof import decode
 
+MONEY = {name for edge in edges_of(PROFILE) for name in (edge.caller, edge.callee) if "/money." in name}
 HASHING = next(edge.callee for edge in edges_of(PROFILE) if "%2e" in edge.callee)
 ORIGINAL = {
     str(path.relative_to(GO / "original")): path.read_text() for path in (GO / "original").rglob("*.*")
@@ -211,6 +212,9 @@ def test_diff_doubts_what_chooses_the_files(repository, files):
         ("main.go", "type Entry", "// An entry.\ntype Entry", set()),
         ("main.go", "func interest(cents int)", "func interest(cents int, _ ...int)", set()),
         ("main.go", "func interest(", "func yield(", {"main.interest"}),
+        ("money/money.go", "package money", "package coins", set()),
+        ("money/money.go", "package money", "package main", MONEY),
+        ("go.mod", "module example.com/ledger", "module example.com/books", MONEY),
         ("money/money.go", "(fee *Tiered)", "(fee Tiered)", {"example.com/ledger/money.(*Tiered).On"}),
     ],
 )

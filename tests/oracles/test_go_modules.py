@@ -44,6 +44,11 @@ CHANGES = {
         {"go.mod": MODULE.replace("shop", "shop/v2"), "main.go": main("example.com/shop/v2/tax")},
         "fail",
     ),
+    "module of its own": (
+        PLAIN,
+        {"go.mod": f"{REQUIRED}replace {OTHER} => ./tax\n", "tax/go.mod": ITS_MODULE, "main.go": main(OTHER)},
+        "fail",
+    ),
     "package name": (PLAIN, {"tax/tax.go": TAX.replace("package tax", "package levy")}, "pass"),
     "package folder": (
         PLAIN,

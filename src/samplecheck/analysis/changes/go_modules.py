@@ -28,11 +28,12 @@ class Modules:
             for side in Side
         )
         self._listed = {word for _, *words in old for word in words}
-        self._edited = [words for _, *words in old ^ new]
+        self.edited = [words for _, *words in old ^ new]
         self._leaves_workspace = any(
             path.endswith(".work") and words[0] not in _TOOLCHAIN for path, *words in old - new
         )
-        self.renamed = [words[1] for _, *words in old - new if words[0] == "module" and words[1:]]
+        # The paths of the modules that come, go or move.
+        self.renamed = [words[1] for words in self.edited if words[0] == "module" and words[1:]]
 
     def import_path(self, side: Side, path: str) -> str | None:
         def lines(manifest: str) -> list[str]:
@@ -45,11 +46,11 @@ class Modules:
 
     def doubt(self, name: str, file: str | None) -> str | None:
         """`file` is None outside the source."""
-        if not self._edited:
+        if not self.edited:
             return None
         package, shapes = package_of(name), name.partition("[")[2]
         paths = enclosing_paths(package)
-        own = [words for words in self._edited if not set(words).isdisjoint(paths)]
+        own = [words for words in self.edited if not set(words).isdisjoint(paths)]
         if any(f"{module}{end}" in shapes for module in self.renamed for end in "./"):
             return "a module's path changes, and it is in the names of generic functions"
         if file:
@@ -58,7 +59,7 @@ class Modules:
             return "its module may come from elsewhere now" if is_replaced and is_chosen else None
         if own or ("." in package.partition("/")[0] and self._listed.isdisjoint(paths)):
             return "go.mod may ask for another version of its module"
-        is_newer = any(words[0] in _TOOLCHAIN for words in self._edited) and self._listed.isdisjoint(paths)
+        is_newer = any(words[0] in _TOOLCHAIN for words in self.edited) and self._listed.isdisjoint(paths)
         return "go.mod may ask for another version of Go" if is_newer else None
 
     def is_unvendored(self, path: str) -> bool:

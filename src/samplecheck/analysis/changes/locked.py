@@ -4,13 +4,14 @@ import re
 from collections.abc import Callable, Collection, Iterable
 from functools import cache
 from itertools import chain
-from posixpath import basename, splitext
+from posixpath import basename, dirname, splitext
 
 from samplecheck.analysis.changes.fingerprints import Restorer, digest_of, fingerprints_of, prints_in, unpack
 from samplecheck.analysis.changes.go_tags import constraint_of
 from samplecheck.analysis.changes.hunks import differences
 from samplecheck.analysis.changes.source import CALLED_NAME, WORD, identifiers, plain_lines
 from samplecheck.model.changes import SOURCE_SUFFIXES, Changes, FileChange, Folder, Passage
+from samplecheck.model.names.go import enclosing_paths
 from samplecheck.results.lock import Lock
 
 # So few words are quicker to look for one by one than all words of a file are to list.
@@ -55,6 +56,11 @@ def changes_since(
         for path, prints in added.items()
         if 2 * len(_telling(new[path]) & living) <= len(_telling(new[path])) or constraint_of(path, new[path])
     ]
+    # A new module gives the packages below it other paths.
+    below = (path for path, file in lock.files.items() if file.lines and path.endswith(".go"))
+    manifests = {f"{above}/go.mod" for path in below for above in enclosing_paths(dirname(path))}
+    for path in sorted(filter(folder.has, manifests - lock.files.keys())):
+        files.append(FileChange((None, path), [(Passage(1, []), Passage(1, raw(path)))]))
     for path, records in old.items():
         goal = goals.get(path)
         (lines, prints), after = restorer.lines(records, goal), new[goal] if goal else []

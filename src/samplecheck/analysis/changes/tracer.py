@@ -60,9 +60,9 @@ class Tracer:
 
     @property
     def changes_functions(self) -> bool:
-        """Whether any changed file has a function, or is included in the file of one."""
+        """Whether any changed file has a function, is included in the file of one, or names Go's modules."""
         paths = self._finder.every_candidate()
-        if any(path in paths for file in self.changed for path in file.paths):
+        if any(path in paths for file in self.changed for path in file.paths) or self.modules.edited:
             return True
         included = (included_file(line) for path in paths for line in self._changes.read(path))
         return any(basename(name) in self._by_name for name in included if name)
