@@ -17,6 +17,7 @@ from statistics import mean
 from typing import Any, NamedTuple
 
 from accuracy.llvm_check import llvm_coverage
+from accuracy.recordings import WORKLOADS, foreseen_by_other_tools, record
 from accuracy.repairs import ideal_profile, placed, work
 from accuracy.thin import thin_profile
 from support.repository import Repository
@@ -25,6 +26,7 @@ HOT_SHARE = 0.005
 BLAMED = {"drifted", "renamed", "missing"}
 EDITED = ("drift-light", "drift-heavy", "later-release")
 THINNING = 100
+NO_PROFILE = "absent:1:1\n 1: 1\n"
 
 
 class Figure(NamedTuple):
@@ -279,6 +281,47 @@ def score_benefit(cases: list[Case]) -> list[Figure]:
     ]
 
 
+def score_traffic(cases: list[Case]) -> list[Figure]:
+    """Real recordings of the profiled workload, of a part of it, and of another."""
+    shares: dict[str, list[float]] = {workload: [] for workload in WORKLOADS}
+    errors, repaired = [], []
+    for case in cases:
+        for workload in {"release": WORKLOADS, "drift-heavy": ["same"]}.get(case.folder.name, ()):
+            recording, module = record(case.folder, workload)
+            summary = ask("--recent", recording, case.profile, module)["summary"]
+            now, after = summary["foreseen"], summary["foreseen_after_repair"]
+            print(f"{case.name:28} {workload:6} foreseen {now:5.1f}  after a repair {after:5.1f}", flush=True)
+            if case.folder.name == "release":
+                shares[workload].append(now)
+                errors.append(abs(now - foreseen_by_other_tools(case.profile, recording, module)))
+            else:
+                repaired.append(after)
+    return [
+        *(Figure(f"mean for the workload '{name}', %", mean(found)) for name, found in shares.items()),
+        Figure("furthest from other tools, points", max(errors), at_most=3),
+        Figure("worst after a repair of drift, %", min(repaired), at_least=94),
+    ]
+
+
+def score_convert(cases: list[Case]) -> list[Figure]:
+    """How much more work than with the exact profile is done without one, and with the converted one."""
+    possible, missed = [], []
+    for case in (case for case in cases if case.folder.name == "profiled"):
+        with tempfile.TemporaryDirectory() as scratch:
+            output = Path(scratch, "converted.txt")
+            ask("convert", *record(case.folder, "same"), "--profile-format", "text", "--output", output)
+            profiles = case.profile.read_text(), NO_PROFILE, output.read_text()
+        exact, none, converted = (work(case.folder.with_name("release"), text) for text in profiles)
+        possible.append(100 * (none / exact - 1))
+        missed.append(100 * (converted / exact - 1))
+        print(f"{case.name:28} no profile {possible[-1]:+6.2f}%  converted {missed[-1]:+6.2f}%", flush=True)
+    worst = max(ours - none for ours, none in zip(missed, possible, strict=True))
+    return [
+        Figure("share of the exact profile's gain, %", 100 * (1 - sum(missed) / sum(possible)), at_least=75),
+        Figure("worst against no profile, points", worst, at_most=0),
+    ]
+
+
 SCORES = {
     "coverage": ("Coverage of binaries", score_binaries),
     "llvm": ("LLVM's own check, for comparison", score_llvm),
@@ -289,6 +332,8 @@ SCORES = {
     "changes": ("With the source's changes: check, diff and repair", score_changes),
     "lock": ("With a lock: check, diff and repair", score_lock),
     "benefit": ("Repair: instructions and taken jumps of the rebuilt program", score_benefit),
+    "traffic": ("The foreseen share of real recordings", score_traffic),
+    "convert": ("Profiles from the clock: work of the rebuilt program", score_convert),
 }
 
 
