@@ -79,6 +79,17 @@ def test_other_traffic_fails_although_every_record_matches():
     assert report["recent"]["advice"] == "collect" and causes(report) == {"checksum": "new", "main": "cold"}
 
 
+def test_a_profile_that_fails_on_coverage_is_not_kept():
+    data = recording(build=EDITED, parse_factor=500)
+    advice = [
+        samplecheck.check(
+            CALC.profile, EDITED, recent=data, min_foreseen=80, min_coverage=minimum
+        ).recent.advice
+        for minimum in (60, 90, 99)
+    ]
+    assert advice == ["keep", "repair", "collect"]
+
+
 def test_a_lock_tells_old_code_that_never_ran_from_new_code():
     source = Path(shutil.copytree(CALC.source(), "source"))
     samplecheck.lock(profile := without("checksum"), PROFILED, source_root=source)
@@ -177,6 +188,8 @@ def test_the_settings_have_both_keys_and_no_report_replaces_the_recording():
 def test_a_recording_can_be_piped_in():
     process = start("--min-foreseen", 80, "--recent", "-", CALC.profile, PROFILED, stdin=-1)
     assert b"keep the profile" in process.communicate(recorded("profiled").read_bytes())[0]
+    process = start("inspect", "-", stdin=-1)
+    assert b"1 of cpu-clock" in process.communicate(Path(recording(main=1)).read_bytes())[0]
 
 
 def test_every_format_has_the_share_the_functions_and_the_advice():

@@ -12,8 +12,9 @@ from samplecheck.api.inputs import Reader
 from samplecheck.api.lock import lock_of
 from samplecheck.api.locking import LockedSource, save_lock
 from samplecheck.errors import SamplecheckError
+from samplecheck.files.collect import kind_of
 from samplecheck.files.kinds import FileKind
-from samplecheck.files.load import open_recording
+from samplecheck.files.load import display_path, recording_in
 from samplecheck.files.output import require_writable_path, write_file, writing
 from samplecheck.files.runs import one_run
 from samplecheck.gate.convert import judge_conversion
@@ -24,8 +25,8 @@ from samplecheck.model.program import Program
 from samplecheck.model.recording import BuildSamples, Recording
 from samplecheck.model.targets import LLVM_FORMATS, Compiler, Unit
 from samplecheck.profiles.compilers import needs_of_the_output
-from samplecheck.profiles.perf.read import RECORD_AGAIN, read_recording
-from samplecheck.profiles.reader import parse_profile
+from samplecheck.profiles.perf.read import RECORD_AGAIN
+from samplecheck.profiles.reader import parse_profile, read_samples
 from samplecheck.profiles.writer import output_format, resolve_format, write_profile
 from samplecheck.programs.elf.samples import locate_samples
 from samplecheck.results.convert import ConvertResult
@@ -112,13 +113,13 @@ def convert(
 
 
 def _read(path: str) -> Recording:
-    file = open_recording(path)
-    if (kind := file.kind()) is not FileKind.PERF_DATA:
-        remedy = f"name the `perf.data` first, then the program; to get one, {RECORD_AGAIN}"
-        raise SamplecheckError(
-            f"the file is {kind.description}, not a perf recording", remedy=remedy, path=file.path
-        )
-    return read_recording(file)
+    kind = kind_of(recording_in(path))
+    may_be_one = kind is FileKind.PERF_DATA or not (kind or Path(path).is_dir())
+    if may_be_one and isinstance(found := read_samples(path), Recording):
+        return found
+    cause = f"this is {kind.description}, not a perf recording" if kind else "this is not a perf recording"
+    remedy = f"name the `perf.data` first, then the program; to get one, {RECORD_AGAIN}"
+    raise SamplecheckError(cause, remedy=remedy, path=display_path(path))
 
 
 def _main_unit(program: Program, samples: BuildSamples) -> Unit:

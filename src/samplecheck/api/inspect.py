@@ -7,12 +7,14 @@ from samplecheck.api.arguments import StrPath
 from samplecheck.api.inputs import Reader
 from samplecheck.files.collect import kind_of
 from samplecheck.files.kinds import MAPPING_TARGETS, FileKind, FileRole
-from samplecheck.files.load import open_recording, recording_in
+from samplecheck.files.load import recording_in
 from samplecheck.files.runs import one_run
 from samplecheck.model.address_profile import AddressProfile
 from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.recording import Recording
 from samplecheck.profiles.inspection import inspect_profile, inspect_recording
 from samplecheck.profiles.lint import installed_gcc_major
+from samplecheck.profiles.reader import read_samples
 from samplecheck.programs.inspection import inspect_target
 from samplecheck.programs.reader import read_program
 from samplecheck.results.inspect import ForeignFile, Inspection
@@ -36,9 +38,7 @@ def inspect(
     path = os.fspath(file)
     kind = kind_of(path)
     if kind_of(recording_in(path)) is FileKind.PERF_DATA:
-        from samplecheck.profiles.perf.read import read_recording
-
-        return inspect_recording(read_recording(open_recording(path)))
+        return _inspect_samples(path, top)
     reader = Reader(path, debug_file, debug_dir, arch, progress)
     has_code = os.path.isdir(path) or (kind and kind.role is FileRole.TARGET)  # noqa: PTH112 (it never raises)
     if kind is FileKind.ELF:
@@ -58,7 +58,12 @@ def inspect(
     if kind and kind.role is FileRole.OTHER and kind not in (FileKind.TEXT, FileKind.EMPTY, FileKind.UNKNOWN):
         advice = Diagnostic("unusable-file", "samplecheck cannot use the file as it is", kind.value.remedy)
         return ForeignFile(path, kind.name.lower().replace("_", "-"), kind.description, (advice,))
-    [profile] = reader.runs(path)
+    return _inspect_samples(path, top)
+
+
+def _inspect_samples(path: str, top: int) -> Inspection:
+    if isinstance(profile := read_samples(path), Recording):
+        return inspect_recording(profile)
     if isinstance(profile, AddressProfile):
         advice = Diagnostic("unusable-file", "no compiler reads the file", "pass it to `samplecheck reach`")
         return ForeignFile(path, "rocprof-sys", FileKind.ROCPROF_SYS.description, (advice,))

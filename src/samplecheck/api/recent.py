@@ -13,10 +13,12 @@ from samplecheck.analysis.repair.plan import Plan
 from samplecheck.api.inputs import Reader
 from samplecheck.errors import SamplecheckError
 from samplecheck.gate.recent import require_same_build
+from samplecheck.model.address_profile import AddressProfile
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.profile import Profile
 from samplecheck.model.program import Program
 from samplecheck.model.recording import Recording
+from samplecheck.profiles.reader import for_a_compiler
 from samplecheck.programs.elf.samples import locate_samples
 from samplecheck.results.check import Scope
 from samplecheck.results.findings import Findings
@@ -24,7 +26,7 @@ from samplecheck.results.recent import Recent
 
 
 def compare_with_recent(
-    files: Iterable[Profile | Recording],
+    files: Iterable[Profile | AddressProfile | Recording],
     reader: Reader,
     program: Program,
     matching: Matching,
@@ -34,7 +36,7 @@ def compare_with_recent(
     """Also gives the warnings about the files."""
     evidence = []
     warnings: list[Diagnostic] = []
-    for file in files:
+    for file in (one if isinstance(one, Recording) else for_a_compiler(one) for one in files):
         _require_comparable(matching.profile, file)
         if isinstance(file, Recording):
             samples = locate_samples(file, program)

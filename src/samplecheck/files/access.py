@@ -152,7 +152,16 @@ def open_file(path: str, open_files: OpenFiles | None = None) -> TargetFile:
 
 def spooled(path: str, chunks: Iterable[bytes]) -> TargetFile:
     """What a pipe gives, as a file that can be read twice."""
-    return TargetFile(path, Path(path), 0, OpenFiles(), bytes).derive(lambda: chunks)
+
+    def limited() -> Iterator[bytes]:
+        size = 0
+        for chunk in chunks:
+            if (size := size + len(chunk)) > MAX_EXPANDED_SIZE:
+                cause = f"the data exceeds {MAX_EXPANDED_SIZE >> 30} GiB, the limit for a pipe"
+                raise SamplecheckError(cause, remedy="save it as a file and pass that", path=path)
+            yield chunk
+
+    return TargetFile(path, Path(path), 0, OpenFiles(), bytes).derive(limited)
 
 
 def open_candidate(path: str, open_files: OpenFiles | None = None) -> TargetFile:

@@ -6,13 +6,14 @@ All but the last can be compressed, or come from standard input.
 import io
 import os
 import sys
-from contextlib import suppress
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from samplecheck.errors import MalformedError, SamplecheckError
-from samplecheck.files.access import TargetFile, open_file, spooled, unreadable
+from samplecheck.files.access import TargetFile, open_file, spooled
+from samplecheck.files.collect import kind_of
 from samplecheck.files.compression import Readable, decompressing
 from samplecheck.files.kinds import HEAD_SIZE, FileKind, FileRole, identify, read_head
 from samplecheck.files.runs import this_run
@@ -31,6 +32,8 @@ class Source(NamedTuple):
     kind: FileKind
     data: bytes
     wrappers: tuple[str, ...]
+    recording: TargetFile | None = None
+    """In place of the data, since it may be too large to be read whole."""
 
 
 def display_path(path: str) -> str:
@@ -52,7 +55,7 @@ def read_whole(path: str, what: str, remedy: str, limit: int = -1) -> bytes:
 
 
 def load(path: str) -> Source:
-    """Anything but a profile or unknown text is refused on its first bytes, before the rest is read."""
+    """Anything but a profile, a recording or unknown text is refused on its first bytes."""
     note_input(path)
     try:
         kind, data = _read_file(path)
@@ -70,13 +73,13 @@ def load(path: str) -> Source:
         ) from None
 
     wrappers: list[str] = []
-    while kind.role is FileRole.WRAPPER:
+    while kind.role is FileRole.WRAPPER and isinstance(data, bytes):
         if len(wrappers) == MAX_WRAPPERS:
             raise kind.refusal(display_path(path), FileRole.PROFILE)
         wrappers.append(kind.name.lower())
         with decompressing(kind, io.BytesIO(data), display_path(path)) as stream:
             kind, data = _read_stream(stream, display_path(path))
-    return Source(kind, data, tuple(wrappers))
+    return Source(kind, data, tuple(wrappers)) if isinstance(data, bytes) else Source(kind, b"", (), data)
 
 
 def _standard_input(what: str, remedy: str) -> BinaryIO:
@@ -87,10 +90,12 @@ def _standard_input(what: str, remedy: str) -> BinaryIO:
     return sys.stdin.buffer
 
 
-def _read_file(path: str) -> tuple[FileKind, bytes]:
+def _read_file(path: str) -> tuple[FileKind, bytes | TargetFile]:
     if path == STDIN:
         stdin = _standard_input("the profile", "pipe a profile in, or name its file")
         return _read_stream(stdin, display_path(path))
+    if Path(inner := recording_in(path)).is_file() and kind_of(inner) is FileKind.PERF_DATA:
+        return FileKind.PERF_DATA, open_file(inner).unwrapped()
     if not Path(path).is_file():
         with Path(path).open("rb") as stream:
             return _read_stream(stream, path)
@@ -100,8 +105,10 @@ def _read_file(path: str) -> tuple[FileKind, bytes]:
         return kind, file.readall()
 
 
-def _read_stream(stream: Readable, path: str) -> tuple[FileKind, bytes]:
+def _read_stream(stream: Readable, path: str) -> tuple[FileKind, bytes | TargetFile]:
     chunk = _head(stream)
+    if identify(chunk) is FileKind.PERF_DATA:
+        return FileKind.PERF_DATA, spooled(path, chain([chunk], iter(partial(stream.read, _CHUNK_SIZE), b"")))
     kind = _accepted_kind(chunk, path)
     whole = io.BytesIO()
     while chunk:
@@ -127,31 +134,10 @@ def _accepted_kind(head: bytes, path: str) -> FileKind:
     return kind
 
 
-def is_piped(path: str) -> bool:
-    with suppress(OSError, ValueError):
-        return path == STDIN or Path(path).is_fifo()
-    return False
-
-
 def recording_in(path: str) -> str:
     """`perf record --threads` and `--kcore` write a directory, with the header in a file of this name."""
     inside = os.fspath(Path(path, "data"))
     return inside if os.path.isfile(inside) else path  # noqa: PTH113 (it never raises)
-
-
-def open_recording(path: str) -> TargetFile:
-    """Without the compression around it. It may be too large to be read whole."""
-    note_input(path)
-    if path == STDIN:
-        stdin = _standard_input("the recording", "pipe `perf record -o -` in, or name the file")
-        return spooled(display_path(path), iter(partial(stdin.read, _CHUNK_SIZE), b"")).unwrapped()
-    if not is_piped(path):
-        return open_file(recording_in(path)).unwrapped()
-    try:
-        with Path(path).open("rb") as pipe:
-            return spooled(path, iter(partial(pipe.read, _CHUNK_SIZE), b"")).unwrapped()
-    except OSError as error:
-        raise unreadable(path, error) from None
 
 
 def load_baseline(file: str | os.PathLike[str]) -> tuple[str, str | bytes]:

@@ -126,7 +126,9 @@ def decide(
         elif unknown:
             objections.append(_Objection(unknown, Verdict.UNKNOWN))
     if recent:
-        recent = advised(recent, findings, thresholds)
+        failed = [one.reason.code for one in objections if one.verdict is Verdict.FAIL]
+        failed += [found.code for found in diagnostics if found.code in FATAL]
+        recent = advised(recent, findings, thresholds, failed)
         found_for = zip(judge_recent(recent, thresholds), (Verdict.FAIL, Verdict.UNKNOWN), strict=True)
         objections += [_Objection(found, verdict) for found, verdict in found_for if found and not obstacle]
 

@@ -14,7 +14,7 @@ MAX_PERCENT_MISFIT = 2
 _REMEDY = (
     "give the build that was profiled; for a later one, `samplecheck repair` writes a profile and its lock"
 )
-_OF_ANOTHER_BUILD = (
+OF_ANOTHER_BUILD = (
     *(causes.SOURCE_DRIFT, causes.MISSING, causes.WRONG_PROGRAM, causes.ABSOLUTE_LINES, causes.NEW_NAME),
     *(causes.RUST_HASH, causes.UNIQUE_SUFFIX, causes.LINKAGE, causes.LAMBDA, causes.CLOSURE, causes.SHAPE),
     causes.CLOSURE_COPY,
@@ -34,7 +34,7 @@ def require_fit(findings: Findings, path: str) -> None:
     """What the compiler never looks up is no sign of another build, and neither is what a library holds."""
     if obstacle := find_obstacle(findings, Scope(), has_threshold=True):
         raise SamplecheckError(f"cannot lock: {obstacle.message}", remedy=obstacle.remedy, path=path)
-    codes, whole = {cause.code for cause in _OF_ANOTHER_BUILD}, findings.samples.on_lines
+    codes, whole = {cause.code for cause in OF_ANOTHER_BUILD}, findings.samples.on_lines
     misfits = [one for one in findings.functions if one.cause in codes and one.status.blamed]
     if 100 * (lost := sum(function.lost_samples for function in misfits)) > MAX_PERCENT_MISFIT * whole:
         worst = misfits[0]

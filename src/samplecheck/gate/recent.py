@@ -1,9 +1,12 @@
 """The gate on the foreseen share, and the one piece of advice that follows from it and from coverage."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from fractions import Fraction
 
 from samplecheck.errors import SamplecheckError
+from samplecheck.gate.lock import OF_ANOTHER_BUILD
+from samplecheck.model import causes
 from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
 from samplecheck.model.names.demangling import plain_name
 from samplecheck.results.check import Reason, Thresholds
@@ -16,10 +19,14 @@ USUAL_MINIMUM = 80
 # A profile that is some days older than the build still serves. Below this, its misfits are only in doubt.
 MAX_PERCENT_MISFIT = 10
 _POINTS_WORTH_A_REPAIR = 2
+_NOTABLE_PERCENT = 10
+_OF_THE_FORMAT = {Reason.UNREADABLE, Reason.GCOV_VERSION, Reason.GCOV_LAYOUT}
+# The losses that a new profile does not have.
+_OF_AGE = {cause.code for cause in (*OF_ANOTHER_BUILD, causes.NO_CODE)} | {"dropped-by-repair"}
 _SENTENCES = {
-    Advice.KEEP: "keep the profile: it foresees what runs now",
-    Advice.REPAIR: "repair the profile: what runs now is in it, but has drifted",
-    Advice.COLLECT: "collect a new profile: no repair makes this one fit what runs now",
+    Advice.KEEP: "keep the profile, since it foresees what runs now",
+    Advice.REPAIR: "repair the profile, since it still has what runs now",
+    Advice.COLLECT: "collect a new profile, since a repair is not enough",
 }
 _RECORD_LONGER = "record for longer or at a higher rate, while the targets are under load"
 _REMOVE_DOUBT = (
@@ -40,25 +47,33 @@ def require_same_build(recent: Findings, path: str) -> None:
         raise SamplecheckError("it has no samples of the targets, or next to none", remedy=remedy, path=path)
 
 
-def advised(recent: Recent, findings: Findings, thresholds: Thresholds) -> Recent:
-    advice = _advice(recent, findings, thresholds)
+def advised(recent: Recent, findings: Findings, thresholds: Thresholds, failures: Collection[str]) -> Recent:
+    """`failures` are the codes of what else fails the gate."""
+    advice = _advice(recent, findings, thresholds, set(failures) - {Reason.PROFILE_NOT_USED})
     (lowest, highest), doubt = recent.foreseen_range, 100 * recent.samples_in_doubt
     is_chance = recent.samples < FEWEST_SAMPLES or 2 * doubt < (highest - lowest) * recent.samples
     remedy = _SENTENCES[advice] if advice else _RECORD_LONGER if is_chance else _REMOVE_DOUBT
+    for found in findings.diagnostics if advice is Advice.COLLECT else ():
+        if found.code not in _OF_AGE and 100 * found.samples > _NOTABLE_PERCENT * findings.samples.on_lines:
+            remedy = f"collect a new profile, but first follow the remedy of [{found.code}]"
+            break
     return replace(recent, advice=advice, remedy=remedy)
 
 
-def _advice(recent: Recent, findings: Findings, thresholds: Thresholds) -> Advice | None:
-    """A profile that fails on coverage is not kept, however well it foresees."""
+def _advice(recent: Recent, findings: Findings, thresholds: Thresholds, failures: set[str]) -> Advice | None:
+    """A profile that fails the gate otherwise is not kept, however well it foresees."""
     minimum = USUAL_MINIMUM if thresholds.min_foreseen is None else Fraction(thresholds.min_foreseen)
     now, after, samples = recent.foreseen_range, recent.range_after_repair, findings.samples
-    missing = Fraction(thresholds.min_coverage or 0) * samples.on_lines / 100 - (
-        samples.on_lines - samples.lost
+    stays_lost = Fraction(100 * (samples.lost - findings.recoverable_samples), samples.on_lines or 1)
+    is_beyond_repair = (
+        100 - stays_lost < (thresholds.min_coverage or 0)
+        if findings.recoverable_samples
+        else not failures <= _OF_THE_FORMAT
     )
-    if max(now.highest, after.highest) < minimum or missing > findings.recoverable_samples:
+    if max(now.highest, after.highest) < minimum or (failures and is_beyond_repair):
         return Advice.COLLECT
-    is_worth_it = missing > 0 or after.lowest - now.lowest >= _POINTS_WORTH_A_REPAIR
     if now.lowest >= minimum:
+        is_worth_it = failures or after.lowest - now.lowest >= _POINTS_WORTH_A_REPAIR
         return Advice.REPAIR if is_worth_it else Advice.KEEP
     return Advice.REPAIR if after.lowest >= minimum else None
 

@@ -1,11 +1,12 @@
 """From a path to a `Profile`."""
 
 import hashlib
-from typing import cast
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from samplecheck.errors import MalformedError, SamplecheckError
 from samplecheck.files.kinds import FileKind, FileRole, identify
-from samplecheck.files.load import Source, display_path, is_piped, load, open_recording
+from samplecheck.files.load import Source, display_path, load
 from samplecheck.model.address_profile import AddressProfile
 from samplecheck.model.profile import Profile
 from samplecheck.model.recording import Recording
@@ -28,7 +29,10 @@ _READERS = {
 
 def read_profile(path: str) -> Profile:
     """Read a profile in any format, compressed or not. `-` is standard input."""
-    profile = read_run(path)
+    return for_a_compiler(read_run(path))
+
+
+def for_a_compiler(profile: Profile | AddressProfile) -> Profile:
     if isinstance(profile, AddressProfile):
         raise SamplecheckError(
             f"the file is {FileKind.ROCPROF_SYS.description}, which no compiler reads",
@@ -40,35 +44,38 @@ def read_profile(path: str) -> Profile:
 
 def read_run(path: str) -> Profile | AddressProfile:
     """The same, or a profile of addresses."""
-    shown = display_path(path)
-    try:
+    with _short_of_memory(shown := display_path(path)):
         return _parse(load(path), shown)
-    except MemoryError:
-        raise SamplecheckError(
-            "there is not enough memory to read the profile", remedy="run with more memory", path=shown
-        ) from None
 
 
-def read_samples(path: str) -> Profile | Recording:
-    """A recording, which is never held in memory, or else a profile."""
-    from samplecheck.profiles.perf.read import read_recording
+def read_samples(path: str) -> Profile | AddressProfile | Recording:
+    """The same, or what `perf record` wrote."""
+    with _short_of_memory(shown := display_path(path)):
+        if (source := load(path)).recording is None:
+            return _parse(source, shown)
+        from samplecheck.profiles.perf.read import read_recording
 
-    file = open_recording(path)
-    if file.kind() is FileKind.PERF_DATA:
-        return read_recording(file)
-    if not is_piped(path):
-        return read_profile(path)
-    return parse_profile(file.read(0, file.size), file.path)
+        return read_recording(source.recording)
 
 
 def parse_profile(data: bytes, path: str) -> Profile:
-    """For one that is in no file. It is not compressed."""
-    if (kind := identify(data)) not in (*_READERS, FileKind.PPROF, FileKind.PREPROFILE):
-        raise kind.refusal(path, FileRole.PROFILE)
-    return cast("Profile", _parse(Source(kind, data, ()), path))
+    """What a writer has given, as it will be read from its file."""
+    return for_a_compiler(_parse(Source(identify(data), data, ()), path))
+
+
+@contextmanager
+def _short_of_memory(path: str) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise SamplecheckError(
+            "there is not enough memory to read the profile", remedy="run with more memory", path=path
+        ) from None
 
 
 def _parse(source: Source, path: str) -> Profile | AddressProfile:
+    if source.recording:
+        raise source.kind.refusal(path, FileRole.PROFILE)
     try:
         if source.kind is FileKind.ROCPROF_SYS:
             from samplecheck.profiles.rocprof import read_rocprof

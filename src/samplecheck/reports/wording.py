@@ -276,9 +276,14 @@ def points(change: Fraction) -> str:
     return f"{share_text(*(change / 100).as_integer_ratio()).removesuffix('%')} points"
 
 
+def fits(result: CheckResult) -> bool:
+    """Whether the profile passes on the code, whatever the traffic. Its small losses are then not listed."""
+    return all(reason.code == Reason.FORESEEN_BELOW_MINIMUM for reason in result.reasons)
+
+
 def slight(result: CheckResult) -> list[FunctionResult]:
     """On a pass, the functions below the minimum that are fresh and cost little. They share one line."""
-    below = result.flagged if result.verdict is Verdict.PASS else ()
+    below = result.flagged if fits(result) else ()
     most = _SLIGHT_PERCENT * result.samples.judged
     return [f for f in below if not f.status.blamed and 100 * f.lost_samples < most]
 
@@ -294,7 +299,7 @@ def rest(result: CheckResult, hidden: int, shared: list[FunctionResult]) -> str:
 
 def noteworthy(result: CheckResult) -> list[FunctionResult]:
     """The functions behind a failure, then the others whose source changed."""
-    behind = result.flagged if result.verdict is Verdict.FAIL else ()
+    behind = result.flagged if result.verdict is Verdict.FAIL and not fits(result) else ()
     seen = {id(function) for function in behind}
     return [
         *behind,
@@ -304,7 +309,7 @@ def noteworthy(result: CheckResult) -> list[FunctionResult]:
 
 def causes(result: CheckResult) -> list[Diagnostic]:
     """Every optimised build loses a few samples, which is not worth a paragraph when all is well."""
-    smallest = result.samples.total * QUIET_PERCENT // 100 if result.verdict is Verdict.PASS else 0
+    smallest = result.samples.total * QUIET_PERCENT // 100 if fits(result) else 0
     named = {function.cause for function in noteworthy(result)}
     return [found for found in result.diagnostics if found.samples > smallest or found.code in named]
 

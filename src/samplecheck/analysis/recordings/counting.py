@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from samplecheck.analysis.recordings.keys import Keyer, stacks_at
+from samplecheck.analysis.recordings.keys import Keyer, has_start_lines, stacks_at
 from samplecheck.analysis.recordings.runs import estimated_runs, inferred_runs
 from samplecheck.analysis.weights.budget import TooLarge
 from samplecheck.model.code import Cfg, InstructionKind, Span, Stack
@@ -26,9 +26,10 @@ def fill_profile(profile: Profile, program: Program, samples: BuildSamples) -> C
     totals: Counter[int] = Counter()
     for row, sampled in sorted(samples.bodies.items()):
         function, body = program.body_function[row], program.bodies[row]
-        if program.function_traits[function] & ESTIMATED_START or not program.function_line[function]:
+        if program.function_traits[function] & ESTIMATED_START:
             continue
-        if (cfg := body.cfg()) is None or not (spans := [one for one in body.spans() if _has_key(one.stack)]):
+        cfg, every = body.cfg(), body.spans()
+        if cfg is None or not (spans := [span for span in every if _has_key(span.stack)]):
             continue
         try:
             runs = inferred_runs(cfg, sampled)
@@ -40,14 +41,14 @@ def fill_profile(profile: Profile, program: Program, samples: BuildSamples) -> C
         _add_calls(keyer, cfg, runs)
         own = keyer.instance(spans[0].stack[:1])
         profile.instance_head[own] = add_counts(profile.instance_head[own], stored(runs[cfg.entry]))
-        used += sum(sampled.values())
+        used += sum(count for stack, count in stacks_at(every, sampled) if has_start_lines(stack))
     keyer.add_totals(totals)
     return Counted(used, too_large)
 
 
 def _has_key(stack: Stack) -> bool:
-    """No compiler looks up line 0, nor a line that counts from an unknown start."""
-    return all(frame.line and frame.start_line for frame in stack)
+    """No compiler looks up line 0."""
+    return has_start_lines(stack) and all(frame.line for frame in stack)
 
 
 def _add_lines(keyer: Keyer, spans: list[Span], cfg: Cfg, runs: list[int], totals: Counter[int]) -> None:

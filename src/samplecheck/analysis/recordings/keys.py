@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from posixpath import basename
+from typing import TypeVar
 
 from samplecheck.analysis.matching.keys import program_key
 from samplecheck.model.code import Frame, Span, Stack
@@ -26,12 +27,18 @@ from samplecheck.model.program import (
 from samplecheck.model.recording import BuildSamples
 from samplecheck.model.tables import ABSENT
 
+_Count = TypeVar("_Count", int, float)
 _GCOV_DISCRIMINATOR_MASK = 0xFFFF
 RESOLUTION = 1000
 """What one sample counts for. Periods and inference make fractions of it."""
 
 
-def stacks_at(spans: Sequence[Span], counts: Mapping[int, int]) -> Iterator[tuple[Stack, int]]:
+def has_start_lines(stack: Stack) -> bool:
+    """GCC does not say where a lambda starts, so no profile can name its lines, however fresh."""
+    return all(frame.start_line for frame in stack)
+
+
+def stacks_at(spans: Sequence[Span], counts: Mapping[int, _Count]) -> Iterator[tuple[Stack, _Count]]:
     """Each count with the inline stack of its address, if that has one."""
     starts = [span.start for span in spans]
     for address, count in counts.items():
@@ -105,7 +112,7 @@ def sampled_profile(path: str, program: Program, samples: BuildSamples) -> Profi
         keyer.begin(body, samples.symbols[body])
         scaled = {address: round(RESOLUTION * count) for address, count in counts.items()}
         for stack, count in stacks_at(program.bodies[body].spans(), scaled):
-            if stack[-1].line:
+            if stack[-1].line and has_start_lines(stack):
                 keyer.record(stack, count)
     for symbol, share in samples.undescribed.items():
         instance = profile.add_instance(ABSENT, 0, profile.names.add(symbol), 0, 0)

@@ -80,8 +80,10 @@ class AddressSpace:
 
     def __init__(self, number: i64, parent: "AddressSpace | None") -> None:
         self.number = number
-        self.parent = parent
+        self.parent: AddressSpace | None = parent
         self.inherited: i64 = len(parent.mappings) if parent else 0
+        if parent and not parent.mappings:  # so that a long line of forks is not walked for each page
+            self.parent, self.inherited = parent.parent, parent.inherited
         self.mappings: list[Mapping] = []
         self.is_sampled = False
 

@@ -85,7 +85,7 @@ def _costs(result: CheckResult, view: View) -> tuple[Sequence[Regression], list[
     if (new := wording.newly_drifted(result)) is not None:
         return new, []
     worst, slight = wording.noteworthy(result), wording.slight(result) if view.limit else []
-    if result.verdict is Verdict.PASS and result.flagged:
+    if wording.fits(result) and result.flagged:
         wanted = {*map(id, worst), *map(id, result.flagged)} - set(map(id, slight))
         worst = [function for function in result.functions if id(function) in wanted]
     judged = max(result.samples.judged, 1)
