@@ -17,6 +17,10 @@ Line = tuple[str, int]  # function and offset
 WORKLOADS = {"same": ".", "part": "part", "other": "other"}
 
 
+def script_of(case: Path, workload: str) -> Path:
+    return HERE / "workloads" / WORKLOADS[workload] / f"{case.parent.name}.py"
+
+
 def record(case: Path, workload: str) -> tuple[Path, Path]:
     """Three seconds of clock samples, and the copy of the case's library that ran. Both stay in the case."""
     name, site = case.parent.name, case.resolve() / "site"
@@ -28,7 +32,7 @@ def record(case: Path, workload: str) -> tuple[Path, Path]:
             for file in (case / "src").glob(pattern):
                 shutil.copy(file, module.parent)
         shutil.copy(case / "app.so", module)
-        script = str(HERE / "workloads" / WORKLOADS[workload] / f"{name}.py")
+        script = str(script_of(case, workload))
         loop = f"import runpy, time\nwhile time.process_time() < 3: runpy.run_path({script!r})"
         perf = ["perf", "record", "-q", "-N", "-e", "cpu-clock", "-F", "5000", "-o", recording]
         env = os.environ | {"PYTHONPATH": str(site)}

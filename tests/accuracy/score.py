@@ -17,7 +17,7 @@ from statistics import mean
 from typing import Any, NamedTuple
 
 from accuracy.llvm_check import llvm_coverage
-from accuracy.recordings import WORKLOADS, foreseen_by_other_tools, record
+from accuracy.recordings import WORKLOADS, foreseen_by_other_tools, record, script_of
 from accuracy.repairs import ideal_profile, placed, work
 from accuracy.thin import thin_profile
 from support.repository import Repository
@@ -287,6 +287,8 @@ def score_traffic(cases: list[Case]) -> list[Figure]:
     errors, repaired = [], []
     for case in cases:
         for workload in {"release": WORKLOADS, "drift-heavy": ["same"]}.get(case.folder.name, ()):
+            if not script_of(case.folder, workload).exists():
+                continue
             recording, module = record(case.folder, workload)
             summary = ask("--recent", recording, case.profile, module)["summary"]
             now, after = summary["foreseen"], summary["foreseen_after_repair"]

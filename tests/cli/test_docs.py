@@ -123,7 +123,7 @@ def test_the_life_cycle():
             r"status (\d)", subprocess.check_output(["bash", "-c", command, sys.executable], text=True)
         )
 
-    lock, gate, repair = blocks(ROOT / "docs/life-cycle.md", "sh")
+    lock, gate, repair, _ = blocks(ROOT / "docs/life-cycle.md", "sh")
     Path("prof.afdo.lock").unlink()
     shutil.copy(CALC.build("profiled"), "app")
     assert follow(lock + gate) == ["0", "0", "0", "0"]

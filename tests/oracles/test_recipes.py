@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from support.fixtures import CALC, ROOT
 from support.profile_use import use_of
+from support.recordings import require_perf
 
 from samplecheck.model.location import discriminator_of
 from samplecheck.programs.reader import read_program
@@ -55,17 +56,28 @@ def follow(recipe, llvm):
 
 
 def on_the_clock(compiler):
-    """The compiler's recipe, with the lines that need no branch sampling in place of the two that do."""
-    trial = subprocess.run(
-        ["perf", "record", "-o", "perf.data", "-e", "cpu-clock", "true"], capture_output=True, text=True
-    )
-    if trial.returncode:
-        pytest.skip(f"this machine does not let perf record: {trial.stderr[:200]}")
+    """The compiler's recipe, with the lines that need no branch sampling in place of the three that do."""
+    require_perf(Path())
     lines = script("ci.md", "Without branch sampling")
     recipe = script("ci.md", compiler)
     binary = re.search(r"--binary=(\S+)", recipe)[1]
-    lines = lines.replace("./app", f"./{binary}").replace("--binary=app", f"--binary={binary}")
-    return re.sub(r"perf record -b .*\nllvm-profgen .*\n", lambda _: lines, recipe)
+    lines = lines.replace("./app", f"./{binary}").replace(" app ", f" {binary} ")
+    return re.sub(r"perf record -b .*\n.*\nsamplecheck lock .*\n", lambda _: lines, recipe)
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_the_readme_leads_from_a_recording_to_a_pass_and_a_failure(compiler):
+    require_perf(Path())
+    text = (ROOT / "README.md").read_text().partition("# Try it on your own code")[2]
+    source, recipe, builds = re.findall(r"```\w+\n(.*?)```", text, re.DOTALL)[:3]
+    Path("app.c").write_text(source)
+    with_clang = iter(builds.splitlines())
+    output = follow(
+        recipe if compiler == "gcc" else re.sub(r"gcc .*", lambda _: next(with_clang), recipe), 19
+    )
+    assert "PASS  100.0%" in output and "warning" not in output
+    Path("app.c").write_text(source.replace("    while", "\n\n\n    while"))
+    assert "FAIL" in follow("! " + re.search(r"`(samplecheck diff .*?)`", text)[1], 19)
 
 
 @pytest.mark.parametrize("llvm", [19, 22])
