@@ -13,7 +13,7 @@ from collections import Counter
 from functools import cache
 from pathlib import Path
 
-from accuracy.build import HERE, link, with_headers
+from accuracy.build import HERE, Subject, link, run_workload, with_headers
 from accuracy.truth import (
     Definition,
     function_lengths,
@@ -118,19 +118,25 @@ def placed(ideal: str, profile: str) -> float:
     return 100 * sum(count for key, count in wanted.items() if found[key] == count) / wanted.total()
 
 
-def work(case: Path, profile: str, *flags: str) -> int:
+def subject_of(case: Path) -> Subject:
+    folder = case.resolve().parent
+    return with_headers(tomllib.loads((HERE / "subjects.toml").read_text())[folder.name], folder)
+
+
+def work(case: Path, profile: str, *flags: str, subject: Subject | None = None, clang: str = "19") -> int:
     """Instructions plus taken jumps of the case, built with this profile. The figure is kept in the case."""
     folder = case.resolve() / "work" / hashlib.sha256(repr((profile, flags)).encode()).hexdigest()[:16]
     if not (folder / "work.json").exists():
-        name = case.parent.name
-        subject = with_headers(
-            tomllib.loads((HERE / "subjects.toml").read_text())[name], case.resolve().parent
-        )
+        name, subject = case.parent.name, subject or subject_of(case)
         module = folder / "site" / f"{subject['module']}.so"
         module.parent.mkdir(parents=True, exist_ok=True)
         (folder / "profile.txt").write_text(profile)
         link(
-            subject, case / "src", folder, "19", ["-O2", f"-fprofile-sample-use={folder}/profile.txt", *flags]
+            subject,
+            case / "src",
+            folder,
+            clang,
+            ["-O2", f"-fprofile-sample-use={folder}/profile.txt", *flags],
         )
         for pattern in subject.get("python_files", []):
             for file in (case / "src").glob(pattern):
@@ -153,6 +159,15 @@ def work(case: Path, profile: str, *flags: str) -> int:
         (folder / "work.json").write_text(json.dumps(_count_work(trace, module)))
         trace.unlink()
     return sum(json.loads((folder / "work.json").read_text()).values())
+
+
+def fresh_profile(case: Path, *flags: str, subject: Subject | None = None, clang: str = "19") -> Path:
+    """One that is collected from the case's own source. Its build is `profiled/app.so` beside it."""
+    profile, subject = case.resolve() / f"fresh-{clang}/profile.txt", subject or subject_of(case)
+    if not profile.exists():
+        link(subject, case / "src", profile.with_name("profiled"), clang, ["-O2", *flags])
+        run_workload(subject, case / "src", HERE / f"workloads/{case.parent.name}.py", profile)
+    return profile
 
 
 def _count_work(trace: Path, module: Path) -> Counter[str]:

@@ -16,9 +16,10 @@ from pathlib import Path
 from statistics import mean
 from typing import Any, NamedTuple
 
+from accuracy import upgrade
 from accuracy.llvm_check import llvm_coverage
 from accuracy.recordings import WORKLOADS, foreseen_by_other_tools, record, script_of
-from accuracy.repairs import ideal_profile, placed, work
+from accuracy.repairs import fresh_profile, ideal_profile, placed, work
 from accuracy.thin import thin_profile
 from support.repository import Repository
 
@@ -324,6 +325,36 @@ def score_convert(cases: list[Case]) -> list[Figure]:
     ]
 
 
+def score_later(cases: list[Case]) -> list[Figure]:
+    """How much more work each build of a real later release does than one with a profile of its own."""
+    added: dict[str, float] = {"stale": 0, "salvaged": 0, "repaired": 0}
+    for case in (case for case in cases if case.folder.name == "later-release"):
+        stale, fresh = case.profile.read_text(), work(case.folder, fresh_profile(case.folder).read_text())
+        builds = [stale], [stale, "-mllvm", "-salvage-stale-profile"], [repaired_profile(case)]
+        excess = {
+            name: 100 * (work(case.folder, *build) / fresh - 1)
+            for name, build in zip(added, builds, strict=True)
+        }
+        print(f"{case.name:28}", *(f"{name} {more:+6.2f}%" for name, more in excess.items()), flush=True)
+        added = {name: added[name] + more for name, more in excess.items()}
+    return [
+        Figure("taken back by Clang's salvage, %", 100 * (1 - added["salvaged"] / added["stale"])),
+        Figure("taken back by the repair, %", 100 * (1 - added["repaired"] / added["stale"]), at_least=95),
+    ]
+
+
+def score_upgrade(cases: list[Case]) -> list[Figure]:
+    figures = []
+    for name in upgrade.PROGRAMS:
+        found = upgrade.measure(name, cases[0].folder.parents[1] / "upgrade")
+        print(f"{name:28}", *(f"{field} {value:.1f}" for field, value in found._asdict().items()), flush=True)
+        figures += (
+            Figure(f"{name}: coverage after, %", found.coverage, at_least=90),
+            Figure(f"{name}: added work left, %", 100 * found.repaired / found.stale, at_most=20),
+        )
+    return figures
+
+
 SCORES = {
     "coverage": ("Coverage of binaries", score_binaries),
     "llvm": ("LLVM's own check, for comparison", score_llvm),
@@ -336,6 +367,8 @@ SCORES = {
     "benefit": ("Repair: instructions and taken jumps of the rebuilt program", score_benefit),
     "traffic": ("The foreseen share of real recordings", score_traffic),
     "convert": ("Profiles from the clock: work of the rebuilt program", score_convert),
+    "later": ("Repair: the same after a real later release", score_later),
+    "upgrade": ("Repair: the same from Clang and libc++ 19 to 22", score_upgrade),
 }
 
 

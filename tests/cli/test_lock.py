@@ -209,7 +209,7 @@ def test_what_a_repair_drops_stays_lost(locked):
     locked.write(
         {
             "calc.c": OLD.replace(
-                "        char sign = peek(p);\n        if (sign != '*'", "        if (sign != '*'"
+                "        if (sign != '*' && sign != '/' && sign != '%')\n            return value;\n", ""
             )
         }
     )
@@ -273,3 +273,50 @@ def test_a_revision_older_than_the_profile_is_not_applied_in_silence(locked):
     assert done.status != 1 and "changes-contradicted" in done.out + done.err
     again = run("repair", "--since", "old", "prof.txt", EDITED, "-o", "again.txt")
     assert again.status == 2 or Path("again.txt").read_text() == Path("fixed.txt").read_text()
+
+
+def test_a_later_build_does_not_replace_a_lock_that_shows_its_drift(locked):
+    text = CALC.profile.read_text()
+    Path("prof.txt").write_text(text + "main:900000000:0\n 4.1: 900000000\n")
+    assert run("lock", "prof.txt", PROFILED).status == 0
+    before = LOCK.read_bytes()
+    locked.write({"calc.c": SWAPPED})
+    assert_refused(run("lock", "prof.txt", CALC.build("swapped")), "has drifted since", "samplecheck repair")
+    assert LOCK.read_bytes() == before
+
+
+UNSURE = OLD.replace(
+    "NOINLINE static long parse_product", "#ifndef TINY\nNOINLINE static long parse_product"
+).replace(
+    "NOINLINE static long parse_sum(struct parser *p)\n",
+    "#endif\nNOINLINE static long parse_sum(struct parser *p)\n",
+)
+
+
+def test_doubt_that_a_repair_has_stored_does_not_block_later_changes(locked):
+    locked.commit({"calc.c": UNSURE})
+    assert predicted("--max-drop", 2, status=2)["reasons"][0]["samples"]
+    assert run("repair", "prof.txt", "-o", "fixed.txt").status == 0
+    locked.commit({"README": "text\n"})
+    predicted("--since", "HEAD~1", "--max-drop", 0, profile="fixed.txt")
+
+
+def test_doubt_of_the_base_cancels_only_while_the_function_is_left_alone(locked):
+    locked.commit({"calc.c": UNSURE})
+    locked.write({"calc.c": "\n" + UNSURE})
+    predicted("--since", "HEAD", "--max-drop", 2)
+    locked.write(
+        {
+            "calc.c": UNSURE.replace(
+                "        char sign = peek(p);\n        if (sign != '*'",
+                "        char sign = peek(p) | 0;\n        if (sign != '*'",
+            )
+        }
+    )
+    predicted("--since", "HEAD", "--max-drop", 2, status=2)
+
+
+def test_a_call_that_stays_on_its_line_is_not_lost_with_the_rest_of_that_line(locked):
+    line = "    while (peek(p) == '+' || *p->at == '-') {\n"
+    locked.write({"calc.c": OLD.replace(line, "    char c = peek(p);\n" + line.replace("peek(p)", "c"))})
+    assert function(predicted(), "peek")["samples"]["shifted"] == 0

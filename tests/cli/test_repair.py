@@ -60,14 +60,13 @@ def test_the_report_says_what_was_done():
         )
 
 
-def test_dropping_records_does_not_raise_the_figure():
+def test_an_inlinee_whose_call_is_gone_keeps_its_samples():
     gone = CALC.profile.read_text() + "parse_group:9000000:0\n 1: parse_number:9000000\n  3: 9000000\n"
     Path("prof").write_text(gone)
     target = CALC.folder / "ir/original.ll"
     result = samplecheck.repair("prof", target, "out", min_coverage=80)
-    assert (result.verdict, result.dropped_samples) == ("fail", 9_000_000)
-    assert result.coverage == result.coverage_before == samplecheck.check("out", target).coverage < 30
-    assert samplecheck.check("out", target, lock=False).coverage > 95
+    assert (result.verdict, result.dropped_samples) == ("pass", 0)
+    assert result.coverage_before < 30 and result.coverage == samplecheck.check("out", target).coverage
 
 
 @pytest.mark.parametrize(("flags", "status"), [(["90"], 0), (["99"], 1), (["99", "--exit-zero"], 0)])

@@ -129,7 +129,7 @@ def test_a_contradiction_never_passes(older, newer, build):
     arguments = (CALC.profile, CALC.build(build))
     done = run("--since", "old", "--format", "json", *arguments)
     assert (done.status, done.json["reasons"][0]["code"]) == (2, "changes-contradicted")
-    assert "contradict" in done.err and "the revision that was profiled" in done.err
+    assert "contradict" in done.err and "the profiled revision" in done.err
     assert run("repair", "--since", "old", *arguments, "-o", "out.txt").status == 2
     assert not Path("out.txt").exists()
     if build == "edited":

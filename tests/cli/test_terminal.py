@@ -9,6 +9,7 @@ from support.command import run, start
 from support.fixtures import CALC, RUST, SHAPES
 
 from samplecheck.cli.app import app
+from samplecheck.reports.terminal import shorten
 from samplecheck.reports.wording import short_name
 
 STALE = ("--min-coverage", "80", CALC.profile, CALC.build("edited"))
@@ -58,14 +59,25 @@ def test_on_a_pass_slight_losses_share_a_line_and_top_0_shows_them():
     assert "Outcome" in whole and "--top 0" not in whole
 
 
-def test_names_lose_their_hashes_unless_those_are_the_point():
+def test_names_lose_their_hashes():
     rust, unique = "_ZN3app5parse17h0123456789abcdefE", "_ZL5parsev.__uniq.1234567890"
     assert [short_name(name) for name in (rust, unique)] == ["app::parse", "parse()"]
-    shown = [short_name(name, with_hashes=True) for name in (rust, unique)]
-    assert shown == ["app::parse::h0123456789abcdef", "parse().__uniq.1234567890"]
     for build in RUST.builds():
-        has_changed = "rust-hash-changed" in run(RUST.profile, build).out
-        assert bool(re.search(r"::h[0-9a-f]{16}", run("--top", "0", RUST.profile, build).out)) == has_changed
+        assert not re.search(r"::h[0-9a-f]{16}", run("--top", "0", RUST.profile, build).out)
+
+
+@pytest.mark.parametrize(
+    ("name", "width", "shown"),
+    [
+        ("std::__1::pair<...>::operator=(...)", 24, "...::pair::operator=()"),
+        ("std::__1::__lower_bound_bisecting<...>(...)", 20, "__lower_bound_bis..."),
+        ("sqlite3VdbeRecordCompareWithSkip", 16, "sqlite3VdbeRe..."),
+        ("std::vector<int>::operator[](unsigned long) const", 25, "std::vector::operator[]()"),
+        ("third_party/engine/lib/a.c:12", 18, ".../lib/a.c:12"),
+    ],
+)
+def test_a_name_that_is_too_long_keeps_its_own_word(name, width, shown):
+    assert shorten(name, width) == shown
 
 
 def test_each_target_has_its_share():

@@ -5,10 +5,12 @@ GCC 16 takes part if the variable GCC16 names its `gcc`. All other compilers mus
 
 import os
 import re
+from zlib import crc32
 
 import pytest
 from oracles.zoo.build import build_all
 from oracles.zoo.cases import all_cases, available_cases
+from oracles.zoo.repairs import stale_and_repaired
 from support.agreement import Kind, ask
 from support.fixtures import ROOT
 
@@ -77,6 +79,23 @@ def test_an_unchanged_build_is_fresh_by_the_compiler_and_passes(builds, case):
 @cases(lambda case: case.edit == "wrapper-comment" and case.program == "wrappers")
 def test_a_moved_call_is_stale_by_the_compiler(builds, case):
     assert builds[case].truth < 20
+
+
+def is_repaired_in_ci(case):
+    """One compiler for each edit, in turn. `oracles.zoo.repairs` takes every case."""
+    compilers = ("clang19", "clang22", "gcc12", "gcc16")
+    turn = compilers[crc32(f"{case.program}/{case.edit}".encode()) % len(compilers)]
+    is_plain = case.flags_name in ("O2", "v0") and case.compilers in (turn, "rustc")
+    return is_plain and case.form == "full" and case.edit not in ("none", "lines-above")
+
+
+@cases(is_repaired_in_ci)
+def test_a_repair_loses_no_sample_and_turns_no_function_cold(builds, case):
+    built = builds[case]
+    if (uses := stale_and_repaired(built, built.target.parents[len(case)])) is None:
+        pytest.skip("the repair changes nothing")
+    stale, repaired = uses
+    assert repaired.right >= stale.right and repaired.cold <= stale.cold
 
 
 def test_each_exception_has_a_case():

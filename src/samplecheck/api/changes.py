@@ -16,7 +16,7 @@ from samplecheck.history.comparison import read_changes
 from samplecheck.history.folders import RevisionFolder, WorkFolder, repository_at
 from samplecheck.history.lock_file import renewal
 from samplecheck.history.patch import read_patch
-from samplecheck.history.repository import Repository, last_change, open_repository, origins
+from samplecheck.history.repository import Repository, commits_since, last_change, open_repository, origins
 from samplecheck.history.trees import Trees
 from samplecheck.model.changes import Changes, Origin, Side, Spot
 from samplecheck.model.names.languages import NATIVE, Language
@@ -183,17 +183,22 @@ class ChangeReader:
         repository = locked or repository_at(self._root, base)
         # The older lines are numbered as in the locked revision.
         spots = [spot for spot in spots if locked or spot.side is Side.NEW]
-        return origins([repository], spots) if repository else {}
+        found = origins([repository], spots) if repository else {}
+        # What displaced the same lines before the base is no concern of this change.
+        later = commits_since(since) if locked and (since := repository_at(self._root, base)) else None
+        return {
+            spot: one for spot, one in found.items() if later is None or one.id is None or one.id in later
+        }
 
 
 def absolute_goals(path_map: Mapping[str, str]) -> dict[str, str]:
     return {old: os.path.normpath(Path(new).absolute()) for old, new in path_map.items()}
 
 
-def require_same_profile(lock: Lock, profile: Profile) -> None:
+def require_same_profile(lock: Lock, profile: Profile, *, can_do_without: bool = True) -> None:
     if lock.profile_digest != profile.digest and lock.profile_fingerprint != fingerprint(profile):
         raise SamplecheckError(
             "the lock is that of another profile, so it says nothing about this one",
-            remedy=f"{renewal(profile.path)}; or pass --no-lock",
+            remedy=renewal(profile.path) + "; or pass --no-lock" * can_do_without,
             path=lock.path,
         )

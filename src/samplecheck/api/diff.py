@@ -84,6 +84,7 @@ def diff(
         earlier = forecast.start
         if base:
             earlier = baseline_of(gated(base), since or "", predictor.profile.digest, forecast.scope)
+            earlier = replace(earlier, touched=forecast.prediction.touched(base.prediction), label="the base")
     else:
         changes = ChangeReader(since, patch, profile, root, path_map or {})
         stored = read_whole_baseline(*load_baseline(baseline))

@@ -12,7 +12,7 @@ from samplecheck.api.locking import LockedSource, save_lock
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.output import require_writable_path
 from samplecheck.files.runs import one_run
-from samplecheck.gate.lock import require_fit, require_lines
+from samplecheck.gate.lock import require_fit, require_lines, require_unmoved
 from samplecheck.history.lock_file import lock_path, read_lock
 from samplecheck.model.program import Program
 from samplecheck.profiles.totals import fingerprint
@@ -51,8 +51,19 @@ def lock(
     require_fit(findings, parsed.path)
     source = LockedSource.of_a_build(matching, reader.root, reader.path_map)
     source.require_the_builds(matching)
+    if (earlier := _earlier_lock(os.fspath(profile), fingerprint(parsed))) and earlier.files:
+        reader.use_lock(earlier)
+        require_unmoved(assess(reader.match_in(parsed, program)), path)
     made = lock_of(reader, matching, program, findings, source, path)
-    save_lock(_with_earlier_repairs(made, os.fspath(profile)))
+    if earlier and earlier.is_repaired:  # which must not forget what it has lost
+        made = replace(
+            made,
+            revision=earlier.revision,
+            is_repaired=True,
+            repaired_at=made.revision,
+            dropped=earlier.dropped,
+        )
+    save_lock(made)
 
     locked = [function for function in made.functions if function.file in made.files]
     return LockResult(
@@ -98,15 +109,11 @@ def lock_of(
     return replace(made, profile_digest=parsed.digest, functions=functions)
 
 
-def _with_earlier_repairs(made: Lock, profile: str) -> Lock:
-    """Locking a repaired profile again must not forget what it has lost."""
+def _earlier_lock(profile: str, fingerprint: str) -> Lock | None:
+    """If it is sound, and of the same profile."""
     try:
         with one_run(is_apart=True):
             earlier = read_lock(profile)
     except SamplecheckError:
-        return made
-    if not (earlier and earlier.is_repaired and earlier.profile_fingerprint == made.profile_fingerprint):
-        return made
-    return replace(
-        made, revision=earlier.revision, is_repaired=True, repaired_at=made.revision, dropped=earlier.dropped
-    )
+        return None
+    return earlier if earlier and earlier.profile_fingerprint == fingerprint else None

@@ -9,6 +9,7 @@ from samplecheck.analysis.findings.locked import lasting_causes, with_dropped
 from samplecheck.analysis.findings.prediction import Prediction
 from samplecheck.analysis.matching.kinds.predicted import PredictedComparison
 from samplecheck.analysis.matching.matcher import Matching
+from samplecheck.api.arguments import find_root
 from samplecheck.api.changes import ChangeReader, require_same_profile
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.sources import Sources
@@ -31,12 +32,16 @@ class Forecast:
     findings: Findings
     own_findings: Findings
     """Without what earlier repairs have dropped."""
-    matching: Matching
+    prediction: Prediction
     displacements: list[Displacement]
     scope: Scope
     left_out: frozenset[str]
     start: Baseline
     """The figures that it started from."""
+
+    @property
+    def matching(self) -> Matching:
+        return self.prediction.matching
 
 
 class Predictor:
@@ -51,7 +56,8 @@ class Predictor:
     ) -> None:
         self.profile, self.lock, self._start, self._patterns = profile, lock, start, patterns
         self._root, self._path_map = root, path_map
-        self.inputs = Inputs(profile.path, profile.digest, (), root, locate=Sources(root, path_map).locate)
+        flags = (f"--source-root={root}",) * (root != find_root(None))
+        self.inputs = Inputs(profile.path, profile.digest, (), root, flags, Sources(root, path_map).locate)
 
     @classmethod
     def of_the_lock(
@@ -68,7 +74,7 @@ class Predictor:
                 remedy=renewal(path),
                 path=profile.path,
             )
-        require_same_profile(lock, profile)
+        require_same_profile(lock, profile, can_do_without=False)
         tallies = (
             Tally.sum([getattr(one, metric) for one in lock.functions]) for metric in ("samples", "records")
         )
@@ -131,6 +137,8 @@ class Predictor:
             start = baseline_of(
                 with_dropped(locked, dropped, left_out), start.path, profile.digest, check.scope
             )
+        label = "the locked source" if self.lock else start.label
+        start = replace(start, touched=prediction.touched(None), label=label)
         displacements = prediction.displacements_since(base.matching) if base else prediction.displacements
         findings = with_dropped(own, dropped, left_out)
-        return Forecast(findings, own, prediction.matching, displacements, check.scope, left_out, start)
+        return Forecast(findings, own, prediction, displacements, check.scope, left_out, start)

@@ -11,14 +11,14 @@ from samplecheck.api.locking import save_lock
 from samplecheck.api.predictions import Predictor
 from samplecheck.api.repairing import repair_for_a_build, repair_for_the_source
 from samplecheck.errors import SamplecheckError
-from samplecheck.files.output import require_writable_path, write_file, writing
+from samplecheck.files.output import all_or_none, require_writable_path, write_file, writing
 from samplecheck.files.runs import one_run
 from samplecheck.gate.decision import FATAL, Percentage, parse_percentage
 from samplecheck.gate.repair import cannot_repair, failures
 from samplecheck.history.lock_file import lock_path
 from samplecheck.profiles.compilers import needs_of_the_output
 from samplecheck.profiles.totals import fingerprint
-from samplecheck.profiles.writer import digest_of_written, output_format, write_profile
+from samplecheck.profiles.writer import digest_of_written, output_format, storage_for, write_profile
 from samplecheck.results.check import Verdict
 from samplecheck.results.repair import RepairResult
 
@@ -80,6 +80,7 @@ def repair(
         done = repair_for_the_source(predictor, profile_format, *patterns)
 
     before, warnings = done.before.samples, done.warnings
+    done.profile.storage = storage_for(done.profile, path)
     format, compression = output_format(done.profile, profile_format)
     unread = needs_of_the_output(done.profile, format, done.unit, done.inputs)
     if unread and unread.code in FATAL and not profile_format:
@@ -90,15 +91,12 @@ def repair(
     elif unread:
         warnings += (unread,)
     content = list(write_profile(done.profile, profile_format))
-    if locked:
-        digest = digest_of_written(done.profile, profile_format, content)
-        save_lock(
-            replace(
-                done.lock, path=locked, profile_digest=digest, profile_fingerprint=fingerprint(done.profile)
-            )
-        )
-    with writing(path, _WHAT):
-        write_file(path, content)
+    with all_or_none():
+        with writing(path, _WHAT):
+            write_file(path, content)
+        if locked:
+            digest, own = digest_of_written(done.profile, profile_format, content), fingerprint(done.profile)
+            save_lock(replace(done.lock, path=locked, profile_digest=digest, profile_fingerprint=own))
 
     return RepairResult(
         verdict=Verdict.FAIL if reasons else Verdict.PASS,
@@ -111,7 +109,7 @@ def repair(
         scope=done.scope,
         before=before,
         after=done.after,
-        dropped_samples=sum(one.dropped_samples for one in done.functions),
+        dropped_samples=done.dropped_samples,
         functions=done.functions,
         warnings=warnings,
         lock=locked,

@@ -7,21 +7,29 @@ from functools import partial
 from samplecheck.analysis.findings.assess import assess
 from samplecheck.analysis.findings.locked import after_repair, with_dropped
 from samplecheck.analysis.matching.matcher import Matching
-from samplecheck.analysis.repair.mending import function_repairs, mended, settle
+from samplecheck.analysis.repair.mending import (
+    drops_unique,
+    function_repairs,
+    mended,
+    settle,
+    with_later_round,
+)
 from samplecheck.analysis.repair.plan import Plan
 from samplecheck.api.inputs import Reader
 from samplecheck.api.locking import LockedSource
-from samplecheck.api.predictions import Predictor
+from samplecheck.api.predictions import Forecast, Predictor
+from samplecheck.errors import SamplecheckError
 from samplecheck.gate.decision import FATAL
 from samplecheck.gate.repair import of_the_original, require_repairable
 from samplecheck.gate.scope import select
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.profile import Profile
+from samplecheck.model.summary import summarise
 from samplecheck.model.targets import Unit
 from samplecheck.profiles.compilers import converted, main_unit
-from samplecheck.profiles.writer import require_writable
+from samplecheck.profiles.writer import require_writable, resolve_format
 from samplecheck.results.check import Reason, Scope
-from samplecheck.results.findings import Evidence, Findings, FunctionResult, Inputs, Status, Tally
+from samplecheck.results.findings import Evidence, Findings, FunctionResult, Inputs, Metric, Status, Tally
 from samplecheck.results.lock import Dropped, Lock
 from samplecheck.results.repair import FunctionRepair
 
@@ -40,6 +48,7 @@ class Repaired:
     scope: Scope
     before: Findings
     after: Tally
+    dropped_samples: int
     functions: tuple[FunctionRepair, ...]
     warnings: tuple[Diagnostic, ...]
 
@@ -58,6 +67,9 @@ def repair_for_a_build(
     before, scope, left_out = reader.assess(matching, include, exclude)
     plan = Plan(matching, left_out)
     functions = tuple(function_repairs(matching, plan, before))
+    # Only extbinary can tell Clang to drop `.__uniq`, so any other format needs the whole names.
+    if drops_unique(profile) and resolve_format(profile, format)[0] != "extbinary":
+        plan.spell_out_suffixes()
     require_repairable(before, scope, functions, profile.path)
     of_the_inputs = (*matching.warnings, *program.warnings)
     warnings = tuple(
@@ -66,17 +78,24 @@ def repair_for_a_build(
         if (found in of_the_inputs and found.code not in _OF_THE_INPUT_FILE)
         or found.code == Reason.CHANGES_CONTRADICTED
     )
-    names = {function.name: name for function, name in plan.successors.items()}
+    names = _names(plan)
     whole, has_changes = assess(matching), matching.options.tracer is not None
     source = LockedSource.of_a_build(matching, reader.root, reader.path_map)
     files = source.files() if profile.kind.has_lines and source.is_the_builds(matching) else {}
     profiled = earlier.revision if earlier else reader.changes.revision if reader.changes else None
     lock = replace(_next_lock(profiled, source, program.compilers), files=files)
+    added = 0
+
+    def note(again: Matching, later: Plan) -> None:
+        nonlocal functions, names, added
+        functions = with_later_round(functions, function_repairs(again, later, assess(again)), whole)
+        names, added = _names(later) | names, added + later.edits.added_samples
+
     if not plan.is_empty:
         placed = _as_locked(after_repair(whole, matching, plan)[0].functions, matching, names)
         # The compiler of the profiled build is not known, so only a lock has vouched for lines without code.
         compilers = lock.compilers if matching.options.is_same_compiler else ()
-        profile = mended(matching, plan)
+        profile, added = mended(matching, plan), plan.edits.added_samples
         del matching, plan  # a second matching takes as much memory as the first
         # A second look at the build alone must not undo what the source has said.
         reader.use_lock(
@@ -88,14 +107,21 @@ def repair_for_a_build(
             )
         )
         rematch = partial(reader.match_in, program=program)
-        matching = rematch(profile) if has_changes else settle(profile, rematch)
+        matching = rematch(profile) if has_changes else settle(profile, rematch, note)
     now = assess(matching)
-    dropped = _added(earlier, _gone(whole, now, names), names)
+    dropped = _added(earlier, _gone(whole, now, names, added), names)
     lock = replace(lock, functions=source.located(_as_locked(now.functions, matching, {})), dropped=dropped)
     left_out |= {names[name] for name in left_out if name in names}
     counted = with_dropped(assess(matching, left_out) if left_out else now, dropped, left_out)
     after = of_the_original(counted.samples, before.samples)
-    return Repaired(matching.profile, lock, unit, inputs, scope, before, after, functions, warnings)
+    functions = tuple(one for one in functions if one.function.name not in left_out)
+    # Records without a line go with their inlinee too, and the file loses them although no figure does.
+    lost = (
+        sum(one.dropped_samples for one in functions)
+        if left_out
+        else max(whole.samples.total + added - now.samples.total, 0)
+    )
+    return Repaired(matching.profile, lock, unit, inputs, scope, before, after, lost, functions, warnings)
 
 
 def repair_for_the_source(
@@ -105,9 +131,15 @@ def repair_for_the_source(
     assert earlier
     predictor.profile = converted(predictor.profile, predictor.unit, format)
     require_writable(predictor.profile, format)
+    if drops_unique(predictor.profile) and resolve_format(predictor.profile, format)[0] != "extbinary":
+        raise SamplecheckError(
+            "only a build shows whether this format needs `.__uniq` in the names, which Clang now drops",
+            remedy="name the new build, or keep the format of the input",
+            path=inputs.profile,
+        )
     forecast = predictor.predict(predictor.changes())
     matching, plan = forecast.matching, Plan(forecast.matching)
-    names = {function.name: name for function, name in plan.successors.items()}
+    names = _names(plan)
     now, gone = after_repair(forecast.own_findings, matching, plan)
 
     left_out, scope, warnings = select(
@@ -118,7 +150,7 @@ def repair_for_the_source(
     require_repairable(before, scope, functions, inputs.profile)
     after = with_dropped(_without(now, left_out), _added(earlier, gone, {}), left_out).samples
 
-    placed = _as_locked(now.functions, matching, names)
+    placed = _with_helpers(_as_locked(now.functions, matching, names), forecast, plan)
     source = LockedSource.of_a_prediction(placed, earlier, language, inputs.source_root)
     lock = replace(
         _next_lock(earlier.revision, source, earlier.compilers),
@@ -127,7 +159,41 @@ def repair_for_the_source(
         dropped=_added(earlier, gone, names),
     )
     profile = matching.profile if plan.is_empty else mended(matching, plan)
-    return Repaired(profile, lock, predictor.unit, inputs, scope, before, after, functions, tuple(warnings))
+    lost = (
+        sum(one.dropped_samples for one in functions)
+        if left_out
+        else max(
+            summarise(matching.profile).samples + plan.edits.added_samples - summarise(profile).samples, 0
+        )
+    )
+    return Repaired(
+        profile, lock, predictor.unit, inputs, scope, before, after, lost, functions, tuple(warnings)
+    )
+
+
+def _with_helpers(results: list[FunctionResult], forecast: Forecast, plan: Plan) -> list[FunctionResult]:
+    """The records that went to a new function are its own from now on."""
+    by_name, names = {result.name: result for result in results}, _names(plan)
+    for row, own in plan.of_own_records.items():
+        name = forecast.matching.functions.every[row].name
+        for helper, counts in own.given.items():
+            if (giver := by_name.get(names.get(name, name))) and (
+                start := forecast.prediction.helpers.get(helper)
+            ):
+                new = FunctionResult(
+                    helper, start[0], None, start[1], Tally(), Tally(), Status.FRESH, 0, giver.hot
+                )
+                taker = by_name.setdefault(helper, new)
+                for metric, count in zip(Metric, counts, strict=True):
+                    old, known = giver.tally(metric), taker.tally(metric)
+                    part = min(count, old.matched - old.presumed)
+                    setattr(giver, metric, replace(old, matched=old.matched - part))
+                    setattr(taker, metric, replace(known, matched=known.matched + part))
+    return list(by_name.values())
+
+
+def _names(plan: Plan) -> dict[str, str]:
+    return {function.name: name for function, name in plan.successors.items()}
 
 
 def _next_lock(profiled: str | None, source: LockedSource, compilers: tuple[str, ...]) -> Lock:
@@ -161,11 +227,11 @@ def _as_locked(
     ]
 
 
-def _gone(before: Findings, after: Findings, names: Mapping[str, str]) -> dict[str, Dropped]:
+def _gone(before: Findings, after: Findings, names: Mapping[str, str], added: int) -> dict[str, Dropped]:
     """By function, what was on a line and is not any more. Together it is no more than the whole has lost."""
     now = {function.name: function for function in after.functions}
     samples, records = (
-        before.samples.on_lines - after.samples.on_lines,
+        before.samples.on_lines + added - after.samples.on_lines,
         before.records.on_lines - after.records.on_lines,
     )
     gone = {}

@@ -287,12 +287,14 @@ def repair(
 ) -> None:
     """Write a profile that fits the new source or build, and its lock."""
     from samplecheck.cli.output import plan_beside_a_profile, tell, view_of, warn, write_reports
+    from samplecheck.files.output import all_or_none
     from samplecheck.reports import messages
 
     plan = plan_beside_a_profile(ctx, output, "repaired profile")
-    result = call_library(ctx, samplecheck.repair, profile, targets or (), output)
-    warn(result.warnings)
-    write_reports(ctx, plan, result)
+    with all_or_none():
+        result = call_library(ctx, samplecheck.repair, profile, targets or (), output)
+        warn(result.warnings)
+        write_reports(ctx, plan, result)
     tell(messages.failures(result.reasons, view_of(sys.stderr)))
     raise typer.Exit(status_of(result.verdict, exit_zero))
 

@@ -5,6 +5,7 @@ import shutil
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from itertools import islice
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from samplecheck.files.runs import this_run
 
 _OPEN_FILES = ("/dev/stderr", "/dev/fd/", "/proc/")
 _PIECES_PER_WRITE = 64
+# The temporary files that wait to take their places.
+_held: ContextVar[list[tuple[Path, Path]] | None] = ContextVar("held", default=None)
 
 
 def encoded(text: Iterable[str], encoding: str) -> Iterator[bytes]:
@@ -71,6 +74,25 @@ def writing(path: str, what: str) -> Iterator[None]:
         ) from None
 
 
+@contextmanager
+def all_or_none() -> Iterator[list[tuple[Path, Path]]]:
+    """The files that are written within take their places only at the end, and none does after an error."""
+    if (outer := _held.get()) is not None:
+        yield outer
+        return
+    held: list[tuple[Path, Path]] = []
+    token = _held.set(held)
+    try:
+        yield held
+        for temporary, file in held:
+            with writing(str(file), "output"):
+                temporary.replace(file)
+    finally:
+        _held.reset(token)
+        for temporary, _ in held:
+            temporary.unlink(missing_ok=True)
+
+
 def write_file(path: str, content: Iterable[bytes]) -> None:
     """Writes nothing if this or a later output of the run is one of its inputs."""
     outputs = this_run().outputs
@@ -88,12 +110,10 @@ def _write(path: str, content: Iterable[bytes]) -> None:
         return
     file = Path(os.path.realpath(file))
     temporary = file.with_name(f".samplecheck-{os.urandom(6).hex()}.tmp")
-    try:
+    with all_or_none() as held:
+        held.append((temporary, file))
         with temporary.open("xb") as stream:
             stream.writelines(content)
         _refuse_overwriting()  # only now, since making the content can read more
         if file.exists():
             shutil.copymode(file, temporary)
-        temporary.replace(file)
-    finally:
-        temporary.unlink(missing_ok=True)

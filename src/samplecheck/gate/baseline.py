@@ -25,6 +25,9 @@ class Baseline:
     lost_samples: Counter[str]
     samples_in_doubt: Counter[str] | None
     """Both are by function name, as JSON spells it. A report without a range has only the sum of this."""
+    touched: frozenset[str] | None = None
+    """For a prediction, which can tell: the functions in doubt that have changed since."""
+    label: str = "the baseline"
 
     def differences(self, digest: str, scope: Scope) -> Iterator[Diagnostic]:
         """What, besides the build, can have moved the figure."""
@@ -64,6 +67,7 @@ def compare(baseline: Baseline, findings: Findings, metric: Metric, digest: str)
     points = min(Fraction(100 * steady, now.on_lines), Fraction(100 * then.doubted, then.on_lines))
     return BaselineComparison(
         path=baseline.path,
+        label=baseline.label,
         coverage=then.coverage,
         change=now.coverage - then.coverage,
         change_range=Range(
@@ -79,7 +83,8 @@ def newly_in_doubt(baseline: Baseline, findings: Findings) -> list[FunctionResul
     """The functions with more doubt than in the baseline, and those in which no change could be seen."""
 
     def is_new(function: FunctionResult) -> bool:
-        if function.status is Status.UNJUDGED and function.evidence is Evidence.BUILD:
+        is_unseen = function.status is Status.UNJUDGED and function.evidence is Evidence.BUILD
+        if is_unseen if baseline.touched is None else function.name in baseline.touched:
             return True
         earlier = baseline.samples_in_doubt
         return earlier is not None and (

@@ -237,7 +237,7 @@ def _of_the_drop(
     if other_scope := [found for found in differences if found.code == Reason.SCOPE_DIFFERS]:
         yield _Objection(other_scope[0], Verdict.UNKNOWN)
         return
-    rest = f"from the baseline's {percent_text(comparison.coverage, places)}, and the limit is {limit:f}"
+    rest = f"from {baseline.label}'s {percent_text(comparison.coverage, places)}, and the limit is {limit:f}"
     if -best > limit:
         fall = decimal_text(best, places).removeprefix("-")
         # A fall need not come from an edit: another optimiser can leave lines without code.
@@ -246,7 +246,7 @@ def _of_the_drop(
             Reason.DROPPED,
             f"coverage fell by {'at least ' * is_wide(worst, best)}{fall} points {rest}",
             culprits or [function for function in findings.functions if function.records.lost],
-            f"{_remedy(findings)}, or accept the fall in a new baseline",
+            _remedy(findings) + ", or accept the fall in a new baseline" * (baseline.label == "the baseline"),
         )
     elif -worst > limit:
         fall = decimal_text(worst, places).removeprefix("-")

@@ -6,7 +6,7 @@ from samplecheck.model import causes
 from samplecheck.model.names.demangling import plain_name
 from samplecheck.model.profile import Profile
 from samplecheck.results.check import Scope
-from samplecheck.results.findings import Findings, Status
+from samplecheck.results.findings import Evidence, Findings, Status
 from samplecheck.results.text import share_text
 
 # A build of the profiled source by someone else, as of a profile from phones, differs by about this much.
@@ -50,3 +50,16 @@ def require_fit(findings: Findings, path: str) -> None:
             findings.diagnostics, f"{share_text(hidden, whole)} of the samples have no source line"
         )
         raise SamplecheckError(f"cannot lock: {found.message}", remedy=found.remedy, path=path)
+
+
+def require_unmoved(findings: Findings, path: str) -> None:
+    """Takes a check with the lock that the profile has already. A new one would hide what that one shows."""
+    moved = [
+        one for one in findings.functions if one.evidence is Evidence.SOURCE and one.status is Status.DRIFTED
+    ]
+    if moved:
+        raise SamplecheckError(
+            f"cannot lock: the profile has a lock, and by that {plain_name(moved[0].name)} has drifted since",
+            remedy="run `samplecheck repair`; if the old lock is wrong, delete it first",
+            path=path,
+        )

@@ -56,7 +56,7 @@ def of_the_original(repaired: Tally, original: Tally) -> Tally:
     return replace(
         repaired,
         missing=repaired.missing + gone,
-        unjudged=original.total - judged,
+        unjudged=max(original.total - judged, 0),
         in_doubt=max(original.on_lines - judged, 0),
     )
 

@@ -42,7 +42,7 @@ def open_repository(root: str, since: str) -> Repository:
     except GitError as error:
         raise SamplecheckError(
             f"--since needs the source's Git work tree, and {error.cause}",
-            remedy="run it in the repository or name that with --source-root, or use --patch FILE",
+            remedy="run it in the repository or name that with --source-root; a lock needs no --since",
             path=root,
         ) from None
     return Repository(top, os.path.realpath(root), commit_id(top, since))
@@ -61,8 +61,8 @@ def commit_id(top: str, revision: str) -> str:
         if git(top, "rev-parse", "--is-shallow-repository").strip() == "true":
             raise SamplecheckError(
                 f"this shallow clone does not have the revision '{revision}'",
-                remedy="run `git fetch --unshallow --tags`; in GitHub Actions check out with "
-                "`fetch-depth: 0`, and in GitLab CI set `GIT_DEPTH: 0`",
+                remedy="fetch that revision, or all with `git fetch --unshallow --tags`; in GitHub Actions "
+                "check out with `fetch-depth: 0`, and in GitLab CI set `GIT_DEPTH: 0`",
                 path=top,
             ) from None
     raise SamplecheckError(
@@ -70,6 +70,10 @@ def commit_id(top: str, revision: str) -> str:
         remedy="name one commit, tag or branch that `git show` knows; it may need a `git fetch` first",
         path=top,
     )
+
+
+def commits_since(repository: Repository) -> set[str]:
+    return set(git(repository.top, "rev-list", f"{repository.revision}..HEAD", "--").split())
 
 
 def last_change(repository: Repository, file: str) -> str | None:

@@ -14,7 +14,8 @@ class Cause(NamedTuple):
     """About all the functions that it affects. `{functions}` stands for a count such as "3 functions"."""
     remedy: str
     sentence: str = ""
-    """About one function. `{successor}` stands for its new name, and `{symbol}` for the same, mangled."""
+    """About one function. `{successor}` stands for its new name, `{symbol}` for the same, mangled, and
+    `{suffix}` for what the old one has more."""
     is_repairable: bool = True
     """For a name: whether the compiler applies the function's profile once that has the successor's name."""
     in_doubt: bool = False
@@ -99,16 +100,27 @@ NEW_FILE = Cause(
 RUST_HASH = Cause(
     "rust-hash-changed",
     "only the Rust hashes changed in the names of {functions}",
-    "the hash covers the crate's version, its features and dependencies, the toolchain, and Cargo's profile "
-    "settings such as `debug`, `opt-level`, `lto` and `panic`: "
-    "profile a build in which all of these are the same",
+    "run `samplecheck repair`; the hash covers the crate's version, its features and dependencies, the "
+    "toolchain, and Cargo's profile settings such as `debug`, `opt-level`, `lto` and `panic`",
     "only the hash in its name changed",
+)
+RUST_MANGLING = Cause(
+    "rust-mangling-changed",
+    "the profile and the build have {functions} in different Rust manglings, legacy and v0",
+    "run `samplecheck repair`, or give both builds the same `-C symbol-mangling-version`",
+    "only the mangling of its name changed",
+)
+ABI_TAG = Cause(
+    "abi-tag-changed",
+    "the ABI tag changed in the names of {functions}, as it does with each release of libc++",
+    "run `samplecheck repair`",
+    "the ABI tag in its name changed",
 )
 UNIQUE_SUFFIX = Cause(
     "unique-suffix-changed",
     "only the `.__uniq` suffix changed in the names of {functions}",
-    "the suffix is a hash of the source file's path: compile from the same relative paths as the "
-    "profiled build, with `-funique-internal-linkage-names` in both builds or in neither",
+    "run `samplecheck repair`, or compile from the same relative paths as the profiled build, since the "
+    "suffix is a hash of the path, with `-funique-internal-linkage-names` in both builds or in neither",
     "only the `.__uniq` suffix of its name changed",
 )
 OFFLOAD_ID = Cause(
@@ -127,9 +139,9 @@ MODULE_ID = Cause(
 )
 CLONE_SUFFIX = Cause(
     "suffixed-names",
-    "the profile names {functions} with a suffix such as `.llvm.N`, which LLVM does not cut off a profile",
-    "remove the suffixes from the profile, or write it with llvm-profgen, which leaves them out",
-    "the profile's name has a suffix that LLVM will not cut off",
+    "the profile names {functions} with a suffix such as `.cfi`, which LLVM does not cut off a profile",
+    "run `samplecheck repair`, or write the profile with llvm-profgen, which leaves most of them out",
+    "the profile's name has the suffix `{suffix}`, which LLVM will not cut off",
 )
 SPELLING = Cause(
     "unmangled-names",
@@ -151,9 +163,10 @@ LINKAGE_OR_FLAG = LINKAGE._replace(
 )
 LAMBDA = Cause(
     "lambdas-renumbered",
-    "lambdas were renumbered, so the compiler gives the profile of {functions} to other code or to none",
-    f"{PROFILE_AGAIN}; a new lambda that comes after the others in its function renumbers none",
-    "a lambda above it was added or removed, so it is probably {successor} now",
+    "lambdas or unnamed types were renumbered, so the compiler gives the profile of {functions} to other "
+    "code or to none",
+    "run `samplecheck repair`; a new one that comes after the others in its function or file renumbers none",
+    "a lambda or unnamed type above it was added or removed, so it is probably {successor} now",
 )
 CLOSURE = Cause(
     "closures-renumbered",

@@ -1,6 +1,6 @@
 """A new profile, made from an old one by moving, dropping and renaming its entries."""
 
-from typing import Final
+from typing import Final, NamedTuple
 
 from librt.vecs import vec
 from mypy_extensions import i64
@@ -12,6 +12,23 @@ from samplecheck.model.tables import ABSENT
 DROP: Final[i64] = -1
 
 
+class Call(NamedTuple):
+    site: int
+    callee: str
+    is_inlined: bool
+    times: int = 0
+
+
+class Home(NamedTuple):
+    """An instance of the new profile: the one that these calls lead to from `caller`, an old one.
+
+    A call that is not inlined leads to the top level. Only such a call can do without a caller.
+    """
+
+    caller: int
+    calls: tuple[Call, ...]
+
+
 class Edits:
     """Columns beside those of a profile. They start as copies, which change nothing."""
 
@@ -20,8 +37,14 @@ class Edits:
         self.record_location: vec[i64] = profile.record_location[:]
         # A location, or `DROP` for the instance and all below it. At the top level, 0 or `DROP`.
         self.instance_site: vec[i64] = profile.instance_site[:]
-        # Frames of contexts whose call is dropped, and that move to the top level with all below them.
-        self.uncalled: set[int] = set()
+        # Instances that are dropped from their parent and become another, with all that is below them.
+        self.instance_home: dict[int, Home] = {}
+        # Records that are dropped from their instance, each with another and its location there.
+        self.record_home: dict[int, tuple[Home, int]] = {}
+        # How the profile spells the callee of a `Call`, and for gcov version 3 its source file.
+        self.callees: dict[str, tuple[str, str | None]] = {}
+        # What `edit_profile` has added, for the lines of calls that are not inlined.
+        self.added_samples = 0
         # Among hashed names, a new one is a decimal hash or a plain name. Only a plain one reaches
         # the symbol list, which is never hashed.
         self.names: list[str] = profile.names.texts[:]
@@ -33,12 +56,68 @@ def edit_profile(profile: Profile, edits: Edits) -> Profile:
     """Entries that land on one key add up. Rows are renumbered, and `profile` stays as it is."""
     edited = _empty_copy(profile)
     names = _rename(profile, edits, edited)
-    instances = _copy_instances(profile, edits, edited, names)
-    _copy_records(profile, edits, edited, names, instances)
+    builder, totals = _Builder(edits, edited), _Totals(profile, edits)
+    instances = _copy_instances(profile, edits, builder, names, totals.remaining)
+    _copy_records(profile, edits, builder, names, totals)
+    builder.add_calls()
     _copy_timestamps(profile, edited, instances)
     if profile.vtables:
         _copy_vtables(profile, edits, edited, names, instances)
     return edited
+
+
+class _Builder:
+    """Makes the instances that homes lead to."""
+
+    def __init__(self, edits: Edits, edited: Profile) -> None:
+        self._edits, self.edited = edits, edited
+        # The new row of each old instance, or `ABSENT`.
+        self.rows = vec[i64]([ABSENT] * len(edits.instance_site))
+        self._made: set[Home] = set()
+        # The calls that are not inlined, by their caller and site, and then by their callee.
+        self._calls: dict[tuple[int, int], dict[int, int]] = {}
+
+    def instance(self, home: Home, total: i64) -> i64:
+        """Its total grows by so much, and so do those above it."""
+        edited, row = self.edited, ABSENT if home.caller == ABSENT else self.rows[home.caller]
+        for index, call in enumerate(home.calls):
+            name, way = self._name(call.callee), Home(home.caller, home.calls[: index + 1])
+            # Several things can share a way, and it was taken only once for them all.
+            times = 0 if way in self._made and home.caller != ABSENT else call.times
+            self._made.add(way)
+            if call.is_inlined:
+                row = edited.add_instance(row, call.site, name, 0, 0)
+                continue
+            if row != ABSENT and times:
+                callees = self._calls.setdefault((row, call.site), {})
+                callees[name] = callees.get(name, 0) + times
+            row = edited.add_instance(ABSENT, 0, name, 0, stored(times))
+        self._grow(row, total)
+        return row
+
+    def add_calls(self) -> None:
+        """A line that has no count yet ran as often as its call."""
+        for (row, site), callees in self._calls.items():
+            if (record := self.edited.find_record(row, site)) == ABSENT:
+                count = stored(sum(callees.values()))
+                record = self.edited.add_record(row, site, count)
+                self._grow(row, count)
+                self._edits.added_samples += unsigned(count)
+            for name, times in callees.items():
+                self.edited.add_target(record, name, stored(times))
+
+    def _grow(self, row: i64, total: i64) -> None:
+        while row != ABSENT:
+            self.edited.instance_total[row] = add_counts(self.edited.instance_total[row], total)
+            row = self.edited.instance_parent[row]
+
+    def _name(self, callee: str) -> i64:
+        edited, (name, file) = self.edited, self._edits.callees[callee]
+        name = str(name_hash(name)) if edited.hashed_names and not name.isdecimal() else name
+        if (row := edited.names.find(name)) == ABSENT:
+            row = edited.names.add(name)
+            edited.name_files |= {int(row): file} if file else {}
+        return row
 
 
 def _empty_copy(profile: Profile) -> Profile:
@@ -92,18 +171,19 @@ def _add_name(
     return row
 
 
-def _copy_instances(profile: Profile, edits: Edits, edited: Profile, names: vec[i64]) -> vec[i64]:
+def _copy_instances(
+    profile: Profile, edits: Edits, builder: _Builder, names: vec[i64], totals: vec[i64]
+) -> vec[i64]:
     """Return the new row of each instance, or `ABSENT`."""
-    totals = _remaining_totals(profile, edits)
-    rows = vec[i64]([ABSENT] * len(totals))
+    edited, rows = builder.edited, builder.rows
     for old in range(len(totals)):
         parent, site = profile.instance_parent[old], edits.instance_site[old]
-        if old in edits.uncalled:
-            parent = ABSENT
+        name, head = names[profile.instance_name[old]], profile.instance_head[old]
+        if site == DROP and old in edits.instance_home:
+            row = builder.instance(edits.instance_home[old], totals[old])
         elif site == DROP or (parent != ABSENT and rows[parent] == ABSENT):
             continue
-        name, head = names[profile.instance_name[old]], profile.instance_head[old]
-        if parent == ABSENT:
+        elif parent == ABSENT:
             row = edited.add_instance(ABSENT, 0, name, totals[old], head)
         else:
             row = edited.add_instance(rows[parent], site, name, totals[old], head)
@@ -115,30 +195,39 @@ def _copy_instances(profile: Profile, edits: Edits, edited: Profile, names: vec[
     return rows
 
 
-def _remaining_totals(profile: Profile, edits: Edits) -> vec[i64]:
+class _Totals:
     """llvm-profgen weighs a total by instruction size, so it cannot be summed again from the records.
 
     The part of a total that its inlinees do not explain shrinks as the instance's own records do.
     """
-    totals = profile.instance_total[:]
-    own = vec[i64]([0] * len(totals))
-    own_kept, inlined, inlined_kept = own[:], own[:], own[:]
-    instances = profile.record_instance
-    for record in range(len(instances)):
-        row, count = instances[record], profile.record_count[record]
-        own[row] = add_counts(own[row], count)
-        if edits.record_location[record] != DROP:
-            own_kept[row] = add_counts(own_kept[row], count)
 
-    for row in range(len(totals) - 1, -1, -1):
-        if own_kept[row] != own[row] or inlined_kept[row] != inlined[row]:
-            totals[row] = _shrunk(totals[row], own[row], own_kept[row], inlined[row], inlined_kept[row])
-        parent = profile.instance_parent[row]
-        if parent != ABSENT:
-            inlined[parent] = add_counts(inlined[parent], profile.instance_total[row])
-            if edits.instance_site[row] != DROP:
-                inlined_kept[parent] = add_counts(inlined_kept[parent], totals[row])
-    return totals
+    def __init__(self, profile: Profile, edits: Edits) -> None:
+        self._profile = profile
+        self.remaining = totals = profile.instance_total[:]
+        own = vec[i64]([0] * len(totals))
+        own_kept, inlined, inlined_kept = own[:], own[:], own[:]
+        instances = profile.record_instance
+        for record in range(len(instances)):
+            row, count = instances[record], profile.record_count[record]
+            own[row] = add_counts(own[row], count)
+            if edits.record_location[record] != DROP:
+                own_kept[row] = add_counts(own_kept[row], count)
+
+        for row in range(len(totals) - 1, -1, -1):
+            if own_kept[row] != own[row] or inlined_kept[row] != inlined[row]:
+                totals[row] = _shrunk(totals[row], own[row], own_kept[row], inlined[row], inlined_kept[row])
+            parent = profile.instance_parent[row]
+            if parent != ABSENT:
+                inlined[parent] = add_counts(inlined[parent], profile.instance_total[row])
+                if edits.instance_site[row] != DROP:
+                    inlined_kept[parent] = add_counts(inlined_kept[parent], totals[row])
+        self._own, self._inlined = own, inlined
+
+    def of_record(self, record: i64) -> i64:
+        """Its part of its instance's total."""
+        row, count = self._profile.record_instance[record], self._profile.record_count[record]
+        rest = unsigned(self._profile.instance_total[row]) - unsigned(self._inlined[row])
+        return _scaled(rest, count, self._own[row]) if rest > 0 and count else count
 
 
 def _shrunk(total: i64, own: i64, own_kept: i64, inlined: i64, inlined_kept: i64) -> i64:
@@ -154,11 +243,15 @@ def _scaled(amount: int, part: i64, whole: i64) -> i64:
 
 
 def _copy_records(
-    profile: Profile, edits: Edits, edited: Profile, names: vec[i64], instances: vec[i64]
+    profile: Profile, edits: Edits, builder: _Builder, names: vec[i64], totals: _Totals
 ) -> None:
+    edited, instances = builder.edited, builder.rows
     rows = vec[i64]([ABSENT] * len(profile.record_count))
     for old in range(len(rows)):
         instance, location = instances[profile.record_instance[old]], edits.record_location[old]
+        if location == DROP and old in edits.record_home:
+            home, location = edits.record_home[old]
+            instance = builder.instance(home, totals.of_record(old))
         if instance != ABSENT and location != DROP:
             rows[old] = edited.add_record(instance, location, profile.record_count[old])
     for target in range(len(profile.target_count)):

@@ -2,12 +2,15 @@
 
 from dataclasses import replace
 
+from samplecheck.model.causes import CLONE_SUFFIX
 from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
+from samplecheck.model.names.suffixes import source_name
 from samplecheck.model.profile import Profile, unsigned
+from samplecheck.model.tables import ABSENT
 from samplecheck.model.targets import gcov_version_of
 from samplecheck.profiles.gcov import LLVM_VERSION
 from samplecheck.profiles.totals import all_offsets_are_zero, identical_bodies, top_level_samples
-from samplecheck.results.text import share_text
+from samplecheck.results.text import counted, share_text
 
 # Below this, a line with 1% of the samples has 100 or fewer, and 10% or more of sampling noise.
 _FEW_SAMPLES = 10_000
@@ -35,6 +38,7 @@ def lint(profile: Profile, samples: int, gcc_major: int | None) -> list[Diagnost
     findings = (
         _too_few_samples(samples),
         _zero_offsets(profile),
+        _suffixed_names(profile),
         folded_code(profile),
         refused_gcov_version(profile, gcc_major),
     )
@@ -101,6 +105,23 @@ def _zero_offsets(profile: Profile) -> Diagnostic | None:
         "zero-offsets",
         f"all {records:,} records are at line offset 0, so the converter saw no line numbers",
         "build the profiled binary with `-g`; if it has DWARF 5, use `-gdwarf-4` or a newer converter",
+    )
+
+
+def _suffixed_names(profile: Profile) -> Diagnostic | None:
+    """GCC cuts the names of a profile, and LLVM only its own. Text may be meant for either."""
+    names = (
+        [] if profile.gcov_version else [name for name in profile.names.dotted if source_name(name) != name]
+    )
+    names = [name for name in names if profile.find_top_level(profile.names.find(name)) != ABSENT]
+    if not names:
+        return None
+    return Diagnostic(
+        CLONE_SUFFIX.code,
+        f"the profile names {counted(len(names), 'function')} with a suffix such as "
+        f"`{names[0].removeprefix(source_name(names[0]))}`, under which Clang never looks a function up",
+        CLONE_SUFFIX.remedy,
+        functions=tuple(names[:FUNCTIONS_NAMED]),
     )
 
 

@@ -26,6 +26,8 @@ _LLVM_WRITERS = {"text": write_text, "raw": write_raw, "compact": write_compact,
 _GCOV_VERSIONS = {"gcov1": "1", "gcov2": "2", "gcov3": "3", "gcov704": LLVM_VERSION}
 _WRAPPERS = {kind.name.lower(): kind for kind in FileKind if kind.role is FileRole.WRAPPER}
 
+_ENDINGS = {"gzip": ".gz", "xz": ".xz", "bzip2": ".bz2", "zstd": ".zst"}
+
 _HASH_RANGE = 1 << 64
 
 _KEEP_FORMAT = "keep the format of the input"
@@ -62,6 +64,13 @@ def write_profile(profile: Profile, format: str | None = None) -> Iterable[bytes
     for label in reversed(output_format(profile, format)[1]):
         pieces = compressing(_WRAPPERS[label], pieces)
     return pieces
+
+
+def storage_for(profile: Profile, path: str) -> list[str]:
+    """Only Go reads through compression, so that stays only where the file's name asks for it."""
+    if profile.stacks:
+        return profile.storage
+    return [label for label in profile.storage if path.endswith(_ENDINGS.get(label, ""))]
 
 
 def digest_of_written(profile: Profile, format: str | None, pieces: Iterable[bytes]) -> str:

@@ -1,13 +1,13 @@
 """The reports of `repair`: what was mended and what was not. `repair.schema.json` describes the JSON."""
 
-from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from samplecheck.model import causes
 from samplecheck.reports import wording
 from samplecheck.reports.json_document import PLACES, document, named, scope, span, tally, threshold
 from samplecheck.reports.markup import code, escaped, table, with_code
-from samplecheck.reports.terminal import View, inert, verdict_lines, verdict_word
+from samplecheck.reports.terminal import View, inert, shorten, verdict_lines, verdict_word
 from samplecheck.reports.wording import more
 from samplecheck.results.findings import Status
 from samplecheck.results.repair import Action, FunctionRepair, RepairResult
@@ -17,6 +17,18 @@ from samplecheck.results.text import counted, percent_number, percent_text, plac
 _MAX_ROWS = 20
 
 _SHIFTS_NAMED = 2
+_LONGEST_SUCCESSOR = 32
+_FEWEST_IN_BULK = 3
+_IN_BULK = {
+    causes.ABI_TAG.code: "new ABI tag",
+    causes.RUST_HASH.code: "new Rust hash",
+    causes.RUST_MANGLING.code: "new Rust mangling",
+    causes.UNIQUE_SUFFIX.code: "new .__uniq suffix",
+    causes.CLONE_SUFFIX.code: "without the suffix",
+    causes.OFFLOAD_ID.code: "new kernel id",
+    causes.MODULE_ID.code: "new nvcc hash",
+    causes.LAMBDA.code: "renumbered",
+}
 
 
 def render_table(result: RepairResult, view: View) -> str:
@@ -43,11 +55,12 @@ def _headline(result: RepairResult) -> list[str]:
     places = places_for(result.min_coverage)
     before, after = (percent_text(share, places) for share in (result.coverage_before, result.coverage))
     limit = "" if result.min_coverage is None else f" (minimum {result.min_coverage:f}%)"
-    actions = Counter(one.action for one in result.functions)
+    moved = sum(one.has_new_keys or one.action is Action.MOVED for one in result.functions)
+    renamed = sum(one.action is Action.RENAMED for one in result.functions)
     done = [
-        f"{verb} {counted(actions[action], 'function')}"
-        for action, verb in ((Action.MOVED, "mended records in"), (Action.RENAMED, "renamed"))
-        if actions[action]
+        f"{verb} {counted(count, 'function')}"
+        for count, verb in ((moved, "mended records in"), (renamed, "renamed"))
+        if count
     ]
     if result.dropped_samples:
         done.append(f"dropped {share_text(result.dropped_samples, result.before.judged)} of the samples")
@@ -74,26 +87,50 @@ def _listings(
         return [wording.name(one.function), place]
 
     if mended := [one for one in result.functions if one.action is not Action.LEFT_ALONE]:
+        groups = _folded(mended)
         rows = [
-            [*start(one), _change(one), share(one.recovered_samples), share(one.dropped_samples)]
-            for one in mended[:limit]
+            [
+                *(start(group[0]) if len(group) == 1 else (counted(len(group), "function"), "")),
+                _change(group[0]) if len(group) == 1 else _IN_BULK[group[0].function.cause or ""],
+                share(sum(one.recovered_samples for one in group)),
+                share(sum(one.dropped_samples for one in group)),
+            ]
+            for group in groups[:limit]
         ]
-        yield ("Mended", "Source", "Change", "Recovered", "Dropped"), "lllrr", rows, len(mended) - len(rows)
+        hidden = sum(map(len, groups[len(rows) :]))
+        yield ("Mended", "Source", "Change", "Recovered", "Dropped"), "lllrr", rows, hidden
     if alone := [one for one in result.functions if one.action is Action.LEFT_ALONE]:
         rows = [[*start(one), one.reason or "", share(one.function.lost_samples)] for one in alone[:limit]]
         yield ("Left alone", "Source", "Why", "Lost"), "lllr", rows, len(alone) - len(rows)
 
 
+def _folded(repairs: list[FunctionRepair]) -> list[list[FunctionRepair]]:
+    """Each has a row, but many that only got a new name for one reason share theirs. The costliest first."""
+    by_cause: dict[str, list[FunctionRepair]] = {}
+    for one in repairs:
+        if one.action is Action.RENAMED and not one.has_new_keys and one.function.cause in _IN_BULK:
+            by_cause.setdefault(one.function.cause, []).append(one)
+    groups = [group for group in by_cause.values() if len(group) >= _FEWEST_IN_BULK]
+    folded = {id(one) for group in groups for one in group}
+    groups += [[one] for one in repairs if id(one) not in folded]
+    return sorted(groups, key=lambda group: -sum(one.function.lost_samples for one in group))
+
+
 def _change(one: FunctionRepair) -> str:
-    if one.function.status is Status.MISSING:
+    function = one.function
+    if one.is_displaced:
         return "deleted, and another has its name"
-    moves = [f"{shift.lines:+} from offset {shift.offset}" for shift in one.shifts if shift.lines]
+    if one.action is Action.MOVED and function.status in (Status.MISSING, Status.RENAMED):
+        return "gone; its callees keep their samples"
+    moves = [f"lines now in {wording.short_name(helper)}" for helper in one.helpers]
+    moves += [f"{shift.lines:+} from offset {shift.offset}" for shift in one.shifts if shift.lines]
     parts = moves[:_SHIFTS_NAMED] + ["..."] * (len(moves) > _SHIFTS_NAMED)
-    if one.function.successor == one.function.name:
+    if function.successor == function.name:
         parts.insert(0, "now where the compiler looks it up")
-    elif one.function.successor:
-        old, new = map(wording.short_name, (one.function.name, one.function.successor))
-        parts.insert(0, "new hash, suffix or types" if old == new else f"now {new}")
+    elif function.successor:
+        old, new = map(wording.short_name, (function.name, function.successor))
+        same = _IN_BULK.get(function.cause or "", "new types")
+        parts.insert(0, same if old == new else f"now {shorten(new, _LONGEST_SUCCESSOR)}")
     return ", ".join(parts) or "single calls or blocks"
 
 
@@ -135,6 +172,7 @@ def _function(one: FunctionRepair) -> dict[str, Any]:
         "action": one.action,
         **named(function, "evidence", "successor"),
         "shifts": one.shifts,
+        "helpers": one.helpers,
         "lost_samples": function.lost_samples,
         **named(one, "recovered_samples", "dropped_samples", "reason"),
     }

@@ -9,9 +9,13 @@ from enum import Enum
 from samplecheck.results.check import Verdict
 from samplecheck.results.text import printable
 
+# What a long name can do without. The member in `lib.a(member.o)` is no parameter.
+_SHORTER = (
+    (re.compile(r"\((?![^()]*\.\w)[^()]*\)( const)?$"), "()"),
+    (re.compile(r"(?:::)?<\.\.\.>|\[[^][]+\]|(?<=[\w>])<[\w\s:,*&]+>|\(\.\.\.\)(?: const)?(?=::)"), ""),
+)
+_SEPARATORS = ("::", "/")
 # GitHub's runner obeys these in any log line, whichever format printed them.
-# Not the member in `lib.a(member.o)`.
-_PARAMETERS = re.compile(r"\((?![^()]*\.\w)[^()]*\)( const)?$")
 _WORKFLOW_COMMAND = re.compile(r"^(\s*:):|(##)\[", re.MULTILINE)
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _COLUMN_GAP = 2
@@ -85,10 +89,19 @@ class View:
 
 
 def shorten(text: str, width: int) -> str:
-    """The end of a qualified name or of a path says more than its start, and than parameters."""
-    if len(text) > width:
-        text = _PARAMETERS.sub("()", text)
-    return text if len(text) <= width else "..." + text[len("...") - width :]
+    """A function's own name says most, and then the scopes next to it. So does the end of a path."""
+    for pattern, shorter in _SHORTER if len(text) > width else ():
+        if len(text := pattern.sub(shorter, text)) <= width:
+            return text
+    if len(text) <= width:
+        return text
+    room = width - len("...")
+    last = max(text.rfind(mark) + len(mark) if mark in text else 0 for mark in _SEPARATORS)
+    if len(text) - last > room:
+        return text[last : last + room] + "..." if len(text) - last > width else text[last:]
+    # It is cut at a separator if that is possible, so that no piece of a word comes first.
+    cuts = [at for mark in _SEPARATORS if (at := text.find(mark, len(text) - room)) >= 0]
+    return "..." + text[min(cuts, default=last) :]
 
 
 def inert(text: str) -> str:

@@ -7,8 +7,8 @@ from posixpath import basename
 from typing import TYPE_CHECKING
 
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.model.names.demangling import display_name, plain_name, without_types
-from samplecheck.model.names.suffixes import unique_suffix, without_unique_suffix
+from samplecheck.model.names.demangling import plain_name, without_types
+from samplecheck.model.names.suffixes import without_unique_suffix
 from samplecheck.model.targets import source_path
 from samplecheck.reports.terminal import shorten, verdict_word
 from samplecheck.results.check import CheckResult, Edit, Reason, Regression, Scope, Verdict
@@ -25,7 +25,6 @@ _LONGEST_NAME = 160
 _NAMED = 3
 QUIET_PERCENT = 5
 _SLIGHT_PERCENT = 1
-_CAUSES_OF_A_HASH = ("rust-hash-changed", "unique-suffix-changed")
 _SMALLEST_REPAIR_DIVISOR = 200
 _NOTABLE_PERCENT_UNJUDGED = 20
 COMMITS = "Most samples were displaced by:"
@@ -39,17 +38,13 @@ _ORIGINS = {"main": "main module", "dependencies": "dependencies", "standard_lib
 
 
 def name(function: FunctionResult) -> str:
-    return short_name(function.name, with_hashes=function.cause in _CAUSES_OF_A_HASH)
+    return short_name(function.name)
 
 
-def short_name(linkage_name: str, *, with_hashes: bool = False) -> str:
+def short_name(linkage_name: str) -> str:
     text = plain_name(linkage_name)
     if len(text) > _LONGEST_WITH_TYPES and text != without_unique_suffix(linkage_name):
         text = without_types(text)
-    if with_hashes:
-        text += unique_suffix(linkage_name) or display_name(linkage_name).removeprefix(
-            plain_name(linkage_name)
-        )
     return shorten(text, _LONGEST_NAME)
 
 
@@ -137,7 +132,9 @@ def context(result: CheckResult, in_full: bool = False) -> list[str]:
         places = result.thresholds.places
         change = ("+" if baseline.change >= 0 else "") + decimal_text(baseline.change, places)
         other = "" if baseline.same_profile else ", which was made with another profile"
-        lines.append(f"{change} points from the baseline's {percent_text(baseline.coverage, places)}{other}")
+        lines.append(
+            f"{change} points from {baseline.label}'s {percent_text(baseline.coverage, places)}{other}"
+        )
         new = [name(regression.function) for regression in baseline.newly_drifted[:_NAMED]]
         if new and not _lists_what_is_new(result):
             rest = len(baseline.newly_drifted) - len(new)
@@ -311,6 +308,8 @@ def causes(result: CheckResult) -> list[Diagnostic]:
     """Every optimised build loses a few samples, which is not worth a paragraph when all is well."""
     smallest = result.samples.total * QUIET_PERCENT // 100 if fits(result) else 0
     named = {function.cause for function in noteworthy(result)}
+    if doubt(result.tally, result.thresholds.places):
+        named |= {next((found.code for found in result.diagnostics if found.in_doubt), None)}
     return [found for found in result.diagnostics if found.samples > smallest or found.code in named]
 
 

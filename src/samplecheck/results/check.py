@@ -121,6 +121,8 @@ class BaselineComparison:
     same_profile: bool
     newly_drifted: tuple[Regression, ...]
     """Worst first."""
+    label: str = "the baseline"
+    """What a sentence calls it."""
 
 
 @dataclass(frozen=True, slots=True)

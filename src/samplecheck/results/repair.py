@@ -29,6 +29,12 @@ class FunctionRepair:
     """Both include the samples of inlined callees that were lost because of this function."""
     reason: str | None
     """Why it was left alone."""
+    helpers: tuple[str, ...] = ()
+    """The new functions that have taken some of its lines, and with them their records."""
+    has_new_keys: bool = False
+    """Whether its own records or inlined calls were moved or dropped, whatever became of its name."""
+    is_displaced: bool = False
+    """It was deleted, and another function has its name."""
 
 
 @dataclass(frozen=True, slots=True)

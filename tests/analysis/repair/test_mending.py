@@ -20,7 +20,9 @@ def repair(text, functions, traits=0):
     program = sketch_program(functions, traits)
     matching = match(sketch_profile(text), program)
     plan = Plan(matching, EVERY)
-    return counts(settle(mended(matching, plan), lambda profile: match(profile, program)).profile), plan
+    return counts(
+        settle(mended(matching, plan), lambda one: match(one, program), lambda *_: None).profile
+    ), plan
 
 
 def counts(profile):
@@ -65,9 +67,9 @@ def test_the_record_of_a_deleted_line_is_dropped_and_new_code_gets_nothing():
     assert sum(plan.dropped) == 7
 
 
-def test_an_inlinee_whose_call_is_gone_is_dropped():
+def test_an_inlinee_whose_call_is_gone_joins_its_own_profile():
     found, plan = repair("f:9:1\n 1: 1\n 2: a:8\n  1: 8\n", {"f": "1 2", **CALLEES}, UNOPTIMISED)
-    assert (found, sum(plan.dropped)) == ({"f 1": 1}, 8)
+    assert (found, sum(plan.dropped)) == ({"f 1": 1, "a 1": 8}, 0)
 
 
 def test_a_rename_reaches_headers_inlinees_and_call_targets():

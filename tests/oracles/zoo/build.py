@@ -54,7 +54,7 @@ def _build(case, cache):
     answer = folder / "truth.json"
     if not answer.exists():
         try:
-            answer.write_text(json.dumps(_release(case, folder, _measured(case, cache))))
+            answer.write_text(json.dumps(_release(case, folder, measured_of(case, cache))))
         except Exception as error:
             error.add_note(f"while building {folder}")
             raise
@@ -74,7 +74,7 @@ def _release(case, folder, measured):
     return {"truth": float(truth.share(fates)), "profile": file}
 
 
-def _measured(case, cache):
+def measured_of(case, cache):
     folder = _profiled_folder(case, cache)
     saved = folder / "measured.pickle"
     if not saved.exists():

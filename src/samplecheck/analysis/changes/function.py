@@ -116,6 +116,18 @@ class FunctionChange:
         goal = self._offsets[offset] if offset < len(self._offsets) else None
         return goal is not None and self.before.keys[offset] != self.after.keys[goal]
 
+    def is_rewritten(self, samples: dict[int, int], weight: int) -> bool:
+        """Whether new code has replaced the lines with most of its weight.
+
+        It would turn cold without them.
+        """
+        gone = sum(
+            count for at, count in samples.items() if at < len(self._offsets) and self._offsets[at] is None
+        )
+        kept = set(self._offsets)
+        has_new_code = any(key and at not in kept for at, key in enumerate(self.after.keys))
+        return gone > tuning.REWRITTEN_SHARE * weight and has_new_code
+
     def misfits(self, samples: dict[int, int]) -> bool:
         """Whether the samples, by offset, are on comments and blank lines too often to be of this source."""
         keys = [*self.before.keys, self.old.file.text(Side.OLD, self.old.line + len(self.before.keys))]

@@ -42,6 +42,28 @@ def map_lines(
     return pairing.offsets()
 
 
+def lines_taken(
+    old: FunctionText, new: FunctionText, new_offset: Callable[[int], int | None], other: FunctionText
+) -> dict[int, int]:
+    """The lines of a function that its new version has given to `other`, each with its offset there."""
+    goals = map_lines(old, other, lambda offset: None)
+    pairs = {at: goal for at, goal in enumerate(goals) if at and goal and old.keys[at]}
+    kept = {at for at in pairs if (now := new_offset(at)) is not None and new.keys[now] == old.keys[at]}
+    telling = [at for at, key in enumerate(old.keys) if at and not _COMMONPLACE.fullmatch(key)]
+    same = [at for at in telling if at in pairs and at not in kept and old.keys[at] == other.keys[pairs[at]]]
+    if not same:
+        return {}
+    # What is left of a function that has given away nearly all only looks like its old lines.
+    if len(same) >= tuning.ALIKE * len(telling):
+        return pairs
+    return {
+        at: goal
+        for at, goal in pairs.items()
+        if (new_offset(at) is None and at < len(old.keys) - 1)
+        or (same[0] <= at <= same[-1] and (at not in kept or at not in telling))
+    }
+
+
 class _Pairing:
     def __init__(self, old: FunctionText, new: FunctionText) -> None:
         self._old, self._new = old, new

@@ -1,7 +1,7 @@
 """Follows a function from one version of the source to the other, also to another place or name."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, cached_property
 from itertools import chain, islice
@@ -186,6 +186,22 @@ class Tracer:
         # The limit is rounded up to a power of two, so that the instances of a template share one answer.
         limit = max(1 << (2 * last_offset).bit_length(), tuning.FEWEST_LINES_READ)
         return self._change(start, "" if is_kept else self.word(name), limit)
+
+    def new_callees(self, change: FunctionChange) -> Iterator[tuple[int, str, Start]]:
+        """The new functions that this one calls once: the offset of the call, the word, and the start."""
+        old = set(CALLED_NAME.findall("\n".join(change.before.codes)))
+        calls = [
+            (at, word) for at, code in enumerate(change.after.codes) for word in CALLED_NAME.findall(code)
+        ]
+        times = Counter(word for _, word in calls)
+        for offset, word in calls:
+            found = (
+                list(islice(self._named(None, Side.NEW, word), 2))
+                if word not in old and times[word] == 1
+                else []
+            )
+            if offset and len(found) == 1:
+                yield offset, word, found[0]
 
     def removed_start(self, name: str) -> Start | None:
         """Where the one function of this name was that the change removes."""

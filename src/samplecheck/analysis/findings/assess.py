@@ -42,7 +42,11 @@ def assess(matching: Matching, left_out: frozenset[str] = frozenset()) -> Findin
             *found,
             *caveats(matching, totals, samples),
             # What a reader has warned of may have its cost by now.
-            *[one for one in matching.warnings if one.code not in {cause.code for cause in found}],
+            *[
+                one
+                for one in matching.warnings
+                if one.code not in {cause.code for cause in found if not cause.in_doubt}
+            ],
             *matching.program.warnings,
         ),
         target_shares=_target_shares(matching, left_out),
@@ -67,7 +71,14 @@ def _function_result(
             result.explanation = matching.profile.kind.lost_through_others or None
         return result
     if cause := causes.main_cause(function):
-        explanation = explain_loss(function, matching, cause, status, totals.lost_to_outside.get(function))
+        explanation = explain_loss(
+            function,
+            matching,
+            cause,
+            status,
+            totals.lost_to_outside.get(function),
+            totals.drift_has_samples[function.row],
+        )
         if explanation and lost:
             explanation += f"; {share_text(lost, judged)} of all samples lost"
         result.cause, result.explanation = cause.code, explanation

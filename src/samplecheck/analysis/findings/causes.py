@@ -181,6 +181,16 @@ def caveats(matching: Matching, totals: Totals, samples: Tally) -> Iterator[Diag
         )
     if not samples.total and any(unit.approximate for target in targets for unit in target.units):
         yield _UNFIT
+    if both := [
+        f.name for f in totals.troubled() if f.placement.has_new_name and totals.drift_has_samples[f.row]
+    ]:
+        yield Diagnostic(
+            "drift-under-rename",
+            f"lines have moved too in {counted(len(both), 'renamed function')}, so the old names alone would "
+            "not bring all samples back",
+            "run `samplecheck repair`, which mends both",
+            functions=tuple(both[:FUNCTIONS_NAMED]),
+        )
     has_renames = any(f.placement.has_new_name and totals.lost(f) for f in totals.troubled())
     if (True in totals.drift_has_samples or has_renames) and is_salvaged(matching):
         yield _SALVAGE

@@ -59,8 +59,15 @@ def lasting_causes(lock: Lock) -> tuple[Diagnostic, ...]:
     def cause(function: FunctionResult, in_doubt: bool) -> Cause:
         state = "were in doubt" if in_doubt else "lost samples"
         message = f"{{functions}} {state} already when the profile was locked or repaired"
-        remedy = "`samplecheck check` on a build says why"
-        return Cause(function.cause or "missing-functions", message, remedy, in_doubt=in_doubt)
+        remedy = (
+            "`samplecheck check` on a build says why" + ", and a repair with that build settles it" * in_doubt
+        )
+        return Cause(
+            function.cause or ("prediction-uncertain" if in_doubt else "missing-functions"),
+            message,
+            remedy,
+            in_doubt=in_doubt,
+        )
 
     return diagnostics_of(
         (function.name, cause(function, in_doubt), samples)
@@ -94,7 +101,8 @@ def after_repair(findings: Findings, matching: Matching, plan: Plan) -> tuple[Fi
         if plan.is_edited[function.row]:
             mended = plan.recovered[function.row] + plan.dropped[function.row]
             result.lost_samples, result.shifts = max(known.lost_samples - mended, 0), ()
-            result.status, result.drift_line = Status.FRESH, None
+            is_mended = function.definitions and not function.placement.weakness
+            result.status, result.drift_line = Status.FRESH if is_mended else known.status, None
             result.cause, result.explanation = (
                 (known.cause, known.explanation) if result.lost_samples else (None, None)
             )

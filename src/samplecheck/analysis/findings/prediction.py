@@ -34,13 +34,13 @@ _Moved = Counter[tuple[Metric, str]]
 # The likeliest outcome of what a change puts in doubt is that it still matches, so the figure counts it so.
 _PRESUMED = "presumed"
 
-_BUILD_IT = "build the change, and run `samplecheck check`"
+_BUILD_IT = "build the change, and run `samplecheck check`; a repair with that build settles it from then on"
 
 
 class Prediction:
     def __init__(self, comparison: PredictedComparison, tracer: Tracer, left_out: frozenset[str]) -> None:
         self._comparison, self._tracer, self._left_out = comparison, tracer, left_out
-        self._results = comparison.results
+        self._results, self.helpers = comparison.results, comparison.helpers
         self.displacements: list[Displacement] = []
         self._moved: defaultdict[ProfiledFunction, _Moved] = defaultdict(Counter)
         # By the function that answers for them and by the culprit, the samples that are newly lost. The
@@ -79,6 +79,20 @@ class Prediction:
             ).items()
             if self._is_counted(loss.owner) and loss.culprit in self._comparison.starts
         ]
+
+    def touched(self, base: "Prediction | None") -> frozenset[str]:
+        """The functions whose doubt does not cancel against that of `base`, or else of the baseline."""
+        if base is None:
+            return frozenset(function.name for function, count in self._doubted_again.items() if count)
+        return frozenset(name for name, _ in self._states().items() - base._states().items())
+
+    def _states(self) -> dict[str, tuple[str, ...]]:
+        """For each function in doubt, the reason and its text."""
+        changes = self._comparison.changes
+        return {
+            function.name: (reason, *(changes[function].after.keys if function in changes else ()))
+            for function, reason in self._comparison.doubts.items()
+        }
 
     def _is_counted(self, function: ProfiledFunction) -> bool:
         return function in self._results and self._results[function].name not in self._left_out
@@ -217,10 +231,8 @@ class Prediction:
                 )
         result.samples_in_doubt += self._doubted[function]
         if again := self._doubted_again[function]:
-            # Doubt that the baseline had does not cancel once the change touches it.
-            result.samples_in_doubt = max(result.samples_in_doubt, again) + again * result.status.blamed
-            if not result.status.blamed:
-                result.status, result.evidence = Status.UNJUDGED, Evidence.BUILD
+            result.samples_in_doubt = max(result.samples_in_doubt, again)
+        result.successor = self._comparison.new_names.get(function) or result.successor
         if outside := costs.total() - costs[function]:
             result.lost_samples += outside
             result.cause = result.cause or causes.CALLER_OUT_OF_SCOPE.code
@@ -252,9 +264,11 @@ def _status_and_cause(function: ProfiledFunction) -> tuple[Status, Cause]:
 def _sentence(function: ProfiledFunction, edit: Place) -> str:
     placement = function.placement
     if placement.rename:
-        return describe_rename(placement.rename, None)
+        return describe_rename(function)
     if not function.definitions:
         return "the change deletes it"
+    if helper := next((place.helper for place in placement.losses.values() if place.helper), None):
+        return f"the change moves profiled lines into {helper.callee}"
     if not placement.shifts:
         return f"the change removes or replaces profiled code at {edit.path}:{edit.line}"
     lines = placement.shifts[0].lines

@@ -14,14 +14,22 @@ from samplecheck.results.text import counted
 
 
 def explain_loss(
-    function: ProfiledFunction, matching: Matching, cause: Cause, status: Status, outside: Counter[str] | None
+    function: ProfiledFunction,
+    matching: Matching,
+    cause: Cause,
+    status: Status,
+    outside: Counter[str] | None,
+    has_drifted: bool,
 ) -> str:
     """`outside` has the samples that it loses to each function that is out of scope."""
     placement, kind = function.placement, matching.profile.kind
     if outside and cause is causes.CALLER_OUT_OF_SCOPE:
         return kind.worded(cause).sentence.format(other=plain_name(outside.most_common(1)[0][0]))
     if placement.rename:
-        return describe_rename(placement.rename, placement.successor)
+        has_drifted = has_drifted and bool(placement.losses) and bool(function.definitions)
+        return describe_rename(function) + (
+            f", and {_describe_drift(function, matching)}" if has_drifted else ""
+        )
     if function.is_missing:
         return cause.sentence or "this build has no such function"
     if (gap := function.gap or placement.doubt) and cause.code == gap.code and status is not Status.DRIFTED:
@@ -35,8 +43,11 @@ def explain_loss(
     return _describe_absence(function, matching) or kind.worded(causes.NO_CODE).sentence
 
 
-def describe_rename(cause: Cause, successor: str | None) -> str:
-    return cause.sentence.format(successor=plain_name(successor or ""), symbol=successor or "")
+def describe_rename(function: ProfiledFunction) -> str:
+    cause, symbol = function.placement.rename, function.placement.successor or ""
+    assert cause
+    suffix = function.name.removeprefix(symbol)
+    return cause.sentence.format(successor=plain_name(symbol), symbol=symbol, suffix=suffix)
 
 
 def drift_line(function: ProfiledFunction, matching: Matching) -> int:
@@ -52,6 +63,8 @@ def drift_line(function: ProfiledFunction, matching: Matching) -> int:
 def _first_change(placement: Placement) -> int:
     """A few deleted lines are better told by the shift that they cause."""
     changed = list(placement.losses)
+    if taken := [offset for offset in changed if placement.losses[offset].helper]:
+        return taken[0]
     placed = [offset for offset in changed if placement.new_offset(offset) is not None]
     return (placed if 2 * len(placed) >= len(changed) else changed)[0]
 
@@ -88,6 +101,11 @@ def _describe_drift(function: ProfiledFunction, matching: Matching) -> str:
     if place.replacement:
         where = where if kind.has_lines else f"probe {first}"
         sentence = f"{where} now calls {plain_name(place.replacement)}, not {plain_name(place.callee)}"
+    elif place.helper:
+        return f"from {where} on, lines moved into {plain_name(place.helper.callee)}"
+    elif placement.is_merged and now != first:
+        apart = counted(abs((now or 0) - first), "line")
+        return f"the profile was merged from two versions of it, {apart} apart from {where} on"
     elif now is None:
         call = placement.lost_call(first) if kind.records_are_calls else None
         return (

@@ -117,6 +117,11 @@ class Comparison(ABC):
         """How the rename search compares the code of two functions."""
         return Resemblance(self.binder, self.outlines)
 
+    @cached_property
+    def claimed(self) -> set[int]:
+        """The functions of the build that the profile knows. It is asked for once all renames are found."""
+        return {row for function in self.functions.every for row in function.definitions}
+
     @abstractmethod
     def has_key(self, function: ProfiledFunction, location: int) -> bool:
         """Whether the build has a place for a location of the profile."""

@@ -35,6 +35,8 @@ class ProfiledFunction:
         self.gap: Gap | None = None
         # Why no build of the program ever had it. It then has no successor.
         self.absence: Cause | None = None
+        # Whether the build lacks its name, and nothing shows that another program does not have it.
+        self.may_live_on = False
         # The lowest of the profile's offsets that lead above the function's first line.
         self.topmost_offset: i64 = OFFSET_MASK + 1
         self.placement = UNCHANGED
@@ -214,7 +216,7 @@ def spread_gaps(profile: Profile, program: Program, functions: ProfiledFunctions
     """A function that seems to be gone may have been inlined into code that is not described."""
     if not (program.blind_spot or any(f.gap or f.traits & UNNAMED_INLINING for f in functions.every)):
         return
-    callees = _absent_callees(profile, program, functions)
+    callees = absent_callees(profile, program, functions)
     if program.blind_spot:
         called = set().union(*callees.values())
         for function in functions.every:
@@ -241,7 +243,7 @@ def _hides_inlining(function: ProfiledFunction) -> bool:
     return not function.definitions or bool(function.traits & ESTIMATED_START)
 
 
-def _absent_callees(
+def absent_callees(
     profile: Profile, program: Program, functions: ProfiledFunctions
 ) -> dict[ProfiledFunction, list[ProfiledFunction]]:
     rows, names = functions.rows, profile.instance_name

@@ -106,6 +106,7 @@ def _gather_evidence(comparison: Comparison) -> None:
     search.by_names(source.successors() if source else (), suspects)
     pairs = comparison.align([f for f in suspects if f.definitions and not comparison.is_renamed(f)], present)
     search.by_code(pairs)
+    search.find_survivors()
     if renamed := sorted(search.renamed, key=lambda function: function.row):
         kept = [p for p in pairs if p.function.definitions and not comparison.is_renamed(p.function)]
         pairs = comparison.with_new_callees(kept) + comparison.align(renamed, len(renamed))

@@ -13,11 +13,12 @@ from mypy_extensions import i64, mypyc_attr
 from samplecheck.analysis.matching.functions import ProfiledFunction, ProfiledFunctions
 from samplecheck.analysis.matching.keys import Templates, profile_key, program_keys
 from samplecheck.analysis.matching.placement import Proposal
+from samplecheck.model.edit import Call
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET, discriminator_of, offset_of
 from samplecheck.model.names.mangling import without_structor_variants
 from samplecheck.model.names.suffixes import AWAIT_WRAPPER, is_part, is_shared_outline, source_name
 from samplecheck.model.profile import Profile, unsigned
-from samplecheck.model.program import ANY_CALLEE, Program
+from samplecheck.model.program import ANY_CALLEE, GCC_READS_LINES, UNOPTIMISED, Program
 from samplecheck.model.tables import ABSENT, Groups
 
 _DISCRIMINATOR_BITS: Final = 62
@@ -105,6 +106,12 @@ class Outline:
             if offset_of(key) not in [offset_of(other) for other in keys]:
                 line = self.lines[offset_of(key)]
                 line.real_calls -= line.callees.pop(callee)
+
+    def remove_line(self, offset: i64) -> None:
+        for callee in self.lines.pop(offset).callees:
+            self.calls[callee] = {key for key in self.calls[callee] if offset_of(key) != offset}
+            if not self.calls[callee]:
+                del self.calls[callee]
 
     def add_program_call(
         self, function: ProfiledFunction, location: i64, callee: str | None, is_called: bool
@@ -246,6 +253,7 @@ class Outlines:
         self._inlinees = Groups(callers, count)
         self.templates = Templates(program, Groups(program.site_function, len(program.function_name)))
         self._calls = Groups(program.call_function, len(program.function_name))
+        self._definitions: Groups | None = None
 
     def of_profile(self, function: ProfiledFunction) -> Outline:
         profile = self._profile
@@ -298,3 +306,28 @@ class Outlines:
                     function, program.call_location[call], name, not program.call_is_inlined[call]
                 )
         return outline
+
+    def calls_of(self, name: str) -> list[Call]:
+        """What the build's functions of that name call, in order, as a profile would have it."""
+        program, found = self._program, set()
+        if self._definitions is None:
+            self._definitions = Groups(program.function_name, len(program.names))
+        known = program.names.find(name)
+        for row in list(self._definitions.rows(known)) if known != ABSENT else []:
+            traits = program.function_traits[row]
+            for call in self._calls.rows(row):
+                location, callee = program.call_location[call], program.call_callee[call]
+                if callee != ANY_CALLEE and offset_of(location) < FIRST_WRAPPED_OFFSET:
+                    # Before the optimiser has run, a profile itself asks for the inlining that it shows.
+                    is_inlined = program.call_is_ever_inlined[call] or (
+                        bool(traits & UNOPTIMISED) and self._is_beside(row, callee, self._definitions)
+                    )
+                    key = program_keys(location, traits)[-1 if traits & GCC_READS_LINES else 0]
+                    found.add(Call(key, source_name(program.names.texts[callee]), is_inlined))
+        return sorted(found, key=lambda call: (offset_of(call.site), call))
+
+    def _is_beside(self, function: i64, callee: i64, definitions: Groups) -> bool:
+        """Whether one target has them both."""
+        hosts = [self._program.function_host[row] for row in (function, *definitions.rows(callee))]
+        own, *others = [ABSENT if host == ABSENT else self._program.body_target[host] for host in hosts]
+        return own in others

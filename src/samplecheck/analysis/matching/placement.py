@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Final
 
 from mypy_extensions import i64, mypyc_attr
 
-from samplecheck.model.causes import Cause
+from samplecheck.model.causes import ABI_TAG, Cause
+from samplecheck.model.edit import Call
 from samplecheck.model.location import discriminator_of, offset_of, pack
 from samplecheck.model.tables import ABSENT
 from samplecheck.model.targets import Gap
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 # Stands for the distance of a line that was deleted or rewritten, and so has no new place.
 REWRITTEN: Final = -(1 << 32)
+WAS_REWRITTEN: Final = "it was rewritten, and too few of its lines can be found again"
 
 
 class Fate(Enum):
@@ -61,6 +63,7 @@ class Place:
         discriminator: i64 = ABSENT,
         callee: str = "",
         replacement: str | None = None,
+        helper: Call | None = None,
     ) -> None:
         self.fate = fate
         # How far it moved down.
@@ -71,6 +74,8 @@ class Place:
         self.callee = callee
         # What the old place calls now, if that is something else. It is empty where no name can be given.
         self.replacement = replacement
+        # For a line that is gone: the call of the function that has it now. `lines` leads to its place there.
+        self.helper = helper
         # Whether the compiler, reading the profile as it is, puts the samples on other code or on none.
         self.is_lost: bool = fate is Fate.MOVES or fate is Fate.GONE or replacement is not None
 
@@ -124,6 +129,12 @@ class Proposal:
 
         # By the profile's offset: how far the line moved down, or `REWRITTEN`. Unmoved lines are absent.
         self.moves: dict[int, int] = {}
+        # Of the rewritten ones, those that a new callee has taken: its call, and their offset there.
+        self.moved_out: dict[int, tuple[Call, int]] = {}
+        # Whether the moved lines are those of an older version, whose profile was merged with a newer one.
+        self.is_merged = False
+        # Whether the moves rest on so little that the function may not have changed at all.
+        self.is_unvouched = False
         # The profile's offsets that were compared to find those moves, in order.
         self.compared: Sequence[int] = ()
         # The profile's offsets that lie outside the function.
@@ -158,6 +169,7 @@ class Proposal:
     def place_lines(self, goals: dict[int, int | None]) -> None:
         """Replaces all moves. `goals` has the new offset of each line, or None."""
         self.moves, self.compared = {}, sorted(goals)
+        self.is_merged = self.is_unvouched = False
         for offset, goal in goals.items():
             self.move(offset, goal)
 
@@ -206,6 +218,7 @@ class Placement:
         self.shifts: tuple[Shift, ...] = ()
         # Whether several of the profile's lines are one line now.
         self.joins_lines = False
+        self.is_merged = False
         # True if neither its name nor any place has changed. Its records then need only a look-up.
         self.is_plain = True
         # The profile's offsets that match even where the optimiser has left no code of them.
@@ -305,7 +318,8 @@ def _decide_places(proposal: Proposal, placement: Placement) -> None:
             goals.append(offset + lines)
             if lines != (shifts[-1].lines if shifts else 0):
                 shifts.append(Shift(offset, lines))
-    placement.shifts, placement.joins_lines = tuple(shifts), len(set(goals)) < len(goals)
+    placement.shifts, placement.is_merged = tuple(shifts), proposal.is_merged
+    placement.joins_lines = len(set(goals)) < len(goals) and not proposal.is_merged
 
 
 def _places_of_lines(proposal: Proposal) -> dict[int, Place]:
@@ -320,6 +334,8 @@ def _places_of_lines(proposal: Proposal) -> dict[int, Place]:
         if distance not in by_distance:
             by_distance[distance] = Place(Fate.MOVES, distance)
         places[offset] = by_distance[distance]
+    for offset, (call, goal) in proposal.moved_out.items():
+        places[offset] = Place(Fate.GONE, goal - offset, helper=call)
     return places
 
 
@@ -329,7 +345,9 @@ def _within(around: Place, place: Place) -> Place:
         return place
     if place.fate is Fate.NO_LINE:
         return Place(Fate.NO_LINE, around.lines)
-    return Place(around.fate, around.lines, around.discriminator, place.callee, around.replacement)
+    return Place(
+        around.fate, around.lines, around.discriminator, place.callee, around.replacement, around.helper
+    )
 
 
 def _weakness(proposal: Proposal, placement: Placement, starts: Sequence[int]) -> str | None:
@@ -345,9 +363,12 @@ def _weakness(proposal: Proposal, placement: Placement, starts: Sequence[int]) -
         return None
     if placement.is_guess:
         return "its start line is a guess"
+    if proposal.is_unvouched and placement.rename is None:
+        return "no call shows that its lines have moved, and many fit nowhere"
     if len(set(starts)) > 1:
         return "several functions share its name, and so its records"
-    rewritten = sum([lines == REWRITTEN for lines in proposal.moves.values()])
-    if rewritten > 1 and 2 * rewritten > len(proposal.moves):
-        return "it was rewritten, and too few of its lines can be found again"
+    rewritten = sum([lines == REWRITTEN for lines in proposal.moves.values()]) - len(proposal.moved_out)
+    # Under its old name the compiler would use none of it, so what little can be found is still a gain.
+    if placement.rename is not ABI_TAG and rewritten > 1 and 2 * rewritten > len(proposal.moves):
+        return WAS_REWRITTEN
     return None

@@ -80,6 +80,9 @@ FEWEST_HEAVY_SAMPLES: Final = 10
 # In a longer function the alignment has enough to go by, so no shift is guessed from its hot lines.
 LONGEST_SHORT_FUNCTION: Final = 100
 
+# So many bare lines must fit a new callee before they are taken to have moved there.
+FEWEST_LINES_OF_A_HELPER: Final = 4
+
 # Following single calls.
 
 # A call this close to an absent one is that one, whatever else may explain the absence.
@@ -204,6 +207,8 @@ MAX_LOCAL_NAMESAKES: Final = 8
 MAX_RIVAL_BODIES: Final = 1000
 # ...and no more than this many for one function.
 MAX_RIVAL_VERSIONS: Final = 16
+# So many calls are followed from a line, in search of what it used to call.
+MAX_ROUTES: Final = 400
 # Of a long chain of edits, the first ones and the nearest are enough to say who began it.
 MOST_STEPS: Final = 16
 # Comparing tokens costs up to the cube of their number, so longer passages are not compared.

@@ -1,6 +1,6 @@
-"""Applies plans to a profile until none is left, and says what was done to each function."""
+"""Applies a plan to a profile, and says what was done to each function."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from posixpath import basename
 
@@ -10,6 +10,7 @@ from samplecheck.analysis.repair.plan import Plan
 from samplecheck.model.edges import edge_location, profile_of
 from samplecheck.model.edit import Edits, edit_profile
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET, line_offset
+from samplecheck.model.names.suffixes import is_part, unique_suffix, without_unique_suffix
 from samplecheck.model.profile import Profile
 from samplecheck.model.stacks import StackFrame, Stacks
 from samplecheck.results.findings import Findings, Status
@@ -20,15 +21,43 @@ MAX_ROUNDS = 5
 
 
 def mended(matching: Matching, plan: Plan) -> Profile:
-    if matching.profile.stacks:
-        return _mended_stacks(matching, plan, matching.profile.stacks)
-    edits = Edits(matching.profile)
-    edits.record_location, edits.instance_site = plan.record_location, plan.instance_site
-    edits.uncalled = plan.uncalled
+    profile = matching.profile
+    if profile.stacks:
+        return _mended_stacks(matching, plan, profile.stacks)
+    edits, spelled = (
+        plan.edits,
+        without_unique_suffix if drops_unique(profile) and not plan.has_whole_names else str,
+    )
     for row in range(len(edits.names)):
-        edits.names[row] = plan.successors.get(matching.functions.of_name(row), edits.names[row])
+        if successor := plan.successors.get(matching.functions.of_name(row)):
+            edits.names[row] = spelled(successor)
     edits.name_files |= _new_files(matching, plan)
-    return edit_profile(matching.profile, edits)
+    edits.callees = _callees(matching, edits, spelled)
+    return edit_profile(profile, edits)
+
+
+def drops_unique(profile: Profile) -> bool:
+    """Whether Clang looks its names up without `.__uniq`. One name with that suffix would end this."""
+    return not (profile.keeps_unique or any(map(unique_suffix, profile.names.dotted)))
+
+
+def _callees(
+    matching: Matching, edits: Edits, spelled: Callable[[str], str]
+) -> dict[str, tuple[str, str | None]]:
+    homes = {*edits.instance_home.values(), *(home for home, _ in edits.record_home.values())}
+    wanted = {call.callee for home in homes for call in home.calls}
+    program, found = matching.program, {}
+    for row in range(len(program.function_name)) if wanted else ():
+        if (name := program.name_of(row)) in wanted:
+            file = basename(program.function_file[row].path) if edits.name_files else None
+            found[name] = spelled(name), file
+    for row in reversed(range(len(edits.names))) if wanted else ():
+        function = matching.functions.of_name(row)
+        if (name := function.name_in_build or function.name) in wanted and (
+            name not in found or not is_part(edits.names[row])
+        ):
+            found[name] = edits.names[row], edits.name_files.get(row)
+    return {name: found.get(name, (spelled(name), None)) for name in wanted}
 
 
 def _new_files(matching: Matching, plan: Plan) -> dict[int, str]:
@@ -93,41 +122,81 @@ def _mended_stacks(matching: Matching, plan: Plan, stacks: Stacks) -> Profile:
     return mended
 
 
-def settle(profile: Profile, match: Callable[[Profile], Matching]) -> Matching:
-    """Mend what a second look finds, so that repairing the result changes nothing."""
+def settle(
+    profile: Profile, match: Callable[[Profile], Matching], note: Callable[[Matching, Plan], None]
+) -> Matching:
+    """Mend what a second look finds, so that repairing the result changes nothing. Notes each round."""
     matching = match(profile)
     for _ in range(MAX_ROUNDS):
         if (plan := Plan(matching)).is_empty:
             break
-        matching = match(mended(matching, plan))
+        profile = mended(matching, plan)
+        note(matching, plan)
+        matching = match(profile)
     return matching
 
 
 def function_repairs(matching: Matching, plan: Plan, findings: Findings) -> Iterator[FunctionRepair]:
     """The functions in scope that were edited, or that have changed and were not."""
     functions = {function.name: function for function in matching.functions.every}
+    absent = "the source does not have it" if findings.is_prediction else "the targets do not have it"
     for result in findings.functions:
         if (function := functions.get(result.name)) is None:
             continue  # an earlier repair has dropped it
-        reason = function.placement.weakness
+        placement = function.placement
+        reason = placement.weakness or (_LOOK_ALIKE if function.may_live_on and placement.rename else None)
         if function in plan.successors:
             action = Action.RENAMED
         elif plan.is_edited[function.row]:
-            action = Action.MOVED
+            action, reason = Action.MOVED, None
         elif result.status.blamed and result.lost_samples:
             action = Action.LEFT_ALONE
-            has_moved = any(place.fate is not Fate.STAYS for place in function.placement.losses.values())
+            has_moved = any(place.fate is not Fate.STAYS for place in placement.losses.values())
             reason = reason or (
-                _ABSENT if result.status is Status.MISSING else _IN_ABSENT if has_moved else _NO_PLACE
+                absent if result.status is Status.MISSING else _IN_ABSENT if has_moved else _NO_PLACE
             )
         else:
             continue
-        shifts = () if reason else function.placement.shifts
+        is_followed = action is not Action.LEFT_ALONE and placement.weakness is None
+        helpers = {place.helper.callee: None for place in placement.losses.values() if place.helper}
         yield FunctionRepair(
-            result, action, shifts, plan.recovered[function.row], plan.dropped[function.row], reason
+            result,
+            action,
+            placement.shifts if is_followed else (),
+            plan.recovered[function.row],
+            plan.dropped[function.row],
+            reason,
+            tuple(helpers) if is_followed else (),
+            has_new_keys=is_followed and placement.has_drifted,
+            is_displaced=function in plan.displaced,
         )
 
 
-_ABSENT = "the targets do not have it"
+def with_later_round(
+    repairs: tuple[FunctionRepair, ...], later: Iterable[FunctionRepair], original: Findings
+) -> tuple[FunctionRepair, ...]:
+    """Adds what a second look has dropped. That knows a renamed function by its new name."""
+    results = {one.successor or one.name: one for one in original.functions} | {
+        one.name: one for one in original.functions if not one.successor
+    }
+    merged = {one.function.name: one for one in repairs}
+    for one in later:
+        result = results.get(one.function.name, one.function)
+        known = merged.get(result.name)
+        if one.action is Action.LEFT_ALONE:
+            continue
+        if known is None or known.action is Action.LEFT_ALONE:
+            merged[result.name] = replace(one, function=result)
+        else:
+            merged[result.name] = replace(
+                known,
+                recovered_samples=max(known.recovered_samples - one.dropped_samples, 0),
+                dropped_samples=known.dropped_samples + one.dropped_samples,
+                has_new_keys=known.has_new_keys or one.has_new_keys,
+            )
+    return tuple(merged.values())
+
+
+_LOOK_ALIKE = "a new function looks like it, but it may live on in another program"
 _IN_ABSENT = "it is inlined only into functions that the targets do not have"
 _NO_PLACE = "its lines are in place, but call other functions"

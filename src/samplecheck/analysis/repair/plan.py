@@ -8,8 +8,13 @@ from samplecheck.analysis.matching.keys import profile_key
 from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.analysis.matching.outcomes import MATCHED, NO_DEBUG_INFO
 from samplecheck.analysis.matching.placement import Fate
-from samplecheck.model.edit import DROP
+from samplecheck.analysis.repair.homes import Homes
+from samplecheck.analysis.repair.orphans import Orphans
+from samplecheck.errors import SamplecheckError
+from samplecheck.model.edit import DROP, Call, Edits, Home
 from samplecheck.model.location import discriminator_of, offset_of, pack
+from samplecheck.model.names.demangling import plain_name
+from samplecheck.model.names.suffixes import unique_suffix
 from samplecheck.model.profile import Keys, unsigned
 from samplecheck.model.program import CODE_UNKNOWN, GCC_DISCRIMINATORS
 from samplecheck.model.summary import duplicated_instances
@@ -24,6 +29,8 @@ class Mending:
         self.recovered_records = 0
         self.dropped_samples = 0
         self.dropped_records = 0
+        # By the name of a helper, the recovered samples and records that are its own now.
+        self.given: dict[str, tuple[int, int]] = {}
 
 
 class Plan:
@@ -38,14 +45,17 @@ class Plan:
         """
         self._matching, self._left_out, self._is_bold = matching, left_out, is_bold
         profile, every = matching.profile, matching.functions.every
-        self.record_location: vec[i64] = profile.record_location[:]
-        self.instance_site: vec[i64] = profile.instance_site[:]
-        # The frames of contexts that lose their caller. Their function keeps the samples.
-        self.uncalled: set[int] = set()
+        self.edits = Edits(profile)
+        self.record_location: vec[i64] = self.edits.record_location
+        self.instance_site: vec[i64] = self.edits.instance_site
+        self._homes = Homes(matching)
         self.successors: dict[ProfiledFunction, str] = {}
+        self.has_whole_names = False
         # By function: the lost samples that find their code again, and those that go, because of it.
         self.recovered: list[int] = [0] * len(every)
         self.dropped: list[int] = [0] * len(every)
+        # The part of what is recovered that has left the function for another.
+        self._rehomed: list[int] = [0] * len(every)
         self.of_own_records: dict[int, Mending] = {}
         self.is_edited: vec[bool] = vec[bool]([False] * len(every))
 
@@ -64,7 +74,14 @@ class Plan:
         self._dropper: vec[i64] = vec[i64]([ABSENT] * len(self.instance_site))
         # The records that give way to another of a line that was joined with theirs.
         self._joined: set[int] = set()
+        self._is_rehomed: vec[bool] = vec[bool]([False] * len(self.instance_site))
         self._place_calls()
+        if matching.profile.kind.has_lines and not matching.profile.stacks:
+            orphans = Orphans(matching, self.edits, self._homes, self.successors, self._is_ours)
+            orphans.house()
+            for row in orphans.edited:
+                self.is_edited[row] = True
+        self._follow_the_tree()
         self._place_joined_lines()
         self._place_records(vec[bool]([function.name not in left_out for function in every]))
 
@@ -72,9 +89,28 @@ class Plan:
     def is_empty(self) -> bool:
         return True not in self.is_edited
 
+    def spell_out_suffixes(self) -> None:
+        """Gives each function its name with `.__uniq`, for a format from which Clang does not drop that."""
+        program, self.has_whole_names = self._matching.program, True
+        for function in self._matching.functions.every:
+            names = {program.name_of(row) for row in function.definitions}
+            if (
+                function not in self.successors
+                and any(map(unique_suffix, names))
+                and not function.may_live_on
+            ):
+                if len(names) > 1:
+                    raise SamplecheckError(
+                        f"several static functions share the profile of {plain_name(function.name)}, which "
+                        "Clang finds only in extbinary",
+                        remedy="keep the format of the input",
+                        path=self._matching.profile.path,
+                    )
+                self.successors[function], self.is_edited[function.row] = min(names), True
+
     def unplaced(self, function: ProfiledFunction, lost: int) -> int:
-        """Of the `lost` samples that it is to blame for, those for which the build has no code anywhere."""
-        return lost - self.recovered[function.row]
+        """Of the `lost` samples that it is to blame for, those for which it has no code anywhere."""
+        return lost - self.recovered[function.row] + self._rehomed[function.row]
 
     def bold(self) -> "Plan":
         """For block weights, which take the best guess where a repair leaves a function alone."""
@@ -86,7 +122,7 @@ class Plan:
 
     def _choose(self, function: ProfiledFunction) -> None:
         placement = function.placement
-        if placement.weakness is not None and not self._is_bold:
+        if (placement.weakness is not None or function.may_live_on) and not self._is_bold:
             self._stays_lost[function.row] = True
             return
         self._moves[function.row] = placement.has_drifted and self._matching.profile.kind.has_lines
@@ -110,32 +146,66 @@ class Plan:
             discriminator ^= discriminator_of(key) ^ place.discriminator
         return pack(offset_of(location) + place.lines, discriminator)
 
+    def _helper(self, instance: i64, location: i64) -> tuple[Home, int] | None:
+        """Where a line that is gone from this instance is now, if a helper has it."""
+        profile = self._matching.profile
+        placement = self._matching.functions.of_name(profile.instance_name[instance]).placement
+        place = placement.of_line(offset_of(location))
+        if place.helper is None or len(profile.contexts):
+            return None
+        goal = pack(offset_of(location) + place.lines, discriminator_of(location))
+        return self._homes.in_helper(instance, place.helper), goal
+
     def _place_calls(self) -> None:
         profile, functions = self._matching.profile, self._matching.functions
         names, sites = profile.instance_name, self.instance_site
         inline_parents = profile.inline_parents()
         for instance in range(i64(len(names))):
             parent, function = profile.instance_parent[instance], functions.of_name(names[instance])
-            if self.displaced and function in self.displaced:
-                row = function.row
-                sites[instance], self._dropper[instance], self.is_edited[row] = DROP, row, True
-                continue
-            if parent != ABSENT:
-                row = functions.rows[names[parent]]
-                if self._moves[row] and self._is_ours[parent]:
-                    site = self._new_location(row, sites[instance], function.row)
-                    self.is_edited[row] |= site != sites[instance]
-                    sites[instance] = site
-                if inline_parents[instance] != ABSENT:
-                    self._is_ours[instance] = self._is_ours[parent]
-                    self._lands[instance] = self._lands[parent] and not self._stays_lost[row]
-                    is_first_dropped = sites[instance] == DROP and self._dropper[parent] == ABSENT
-                    self._dropper[instance] = row if is_first_dropped else self._dropper[parent]
-                    continue
-                if sites[instance] == DROP or self._dropper[parent] != ABSENT:
-                    self.uncalled.add(instance)
             # What the targets lack may be in another program, which the profile serves too.
-            self._is_ours[instance] = self._lands[instance] = bool(function.definitions)
+            self._is_ours[instance] = (
+                self._is_ours[parent]
+                if inline_parents[instance] != ABSENT
+                else bool(function.definitions or function.is_missing) and not function.may_live_on
+            )
+            if self.displaced and function in self.displaced:
+                sites[instance], self.is_edited[function.row] = DROP, True
+            elif (
+                parent != ABSENT
+                and self._moves[row := functions.rows[names[parent]]]
+                and self._is_ours[parent]
+            ):
+                site = self._new_location(row, sites[instance], function.row)
+                if site == DROP and (found := self._helper(parent, sites[instance])):
+                    call = Call(found[1], function.name_in_build or function.name, True)
+                    self.edits.instance_home[instance] = Home(parent, (*found[0].calls, call))
+                self.is_edited[row] |= site != sites[instance]
+                sites[instance] = site
+
+    def _follow_the_tree(self) -> None:
+        """Works out what the compiler finds afterwards, and which function drops the rest."""
+        profile, functions = self._matching.profile, self._matching.functions
+        names, sites, inline_parents = profile.instance_name, self.instance_site, profile.inline_parents()
+        for instance in range(i64(len(names))):
+            parent, function = profile.instance_parent[instance], functions.of_name(names[instance])
+            is_cut = parent != ABSENT and (sites[instance] == DROP or self._dropper[parent] != ABSENT)
+            if self.displaced and function in self.displaced:
+                self._dropper[instance] = function.row
+            elif sites[instance] == DROP and instance in self.edits.instance_home:
+                caller = self.edits.instance_home[instance].caller
+                self._lands[instance] = caller == ABSENT or self._lands[caller]
+                self._is_rehomed[instance] = True
+            elif inline_parents[instance] != ABSENT:
+                row, above = functions.rows[names[parent]], self._dropper[parent]
+                self._lands[instance] = self._lands[parent] and not self._stays_lost[row]
+                self._dropper[instance] = row if is_cut and above == ABSENT else above
+                self._is_rehomed[instance] = self._is_rehomed[parent]
+            else:
+                self._lands[instance] = bool(function.definitions) and not function.may_live_on
+                if is_cut:  # A context outlives its caller.
+                    head = unsigned(profile.instance_head[instance])
+                    call = Call(0, function.name_in_build or function.name, False, head)
+                    self.edits.instance_home[instance], sites[instance] = Home(ABSENT, (call,)), DROP
 
     def _place_joined_lines(self) -> None:
         """Lines that were joined ran together, so their counts must not add up. One with a call stays."""
@@ -166,8 +236,10 @@ class Plan:
         for record in range(i64(len(instances))):
             instance = instances[record]
             row = functions.rows[profile.instance_name[instance]]
-            if self._moves[row] and self._is_ours[instance]:
+            if self._moves[row] and self._is_ours[instance] and locations[record] != DROP:
                 location = self._new_location(row, locations[record])
+                if location == DROP and (found := self._helper(instance, locations[record])):
+                    self.edits.record_home[record] = found
                 location = DROP if record in self._joined else location
                 self.is_edited[row] |= location != locations[record]
                 locations[record] = location
@@ -179,14 +251,27 @@ class Plan:
                 continue
             samples = unsigned(profile.record_count[record])
             own = self.of_own_records.get(row) or self.of_own_records.setdefault(row, Mending())
-            if self._dropper[instance] != ABSENT or locations[record] == DROP:
+            helper = self.edits.record_home.get(record) if locations[record] == DROP else None
+            if not helper and (self._dropper[instance] != ABSENT or locations[record] == DROP):
                 own.dropped_samples += samples
                 own.dropped_records += 1
                 self.dropped[row if self._dropper[instance] == ABSENT else self._dropper[instance]] += samples
                 continue
             culprit = outcomes.culprits[record]
-            is_mended = self.is_edited[culprit] and self._lands[instance] and not self._stays_lost[row]
-            if is_mended and self._has_place(functions.every[row], locations[record]):
+            is_rehomed = self._is_rehomed[instance] or helper is not None
+            if helper:
+                is_mended = self._lands[helper[0].caller]
+            else:
+                is_mended = (self.is_edited[culprit] or is_rehomed) and self._lands[instance]
+                is_mended &= not self._stays_lost[row] and self._has_place(
+                    functions.every[row], locations[record]
+                )
+            if is_mended:
+                if helper and helper[0].calls:
+                    name = helper[0].calls[0].callee
+                    known = own.given.get(name, (0, 0))
+                    own.given[name] = known[0] + samples, known[1] + 1
+                self._rehomed[culprit] += samples * is_rehomed
                 own.recovered_samples += samples
                 own.recovered_records += 1
                 self.recovered[culprit] += samples

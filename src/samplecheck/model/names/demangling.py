@@ -7,7 +7,7 @@ import pycxxfilt
 
 from samplecheck.model.names.go import with_dots
 from samplecheck.model.names.mangling import is_mangled, without_file
-from samplecheck.model.names.pieces import Pieces
+from samplecheck.model.names.pieces import Pieces, skip_brackets
 from samplecheck.model.names.suffixes import without_unique_suffix
 
 # Rust's legacy mangling ends in a hash; its v0 mangling has one in front of each crate's name.
@@ -28,6 +28,13 @@ _RUST_PUNCTUATION: Final = {
 _RUST_ESCAPE: Final = re.compile(
     rf"(?:\b_)?\$(?:u(?P<code>[2-7][0-9a-f])|(?P<name>{'|'.join(_RUST_PUNCTUATION)}))\$|\.\."
 )
+# A library marks its inner functions, or all that it has, with its version.
+_SHOWN_TAG: Final = re.compile(r"\[abi:\w+\]")
+_ABI_TAG: Final = re.compile(rf"{_SHOWN_TAG.pattern}|(?<=\bstd::)__(?:\d+|ndk\d+|Cr|cxx11)::")
+# What only one of Rust's two manglings says, in a name without generic arguments.
+_RUST_CLOSURE: Final = re.compile(r"\{\{?closure[^}]*\}\}?")
+_RUST_IMPL: Final = re.compile(r"<impl (?P<trait>.*) for (?P<type>.*)>|<(?P<own>.*) as (?P<its>.*)>")
+_RUST_GENERICS: Final = re.compile(r"(?:::|(?<=\w))<(?!impl )")
 
 
 def without_rust_hash(name: str) -> str:
@@ -55,8 +62,39 @@ def display_name(name: str) -> str:
 def plain_name(name: str) -> str:
     """The demangled name, without the numbers that only keep it apart from others."""
     name = without_unique_suffix(name)
-    text = display_name(name)
+    text = _SHOWN_TAG.sub("", display_name(name))
     return _SHOWN_RUST_HASH.sub("", text) if name.startswith("_ZN") and "17h" in name else text
+
+
+def abi_tags(name: str) -> set[str]:
+    return set(_ABI_TAG.findall(display_name(name)))
+
+
+def without_abi_tags(name: str) -> str:
+    """Demangled, since only that tells a tag from the end of a word."""
+    return _ABI_TAG.sub("", display_name(without_unique_suffix(name)))
+
+
+def rust_mangling(name: str) -> str:
+    """Empty for a name of another language."""
+    name = name.partition(".llvm.")[0]
+    return "v0" if name.startswith("_R") else "legacy" if _has_rust_legacy_hash(name) else ""
+
+
+def rust_path(name: str) -> str:
+    """What both of Rust's manglings say of a function: its trait or else its owner, and its own name."""
+    text = _RUST_CLOSURE.sub("closure", plain_name(name))
+    characters, kept, done = text.encode("ascii", "replace"), [], 0
+    for found in _RUST_GENERICS.finditer(text):
+        if found.start() >= done:
+            kept.append(text[done : found.start()])
+            done = skip_brackets(characters, found.end() - 1)
+    text = "".join(kept) + text[done:]
+    # The legacy name has the `impl` as it is written, with its module. The other has the types filled in.
+    if found_impl := _RUST_IMPL.search(text):
+        return (found_impl["trait"] or found_impl["its"]) + text[found_impl.end() :]
+    owner, bracket, rest = text.rpartition(">")
+    return owner.rpartition("<")[2].removeprefix("impl ") + rest if bracket else text
 
 
 def _has_rust_legacy_hash(name: str) -> bool:
@@ -97,4 +135,4 @@ def are_instances_of_one_template(name: str, other: str) -> bool:
 
 
 def _pieces(name: str) -> Pieces:
-    return Pieces(display_name(without_rust_hash(without_unique_suffix(name))))
+    return Pieces(_SHOWN_TAG.sub("", display_name(without_rust_hash(without_unique_suffix(name)))))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterator
 from enum import Enum, auto
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -50,6 +51,8 @@ class Series(NamedTuple):
 
 # A lambda's type is `3$_0`, `3$_1`, ... or, with its parameters, `UliE_`, `UliE0_`, ...
 _CALL_OPERATOR = re.compile(r"_ZZ(?P<scope>.+)ENK?(?:\d\$_(?P<local>\d+)|(?P<stem>Ul.*E)(?P<number>\d*)_)cl")
+_UNNAMED = re.compile(r"Ut\d*_|Ul.*E\d*_")
+_SHOWN_NUMBER = re.compile(r"(?:(?<=\$_)|(?<='lambda)|(?<='unnamed))\d+")
 _LINKAGE_MARK = re.compile(r"L(?=\d)|_GLOBAL__N")
 _STANDARD_LIBRARY = re.compile(r"_Z(NK?)?S[a-z]")
 _NOT_IN_MANGLED_NAME = re.compile(r"(?:\boperator\b|[<(\[]).*")
@@ -82,7 +85,7 @@ class Language:
         for scope in scopes:
             if scope in text:
                 text = text.replace(f"{scope}::", "").replace(scope, "")
-        return text + "".join([name[at - 1 : at + 1] for at in mangling.structor_variants(name)])
+        return text + _variants(name)
 
     def are_instances(self, name: str, other: str) -> bool:
         """Whether the two were made from one template or generic function."""
@@ -94,7 +97,7 @@ class Language:
 
     def word(self, name: str) -> str:
         """What the function's first line calls it. Empty for one that has no name there, such as a lambda."""
-        word = self.base_name(name).removeprefix("~").partition("[")[0]
+        word = self.base_name(name).removeprefix("~")
         return word if word.isidentifier() and not word.startswith("operator") else ""
 
     def volatile_parts(self, build: NameTable) -> Iterator[Volatile]:
@@ -107,6 +110,26 @@ class Language:
             lambda name: unique_suffix(name) not in in_use and bool(in_use or unique_suffix(name)),
         )
         yield _hash(causes.RUST_HASH, without_rust_hash, Needs.BULK)
+        manglings = {
+            demangling.rust_mangling(name) for name in build.texts if name.startswith("_R") or "17h" in name
+        }
+        yield Volatile(
+            causes.RUST_MANGLING,
+            lambda name: demangling.rust_path(name) if demangling.rust_mangling(name) else name,
+            lambda name: (
+                bool(manglings)
+                and bool(own := demangling.rust_mangling(name))
+                and bool(manglings - {own, ""})
+            ),
+            narrow=partial(_differing, demangling.rust_mangling),
+        )
+        yield Volatile(
+            causes.ABI_TAG,
+            _without_tags,
+            lambda name: name.startswith("_Z"),
+            narrow=partial(_differing, demangling.abi_tags),
+            is_slow=True,
+        )
         yield _hash(causes.MODULE_ID, mangling.without_nvcc_hashes)
         yield _hash(causes.OFFLOAD_ID, mangling.without_offload_file)
         yield _hash(causes.OFFLOAD_ID, mangling.without_offload_place)
@@ -117,8 +140,16 @@ class Language:
             causes.LINKAGE,
             _without_linkage,
             lambda name: name.startswith("_Z"),
-            narrow=_relinked,
+            narrow=partial(_differing, _LINKAGE_MARK.findall),
             is_slow=True,
+        )
+
+    def numbers(self) -> Volatile | None:
+        """Those of lambdas and unnamed types, in their own names and in those of templates that take them."""
+        return Volatile(
+            causes.LAMBDA,
+            lambda name: _SHOWN_NUMBER.sub("", _without_tags(name)),
+            lambda name: "$_" in name or (name.startswith("_Z") and bool(_UNNAMED.search(name))),
         )
 
     def can_become(self, old: str, new: list[str]) -> bool:
@@ -131,6 +162,12 @@ class Language:
         """For a successor that its code gave away. `sides` are the names of the profile and of the build."""
         if without_rust_hash(old) == without_rust_hash(new):
             return causes.RUST_HASH
+        if (
+            demangling.rust_mangling(old) != demangling.rust_mangling(new)
+            and is_mangled(old)
+            and is_mangled(new)
+        ):
+            return causes.RUST_MANGLING
         # Clang mangles a static C function in order to give it a unique suffix.
         is_made_unique = is_mangled(old) != is_mangled(new) and unique_suffix(old + new)
         if is_made_unique and self.base_name(old) == self.base_name(new):
@@ -207,9 +244,17 @@ def _without_linkage(name: str) -> str:
     return display_name(without_unique_suffix(name)).replace("(anonymous namespace)::", "")
 
 
-def _relinked(old: str, candidates: list[str]) -> list[str]:
-    """Those in which `static` or an anonymous namespace came or went."""
-    return [name for name in candidates if _LINKAGE_MARK.findall(name) != _LINKAGE_MARK.findall(old)]
+def _differing(part: Callable[[str], object], old: str, candidates: list[str]) -> list[str]:
+    return [name for name in candidates if part(name) != part(old)]
+
+
+def _without_tags(name: str) -> str:
+    """A constructor's variants demangle alike."""
+    return demangling.without_abi_tags(name) + _variants(name)
+
+
+def _variants(name: str) -> str:
+    return "".join([name[at - 1 : at + 1] for at in mangling.structor_variants(name)])
 
 
 def _lambda_type(series: Series, number: int) -> str:
@@ -253,6 +298,9 @@ class _Go(Language):
 
     def volatile_parts(self, build: NameTable) -> Iterator[Volatile]:
         return iter(())
+
+    def numbers(self) -> Volatile | None:
+        return None
 
     def can_become(self, old: str, new: list[str]) -> bool:
         """A new word and another package at once are too much, and a closure stays a closure."""

@@ -7,9 +7,9 @@ from librt.strings import isalnum
 from librt.vecs import append, vec
 from mypy_extensions import i32, i64, mypyc_attr
 
-# An operator's brackets and spaces are part of its piece.
+# An operator's brackets and spaces are part of its piece. `operator<<char>` is an instance of `operator<`.
 _PIECE: Final = re.compile(
-    r"operator(?:\(\)|<=>|<<=?|>>=?|->\*?|[<>]=?| \w+)|\(anonymous namespace\)|\(\)|->| \(\.|\w+|.",
+    r"operator(?:\(\)|<=>|<<=?(?![\w:])|>>=?|->\*?|[<>]=?| \w+)|\(anonymous namespace\)|\(\)|->| \(\.|\w+|.",
     re.DOTALL,
 )
 _ARGUMENTS: Final = "<...>"

@@ -18,7 +18,10 @@ def successors(functions):
 
 def test_a_new_signature_that_takes_a_line_less():
     findings, functions = judge(f"_Z5sweepmiPi:27:1\n{LOOP}", {"_Z5sweepmi": "1.1 2 3"})
-    assert (successors(functions), codes(findings)) == ({"_Z5sweepmiPi": "_Z5sweepmi"}, ["renamed-functions"])
+    assert (successors(functions), codes(findings)) == (
+        {"_Z5sweepmiPi": "_Z5sweepmi"},
+        ["renamed-functions", "drift-under-rename"],
+    )
 
 
 @pytest.mark.parametrize(

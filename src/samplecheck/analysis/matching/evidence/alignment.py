@@ -134,7 +134,7 @@ def align(profiled: Outline, scorer: Scorer) -> Alignment:
     if best_possible + place_of_edit + tuning.EDIT <= unmoved:
         return Alignment({}, 0.0, False)
 
-    shifts = _states(lines, scorer)
+    shifts = likely_shifts(lines, scorer)
     while True:
         moves, total = _search(lines, vec[i64](shifts), scorer, place_of_edit)
         mistaken = _shifts_onto_taken_lines(profiled, scorer.code, moves)
@@ -157,7 +157,7 @@ def may_have_moved(profiled: Outline, scorer: Scorer, least_gain: float) -> list
     lines = [profiled.lines[offset] for offset in sorted(profiled.lines)]
     place_of_edit = tuning.EDIT_PER_LOG_LINES * math.log(float(max(len(lines), 1)))
     first = len(lines)
-    for shift in _states(lines, scorer)[1:]:
+    for shift in likely_shifts(lines, scorer)[1:]:
         gain = place_of_edit
         for index in range(len(lines) - 1, -1, -1):
             line, above = lines[index], lines[index - 1] if index else None
@@ -248,7 +248,7 @@ def _edit_score(before: i64, after: i64, gap: i64) -> float:
     )
 
 
-def _states(lines: list[Line], scorer: Scorer) -> list[int]:
+def likely_shifts(lines: list[Line], scorer: Scorer) -> list[int]:
     """No shift first, then the shifts that most lines vote for, by their callees or by code nearby."""
     votes: dict[int, float] = {}
     code = scorer.code.lines

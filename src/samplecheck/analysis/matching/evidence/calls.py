@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from posixpath import basename
 
 from librt.vecs import vec
 from mypy_extensions import i64
@@ -22,6 +23,7 @@ from samplecheck.analysis.matching.outlines import OutlinePair
 from samplecheck.analysis.matching.placement import Fate, Place, WrongCallee, moved
 from samplecheck.model import code
 from samplecheck.model.names.demangling import base_name
+from samplecheck.model.names.suffixes import without_unique_suffix
 from samplecheck.model.program import CALLS_UNLISTED, UNOPTIMISED
 from samplecheck.model.tables import ABSENT, Groups
 from samplecheck.model.targets import Gap
@@ -48,7 +50,11 @@ class CallEvidence:
             if pair.branches:
                 self._restore(pair)
             wrong = find_wrong_callees(pair, self._callees.of_function(pair.function))
-            proposal.wrong_callees = {at: one for at, one in wrong.items() if not self._is_respelled(one)}
+            proposal.wrong_callees = {
+                at: one
+                for at, one in wrong.items()
+                if not (self._is_respelled(one) or self._is_folded(pair, at, one))
+            }
             if self._profile.kind.has_lines:
                 self._follow(pair)
             for at, one in list(proposal.wrong_callees.items()):
@@ -145,6 +151,18 @@ class CallEvidence:
     @cached_property
     def _is_small(self) -> vec[bool]:
         return small_instances(self._profile)
+
+    def _is_folded(self, pair: OutlinePair, offset: int, wrong: WrongCallee) -> bool:
+        """A linker folds the copies of one source, and a call's target then has the name of any of them."""
+        program, definitions = self._comparison.program, self._comparison.binder.definitions
+
+        def sources(names: list[str]) -> set[tuple[str, int]]:
+            rows = [row for name in names for row in definitions(self._callees.linkage_name(name))]
+            return {(basename(program.function_file[row].path), program.function_line[row]) for row in rows}
+
+        called = [name for name in wrong.expected if pair.profiled.lines[offset].callees[name]]
+        plain = [{without_unique_suffix(name) for name in names} for names in (called, wrong.found)]
+        return bool(plain[0] & plain[1] or {one for one in sources(called) & sources(wrong.found) if one[1]})
 
     def _is_respelled(self, wrong: WrongCallee) -> bool:
         """A callee that is gone has a namesake on the line, as when a lambda in its type was renumbered."""

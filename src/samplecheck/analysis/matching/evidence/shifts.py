@@ -9,6 +9,7 @@ from itertools import pairwise
 from samplecheck.analysis.matching import tuning
 from samplecheck.analysis.matching.comparison import Comparison
 from samplecheck.analysis.matching.evidence.alignment import Alignment, Scorer, align, may_have_moved
+from samplecheck.analysis.matching.evidence.merged import older_version
 from samplecheck.analysis.matching.outlines import Line, Outline, OutlinePair
 from samplecheck.analysis.matching.placement import REWRITTEN
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET, OFFSET_MASK, offset_of
@@ -39,8 +40,11 @@ def propose_shifts(comparison: Comparison, pairs: list[OutlinePair], among: int)
             continue
         if function.traits & UNOPTIMISED and (moves := _shift_after_deleted_call(inside)):
             proposal.moves = moves
+        elif moves := older_version(inside):
+            proposal.moves, proposal.is_merged = moves, True
         elif _is_convincing(alignment, len(certain), among) and not _is_one_cold_call(inside, alignment):
             proposal.moves = _settled(inside, scorer_of(comparison, inside.code), alignment.moves)
+            proposal.is_unvouched = _is_unvouched(inside, proposal.moves)
         else:
             own = set().union(*map(comparison.outlines.templates.own_offsets, function.definitions))
             proposal.moves = _shift_of_hot_lines(inside, own) or _rewritten_lines(pair, inside)
@@ -58,6 +62,27 @@ def propose_shifts(comparison: Comparison, pairs: list[OutlinePair], among: int)
         if proposal.moves:
             proposal.compared = sorted({*inside.profiled.lines, *proposal.moves})
             _put_drifted_definition_first(comparison, pair)
+
+
+def _is_unvouched(pair: OutlinePair, moves: dict[int, int]) -> bool:
+    """Whether only bare lines speak for the moves, and leave too much unexplained for an edit.
+
+    A converter that loses an inline frame files the callee's lines under a caller that has not changed.
+    """
+    lines, code = pair.profiled.lines, pair.code.lines
+    landed = {at: code[at + by] for at, by in moves.items() if at + by in code}
+    if any(
+        lines[at].callees.keys() & now.callees.keys() or any(lines[at].discriminators & now.discriminators)
+        for at, now in landed.items()
+    ):
+        return False
+    stray = [at for at, line in lines.items() if line.samples and at and at + moves.get(at, 0) not in code]
+    comes_back = any(
+        line.callees and at not in moves and at in code
+        for at, line in lines.items()
+        if at > max(moves, default=at)
+    )
+    return bool(landed) and len(stray) > (0 if comes_back else 2) * len(landed) and len(stray) > 1
 
 
 def _unanchored(outside: OutlinePair, code: Outline) -> Iterator[int]:

@@ -80,17 +80,29 @@ class SourceEvidence:
             return
         claimed = {definition for function in functions.every for definition in function.definitions}
         successors: defaultdict[str, set[str]] = defaultdict(set)
-        for row, file in enumerate(program.function_file):
-            if row not in claimed and self._tracer.may_have_changed(Side.NEW, file):
-                for word in self._former_words(row):
-                    successors[word].add(program.name_of(row))
+        changed = [
+            row
+            for row, file in enumerate(program.function_file)
+            if row not in claimed and self._tracer.may_have_changed(Side.NEW, file)
+        ]
+        for row in changed:
+            for word in self._former_words(row):
+                successors[word].add(program.name_of(row))
+        # A helper can take over a function's old head and most of its lines, but the word says more.
+        heirs: defaultdict[str, set[str]] = defaultdict(set)
+        for name in {program.name_of(row) for row in changed} if successors else ():
+            heirs[self._tracer.word(name)].add(name)
         namesakes = defaultdict(list)
         for function in missing if successors else ():
             namesakes[self._tracer.word(function.name)].append(function)
         for word, names in successors.items():
             # The instances of a template are told apart by their types, which only the build has.
             if len(names) == len(namesakes[word]) == 1:
-                yield namesakes[word][0], min(names)
+                is_called = len(heirs[word]) == 1 and min(names) in self._callees_of(min(heirs[word]))
+                yield namesakes[word][0], min(heirs[word] if is_called else names)
+
+    def _callees_of(self, name: str) -> set[str]:
+        return {call.callee for call in self._comparison.outlines.calls_of(name)}
 
     def _former_words(self, row: int) -> list[str]:
         start, name = self._start(row), self._program.name_of(row)

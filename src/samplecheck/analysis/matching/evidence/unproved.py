@@ -107,7 +107,7 @@ def _doubt_twins(comparison: Comparison) -> None:
 def _doubt_blocks(comparison: Comparison) -> None:
     """Without discriminators, only the source can show that a line still has the blocks that it had."""
     targets = comparison.program.targets
-    is_nvidia = all(devices.is_nvidia(target.architecture) for target in targets)
+    is_nvidia = bool(targets) and all(devices.is_nvidia(target.architecture) for target in targets)
     for function in comparison.functions.with_trait(NO_DISCRIMINATORS):
         if function.traits & GCC_READS_LINES or not function.definitions:
             continue

@@ -4,6 +4,8 @@ from samplecheck.analysis.matching.comparison import Comparison, MatchOptions
 from samplecheck.analysis.matching.evidence import unproved
 from samplecheck.analysis.matching.evidence.calls import CallEvidence, add_unlisted_calls
 from samplecheck.analysis.matching.evidence.estimated_starts import GUESSED_START, drop_misfits, find_starts
+from samplecheck.analysis.matching.evidence.helpers import follow_into_helpers
+from samplecheck.analysis.matching.evidence.merged import keep_newer_version
 from samplecheck.analysis.matching.evidence.moved_calls import renumber_keys
 from samplecheck.analysis.matching.evidence.shifts import propose_shifts
 from samplecheck.analysis.matching.evidence.tail_calls import hide_fused_calls, may_have_fused_calls
@@ -45,9 +47,13 @@ class LineComparison(Comparison):
         return pairs
 
     def follow_calls(self, pairs: list[OutlinePair]) -> None:
+        follow_into_helpers(self, pairs)
         CallEvidence(self).propose(pairs)
         for pair in pairs:
-            renumber_keys(pair)
+            if pair.proposal.is_merged:
+                keep_newer_version(self, pair)
+            else:
+                renumber_keys(pair)
         if len(self.program.targets) > 1:
             from samplecheck.analysis.matching.evidence.rival_targets import RivalTargets
 

@@ -4,24 +4,27 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property
 
 from samplecheck.analysis.changes.certainty import CONDITION, RENUMBERED, Certainty
 from samplecheck.analysis.changes.function import FunctionChange, Start
+from samplecheck.analysis.changes.line_map import lines_taken
 from samplecheck.analysis.changes.linkage import OTHER_INSTANCE, Linkage, is_instance
 from samplecheck.analysis.changes.source import has_word
 from samplecheck.analysis.changes.tracer import Tracer
 from samplecheck.analysis.changes.words import ChangedWords
+from samplecheck.analysis.matching import tuning
 from samplecheck.analysis.matching.comparison import Comparison, MatchOptions
 from samplecheck.analysis.matching.evidence.source import hottest
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.matcher import Matching, conclude, loader_of
 from samplecheck.analysis.matching.outlines import Outline
-from samplecheck.analysis.matching.placement import NO_LINE, Dispute, Fate, Place
+from samplecheck.analysis.matching.placement import NO_LINE, REWRITTEN, WAS_REWRITTEN, Dispute, Fate, Place
 from samplecheck.analysis.matching.renames.search import RenameSearch
 from samplecheck.model import causes
 from samplecheck.model.changes import Side
-from samplecheck.model.location import FIRST_WRAPPED_OFFSET, offset_of, pack
+from samplecheck.model.edit import Call
+from samplecheck.model.location import FIRST_WRAPPED_OFFSET, discriminator_of, offset_of, pack
 from samplecheck.model.names.suffixes import source_name
 from samplecheck.model.profile import Keys, Profile
 from samplecheck.model.program import CODE_UNKNOWN, GCC_DISCRIMINATORS, Program
@@ -43,7 +46,9 @@ class PredictedComparison(Comparison):
         self._baseline = baseline
         # Why the changes put a function in doubt, or some of its lines.
         self.doubts: dict[ProfiledFunction, str] = {}
-        self._successors: dict[ProfiledFunction, str] = {}
+        self.new_names: dict[ProfiledFunction, str] = {}
+        # Where each new function starts that has taken profiled lines.
+        self.helpers: dict[str, tuple[str, int]] = {}
         self._unfollowed: set[ProfiledFunction] = set()
         # A report spells out the bytes of a name that are not UTF-8.
         raw = {valid_text(name): name for name in profile.names.texts if not name.isascii()}
@@ -78,6 +83,7 @@ class PredictedComparison(Comparison):
         for function, result in self.stale.items():
             self.proposal(function).weakness = "it did not fit the older source either"
             if result.status is Status.MISSING:
+                function.may_live_on = True
                 function.define(self.program, [])
             elif result.status is Status.RENAMED:
                 self._search.adopt(function, None, causes.NEW_NAME)
@@ -110,12 +116,12 @@ class PredictedComparison(Comparison):
         lost_names = set(map(self.outlines.callees.of_function, lost))
         for function, change in self.changes.items():
             if (
-                function in self._successors or not self.is_renamed(function)
+                function in self.new_names or not self.is_renamed(function)
             ) and function not in self._unfollowed:
                 self.proposal(function).evidence = Evidence.SOURCE
                 self._move_lines(tracer, function, change, followed[function], lost_names)
                 self._doubt_lines(tracer, function, change, followed[function])
-        for function, successor in self._successors.items():
+        for function, successor in self.new_names.items():
             function.name_in_build = successor
 
         # The baseline shows that the compiler finds the others.
@@ -230,7 +236,7 @@ class PredictedComparison(Comparison):
             self._search.adopt(function, None, cause)
             is_free = judgement.successor and not self.function_named(judgement.successor)
             if judgement.successor and is_free:
-                self._successors[function] = judgement.successor
+                self.new_names[function] = judgement.successor
             else:
                 self.proposal(function).weakness = "only a build shows its new linkage name"
         elif judgement:
@@ -256,9 +262,77 @@ class PredictedComparison(Comparison):
                 written = [word for word in map(tracer.word, names) if has_word(before, word)]
                 if written and not any(has_word(after, word) for word in written):
                     goals[offset] = None
+            elif line.callees and goals.get(offset) is not None and change.is_edited(offsets[offset]):
+                self._follow_split_line(tracer, function, change, outline, offset, offsets[offset])
         proposal = self.proposal(function)
         proposal.place_lines(offsets | goals)
         proposal.compared = sorted(goals)
+        self._follow_into_helpers(tracer, function, change, offsets)
+        samples = {
+            offsets[at]: line.samples for at, line in outline.lines.items() if at not in proposal.moved_out
+        }
+        if change.is_rewritten(samples, self._weights[function.row]):
+            proposal.weakness = proposal.weakness or (None if proposal.rename else WAS_REWRITTEN)
+
+    def _follow_into_helpers(
+        self, tracer: Tracer, function: ProfiledFunction, change: FunctionChange, offsets: dict[int, int]
+    ) -> None:
+        """Only a build shows a mangled name, or whether the call is inlined."""
+        proposal = self.proposal(function)
+        for line, word, start in (
+            tracer.new_callees(change) if proposal.moves and not self.profile.stacks else ()
+        ):
+            goals = lines_taken(
+                change.before, change.after, change.new_offset, start.read(FIRST_WRAPPED_OFFSET)
+            )
+            taken = {
+                at: goals[then]
+                for at, then in offsets.items()
+                if then in goals and at not in proposal.moved_out
+            }
+            if not taken or self.function_named(word):
+                continue
+            proposal.moves |= dict.fromkeys(taken, REWRITTEN)
+            proposal.moved_out |= {at: (Call(pack(line, 0), word, False), goal) for at, goal in taken.items()}
+            if function.name == tracer.word(function.name) and start.place.path.endswith(".c"):
+                self.helpers[word] = start.place
+            else:
+                proposal.weakness = (
+                    f"some of its lines moved into {word}, whose linkage name only a build shows"
+                )
+
+    def _follow_split_line(
+        self,
+        tracer: Tracer,
+        function: ProfiledFunction,
+        change: FunctionChange,
+        outline: Outline,
+        offset: int,
+        then: int,
+    ) -> None:
+        """A call can leave an edited line for one nearby, and may then be where the profile has it."""
+        goal, codes = change.new_offset(then) or 0, change.after.codes
+        near = sorted(
+            range(max(goal - tuning.NEARBY_CALL, 0), min(goal + tuning.NEARBY_CALL + 1, len(codes))),
+            key=lambda at: abs(at - goal),
+        )
+        for instance, key, name in self.outlines.inlinees(function):
+            word = tracer.word(self.outlines.callees.linkage_name(name))
+            if offset_of(key) == offset and has_word(change.before.codes[then], word):
+                line = next((at for at in near if has_word(codes[at], word)), goal)
+                if line != goal:
+                    fate, callee = (
+                        Fate.IN_DOUBT if line == offset else Fate.MOVES,
+                        self.functions.of_name(self.profile.instance_name[instance]),
+                    )
+                    self.proposal(function).calls[key, callee.row] = Place(
+                        fate, line - offset, discriminator_of(key)
+                    )
+                    self.doubts.setdefault(function, RENUMBERED)
+
+    @cached_property
+    def _weights(self) -> list[int]:
+        return self.functions.weights()
 
     def _last_offset(self, function: ProfiledFunction, outline: Outline) -> int:
         """Without the whole source, a function ends at the first one that starts below its last call."""

@@ -9,17 +9,20 @@ is linear in the number of names.
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain
 
 from samplecheck.analysis.matching import tuning
 from samplecheck.analysis.matching.comparison import Comparison
-from samplecheck.analysis.matching.functions import ProfiledFunction
+from samplecheck.analysis.matching.functions import ProfiledFunction, absent_callees
 from samplecheck.analysis.matching.outlines import OutlinePair
+from samplecheck.analysis.matching.renames.callers import likeness, respelled_callees
+from samplecheck.analysis.matching.renames.library import Reshaping
 from samplecheck.analysis.matching.renames.renumbering import DELETED, renumberings
 from samplecheck.analysis.matching.renames.similarity import Feature
 from samplecheck.model import causes
 from samplecheck.model.causes import Cause
+from samplecheck.model.changes import Side
 from samplecheck.model.names.demangling import display_name
 from samplecheck.model.names.languages import Needs, Volatile
 from samplecheck.model.names.mangling import is_mangled, without_file
@@ -41,6 +44,12 @@ class RenameSearch:
         self._missing = [f for f in comparison.functions.missing() if f.name not in self._program.imports]
         self._missing = [function for function in self._missing if not function.absence]
         self.renamed: list[ProfiledFunction] = []
+        self._suspects: list[ProfiledFunction] = []
+        # Those that were missing before any rename was known, and the same by their callers.
+        self._absent: list[ProfiledFunction] = []
+        self._callees: dict[ProfiledFunction, list[ProfiledFunction]] = {}
+        # Those whose successor has nothing of their name.
+        self._look_alikes: set[ProfiledFunction] = set()
         # Missing functions, each with a new one that is called from its very line.
         self._replaced: set[tuple[ProfiledFunction, str]] = set()
         self._scope_changes: Counter[_ScopeChange] = Counter()
@@ -57,6 +66,10 @@ class RenameSearch:
         self, told: Iterable[tuple[ProfiledFunction, str]], suspects: list[ProfiledFunction]
     ) -> None:
         """The steps that come before any line is aligned. `told` are the successors that the source shows."""
+        comparison = self._comparison
+        self._absent = comparison.functions.missing()
+        if self._absent:
+            self._callees = absent_callees(comparison.profile, self._program, comparison.functions)
         for function, successor in told:
             self.adopt(function, successor, causes.NEW_NAME)
         if self._comparison.renames_by_checksum:
@@ -64,9 +77,15 @@ class RenameSearch:
         for function in self._still_missing() if not self._language.has_exact_names else ():
             if self._binder.definitions(source := source_name(function.name)):
                 self.adopt(function, source, causes.CLONE_SUFFIX)
+        self._suspects = suspects
         for part in self._language.volatile_parts(self._program.names) if self._still_missing() else ():
             self._by_volatile_part(part)
-        return self._by_number([*suspects, *self._comparison.functions.missing()])
+        self._by_number([*suspects, *self._comparison.functions.missing()])
+        if suspects and (numbers := self._language.numbers()):
+            self._by_callers_numbers(numbers)
+        if any(self._comparison.proposal(one).rename is causes.ABI_TAG for one in self.renamed):
+            self._by_new_library()
+        return None
 
     def by_code(self, pairs: list[OutlinePair]) -> None:
         """The steps that compare code. `pairs` are of the functions that kept their names, once aligned."""
@@ -92,6 +111,21 @@ class RenameSearch:
             callers, followed = self.renamed[followed:], len(self.renamed)
             self._by_callers(map(self._comparison.pair, callers))
 
+    def find_survivors(self) -> None:
+        """A function is gone if the targets had a call of it, or the source shows that it was removed.
+
+        Any other may be in a program that was not given, however much a new one looks like it.
+        """
+        tracer = self._comparison.options.tracer
+        unproved = {f for f in self._absent if f.is_missing or f in self._look_alikes}
+        unproved -= {f for f in unproved if tracer and tracer.removed_start(f.name)}
+        gone = [caller for caller in self._callees if caller not in unproved]
+        for caller in gone:
+            gone += (found := unproved.intersection(self._callees.get(caller, ())))
+            unproved -= found
+        for function in unproved:
+            function.may_live_on = True
+
     def _by_volatile_part(self, part: Volatile) -> None:
         """The two names differ only in a part that the compiler derives, such as a hash."""
         functions = [function for function in self._still_missing() if part.is_in(function.name)]
@@ -107,10 +141,63 @@ class RenameSearch:
         if part.needs is Needs.BULK and self._out_of_line.isdisjoint(function for function, _ in found):
             profiled = sum(function.is_profiled for function in self._comparison.functions.every)
             found = found if len(found) >= tuning.BULK_SHARE * profiled else []
-        for function, candidates in found:
+
+        def take(function: ProfiledFunction, candidates: list[str]) -> None:
             if fitting := part.narrow(function.name, [name for name in candidates if name in self._new]):
                 fitting = self._comparison.resemblance.by_own_lines(function, fitting)
                 self.adopt(function, self._closest(function, fitting), part.cause)
+
+        rivals = Counter(candidates[0] for _, candidates in found)
+        unsure = {f: names for f, names in found if len(names) > 1 or rivals[names[0]] > 1}
+        for function, candidates in found:
+            take(function, [] if function in unsure else candidates)
+        for function, name in self._respelled(part.stable, set(unsure)).items():
+            take(function, [name])
+        for function, candidates in unsure.items():
+            take(function, candidates if function.is_missing else [])
+
+    def _respelled(
+        self, stable: Callable[[str], str], wanted: set[ProfiledFunction]
+    ) -> dict[ProfiledFunction, str]:
+        callers = [*self._suspects, *self.renamed] if wanted else []
+        return respelled_callees(self._comparison, callers, cache(stable), wanted)
+
+    def _by_callers_numbers(self, numbers: Volatile) -> None:
+        """An old number can be another's now. One that its holder keeps is a different callee."""
+        comparison = self._comparison
+        every = comparison.functions.every
+        found = self._respelled(
+            numbers.stable, {f for f in every if numbers.is_in(f.name) and not comparison.is_renamed(f)}
+        )
+        takers = {name: function for function, name in found.items()}
+        kept = [f.name_in_build or "" for f in every if f.name_in_build in takers and f not in found]
+        for name in kept:
+            if taker := takers.pop(name, None):
+                kept.append(taker.name_in_build or "")
+        for name, function in takers.items():
+            self.adopt(function, name, numbers.cause)
+
+    def _by_new_library(self) -> None:
+        """With its tags, a library changes the types and the inner scopes of its functions too."""
+        base_name = self._comparison.resemblance.base_name
+        for function, name in self._respelled(base_name, set(self._still_missing())).items():
+            self.adopt(function, name, causes.ABI_TAG)
+        reshaping = Reshaping(self._comparison, self._callees, self._new)
+        callers = [caller for caller in self._callees if caller.definitions]
+        for caller in callers:
+            for function, name in reshaping.heirs(caller):
+                if function.is_missing and name in self._new:
+                    self.adopt(function, name, causes.ABI_TAG)
+                    callers.append(function)
+        # What is inlined may just have left no trace, but one with a body of its own is still called.
+        functions, namesakes = self._namesakes([f for f in self._still_missing() if f in self._out_of_line])
+        found = _sharing(
+            self._language.short_name, functions, chain(*namesakes.values()), tuning.MAX_NAMESAKES
+        )
+        ranks = {(f, name): likeness(f.name, name) for f, names in found for name in names}
+        for function, name in sorted(ranks, key=ranks.__getitem__, reverse=True):
+            if function.is_missing and name in self._new and ranks[function, name] >= tuning.SIMILAR:
+                self.adopt(function, name, causes.ABI_TAG)
 
     def _by_number(self, doubted: list[ProfiledFunction]) -> None:
         """Gives lambdas and closures their new numbers, where others came or went above them."""
@@ -284,7 +371,7 @@ class RenameSearch:
 
     def _pair(self, function: ProfiledFunction, candidates: list[str], least: float) -> None:
         """Adopt the closest of the candidates that are still free, if it is close enough."""
-        candidates = [name for name in candidates if name in self._new]
+        candidates = [name for name in candidates if name in self._new and self._may_be_new(function, name)]
         if not candidates or not function.is_missing:
             return
         old, new = function.name, self._closest(function, candidates)
@@ -292,8 +379,22 @@ class RenameSearch:
         if self._similarity(function, new) >= least and self._language.can_become(old, aliases):
             cause = self._language.cause(old, new, (self._comparison.profile.names, self._program.names))
             self.adopt(function, new, cause)
+            self._look_alikes.update([] if self._has_same_base(function, new) else [function])
             if cause is causes.NEW_NAME and self._has_same_base(function, new):
                 self._scope_changes.update({self._scope_change(old, new)} - {_NO_CHANGE})
+
+    def _may_be_new(self, function: ProfiledFunction, name: str) -> bool:
+        """One in an unchanged file was there before, unless a macro or a type that changed makes its name."""
+        tracer, file = self._comparison.options.tracer, self._program.function_file[self._new[name]]
+        if not (tracer and tracer.is_inside(file)) or tracer.may_have_changed(Side.NEW, file):
+            return True
+        qualified = self._language.qualified_name
+        return (
+            (function, name) in self._replaced
+            or bool(tracer.changed_macros)
+            or (self._has_same_base(function, name) and bool(tracer.changed))
+            or qualified(function.name) == qualified(name)
+        )
 
     def _closest(self, function: ProfiledFunction, names: list[str]) -> str:
         if len(names) == 1:

@@ -1,1 +1,0 @@
-#include "../src/k.h"

@@ -1,0 +1,3 @@
+import containers
+
+assert containers.run(30_000) > 0
