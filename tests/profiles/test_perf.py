@@ -122,6 +122,15 @@ def test_the_event_that_follows_the_time_is_used(kinds, used, is_doubted):
     assert (recording.event, bool(recording.warnings)) == (used, is_doubted)
 
 
+def test_a_loss_that_is_told_twice_counts_once():
+    writer = Writer()
+    writer.sample(BASE)
+    writer.other(perf.RECORD_LOST, struct.pack("<QQ", 1, 3), 1, 2)
+    writer.other(perf.RECORD_LOST_SAMPLES, struct.pack("<Q", 3), 1, 2)
+    recording = read(writer)
+    assert recording.lost == 3 and "lost 75.0%" in recording.warnings[0].message
+
+
 def test_a_hardware_trace_between_the_records_is_skipped():
     writer = Writer()
     writer.map("/a")

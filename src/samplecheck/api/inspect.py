@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterable
 
 from samplecheck.api.arguments import StrPath
-from samplecheck.api.inputs import Reader
 from samplecheck.files.collect import kind_of
 from samplecheck.files.kinds import MAPPING_TARGETS, FileKind, FileRole
 from samplecheck.files.load import recording_in
@@ -15,8 +14,6 @@ from samplecheck.model.recording import Recording
 from samplecheck.profiles.inspection import inspect_profile, inspect_recording
 from samplecheck.profiles.lint import installed_gcc_major
 from samplecheck.profiles.reader import read_samples
-from samplecheck.programs.inspection import inspect_target
-from samplecheck.programs.reader import read_program
 from samplecheck.results.inspect import ForeignFile, Inspection
 
 
@@ -39,6 +36,11 @@ def inspect(
     kind = kind_of(path)
     if kind_of(recording_in(path)) is FileKind.PERF_DATA:
         return _inspect_samples(path, top)
+    # These take as long to import as a million samples take to read.
+    from samplecheck.api.inputs import Reader
+    from samplecheck.programs.inspection import inspect_target
+    from samplecheck.programs.reader import read_program
+
     reader = Reader(path, debug_file, debug_dir, arch, progress)
     has_code = os.path.isdir(path) or (kind and kind.role is FileRole.TARGET)  # noqa: PTH112 (it never raises)
     if kind is FileKind.ELF:

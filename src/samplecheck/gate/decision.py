@@ -10,7 +10,6 @@ from samplecheck.errors import SamplecheckError
 from samplecheck.gate.baseline import Baseline, compare, newly_in_doubt, regressions
 from samplecheck.gate.doubt import at_best, find_obstacle, in_doubt
 from samplecheck.gate.profile_use import judge_use
-from samplecheck.gate.recent import advised, judge_recent
 from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
 from samplecheck.results.check import BaselineComparison, CheckResult, Reason, Scope, Thresholds, Verdict
 from samplecheck.results.findings import Findings, FunctionResult, Inputs, Metric, Rules
@@ -126,6 +125,8 @@ def decide(
         elif unknown:
             objections.append(_Objection(unknown, Verdict.UNKNOWN))
     if recent:
+        from samplecheck.gate.recent import advised, judge_recent
+
         failed = [one.reason.code for one in objections if one.verdict is Verdict.FAIL]
         failed += [found.code for found in diagnostics if found.code in FATAL]
         recent = advised(recent, findings, thresholds, failed)

@@ -8,6 +8,7 @@ from samplecheck.analysis.recordings.keys import Keyer, has_start_lines, stacks_
 from samplecheck.analysis.recordings.runs import estimated_runs, inferred_runs
 from samplecheck.analysis.weights.budget import TooLarge
 from samplecheck.model.code import Cfg, InstructionKind, Span, Stack
+from samplecheck.model.names.suffixes import is_part
 from samplecheck.model.profile import Profile, add_counts, stored
 from samplecheck.model.program import ESTIMATED_START, Program
 from samplecheck.model.recording import BuildSamples
@@ -39,8 +40,9 @@ def fill_profile(profile: Profile, program: Program, samples: BuildSamples) -> C
         keyer.begin(row, samples.symbols[row])
         _add_lines(keyer, spans, cfg, runs, totals)
         _add_calls(keyer, cfg, runs)
-        own = keyer.instance(spans[0].stack[:1])
-        profile.instance_head[own] = add_counts(profile.instance_head[own], stored(runs[cfg.entry]))
+        if not any(map(is_part, samples.symbols[row])):  # only its own function enters a part
+            own = keyer.instance(spans[0].stack[:1])
+            profile.instance_head[own] = add_counts(profile.instance_head[own], stored(runs[cfg.entry]))
         used += sum(count for stack, count in stacks_at(every, sampled) if has_start_lines(stack))
     keyer.add_totals(totals)
     return Counted(used, too_large)

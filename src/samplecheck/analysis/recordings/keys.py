@@ -46,6 +46,11 @@ def stacks_at(spans: Sequence[Span], counts: Mapping[int, _Count]) -> Iterator[t
             yield spans[after - 1].stack, count
 
 
+def _is_own_part(caller: Frame, callee: Frame) -> bool:
+    """GCC splits a function after it has read the profile, and describes the part as inlined at its head."""
+    return caller.function == callee.function and caller.line == caller.start_line == callee.start_line
+
+
 class Keyer:
     """Fills a profile, one body after another. Discriminators get the form that their compiler looks up."""
 
@@ -71,6 +76,8 @@ class Keyer:
     def instance(self, stack: Stack) -> int:
         """That of the innermost function."""
         callers, frame = stack[:-1], stack[-1]
+        if callers and self._traits & GCC_DISCRIMINATORS and _is_own_part(callers[-1], frame):
+            return self.instance(callers)
         if (row := self._instances.get((callers, frame.function))) is None:
             parent, site = (self.instance(callers), self._key(callers[-1])) if callers else (ABSENT, 0)
             name = self.profile.names.add(source_name(frame.function if callers else self._name))

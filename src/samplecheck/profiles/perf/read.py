@@ -23,6 +23,7 @@ MAX_CHANGES = 1 << 21
 MAX_TABLE_SIZE = 1 << 26
 RECORD_AGAIN = "record the program under load with `perf record -e cpu-clock`"
 
+_CHUNK_SIZE = 1 << 16  # small enough for the allocator to reuse
 _MAGIC = b"PERFILE2"
 _PIPE_HEADER = struct.Struct("<8sQ")  # the magic and the header's size
 # Then the size of an event's entry, the sections of the events and the data, and the bits of the features.
@@ -34,7 +35,8 @@ _MMAP = struct.Struct("<i4xQQQ")  # process, start, length, offset
 _MMAP2 = struct.Struct("<i4xQQQB3x20s8x")  # and the size and the bytes of a build ID
 _BUILD_ID = struct.Struct("<4x20sB3x")
 _PROCESSES = struct.Struct("<ii")  # of a fork: the child and its parent
-_LOST = struct.Struct("<8xQ")
+# Newer perfs tell of a loss in both ways.
+_LOST = {perf.RECORD_LOST: struct.Struct("<8xQ"), perf.RECORD_LOST_SAMPLES: struct.Struct("<Q")}
 _NUMBER = struct.Struct("<q")
 _STRING_LENGTH_SIZE = 4
 _SAMPLE_ID_ALL = 1 << 18
@@ -57,7 +59,7 @@ _OF_THE_CPU = "raw"
 _NOTABLE_PERCENT_LOST = 5
 _COMPRESSED = {perf.RECORD_COMPRESSED, perf.RECORD_COMPRESSED2}
 _DESCRIBING = {
-    *(perf.RECORD_MMAP, perf.RECORD_MMAP2, perf.RECORD_COMM, perf.RECORD_FORK, perf.RECORD_LOST),
+    *(perf.RECORD_MMAP, perf.RECORD_MMAP2, perf.RECORD_COMM, perf.RECORD_FORK, *_LOST),
     *(perf.RECORD_HEADER_ATTR, perf.RECORD_HEADER_BUILD_ID, perf.RECORD_HEADER_FEATURE),
 }
 
@@ -97,7 +99,7 @@ class _Reader:
         self._samples = Samples()
         self._flags: set[str] = set()
         self._architecture = ""
-        self._lost = 0
+        self._lost: Counter[int] = Counter()
         self._changes: list[_Change] = []
         self._files: dict[MappedFile, int] = {}
         self._build_ids: dict[str, set[str]] = defaultdict(set)
@@ -175,7 +177,7 @@ class _Reader:
             # perf itself can leave the last compressed record incomplete, so only the outer end counts.
             inner = Splitter(self._samples, wanted, f"{name}decompressed data, ", 0)
             zstd, expanded = None, 0
-            for record in (record for chunk in stream.chunks() for record in outer.split(chunk)):
+            for record in (record for chunk in stream.chunks(_CHUNK_SIZE) for record in outer.split(chunk)):
                 if record.type not in _COMPRESSED:
                     yield record
                     continue
@@ -223,8 +225,8 @@ class _Reader:
             self._note_build_id(misc, body, position)
         elif kind == perf.RECORD_HEADER_FEATURE:
             self._note_feature(_fields(_NUMBER, body, position)[0], body[_NUMBER.size :], position)
-        elif kind == perf.RECORD_LOST:
-            self._lost += _fields(_LOST, body, position)[0]
+        elif kind in _LOST:
+            self._lost[kind] += _fields(_LOST[kind], body, position)[0]
         elif kind in (perf.RECORD_FORK, perf.RECORD_COMM):
             process, parent = _fields(_PROCESSES, body, position)
             if kind == perf.RECORD_FORK and process != parent:  # else it is a thread
@@ -286,9 +288,10 @@ class _Reader:
             ("branch-stacks", perf.SAMPLE_BRANCH_STACK),
         ):
             self._flags.update(flag for event in self._samples.events if event.fields & field)
-        warnings = tuple(_warnings(self._file.path, best, counts.total(), self._lost))
+        lost = max(self._lost.values(), default=0)
+        warnings = tuple(_warnings(self._file.path, best, counts.total(), lost))
         facts = self._file.path, tuple(sorted(self._flags)), self._architecture, dict(counts), best
-        return Recording(*facts, processes, self._lost, dict(files), warnings)
+        return Recording(*facts, processes, lost, dict(files), warnings)
 
     def _identified(self, file: MappedFile) -> MappedFile:
         """A path that had several builds gets an ID that is no target's, since their samples are mixed."""

@@ -19,8 +19,9 @@ _SIZE_AT: Final = 6
 _SIZE_OF_A_LENGTH: Final = 4
 _HALF_WORD_MASK: Final = 0xFFFF
 _LAST_RECORD_TYPE: Final = 255
-_PAGE_BITS: Final = 12
-_KEPT_PAGES: Final = 1 << 16
+# Mappings are looked up by regions of this size, of which even a large program samples few.
+_REGION_BITS: Final = 18
+_KEPT_REGIONS: Final = 1 << 16
 # The fields with which a sample starts, in their order. Each takes a word.
 _LEADING_FIELDS: Final = (
     *(perf.SAMPLE_IDENTIFIER, perf.SAMPLE_IP, perf.SAMPLE_TID, perf.SAMPLE_TIME, perf.SAMPLE_ADDR),
@@ -82,31 +83,38 @@ class AddressSpace:
         self.number = number
         self.parent: AddressSpace | None = parent
         self.inherited: i64 = len(parent.mappings) if parent else 0
-        if parent and not parent.mappings:  # so that a long line of forks is not walked for each page
+        if parent and not parent.mappings:  # so that a long line of forks is not walked for each region
             self.parent, self.inherited = parent.parent, parent.inherited
         self.mappings: list[Mapping] = []
         self.is_sampled = False
 
-    def at_page(self, page: i64) -> "_Page":
+    def in_region(self, region: i64) -> "_Region":
         found: list[Mapping] = []
         space: AddressSpace | None = self
         count: i64 = len(self.mappings)
         while space is not None:
             for index in range(count - 1, -1, -1):
                 mapping = space.mappings[index]
-                if mapping.start >> _PAGE_BITS <= page <= (mapping.end - 1) >> _PAGE_BITS:
+                if mapping.start >> _REGION_BITS <= region <= (mapping.end - 1) >> _REGION_BITS:
                     found.append(mapping)
             count = space.inherited
             space = space.parent
-        return _Page(found[::-1])
+        return _Region(found[::-1])
 
 
-class _Page:
+class _Region:
     """All that was ever mapped there, oldest first."""
 
     def __init__(self, mappings: list[Mapping]) -> None:
         self.mappings = mappings
         self.times: vec[i64] = vec[i64]([mapping.time for mapping in mappings])
+
+    def mapping_at(self, address: i64, time: i64) -> Mapping | None:
+        for index in range(last_at_or_below(self.times, 0, len(self.times), time), -1, -1):
+            mapping = self.mappings[index]
+            if mapping.start <= address < mapping.end:
+                return mapping
+        return None
 
 
 class Process:
@@ -135,8 +143,11 @@ class Samples:
         self.has_times = True
         self.seen: i64 = 0
         self._addresses: i64 = 0
-        self._page_keys = PairTable()
-        self._pages: list[_Page] = []
+        # That of the latest sample, which is nearly always that of the next.
+        self._process: Process | None = None
+        self._process_number: i64 = 0
+        self._region_keys = PairTable()
+        self._regions: list[_Region] = []
 
     def count(self, data: bytes, at: i64, size: i64, processes: dict[int, Process]) -> str:
         """Returns what is wrong with the sample, if anything."""
@@ -155,16 +166,17 @@ class Samples:
         mode = i64(read_i16_le(data, at + _MISC_AT)) & perf.MISC_CPUMODE_MASK
         if mode != perf.MISC_USER or not (event.address_at and event.process_at):
             return ""
-        process = processes.get(i64(read_i32_le(data, at + event.process_at)))
-        if process is None:
+        number = i64(read_i32_le(data, at + event.process_at))
+        if self._process is None or number != self._process_number:
+            self._process, self._process_number = processes.get(number), number
+        if (process := self._process) is None:
             return ""
         time = read_i64_le(data, at + event.time_at) if self.has_times and event.time_at else self.seen
         address = read_i64_le(data, at + event.address_at)
         space = process.spaces[max(last_at_or_below(process.times, 0, len(process.times), time), 0)]
         space.is_sampled = True
-        page = self._page(space, address >> _PAGE_BITS)
-        latest = last_at_or_below(page.times, 0, len(page.times), time)
-        if latest >= 0 and (mapping := page.mappings[latest]).file != ABSENT:
+        mapping = self._region(space, address >> _REGION_BITS).mapping_at(address, time)
+        if mapping is not None and mapping.file != ABSENT:
             known = event.places.size
             event.add(mapping.file, address - mapping.start + mapping.offset, weight)
             self._addresses += event.places.size - known
@@ -172,13 +184,13 @@ class Samples:
             return f"the samples are at more addresses than the limit of {MAX_ADDRESSES:,}"
         return ""
 
-    def _page(self, space: AddressSpace, page: i64) -> _Page:
-        if len(self._pages) == _KEPT_PAGES:
-            self._page_keys, self._pages = PairTable(), []
-        row = self._page_keys.add(space.number, page)
-        if row == len(self._pages):
-            self._pages.append(space.at_page(page))
-        return self._pages[row]
+    def _region(self, space: AddressSpace, region: i64) -> _Region:
+        if len(self._regions) == _KEPT_REGIONS:
+            self._region_keys, self._regions = PairTable(), []
+        row = self._region_keys.add(space.number, region)
+        if row == len(self._regions):
+            self._regions.append(space.in_region(region))
+        return self._regions[row]
 
 
 class Splitter:
