@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from samplecheck.analysis.findings.assess import assess
@@ -15,7 +15,7 @@ from samplecheck.errors import SamplecheckError
 from samplecheck.files.collect import kind_of
 from samplecheck.files.kinds import FileKind
 from samplecheck.files.load import display_path, recording_in
-from samplecheck.files.output import require_writable_path, write_file, writing
+from samplecheck.files.output import all_or_none, require_writable_path, write_file, writing
 from samplecheck.files.runs import one_run
 from samplecheck.gate.convert import judge_conversion
 from samplecheck.history.lock_file import lock_path
@@ -89,14 +89,11 @@ def convert(
     warnings += [_no_source(reader.root)] * bool(locked and not has_source)
     lock = locked and lock_of(reader, matching, program, findings, source, locked, has_source)
 
-    def then_the_lock() -> Iterator[bytes]:
-        """Neither file is replaced before both have been written."""
-        yield from content
+    with all_or_none():
+        with writing(path, "profile"):
+            write_file(path, content)
         if lock:
             save_lock(lock)
-
-    with writing(path, "profile"):
-        write_file(path, then_the_lock())
     return ConvertResult(
         recording=recorded.path,
         targets=reader.targets,

@@ -144,11 +144,13 @@ def convert(
 ) -> None:
     """Make a profile and its lock from what `perf record` has sampled."""
     from samplecheck.cli.output import plan_beside_a_profile, warn, write_reports
+    from samplecheck.files.output import all_or_none
 
     plan = plan_beside_a_profile(ctx, output, "profile")
-    result = call_library(ctx, samplecheck.convert, recording, targets, output)
-    warn(result.warnings)
-    write_reports(ctx, plan, result)
+    with all_or_none():
+        result = call_library(ctx, samplecheck.convert, recording, targets, output)
+        warn(result.warnings)
+        write_reports(ctx, plan, result)
 
 
 LOCK_STATUS_HELP = (

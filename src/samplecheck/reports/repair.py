@@ -34,7 +34,10 @@ _IN_BULK = {
 def render_table(result: RepairResult, view: View) -> str:
     sections = [verdict_lines(_verdict(result), _headline(result), view)]
     for headers, align, rows, hidden in _listings(result, view.limit):
-        sections.append(view.table(headers, rows, align, shrink=(0, 1)) + f"\n{more(hidden)}" * bool(hidden))
+        sections.append(
+            view.table(headers, rows, align, shrink=(0, 1, 2) if "Change" in headers else (0, 1))
+            + f"\n{more(hidden)}" * bool(hidden)
+        )
     return inert("\n\n".join(sections)) + "\n"
 
 
@@ -122,15 +125,20 @@ def _change(one: FunctionRepair) -> str:
         return "deleted, and another has its name"
     if one.action is Action.MOVED and function.status in (Status.MISSING, Status.RENAMED):
         return "gone; its callees keep their samples"
-    moves = [f"lines now in {wording.short_name(helper)}" for helper in one.helpers]
+    moves = [
+        f"lines now in {shorten(wording.short_name(helper), _LONGEST_SUCCESSOR)}" for helper in one.helpers
+    ]
     moves += [f"{shift.lines:+} from offset {shift.offset}" for shift in one.shifts if shift.lines]
     parts = moves[:_SHIFTS_NAMED] + ["..."] * (len(moves) > _SHIFTS_NAMED)
     if function.successor == function.name:
         parts.insert(0, "now where the compiler looks it up")
     elif function.successor:
         old, new = map(wording.short_name, (function.name, function.successor))
-        same = _IN_BULK.get(function.cause or "", "new types")
-        parts.insert(0, same if old == new else f"now {shorten(new, _LONGEST_SUCCESSOR)}")
+        old, new = (shorten(name.partition("(")[0] or name, _LONGEST_SUCCESSOR) for name in (old, new))
+        if function.cause in _IN_BULK and (old == new or function.cause != causes.LAMBDA.code):
+            parts.append(_IN_BULK[function.cause])
+        else:
+            parts.insert(0, "new types" if old == new else f"now {new}")
     return ", ".join(parts) or "single calls or blocks"
 
 

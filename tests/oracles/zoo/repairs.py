@@ -9,19 +9,19 @@ import re
 import shutil
 import sys
 from collections import defaultdict
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from oracles.zoo.build import build_all, measured_of
 from oracles.zoo.cases import COMPILERS, available_cases
 from oracles.zoo.gcc import Gcc12
-from oracles.zoo.profiles import parse_text, stem
+from oracles.zoo.profiles import Frame, Profile, Record, stem
 from oracles.zoo.sources import Source
 from support.synthetic import tool
 
 import samplecheck
-from samplecheck.profiles.llvm_text.write import write_text
+from samplecheck.model.location import discriminator_of, offset_of
+from samplecheck.model.tables import ABSENT
 from samplecheck.profiles.reader import read_profile
 
 HOT_SHARE = 0.01
@@ -31,7 +31,7 @@ class Use(NamedTuple):
     right: int
     """The samples that are applied to their own lines."""
     cold: set
-    """The functions that ran hot, and that the compiler puts with the cold ones."""
+    """The functions that ran hot, lack their samples, and are put with the cold ones."""
 
 
 class _Meanings(dict):
@@ -63,8 +63,7 @@ def _use(case, file, measured, successors):
     shutil.rmtree(folder, ignore_errors=True)
     source.write(folder)
     shutil.copy(file, folder / "used")
-    used = parse_text(b"".join(write_text(read_profile(str(file)))).decode())
-    used = replace(used, files=dict.fromkeys(used.heads, ""))
+    used = _records_of(read_profile(str(file)))
     # Only this flag makes Clang take a function without a profile for cold.
     flags = case.release_flags + ["-fprofile-sample-accurate"] * case.release_compiler.startswith("clang")
     meanings = _Meanings(measured.meanings)
@@ -83,12 +82,34 @@ def _use(case, file, measured, successors):
         return start and place in lines[stack] and (place.line - start.line) & 0xFFFF in offsets[stack]
 
     records = [record for record in measured.profile.records if record.count]
-    own = defaultdict(int)
+    # A function that is inlined wherever it ran has a cold copy with a fresh profile too.
+    needy = defaultdict(int)
     for record in records:
         name = record.stack[-1].function
-        own[stem(successors.get(name) or name)] += record.count
-    hot = {name for name, count in own.items() if count >= HOT_SHARE * sum(own.values())}
+        needy[stem(successors.get(name) or name)] += record.count * (not is_right(record.stack))
+    hot = {name for name, count in needy.items() if count >= HOT_SHARE * sum(one.count for one in records)}
     return Use(sum(record.count for record in records if is_right(record.stack)), hot & _cold(folder))
+
+
+def _records_of(profile):
+    names, callers = profile.names.texts, []
+
+    def stack(instance, location):
+        frame = Frame(names[profile.instance_name[instance]], offset_of(location), discriminator_of(location))
+        return (*callers[instance], frame)
+
+    for parent, site in zip(profile.instance_parent, profile.instance_site, strict=True):
+        callers.append(() if parent == ABSENT else stack(parent, site))
+    targets = defaultdict(tuple)
+    for record, name, count in zip(
+        profile.target_record, profile.target_name, profile.target_count, strict=True
+    ):
+        targets[record] += ((names[name], count),)
+    columns = zip(profile.record_instance, profile.record_location, profile.record_count, strict=True)
+    records = (
+        Record(stack(instance, at), count, targets[row]) for row, (instance, at, count) in enumerate(columns)
+    )
+    return Profile(tuple(records), {}, dict.fromkeys(names, ""))
 
 
 def _cold(folder):

@@ -10,11 +10,12 @@ from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
 from itertools import groupby, pairwise
 
-from samplecheck.analysis.changes.source import TOKEN, FunctionText
+from samplecheck.analysis.changes.source import CALLED_NAME, TOKEN, FunctionText
 from samplecheck.analysis.matching import tuning
 
 # Lines such as `break;` are so common that one that goes here and comes there has not moved.
 _COMMONPLACE = re.compile(r"\W*(?:else|do|break|continue|default|return-?\w*|goto\w+|#\w+)?\W*")
+_KEYWORDS = {"if", "for", "while", "switch", "return", "sizeof", "match", "func"}
 
 
 def map_lines(
@@ -33,8 +34,9 @@ def map_lines(
             if (goal := unchanged(offset)) in free:
                 pairing.link(offset, goal)
     for before, after in pairing.gaps():
-        for offset, goal in _edited_lines(old.codes, before, new.codes, after):
-            pairing.link(offset, goal)
+        calls = dict(_same_calls(old.codes, before, new.codes, after))
+        for offset, goal in (calls | dict(_edited_lines(old.codes, before, new.codes, after))).items():
+            pairing.link(offset, min(goal, calls.get(offset, goal)))  # no statement starts below its call
     for before, after in pairing.gaps():
         for offset, goal in zip(before, after, strict=True) if len(before) == len(after) else ():
             pairing.link(offset, goal)
@@ -163,6 +165,24 @@ class _Pairing:
         while (following := self._beside(run[-1], step)) is not None:
             run.append(following)
         return run[1:]
+
+
+def _same_calls(
+    old: list[str], before: list[int], new: list[str], after: list[int]
+) -> Iterator[tuple[int, int]]:
+    """The lines that alone make some call on each side. A lock keeps little else of an edited line."""
+
+    def callers(codes: list[str], offsets: list[int]) -> dict[str, int]:
+        words = [
+            (word, at) for at in offsets for word in CALLED_NAME.findall(codes[at]) if word not in _KEYWORDS
+        ]
+        times = Counter(word for word, _ in words)
+        return {word: at for word, at in words if times[word] == 1}
+
+    goals, last = callers(new, after), (-1, -1)
+    for word, offset in callers(old, before).items():
+        if offset > last[0] and goals.get(word, -1) > last[1]:
+            yield (last := (offset, goals[word]))
 
 
 def _edited_lines(

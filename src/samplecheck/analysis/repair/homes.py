@@ -33,14 +33,16 @@ class Homes:
         profile, caller = self._profile, self._profile.instance_parent[cut]
         if caller == ABSENT:
             return {}
-        routes = self._routes.from_line(self._function(caller), offset_of(profile.instance_site[cut]))
+        line = self._function(caller), offset_of(profile.instance_site[cut])
         by_name: defaultdict[str, list[int]] = defaultdict(list)
         for orphan in sorted(orphans, key=lambda one: self._stack(one, cut)):
             by_name[self._name(orphan)].append(orphan)
         homes = {}
         for name, group in by_name.items():
-            ways = routes.get(name, [])
-            ways = ways * len(group) if len(ways) == 1 else ways
+            ways = self._routes.ways(*line, name)
+            # If all are inlined, no copy of the function goes without because the first has the samples.
+            is_free = len(ways) == 1 or all(call.is_inlined for way in ways for call in way)
+            ways = ways[:1] * len(group) if is_free and len(ways) != len(group) else ways
             for orphan, (*calls, last) in zip(group, ways, strict=False) if len(ways) == len(group) else ():
                 outer = (call._replace(times=self._entries(cut)) for call in calls)
                 homes[orphan] = Home(caller, (*outer, last._replace(times=self._entries(orphan))))
@@ -54,9 +56,7 @@ class Homes:
             caller, site = profile.instance_parent[cut], profile.instance_site[cut]
         if caller == ABSENT:
             return None
-        ways = self._routes.from_line(self._function(caller), offset_of(site)).get(
-            callee.name_in_build or callee.name, []
-        )
+        ways = self._routes.ways(self._function(caller), offset_of(site), callee.name_in_build or callee.name)
         if len(ways) != 1 or (cut == ABSENT and len(ways[0]) == 1):
             return None
         *calls, last = ways[0]

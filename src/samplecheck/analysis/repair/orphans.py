@@ -9,6 +9,7 @@ from samplecheck.analysis.matching.evidence.moved_calls import small_instances
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.keys import profile_key
 from samplecheck.analysis.matching.matcher import Matching
+from samplecheck.analysis.matching.outlines import Outline
 from samplecheck.analysis.matching.placement import WAS_REWRITTEN, Fate
 from samplecheck.analysis.repair.homes import Homes
 from samplecheck.model.edit import DROP, Edits, Home
@@ -36,6 +37,7 @@ class Orphans:
         self._cuts = vec[i64]([ABSENT] * len(is_ours))
         # The small inlinees of whose call the build has nothing.
         self._traceless: list[int] = []
+        self._code: dict[ProfiledFunction, Outline] = {}
         # The keys of living callers that have been given a count.
         self._taken: set[tuple[Home, int]] = set()
         # The rows of the functions that something was taken out of.
@@ -118,8 +120,25 @@ class Orphans:
             place = functions.every[row].placement.of_line(offset_of(profile.record_location[record]))
             is_usual = 2 * unsigned(profile.target_count[target]) > unsigned(profile.record_count[record])
             is_free = is_usual and place.helper is None and not self._is_dead[callee.row]
-            if is_free and (found := self._homes.of_a_call(record, callee, cut)):
+            if (
+                is_free
+                and not self._is_in_place(record, callee, cut)
+                and (found := self._homes.of_a_call(record, callee, cut))
+            ):
                 self._move(record, found)
+
+    def _is_in_place(self, record: i64, callee: ProfiledFunction, cut: i64) -> bool:
+        """Whether its line still makes the call, or may do so through a pointer."""
+        caller, outlines = (
+            self._functions.every[self._row(self._profile.record_instance[record])],
+            self._matching.outlines,
+        )
+        now = caller.placement.new_offset(offset_of(self._profile.record_location[record]))
+        if cut != ABSENT or now is None:
+            return False
+        if caller not in self._code:
+            self._code[caller] = outlines.of_program(caller)
+        return self._code[caller].may_call(now, outlines.callees.of_function(callee))
 
     def _keep_the_count_of_its_line(self, cut: i64) -> None:
         """A dead inlinee may be all that says how often its line ran, and another callee is there now."""

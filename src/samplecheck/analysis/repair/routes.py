@@ -18,12 +18,18 @@ class Routes:
         self._outlines = matching.outlines
         self._calls_of = cache(matching.outlines.calls_of)
         self._profiled = cache(self._lines_and_calls)
-        self.from_line = cache(self._from_line)
+        self._from = cache(self._from_lines)
 
-    def _from_line(self, caller: ProfiledFunction, offset: int) -> dict[str, list[Route]]:
-        """By each function that the profile's line leads to now, the shortest ways there, in order."""
+    def ways(self, caller: ProfiledFunction, offset: int, callee: str) -> list[Route]:
+        """From the profile's line if any starts there, and else from those next to it."""
+        return self._from(caller, offset, 0).get(callee) or self._from(
+            caller, offset, tuning.NEARBY_CALL
+        ).get(callee, [])
+
+    def _from_lines(self, caller: ProfiledFunction, offset: int, margin: int) -> dict[str, list[Route]]:
+        """By each function that they lead to now, the shortest ways there, in order."""
         routes: defaultdict[str, list[Route]] = defaultdict(list)
-        level: list[Route] = [(call,) for call in self._new_calls(caller, offset)]
+        level: list[Route] = [(call,) for call in self._new_calls(caller, offset, margin)]
         budget = tuning.MAX_ROUTES
         while level and budget > 0:
             level = [route for route in level if route[-1].callee not in routes][:budget]
@@ -33,11 +39,11 @@ class Routes:
             level = [(*route, call) for route in level for call in self._calls_of(route[-1].callee)]
         return routes
 
-    def _new_calls(self, caller: ProfiledFunction, offset: int) -> list[Call]:
+    def _new_calls(self, caller: ProfiledFunction, offset: int, margin: int) -> list[Call]:
         """Those that the profile lacks, on the line or, if that is gone, between its neighbours."""
         placement, (lines, known) = caller.placement, self._profiled(caller)
         if (now := placement.new_offset(offset)) is not None:
-            places = range(now, now + 1)
+            places = range(now - margin, now + margin + 1)
         else:
             index = bisect_left(lines, (offset, 0))
             first = lines[index - 1][1] + 1 if index else 0
@@ -52,9 +58,7 @@ class Routes:
     def _lines_and_calls(
         self, caller: ProfiledFunction
     ) -> tuple[list[tuple[int, int]], set[tuple[int, str]]]:
-        """The old and the new offset of each line that is left, and what is inlined on the new ones."""
+        """The old and the new offset of each line that is left, and what is called on the new ones."""
         lines, placement = self._outlines.of_profile(caller).lines, caller.placement
         left = [(at, now) for at in sorted(lines) if (now := placement.new_offset(at)) is not None]
-        return left, {
-            (now, name) for at, now in left for name, called in lines[at].callees.items() if not called
-        }
+        return left, {(now, name) for at, now in left for name in lines[at].callees}
