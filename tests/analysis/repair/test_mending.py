@@ -158,3 +158,9 @@ def test_a_deleted_lambda_gives_nothing_to_the_one_that_takes_its_name():
     text = f"{first}:9:1\n 7: 9\n{second}:6:1\n 2.1: 1\n 3: 2\n 4: 3\n"
     found, plan = repair(text, {first: "2.1 3 4"})
     assert (found, sum(plan.dropped)) == ({f"{first} 2.1": 1, f"{first} 3": 2, f"{first} 4": 3}, 9)
+
+
+def test_a_last_line_that_the_optimiser_has_removed_keeps_its_records():
+    text = "f:99:1\n 3: 40\n 3: a:40\n  1: 40\n 8: 0\n 8: gone:19\n  1: 19\n"
+    found, plan = repair(text, {"f": "3=a", **CALLEES})
+    assert plan.is_empty and found["f 8 gone 1"] == 19

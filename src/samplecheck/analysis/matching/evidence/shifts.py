@@ -44,6 +44,13 @@ def propose_shifts(comparison: Comparison, pairs: list[OutlinePair], among: int)
             proposal.moves, proposal.is_merged = moves, True
         elif _is_convincing(alignment, len(certain), among) and not _is_one_cold_call(inside, alignment):
             proposal.moves = _settled(inside, scorer_of(comparison, inside.code), alignment.moves)
+            # One line that fits nowhere and displaces no other is just a line without code.
+            lone, *others = proposal.moves.items() or [(0, 0)]
+            if (
+                not (others or lone[0] in pair.code.lines or function.traits & UNOPTIMISED)
+                and lone[1] == REWRITTEN
+            ):
+                proposal.moves = {}
             proposal.is_unvouched = _is_unvouched(inside, proposal.moves)
         else:
             own = set().union(*map(comparison.outlines.templates.own_offsets, function.definitions))
