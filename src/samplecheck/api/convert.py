@@ -135,8 +135,8 @@ def _empty_profile(path: str, unit: Unit, asked: str | None) -> Profile:
         remedy = "collect a CPU profile with `runtime/pprof`"
         raise SamplecheckError("Go built the sampled code, and it takes only pprof's profiles", remedy=remedy)
     wanted = "extbinary" if unit.reads == LLVM_FORMATS else unit.reads
-    if asked == "gcov" and unit.compiler is Compiler.GCC:
-        asked = None
+    if asked == "gcov":
+        asked = unit.reads if unit.gcc_major else "gcov704"  # the one version that LLVM reads
     if not (asked or wanted):
         cause = "the debug information does not say that Clang, rustc or GCC built the sampled code"
         raise SamplecheckError(cause, remedy="name the format with --profile-format")
