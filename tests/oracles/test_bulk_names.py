@@ -189,3 +189,31 @@ def test_a_call_of_a_folded_instance_is_no_drift():
     assert len(set(re.findall(r" (_Z5tally\w+):", profile.read_text()))) == 1
     result = samplecheck.check(profile, build("new", {"a.cpp": text}, "-DKEEP="))
     assert "source-drift" not in codes(result) and result.samples.wrong_callee == 0
+
+
+def test_a_suffix_and_a_tag_can_change_at_once():
+    profile = profiled({"a.cpp": LIBRARY}, *library("v1"))
+    before = applied(profile, "a.cpp", *library("v1"))
+    profile.write_text(re.sub(r"(?m)^(_Z[^:]+)", r"\1.llvm.7", profile.read_text()))
+    samplecheck.repair(profile, build("new", {"a.cpp": LIBRARY}, *library("v22")), "fixed")
+    assert applied("fixed", "a.cpp", *library("v22")) == before
+
+
+@pytest.mark.parametrize(
+    ("mark", "more"),
+    [
+        ("long run(long n) {\n", "    sink = std::fold(n, [](long i) { return i; });\n"),
+        (SINK, "static struct { long k; } extra; long other() { return [] { return extra.k; }(); }\n"),
+    ],
+    ids=["a lambda with the same head", "an unnamed type"],
+)
+def test_diff_does_not_pass_what_renumbers_others(mark, more):
+    text = LIBRARY.replace(
+        "long run(",
+        "static struct {\n    long operator()(long i) const { return i + sink; }\n} next;\nlong run(",
+    )
+    text = text.replace("return sum + std", "return std::fold(n, next) + sum + std")
+    profile = profiled({"a.cpp": text}, *library(""))
+    samplecheck.lock(profile, "old")
+    Path("a.cpp").write_text(text.replace(mark, mark + more))
+    assert samplecheck.diff(profile, min_coverage=90).verdict == "unknown"

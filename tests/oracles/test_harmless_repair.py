@@ -185,9 +185,10 @@ def test_a_callee_s_lines_under_its_caller_move_nothing():
 
 
 @pytest.mark.parametrize("weights", [(3, 1), (1, 3)])
-def test_the_older_part_of_a_merged_profile_is_moved(weights):
+@pytest.mark.parametrize("lines", [1, 7])
+def test_the_older_part_of_a_merged_profile_is_moved(weights, lines):
     text = f"{HEAD}long work(long n) {{\n    long sum = 0;\n{LOOP}    return sum;\n}}\n"
-    later = {"a.c": text.replace("    long sum", "\n" * 7 + "    long sum")}
+    later = {"a.c": text.replace("    long sum", "\n" * lines + "    long sum")}
     inputs = profiled({"a.c": text}), profiled(later, name="new")
     tool(
         "llvm-profdata-19",
@@ -201,11 +202,7 @@ def test_the_older_part_of_a_merged_profile_is_moved(weights):
     (work, *_) = samplecheck.check("merged", "new").functions
     assert work.status == "drifted" and "merged from two versions" in work.explanation
     samplecheck.repair("merged", "new", "fixed")
-    counts = [
-        {line for line in Path(one).read_text().splitlines() if "second:" in line and line[0] == " "}
-        for one in ("fixed", "new.prof")
-    ]
-    assert counts[0] == {line.replace("1000", "4000") for line in counts[1]} != set()
+    assert reached("fixed", "a.c") == reached("new.prof", "a.c")
 
 
 STATICS = f"{HEAD}static {KEPT}long scan(long n) {{\n    long sum = 0;\n{LOOP}    return sum;\n}}\n{MIX}"
@@ -262,3 +259,51 @@ def test_what_is_reported_as_dropped_is_what_the_file_has_lost(way):
     before, after = (summarise(read_profile(one)).samples for one in ("old.prof", "fixed"))
     assert result.dropped_samples == before - after
     assert "wrong-program" not in codes(samplecheck.check("fixed", "new"))
+
+
+@pytest.mark.parametrize("way", ["build", "since", "lock alone"])
+def test_a_context_is_followed_behind_a_wrapper(way):
+    old = {"a.c": HEAD + function("work", "long sum = 1;", *LOOP.splitlines(), "return sum;", before=KEPT)}
+    old["a.c"] += caller("work", "top")
+    wrapper, profile = function("work", "return inner(n) + 1;", before=KEPT), Path("old.prof")
+    Repository.create(".", old)
+    body = re.search(r"(?m)^work(:.*\n(?: .*\n)*)", profiled(old).read_text())[1]
+    profile.write_text(f"[top]:3000:1000\n 1: 1000\n 2: 1000 work:1000\n[top:2 @ work]{body}")
+    if way == "lock alone":
+        samplecheck.lock(profile, "old")
+    new = old["a.c"].replace("long work(", "long inner(").replace("long top(", f"{wrapper}long top(")
+    target = build("new", {"a.c": new})
+    samplecheck.repair(
+        profile, [] if way == "lock alone" else target, "fixed", since="old" if way == "since" else None
+    )
+    assert statements(LOOP) <= reached("fixed", "a.c")
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_line_that_calls_another_function_keeps_its_count(way):
+    frame = HEAD + function(
+        "work", "if (sink & 1)", "sink = %s(n);", "else", "sink -= second(n);", "return n;"
+    )
+    result = repaired({"a.c": frame % "first"}, {"a.c": frame % "third"}, way)
+    assert result.dropped_samples == 0 and "sink = third(n);" in reached("fixed", "a.c")
+
+
+@pytest.mark.parametrize("way", ["since", "lock"])
+def test_a_switch_to_a_new_look_alike_is_no_rename(way):
+    def unit(name):
+        return f"{HEAD}{KEPT}long {name}(long n) {{\n    long sum = 0;\n{LOOP}    return sum;\n}}\n"
+
+    files = {"pack.c": unit("pack"), "top.c": f"{HEAD}long pack(long);\n{caller('pack')}"}
+    Repository.create(".", files)
+    profile = profiled(files)
+    if way == "lock":
+        samplecheck.lock(profile, "old")
+    target = build("new", {"top.c": unit("squeeze") + caller("squeeze")})
+    samplecheck.repair(profile, target, "fixed", since="old" if way == "since" else None)
+    assert statements(LOOP) <= reached("fixed", "pack.c")
+
+
+def test_a_small_inlinee_outlives_a_call_that_another_has_replaced():
+    small = function("mix", "return n * sink;", before=KEPT.replace("noinline", "used"))
+    repaired({"a.c": HEAD + small + caller("mix")}, {"a.c": HEAD + small + caller("second")})
+    assert "return n * sink;" in reached("fixed", "a.c")

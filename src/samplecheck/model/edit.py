@@ -22,7 +22,8 @@ class Call(NamedTuple):
 class Home(NamedTuple):
     """An instance of the new profile: the one that these calls lead to from `caller`, an old one.
 
-    A call that is not inlined leads to the top level. Only such a call can do without a caller.
+    A call that is not inlined leads to the top level, except among contexts. Only such a call can do
+    without a caller.
     """
 
     caller: int
@@ -41,6 +42,8 @@ class Edits:
         self.instance_home: dict[int, Home] = {}
         # Records that are dropped from their instance, each with another and its location there.
         self.record_home: dict[int, tuple[Home, int]] = {}
+        # Records of which a part of the count goes to another location of their instance: that, and the part.
+        self.record_part: dict[int, tuple[int, int]] = {}
         # How the profile spells the callee of a `Call`, and for gcov version 3 its source file.
         self.callees: dict[str, tuple[str, str | None]] = {}
         # What `edit_profile` has added, for the lines of calls that are not inlined.
@@ -56,7 +59,7 @@ def edit_profile(profile: Profile, edits: Edits) -> Profile:
     """Entries that land on one key add up. Rows are renumbered, and `profile` stays as it is."""
     edited = _empty_copy(profile)
     names = _rename(profile, edits, edited)
-    builder, totals = _Builder(edits, edited), _Totals(profile, edits)
+    builder, totals = _Builder(edits, edited, bool(len(profile.contexts))), _Totals(profile, edits)
     instances = _copy_instances(profile, edits, builder, names, totals.remaining)
     _copy_records(profile, edits, builder, names, totals)
     builder.add_calls()
@@ -69,8 +72,8 @@ def edit_profile(profile: Profile, edits: Edits) -> Profile:
 class _Builder:
     """Makes the instances that homes lead to."""
 
-    def __init__(self, edits: Edits, edited: Profile) -> None:
-        self._edits, self.edited = edits, edited
+    def __init__(self, edits: Edits, edited: Profile, has_contexts: bool) -> None:
+        self._edits, self.edited, self._has_contexts = edits, edited, has_contexts
         # The new row of each old instance, or `ABSENT`.
         self.rows = vec[i64]([ABSENT] * len(edits.instance_site))
         self._made: set[Home] = set()
@@ -85,13 +88,16 @@ class _Builder:
             # Several things can share a way, and it was taken only once for them all.
             times = 0 if way in self._made and home.caller != ABSENT else call.times
             self._made.add(way)
-            if call.is_inlined:
+            if call.is_inlined and not self._has_contexts:
                 row = edited.add_instance(row, call.site, name, 0, 0)
                 continue
             if row != ABSENT and times:
                 callees = self._calls.setdefault((row, call.site), {})
                 callees[name] = callees.get(name, 0) + times
-            row = edited.add_instance(ABSENT, 0, name, 0, stored(times))
+            is_context = self._has_contexts and row != ABSENT
+            row = edited.add_instance(
+                row if is_context else ABSENT, call.site * is_context, name, 0, stored(times)
+            )
         self._grow(row, total)
         return row
 
@@ -246,14 +252,22 @@ def _copy_records(
     profile: Profile, edits: Edits, builder: _Builder, names: vec[i64], totals: _Totals
 ) -> None:
     edited, instances = builder.edited, builder.rows
-    rows = vec[i64]([ABSENT] * len(profile.record_count))
+    rows, homes = vec[i64]([ABSENT] * len(profile.record_count)), set[int]()
     for old in range(len(rows)):
         instance, location = instances[profile.record_instance[old]], edits.record_location[old]
         if location == DROP and old in edits.record_home:
             home, location = edits.record_home[old]
             instance = builder.instance(home, totals.of_record(old))
+            homes.add(int(instance))
         if instance != ABSENT and location != DROP:
-            rows[old] = edited.add_record(instance, location, profile.record_count[old])
+            count = profile.record_count[old]
+            if edits.record_part and old in edits.record_part:
+                elsewhere, part = edits.record_part[old]
+                edited.add_record(instance, elsewhere, stored(part))
+                count = stored(unsigned(count) - part)
+            rows[old] = edited.add_record(instance, location, count)
+    if len(profile.contexts):  # in which only the end of a context has records
+        edited.contexts = vec[i64]([*edited.contexts, *sorted(homes - {*edited.contexts})])
     for target in range(len(profile.target_count)):
         record = rows[profile.target_record[target]]
         if record != ABSENT:

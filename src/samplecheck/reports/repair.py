@@ -22,7 +22,7 @@ _FEWEST_IN_BULK = 3
 _IN_BULK = {
     causes.ABI_TAG.code: "new ABI tag",
     causes.RUST_HASH.code: "new Rust hash",
-    causes.RUST_MANGLING.code: "new Rust mangling",
+    causes.RUST_MANGLING.code: "new mangling",
     causes.UNIQUE_SUFFIX.code: "new .__uniq suffix",
     causes.CLONE_SUFFIX.code: "without the suffix",
     causes.OFFLOAD_ID.code: "new kernel id",
@@ -35,8 +35,7 @@ def render_table(result: RepairResult, view: View) -> str:
     sections = [verdict_lines(_verdict(result), _headline(result), view)]
     for headers, align, rows, hidden in _listings(result, view.limit):
         sections.append(
-            view.table(headers, rows, align, shrink=(0, 1, 2) if "Change" in headers else (0, 1))
-            + f"\n{more(hidden)}" * bool(hidden)
+            view.table(headers, rows, align, shrink=(0, 1, 2)) + f"\n{more(hidden)}" * bool(hidden)
         )
     return inert("\n\n".join(sections)) + "\n"
 
@@ -87,7 +86,9 @@ def _listings(
 
     def start(one: FunctionRepair) -> list[str]:
         place = wording.place(wording.path(result, one.function), wording.drift_line(one.function))
-        return [wording.name(one.function), place]
+        # An MD5 profile has only a hash for the old name.
+        name = one.function.successor if one.function.name.isdecimal() else None
+        return [wording.short_name(name or one.function.name), place]
 
     if mended := [one for one in result.functions if one.action is not Action.LEFT_ALONE]:
         groups = _folded(mended)
@@ -132,6 +133,8 @@ def _change(one: FunctionRepair) -> str:
     parts = moves[:_SHIFTS_NAMED] + ["..."] * (len(moves) > _SHIFTS_NAMED)
     if function.successor == function.name:
         parts.insert(0, "now where the compiler looks it up")
+    elif function.successor and function.name.isdecimal():
+        parts.insert(0, "its new name")
     elif function.successor:
         old, new = map(wording.short_name, (function.name, function.successor))
         old, new = (shorten(name.partition("(")[0] or name, _LONGEST_SUCCESSOR) for name in (old, new))

@@ -37,6 +37,11 @@ _LONE_MACRO = re.compile(r"\s*_*[A-Z][A-Z0-9_]{3,}\s*(?:\([^;{}]*\))?\s*|(?:expo
 _LAMBDA = re.compile(
     r"(?<![\w\])\[\"])\s*\[(?!\[)[^][]*\]\s*(?:[({<]|mutable|$)|(?:[(,=]|move)\s*\|[^|]*\||\basync\b"
 )
+# Those inside a function are numbered there, and follow its mangled name, which ends in `E`.
+_UNNAMED = re.compile(
+    r"(?<!typedef )\b(?:struct|class|union)\s*(?::[^{;]*)?(?:\{|$)|^\S[^(]*=\s*\[[^][]*\]\s*[({]"
+)
+_UNNAMED_IN_NAME = re.compile(r"(?<!E)(?<!EN)(?<!ENK)\d\$_\d|Ut\d*_")
 _LAMBDA_IN_NAME = re.compile(r"\$_\d|Ul.*E\d*_|closure|^_R.*NC")
 
 OTHER_INSTANCE = "a caller may ask for another instance of a template"
@@ -99,6 +104,10 @@ class Linkage:
             return _WORDS
         if words & self._renumbered and _LAMBDA_IN_NAME.search(name):
             return "a lambda or a closure comes or goes, or its function changes, and their names say which"
+        if self._renumbers_types and _UNNAMED_IN_NAME.search(name):
+            return (
+                "an unnamed type or a lambda outside any function comes or goes, and names hold their numbers"
+            )
         requests = [word for word in words if word in asked]
         if not file:
             own = set(WORD.findall(display_name(name).replace("basic_", ""))) if requests else set()
@@ -225,11 +234,19 @@ class Linkage:
         return any(old and old != new and old.endswith(_UNITS) for old, new in paths)
 
     @cached_property
+    def _renumbers_types(self) -> bool:
+        def count(file: FileVersions, side: Side) -> int:
+            return sum(
+                len(_UNNAMED.findall(file.source(side).bare(at))) for at, _ in file.changed_lines(side)
+            )
+
+        return any(count(file, Side.OLD) != count(file, Side.NEW) for file in self._changed)
+
+    @cached_property
     def _renumbered(self) -> set[str]:
         """The functions whose lambdas may have other names."""
         old, new = (
-            {one for file in self._changed if file.hunks for one in _lambdas(file.source(side))}
-            for side in Side
+            {one for file in self._changed if file.hunks for one in _lambdas(file, side)} for side in Side
         )
         return {one[0] for one in old - new}
 
@@ -246,8 +263,9 @@ def _maker(naming: Naming) -> list[str]:
     return (found[0] if found else head).split()
 
 
-def _lambdas(source: Source) -> Iterator[tuple[str, Naming, int, str]]:
-    """Each lambda's function, its number there, and its own head."""
+def _lambdas(file: FileVersions, side: Side) -> Iterator[tuple[str, Naming, int, str, int | None]]:
+    """Each lambda's function, its number there, its own head, and its newer line if that is unchanged."""
+    source = file.source(side)
     numbers: dict[Naming, int] = {}
     for line, text in enumerate(source.bare_lines if source.language != "go" else (), 1):
         for found in _LAMBDA.finditer(text) if "[" in text or "|" in text or "async" in text else ():
@@ -255,7 +273,11 @@ def _lambdas(source: Source) -> Iterator[tuple[str, Naming, int, str]]:
             around = around._replace(parts=around.parts[:-1])
             numbers[around] = numbers.get(around, 0) + 1
             for word in around.names[-1:] or CALLED_NAME.findall(text)[:1]:
-                yield word, around, numbers[around], "".join(text[found.start() :].partition("{")[0].split())
+                head, across = (
+                    "".join(text[found.start() :].partition("{")[0].split()),
+                    file.across(side, line),
+                )
+                yield word, around, numbers[around], head, line if across and side is Side.NEW else across
 
 
 def _landmarks(source: Source) -> tuple[list[int], list[str]]:

@@ -70,6 +70,8 @@ class Homes:
             parts = [
                 one for one in self._parts(instance) if placement.of_line(offset_of(one[0])).helper == helper
             ]
+            # The callees of a context have counts of their own, which say nothing of its lines.
+            parts = [one for one in parts if one[1] == ABSENT or not len(self._profile.contexts)]
             self._helpers[instance, helper] = Home(instance, (helper._replace(times=self._first(parts)),))
         return self._helpers[instance, helper]
 

@@ -10,7 +10,7 @@ from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.keys import profile_key
 from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.analysis.matching.outlines import Outline
-from samplecheck.analysis.matching.placement import WAS_REWRITTEN, Fate
+from samplecheck.analysis.matching.placement import STAYS, WAS_REWRITTEN, Fate, Place
 from samplecheck.analysis.repair.homes import Homes
 from samplecheck.model.edit import DROP, Edits, Home
 from samplecheck.model.location import offset_of, pack
@@ -68,11 +68,10 @@ class Orphans:
             self._edits.instance_home[orphan], self._edits.instance_site[orphan] = home, DROP
             self.edited.add(self._row(self._profile.instance_parent[orphan]))
 
-    def _has_left_no_trace(self, instance: i64) -> bool:
+    def _place_of(self, instance: i64) -> Place:
         caller = self._functions.every[self._row(self._profile.instance_parent[instance])]
         key = profile_key(self._profile.instance_site[instance], self._profile.keys, caller.traits)
-        place = caller.placement.of_call(key, self._row(instance))
-        return place.fate is Fate.IN_DOUBT and bool(place.callee) and not caller.placement.weakness
+        return STAYS if caller.placement.weakness else caller.placement.of_call(key, self._row(instance))
 
     def _find(self) -> dict[int, list[int]]:
         """By each cut, the first living instances at or below it."""
@@ -86,8 +85,13 @@ class Orphans:
             if not self._is_ours[instance]:
                 continue
             if cut == ABSENT and not is_dropped and not self._is_dead[row]:
-                if parent != ABSENT and has_doubt[self._row(parent)] and self._has_left_no_trace(instance):
+                place = (
+                    self._place_of(instance) if parent != ABSENT and has_doubt[self._row(parent)] else STAYS
+                )
+                if place.fate is Fate.IN_DOUBT and place.callee:
                     self._traceless.append(instance)
+                elif place.fate is Fate.STAYS and place.callee and place.replacement is not None:
+                    sites[instance], orphans[instance] = DROP, [instance]  # its line calls others now
                 continue
             if cut == ABSENT:
                 cut = instance

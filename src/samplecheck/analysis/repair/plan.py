@@ -83,6 +83,7 @@ class Plan:
                 self.is_edited[row] = True
         self._follow_the_tree()
         self._place_joined_lines()
+        self._split_merged_calls()
         self._place_records(vec[bool]([function.name not in left_out for function in every]))
 
     @property
@@ -151,7 +152,7 @@ class Plan:
         profile = self._matching.profile
         placement = self._matching.functions.of_name(profile.instance_name[instance]).placement
         place = placement.of_line(offset_of(location))
-        if place.helper is None or len(profile.contexts):
+        if place.helper is None:
             return None
         goal = pack(offset_of(location) + place.lines, discriminator_of(location))
         return self._homes.in_helper(instance, place.helper), goal
@@ -227,6 +228,33 @@ class Plan:
                 if goal in best:
                     self._joined.add(min(rank, best[goal])[-1])
                 best[goal] = max(rank, best.get(goal, rank))
+
+    def _split_merged_calls(self) -> None:
+        """Where two versions share a line, its call tells their counts apart. The rest is the other's."""
+        profile, functions = self._matching.profile, self._matching.functions
+        if not any(function.placement.is_merged for function in functions.every):
+            return
+        called: dict[int, int] = {}
+        for record, count in zip(profile.target_record, profile.target_count, strict=True):
+            called[record] = called.get(record, 0) + unsigned(count)
+        for row, times in called.items():
+            instance, location = profile.record_instance[row], profile.record_location[row]
+            function, rest = (
+                functions.of_name(profile.instance_name[instance]),
+                unsigned(profile.record_count[row]) - times,
+            )
+            lines = function.placement.of_line(offset_of(location)).lines
+            if (
+                function.placement.is_merged
+                and lines
+                and rest > 0
+                and self._moves[function.row]
+                and self._is_ours[instance]
+            ):
+                stays = self._new_location(function.row, location) == location
+                other = pack(offset_of(location) + lines, discriminator_of(location)) if stays else location
+                if self._matching.has_key(function, other):
+                    self.edits.record_part[row] = other, rest
 
     def _place_records(self, is_counted: vec[bool]) -> None:
         matching = self._matching

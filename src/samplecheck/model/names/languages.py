@@ -24,6 +24,8 @@ class Needs(Enum):
     OWN_BODY = auto()
     # The part also tells a template's instances apart, so it must change in many functions at once.
     BULK = auto()
+    # A library can have namesakes in the other spelling, so most functions with a body must have changed.
+    MOST_BODIES = auto()
 
 
 class Volatile(NamedTuple):
@@ -109,7 +111,6 @@ class Language:
             without_unique_suffix,
             lambda name: unique_suffix(name) not in in_use and bool(in_use or unique_suffix(name)),
         )
-        yield _hash(causes.RUST_HASH, without_rust_hash, Needs.BULK)
         manglings = {
             demangling.rust_mangling(name) for name in build.texts if name.startswith("_R") or "17h" in name
         }
@@ -121,8 +122,10 @@ class Language:
                 and bool(own := demangling.rust_mangling(name))
                 and bool(manglings - {own, ""})
             ),
-            narrow=partial(_differing, demangling.rust_mangling),
+            Needs.MOST_BODIES,
+            partial(_differing, demangling.rust_mangling),
         )
+        yield _hash(causes.RUST_HASH, without_rust_hash, Needs.BULK)
         yield Volatile(
             causes.ABI_TAG,
             _without_tags,

@@ -118,11 +118,13 @@ def _by_build(comparison: Comparison, pair: OutlinePair, call: Call, row: int) -
     is_in_their_place = min(above, pair.proposal.now(above)) <= offset_of(call.site) <= max(goals) + 1
     # Bare lines fit any function, so they must explain nearly all of it.
     shapes = {(at, goal): pair.profiled.lines[at] for at, goal in goals.items() if goal in code.lines}
-    shares_a_callee = any(
-        line.callees.keys() & code.lines[goal].callees for (_, goal), line in shapes.items()
+    is_marked = any(
+        line.callees.keys() & code.lines[goal].callees
+        or any(line.discriminators & code.lines[goal].discriminators)
+        for (_, goal), line in shapes.items()
     )
     is_all = len(shapes) >= max(tuning.ALIKE * len(code.lines.keys() - {0}), tuning.FEWEST_LINES_OF_A_HELPER)
-    return goals if is_in_their_place and (shares_a_callee or is_all) else {}
+    return goals if is_in_their_place and (is_marked or is_all) else {}
 
 
 def _best_run(

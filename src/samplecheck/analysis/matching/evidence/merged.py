@@ -36,22 +36,37 @@ def older_version(pair: OutlinePair) -> dict[int, int]:
         )
     ]
     doubles = [at for at in absent if at + shift in lines and at + shift in code]
-    older, newer = (sum(lines[at + by].samples for at in doubles) for by in (0, shift))
-    if len(doubles) < max(tuning.FEWEST_LINES_OF_A_PROOF, tuning.ALIKE * len(absent)):
+    if len(doubles) < max(tuning.ENOUGH_HINTS, tuning.ALIKE * len(absent)):
         return {}
     shared = [at for at in lines if at > min(doubles) and at + shift in lines and at + shift in code]
-    return dict.fromkeys([*doubles, *(shared if older > newer else ())], shift)
+    return dict.fromkeys(
+        [*doubles, *(shared if _is_heavier(pair, dict.fromkeys(doubles, shift)) else ())], shift
+    )
+
+
+def _is_heavier(pair: OutlinePair, moves: dict[int, int]) -> bool:
+    """Whether the older part is. A chain of moves starts in that alone, and ends in the newer alone."""
+    lines = pair.profiled.lines
+    ends = [at for at, by in moves.items() if at - by not in moves]
+    return sum(lines[at].samples for at in ends) > sum(
+        lines[at + moves[at]].samples for at in moves if at + moves[at] not in moves
+    )
 
 
 def keep_newer_version(comparison: Comparison, pair: OutlinePair) -> None:
-    """What is in its place on a line that moves, and would not be afterwards, is of the newer part."""
+    """On a line that moves, what is in its place is of the newer part, or has samples of both."""
     proposal, code, profile = pair.proposal, pair.code, comparison.profile
-    for offset in proposal.moves.keys() & code.lines.keys() & pair.profiled.lines.keys():
-        goal = code.lines.get(proposal.now(offset))
-        numbers = pair.profiled.lines[offset].discriminators & code.lines[offset].discriminators
-        for key in (pack(offset, one) for one in numbers if not goal or one not in goal.discriminators):
-            proposal.keys[key] = moved(key, key)
+    moves = {at: by for at, by in proposal.moves.items() if at + by in pair.profiled.lines}
+    is_heavier = _is_heavier(pair, moves)
+    for offset in moves.keys() & code.lines.keys():
+        line, goal = pair.profiled.lines[offset], code.lines.get(proposal.now(offset))
+        called = {name for name, is_called in line.callees.items() if is_called}
+        goes = called.isdisjoint(code.callees_on(offset)) if called else is_heavier
+        for number in line.discriminators & code.lines[offset].discriminators:
+            if not (goal and number in goal.discriminators and goes):
+                proposal.keys[pack(offset, number)] = moved(pack(offset, number), pack(offset, number))
     for instance, key, name in comparison.outlines.inlinees(pair.function):
-        if key in code.calls.get(name, ()) and name not in code.callees_on(proposal.now(offset_of(key))):
+        if offset_of(key) in moves:
             callee = comparison.functions.of_name(profile.instance_name[instance])
-            proposal.calls[key, callee.row] = moved(key, key)
+            has_moved = name in code.callees_on(proposal.now(offset_of(key)))
+            proposal.calls[key, callee.row] = moved(key, (has_moved and proposal.shifted(key)) or key)

@@ -87,7 +87,7 @@ def _is_unvouched(pair: OutlinePair, moves: dict[int, int]) -> bool:
     comes_back = any(
         line.callees and at not in moves and at in code
         for at, line in lines.items()
-        if at > max(moves, default=at)
+        if at > min(moves, default=at)
     )
     return bool(landed) and len(stray) > (0 if comes_back else 2) * len(landed) and len(stray) > 1
 

@@ -19,7 +19,15 @@ from samplecheck.analysis.matching.evidence.source import hottest
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.matcher import Matching, conclude, loader_of
 from samplecheck.analysis.matching.outlines import Outline
-from samplecheck.analysis.matching.placement import NO_LINE, REWRITTEN, WAS_REWRITTEN, Dispute, Fate, Place
+from samplecheck.analysis.matching.placement import (
+    NO_LINE,
+    REWRITTEN,
+    WAS_REWRITTEN,
+    Dispute,
+    Fate,
+    Place,
+    WrongCallee,
+)
 from samplecheck.analysis.matching.renames.search import RenameSearch
 from samplecheck.model import causes
 from samplecheck.model.changes import Side
@@ -261,7 +269,7 @@ class PredictedComparison(Comparison):
                 before, after = change.before.codes[offsets[offset]], change.after.codes[offset]
                 written = [word for word in map(tracer.word, names) if has_word(before, word)]
                 if written and not any(has_word(after, word) for word in written):
-                    goals[offset] = None
+                    self._lose_the_calls(function, offset, written)
             elif line.callees and goals.get(offset) is not None and change.is_edited(offsets[offset]):
                 self._follow_split_line(tracer, function, change, outline, offset, offsets[offset])
         proposal = self.proposal(function)
@@ -273,6 +281,15 @@ class PredictedComparison(Comparison):
         }
         if change.is_rewritten(samples, self._weights[function.row]):
             proposal.weakness = proposal.weakness or (None if proposal.rename else WAS_REWRITTEN)
+
+    def _lose_the_calls(self, function: ProfiledFunction, offset: int, words: list[str]) -> None:
+        """The line is where it was, so its count is still worth keeping."""
+        proposal = self.proposal(function)
+        proposal.wrong_callees[offset] = WrongCallee(words, [""])
+        for instance, key, name in self.outlines.inlinees(function):
+            if offset_of(key) == offset:
+                callee = self.functions.of_name(self.profile.instance_name[instance])
+                proposal.calls[key, callee.row] = Place(Fate.GONE, callee=name)
 
     def _follow_into_helpers(
         self, tracer: Tracer, function: ProfiledFunction, change: FunctionChange, offsets: dict[int, int]

@@ -7,10 +7,13 @@ from functools import lru_cache
 
 from samplecheck.analysis.matching import tuning
 from samplecheck.analysis.matching.comparison import Comparison
+from samplecheck.analysis.matching.evidence.calls import add_unlisted_calls
 from samplecheck.analysis.matching.functions import ProfiledFunction
-from samplecheck.analysis.matching.outlines import Outline
+from samplecheck.analysis.matching.outlines import Outline, OutlinePair
+from samplecheck.analysis.matching.placement import Proposal
 from samplecheck.model.location import offset_of
 from samplecheck.model.names.demangling import plain_name
+from samplecheck.model.program import CALLS_UNLISTED
 
 
 def respelled_callees(
@@ -32,6 +35,8 @@ def respelled_callees(
         if by_name.keys().isdisjoint(profiled.calls):
             continue
         code = outlines.of_program(built)
+        if built.traits & CALLS_UNLISTED:
+            add_unlisted_calls(comparison, [OutlinePair(built, profiled, code, Proposal())])
         for old, new in _exchanges(profiled, code, lambda name: stable(outlines.callees.linkage_name(name))):
             function, name = by_name.get(old), outlines.callees.linkage_name(new)
             if function and function not in found and (definitions := binder.definitions(name)):

@@ -12,6 +12,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cache, cached_property
 from itertools import chain
 
+from samplecheck.analysis.changes.source import has_word
 from samplecheck.analysis.matching import tuning
 from samplecheck.analysis.matching.comparison import Comparison
 from samplecheck.analysis.matching.functions import ProfiledFunction, absent_callees
@@ -119,16 +120,32 @@ class RenameSearch:
         tracer = self._comparison.options.tracer
         unproved = {f for f in self._absent if f.is_missing or f in self._look_alikes}
         unproved -= {f for f in unproved if tracer and tracer.removed_start(f.name)}
+        # A caller can just have switched to a new function, which the source tells from a rename.
+        alive = {f for f in unproved & self._look_alikes if self._is_unchanged(f)}
         gone = [caller for caller in self._callees if caller not in unproved]
         for caller in gone:
-            gone += (found := unproved.intersection(self._callees.get(caller, ())))
+            gone += (found := unproved.intersection(self._callees.get(caller, ())) - alive)
             unproved -= found
         for function in unproved:
             function.may_live_on = True
 
+    def _is_unchanged(self, function: ProfiledFunction) -> bool:
+        """Whether its successor is in the source, and no changed file has had the function itself."""
+        tracer = self._comparison.options.tracer
+        if not (tracer and function.definitions and tracer.word(function.name)) or tracer.changed_macros:
+            return False
+        is_inside = tracer.is_inside(self._program.function_file[function.definitions[0]])
+        return is_inside and not any(tracer.definitions(function.name))
+
     def _by_volatile_part(self, part: Volatile) -> None:
         """The two names differ only in a part that the compiler derives, such as a hash."""
-        functions = [function for function in self._still_missing() if part.is_in(function.name)]
+        # The profile can have one function under several suffixes. The first speaks for them all.
+        twins: defaultdict[str, list[ProfiledFunction]] = defaultdict(list)
+        for function in self._still_missing():
+            if part.is_in(name := source_name(function.name)):
+                twins[name].append(function)
+        functions = [first for first, *_ in twins.values()]
+        stable = cache(lambda name: part.stable(source_name(name)))
         if part.needs is Needs.OWN_BODY:
             functions = [function for function in functions if function in self._out_of_line]
         if not functions:
@@ -137,21 +154,29 @@ class RenameSearch:
         if part.is_slow:
             functions, namesakes = self._namesakes(functions)
             names = chain(*namesakes.values())
-        found = _sharing(part.stable, functions, names, tuning.MAX_NAMESAKES)
+        found = _sharing(stable, functions, names, tuning.MAX_NAMESAKES)
         if part.needs is Needs.BULK and self._out_of_line.isdisjoint(function for function, _ in found):
             profiled = sum(function.is_profiled for function in self._comparison.functions.every)
             found = found if len(found) >= tuning.BULK_SHARE * profiled else []
 
+        if part.needs is Needs.MOST_BODIES:
+            changed = self._out_of_line.intersection(f for f, names in found if part.narrow(f.name, names))
+            found = found if 2 * len(changed) > len(self._out_of_line.intersection(functions)) else []
+
         def take(function: ProfiledFunction, candidates: list[str]) -> None:
-            if fitting := part.narrow(function.name, [name for name in candidates if name in self._new]):
+            if fitting := part.narrow(
+                source_name(function.name), [name for name in candidates if name in self._new]
+            ):
                 fitting = self._comparison.resemblance.by_own_lines(function, fitting)
-                self.adopt(function, self._closest(function, fitting), part.cause)
+                successor = self._closest(function, fitting)
+                for twin in twins[source_name(function.name)]:
+                    self.adopt(twin, successor, part.cause)
 
         rivals = Counter(candidates[0] for _, candidates in found)
         unsure = {f: names for f, names in found if len(names) > 1 or rivals[names[0]] > 1}
         for function, candidates in found:
             take(function, [] if function in unsure else candidates)
-        for function, name in self._respelled(part.stable, set(unsure)).items():
+        for function, name in self._respelled(stable, set(unsure)).items():
             take(function, [name])
         for function, candidates in unsure.items():
             take(function, candidates if function.is_missing else [])
@@ -235,7 +260,11 @@ class RenameSearch:
         missing = set(self._still_missing())
         found = dict.fromkeys(two for pair in pairs for two in self._exchanged_callees(pair, missing))
         self._replaced.update(found)
-        ranks = {two: self._similarity(*two) for two in found if self._hints(*two) >= 0}
+        ranks = {
+            two: (self._has_same_base(*two), self._similarity(*two))
+            for two in found
+            if self._hints(*two) >= 0
+        }
         for function, name in sorted(ranks, key=ranks.__getitem__, reverse=True):
             self._pair(function, [name], tuning.SIMILAR)
 
@@ -384,17 +413,17 @@ class RenameSearch:
                 self._scope_changes.update({self._scope_change(old, new)} - {_NO_CHANGE})
 
     def _may_be_new(self, function: ProfiledFunction, name: str) -> bool:
-        """One in an unchanged file was there before, unless a macro or a type that changed makes its name."""
-        tracer, file = self._comparison.options.tracer, self._program.function_file[self._new[name]]
-        if not (tracer and tracer.is_inside(file)) or tracer.may_have_changed(Side.NEW, file):
-            return True
-        qualified = self._language.qualified_name
-        return (
-            (function, name) in self._replaced
-            or bool(tracer.changed_macros)
-            or (self._has_same_base(function, name) and bool(tracer.changed))
-            or qualified(function.name) == qualified(name)
+        """One whose word stands on an unchanged line was there before. Only its scope or types can be new."""
+        tracer, row = self._comparison.options.tracer, self._new[name]
+        start = tracer and tracer.start(
+            Side.NEW, self._program.function_file[row], self._program.function_line[row], name
         )
+        if not (tracer and start) or start.file.hunk_at(Side.NEW, start.line):
+            return True
+        if self._has_same_base(function, name):
+            qualified = self._language.qualified_name
+            return bool(tracer.changed) or qualified(function.name) == qualified(name)
+        return not has_word(start.text or "", tracer.word(name))
 
     def _closest(self, function: ProfiledFunction, names: list[str]) -> str:
         if len(names) == 1:
