@@ -267,7 +267,7 @@ def _copy_records(
                 count = stored(unsigned(count) - part)
             rows[old] = edited.add_record(instance, location, count)
     if len(profile.contexts):  # in which only the end of a context has records
-        edited.contexts = vec[i64]([*edited.contexts, *sorted(homes - {*edited.contexts})])
+        edited.contexts = vec[i64](list(edited.contexts) + sorted(homes.difference(edited.contexts)))
     for target in range(len(profile.target_count)):
         record = rows[profile.target_record[target]]
         if record != ABSENT:
