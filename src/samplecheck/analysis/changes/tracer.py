@@ -76,6 +76,10 @@ class Tracer:
         word = self.word(name)
         return not word or has_word(text, word) or bool(MACRO_CALL.search(text))
 
+    def spells(self, start: Start, name: str) -> bool:
+        """Whether the line has the function's own word, so that no macro makes that."""
+        return has_word(start.text or "", self.word(name))
+
     def declared_words(self, start: Start) -> list[str]:
         """The words of the line that can be the name of a function that starts there."""
         return CALLED_NAME.findall(start.text or "")
