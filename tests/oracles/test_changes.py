@@ -167,7 +167,7 @@ def test_a_change_renames_the_functions_that_clang_gives_other_names(edit):
     repository.write({"a.cpp": new})
     predicted = run(*DIFF, "--format", "json", "p.prof").json["functions"]
     renamed = {one["name"] for one in predicted if one["status"] == "renamed"}
-    in_doubt = {one["name"] for one in predicted if one["samples"]["unjudged"]}
+    in_doubt = {one["name"] for one in predicted if "in_doubt" in one}
     assert renamed <= before - symbols() <= renamed | in_doubt
 
 

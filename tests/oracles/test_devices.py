@@ -57,7 +57,8 @@ def test_the_level_is_what_the_driver_asks_for(language, flags, level, tmp_path)
 def test_ptx_of_older_versions(version, flags, tmp_path):
     clang(f"{CUDA} {flags} -S -o", tmp_path / "blur.ptx", version=version)
     result = samplecheck.check(KERNEL.profile, tmp_path / "blur.ptx", min_coverage=100)
-    assert result.verdict == "pass"
+    # Line directives alone leave the inlined functions in doubt.
+    assert (result.verdict, result.samples.lost) == ("unknown" if flags == "-O2 -g" else "pass", 0)
 
 
 @pytest.mark.parametrize("flags", ["-O2 -g -fdebug-info-for-profiling", "-O0 -g"])

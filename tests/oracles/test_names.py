@@ -10,6 +10,9 @@ from support.fixtures import NAMES
 from support.reports import codes, function, not_fresh, report
 from support.synthetic import gcc_profile, llvm_profile, tool
 
+from samplecheck.profiles.reader import read_profile
+from samplecheck.profiles.writer import as_gcov
+
 CLANG = "clang++-19 -O2 -g -fdebug-info-for-profiling -ffunction-sections -fuse-ld=lld-19"
 GCC = "g++ -O2 -gdwarf-4 -no-pie"
 # How to build, and what the symbol table then shows.
@@ -44,7 +47,12 @@ def built(tmp_path_factory):
 
 
 def profile_of(binary, folder):
-    return (gcc_profile if binary.name.startswith("gcc") else llvm_profile)(binary, folder / "profile")
+    if not binary.name.startswith("gcc"):
+        return llvm_profile(binary, folder / "profile")
+    # Debian's `create_gcov` writes only a version that its GCC does not read.
+    profile = gcc_profile(binary, folder / "profile")
+    profile.write_bytes(as_gcov(read_profile(str(profile)), "gcov2"))
+    return profile
 
 
 @pytest.mark.parametrize(

@@ -47,6 +47,7 @@ long before(long x) {
     return 0;
 }
 __attribute__((noinline)) long next(long x) { sink = x; return slow(x) + 2; }
+void spin(long n) { for (long i = 0; i < n; i++) sink = i; } // shows that the unit has discriminators
 """.replace("slow(long);", "slow(long), next(long);")
 # As builds without conditional tail calls give them.
 PROFILES = {

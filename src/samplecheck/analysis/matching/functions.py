@@ -226,7 +226,8 @@ def spread_gaps(profile: Profile, program: Program, functions: ProfiledFunctions
         if caller.traits & UNNAMED_INLINING:
             for callee in absent:
                 callee.gap = callee.gap or devices.DIRECTIVES_ONLY
-    waiting = [function for function in functions.every if function.gap and _hides_inlining(function)]
+    # Without its probes, a function that was optimised to nothing leaves no trace either.
+    waiting = [f for f in functions.every if f.gap and (_hides_inlining(f) or not profile.kind.has_lines)]
     while waiting:
         caller = waiting.pop()
         for callee in callees.get(caller, ()):

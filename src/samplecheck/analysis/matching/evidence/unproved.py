@@ -114,6 +114,15 @@ def _doubt_blocks(comparison: Comparison) -> None:
         # A stand-in without the trait sees the profile's discriminators.
         lines = comparison.outlines.of_profile(ProfiledFunction(function.row, function.name)).lines
         offsets = [offset for offset, line in lines.items() if any(line.discriminators)]
+        if offsets:  # rustc numbers some inlined calls without any flag
+            numbered = function.with_definitions(comparison.program, function.definitions)
+            numbered.traits &= ~NO_DISCRIMINATORS
+            code = comparison.outlines.of_program(numbered).lines
+            offsets = [
+                at
+                for at in offsets
+                if at not in code or not lines[at].discriminators <= code[at].discriminators
+            ]
         if _is_placed_by_source(comparison, function):
             change = comparison.proposals[function].change if function in comparison.proposals else None
             offsets = [offset for offset in offsets if change and change.is_edited(offset)]
