@@ -1,4 +1,4 @@
-# docs/changes.md says how to set it up.
+# docs/ci.md says how to set it up.
 - id: samplecheck-diff
   name: samplecheck diff
   description: Predict how much of an AutoFDO profile a commit displaces, with no build.

@@ -128,7 +128,7 @@ def test_the_rule_sees_each_way_to_import(code):
 
 
 def test_the_map_of_the_source_names_only_what_exists():
-    page = (ROOT / "docs/architecture.md").read_text()
+    page = (ROOT / "docs/architecture.md").read_text() + (ROOT / "docs/matcher.md").read_text()
     paths = set(re.findall(r"`([\w/]+(?:/|\.py))`", page))
     homes = (ROOT, SOURCE / "samplecheck", SOURCE / "samplecheck/analysis/matching")
     assert len(paths) > 40

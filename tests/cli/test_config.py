@@ -30,7 +30,7 @@ def test_every_option_is_a_key_and_is_documented():
         "reach-metric",
         "after-repair",
     }
-    manual = (ROOT / "docs/usage.md").read_text()
+    manual = (ROOT / "docs/check.md").read_text()
     assert [flag for p in options for flag in p.opts if f"`{flag}" not in manual] == []
 
 

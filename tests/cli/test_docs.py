@@ -17,11 +17,15 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
+import typer
 from markdown_it import MarkdownIt
 from support.command import run
 from support.fixtures import CALC, FIXTURES, ROOT
 from support.repository import Repository
 
+from samplecheck.cli.app import app
+
+COMMANDS = typer.main.get_command(app).commands
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 STAND_INS = {
     "prof.txt": CALC.profile,
@@ -52,7 +56,8 @@ def arguments(command):
 def assert_runs(command):
     done = run(*arguments(command))
     lacks_file = re.search(r"error: (.+?): ", done.err)
-    if done.status == 2:
+    # No stand-in records its flags, so `--require-use` cannot judge it.
+    if done.status == 2 and "does not record whether it used" not in done.err:
         assert lacks_file and not Path(lacks_file[1]).exists() and lacks_file[1] in command, done.err
 
 
@@ -123,7 +128,7 @@ def test_the_life_cycle():
             r"status (\d)", subprocess.check_output(["bash", "-c", command, sys.executable], text=True)
         )
 
-    lock, gate, repair, _ = blocks(ROOT / "docs/life-cycle.md", "sh")
+    _, lock, gate, repair, _ = blocks(ROOT / "docs/life-cycle.md", "sh")
     Path("prof.afdo.lock").unlink()
     shutil.copy(CALC.build("profiled"), "app")
     assert follow(lock + gate) == ["0", "0", "0", "0"]
@@ -133,14 +138,21 @@ def test_the_life_cycle():
     assert follow(repair + gate) == ["0", "0", "0", "0"]
 
 
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_command_has_a_page_and_its_options_are_there_or_with_check(name):
+    pages = "".join((ROOT / "docs" / f"{page}.md").read_text() for page in (name, "check"))
+    flags = [flag for option in COMMANDS[name].params for flag in option.opts if flag.startswith("--")]
+    assert flags and [flag for flag in flags if f"`{flag}" not in pages] == []
+
+
 def test_the_python_example(capsys):
-    for text in blocks(ROOT / "docs/usage.md", "python"):
+    for text in blocks(ROOT / "docs/library.md", "python"):
         exec(text, {})
     assert "parse_product drifted" in capsys.readouterr().out
 
 
 def test_the_settings_example():
-    Path("samplecheck.toml").write_text(blocks(ROOT / "docs/usage.md", "toml")[0])
+    Path("samplecheck.toml").write_text(blocks(ROOT / "docs/settings.md", "toml")[0])
     assert run("prof.txt", CALC.build("edited")).status == 1
     assert "<failure" in Path("samplecheck.xml").read_text()
 

@@ -1,4 +1,4 @@
-"""Go's profiles and programs, against the real toolchain. `pytest -s` prints the figures of docs/go.md."""
+"""Go's profiles, against the real toolchain. `pytest -s` prints the figures of docs/accuracy.md."""
 
 import re
 from collections import Counter

@@ -58,8 +58,8 @@ def follow(recipe, llvm):
 def on_the_clock(compiler):
     """The compiler's recipe, with the lines that need no branch sampling in place of the three that do."""
     require_perf(Path())
-    lines = script("ci.md", "Without branch sampling")
-    recipe = script("ci.md", compiler)
+    lines = script("collecting.md", "Without branch sampling")
+    recipe = script("collecting.md", compiler)
     binary = re.search(r"--binary=(\S+)", recipe)[1]
     lines = lines.replace("./app", f"./{binary}").replace(" app ", f" {binary} ")
     return re.sub(r"perf record -b .*\n.*\nsamplecheck lock .*\n", lambda _: lines, recipe)
@@ -80,12 +80,21 @@ def test_the_readme_leads_from_a_recording_to_a_pass_and_a_failure(compiler):
     assert "FAIL" in follow("! " + re.search(r"`(samplecheck diff .*?)`", text)[1], 19)
 
 
+def test_the_profile_by_hand_passes_and_then_fails():
+    source = re.search(r"```c\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+    text = (ROOT / "docs/collecting.md").read_text().partition("# A profile by hand")[2]
+    profile, recipe = re.findall(r"```\w+\n(.*?)```", text, re.DOTALL)
+    Path("app.c").write_text(source)
+    Path("prof.txt").write_text(profile)
+    assert "100.0%" in follow(re.search(r"`(gcc .*?)`", text)[1] + "\n" + recipe, 19)
+    Path("app.c").write_text(source.replace("    while", "\n\n\n    while"))
+    assert "FAIL" in follow("! " + recipe.splitlines()[-1], 19)
+
+
 @pytest.mark.parametrize("llvm", [19, 22])
 def test_clang_on_samples_of_the_clock(llvm):
     Path("app.c").write_text((CALC.source() / "calc.c").read_text().replace(": 2000;", ": 200000;"))
-    recipe = on_the_clock("Clang").replace(
-        "flags='", "flags='-Rpass-analysis=sample-profile -grecord-command-line "
-    )
+    recipe = on_the_clock("Clang").replace("flags='", "flags='-Rpass-analysis=sample-profile ")
     output = follow(recipe, llvm)
     assert "PASS" in output and re.search(r"Applied [1-9]\d* samples", output)
     assert use_of("prof.afdo", "app").answer == "yes"

@@ -71,7 +71,7 @@ _STORED = ("check", "diff", "repair")
 # The keys whose values are words that a program compares.
 _CHOICES = ("verdict", "status", "outcome", "kind", "action", "evidence", "answer", "origin")
 _JSON_TYPES = {dict: "object", list: "array", str: "string", int: "integer", float: "number", bool: "boolean"}
-_NOT_FOR_USERS = ("architecture.md", "development.md")
+_NOT_FOR_USERS = ("architecture.md", "development.md", "matcher.md")
 
 
 def words(text):

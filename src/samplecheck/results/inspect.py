@@ -27,7 +27,7 @@ class ProfileInspection:
     format: str
     """`text`, `raw`, `compact`, `extbinary`, `gcov`, `profdata` or `proftext`."""
     flags: tuple[str, ...]
-    """Such as `context-sensitive`, `md5` or `gzip`; `docs/profiles.md` lists them."""
+    """Such as `context-sensitive`, `md5` or `gzip`; `docs/inspect.md` lists them."""
     digest: str
     functions: int
     """This and the next three are as `llvm-profdata show --detailed-summary` gives them."""
