@@ -268,3 +268,11 @@ def test_gcc_16_loses_the_functions_of_a_renamed_file():
     found, built = predict(profile=profile), report(profile, folder / "packets-O2-new-file-name/frames.o")
     assert not_fresh(found) == not_fresh(built) != {}
     assert found["diagnostics"][0]["code"] == "source-file-renamed"
+
+
+def test_a_prediction_tells_the_shift_that_costs_most():
+    first = "    long value = parse_factor(p);\n"
+    start().write({"calc.c": OLD.replace(first, f"\n{first}\n\n")})
+    found = function(predict(), "parse_product")
+    assert len(found["shifts"]) == 2
+    assert "lines move down by 3 (the worst of 2 changes, at " in found["explanation"]

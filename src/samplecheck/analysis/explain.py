@@ -311,7 +311,9 @@ class _Explainer:
         place = function.placement.of_call(
             profile_key(location, self._matching.profile.keys, function.traits), callee
         )
-        return self._line(function, place.new_offset(offset_of(location))) if place.lines else None
+        offset = offset_of(location)
+        is_known = place.lines and function.placement.is_sure(offset, place)
+        return self._line(function, place.new_offset(offset)) if is_known else None
 
     def _line(self, function: ProfiledFunction, offset: int | None) -> int | None:
         if offset is None or not (

@@ -40,8 +40,8 @@ def test_a_moved_call_site_is_the_callers_loss():
     assert findings.samples == Tally(matched=20, shifted=80)
     assert (functions["outer"].status, functions["outer"].lost_samples) == (Status.DRIFTED, 80)
     assert (functions["inner"].status, functions["inner"].lost_samples) == (Status.FRESH, 0)
-    assert (
-        functions["outer"].explanation == "from a.c:13 on, lines moved down by 3; 80.0% of all samples lost"
+    assert functions["outer"].explanation == (
+        "sampled lines moved down by 3, the first at a.c:13; 80.0% of all samples lost"
     )
 
 

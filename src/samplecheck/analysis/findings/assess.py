@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Final
 
 from samplecheck.analysis.findings.causes import Causes, caveats
-from samplecheck.analysis.findings.sentences import drift_line, explain_loss
+from samplecheck.analysis.findings.sentences import drift_line, explain_loss, worst_change
 from samplecheck.analysis.findings.totals import Totals
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.matcher import Matching
@@ -70,20 +70,15 @@ def _function_result(
         if totals.samples.lost(function.row):
             result.explanation = matching.profile.kind.lost_through_others or None
         return result
+    has_moved = totals.drift_has_samples[function.row] and placement.losses and function.definitions
+    change = worst_change(placement, totals.line_costs[function]) if has_moved else None
     if cause := causes.main_cause(function):
-        explanation = explain_loss(
-            function,
-            matching,
-            cause,
-            status,
-            totals.lost_to_outside.get(function),
-            totals.drift_has_samples[function.row],
-        )
+        explanation = explain_loss(function, matching, cause, totals.lost_to_outside.get(function), change)
         if explanation and lost:
             explanation += f"; {share_text(lost, judged)} of all samples lost"
         result.cause, result.explanation = cause.code, explanation
     if status is _DRIFTED:
-        result.drift_line = drift_line(function, matching) if function.start_lines[0] else None
+        result.drift_line = drift_line(function, matching, change) if function.start_lines[0] else None
         result.shifts = placement.shifts
     elif status is _RENAMED:
         result.successor = placement.successor

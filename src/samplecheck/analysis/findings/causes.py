@@ -46,7 +46,7 @@ def diagnostics_of(costs: Iterable[tuple[str, Cause, int]]) -> tuple[Diagnostic,
 
 
 def cause_of_doubt(gap: Gap) -> Cause:
-    message = "{functions} cannot be judged: " + gap.cause
+    message = "samples of {functions} cannot be judged: " + gap.cause
     return Cause(gap.code, message, gap.remedy, causes.literal(gap.cause), in_doubt=True)
 
 

@@ -13,7 +13,7 @@ from samplecheck.analysis.changes.function import Step
 from samplecheck.analysis.changes.tracer import Tracer
 from samplecheck.analysis.findings.causes import cause_of_doubt, diagnostics_of
 from samplecheck.analysis.findings.history import Displacement, with_disputes
-from samplecheck.analysis.findings.sentences import describe_rename
+from samplecheck.analysis.findings.sentences import describe_rename, worst_change
 from samplecheck.analysis.findings.totals import Count, Loss, losses
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.kinds.predicted import PredictedComparison
@@ -22,6 +22,7 @@ from samplecheck.analysis.matching.outcomes import MATCHED, NO_DEBUG_INFO, Outco
 from samplecheck.model import causes
 from samplecheck.model.causes import Cause
 from samplecheck.model.changes import Place
+from samplecheck.model.names.demangling import plain_name
 from samplecheck.model.profile import unsigned
 from samplecheck.model.summary import duplicated_instances
 from samplecheck.model.targets import Gap, SourceFile
@@ -46,6 +47,7 @@ class Prediction:
         # By the function that answers for them and by the culprit, the samples that are newly lost. The
         # two differ where the culprit is out of scope.
         self._costs: defaultdict[ProfiledFunction, Counter[ProfiledFunction]] = defaultdict(Counter)
+        self._line_costs: defaultdict[ProfiledFunction, Counter[int]] = defaultdict(Counter)
         self._regained: Counter[ProfiledFunction] = Counter()
         # By the culprit, the samples that are newly in doubt, and those that were so for another reason.
         self._doubted: Counter[ProfiledFunction] = Counter()
@@ -138,6 +140,7 @@ class Prediction:
             self._take(owner, count, one, goal) for one in (Outcome.UNJUDGED, _PRESUMED, Outcome.MATCHED)
         ):
             self._costs[culprit if self._is_counted(culprit) else owner][culprit] += lost
+            self._line_costs[culprit][loss.offset] += lost
             self.displacements.append(Displacement(culprit.name, self._steps(culprit, loss.offset), lost))
 
     def _doubt(self, owner: ProfiledFunction, culprit: ProfiledFunction, count: Count) -> None:
@@ -219,7 +222,8 @@ class Prediction:
             )
             result.drift_line = edit.line if result.status is Status.DRIFTED else None
             share = share_text(result.lost_samples, judged)
-            result.explanation = f"{_sentence(function, edit)}; {share} of all samples lost"
+            sentence = _sentence(function, edit, self._line_costs[function])
+            result.explanation = f"{sentence}; {share} of all samples lost"
         elif self._regained[function]:
             result.shifts = placement.shifts
             if not placement.shifts:
@@ -261,19 +265,20 @@ def _status_and_cause(function: ProfiledFunction) -> tuple[Status, Cause]:
     )
 
 
-def _sentence(function: ProfiledFunction, edit: Place) -> str:
+def _sentence(function: ProfiledFunction, edit: Place, costs: Counter[int]) -> str:
     placement = function.placement
     if placement.rename:
         return describe_rename(function)
     if not function.definitions:
         return "the change deletes it"
-    if helper := next((place.helper for place in placement.losses.values() if place.helper), None):
-        return f"the change moves profiled lines into {helper.callee}"
-    if not placement.shifts:
-        return f"the change removes or replaces profiled code at {edit.path}:{edit.line}"
-    lines = placement.shifts[0].lines
-    moved = f"move {'down' if lines > 0 else 'up'} by {abs(lines)}" if len(placement.shifts) == 1 else "move"
-    return f"from {edit.path}:{edit.line} on, lines {moved}"
+    where = f"{edit.path}:{edit.line}"
+    offset, remark = worst_change(placement, costs) if placement.losses else (0, "")
+    place = placement.of_line(offset)
+    if place.helper:
+        return f"the change moves profiled lines into {plain_name(place.helper.callee)}{remark}"
+    if not place.lines:
+        return f"the change removes or replaces profiled code at {where}{remark}"
+    return f"from {where} on, lines move {'down' if place.lines > 0 else 'up'} by {abs(place.lines)}{remark}"
 
 
 def _changed(tally: Tally, metric: Metric, moved: _Moved) -> Tally:

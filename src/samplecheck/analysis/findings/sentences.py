@@ -1,45 +1,76 @@
 """Says, for one function, what changed and where, in words that a developer can act on."""
 
 from collections import Counter
+from typing import NamedTuple
 
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.analysis.matching.placement import Fate, Place, Placement
 from samplecheck.model import causes
 from samplecheck.model.causes import Cause
-from samplecheck.model.location import FIRST_WRAPPED_OFFSET, line_at
+from samplecheck.model.location import FIRST_WRAPPED_OFFSET, line_at, offset_of
 from samplecheck.model.names.demangling import plain_name
-from samplecheck.results.findings import Status
-from samplecheck.results.text import counted
+from samplecheck.results.text import counted, share_text
+
+
+class Change(NamedTuple):
+    """Lines of a function that are lost in one way."""
+
+    offset: int
+    """The first that has samples. One whose place is sure comes before any other."""
+    remark: str
+    """How it compares with the function's other changes, if there are any."""
+
+
+def worst_change(placement: Placement, costs: dict[int, int]) -> Change:
+    """`costs` has the samples that are lost on each line."""
+    changes: dict[tuple[str, object], list[int]] = {}
+    for offset in [at for at in placement.losses if costs.get(at)] or list(placement.losses):
+        place, now = placement.losses[offset], placement.new_offset(offset)
+        if place.replacement or now == offset:
+            way: tuple[str, object] = "call", offset
+        elif now is None:
+            way = "gone", place.helper and place.helper.callee
+        else:
+            way = "moved", now - offset
+        changes.setdefault(way, []).append(offset)
+    weighed = [(sum([costs.get(at, 0) for at in lines]), lines) for lines in changes.values()]
+    cost, lines = max(weighed, key=lambda pair: pair[0])
+    first = next((at for at in lines if placement.is_sure(at, placement.losses[at])), lines[0])
+    share = share_text(cost, sum([pair[0] for pair in weighed]), 0)
+    return Change(
+        first, f" (the worst of {len(changes):,} changes, at {share})" if cost and len(changes) > 1 else ""
+    )
 
 
 def explain_loss(
     function: ProfiledFunction,
     matching: Matching,
     cause: Cause,
-    status: Status,
     outside: Counter[str] | None,
-    has_drifted: bool,
+    change: Change | None,
 ) -> str:
     """`outside` has the samples that it loses to each function that is out of scope."""
     placement, kind = function.placement, matching.profile.kind
     if outside and cause is causes.CALLER_OUT_OF_SCOPE:
         return kind.worded(cause).sentence.format(other=plain_name(outside.most_common(1)[0][0]))
     if placement.rename:
-        has_drifted = has_drifted and bool(placement.losses) and bool(function.definitions)
-        return describe_rename(function) + (
-            f", and {_describe_drift(function, matching)}" if has_drifted else ""
-        )
+        drift = f", and {_describe_change(function, matching, change)}" if change else ""
+        return describe_rename(function) + drift
     if function.is_missing:
         return cause.sentence or "this build has no such function"
-    if (gap := function.gap or placement.doubt) and cause.code == gap.code and status is not Status.DRIFTED:
+    if (
+        (gap := function.gap or placement.doubt)
+        and cause.code == gap.code
+        and not (change or placement.checksum_changed)
+    ):
         return gap.cause
     if cause is causes.ABSOLUTE_LINES:
         return cause.sentence.format(start=function.start_lines[0])
     if placement.checksum_changed:
         return kind.checksum_cause.sentence
-    if status is Status.DRIFTED:
-        return _describe_drift(function, matching)
+    if change:
+        return _describe_change(function, matching, change)
     return _describe_absence(function, matching) or kind.worded(causes.NO_CODE).sentence
 
 
@@ -50,23 +81,20 @@ def describe_rename(function: ProfiledFunction) -> str:
     return cause.sentence.format(successor=plain_name(symbol), symbol=symbol, suffix=suffix)
 
 
-def drift_line(function: ProfiledFunction, matching: Matching) -> int:
+def drift_line(function: ProfiledFunction, matching: Matching, change: Change | None) -> int:
     start, placement = function.start_lines[0], function.placement
-    if not matching.profile.kind.has_lines:
+    if change is None or not matching.profile.kind.has_lines:
         return start
-    offset = _first_change(placement)
-    now = offset if placement.losses[offset].replacement else placement.new_offset(offset)
+    offset, place = change.offset, placement.losses[change.offset]
+    now = offset if place.replacement else placement.new_offset(offset)
+    if place.helper:
+        offset = offset_of(place.helper.site)
+    elif now is None:
+        offset += next((shift.lines for shift in reversed(placement.shifts) if shift.offset < offset), 0)
+    else:
+        offset = min(offset, now)
     # A line that has no place any more may lie far outside the function.
-    return start if now is None or min(offset, now) >= function.end else start + min(offset, now)
-
-
-def _first_change(placement: Placement) -> int:
-    """A few deleted lines are better told by the shift that they cause."""
-    changed = list(placement.losses)
-    if taken := [offset for offset in changed if placement.losses[offset].helper]:
-        return taken[0]
-    placed = [offset for offset in changed if placement.new_offset(offset) is not None]
-    return (placed if 2 * len(placed) >= len(changed) else changed)[0]
+    return start + offset if 0 <= offset < function.end else start
 
 
 def _describe_absence(function: ProfiledFunction, matching: Matching) -> str:
@@ -92,38 +120,33 @@ def _describe_absence(function: ProfiledFunction, matching: Matching) -> str:
     return ""
 
 
-def _describe_drift(function: ProfiledFunction, matching: Matching) -> str:
-    placement, kind = function.placement, matching.profile.kind
-    file, line = matching.program.function_file[function.definitions[0]].path, drift_line(function, matching)
+def _describe_change(function: ProfiledFunction, matching: Matching, change: Change) -> str:
+    placement, kind, first = function.placement, matching.profile.kind, change.offset
+    file = matching.program.function_file[function.definitions[0]].path
+    line = drift_line(function, matching, change)
     where = f"{file}:{line}" if file else f"line {line}"
-    first = _first_change(placement)
     place, now = placement.losses[first], placement.new_offset(first)
     if place.replacement:
         where = where if kind.has_lines else f"probe {first}"
-        sentence = f"{where} now calls {plain_name(place.replacement)}, not {plain_name(place.callee)}"
+        text = f"{where} now calls {plain_name(place.replacement)}, not {plain_name(place.callee)}"
     elif place.helper:
-        return f"from {where} on, lines moved into {plain_name(place.helper.callee)}"
-    elif placement.is_merged and now != first:
-        apart = counted(abs((now or 0) - first), "line")
-        return f"the profile was merged from two versions of it, {apart} apart from {where} on"
+        text = f"sampled lines moved into {plain_name(place.helper.callee)}, which {where} calls"
     elif now is None:
         call = placement.lost_call(first) if kind.records_are_calls else None
-        return (
-            f"it no longer calls {plain_name(call.callee)}"
-            if call
-            else f"from {where} on, the code was rewritten"
-        )
+        rewritten = f"sampled lines were rewritten or removed, the first near {where}"
+        text = f"it no longer calls {plain_name(call.callee)}" if call else rewritten
     elif now == first:
-        sentence = _describe_call(place, where, function.start_lines[0], first)
+        text = _describe_call(place, where, function.start_lines[0], first)
+    elif placement.is_merged:
+        apart = counted(abs(now - first), "line")
+        text = f"the profile was merged from two versions of it, {apart} apart from {where} on"
     else:
-        moved = f"moved {'down' if now > first else 'up'} by {abs(now - first)}"
-        sentence = f"from {where} on, lines {moved}"
+        verb = "moved" if placement.is_sure(first, place) else "seem to have moved"
+        moved = f"{verb} {'down' if now > first else 'up'} by {abs(now - first)}"
+        text = f"sampled lines {moved}, the first at {where}"
         if min(first, now) >= function.end:
-            sentence = f"its lines from `#include` or `#line` {moved}, counted from its own first line"
-    # A run of lines that moved together is one change, and so is each line whose calls changed.
-    calls = [at for at, one in placement.losses.items() if one.replacement or placement.new_offset(at) == at]
-    further = len(placement.shifts) + len(calls) - 1
-    return f"{sentence}, with {counted(further, 'more change')} below" if further > 0 else sentence
+            text = f"its lines from `#include` or `#line` {moved}, counted from its own first line"
+    return text + change.remark
 
 
 def _describe_call(place: Place, where: str, start: int, offset: int) -> str:

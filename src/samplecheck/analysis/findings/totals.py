@@ -128,6 +128,9 @@ class Totals:
         # For a function in scope, the samples that it loses to each caller that is not.
         self.lost_to_outside: defaultdict[ProfiledFunction, Counter[str]] = defaultdict(Counter)
         has_drifted = vec[bool]([function.placement.has_drifted for function in functions.every])
+        drifted = {function: False for function in functions.every if has_drifted[function.row]}
+        # For a function that has drifted, the samples that it loses on each of the profile's lines.
+        self.line_costs: dict[ProfiledFunction, dict[int, int]] = {function: {} for function in drifted}
 
         threshold = max(hot_threshold(profile), 1)
         duplicated = duplicated_instances(profile)
@@ -151,6 +154,8 @@ class Totals:
                 self.blamed.add(culprit, outcome, profile.record_count[record])
             elif samples and MATCHED < outcome < NO_DEBUG_INFO:
                 self.lost_to_outside[functions.every[row]][functions.every[culprit].name] += samples
+            if samples and NO_CODE < outcome <= RENAMED and has_drifted[culprit]:
+                self._charge(_losing_frame(profile, functions, record, drifted), samples)
             if samples >= threshold:
                 self.is_hot[row] = True
                 if NO_CODE < outcome <= NO_DEBUG_INFO:
@@ -173,6 +178,11 @@ class Totals:
                     and _place(profile, functions.every[row], profile.instance_site[instance], callee).is_lost
                 ):
                     self.drift_has_samples[row] = True
+
+    def _charge(self, frame: tuple[ProfiledFunction, int] | None, samples: int) -> None:
+        if frame is not None:
+            costs = self.line_costs[frame[0]]
+            costs[frame[1]] = costs.get(frame[1], 0) + samples
 
     def lost(self, function: ProfiledFunction) -> int:
         """The samples that are lost because of this function, or of its callers that are out of scope."""

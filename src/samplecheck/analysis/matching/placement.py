@@ -135,6 +135,8 @@ class Proposal:
         self.is_merged = False
         # Whether the moves rest on so little that the function may not have changed at all.
         self.is_unvouched = False
+        # The moved lines that only follow their neighbours: nothing of their own shows where they are.
+        self.unsure: set[int] = set()
         # The profile's offsets that were compared to find those moves, in order.
         self.compared: Sequence[int] = ()
         # The profile's offsets that lie outside the function.
@@ -161,6 +163,7 @@ class Proposal:
 
     def move(self, offset: int, to: int | None) -> None:
         """None stands for a line that has no place any more."""
+        self.unsure.discard(offset)
         if to == offset:
             self.moves.pop(offset, None)
         else:
@@ -206,6 +209,7 @@ class Placement:
         self.is_guess = False
         # Why its places are too uncertain for a repair to act on.
         self.weakness: str | None = None
+        self.unsure = _NO_OFFSETS
 
         # What says where its lines are. With the source, `change` has the edits behind them.
         self.evidence = Evidence.BUILD
@@ -246,6 +250,12 @@ class Placement:
     def new_offset(self, offset: int) -> int | None:
         """Where a line of the profile is now. None if it is gone."""
         return self.of_line(offset).new_offset(offset)
+
+    def is_sure(self, offset: int, place: Place) -> bool:
+        """Whether a report may state that a line, or a key or call of it, has moved to this place."""
+        return self.weakness is None and not (
+            offset in self.unsure and place.lines == self.of_line(offset).lines
+        )
 
     def lost_call(self, offset: int) -> Place | None:
         """A call of that line that moved by itself or is gone."""
@@ -319,6 +329,7 @@ def _decide_places(proposal: Proposal, placement: Placement) -> None:
             if lines != (shifts[-1].lines if shifts else 0):
                 shifts.append(Shift(offset, lines))
     placement.shifts, placement.is_merged = tuple(shifts), proposal.is_merged
+    placement.unsure = proposal.unsure
     placement.joins_lines = len(set(goals)) < len(goals) and not proposal.is_merged
 
 

@@ -29,7 +29,9 @@ def test_a_comment_above_the_only_call_of_a_wrapper(lines):
     profile = "wrap:50:1\n 1: get:50\n  1: 50\n" + CROWD_PROFILE
     findings, functions = judge(profile, {"wrap": f"{1 + lines}=get", **CALLEES, **CROWD})
     assert findings.samples == Tally(shifted=50)
-    assert functions["wrap"].explanation.startswith(f"from a.c:11 on, lines moved down by {lines}")
+    assert functions["wrap"].explanation.startswith(
+        f"sampled lines moved down by {lines}, the first at a.c:11"
+    )
 
 
 def test_one_of_two_calls_on_a_line_moves_as_a_macro_argument_does():

@@ -52,6 +52,7 @@ def propose_shifts(comparison: Comparison, pairs: list[OutlinePair], among: int)
             ):
                 proposal.moves = {}
             proposal.is_unvouched = _is_unvouched(inside, proposal.moves)
+            proposal.unsure = _unsure(inside.profiled, scorer_of(comparison, inside.code), proposal.moves)
         else:
             own = set().union(*map(comparison.outlines.templates.own_offsets, function.definitions))
             proposal.moves = _shift_of_hot_lines(inside, own) or _rewritten_lines(pair, inside)
@@ -90,6 +91,23 @@ def _is_unvouched(pair: OutlinePair, moves: dict[int, int]) -> bool:
         if at > min(moves, default=at)
     )
     return bool(landed) and len(stray) > (0 if comes_back else 2) * len(landed) and len(stray) > 1
+
+
+def _unsure(profiled: Outline, scorer: Scorer, moves: dict[int, int]) -> set[int]:
+    """The moved lines without code, and those at the top of a run that fit as well with the run above."""
+    unsure = set()
+    shift = above = 0
+    for offset in sorted(profiled.lines):
+        line, lines = profiled.lines[offset], moves.get(offset, 0)
+        if lines == REWRITTEN:
+            continue
+        if lines != shift:
+            above, shift = shift, lines
+        if above != shift and scorer.score_at(line, offset + shift) > scorer.score_at(line, offset + above):
+            above = shift
+        if shift and (above != shift or not scorer.has_line(offset + shift)):
+            unsure.add(offset)
+    return unsure
 
 
 def _unanchored(outside: OutlinePair, code: Outline) -> Iterator[int]:
