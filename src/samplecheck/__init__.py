@@ -6,18 +6,18 @@ What `__all__` lists is public. All other modules are private.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from samplecheck.version import __version__
+from samplecheck.version import __version__ as __version__
 
 # For type checkers. They see more names than `__all__` lists, but only those exist at run time.
 if TYPE_CHECKING:
-    from samplecheck.api.check import check
-    from samplecheck.api.convert import convert
-    from samplecheck.api.diff import diff
-    from samplecheck.api.explain import explain
-    from samplecheck.api.inspect import inspect
-    from samplecheck.api.lock import lock
-    from samplecheck.api.reach import reach
-    from samplecheck.api.repair import repair
+    from samplecheck.api.check import check as check
+    from samplecheck.api.convert import convert as convert
+    from samplecheck.api.diff import diff as diff
+    from samplecheck.api.explain import explain as explain
+    from samplecheck.api.inspect import inspect as inspect
+    from samplecheck.api.lock import lock as lock
+    from samplecheck.api.reach import reach as reach
+    from samplecheck.api.repair import repair as repair
     from samplecheck.errors import *
     from samplecheck.model.diagnostics import *
     from samplecheck.model.targets import *
@@ -31,115 +31,39 @@ if TYPE_CHECKING:
     from samplecheck.results.recent import *
     from samplecheck.results.repair import *
 
-__all__ = [
-    "Absence",
-    "Action",
-    "Advice",
-    "Applied",
-    "BaselineComparison",
-    "CallSite",
-    "CheckResult",
-    "ColdBlock",
-    "Commit",
-    "Compiler",
-    "ConvertResult",
-    "DebugLevel",
-    "Detail",
-    "Details",
-    "Diagnostic",
-    "Edit",
-    "Evidence",
-    "Explanation",
-    "Flip",
-    "ForeignFile",
-    "FunctionExplanation",
-    "FunctionReach",
-    "FunctionRepair",
-    "FunctionResult",
-    "Harm",
-    "History",
-    "HotFunction",
-    "Inference",
-    "Inputs",
-    "InspectedDevice",
-    "InspectedMapping",
-    "InspectedUnit",
-    "KernelLaunches",
-    "LeftOut",
-    "LlvmCounts",
-    "LockResult",
-    "Metric",
-    "ModuleReach",
-    "Omission",
-    "Outcome",
-    "ProfileInspection",
-    "ProfileUse",
-    "Range",
-    "ReachMetric",
-    "ReachResult",
-    "Reached",
-    "Reason",
-    "Recent",
-    "RecentFunction",
-    "Record",
-    "RecordingInspection",
-    "Regression",
-    "RepairResult",
-    "Rules",
-    "Run",
-    "SamplecheckError",
-    "Scope",
-    "Shift",
-    "Status",
-    "StrayAddress",
-    "Tally",
-    "TargetInspection",
-    "TargetShare",
-    "Thresholds",
-    "Unforeseen",
-    "Use",
-    "UseTally",
-    "UsedProfile",
+# The public types by their modules. Each function has a module of its name in `api`. All are imported on
+# first use, so that `--help` and `--version` do not load the readers.
+_FUNCTIONS = ("check", "convert", "diff", "explain", "inspect", "lock", "reach", "repair")
+_TYPES = {
+    "errors": "SamplecheckError",
+    "model.diagnostics": "Diagnostic",
+    "model.targets": "Compiler DebugLevel",
+    "results.check": "BaselineComparison CheckResult Commit Edit History Reason Regression Scope Thresholds "
     "Verdict",
-    "WeightedBlock",
-    "WeightedEdge",
-    "__version__",
-    "check",
-    "convert",
-    "diff",
-    "explain",
-    "inspect",
-    "lock",
-    "reach",
-    "repair",
-]
+    "results.convert": "ConvertResult",
+    "results.explain": "CallSite Explanation FunctionExplanation Inference Record WeightedBlock WeightedEdge",
+    "results.findings": "Applied ColdBlock Evidence Flip FunctionResult Harm Inputs LlvmCounts Metric "
+    "Outcome ProfileUse Range Rules Shift Status Tally TargetShare Use UseTally UsedProfile",
+    "results.inspect": "ForeignFile HotFunction InspectedDevice InspectedMapping InspectedUnit "
+    "ProfileInspection RecordingInspection TargetInspection",
+    "results.lock": "LockResult",
+    "results.reach": "Absence Detail Details FunctionReach KernelLaunches LeftOut ModuleReach Omission "
+    "ReachMetric ReachResult Reached Run StrayAddress",
+    "results.recent": "Advice Recent RecentFunction Unforeseen",
+    "results.repair": "Action FunctionRepair RepairResult",
+}
+_HOMES = {name: f"api.{name}" for name in _FUNCTIONS}
+_HOMES |= {name: home for home, names in _TYPES.items() for name in names.split()}
 
-# The types are looked for in these, and each function has a module of its name in `api`. All are
-# imported on first use, so that `--help` and `--version` do not load the readers.
-_HOMES = (
-    "errors",
-    "model.diagnostics",
-    "model.targets",
-    "results.findings",
-    "results.check",
-    "results.convert",
-    "results.explain",
-    "results.inspect",
-    "results.lock",
-    "results.reach",
-    "results.recent",
-    "results.repair",
-)
+if not TYPE_CHECKING:  # a type checker would take a list that it cannot work out for empty
+    __all__ = sorted([*_HOMES, "__version__"])
 
 
 def __getattr__(name: str) -> object:
-    if name not in __all__:
+    if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    modules = (
-        import_module(f"{__name__}.{home}") for home in ([f"api.{name}"] if name.islower() else _HOMES)
-    )
-    return next(getattr(module, name) for module in modules if hasattr(module, name))
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*_HOMES, "__version__"]

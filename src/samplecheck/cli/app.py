@@ -98,14 +98,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     epilog=commands.GATE_STATUS_HELP,
 )
-app.command(cls=_Command, epilog=commands.GATE_STATUS_HELP)(commands.check)
-app.command(cls=_Command, epilog=commands.CONVERT_STATUS_HELP)(commands.convert)
-app.command(cls=_Command, epilog=commands.LOCK_STATUS_HELP)(commands.lock)
-app.command(cls=_Command, epilog=commands.GATE_STATUS_HELP)(commands.diff)
-app.command(cls=_Command, epilog=commands.REPAIR_STATUS_HELP)(commands.repair)
-app.command(cls=_Command)(commands.explain)
-app.command(cls=_Command, epilog=commands.GATE_STATUS_HELP)(commands.reach)
-app.command(cls=_Command, epilog=commands.INSPECT_STATUS_HELP)(commands.inspect)
+for name, (function, status) in commands.COMMANDS.items():
+    app.command(name, cls=_Command, epilog=status)(function)
 
 
 def _show_version(wanted: bool) -> None:

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from typing import Annotated, Any
+from inspect import Parameter
+from typing import Any
 
 import typer
 
@@ -10,39 +11,59 @@ from samplecheck.cli.config import apply_configuration, skip_configuration
 from samplecheck.errors import SamplecheckError
 from samplecheck.reports import FORMATS
 
-# The parameters that name files to read, which no output may overwrite.
-_INPUTS = (
-    "profile",
-    "more",
-    "file",
-    "target",
-    "targets",
-    "debug_file",
-    "baseline",
-    "recent",
-    "recording",
-    "patch",
-    "remap",
-    "config",
-)
+# Parameters with these placeholders name files to read, which no output may overwrite.
+_INPUTS = ("FILE", "PROFILE", "RECORDING", "REPORT", "TARGET")
+
+
+def argument(name: str, metavar: str, help: str, kind: Any = str, default: Any = ...) -> Parameter:
+    info = typer.Argument(default, metavar=metavar, help=help)
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=info, annotation=kind)
+
+
+def option(
+    flags: str,
+    metavar: str | None,
+    help: str,
+    kind: Any = str,
+    default: Any = None,
+    name: str = "",
+    **more: Any,
+) -> Parameter:
+    """`flags` are its spellings, with spaces between them. Unless it has a `name`, the first gives that."""
+    name = name or flags.split()[0].partition("/")[0].removeprefix("--").replace("-", "_")
+    info = typer.Option(default, *flags.split(), metavar=metavar, help=help, **more)
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=info, annotation=kind)
+
+
+def repeated(flag: str, metavar: str, help: str, **more: Any) -> Parameter:
+    return option(flag, metavar, help, list[str], **more)
+
+
+def count(flags: str, default: int, help: str, **more: Any) -> Parameter:
+    return option(flags, "N", help, int, default, min=0, **more)
+
+
+def choice(flag: str, words: Sequence[str], help: str, default: str | None = None) -> Parameter:
+    """The library refuses any other word, and gives a remedy."""
+    return option(flag, "|".join(words), help, default=default, autocompletion=_completing(words))
+
+
+def plain_switch(flag: str, help: str, **more: Any) -> Parameter:
+    return option(flag, None, help, bool, False, **more)
+
+
+def switch(flag: str, help: str, default: bool = False) -> Parameter:
+    """Its opposite, as in `--no-exit-zero`, overrides a settings file."""
+    return option(f"{flag}/--no-{flag.removeprefix('--')}", None, help, bool, default, show_default=False)
+
+
+def format_option(command: str) -> Parameter:
+    help = f"{', '.join(FORMATS[command])}. The default is table. Repeat it for several reports."
+    return repeated("--format", "FORMAT[:FILE]", help, autocompletion=_completing(FORMATS[command]))
 
 
 def _completing(words: Sequence[str]) -> Callable[[str], list[str]]:
     return lambda incomplete: [word for word in words if word.startswith(incomplete)]
-
-
-def choice(flag: str, words: Sequence[str], help: str) -> Any:
-    """The library refuses any other word, and gives a remedy."""
-    return typer.Option(flag, metavar="|".join(words), autocompletion=_completing(words), help=help)
-
-
-def switch(flag: str, help: str) -> Any:
-    """Its opposite, as in `--no-exit-zero`, overrides a settings file."""
-    return typer.Option(f"{flag}/--no-{flag.removeprefix('--')}", show_default=False, help=help)
-
-
-def top(help: str) -> Any:
-    return typer.Option("--top", metavar="N", min=0, help=help)
 
 
 def is_default(ctx: typer.Context, name: str) -> bool:
@@ -57,12 +78,13 @@ def is_setting(ctx: typer.Context, name: str) -> bool:
 
 
 def input_paths(ctx: typer.Context) -> list[str]:
-    values = filter(None, map(ctx.params.get, _INPUTS))
+    names = (one.name or "" for one in ctx.command.params if one.metavar in _INPUTS and one.name != "output")
+    values = filter(None, map(ctx.params.get, names))
     return [path for value in values for path in ([value] if isinstance(value, str) else value)]
 
 
 def keywords(ctx: typer.Context, names: Iterable[str]) -> dict[str, Any]:
-    """The command's options of these names, as arguments of its function in `api`."""
+    """The command's parameters of these names, as arguments of its function in `api`."""
     given = {name: ctx.params[name] for name in names if ctx.params.get(name) is not None}
     has_lock = given.get("lock") and os.path.lexists(f"{ctx.params['profile']}.lock")
     if ("patch" in given or has_lock) and is_setting(ctx, "since"):
@@ -74,98 +96,61 @@ def keywords(ctx: typer.Context, names: Iterable[str]) -> dict[str, Any]:
 
 def read_path_map(entries: Sequence[str] | None) -> dict[str, str]:
     pairs = [entry.partition("=") for entry in entries or ()]
-    for old, separator, _ in pairs:
-        if not (old and separator):
-            raise SamplecheckError(
-                "--path-map takes OLD=NEW",
-                remedy="name both directories, as in --path-map /build=/home/me/app",
-            )
+    if not all(old and separator for old, separator, _ in pairs):
+        remedy = "name both directories, as in --path-map /build=/home/me/app"
+        raise SamplecheckError("--path-map takes OLD=NEW", remedy=remedy)
     return {old: new for old, _, new in pairs}
 
 
-def format_option(command: str) -> Any:
-    """For a parameter `format: Annotated[list[str] | None, ...]`, which `plan_reports` then reads."""
-    formats = FORMATS[command]
-    return typer.Option(
-        "--format",
-        metavar="FORMAT[:FILE]",
-        autocompletion=_completing(formats),
-        help=f"{', '.join(formats)}. The default is table. Repeat it for several reports.",
-    )
+PROFILE = argument("profile", "PROFILE", "The profile, or - for standard input.")
+TARGETS = argument("targets", "TARGET", "The build to check: a program and its libraries.", list[str])
 
+MIN_COVERAGE = option(
+    "--min-coverage --fail-under",
+    "N",
+    "Fail when less than N% of the profile matches, and warn about each function below N.",
+)
+METRIC = choice("--metric", ("samples", "records"), "What coverage counts.", "samples")
+PER_FUNCTION = switch("--per-function", "Also fail when a hot function is below N.")
+MAX_DROP = option("--max-drop", "POINTS", "Fail when coverage is further below the baseline's.")
+EXIT_ZERO = switch("--exit-zero", "Exit with 0 when the gate fails.")
+SCOPE = (
+    repeated("--include", "GLOB", "Count only functions with such a name or source path."),
+    repeated("--exclude", "GLOB", "Leave out functions with such a name or source path."),
+)
 
-Profile = Annotated[str, typer.Argument(metavar="PROFILE", help="The profile, or - for standard input.")]
-Targets = Annotated[
-    list[str], typer.Argument(metavar="TARGET", help="The build to check: a program and its libraries.")
-]
-Output = Annotated[
-    str | None,
-    typer.Option("--output", "-o", metavar="FILE", help="Write the report here, not to standard output."),
-]
-Remap = Annotated[
-    str | None,
-    typer.Option("--remap", metavar="FILE", help="Name equivalences, as for -fprofile-remapping-file."),
-]
-DebugFile = Annotated[
-    list[str] | None,
-    typer.Option("--debug-file", metavar="FILE", help="A target's separate debug file, dwz file or .dwp."),
-]
-DebugDir = Annotated[
-    list[str] | None,
-    typer.Option("--debug-dir", metavar="DIR", help="Look for debug files here, not in /usr/lib/debug."),
-]
-Arch = Annotated[
-    str | None,
-    typer.Option("--arch", metavar="NAME", help="Read only the code for this architecture, such as sm_90."),
-]
-PathMap = Annotated[
-    list[str] | None,
-    typer.Option("--path-map", metavar="OLD=NEW", help="Source files that were below OLD are now below NEW."),
-]
-Config = Annotated[
-    str | None,
-    typer.Option(
-        "--config",
-        metavar="FILE",
-        is_eager=True,
-        callback=apply_configuration,
-        help="Read settings from this file, not from samplecheck.toml or pyproject.toml.",
-    ),
-]
-NoConfig = Annotated[
-    bool,
-    typer.Option(
-        "--no-config", is_eager=True, callback=skip_configuration, help="Look for no settings file."
-    ),
-]
+PATCH = option("--patch", "FILE", "The same from a unified diff, or - for standard input.")
+CHANGES = (
+    option("--since", "REV", "Follow the source from this profiled revision to the work tree."),
+    PATCH,
+    switch("--lock", "Follow the source from PROFILE.lock, if there is one.", default=True),
+)
+SOURCE_ROOT = option(
+    "--source-root",
+    "DIR",
+    "Where the repository was during the build. The default is the current Git work tree.",
+)
+PATH_MAP = repeated("--path-map", "OLD=NEW", "Source files that were below OLD are now below NEW.")
+SOURCE = SOURCE_ROOT, PATH_MAP
 
-Since = Annotated[
-    str | None,
-    typer.Option(
-        "--since", metavar="REV", help="Follow the source from this profiled revision to the work tree."
-    ),
-]
-Patch = Annotated[
-    str | None,
-    typer.Option("--patch", metavar="FILE", help="The same from a unified diff, or - for standard input."),
-]
+DEBUG_FILES = (
+    repeated("--debug-file", "FILE", "A target's separate debug file, dwz file or .dwp."),
+    repeated("--debug-dir", "DIR", "Look for debug files here, not in /usr/lib/debug."),
+)
+ARCH = option("--arch", "NAME", "Read only the code for this architecture, such as sm_90.")
+READING = option("--remap", "FILE", "Name equivalences, as for -fprofile-remapping-file."), *DEBUG_FILES, ARCH
+JOBS = count(
+    "--jobs -j",
+    1,
+    "Read large targets in N processes; 0 uses every CPU. By default, their size decides.",
+    show_default=False,
+)
 
-UseLock = Annotated[bool, switch("--lock", "Follow the source from PROFILE.lock, if there is one.")]
+OUTPUT = option("--output -o", "FILE", "Write the report here, not to standard output.")
+TOP = count("--top", 5, "List N functions; 0 shows everything.")
 
-ExitZero = Annotated[bool, switch("--exit-zero", "Exit with 0 when the gate fails.")]
-Include = Annotated[
-    list[str] | None,
-    typer.Option("--include", metavar="GLOB", help="Count only functions with such a name or source path."),
-]
-Exclude = Annotated[
-    list[str] | None,
-    typer.Option("--exclude", metavar="GLOB", help="Leave out functions with such a name or source path."),
-]
-SourceRoot = Annotated[
-    str | None,
-    typer.Option(
-        "--source-root",
-        metavar="DIR",
-        help="Where the repository was during the build. The default is the current Git work tree.",
-    ),
-]
+_CONFIG_HELP = "Read settings from this file, not from samplecheck.toml or pyproject.toml."
+SETTINGS = (
+    option("--config", "FILE", _CONFIG_HELP, is_eager=True, callback=apply_configuration),
+    plain_switch("--no-config", "Look for no settings file.", is_eager=True, callback=skip_configuration),
+)

@@ -3,7 +3,7 @@
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -53,11 +53,11 @@ def plan_reports(ctx: typer.Context, output: str | None) -> list[Destination]:
     return plan
 
 
-def plan_beside_a_profile(ctx: typer.Context, output: str, what: str) -> list[Destination]:
+def plan_beside_a_profile(ctx: typer.Context, what: str) -> list[Destination]:
     """For a command whose `--output` is a profile, which gets a lock."""
     if mistaken := set(ctx.params["format"] or ()) & set(PROFILE_FORMATS):
         raise SamplecheckError("--format chooses the report", remedy=f"use --profile-format {min(mistaken)}")
-    plan = plan_reports(ctx, None)
+    plan, output = plan_reports(ctx, None), ctx.params["output"]
     require_writable_path(output, input_paths(ctx), what)
     if output in STANDARD_OUTPUT:
         raise SamplecheckError("a profile is not written to standard output", remedy="give `-o` a file")
@@ -82,8 +82,15 @@ def _refuse_sharing(plan: list[Destination]) -> None:
             )
 
 
-def write_reports(ctx: typer.Context, plan: Sequence[Destination], result: object, *more: object) -> None:
+def write_reports(
+    ctx: typer.Context,
+    plan: Sequence[Destination],
+    result: object,
+    *more: object,
+    warnings: Iterable[Diagnostic] = (),
+) -> None:
     """`more` goes to the renderers. Files come first, so that a pager cannot hold them up."""
+    warn(warnings)
     for destination in sorted(plan, key=lambda destination: destination.path is None):
         view = view_of(sys.stdout) if destination.path is None else View()
         view = replace(view, top=ctx.params.get("top", 0), is_short=is_default(ctx, "top"))
@@ -98,17 +105,21 @@ def write_reports(ctx: typer.Context, plan: Sequence[Destination], result: objec
                 write_file(destination.path, encoded(report(), "utf-8"))
 
 
+def finish(ctx: typer.Context, verdict: str, reasons: Callable[[View], str]) -> None:
+    """Say why the gate does not pass, and exit."""
+    tell(reasons(view_of(sys.stderr, ctx.params["top"])))
+    raise typer.Exit(status_of(verdict, ctx.params["exit_zero"]))
+
+
 def finish_check(ctx: typer.Context, result: CheckResult, plan: Sequence[Destination]) -> None:
     """Write the reports, and exit."""
     has_table = Destination("table", None) in plan
-    log = view_of(sys.stderr, ctx.params["top"])
     warn(wording.input_warnings(result))
     # The table has the functions' warnings too, and one reader needs them once.
     if not (has_table and _is_one_stream()) or result.thresholds.rules == "llvm":
-        tell(messages.warnings(result, log, with_causes=not has_table))
+        tell(messages.warnings(result, view_of(sys.stderr, ctx.params["top"]), with_causes=not has_table))
     write_reports(ctx, plan, result)
-    tell(messages.errors(result, log, with_cause=not has_table))
-    raise typer.Exit(status_of(result.verdict, ctx.params["exit_zero"]))
+    finish(ctx, result.verdict, partial(messages.errors, result, with_cause=not has_table))
 
 
 def _is_one_stream() -> bool:

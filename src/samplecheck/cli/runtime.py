@@ -47,16 +47,14 @@ def _are_large(paths: Iterable[str], size: int) -> bool:
     return any(total >= size for total in accumulate(_sizes(paths)))
 
 
-def call_library(
-    ctx: typer.Context, function: Callable[..., _Result], *args: object, **more: object
-) -> _Result:
-    """Call a function of `api`. Each of its keyword parameters gets the command's option of that name.
+def call_library(ctx: typer.Context, function: Callable[..., _Result], **more: object) -> _Result:
+    """Call a function of `api`. Each parameter that is not in `more` gets the command's of that name.
 
     Without `--jobs`, the work gets several CPUs if the targets are large.
     """
-    names = [name for name, one in signature(function).parameters.items() if one.kind is one.KEYWORD_ONLY]
+    names = signature(function).parameters
     with _working(options.input_paths(ctx)) as progress:
-        work = partial(function, *args, **options.keywords(ctx, names), **more)
+        work = partial(function, **options.keywords(ctx, names) | more)
         work = partial(work, progress=progress) if "progress" in names else work
         # A pipe cannot be read a second time, after a worker has died.
         files = [
