@@ -4,7 +4,8 @@ from support.fuzzing import TEXT_TOKENS, fuzz
 from support.ir import function_with, module
 
 import samplecheck
-from samplecheck.analysis.weights.inference import infer_flow, propagate
+from samplecheck.analysis.weights.inference.flow import infer_flow
+from samplecheck.analysis.weights.inference.propagation import propagate
 from samplecheck.programs.reader import read_program
 
 IR_TOKENS = (

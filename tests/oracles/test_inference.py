@@ -10,8 +10,8 @@ from support.fixtures import CALC, SHAPES
 from support.ir import function_with, module
 
 import samplecheck
-from samplecheck.analysis.weights.inference import PROFI_COSTS, infer_flow, propagate
-from samplecheck.analysis.weights.inference.flow import cheapest_flow
+from samplecheck.analysis.weights.inference.flow import PROFI_COSTS, cheapest_flow, infer_flow
+from samplecheck.analysis.weights.inference.propagation import propagate
 from samplecheck.model.code import Weights
 from samplecheck.programs.reader import read_program
 

@@ -110,8 +110,30 @@ class Cfg:
     """Addresses of instructions that the disassembler rejects. A branch among them is missing here."""
 
     @cached_property
+    def targets(self) -> list[list[int]]:
+        """The successors of each block, without repeats."""
+        return [list(dict.fromkeys(block.successors)) for block in self.blocks]
+
+    @cached_property
+    def postorder(self) -> list[int]:
+        """The blocks that the entry reaches, each after those that a depth-first search finds from it."""
+        order, seen, path = [], {self.entry}, [(self.entry, iter(self.targets[self.entry]))]
+        while path:
+            for target in path[-1][1]:
+                if target not in seen:
+                    seen.add(target)
+                    path.append((target, iter(self.targets[target])))
+                    break
+            else:
+                order.append(path.pop()[0])
+        return order
+
+    @cached_property
     def graph(self) -> networkx.DiGraph[int]:
-        """Nodes are in layout order and each node's edges in successor order. Do not change it."""
+        """Nodes are in layout order and each node's edges in successor order. Do not change it.
+
+        Importing networkx takes as long as reading a small program, so a check does without this.
+        """
         import networkx
 
         graph: networkx.DiGraph[int] = networkx.DiGraph()

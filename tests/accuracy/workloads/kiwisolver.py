@@ -1,6 +1,6 @@
 import random
 
-from _cext import Solver, Variable
+from kiwisolver import Solver, Variable
 
 rng = random.Random(1)
 solver = Solver()

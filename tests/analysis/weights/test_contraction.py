@@ -16,9 +16,14 @@ from support.cfgs import (
 )
 
 from samplecheck.analysis.weights.budget import Budget, TooLarge
-from samplecheck.analysis.weights.inference import BOUND_COSTS, PROFI_COSTS, Leeway, infer_flow
-from samplecheck.analysis.weights.inference.flow import cheapest_flow
-from samplecheck.model.code import Weights
+from samplecheck.analysis.weights.inference import flow as flow_module
+from samplecheck.analysis.weights.inference.flow import (
+    BOUND_COSTS,
+    PROFI_COSTS,
+    Leeway,
+    cheapest_flow,
+    infer_flow,
+)
 
 
 def steps(block, sample, costs, leeway):
@@ -78,7 +83,7 @@ def test_the_contracted_flow_is_conserved_and_costs_what_the_plain_one_does(make
             Leeway(rng.choice([0, 40]), rng.choice([0, 0, 7, 900]) * (costs is BOUND_COSTS)) for _ in sampled
         ]
         flow = cheapest_flow(cfg, sampled, costs, leeway)
-        weights = Weights(tuple(map(flow.through, cfg.graph)), flow.edges)
+        weights = flow.weights()
         assert_conserved(cfg, weights)
         assert cost_of(weights, cfg, sampled, costs, leeway) == plain_cost(cfg, sampled, costs, leeway)
         assert_conserved(cfg, infer_flow(cfg, sampled, costs, leeway))
@@ -92,8 +97,7 @@ def test_structured_code_leaves_nothing_for_the_solver():
         assert_conserved(cfg, infer_flow(cfg, sampled, budget=Budget(steps=0)))
 
 
-def test_the_solver_is_not_started_on_more_than_the_budget(monkeypatch):
-    monkeypatch.delattr(nx, "network_simplex")
+def test_the_solver_is_not_started_on_more_than_the_budget():
     with pytest.raises(TooLarge):
         infer_flow(make_cfg(*ladder(100)), [5] * 101, budget=Budget(steps=10_000))
 
@@ -128,7 +132,8 @@ def work(successors):
     return next(lines)
 
 
+@pytest.mark.skipif(not flow_module.__file__.endswith(".py"), reason="compiled code runs no lines")
 @pytest.mark.parametrize("shape", SHAPES)
 def test_work_grows_linearly(shape):
-    _, small, large = (work(SHAPES[shape](size)) for size in (10, 200, 800))  # the first warms networkx up
+    small, large = (work(SHAPES[shape](size)) for size in (200, 800))
     assert 3 * small < large < 4.2 * small

@@ -5,8 +5,8 @@ import networkx as nx
 import pytest
 from support.cfgs import assert_conserved, make_cfg, profi_cost, random_samples, random_successors
 
-from samplecheck.analysis.weights.inference import PROFI_COSTS, infer_flow, propagate
-from samplecheck.analysis.weights.inference.flow import cheapest_flow, spread_ties
+from samplecheck.analysis.weights.inference.flow import PROFI_COSTS, cheapest_flow, infer_flow, spread_ties
+from samplecheck.analysis.weights.inference.propagation import propagate
 from samplecheck.model.code import Cfg
 
 DIAMOND = make_cfg((1, 2), (3,), (3,), ())

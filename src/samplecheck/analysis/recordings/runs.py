@@ -6,14 +6,13 @@ that waits for memory gets far too many. Flow is conserved, so its neighbours ca
 
 from collections.abc import Mapping
 from itertools import pairwise
-from math import inf, sqrt
-
-import networkx as nx
+from math import sqrt
 
 from samplecheck.analysis.recordings.keys import RESOLUTION
 from samplecheck.analysis.weights.budget import Budget
 from samplecheck.analysis.weights.inference.circulation import Curve
 from samplecheck.analysis.weights.inference.flow import fitted_flow
+from samplecheck.analysis.weights.inference.simplex import ENDLESS
 from samplecheck.model.code import Block, Cfg
 
 # A block without samples is not taken to be dead. A larger allowance makes cold code look warm.
@@ -36,7 +35,7 @@ def inferred_runs(cfg: Cfg, samples: Mapping[int, float]) -> list[int]:
     curves = {at: _curve(block, samples) for at, block in enumerate(cfg.blocks) if block.addresses}
     weights = fitted_flow(cfg, curves, _UNLIKELY_PRICE, Budget.for_each()).blocks
     # The graph can lack the edges of a computed jump.
-    reached = {cfg.entry, *nx.descendants(cfg.graph, cfg.entry)}
+    reached = set(cfg.postorder)
     return [
         weights[at] if at in reached else estimated_runs(block, samples)
         for at, block in enumerate(cfg.blocks)
@@ -56,8 +55,8 @@ def _curve(block: Block, samples: Mapping[int, float]) -> Curve:
     seen, size = _samples_in(block, samples), len(block.addresses)
     estimate = RESOLUTION * (seen + _UNSEEN_SAMPLES) / size
     steepness = _INSTRUCTION_PRICE * size / sqrt(1 + seen)
-    ends = [*(round(estimate * bend) for bend in _BENDS), inf]
-    prices: dict[float, float] = {}
+    ends = [*(round(estimate * bend) for bend in _BENDS), ENDLESS]
+    prices: dict[int, int] = {}
     for end, middle in zip(ends, _MIDDLES, strict=True):
         if end:
             prices.setdefault(end, round(steepness * (1 - 1 / middle)))

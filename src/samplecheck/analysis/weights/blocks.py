@@ -7,6 +7,7 @@ from math import isqrt
 
 from samplecheck.analysis.weights.budget import Budget
 from samplecheck.analysis.weights.counts import Counts, Sample
+from samplecheck.analysis.weights.inference.flow import BOUND_COSTS, Leeway, infer_flow
 from samplecheck.errors import SamplecheckError
 from samplecheck.model.code import Cfg, Edge
 from samplecheck.results.explain import MAX_PROPAGATE_ITERATIONS, Inference
@@ -62,9 +63,6 @@ def _weigh(cfg: Cfg, function: str, counts: Counts, method: Method) -> Weighing:
 
     In IR, a block gets the largest of its records, as in LLVM. In machine code, each is an upper bound.
     """
-    # A check of a fresh build must not pay for importing networkx.
-    from samplecheck.analysis.weights.inference import BOUND_COSTS, Leeway, infer_flow, propagate
-
     samples = [list(filter(None, map(counts.of, block.instructions))) for block in cfg.blocks]
     is_machine_code = cfg.blocks[cfg.entry].address is not None
     if is_machine_code:
@@ -73,6 +71,8 @@ def _weigh(cfg: Cfg, function: str, counts: Counts, method: Method) -> Weighing:
     choose = min if is_machine_code else max
     sampled = [choose(sample.weight for sample in found) if found else None for found in samples]
     if method.inference is Inference.PROPAGATE:
+        from samplecheck.analysis.weights.inference.propagation import propagate
+
         # Finding dominators is quadratic at worst, too.
         method.budget.take_network(len(cfg.blocks), cfg.graph.number_of_edges())
         weights = propagate(cfg, sampled, counts.entries(function), method.max_iterations)
@@ -115,8 +115,8 @@ def direct_edges(cfg: Cfg, edges: Mapping[Edge, int]) -> Counter[Edge]:
     hubs = {index for index, block in enumerate(cfg.blocks) if block.is_dispatch}
     direct = Counter({edge: weight for edge, weight in edges.items() if hubs.isdisjoint(edge)})
     for hub in sorted(hubs):
-        jumps = sorted((edges.get((source, hub), 0), source) for source in cfg.graph.predecessors(hub))
-        targets = sorted((edges.get((hub, target), 0), target) for target in cfg.graph.successors(hub))
+        jumps = sorted((edges.get((at, hub), 0), at) for at, to in enumerate(cfg.targets) if hub in to)
+        targets = sorted((edges.get((hub, target), 0), target) for target in cfg.targets[hub])
         while jumps and targets:
             (leaving, source), (arriving, target) = jumps.pop(), targets.pop()
             direct[source, target] += min(leaving, arriving)

@@ -115,7 +115,7 @@ class _HarmFinder:
         cfg = code.cfg
         heaviest = max(right.blocks[block] for block in blocks)
         for block in blocks:
-            ways = list(cfg.graph[block])
+            ways = cfg.targets[block]
             weight, seen = (sum(side.edges[block, way] for way in ways) for side in (right, read))
             if not seen or weight < max(min(self._hot, heaviest // _COLD_DIVISOR), 1):
                 continue

@@ -87,11 +87,11 @@ class Decoder:
         """Add the edges that no instruction spells out, and drop those after calls that never return."""
         ops = listing.ops
         regions = sorted(pad for start, _ in listing.extents for pad in self._memory.landing_pads(start))
-        for index, op in enumerate(ops):
-            if op.kind is Kind.CALL:
+        for index in listing.transfers:
+            if (op := ops[index]).kind is Kind.CALL:
                 if not self._returns(ops, index):
                     listing.final_calls.add(index)
-                if after := bisect_right(regions, op.address, key=lambda region: region[0]):
+                if regions and (after := bisect_right(regions, op.address, key=lambda region: region[0])):
                     _, end, pad = regions[after - 1]
                     if op.address < end and pad in listing.index_at:
                         listing.landing_pads[index] = listing.index_at[pad]

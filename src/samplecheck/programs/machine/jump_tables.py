@@ -48,6 +48,8 @@ def resolve_jumps(
     values: dict[int, _Value] = {}
     tables: list[tuple[list[int], list[int]]] = []
     for _ in range(_MAX_ROUNDS):
+        if len(values) == len(jumps):
+            break
         tracer = _Tracer(listing, instructions)
         traced = {jump: tracer.result(jump, _MAX_STEPS) for jump in jumps if jump not in values}
         found = {jump: value for jump, value in traced.items() if value and value.table}
@@ -76,12 +78,13 @@ class _Tracer:
     def __init__(self, listing: Listing, instructions: InstructionSet) -> None:
         self._ops = listing.ops
         self._instructions = instructions
-        self._written = [instructions.written(op) for op in listing.ops]
-        self._predecessors: dict[int, list[int]] = defaultdict(list)
-        for index in range(len(listing.ops)):
-            for successor in listing.successors(index):
-                self._predecessors[successor].append(index)
+        self._listing = listing
+        self._sources = listing.sources()
         self._known: dict[tuple[int, str], _Value | None] = {}
+
+    def _predecessors(self, index: int) -> list[int]:
+        above = [index - 1] if index and self._listing.runs_on(index - 1) else []
+        return sorted(above + self._sources.get(index, []))
 
     def result(self, index: int, steps: int) -> _Value | None:
         formula = self._instructions.formula(self._ops[index]) if steps else None
@@ -122,8 +125,8 @@ class _Tracer:
             if (current, register) in self._known:
                 value = self._known[current, register]
                 continue
-            for earlier in self._predecessors[current]:
-                if self._written[earlier] == register:
+            for earlier in self._predecessors(current):
+                if self._instructions.written(self._ops[earlier]) == register:
                     value = value or self.result(earlier, steps - 1)
                 elif earlier not in seen:
                     seen.add(earlier)
@@ -137,10 +140,10 @@ class _Tracer:
         includes_limit = None
         index = jump
         for _ in range(_GUARD_DISTANCE):
-            if len(self._predecessors[index]) != 1:
+            if len(before := self._predecessors(index)) != 1:
                 return None
-            later, index = index, self._predecessors[index][0]
-            op = self._ops[index]
+            later, index = index, before[0]
+            op = self._instructions.spelled(self._ops[index])
             if op.kind is Kind.BRANCH and includes_limit is None:
                 small_is_taken, includes_limit = _RANGE_CHECKS.get(op.mnemonic, (None, False))
                 if small_is_taken != (later != index + 1):
@@ -157,17 +160,19 @@ class _TableReader:
         self._memory = memory
         self._starts = {value.table.address for value in values if value.table}
         self._entries: dict[_Value, list[int]] = {}
-        ops = listing.ops
         self._labels = {listing.index_at.get(address) for address in listing.boundaries}.union(
-            *listing.jumps.values(),
-            (index + 1 for index, op in enumerate(ops) if op.kind is not Kind.PLAIN or is_filler(op)),
+            *listing.jumps.values()
         )
+
+    def _is_label(self, index: int) -> bool:
+        above = self._listing.ops[index - 1]
+        return index in self._labels or (index > 0 and (above.kind is not Kind.PLAIN or is_filler(above)))
 
     def targets(self, value: _Value, bound: int | None) -> list[int]:
         """Without a range check, the table ends where its entries stop looking like labels."""
         entries = self.entries(value)
         if bound is None:
-            bound = next((n for n, entry in enumerate(entries) if entry not in self._labels), len(entries))
+            bound = next((n for n, entry in enumerate(entries) if not self._is_label(entry)), len(entries))
         return list(dict.fromkeys(entries[:bound]))
 
     def entries(self, value: _Value) -> list[int]:

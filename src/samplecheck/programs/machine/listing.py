@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, auto
 from typing import Final, NamedTuple, Protocol
 
-from mypy_extensions import mypyc_attr
+from mypy_extensions import i64, mypyc_attr
 
 Extents = list[tuple[int, int]]
 """Address ranges, the one with the entry first. A function with a split-off cold part has two."""
@@ -28,7 +28,6 @@ class Kind(Enum):
 
 
 TRANSFERS: Final = (Kind.CALL, Kind.JUMP, Kind.BRANCH)
-_STOPS = (Kind.JUMP, Kind.RETURN, Kind.TRAP)
 
 
 @mypyc_attr(acyclic=True)
@@ -50,6 +49,8 @@ class Op:
         self.operands = operands
         # Where a direct call, branch or jump leads.
         self.target = target
+        # Its bits, as long as the mnemonic and the operands have not been asked for.
+        self.unspelled: i64 = 0
 
 
 DISPATCH = Op(-1, 0, Kind.JUMP)
@@ -71,6 +72,9 @@ class Formula(NamedTuple):
 class InstructionSet(Protocol):
     def decode(self, code: bytes, address: int) -> list[Op]:
         """Up to the end of `code`, or to the first instruction whose length is unknown."""
+
+    def spelled(self, op: Op) -> Op:
+        """With its mnemonic and operands."""
 
     def slot(self, ops: Sequence[Op], index: int) -> int | None:
         """The fixed address that an indirect call or jump takes its destination from."""
@@ -105,7 +109,9 @@ class Listing:
         # Where an instruction leads, other than to the next one.
         self.jumps: dict[int, list[int]] = {}
         # The calls, branches and jumps.
-        self.transfers = [index for index, op in enumerate(self.ops) if op.kind in TRANSFERS]
+        self.transfers = [
+            index for index, op in enumerate(self.ops) if op.kind is not Kind.PLAIN and op.kind in TRANSFERS
+        ]
         for index in self.transfers:
             op = self.ops[index]
             if op.kind is not Kind.CALL and op.target is not None:
@@ -143,7 +149,9 @@ class Listing:
     def runs_on(self, index: int) -> bool:
         op = self.ops[index]
         return (
-            op.kind not in _STOPS and index not in self.final_calls and self.index_at.get(op.end) == index + 1
+            op.kind not in (Kind.JUMP, Kind.RETURN, Kind.TRAP)
+            and index not in self.final_calls
+            and self.index_at.get(op.end) == index + 1
         )
 
     def successors(self, index: int) -> list[int]:
@@ -152,6 +160,16 @@ class Listing:
             found.append(index + 1)
         if index in self.landing_pads:
             found.append(self.landing_pads[index])
+        return found
+
+    def sources(self) -> dict[int, list[int]]:
+        """The instructions that lead to each, other than by running on into it."""
+        found: dict[int, list[int]] = {}
+        for index, targets in self.jumps.items():
+            for target in targets:
+                found.setdefault(target, []).append(index)
+        for index, pad in self.landing_pads.items():
+            found.setdefault(pad, []).append(index)
         return found
 
     def leaves(self, index: int) -> bool:

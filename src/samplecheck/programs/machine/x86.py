@@ -4,8 +4,6 @@ import re
 from collections.abc import Sequence
 from functools import cache
 
-import capstone
-
 from samplecheck.programs.machine.listing import TRANSFERS, Formula, Kind, Op
 
 _KINDS = {
@@ -41,6 +39,8 @@ _LONGEST_INSTRUCTION = 15
 class X86:
     def __init__(self, is_64_bit: bool = True) -> None:
         """Of 32-bit code, only `decode` is right."""
+        import capstone
+
         self._capstone = capstone.Cs(
             capstone.CS_ARCH_X86, capstone.CS_MODE_64 if is_64_bit else capstone.CS_MODE_32
         )
@@ -60,6 +60,9 @@ class X86:
             ops.append(Op(address + done, size, Kind.PLAIN))
             done += size
         return ops
+
+    def spelled(self, op: Op) -> Op:
+        return op
 
     def slot(self, ops: Sequence[Op], index: int) -> int | None:
         return _rip_relative(ops[index])

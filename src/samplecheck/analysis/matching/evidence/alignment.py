@@ -13,11 +13,13 @@ from mypy_extensions import i64
 
 from samplecheck.analysis.matching import tuning
 from samplecheck.analysis.matching.outlines import Line, Outline
-from samplecheck.model.location import pack, plain_bit
+from samplecheck.model.location import FIRST_WRAPPED_OFFSET
 
 _IMPOSSIBLE: Final = -1e18
 # Where the evidence leaves open at which line a shift starts, the earlier line is the safer answer.
 _TIE_BREAK: Final = 1e-6
+# A table of lines has no more entries than this for each line with code.
+_MOST_LINES_EACH: Final = 16
 
 
 class Alignment:
@@ -38,17 +40,20 @@ class Scorer:
         self.code = code
         self.offsets_by_callee = code.offsets_by_callee()
         self._missing_callees = missing_callees
-        self._first_lines: i64 = 0
+        # Whether each line has code, up to the last below the function's first. Searches ask millions of times.
+        last = max([offset for offset in code.lines if offset < FIRST_WRAPPED_OFFSET], default=0)
+        self._has_lines = vec[bool]([False] * (min(last, _MOST_LINES_EACH * len(code.lines)) + 1))
         for offset in code.lines:
-            self._first_lines |= plain_bit(pack(offset, 0))
+            if offset < len(self._has_lines):
+                self._has_lines[offset] = True
+        self._last: i64 = max(code.lines, default=0)
         self.is_complete = is_complete
         self._has_code = tuning.HAS_CODE_IN_COMPLETE_PROFILE if is_complete else tuning.HAS_CODE
 
     def has_line(self, offset: i64) -> bool:
-        if offset < 0:
-            return False
-        bit = plain_bit(pack(offset, 0))
-        return self._first_lines & bit != 0 if bit else offset in self.code.lines
+        if offset < len(self._has_lines):
+            return offset >= 0 and self._has_lines[offset]
+        return offset <= self._last and offset in self.code.lines
 
     def bounds(self, lines: list[Line]) -> tuple[float, float]:
         """The score if no line moved, and one that no alignment can beat."""
@@ -166,6 +171,22 @@ def may_have_moved(profiled: Outline, scorer: Scorer, least_gain: float) -> list
             if index < first and gain + _edit_score(0, shift, gap) > least_gain:
                 first = index
     return [line.offset for line in lines[first:]]
+
+
+def best_run(lines: list[Line], scores: list[float], other: Scorer) -> tuple[float, int, list[Line]]:
+    """The run of lines that gains most over their `scores` in another function: its gain, shift and lines."""
+    here = vec[float](scores)
+    best, best_shift, run = 0.0, 0, slice(0)
+    for shift in vec[i64](likely_shifts(lines, other)):
+        gain, first = 0.0, i64(0)
+        for index in range(i64(len(lines))):
+            line = lines[index]
+            gain += other.score_at(line, line.offset + shift) - here[index]
+            if gain < 0 or line.offset + shift <= 0:
+                gain, first = 0.0, index + 1
+            elif gain > best or (gain == best and shift == best_shift):
+                best, best_shift, run = gain, shift, slice(first, index + 1)
+    return best, best_shift, lines[run]
 
 
 def _search(

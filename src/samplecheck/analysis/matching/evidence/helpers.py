@@ -6,9 +6,9 @@ from functools import cache
 from samplecheck.analysis.changes.line_map import lines_taken
 from samplecheck.analysis.matching import tuning
 from samplecheck.analysis.matching.comparison import Comparison
-from samplecheck.analysis.matching.evidence.alignment import Scorer, likely_shifts
+from samplecheck.analysis.matching.evidence.alignment import best_run
 from samplecheck.analysis.matching.evidence.shifts import propose_shifts, scorer_of
-from samplecheck.analysis.matching.outlines import Line, OutlinePair
+from samplecheck.analysis.matching.outlines import OutlinePair
 from samplecheck.analysis.matching.placement import REWRITTEN, WAS_REWRITTEN
 from samplecheck.model.changes import Side
 from samplecheck.model.edit import Call
@@ -22,8 +22,12 @@ def follow_into_helpers(comparison: Comparison, pairs: list[OutlinePair]) -> Non
         proposal, has_found = pair.proposal, False
         if len(pair.function.definitions) > 1 or proposal.is_guess or not _has_lost_lines(pair):
             continue
+        scores: dict[int, float] = {}
         for call, row in _new_callees(comparison, pair):
-            goals = (_by_source if proposal.change else _by_build)(comparison, pair, call, row)
+            if proposal.change:
+                goals = _by_source(comparison, pair, call, row)
+            else:
+                goals = _by_build(comparison, pair, call, row, scores := scores or _scores(comparison, pair))
             for offset, goal in goals.items():
                 proposal.moved_out[offset] = call, goal
                 pair.profiled.remove_line(offset)
@@ -87,15 +91,26 @@ def _by_source(comparison: Comparison, pair: OutlinePair, call: Call, row: int) 
     return {at: goal for at, goal in goals.items() if at in pair.profiled.lines and is_new}
 
 
-def _by_build(comparison: Comparison, pair: OutlinePair, call: Call, row: int) -> dict[int, int]:
+def _scores(comparison: Comparison, pair: OutlinePair) -> dict[int, float]:
+    """How well each line fits where it is, in their order."""
+    own, proposal = scorer_of(comparison, pair.code), pair.proposal
+    return {
+        at: tuning.NO_CODE if proposal.moves.get(at) == REWRITTEN else own.score_at(line, proposal.now(at))
+        for at, line in sorted(pair.profiled.lines.items())
+        if 0 < at < FIRST_WRAPPED_OFFSET
+    }
+
+
+def _by_build(
+    comparison: Comparison, pair: OutlinePair, call: Call, row: int, scores: dict[int, float]
+) -> dict[int, int]:
     """Runs of lines that fit the callee far better, and stood where the call is now."""
     code = comparison.outlines.of_program(pair.function.with_definitions(comparison.program, [row]))
-    own, other = scorer_of(comparison, pair.code), scorer_of(comparison, code)
-    lines = [line for at, line in sorted(pair.profiled.lines.items()) if 0 < at < FIRST_WRAPPED_OFFSET]
+    other = scorer_of(comparison, code)
+    lines = [pair.profiled.lines[at] for at in scores if at in pair.profiled.lines]
     goals: dict[int, int] = {}
     while lines:
-        runs = (_best_run(pair, lines, own, other, shift) for shift in likely_shifts(lines, other))
-        gain, shift, run = max(runs, key=lambda found: found[0])
+        gain, shift, run = best_run(lines, [scores[line.offset] for line in lines], other)
         if gain <= tuning.CERTAIN_GAIN or not {line.offset + shift for line in run}.isdisjoint(
             goals.values()
         ):
@@ -125,19 +140,3 @@ def _by_build(comparison: Comparison, pair: OutlinePair, call: Call, row: int) -
     )
     is_all = len(shapes) >= max(tuning.ALIKE * len(code.lines.keys() - {0}), tuning.FEWEST_LINES_OF_A_HELPER)
     return goals if is_in_their_place and (is_marked or is_all) else {}
-
-
-def _best_run(
-    pair: OutlinePair, lines: list[Line], own: Scorer, other: Scorer, shift: int
-) -> tuple[float, int, list[Line]]:
-    """How much the best run of lines gains in the other function, with this shift, and that run."""
-    best, gain, first, run = 0.0, 0.0, 0, slice(0)
-    for index, line in enumerate(lines):
-        is_gone = pair.proposal.moves.get(line.offset) == REWRITTEN
-        here = tuning.NO_CODE if is_gone else own.score_at(line, pair.proposal.now(line.offset))
-        gain += other.score_at(line, line.offset + shift) - here
-        if gain < 0 or line.offset + shift <= 0:
-            gain, first = 0.0, index + 1
-        elif gain >= best:
-            best, run = gain, slice(first, index + 1)
-    return best, shift, lines[run]

@@ -7,55 +7,53 @@ is exact and leaves little or nothing of structured code.
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import accumulate
-from math import inf
 from random import Random
-from typing import NamedTuple
-
-import networkx as nx
+from typing import Final
 
 from samplecheck.analysis.weights.budget import Budget
+from samplecheck.analysis.weights.inference.simplex import ENDLESS, Network
 
 # Contraction ends with the first round that removes less than this part of the arcs, so it is linear.
-_LEAST_GAIN_DIVISOR = 64
+_LEAST_GAIN_DIVISOR: Final = 64
 
 
-class Curve(NamedTuple):
+class Curve:
     """A convex cost: each unit of flow from `bends[i]` up to `bends[i + 1]` costs `prices[i]`.
 
-    Both ascend. All are integers, except that the first and the last bend may be infinite.
+    Both ascend. The first and the last bend may be endless.
     Negative flow runs against the arc. No flow at all is always possible.
     """
 
-    bends: list[float]
-    prices: list[float]
+    def __init__(self, bends: list[int], prices: list[int]) -> None:
+        self.bends = bends
+        self.prices = prices
 
     def reversed(self) -> "Curve":
         return Curve([-bend for bend in self.bends[::-1]], [-price for price in self.prices[::-1]])
 
     def inverse(self) -> "Curve":
         """Flow and price change roles."""
-        is_open_below, is_open_above = self.bends[0] == -inf, self.bends[-1] == inf
+        is_open_below, is_open_above = self.bends[0] == -ENDLESS, self.bends[-1] == ENDLESS
         return Curve(
-            [-inf] * (not is_open_below) + self.prices + [inf] * (not is_open_above),
+            [-ENDLESS] * (not is_open_below) + self.prices + [ENDLESS] * (not is_open_above),
             self.bends[is_open_below : len(self.bends) - is_open_above],
         )
 
-    def price_at(self, flow: float) -> float:
+    def price_at(self, flow: int) -> int:
         """That of the next unit, or of the last where there is no next."""
         return self.prices[min(bisect_right(self.bends, flow), len(self.prices)) - 1] if self.prices else 0
 
-    def flows_at(self, price: float) -> tuple[float, float]:
+    def flows_at(self, price: int) -> tuple[int, int]:
         """The least and the most that it pays to carry, if each unit earns `price`."""
         return self.bends[bisect_left(self.prices, price)], self.bends[bisect_right(self.prices, price)]
 
-    def flow_at(self, price: float) -> int:
+    def flow_at(self, price: int) -> int:
         """Of those, the one that is nearest to none."""
         least, most = self.flows_at(price)
-        return int(min(max(0, least), most))
+        return min(max(0, least), most)
 
-    def steps_from(self, flow: int) -> Iterator[tuple[float, float]]:
+    def steps_from(self, flow: int) -> Iterator[tuple[int, int]]:
         """Each price of carrying more than `flow`, and for how many units it holds."""
         for index in range(bisect_right(self.bends, flow), len(self.bends)):
             start, end = max(self.bends[index - 1], flow), self.bends[index]
@@ -64,17 +62,18 @@ class Curve(NamedTuple):
 
 def _in_series(curves: Sequence[Curve]) -> Curve:
     """All carry the same flow, and their prices add up."""
-    low, high = max(curve.bends[0] for curve in curves), min(curve.bends[-1] for curve in curves)
+    low, high = max([curve.bends[0] for curve in curves]), min([curve.bends[-1] for curve in curves])
     if low == high:
         return Curve([low], [])
-    first: float = 0
-    rises: dict[float, float] = defaultdict(int)
-    for bends, prices in curves:
+    first = 0
+    rises: dict[int, int] = defaultdict(int)
+    for curve in curves:
+        bends, prices = curve.bends, curve.prices
         start = bisect_right(bends, low)
         first += prices[start - 1]
         for index in range(start, bisect_left(bends, high)):
             rises[bends[index]] += prices[index] - prices[index - 1]
-    inner = sorted(bend for bend, rise in rises.items() if rise)
+    inner = sorted([bend for bend, rise in rises.items() if rise])
     return Curve([low, *inner, high], list(accumulate(map(rises.__getitem__, inner), initial=first)))
 
 
@@ -83,7 +82,7 @@ def _in_parallel(curves: Sequence[Curve]) -> Curve:
     return _in_series([curve.inverse() for curve in curves]).inverse()
 
 
-def _shares(flow: int, price: float, curves: Sequence[Curve]) -> Iterator[int]:
+def _shares(flow: int, price: int, curves: Sequence[Curve]) -> Iterator[int]:
     """The cheapest way for parallel arcs to carry `flow`, whose price is `price`.
 
     Arcs that tie share what is left in proportion to their room.
@@ -91,7 +90,7 @@ def _shares(flow: int, price: float, curves: Sequence[Curve]) -> Iterator[int]:
     starts = [curve.flow_at(price) for curve in curves]
     rest = flow - sum(starts)
     rooms = [
-        int(min(abs(rest), abs(curve.flows_at(price)[rest > 0] - start)))
+        min(abs(rest), abs((max if rest > 0 else min)(curve.flows_at(price)) - start))
         for curve, start in zip(curves, starts, strict=True)
     ]
     all_room, given = sum(rooms) or 1, 0
@@ -101,14 +100,14 @@ def _shares(flow: int, price: float, curves: Sequence[Curve]) -> Iterator[int]:
         given = due
 
 
-@dataclass(slots=True, eq=False)
 class Arc:
-    source: int
-    target: int
-    curve: Curve
-    parts: Sequence["Arc"] = ()
-    """The arcs that it stands for: in series, unless a subclass says otherwise."""
-    flow: int = 0
+    def __init__(self, source: int, target: int, curve: Curve, parts: Sequence["Arc"] = ()) -> None:
+        self.source = source
+        self.target = target
+        self.curve = curve
+        # The arcs that it stands for: in series, unless a subclass says otherwise.
+        self.parts = parts
+        self.flow = 0
 
     def leaving(self, node: int) -> "Arc":
         """The same arc, turned if need be so that it starts at this end."""
@@ -162,22 +161,13 @@ def _join_series(arcs: list[Arc]) -> Iterator[Arc]:
         meeting[arc.source].append(arc)
         meeting[arc.target].append(arc)
     taken: set[Arc] = set()
-
-    def onward(node: int) -> Iterator[tuple[Arc, int]]:
-        """The arcs from here to the next fork, each with its far end."""
-        while len(pair := meeting[node]) == 2 and not taken.issuperset(pair):
-            arc = pair[pair[0] in taken]
-            taken.add(arc)
-            node = arc.target if arc.source == node else arc.source
-            yield arc, node
-
     for arc in arcs:
         if arc in taken:
             continue
         taken.add(arc)
-        parts = [earlier.leaving(node) for earlier, node in onward(arc.source)][::-1]
+        parts = [earlier.leaving(node) for earlier, node in _onward(arc.source, meeting, taken)][::-1]
         parts.append(arc)
-        for later, _ in onward(arc.target):
+        for later, _ in _onward(arc.target, meeting, taken):
             parts.append(later.leaving(parts[-1].target))
         source, target = parts[0].source, parts[-1].target
         if len(meeting[source]) == 1 or len(meeting[target]) == 1:
@@ -187,6 +177,16 @@ def _join_series(arcs: list[Arc]) -> Iterator[Arc]:
             yield Arc(source, target, _in_series([part.curve for part in parts]), parts)
         else:
             yield arc
+
+
+def _onward(node: int, meeting: dict[int, list[Arc]], taken: set[Arc]) -> list[tuple[Arc, int]]:
+    """Takes the arcs from here to the next fork, each with its far end."""
+    found = []
+    while len(pair := meeting[node]) == 2 and (arc := pair[pair[0] in taken]) not in taken:
+        taken.add(arc)
+        node = arc.target if arc.source == node else arc.source
+        found.append((arc, node))
+    return found
 
 
 def _join_parallel(arcs: list[Arc]) -> Iterator[Arc]:
@@ -203,23 +203,24 @@ def _join_parallel(arcs: list[Arc]) -> Iterator[Arc]:
 
 def _solve(arcs: list[Arc], budget: Budget) -> None:
     """Each arc starts with the flow that it likes best, and the network simplex balances the nodes."""
-    network: nx.MultiDiGraph[int] = nx.MultiDiGraph()
-    demands: dict[int, int] = defaultdict(int)
+    nodes: dict[int, int] = {}
     edges = []
     for arc in arcs:
         arc.flow = arc.curve.flow_at(0)
-        demands[arc.source] += arc.flow
-        demands[arc.target] -= arc.flow
+        for node in (arc.source, arc.target):
+            nodes.setdefault(node, len(nodes))
         edges += [(arc, arc.source, arc.target, step) for step in arc.curve.steps_from(arc.flow)]
         edges += [(arc, arc.target, arc.source, step) for step in arc.curve.reversed().steps_from(-arc.flow)]
-    budget.take_network(len(demands), len(edges))
+    budget.take_network(len(nodes), len(edges))
 
+    network = Network(len(nodes))
+    for arc in arcs:
+        network.demands[nodes[arc.source]] += arc.flow
+        network.demands[nodes[arc.target]] -= arc.flow
     # In the order of the code, the solver would grow one long path and walk all of it for each edge.
     Random(0).shuffle(edges)
-    for key, (_, source, target, (price, room)) in enumerate(edges):
-        network.add_edge(source, target, key, weight=price, capacity=room)
-    network.add_nodes_from((node, {"demand": demand}) for node, demand in demands.items())
-    _, solution = nx.network_simplex(network)
-    for key, (arc, source, target, _) in enumerate(edges):
-        moved = solution[source][target][key]
+    for _, source, target, (price, room) in edges:
+        network.add_edge(nodes[source], nodes[target], price, room)
+    network.solve()
+    for (arc, source, _, _), moved in zip(edges, network.flows, strict=False):
         arc.flow += moved if source == arc.source else -moved

@@ -3,34 +3,44 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from math import inf
-from typing import NamedTuple
-
-import networkx as nx
+from heapq import heappop, heappush
+from typing import Final, NamedTuple
 
 from samplecheck.analysis.weights.budget import Budget
 from samplecheck.analysis.weights.inference.circulation import Arc, Curve, circulate
+from samplecheck.analysis.weights.inference.simplex import ENDLESS
 from samplecheck.model.code import Cfg, Edge, Weights
 
 # Where the flow of a block must go, if not to another block.
-_ANY_EXIT = -1
-_NOWHERE = -2
+_ANY_EXIT: Final = -1
+_NOWHERE: Final = -2
+
+_Roads = dict[int, list[tuple[int, int]]]
+"""From each block, where an edge leads and how long it is."""
 
 
 class _Flow:
     def __init__(self, cfg: Cfg) -> None:
         self.cfg = cfg
         self.calls = 0
-        self.edges: dict[Edge, int] = dict.fromkeys(cfg.graph.edges, 0)
+        self.edges: dict[Edge, int] = {}
+        self._sources: list[list[int]] = [[] for _ in cfg.blocks]
+        for block, targets in enumerate(cfg.targets):
+            for target in targets:
+                self.edges[block, target] = 0
+                self._sources[target].append(block)
 
     def through(self, block: int) -> int:
-        inflow = sum(self.edges[source, block] for source in self.cfg.graph.pred[block])
+        inflow = sum(self.edges[source, block] for source in self._sources[block])
         return inflow + self.calls if block == self.cfg.entry else inflow
+
+    def weights(self) -> Weights:
+        return Weights(tuple([self.through(block) for block in range(len(self._sources))]), self.edges)
 
 
 def _join_islands(flow: _Flow) -> None:
     """Send one call through each loop that runs although nothing enters it."""
-    cfg, graph = flow.cfg, flow.cfg.graph
+    cfg = flow.cfg
     reached: set[int] = set()
 
     def reach(start: int) -> None:
@@ -39,24 +49,25 @@ def _join_islands(flow: _Flow) -> None:
             block = stack.pop()
             if block not in reached:
                 reached.add(block)
-                stack.extend(target for target in graph[block] if flow.edges[block, target])
+                stack += [target for target in cfg.targets[block] if flow.edges[block, target]]
 
     reach(cfg.entry)
-    islands = [block for block in graph if block not in reached and flow.through(block)]
+    islands = [block for block in cfg.postorder[::-1] if block not in reached and flow.through(block)]
     if not islands:
         return
 
     # A path avoids unlikely edges first of all, and then edges that carry nothing.
-    roads: nx.DiGraph[int] = nx.DiGraph()
+    forward: _Roads = defaultdict(list)
+    backward: _Roads = defaultdict(list)
     for (source, target), weight in flow.edges.items():
-        rank = 2 if target in cfg.blocks[source].unlikely else 0 if weight else 1
-        roads.add_edge(source, target, weight=len(cfg.blocks) ** rank)
-    roads.add_node(_ANY_EXIT)
-    roads.add_edges_from((block, _ANY_EXIT) for block in graph if cfg.blocks[block].is_exit)
+        length = len(cfg.blocks) ** (2 if target in cfg.blocks[source].unlikely else 0 if weight else 1)
+        forward[source].append((target, length))
+        backward[target].append((source, length))
+    backward[_ANY_EXIT] = [(block, 1) for block in cfg.postorder if cfg.blocks[block].is_exit]
 
-    inward, outward = _Paths(roads, cfg.entry), _Paths(roads.reverse(copy=False), _ANY_EXIT)
+    inward, outward = _Paths(forward, cfg.entry), _Paths(backward, _ANY_EXIT)
     for island in islands:
-        if island not in reached and island in outward.distances:
+        if island not in reached and island in outward.nearer:
             flow.calls += 1
             for block in (*inward.add(island), *outward.add(island)):
                 reach(block)
@@ -70,8 +81,16 @@ def _join_islands(flow: _Flow) -> None:
 class _Paths:
     """Shortest paths from one root. They share their starts, so no edge is walked once for each path."""
 
-    def __init__(self, roads: "nx.DiGraph[int]", root: int) -> None:
-        self._nearer, self.distances = nx.dijkstra_predecessor_and_distance(roads, root)
+    def __init__(self, roads: _Roads, root: int) -> None:
+        # For each block, nearest first, the one before it on its path.
+        self.nearer: dict[int, int] = {}
+        waiting = [(0, root, root)]
+        while waiting:
+            distance, block, before = heappop(waiting)
+            if block not in self.nearer:
+                self.nearer[block] = before
+                for target, length in roads[block]:
+                    heappush(waiting, (distance + length, target, block))
         self._ends: dict[int, int] = {root: 0}
         self._root = root
 
@@ -81,17 +100,17 @@ class _Paths:
         while block not in self._ends:
             self._ends[block] = 0
             new.append(block)
-            block = self._nearer[block][0]
+            block = self.nearer[block]
         self._ends[end] += 1
         return new
 
     def loads(self) -> Iterator[tuple[int, int, int]]:
         """Each edge, as it leads away from the root, and how many paths take it."""
         paths = dict(self._ends)
-        for block in sorted(paths.keys() - {self._root}, key=self.distances.__getitem__, reverse=True):
-            nearer = self._nearer[block][0]
-            paths[nearer] += paths[block]
-            yield nearer, block, paths[block]
+        for block, nearer in reversed(self.nearer.items()):
+            if block in paths and block != self._root:
+                paths[nearer] += paths[block]
+                yield nearer, block, paths[block]
 
 
 def spread_ties(flow: _Flow, sampled: Sequence[int | None]) -> None:
@@ -99,14 +118,13 @@ def spread_ties(flow: _Flow, sampled: Sequence[int | None]) -> None:
 
     The solver puts all of it on one of them, which would report a bias that no sample shows.
     """
-    cfg, graph = flow.cfg, flow.cfg.graph
-    postorder = list(nx.dfs_postorder_nodes(graph, cfg.entry))
+    cfg, graph, postorder = flow.cfg, flow.cfg.targets, flow.cfg.postorder
     # A funnel is an unknown block whose flow has only one place to go: its destination. Any other
     # block is its own destination, and keeps its weight.
     destinations: dict[int, int] = {}
     ties: dict[int, list[list[int]]] = {}
     for block in postorder:
-        groups: dict[int, list[int]] = defaultdict(list)
+        groups: dict[int, list[int]] = {}
         pinned = sampled[block] is not None or block == cfg.entry or cfg.blocks[block].may_leave
         for target in graph[block]:
             # A target that has no destination yet heads a cycle.
@@ -114,7 +132,7 @@ def spread_ties(flow: _Flow, sampled: Sequence[int | None]) -> None:
             if target in cfg.blocks[block].unlikely:
                 pinned |= flow.edges[block, target] > 0
             elif destination != _NOWHERE:
-                groups[destination].append(target)
+                groups.setdefault(destination, []).append(target)
         ties[block] = list(groups.values())
         if pinned or len(groups) > 1:
             destination = block if flow.through(block) else _NOWHERE
@@ -140,7 +158,8 @@ class Costs:
     increase_from_zero: int
     entry_increase: int
     entry_decrease: int
-    unlikely_edge: int = 1 << 30
+    unlikely_edge: int = 1 << 22
+    """More than the longest path that the budget allows can gain."""
 
 
 class Leeway(NamedTuple):
@@ -157,7 +176,7 @@ PROFI_COSTS = Costs(increase=10, decrease=20, increase_from_zero=11, entry_incre
 BOUND_COSTS = Costs(
     increase=100, decrease=1, increase_from_zero=100, entry_increase=100, entry_decrease=1, unlikely_edge=5
 )
-_FREE = Curve([0, inf], [0])
+_FREE = Curve([0, ENDLESS], [0])
 
 
 def infer_flow(
@@ -175,7 +194,7 @@ def infer_flow(
     flow = cheapest_flow(cfg, sampled, costs, leeway, budget)
     _join_islands(flow)
     spread_ties(flow, sampled)
-    return Weights(tuple(map(flow.through, cfg.graph)), flow.edges)
+    return flow.weights()
 
 
 def cheapest_flow(
@@ -186,7 +205,7 @@ def cheapest_flow(
     budget: Budget | None = None,
 ) -> _Flow:
     """Among the cheapest, one that runs least through unknown blocks: what runs tends to have a record."""
-    if not any(sampled[block] for block in nx.descendants(cfg.graph, cfg.entry) | {cfg.entry}):
+    if not any(sampled[block] for block in cfg.postorder):
         return _Flow(cfg)
     curves = {
         block: _curve(weight, block == cfg.entry, costs, leeway[block] if leeway else Leeway())
@@ -200,12 +219,12 @@ def fitted_flow(cfg: Cfg, curves: Mapping[int, Curve], unlikely_price: int, budg
     """The same for blocks that each have a cost of their own."""
     flow = _circulated(cfg, curves, unlikely_price, budget)
     _join_islands(flow)
-    return Weights(tuple(map(flow.through, cfg.graph)), flow.edges)
+    return flow.weights()
 
 
 def _circulated(cfg: Cfg, curves: Mapping[int, Curve], unlikely_price: int, budget: Budget) -> _Flow:
     flow = _Flow(cfg)
-    reachable = sorted(nx.descendants(cfg.graph, cfg.entry) | {cfg.entry})
+    reachable = sorted(cfg.postorder)
     # An unknown block costs 1, and all of them together less than any other cost.
     scale = len(cfg.blocks) + 1
 
@@ -215,7 +234,7 @@ def _circulated(cfg: Cfg, curves: Mapping[int, Curve], unlikely_price: int, budg
 
     def branch(source: int, target: int) -> Arc:
         price = scale * unlikely_price if target in cfg.blocks[source].unlikely else 0
-        return Arc(outlet(source), target, Curve([0, inf], [price + (target not in curves)]))
+        return Arc(outlet(source), target, Curve([0, ENDLESS], [price + (target not in curves)]))
 
     blocks = [
         Arc(
@@ -226,7 +245,7 @@ def _circulated(cfg: Cfg, curves: Mapping[int, Curve], unlikely_price: int, budg
         for block in reachable
         if block in curves
     ]
-    branches = {edge: branch(*edge) for edge in cfg.graph.edges(reachable)}
+    branches = {(block, to): branch(block, to) for block in reachable for to in cfg.targets[block]}
     returns = [Arc(outlet(block), cfg.entry, _FREE) for block in reachable if cfg.blocks[block].is_exit]
     circulate([*blocks, *branches.values(), *returns], budget)
     flow.calls = sum(arc.flow for arc in returns)
@@ -241,6 +260,6 @@ def _curve(weight: int, is_entry: bool, costs: Costs, leeway: Leeway) -> Curve:
     else:
         increase, decrease = costs.increase if weight else costs.increase_from_zero, costs.decrease
     # By the flow at which each price ends. Without headroom, the last replaces the second.
-    prices = {inf: increase, weight + leeway.headroom: decrease, weight: -decrease - leeway.firmness}
+    prices = {ENDLESS: increase, weight + leeway.headroom: decrease, weight: -decrease - leeway.firmness}
     ends = sorted(filter(None, prices))
     return Curve([0, *ends], [prices[end] for end in ends])
