@@ -39,6 +39,7 @@ def check(
     include: str | Iterable[str] = (),
     exclude: str | Iterable[str] = (),
     details: int = 0,
+    brief: bool = False,
     since: str | None = None,
     patch: StrPath | None = None,
     lock: bool = True,
@@ -55,6 +56,7 @@ def check(
 
     The options mean what the flags of `samplecheck check` do; no settings file is read.
     `details` is how many of the worst functions to explain, as the HTML report does.
+    With `brief`, a pass leaves out the harm, as the table does. Weighing it takes longer than the check.
     `progress` is called with the bytes of the targets that have been read, and their total.
     Bad input raises `SamplecheckError`. A failed gate does not: see `CheckResult.verdict`.
     """
@@ -92,13 +94,12 @@ def check(
         count = llvm_rules.assess
     findings, scope, left_out = reader.assess(matching, include, exclude, count)
     losers = takewhile(lambda function: function.lost_samples, findings.functions)
+    plan = None
     if any(function.status in (Status.DRIFTED, Status.RENAMED) for function in losers):
         from samplecheck.analysis.repair.plan import Plan
-        from samplecheck.analysis.weights.harm import with_harm
         from samplecheck.gate.repair import refusal
 
         plan = Plan(matching, left_out)
-        findings = with_harm(findings, matching, plan)
         if count is assess and matching.profile.kind.is_sampled and not refusal(findings, scope):
             findings = replace(findings, recoverable_samples=sum(plan.recovered))
     if matching.profile.kind.is_sampled:
@@ -120,6 +121,10 @@ def check(
         foresight, warnings = compare_with_recent(traffic, reader, program, matching, findings, scope)
         findings = replace(findings, diagnostics=(*findings.diagnostics, *warnings))
     result = decide(findings, thresholds, inputs, scope, earlier, foresight)
+    if plan and not (brief and result.is_quiet):
+        from samplecheck.analysis.weights.harm import add_harm
+
+        result = replace(result, diagnostics=(*result.diagnostics, *add_harm(result, matching, plan)))
     if reader.changes and (tracer := matching.options.tracer):
         from samplecheck.analysis.findings.history import displacements
 

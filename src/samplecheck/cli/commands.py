@@ -67,7 +67,8 @@ def check(ctx: typer.Context) -> None:
 
     plan = plan_reports(ctx, ctx.params["output"])
     details = HTML_DETAILS if any(report.format == "html" for report in plan) else 0
-    finish_check(ctx, call_library(ctx, samplecheck.check, details=details), plan)
+    brief = shared.is_default(ctx, "top") and all(report.format == "table" for report in plan)
+    finish_check(ctx, call_library(ctx, samplecheck.check, details=details, brief=brief), plan)
 
 
 @_command(

@@ -16,6 +16,8 @@ from samplecheck.model.changes import Origin, Side, Spot
 # Each takes a run of `git blame`. The edits come costliest first, so the rest weigh little.
 MAX_FILES = 24
 MAX_RANGES = 200
+# To find moved lines, Git compares each range with the whole file. Past this, it does not look for them.
+MAX_BYTES_FOR_MOVES = 32 << 20
 UNCOMMITTED = Origin(1 << 62, None, "", "")
 
 _NO_COMMIT = re.compile("0+")
@@ -136,7 +138,10 @@ class _Log:
             return dict.fromkeys(spots, UNCOMMITTED)
         top, revision, side = self._repository.top, self._repository.revision, spots[0].side
         ranges = [f"-L{spot.first},{spot.last}" for spot in spots]
-        way = ["-M", f"^{revision}"] if side is Side.NEW else ["--reverse", f"{revision}..HEAD"]
+        way = [f"^{revision}"] if side is Side.NEW else ["--reverse", f"{revision}..HEAD"]
+        with suppress(OSError):
+            if side is Side.NEW and len(spots) * Path(top, path).stat().st_size <= MAX_BYTES_FOR_MOVES:
+                way.append("-M")
         options = ("--incremental", "--no-textconv", "--no-ignore-revs-file", "-w")
         try:
             blamed = _BLAMED_RUN.findall(git(top, "blame", *options, *ranges, *way, "--", path))

@@ -11,7 +11,7 @@ from samplecheck.model.names.demangling import plain_name, without_types
 from samplecheck.model.names.suffixes import without_unique_suffix
 from samplecheck.model.targets import source_path
 from samplecheck.reports.terminal import shorten, verdict_word
-from samplecheck.results.check import CheckResult, Edit, Reason, Regression, Scope, Verdict
+from samplecheck.results.check import QUIET_PERCENT, CheckResult, Edit, Reason, Regression, Scope, Verdict
 from samplecheck.results.findings import Flip, FunctionResult, Outcome, ProfileUse, Rules, Tally, Use
 from samplecheck.results.recent import Advice
 from samplecheck.results.text import counted, decimal_text, is_wide, percent_text, range_text, share_text
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 _LONGEST_WITH_TYPES = 60
 _LONGEST_NAME = 160
 _NAMED = 3
-QUIET_PERCENT = 5
 _SLIGHT_PERCENT = 1
 _SMALLEST_REPAIR_DIVISOR = 200
 _NOTABLE_PERCENT_UNJUDGED = 20

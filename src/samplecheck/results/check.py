@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 SCHEMA_VERSION = 1
 """Of every JSON report. It changes only when a key goes away or changes its meaning."""
 
+QUIET_PERCENT = 5
+
 
 class Verdict(StrEnum):
     PASS = "pass"
@@ -198,6 +200,12 @@ class CheckResult(Findings):
     def tally(self) -> Tally:
         """The samples or the records, whichever the gate counts."""
         return self.tally_of(self.thresholds.metric)
+
+    @property
+    def is_quiet(self) -> bool:
+        """Whether a few lines say all. Someone who sets no threshold has come to look, if much is lost."""
+        loses_little = 100 * self.samples.lost <= QUIET_PERCENT * self.samples.judged
+        return self.verdict is Verdict.PASS and (self.thresholds.is_set or loses_little)
 
     @property
     def explainable(self) -> list[FunctionResult]:

@@ -48,11 +48,17 @@ def lines_taken(
     old: FunctionText, new: FunctionText, new_offset: Callable[[int], int | None], other: FunctionText
 ) -> dict[int, int]:
     """The lines of a function that its new version has given to `other`, each with its offset there."""
+    shared = set(other.keys).intersection(old.keys)
+    kept = {
+        at for at, key in enumerate(old.keys) if (now := new_offset(at)) is not None and new.keys[now] == key
+    }
+    given = [at for at, key in enumerate(old.keys) if at and key in shared and at not in kept]
+    if not (given := [at for at in given if not _COMMONPLACE.fullmatch(old.keys[at])]):
+        return {}
     goals = map_lines(old, other, lambda offset: None)
     pairs = {at: goal for at, goal in enumerate(goals) if at and goal and old.keys[at]}
-    kept = {at for at in pairs if (now := new_offset(at)) is not None and new.keys[now] == old.keys[at]}
-    telling = [at for at, key in enumerate(old.keys) if at and not _COMMONPLACE.fullmatch(key)]
-    same = [at for at in telling if at in pairs and at not in kept and old.keys[at] == other.keys[pairs[at]]]
+    telling = {at for at, key in enumerate(old.keys) if at and not _COMMONPLACE.fullmatch(key)}
+    same = [at for at in given if at in pairs and old.keys[at] == other.keys[pairs[at]]]
     if not same:
         return {}
     # What is left of a function that has given away nearly all only looks like its old lines.
@@ -117,7 +123,8 @@ class _Pairing:
             goals = []
             for goal in after.keys() - self._taken:
                 matcher.set_seq1(after[goal][: tuning.MAX_TOKENS])
-                if matcher.quick_ratio() >= tuning.MOVED_SHARE and matcher.ratio() >= tuning.MOVED_SHARE:
+                bounds = matcher.real_quick_ratio, matcher.quick_ratio, matcher.ratio
+                if all(bound() >= tuning.MOVED_SHARE for bound in bounds):
                     goals.append(goal)
             if len(goals) == 1:
                 self.link(offset, goals[0])

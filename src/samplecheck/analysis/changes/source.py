@@ -5,10 +5,7 @@ It does not parse, because macros defeat a grammar and a patch shows only parts 
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import islice
-from typing import NamedTuple
 from zlib import crc32
 
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET
@@ -53,7 +50,6 @@ _BUILD_CONSTRAINTS = ("//go:build ", "// +build ")
 _BRANCH_OR_CALL = re.compile(r"&&|\|\||\?|\b(?:if|else|for|while|do|case|match)\b|(?<=\w)\s*\(")
 _DEFINITION = re.compile(r"\s*#\s*(?:define|undef|pragma\s+(?:redefine_extname|weak|pop_macro))\W+(\w+)")
 _LENGTH = re.compile(r"(?=([1-9]\d{0,2})\D)")
-_BRACE = re.compile(r"[{}]")
 _END_OF_STATEMENT = re.compile(r".*[{};]")
 _DIRECTIVE = re.compile(r"\s*#\s*(\w*)")
 _INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)')
@@ -62,48 +58,44 @@ _STATEMENT = re.compile(r"[=.]|->|\b(?:return|if|else|while|for|match|switch|new
 _BEFORE_STATEMENT = re.compile(r".*[{};]|\btemplate\s*<.*>")
 # A brace follows before any semicolon, unless that is in Rust's `[u8; 4]` or declares a parameter of old C.
 _REST_OF_DEFINITION = re.compile(r"(?:\[[^][]*\]|[^;{])*+\{|[\w\s,]*\)\s*\w[^(){}]*;\s*\{")
+_NO_SPACES = dict.fromkeys(code for code in range(0x3001) if chr(code).isspace() and chr(code) != "\n")
 # After a closing brace, a line that starts with one of these still belongs to the function.
 _GOES_ON = ("{", ",", ":", ")", "catch")
 
 
-@dataclass(frozen=True)
 class FunctionText:
     """The lines of a function from its first on, so that an index is an offset."""
 
-    texts: list[str]
-    codes: list[str]
-    """The same without comments, and without what `#if 0` disables."""
-    disabled: set[int]
-    """The offsets of the code that `#if 0` disables."""
-    is_closed: bool
-    """Whether the last line is that of its closing brace."""
-
-    @cached_property
-    def keys(self) -> list[str]:
-        """The code of each line without any space, by which lines are compared."""
-        return list(map(squeezed, self.codes))
-
-    @cached_property
-    def includes(self) -> list[str]:
-        return list(filter(None, map(included_file, self.codes)))
+    def __init__(self, texts: list[str], codes: list[str], disabled: set[int], is_closed: bool) -> None:
+        self.texts = texts
+        # The same without comments, and without what `#if 0` disables.
+        self.codes = codes
+        # The offsets of the code that `#if 0` disables.
+        self.disabled = disabled
+        # Whether the last line is that of its closing brace.
+        self.is_closed = is_closed
+        # The code of each line without any space, by which lines are compared.
+        self.keys = "\n".join(codes).translate(_NO_SPACES).split("\n") if codes else []
+        self.includes = [name for code in codes if (name := included_file(code))]
 
     @property
     def is_renumbered(self) -> bool:
         """After `#line`, the compiler's lines are not those of the file."""
-        return any(map(_RENUMBERING.match, self.keys))
+        return any(_RENUMBERING.match(key) for key in self.keys if key.startswith("#"))
 
     def is_comment(self, offset: int) -> bool:
         """A blank line counts as one."""
         return not self.keys[offset] and offset not in self.disabled
 
 
-class Block(NamedTuple):
+class Block:
     """A pair of braces, by the place of the first. The whole file is a block of depth 0."""
 
-    line: int
-    column: int
-    depth: int
-    outer: "Block | None"
+    def __init__(self, line: int, column: int, depth: int, outer: "Block | None") -> None:
+        self.line = line
+        self.column = column
+        self.depth = depth
+        self.outer = outer
 
 
 class Source:
@@ -120,7 +112,10 @@ class Source:
         # For each line, the conditions of the preprocessor that it is under.
         self._conditions: list[str] = []
         # For each line, the innermost block that is open at its start.
-        self._blocks = [Block(0, 0, 0, None), *self._scan()]
+        self._blocks = [Block(0, 0, 0, None)]
+        self._is_even: bool | None = None
+        self._namespaces: set[str] | None = None
+        self._scan()
 
     def bare(self, line: int) -> str:
         """The line without comments, directives and the insides of literals."""
@@ -153,15 +148,22 @@ class Source:
             if "#" in code and (found := _DEFINITION.match(code)):
                 yield line, found[1], self._directive(line)[found.end() :]
 
-    @cached_property
+    @property
     def is_even(self) -> bool:
         """Whether its braces can be counted on."""
-        has_odd_macro = any(text.count("{") != text.count("}") for _, _, text in self.macros())
-        return not (self._confusing or self._blocks[-1].depth or has_odd_macro or self._closes_too_much)
+        if self._is_even is None:
+            has_odd_macro = any(text.count("{") != text.count("}") for _, _, text in self.macros())
+            self._is_even = not (
+                self._confusing or self._blocks[-1].depth or has_odd_macro or self._closes_too_much
+            )
+        return self._is_even
 
-    @cached_property
+    @property
     def used_namespaces(self) -> set[str]:
-        return set(WORD.findall(" ".join(re.findall(r"using namespace ([\w:]+);", "\n".join(self._bare)))))
+        if self._namespaces is None:
+            used = re.findall(r"using namespace ([\w:]+);", "\n".join(self._bare))
+            self._namespaces = set(WORD.findall(" ".join(used)))
+        return self._namespaces
 
     def function_at(self, line: int, limit: int = FIRST_WRAPPED_OFFSET) -> FunctionText:
         """Past `limit` lines, the text goes on only while its braces are known to be open."""
@@ -271,8 +273,8 @@ class Source:
         is_taken = is_guard or (word == "if" and tokens in (["if", "1"], ["else"]))
         return "" if is_taken else f" # {' '.join(tokens)}"
 
-    def _scan(self) -> Iterator[Block]:
-        """The innermost open block after each line. Takes directives and disabled code out on its way."""
+    def _scan(self) -> None:
+        """Notes the innermost open block after each line, and takes directives and disabled code out."""
         block = Block(0, 0, 0, None)
         # For each open `#if`: the block in which each branch starts, and the depth at which it should end.
         conditions: list[tuple[Block, int]] = []
@@ -304,14 +306,14 @@ class Source:
                 elif word == "endif" and conditions and conditions.pop()[1] != block.depth:
                     self._confusing.add(line)
             elif "{" in bare or "}" in bare:
-                for brace in _BRACE.finditer(bare):
-                    if brace[0] == "{":
-                        block = Block(line, brace.start(), block.depth + 1, block)
-                    else:
+                for column, character in enumerate(bare):
+                    if character == "{":
+                        block = Block(line, column, block.depth + 1, block)
+                    elif character == "}":
                         self._closes_too_much |= not block.outer
                         block = block.outer or block
             self._conditions.append(tests[-1])
-            yield block
+            self._blocks.append(block)
 
 
 def _without_comments(text: str, language: str) -> tuple[list[str], list[str]]:
@@ -322,9 +324,12 @@ def _without_comments(text: str, language: str) -> tuple[list[str], list[str]]:
     for found in re.finditer("|".join(_COMMENTS_AND_LITERALS[language]), text):
         between, token, done = text[done : found.start()], found[0], found.end()
         breaks = "\n" * token.count("\n")
-        codes += between, f" {breaks}" if token[0] == "/" else token
-        literal = token if _PLAIN_LITERAL.fullmatch(token) else f'"{breaks}"'
-        bare += between, f" {breaks}" if token[0] == "/" else literal
+        is_comment = token.startswith("/")
+        codes += between, f" {breaks}" if is_comment else token
+        bare += (
+            between,
+            f" {breaks}" if is_comment else token if _PLAIN_LITERAL.fullmatch(token) else f'"{breaks}"',
+        )
     whole = "".join([*bare, text[done:]])
     if language == "c":
         whole = whole.replace("<%", "{ ").replace("%>", "} ").replace("%:", "# ")

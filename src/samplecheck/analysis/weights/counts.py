@@ -1,9 +1,6 @@
 """Looks up the count of an instruction, in a build whose inlining may differ from the profile's."""
 
-from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
 from heapq import nlargest
 from typing import NamedTuple
 
@@ -53,15 +50,39 @@ class Copy:
     """The records of some instances of one function, added up under the keys that the program has."""
 
     def __init__(self, reading: Reading, instances: list[int]) -> None:
-        self._reading = reading
-        self._instances = instances
-        self._index = index = reading.index
-        self._profile = index.matching.profile
-        self._traits = index.function_of(instances[0]).traits if instances else 0
+        index, profile = reading.index, reading.index.matching.profile
+        self._traits = traits = index.function_of(instances[0]).traits if instances else 0
+        self.entries = sum([index.entries(instance) for instance in instances])
+        self.counts: dict[int, int] = {}
+        self.targets: dict[tuple[int, str | None], int] = {}
+        # By key and name, the instances that are inlined there.
+        self.inlinees: dict[int, dict[str, list[int]]] = {}
+        for instance in instances:
+            by_location: dict[int, int] = {}
+            for record, location in reading.records(instance):
+                by_location[location] = by_location.get(location, 0) + unsigned(profile.record_count[record])
+                for target in index.targets.rows(record):
+                    callee = index.matching.functions.of_name(profile.target_name[target]).name_in_build
+                    call = profile_key(location, profile.keys, traits), callee
+                    self.targets[call] = self.targets.get(call, 0) + unsigned(profile.target_count[target])
+            # Records share a key where the build has no discriminators to tell them apart.
+            largest: dict[int, int] = {}
+            for location, count in by_location.items():
+                key = profile_key(location, profile.keys, traits)
+                largest[key] = max(largest.get(key, 0), count)
+            for key, count in largest.items():
+                self.counts[key] = self.counts.get(key, 0) + count
+            for inlinee, site in reading.inlinees(instance):
+                function = index.function_of(inlinee)
+                if reading.finds(function):
+                    callees = self.inlinees.setdefault(profile_key(site, profile.keys, traits), {})
+                    callees.setdefault(function.name_in_build or function.name, []).append(inlinee)
 
     def key(self, frame: Frame) -> int | None:
-        keys = program_keys(frame.location, self._traits)
-        return next((key for key in keys if key in self.counts or key in self.inlinees), None)
+        for key in program_keys(frame.location, self._traits):
+            if key in self.counts or key in self.inlinees:
+                return key
+        return None
 
     def duplication(self, frame: Frame) -> int:
         """A profiler multiplies the count of an unrolled or vectorised instruction by this."""
@@ -73,56 +94,6 @@ class Copy:
         """How often the callee is called at `key`; failing that, how often the line runs."""
         return self.targets.get((key, callee), self.counts.get(key))
 
-    @cached_property
-    def entries(self) -> int:
-        return sum(map(self._index.entries, self._instances))
-
-    @cached_property
-    def counts(self) -> dict[int, int]:
-        total: dict[int, int] = {}
-        for instance in self._instances:
-            by_location: dict[int, int] = {}
-            for record, location in self._reading.records(instance):
-                by_location[location] = by_location.get(location, 0) + unsigned(
-                    self._profile.record_count[record]
-                )
-            # Records share a key where the build has no discriminators to tell them apart.
-            largest: dict[int, int] = {}
-            for location, count in by_location.items():
-                key = self._key(location)
-                largest[key] = max(largest.get(key, 0), count)
-            for key, count in largest.items():
-                total[key] = total.get(key, 0) + count
-        return total
-
-    @cached_property
-    def inlinees(self) -> dict[int, dict[str, "Copy"]]:
-        index, reading = self._index, self._reading
-        found: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-        for instance in self._instances:
-            for inlinee, site in reading.inlinees(instance):
-                function = index.function_of(inlinee)
-                if reading.finds(function):
-                    found[self._key(site)][function.name_in_build or function.name].append(inlinee)
-        return {
-            key: {name: Copy(reading, rows) for name, rows in callees.items()}
-            for key, callees in found.items()
-        }
-
-    @cached_property
-    def targets(self) -> Counter[tuple[int, str | None]]:
-        matching, profile = self._index.matching, self._profile
-        calls: Counter[tuple[int, str | None]] = Counter()
-        for instance in self._instances:
-            for record, location in self._reading.records(instance):
-                for target in self._index.targets.rows(record):
-                    callee = matching.functions.of_name(profile.target_name[target]).name_in_build
-                    calls[self._key(location), callee] += unsigned(profile.target_count[target])
-        return calls
-
-    def _key(self, location: int) -> int:
-        return profile_key(location, self._profile.keys, self._traits)
-
 
 class Sample(NamedTuple):
     weight: int
@@ -130,13 +101,13 @@ class Sample(NamedTuple):
     """Equal for all instructions that take their weight from the same record."""
 
 
-@dataclass(frozen=True, slots=True, eq=False)
 class _Share:
     """A function at one inline stack. It gets `calls / out_of` of the copy's counts, if that is known."""
 
-    copy: Copy
-    calls: int | None = 1
-    out_of: int = 1
+    def __init__(self, copy: Copy, calls: int | None = 1, out_of: int = 1) -> None:
+        self.copy = copy
+        self.calls = calls
+        self.out_of = out_of
 
 
 class Counts:
@@ -146,6 +117,7 @@ class Counts:
         self._index = reading.index
         self._pooled = pooled
         self._pools: dict[str, Copy] = {}
+        self._copies: dict[tuple[int, ...], Copy] = {}
         self._shares: dict[tuple[Stack, str], _Share] = {}
 
     def __eq__(self, other: object) -> bool:
@@ -166,7 +138,12 @@ class Counts:
         count = share.copy.counts.get(key)
         if kind is not InstructionKind.PLAIN and (inlinees := share.copy.inlinees.get(key)):
             # The profiled build had inlined what this one calls.
-            entered = [copy.entries for name, copy in inlinees.items() if callee in (name, None)]
+            entered = [
+                self._index.entries(row)
+                for name in inlinees
+                if callee in (name, None)
+                for row in inlinees[name]
+            ]
             count = max(count or 0, sum(entered)) if entered else count
         if count is None:
             return None
@@ -212,14 +189,20 @@ class Counts:
         key = caller.copy.key(site)
         if key is None or caller.calls is None:
             return _Share(caller.copy, None)
-        if copy := caller.copy.inlinees.get(key, {}).get(function):
-            return _Share(copy, caller.calls, caller.out_of)
+        if rows := caller.copy.inlinees.get(key, {}).get(function):
+            return _Share(self._copy(rows), caller.calls, caller.out_of)
         # This build inlines a call that the profiled one made. The callee gets this call's share.
         pool = self._pool(function)
         calls = caller.copy.calls(key, function)
         if calls is None or not pool.entries:
             return _Share(pool, None)
         return _Share(pool, calls * caller.calls // caller.out_of, pool.entries)
+
+    def _copy(self, rows: list[int]) -> Copy:
+        """Unrolling gives many inline stacks the same instances."""
+        if (copy := self._copies.get(known := tuple(rows))) is None:
+            copy = self._copies[known] = Copy(self._reading, rows)
+        return copy
 
     def _pool(self, function: str) -> Copy:
         if function not in self._pools:

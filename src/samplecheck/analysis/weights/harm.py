@@ -1,7 +1,6 @@
 """What drift does to the compiler's picture of the functions that lose most."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from fractions import Fraction
 from itertools import islice
 
@@ -32,17 +31,17 @@ _TOO_LARGE = (
 _REWRITTEN = ("some samples have no place in this build, so the right weights are not known", PROFILE_AGAIN)
 
 
-def with_harm(findings: Findings, matching: Matching, plan: Plan) -> Findings:
+def add_harm(findings: Findings, matching: Matching, plan: Plan) -> list[Diagnostic]:
+    """Fills in the functions' `harm`, and gives a warning for those that cannot be weighed."""
     changed = (
         f for f in findings.functions if f.lost_samples and f.status in (Status.DRIFTED, Status.RENAMED)
     )
     results = {result.name: result for result in islice(changed, FUNCTIONS)}
     if not results or matching.profile.kind.no_weights or is_salvaged(matching):
-        return findings
+        return []
     index = Index(matching, plan)
     finder = _HarmFinder(index)
     profiled = {function.name: function for function in matching.functions.every if function.name in results}
-    harms: dict[str, Harm | None] = {}
     skipped: dict[tuple[str, str], list[str]] = {}
     # The budget goes to the worst function first.
     for name, result in results.items():
@@ -54,10 +53,8 @@ def with_harm(findings: Findings, matching: Matching, plan: Plan) -> Findings:
         if harm and _says_too_little(harm, result, index.plan.unplaced(profiled[name], result.lost_samples)):
             skipped.setdefault(_REWRITTEN, []).append(name)
         else:
-            harms[name] = harm
-    functions = (replace(f, harm=harms[f.name]) if f.name in harms else f for f in findings.functions)
-    diagnostics = (_not_measured(names, *why) for why, names in skipped.items())
-    return replace(findings, functions=tuple(functions), diagnostics=(*findings.diagnostics, *diagnostics))
+            result.harm = harm
+    return [_not_measured(names, *why) for why, names in skipped.items()]
 
 
 def _says_too_little(harm: Harm, result: FunctionResult, unplaced: int) -> bool:

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from samplecheck.model.code import Block, Cfg, Instruction, InstructionKind, Span
 from samplecheck.model.names.suffixes import source_name
+from samplecheck.model.tables import ABSENT
 from samplecheck.programs.elf.memory import ElfMemory
 from samplecheck.programs.machine.aarch64 import AArch64
 from samplecheck.programs.machine.jump_tables import resolve_jumps
@@ -163,17 +164,26 @@ def _build_cfg(listing: Listing, spans: Sequence[Span], calls: dict[int, str | N
     ops = listing.ops
     runs = _runs(listing)
     block_of = {run.start: block for block, run in enumerate(runs)}
-    starts = [span.start for span in spans]
+    starts, ends = [span.start for span in spans], [span.end for span in spans]
 
     def instructions(run: range) -> tuple[Instruction, ...]:
-        found: dict[tuple[int, InstructionKind, str | None], None] = {}
+        found, last = [], ABSENT
         for index in run:
-            span = bisect_right(starts, ops[index].address) - 1
-            if span >= 0 and ops[index].address < spans[span].end:
-                callee = calls.get(index)
-                call = InstructionKind.DIRECT_CALL if callee else InstructionKind.INDIRECT_CALL
-                found[span, call if index in calls else InstructionKind.PLAIN, callee] = None
-        return tuple(Instruction(spans[span].stack, kind, callee) for span, kind, callee in found)
+            address = ops[index].address
+            span = (
+                last
+                if last != ABSENT and starts[last] <= address < ends[last]
+                else bisect_right(starts, address) - 1
+            )
+            if span == ABSENT or address >= ends[span]:
+                continue
+            if index in calls:
+                kind = InstructionKind.DIRECT_CALL if calls[index] else InstructionKind.INDIRECT_CALL
+                found.append(Instruction(spans[span].stack, kind, calls[index]))
+            elif span != last:
+                found.append(Instruction(spans[span].stack))
+                last = span
+        return tuple(found)
 
     unlikely = {block_of[pad] for pad in listing.landing_pads.values()}
     unlikely.update(

@@ -7,7 +7,7 @@ from fractions import Fraction
 from samplecheck.reports import messages, wording
 from samplecheck.reports.check import recent
 from samplecheck.reports.terminal import View, inert, verdict_lines
-from samplecheck.results.check import CheckResult, Regression, Verdict
+from samplecheck.results.check import CheckResult, Regression
 from samplecheck.results.findings import FunctionResult
 from samplecheck.results.text import counted, printable, share_text
 
@@ -30,9 +30,7 @@ def render(result: CheckResult, view: View) -> str:
 
 
 def _is_brief(result: CheckResult, view: View) -> bool:
-    """Someone who sets no threshold has come to look, if there is anything to see."""
-    is_quiet = 100 * result.samples.lost <= wording.QUIET_PERCENT * result.samples.judged
-    return view.is_short and result.verdict is Verdict.PASS and (result.thresholds.is_set or is_quiet)
+    return view.is_short and result.is_quiet
 
 
 def _report(result: CheckResult, view: View) -> str:

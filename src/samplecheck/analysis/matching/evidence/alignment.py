@@ -40,7 +40,7 @@ class Scorer:
         self.code = code
         self.offsets_by_callee = code.offsets_by_callee()
         self._missing_callees = missing_callees
-        # Whether each line has code, up to the last below the function's first. Searches ask millions of times.
+        # Whether each line has code. A search asks millions of times.
         last = max([offset for offset in code.lines if offset < FIRST_WRAPPED_OFFSET], default=0)
         self._has_lines = vec[bool]([False] * (min(last, _MOST_LINES_EACH * len(code.lines)) + 1))
         for offset in code.lines:

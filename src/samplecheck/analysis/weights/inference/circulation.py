@@ -5,7 +5,6 @@ is exact and leaves little or nothing of structured code.
 """
 
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from random import Random
@@ -30,7 +29,7 @@ class Curve:
         self.prices = prices
 
     def reversed(self) -> "Curve":
-        return Curve([-bend for bend in self.bends[::-1]], [-price for price in self.prices[::-1]])
+        return Curve([-bend for bend in reversed(self.bends)], [-price for price in reversed(self.prices)])
 
     def inverse(self) -> "Curve":
         """Flow and price change roles."""
@@ -60,29 +59,37 @@ class Curve:
             yield self.prices[index - 1], end - start
 
 
-def _in_series(curves: Sequence[Curve]) -> Curve:
+def _in_series(curves: list[Curve]) -> Curve:
     """All carry the same flow, and their prices add up."""
-    low, high = max([curve.bends[0] for curve in curves]), min([curve.bends[-1] for curve in curves])
+    low, high = curves[0].bends[0], curves[0].bends[-1]
+    for curve in curves:
+        low, high = max(low, curve.bends[0]), min(high, curve.bends[-1])
     if low == high:
         return Curve([low], [])
-    first = 0
-    rises: dict[int, int] = defaultdict(int)
+    price = 0
+    rises: dict[int, int] = {}
     for curve in curves:
-        bends, prices = curve.bends, curve.prices
-        start = bisect_right(bends, low)
-        first += prices[start - 1]
-        for index in range(start, bisect_left(bends, high)):
-            rises[bends[index]] += prices[index] - prices[index - 1]
-    inner = sorted([bend for bend, rise in rises.items() if rise])
-    return Curve([low, *inner, high], list(accumulate(map(rises.__getitem__, inner), initial=first)))
+        price += curve.prices[0]
+        for index in range(1, len(curve.prices)):
+            bend, rise = curve.bends[index], curve.prices[index] - curve.prices[index - 1]
+            if bend <= low:
+                price += rise
+            elif rise and bend < high:
+                rises[bend] = rises.get(bend, 0) + rise
+    joined = Curve([low], [price])
+    for bend in sorted(rises):
+        joined.bends.append(bend)
+        joined.prices.append(joined.prices[-1] + rises[bend])
+    joined.bends.append(high)
+    return joined
 
 
-def _in_parallel(curves: Sequence[Curve]) -> Curve:
+def _in_parallel(curves: list[Curve]) -> Curve:
     """All have the same price, and their flows add up."""
     return _in_series([curve.inverse() for curve in curves]).inverse()
 
 
-def _shares(flow: int, price: int, curves: Sequence[Curve]) -> Iterator[int]:
+def _shares(flow: int, price: int, curves: list[Curve]) -> Iterator[int]:
     """The cheapest way for parallel arcs to carry `flow`, whose price is `price`.
 
     Arcs that tie share what is left in proportion to their room.
@@ -156,12 +163,15 @@ def _contract(arcs: list[Arc]) -> tuple[list[Arc], list[Arc]]:
 
 
 def _join_series(arcs: list[Arc]) -> Iterator[Arc]:
-    meeting: dict[int, list[Arc]] = defaultdict(list)
+    meeting: dict[int, list[Arc]] = {}
     for arc in arcs:
-        meeting[arc.source].append(arc)
-        meeting[arc.target].append(arc)
+        meeting.setdefault(arc.source, []).append(arc)
+        meeting.setdefault(arc.target, []).append(arc)
     taken: set[Arc] = set()
     for arc in arcs:
+        if len(meeting[arc.source]) > 2 and len(meeting[arc.target]) > 2:
+            yield arc
+            continue
         if arc in taken:
             continue
         taken.add(arc)
@@ -173,10 +183,8 @@ def _join_series(arcs: list[Arc]) -> Iterator[Arc]:
         if len(meeting[source]) == 1 or len(meeting[target]) == 1:
             # Nothing flows into a dead end, so it is as good as a loop.
             yield Arc(source, source, Curve([0], []), parts)
-        elif len(parts) > 1:
-            yield Arc(source, target, _in_series([part.curve for part in parts]), parts)
         else:
-            yield arc
+            yield Arc(source, target, _in_series([part.curve for part in parts]), parts)
 
 
 def _onward(node: int, meeting: dict[int, list[Arc]], taken: set[Arc]) -> list[tuple[Arc, int]]:
@@ -190,12 +198,13 @@ def _onward(node: int, meeting: dict[int, list[Arc]], taken: set[Arc]) -> list[t
 
 
 def _join_parallel(arcs: list[Arc]) -> Iterator[Arc]:
-    between: dict[frozenset[int], list[Arc]] = defaultdict(list)
+    between: dict[tuple[int, int], list[Arc]] = {}
     for arc in arcs:
-        between[frozenset((arc.source, arc.target))].append(arc)
-    for first, *others in between.values():
-        if others:
-            parts = [first, *(other.leaving(first.source) for other in others)]
+        between.setdefault((min(arc.source, arc.target), max(arc.source, arc.target)), []).append(arc)
+    for group in between.values():
+        first = group[0]
+        if len(group) > 1:
+            parts = [arc.leaving(first.source) for arc in group]
             yield _Parallel(first.source, first.target, _in_parallel([part.curve for part in parts]), parts)
         else:
             yield first

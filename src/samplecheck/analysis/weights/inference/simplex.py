@@ -122,7 +122,7 @@ class Network:
             node = self._parents[node]
 
     def _rehang(self, node: i64, parent: i64, edge: i64, cut: i64) -> None:
-        """Hangs the subtree of `cut` from a new parent by `node`. Between the two, children become parents."""
+        """Hangs the subtree of `cut` from a new parent by `node`. Between them, children become parents."""
         while parent != cut:
             above, edge_above = self._parents[node], self._parent_edges[node]
             before, after = self._previous_siblings[node], self._next_siblings[node]
