@@ -3,10 +3,13 @@
 The program is Debian's ceph-mon, joined with its debug file. The keys of its profiles are real, since
 llvm-profgen derives them from the binary. The counts are synthetic: heavy-tailed, and equal throughout
 a function.
+
+If ANDROID_PROFILES names a folder with Android's profiles of SQLite, `sqlite.sh` builds their library too.
 """
 
 import argparse
 import json
+import os
 import random
 import re
 import shutil
@@ -29,6 +32,16 @@ ENTRY = re.compile(r"( +)(\d+)([.\d]*: (\S+).*)")
 
 def run(*command, cwd=None):
     return subprocess.check_output([str(word) for word in command], cwd=cwd, text=True)
+
+
+def android_profiles():
+    folder = os.environ.get("ANDROID_PROFILES")
+    versions = {"old": "3.42", "new": "3.44"} if folder else {}
+    return {side: Path(folder, f"sqlite-{version}.afdo").resolve() for side, version in versions.items()}
+
+
+def sqlite(folder, out):
+    run("bash", Path(__file__).with_name("sqlite.sh"), android_profiles()["new"], out)
 
 
 def join_program(folder, out):
@@ -182,7 +195,7 @@ def main():
     parser.add_argument("folder", type=Path)
     folder = parser.parse_args().folder.resolve()
     folder.mkdir(parents=True, exist_ok=True)
-    for name, recipe in RECIPES.items():
+    for name, recipe in (RECIPES | ({"sqlite": sqlite} if android_profiles() else {})).items():
         if not (folder / name).exists():
             print(f"building {name}", flush=True)
             recipe(folder, folder / "unfinished")

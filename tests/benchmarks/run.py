@@ -10,6 +10,7 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
+from benchmarks.inputs import android_profiles
 from support.fixtures import CALC
 from tabulate import tabulate
 
@@ -57,15 +58,31 @@ def cases(folder):
         flags = flags or ["--jobs", "1"] * (command == "check")
         return [*SAMPLECHECK, command, *output, *flags, folder / profile, folder / program]
 
+    def llvm(profile, program):
+        return [
+            ["llvm-gsymutil-22", "--convert", folder / program, "--num-threads=1", "-o", folder / "gsym"],
+            ["llvm-profdata-22", "show", "--sample", "--function=main", folder / profile],
+        ]
+
     def against_llvm(title, profile, limits, coverage):
-        gsymutil = ["llvm-gsymutil-22", "--convert", folder / "app", "--num-threads=1", "-o", folder / "gsym"]
-        profdata = ["llvm-profdata-22", "show", "--sample", "--function=main", folder / profile]
-        return Case(title, check(profile), "LLVM", [gsymutil, profdata], limits, coverage)
+        return Case(title, check(profile), "LLVM", llvm(profile, "app"), limits, coverage)
 
     def against_fresh(title, command, limits, coverage):
         return Case(title, command, "fresh, text", [check("profile.txt")], limits, coverage)
 
     fresh, stale = (97, 100), (0, 70)
+    if profiles := android_profiles():
+        old, new, library = profiles["old"], profiles["new"], "sqlite/new.so"
+        table = [*SAMPLECHECK, "--no-config", "--no-lock", "--min-coverage", "95", new, folder / library]
+        yield Case("SQLite, a pass, as a table", table, "LLVM", llvm(new, library), {"cpu": 5})
+        since = ["--since", "old", "--source-root", folder / "sqlite/src"]
+        for title, profile, flags, limit, coverage in (
+            ("SQLite, a pass, as JSON", new, [], 10, (95, 100)),
+            ("SQLite, stale", old, [], 10, stale),
+            ("SQLite, stale, with --since", old, since, 20, stale),
+        ):
+            ours = check(profile, library, "--no-lock", *flags)
+            yield Case(title, ours, "LLVM", llvm(profile, library), {"cpu": limit}, coverage)
     yield against_llvm("fresh, text", "profile.txt", {"cpu": 0.65, "megabytes": 0.25}, fresh)
     yield against_llvm("fresh, extbinary", "profile.afdo", {"cpu": 0.65, "megabytes": 0.25}, fresh)
     yield against_llvm("a third shifted", "profile-stale.txt", {"cpu": 1.1}, stale)

@@ -37,18 +37,18 @@ class Plan:
     """Its columns are those of the profile, with `DROP` for what is dropped."""
 
     def __init__(
-        self, matching: Matching, left_out: frozenset[str] = frozenset(), is_bold: bool = False
+        self, matching: Matching, left_out: frozenset[str] = frozenset(), cautious: "Plan | None" = None
     ) -> None:
         """The functions that `left_out` names are mended too, but their samples are not added up.
 
-        A bold plan also follows the placements that are too weak for a repair to act on.
+        Given the `cautious` one, the plan is bold: it also follows placements that are too weak for a repair.
         """
-        self._matching, self._left_out, self._is_bold = matching, left_out, is_bold
+        self._matching, self._left_out, self._is_bold = matching, left_out, cautious is not None
         profile, every = matching.profile, matching.functions.every
         self.edits = Edits(profile)
         self.record_location: vec[i64] = self.edits.record_location
         self.instance_site: vec[i64] = self.edits.instance_site
-        self._homes = Homes(matching)
+        self._homes: Homes = cautious._homes if cautious else Homes(matching)
         self.successors: dict[ProfiledFunction, str] = {}
         self.has_whole_names = False
         # By function: the lost samples that find their code again, and those that go, because of it.
@@ -119,7 +119,7 @@ class Plan:
         is_same = not any(
             placement.weakness is not None and placement.has_drifted for placement in placements
         )
-        return self if is_same else Plan(self._matching, self._left_out, True)
+        return self if is_same else Plan(self._matching, self._left_out, self)
 
     def _choose(self, function: ProfiledFunction) -> None:
         placement = function.placement

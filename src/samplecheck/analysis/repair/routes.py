@@ -31,12 +31,19 @@ class Routes:
         routes: defaultdict[str, list[Route]] = defaultdict(list)
         level: list[Route] = [(call,) for call in self._new_calls(caller, offset, margin)]
         budget = tuning.MAX_ROUTES
-        while level and budget > 0:
-            level = [route for route in level if route[-1].callee not in routes][:budget]
+        while level := level[:budget]:
             budget -= len(level)
             for route in level:
                 routes[route[-1].callee].append(route)
-            level = [(*route, call) for route in level for call in self._calls_of(route[-1].callee)]
+            longer: list[Route] = []
+            for route in level:
+                if len(longer) < budget:
+                    longer += [
+                        (*route, call)
+                        for call in self._calls_of(route[-1].callee)
+                        if call.callee not in routes
+                    ]
+            level = longer
         return routes
 
     def _new_calls(self, caller: ProfiledFunction, offset: int, margin: int) -> list[Call]:

@@ -30,7 +30,7 @@ _RUST_ESCAPE: Final = re.compile(
 )
 # A library marks its inner functions, or all that it has, with its version.
 _SHOWN_TAG: Final = re.compile(r"\[abi:\w+\]")
-_ABI_TAG: Final = re.compile(rf"{_SHOWN_TAG.pattern}|(?<=\bstd::)__(?:\d+|ndk\d+|Cr|cxx11)::")
+_ABI_TAG: Final = re.compile(rf"{_SHOWN_TAG.pattern}|__(?<=\bstd::__)(?:\d+|ndk\d+|Cr|cxx11)::")
 # What only one of Rust's two manglings says, in a name without generic arguments.
 _RUST_CLOSURE: Final = re.compile(r"\{\{?closure[^}]*\}\}?")
 _RUST_IMPL: Final = re.compile(r"<impl (?P<trait>.*) for (?P<type>.*)>|<(?P<own>.*) as (?P<its>.*)>")

@@ -93,6 +93,8 @@ class DebugInfo:
 
     def release(self) -> None:
         """Drop the windows and caches, which would add up over thousands of objects."""
+        if len(self.program.targets) > 1:
+            self._latest.clear()
         for name in ("file", "_declarations", "_function_symbols"):
             vars(self).pop(name, None)
 
@@ -111,11 +113,16 @@ class DebugInfo:
     def layout(self, key: int) -> UnitLayout:
         """Only the latest unit is kept, so visit functions in the order of their units."""
         if key not in self._latest:
-            self._latest.clear()
-            self._latest[key] = self.decode(key).layout
+            self.decode(key)
         return self._latest[key]
 
     def decode(self, key: int) -> Decoded:
+        self._latest.clear()
+        decoded = self._decode(key)
+        self._latest[key] = decoded.layout
+        return decoded
+
+    def _decode(self, key: int) -> Decoded:
         names = self.program.names
         if key < 0:
             layout = with_estimates(self.bare_table(~key), self._function_symbols, names, has_entries=False)

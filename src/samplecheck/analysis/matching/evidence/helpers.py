@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import cache
 
-from samplecheck.analysis.changes.line_map import lines_taken
 from samplecheck.analysis.matching import tuning
 from samplecheck.analysis.matching.comparison import Comparison
 from samplecheck.analysis.matching.evidence.alignment import best_run
@@ -81,6 +80,8 @@ def _new_callees(comparison: Comparison, pair: OutlinePair) -> Iterator[tuple[Ca
 
 
 def _by_source(comparison: Comparison, pair: OutlinePair, call: Call, row: int) -> dict[int, int]:
+    from samplecheck.analysis.changes.line_map import lines_taken
+
     tracer, program, change = comparison.options.tracer, comparison.program, pair.proposal.change
     assert tracer and change
     start = tracer.start(Side.NEW, program.function_file[row], program.function_line[row], call.callee)

@@ -28,18 +28,25 @@ class Call(NamedTuple):
 
 def absent_calls(pair: OutlinePair, itself: str) -> list[Call]:
     """The profile's calls that are not on their line, wherever that line is now."""
-    calls = [Call(key, callee) for callee, keys in pair.profiled.calls.items() for key in keys]
-    return sorted([call for call in calls if not _is_in_place(pair, call, itself)])
+    calls = pair.profiled.calls
+    return sorted(
+        [
+            Call(key, name)
+            for name in calls
+            for key in calls[name]
+            if not _is_in_place(pair, key, name, itself)
+        ]
+    )
 
 
-def _is_in_place(pair: OutlinePair, call: Call, itself: str) -> bool:
-    now = pair.proposal.shifted(call.key)
+def _is_in_place(pair: OutlinePair, key: int, callee: str, itself: str) -> bool:
+    now = pair.proposal.shifted(key)
     line = None if now is None else pair.code.lines.get(offset_of(now))
-    if line is None or (line.calls_indirectly and _is_next_door(pair, call, line)):
+    if line is None or (line.calls_indirectly and _is_next_door(pair, Call(key, callee), line)):
         return False
-    if call.callee in line.callees:
+    if callee in line.callees:
         # GCC does not describe the discriminators of its calls.
-        return now in pair.code.calls[call.callee] or bool(pair.function.traits & GCC_DISCRIMINATORS)
+        return now in pair.code.calls[callee] or bool(pair.function.traits & GCC_DISCRIMINATORS)
     # An indirect call can go anywhere. A part that was split off has the function's name.
     return line.calls_indirectly or itself in line.callees
 

@@ -26,14 +26,15 @@ MAY_HAVE_MOVED = Gap(
 def propose_shifts(comparison: Comparison, pairs: list[OutlinePair], among: int) -> None:
     """`pairs` were picked from `among` functions. The more have changed, the likelier each edit is."""
     parts = [_split(comparison, pair) for pair in pairs]
-    alignments = [align(inside.profiled, scorer_of(comparison, inside.code)) for inside, _ in parts]
+    scorers = [scorer_of(comparison, inside.code) for inside, _ in parts]
+    alignments = [align(inside.profiled, one) for (inside, _), one in zip(parts, scorers, strict=True)]
     # The instances of a template are one edit, not many.
     certain = {
         (comparison.program.function_file[pair.function.definitions[0]].path, pair.function.start_lines[0])
         for pair, alignment in zip(pairs, alignments, strict=True)
         if alignment.gain > tuning.CERTAIN_GAIN and len(alignment.moves) > 1
     }
-    for pair, (inside, outside), alignment in zip(pairs, parts, alignments, strict=True):
+    for pair, (inside, outside), scorer, alignment in zip(pairs, parts, scorers, alignments, strict=True):
         function, proposal = pair.function, pair.proposal
         if _calls_traded_places(inside, alignment.moves):
             proposal.moves = {}
@@ -43,7 +44,7 @@ def propose_shifts(comparison: Comparison, pairs: list[OutlinePair], among: int)
         elif moves := older_version(inside):
             proposal.moves, proposal.is_merged = moves, True
         elif _is_convincing(alignment, len(certain), among) and not _is_one_cold_call(inside, alignment):
-            proposal.moves = _settled(inside, scorer_of(comparison, inside.code), alignment.moves)
+            proposal.moves = _settled(inside, scorer, alignment.moves)
             # One line that fits nowhere and displaces no other is just a line without code.
             lone, *others = proposal.moves.items() or [(0, 0)]
             if (
@@ -58,7 +59,7 @@ def propose_shifts(comparison: Comparison, pairs: list[OutlinePair], among: int)
             proposal.moves = _shift_of_hot_lines(inside, own) or _rewritten_lines(pair, inside)
         if alignment.moves and not alignment.rests_on_one_key:
             least = max(alignment.gain - tuning.RIVAL_MARGIN, 0.0)
-            unsure = may_have_moved(inside.profiled, scorer_of(comparison, inside.code), least)
+            unsure = may_have_moved(inside.profiled, scorer, least)
             proposal.doubt_lines(unsure, MAY_HAVE_MOVED)
         if _is_included(outside.profiled):
             scorer = scorer_of(comparison, outside.code)
