@@ -26,7 +26,9 @@ EDITS = [("lines",), ("closure",), ("renames",), ("lines", "closure", "renames")
 
 @pytest.fixture(scope="module")
 def ledger(tmp_path_factory):
-    return subjects.ledger(tmp_path_factory.mktemp("ledger"))
+    return subjects.ledger(
+        tmp_path_factory.mktemp("ledger"), recorded="go1.26" in go("version") and not IS_THOROUGH
+    )
 
 
 @pytest.fixture(scope="module")

@@ -5,12 +5,15 @@ import os
 import re
 import shutil
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import count
 from pathlib import Path
 
 from support.go import GO
+
+from samplecheck.profiles.pprof import write_pprof
+from samplecheck.profiles.reader import read_profile
 
 # Each profile that `go build -pgo` has not seen yet makes it compile the standard library again.
 IS_THOROUGH = bool(os.environ.get("SAMPLECHECK_GO_THOROUGH"))
@@ -66,10 +69,19 @@ class Subject:
         return program, {(callee, "") for callee in _HOT_CALLEE.findall(log)} | set(_HOT_CALL.findall(log))
 
 
-def ledger(folder):
+def ledger(folder, *, recorded=False):
+    """Its run gives 200 samples, so luck decides which calls they show. The `recorded` ones never change."""
     source = shutil.copytree(GO / "original", folder / "source")
     packages = [source, source / "money"]
     subject = Subject(folder, source, packages)
+    if recorded:
+        stacks = read_profile(str(GO / "default.pgo")).stacks
+        functions = {
+            id: one._replace(file=one.file.replace("example.com/ledger", str(source)))
+            for id, one in stacks.functions.items()
+        }
+        subject.profile.write_bytes(b"".join(write_pprof(replace(stacks, functions=functions))))
+        return subject
     program, _ = subject.build("-tags=profiling")
     subject.profile.write_bytes(subprocess.run([program], capture_output=True, check=True).stdout)
     return subject
