@@ -1,16 +1,20 @@
 """Every command on the Go fixture."""
 
 import gzip
+import re
 
 import pytest
+from oracles.golang.damage import DAMAGE
 from support import schemas
 from support.command import run, start
 from support.fixtures import CALC
 from support.go import EDITED, GO, PROFILE, RELEASE, TEXT, edges_of, write_edges
+from support.pages import Page
 from support.repository import Repository
 
 import samplecheck
-from samplecheck.profiles.pprof import decode
+from samplecheck.profiles.pprof import decode, write_pprof
+from samplecheck.profiles.reader import read_profile
 
 MONEY = {name for edge in edges_of(PROFILE) for name in (edge.caller, edge.callee) if "/money." in name}
 HASHING = next(edge.callee for edge in edges_of(PROFILE) if "%2e" in edge.callee)
@@ -232,3 +236,34 @@ def test_only_pprof_needs_protobuf(inputs):
 def test_an_escaped_dot_is_shown_and_typed_as_a_dot():
     out = run("explain", PROFILE, RELEASE, HASHING.replace("%2e", ".")).out
     assert "example.com/hashing.v2." in out and "%2e" not in out
+
+
+@pytest.mark.parametrize("format", ["table", "markdown", "github", "junit", "sarif", "html"])
+def test_no_report_for_people_has_an_escaped_dot(tmp_path, format):
+    edges = edges_of(PROFILE) | {(HASHING, 1, "main.gone"): 9, (HASHING + "Old", 1, HASHING): 50}
+    out = run("--format", format, "--top", 0, write_edges(tmp_path / "text", edges), EDITED).out
+    assert "hashing.v2.TextOld" in out and "%2e" not in out
+
+
+def test_a_call_says_which_of_its_two_functions_was_renamed():
+    arguments = (PROFILE, EDITED)
+    assert "caller renamed call to hashing.v2.Text" in Page(run("--format=html", *arguments).out).text
+    shown = run("explain", *arguments, "checksum").out
+    assert re.search(r"hashing.v2.Text +10 +caller renamed", shown)
+
+
+@pytest.mark.parametrize(
+    ("damage", "change"),
+    [
+        ("lines", "stacks completed"),
+        ("start lines", "start line added"),
+        ("shapes", "name spelled out"),
+    ],
+)
+def test_what_a_repair_takes_from_the_build_is_no_rename(tmp_path, damage, change):
+    stacks = DAMAGE[damage][0](read_profile(str(PROFILE)).stacks)
+    (tmp_path / "in").write_bytes(b"".join(write_pprof(stacks)))
+    arguments = ("repair", tmp_path / "in", RELEASE, "-o", tmp_path / "out")
+    out = " ".join(run(*arguments).out.split())
+    assert change in out and "mended records in" in out and "renamed" not in out
+    assert {one["action"] for one in run(*arguments, "--format=json").json["functions"]} == {"moved"}

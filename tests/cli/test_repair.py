@@ -4,6 +4,7 @@ import gzip
 import re
 import shlex
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,9 @@ from support.profile_files import contents
 from support.schemas import valid_repair_report
 
 import samplecheck
+from samplecheck import reports
 from samplecheck.profiles.reader import read_profile
+from samplecheck.reports.terminal import View
 
 EDITED = CALC.build("edited")
 pytestmark = pytest.mark.usefixtures("empty_directory")
@@ -185,3 +188,26 @@ def test_a_format_that_the_targets_gcc_does_not_read_is_named():
     assert not samplecheck.repair(folder / "profile.afdo", targets, "repaired").warnings
     (warning,) = samplecheck.repair("typed", targets, "repaired").warnings
     assert warning.remedy == "add `--profile-format gcov3`"
+
+
+@pytest.mark.parametrize("format", ["table", "markdown"])
+@pytest.mark.parametrize("index", [0, -1], ids=["mended", "left alone"])
+def test_the_instances_of_a_template_share_a_row(format, index):
+    result = samplecheck.repair(CALC.profile, EDITED, "out")
+    one = sorted(result.functions, key=lambda one: one.action == "left_alone")[index]
+    twins = [
+        replace(one, function=replace(one.function, name=name, file="a.h", line=7)) for name in ("f1", "f2")
+    ]
+    text = reports.render("repair", format, replace(result, functions=tuple(twins)), View())
+    assert "f1" in text and "f2" not in text and "in 2 instances" in text
+
+
+def test_a_narrow_table_loses_no_word_of_a_change():
+    result = samplecheck.repair(CALC.profile, EDITED, "out")
+    long = replace(result.functions[0], helpers=("multiply", "reduce"), shifts=())
+    long = replace(long, function=replace(long.function, name="n" * 50, file="f" * 50))
+    text = reports.render("repair", "table", replace(result, functions=(long,)), View(width=80))
+    rule, *rows = text.partition("Dropped\n")[2].splitlines()
+    column = slice(*list(re.finditer("-+", rule))[2].span())
+    assert " ".join(row[column].strip() for row in rows) == "lines now in multiply, lines now in reduce"
+    assert max(map(len, rows)) <= 80 and "...:83" in rows[0]

@@ -74,6 +74,7 @@ def test_names_lose_their_hashes():
         ("sqlite3VdbeRecordCompareWithSkip", 16, "sqlite3VdbeRe..."),
         ("std::vector<int>::operator[](unsigned long) const", 25, "std::vector::operator[]()"),
         ("third_party/engine/lib/a.c:12", 18, ".../lib/a.c:12"),
+        ("src/backward_references.c:436", 18, "backward_re...:436"),
     ],
 )
 def test_a_name_that_is_too_long_keeps_its_own_word(name, width, shown):
@@ -102,7 +103,8 @@ def test_help_groups_the_options_and_cuts_off_nothing():
 def test_require_use(build, answer, status, flag):
     arguments = (CALC.profile, CALC.build(build))
     plain, required = run(*arguments), run("--require-use", "--format", "json", *arguments)
-    assert plain.status == 0 and f"profile used: {answer}" in plain.out and flag in plain.out
+    assert plain.status == 0
+    assert ("profile used" in plain.out) == (flag in plain.out) == (answer != "unknown")
     assert (required.status, required.json["profile_use"]["answer"]) == (
         status,
         answer,

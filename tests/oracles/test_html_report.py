@@ -1,14 +1,15 @@
-"""The HTML report as a reader uses it, in headless Chromium."""
+"""The HTML report as a reader uses it, in headless Chromium and Firefox."""
 
 import random
 import re
+from dataclasses import astuple, replace
 from itertools import combinations, pairwise
 from urllib.parse import unquote
 
 import pytest
 from playwright.sync_api import expect
 from support.big_function import HOT, HOTTEST, big_function, line_of
-from support.browser import chromium
+from support.browser import launched
 from support.findings import HOSTILE, drifted, findings, function, judge, many
 from support.fixtures import CALC
 
@@ -17,7 +18,7 @@ from samplecheck import reports
 from samplecheck.gate.earlier import read_baseline
 from samplecheck.reports.check.html import address
 from samplecheck.reports.terminal import View
-from samplecheck.results.findings import Status
+from samplecheck.results.findings import Status, Tally
 from samplecheck.results.text import printable
 
 
@@ -27,9 +28,9 @@ def stale():
     return samplecheck.check(CALC.profile, CALC.build("edited"), min_coverage=80, details=9, source_root=root)
 
 
-@pytest.fixture(scope="module")
-def tab():
-    with chromium() as browser:
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def tab(request):
+    with launched(request.param) as browser:
         yield browser.new_page()
 
 
@@ -255,16 +256,39 @@ def test_ten_thousand_functions(show):
     expect(page.get_by_role("button", expanded=True)).to_have_text("g9999")
 
 
-@pytest.mark.parametrize("width", [360, 900, 1920])
-def test_the_page_never_scrolls_sideways(show, stale, width):
-    page = show(stale, address("parse_product"), width)
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
-    table, detail = (page.locator(part).bounding_box() for part in (".functions", ".detail > td"))
-    assert detail["width"] == pytest.approx(table["width"], abs=1)
+@pytest.mark.parametrize("scale", [1, 10**12], ids=["plain", "all that can be shown"])
+def test_at_any_width_names_have_room_and_the_page_never_scrolls_sideways(show, stale, scale, tmp_path):
+    if scale > 1:
+        profile, build = CALC.profile, CALC.build("edited")
+        (recent := tmp_path / "recent.txt").write_text("parse_expression:900:0\n 2: 900\n")
+        options = {"baseline": CALC.folder / "baseline-v1.json", "recent": recent, "min_coverage": 80}
+        stale = samplecheck.check(profile, build, details=1, source_root=CALC.source("edited"), **options)
+        stale = replace(stale, samples=Tally(*(count * scale for count in astuple(stale.samples))))
+    page = show(stale, address("parse_product"))
+    measure = """async () => {
+        await new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)));
+        const parts = ["th.name", ".functions", ".detail > td"].map(part => document.querySelector(part));
+        return [document.documentElement.scrollWidth, ...parts.map(part => part.offsetWidth)];
+    }"""
+    for width in (320, 481, 860, 861, 1000, 1241, 1920):
+        page.set_viewport_size({"width": width, "height": 800})
+        page.wait_for_function(f"innerWidth === {width}")
+        whole, names, table, detail = page.evaluate(measure)
+        assert whole <= width
+        assert names >= min(width / 3, 240)
+        assert detail == pytest.approx(table, abs=1)
+
+
+def test_a_sentence_shows_what_it_quotes_as_code(show):
+    page = show(drifted("the `.__uniq` suffix"), address("the `.__uniq` suffix"))
+    expect(page.locator(".why")).to_have_text("the .__uniq suffix")
+    expect(page.locator(".why code")).to_have_text(".__uniq")
 
 
 @pytest.mark.parametrize(("scheme", "is_dark"), [("light", False), ("dark", True)])
-def test_the_colours_follow_the_system(show, stale, scheme, is_dark):
+def test_the_colours_follow_the_system(show, tab, stale, scheme, is_dark):
+    if is_dark and tab.context.browser.browser_type.name != "chromium":
+        pytest.skip("Firefox ESR cannot be told to emulate a colour scheme")
     brightness = "name => Number(getComputedStyle(document.body)[name].match(/\\d+/)[0])"
     page = show(stale, scheme=scheme)
     assert (page.evaluate(brightness, "backgroundColor") < page.evaluate(brightness, "color")) == is_dark
@@ -284,14 +308,15 @@ def block(page, number):
     return page.locator(f".block[data-lines='{line_of(number)}']")
 
 
+IS_IN_ITS_PANE = """part => {
+    const [inner, outer] = [part, part.closest(".scroll")].map(one => one.getBoundingClientRect());
+    return inner.width > 0 && ["top", "left"].every(side => inner[side] >= outer[side])
+        && ["bottom", "right"].every(side => inner[side] <= outer[side]);
+}"""
+
+
 def is_in_its_pane(part):
-    return part.evaluate(
-        """part => {
-            const [inner, outer] = [part, part.closest(".scroll")].map(one => one.getBoundingClientRect());
-            return inner.width > 0 && ["top", "left"].every(side => inner[side] >= outer[side])
-                && ["bottom", "right"].every(side => inner[side] <= outer[side]);
-        }"""
-    )
+    return part.evaluate(IS_IN_ITS_PANE)
 
 
 @pytest.fixture
@@ -316,11 +341,12 @@ def test_blocks_name_their_inlined_callees(big):
 
 
 def test_the_folds_of_a_graph_open_and_close(big):
-    while big.locator(".fold").count():
+    for _ in range(2):
         drawn = big.locator(".block").count()
         big.locator(".fold").first.click()
         assert big.locator(".block").count() > drawn
         assert is_in_its_pane(big.locator(".block.picked"))
+    big.evaluate("() => { for (let fold; (fold = document.querySelector('.fold')); ) fold.onclick(); }")
     expect(big.locator(".block")).to_have_count(200)
     big.get_by_role("button", name="Hot path").click()
     expect(big.locator(".block")).to_have_count(1 + len(HOT))
@@ -412,10 +438,12 @@ def test_no_badge_is_cut_off_and_code_has_room(show, width):
     page = show(big_function(), "#function=big", width)
     assert page.locator("mark").all_text_contents() == ["branch flips", "turns cold"]
     assert page.locator(".source .scroll").evaluate("pane => pane.scrollWidth <= pane.clientWidth")
-    for part in page.locator("mark, .outcome, .count").all():
-        part.evaluate("part => part.scrollIntoView({block: 'center'})")
-        assert is_in_its_pane(part)
-        assert part.evaluate("part => part.scrollWidth <= part.clientWidth")
+    assert page.locator("mark, .outcome, .count").evaluate_all(
+        f"""parts => parts.every(part => {{
+            part.scrollIntoView({{block: "center"}});
+            return ({IS_IN_ITS_PANE})(part) && part.scrollWidth <= part.clientWidth;
+        }})"""
+    )
     in_a_row = page.locator(f"[data-line='{line_of(HOT[1])}'] .text").evaluate(
         """text => {
             const range = new Range();
@@ -455,3 +483,24 @@ def test_in_any_graph_nothing_overlaps_and_only_loops_lead_up(show, stale):
         forward = [[a, b] for a, b in edges if a < b]
         _, nodes, _ = page.evaluate(script, [count, forward])
         assert all(nodes[a][0] < nodes[b][0] for a, b in forward)
+
+
+def test_the_hot_path_of_any_connected_graph_leads_from_the_entry_to_all_that_is_drawn(show, stale):
+    script = """([hefts, pairs]) => {
+        const blocks = hefts.map(heft => ({heft, successors: []}));
+        const edges = heaviestFirst(pairs.map(([a, b]) => (
+            {source: blocks[a], target: blocks[b], heft: Math.min(hefts[a], hefts[b])}
+        )));
+        for (const edge of edges) edge.source.successors.push(edge.target);
+        const {nodes, links} = foldGraph(blocks, edges, hotBlocks(blocks));
+        const reached = new Set([blocks[0]]);
+        for (const node of reached) links.forEach(link => link.source === node && reached.add(link.target));
+        return nodes.length - reached.size;
+    }"""
+    graphs = []
+    for rng in map(random.Random, range(40)):
+        count = rng.randint(30, 120)
+        pairs = [[rng.randrange(max(block - 5, 0), block), block] for block in range(1, count)]
+        pairs += [[rng.randrange(count), rng.randrange(1, count)] for _ in range(count // 2)]
+        graphs.append([[rng.choice([0, 1, 5, 900, 1000]) for _ in range(count)], pairs])
+    assert show(stale).evaluate(f"graphs => graphs.map({script})", graphs) == [0] * len(graphs)

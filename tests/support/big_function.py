@@ -39,7 +39,7 @@ def big_function():
         result.details[0],
         result=replace(result.functions[0], drift_line=line_of(HOT[0]) - 1, harm=harm),
         records=tuple(records),
-        lost_below=tuple(records[:1]),
+        inlined=(replace(records[0], is_inlined=True),),
         source={41: "void big(void) {", **source},
         blocks=tuple(blocks),
         edges=tuple(edges),

@@ -1,4 +1,4 @@
-"""Opens HTML reports in the system's Chromium. As a script, it takes the picture that the docs show.
+"""Opens HTML reports in the system's browsers. As a script, it takes the picture that the docs show.
 
 python -m support.browser docs/report.png
 """
@@ -25,11 +25,13 @@ FLAGS = [
 
 
 @contextmanager
-def chromium():
-    program = shutil.which("chromium")
-    assert program, "chromium is not on the path"
+def launched(name):
+    """Takes `chromium` or `firefox`. Playwright drives a stock Firefox by WebDriver BiDi."""
+    program = shutil.which(name)
+    assert program, f"{name} is not on the path"
+    options = {"args": FLAGS} if name == "chromium" else {"channel": "moz-firefox"}
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=FLAGS)
+        browser = getattr(playwright, name).launch(executable_path=program, **options)
         yield browser
         browser.close()
 
@@ -38,7 +40,11 @@ def main():
     parser = argparse.ArgumentParser(description="Take a picture of the report on a stale build.")
     parser.add_argument("picture", type=Path)
     picture = parser.parse_args().picture.resolve()
-    with tempfile.TemporaryDirectory() as scratch, chdir(ROOT / "fixtures/calc"), chromium() as browser:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        chdir(ROOT / "fixtures/calc"),
+        launched("chromium") as browser,
+    ):
         report = Path(scratch, "report.html")
         options = ["--min-coverage=80", "--source-root=edited", f"--format=html:{report}"]
         assert run(*options, "profile.txt", "bin/edited").status == 1

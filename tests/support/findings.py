@@ -115,6 +115,7 @@ def drifted(text):
 
 def many(count, name="f"):
     losers = [
-        function(f"{name}{n}", status=Status.DRIFTED, shifted=n + 1, explanation=name) for n in range(count)
+        function(f"{name}{n}", status=Status.DRIFTED, shifted=n + 1, explanation=name, line=n + 1)
+        for n in range(count)
     ]
     return judge(findings(*losers), 80)

@@ -5,7 +5,9 @@ inputs:
     description: The profile, with its lock beside it.
     required: true
   targets:
-    description: The build to check, one path on each line. Without any, the action runs `samplecheck diff`.
+    description: >-
+      The build to check, one path on each line. Without any, the action runs `samplecheck diff`. If Clang
+      compiles it with `-grecord-command-line`, the report also says whether it used a profile.
   source-root:
     description: The folder of the source, if that is not the workspace.
   since:

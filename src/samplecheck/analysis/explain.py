@@ -124,7 +124,7 @@ class _Explainer:
         )
 
     def explain(self, function: ProfiledFunction, result: FunctionResult) -> FunctionExplanation:
-        records, lost_below = self._records(function), self._lost_below(function)
+        records, inlined = self._records(function), self._inlined(function)
         graph = _Graph([], [], [])
         codes, readings = self._as_for_harm(function) if result.harm else self._as_compiled(function)
         for number, code in enumerate(codes):
@@ -142,7 +142,7 @@ class _Explainer:
             and all(block.weight == block.weight_without_drift for block in graph.blocks)
         ):
             graph.notes.append("some samples have no place in this build, so the right weights are not known")
-        mentioned = [line for r in (*records, *lost_below) for line in (r.line, r.moved_to) if line]
+        mentioned = [line for r in (*records, *inlined) for line in (r.line, r.moved_to) if line]
         mentioned += (line for block in graph.blocks for line in block.lines)
         return FunctionExplanation(
             result=result,
@@ -152,7 +152,7 @@ class _Explainer:
             edges=tuple(graph.edges),
             host=next((code.host for code in codes if code.host != code.function), None),
             notes=tuple(graph.notes),
-            lost_below=lost_below,
+            inlined=inlined,
         )
 
     def _text(self, function: ProfiledFunction, result: FunctionResult, last: int) -> dict[int, str]:
@@ -220,7 +220,7 @@ class _Explainer:
                     sampled=weights.sampled[index],
                     weight=weights.blocks[index],
                     weight_without_drift=undone.blocks[index],
-                    inlined=_inlined(block, code.function),
+                    inlined=_callees(block, code.function),
                 )
             )
         edges, right_edges = direct_edges(cfg, weights.edges), direct_edges(cfg, undone.edges)
@@ -283,28 +283,34 @@ class _Explainer:
                 records.append(Record(counter, variant, count, outcome, line, None, None, (), ()))
         return tuple(records)
 
-    def _lost_below(self, function: ProfiledFunction) -> tuple[Record, ...]:
+    def _inlined(self, function: ProfiledFunction) -> tuple[Record, ...]:
         index, matching, profile = self.index, self._matching, self._matching.profile
-        calls = [row for instance in index.instances(function) for row in index.inlinees.rows(instance)]
-        waiting = [(row, row) for row in calls]
-        # By the offset of the call, the outcome, and the line that the call has moved to.
-        lost: Counter[tuple[int, Outcome, int]] = Counter()
-        while waiting:
-            instance, call = waiting.pop()
-            if self._duplicated[instance] or index.function_of(instance) is function:
-                continue
-            waiting += [(row, call) for row in index.inlinees.rows(instance)]
+        # By the offset of the call, the outcome, the line that the call has moved to, and who is to blame.
+        sums: Counter[tuple[int, Outcome, int, str]] = Counter()
+        for call in (row for instance in index.instances(function) for row in index.inlinees.rows(instance)):
             site = profile.instance_site[call]
-            for record in index.records.rows(instance):
-                if matching.culprit(record) is function:
-                    goal = self._moved_to(function, site, index.function_of(call).row) or 0
-                    lost[offset_of(site), matching.outcome(record), goal] += unsigned(
-                        profile.record_count[record]
-                    )
+            goal = self._moved_to(function, site, index.function_of(call).row) or 0
+            waiting = [(call, [index.function_of(call)])]
+            for instance, callees in waiting:
+                if self._duplicated[instance] or callees[-1] is function:
+                    continue
+                waiting += [
+                    (row, [*callees, index.function_of(row)]) for row in index.inlinees.rows(instance)
+                ]
+                for record in index.records.rows(instance):
+                    outcome, culprit = matching.outcome(record), matching.culprit(record)
+                    is_other = outcome.is_lost and culprit is not function
+                    blamed = ("a callee" if culprit in callees else "a caller") * is_other
+                    sums[offset_of(site), outcome, goal, blamed] += unsigned(profile.record_count[record])
+        # Nearly every callee has some samples of no line, which need no record beside others.
+        judged = {
+            at for (at, outcome, *_), count in sums.items() if count and outcome is not Outcome.UNJUDGED
+        }
         return tuple(
-            Record(at, 0, count, outcome, self._line(function, at), goal or None, None, (), ())
-            for (at, outcome, goal), count in sorted(lost.items())
-            if count and outcome not in (Outcome.MATCHED, Outcome.UNJUDGED)
+            Record(at, 0, count, outcome, line, goal or None, blamed or None, (), (), is_inlined=True)
+            for (at, outcome, goal, blamed), count in sorted(sums.items())
+            if count and not (outcome is Outcome.UNJUDGED and at in judged)
+            if (line := self._line(function, at)) or (outcome.is_lost and not blamed)
         )
 
     def _moved_to(self, function: ProfiledFunction, location: int, callee: int = ABSENT) -> int | None:
@@ -334,7 +340,7 @@ class _Explainer:
         return tuple(reversed(sites))
 
 
-def _inlined(block: Block, function: str) -> tuple[str, ...]:
+def _callees(block: Block, function: str) -> tuple[str, ...]:
     stacks = ([frame.function for frame in one.stack] for one in block.instructions)
     below = (names[names.index(function) + 1 :] for names in stacks if function in names)
     return tuple(dict.fromkeys(name for names in below for name in names))

@@ -14,7 +14,7 @@ from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
 from samplecheck.results.check import BaselineComparison, CheckResult, Reason, Scope, Thresholds, Verdict
 from samplecheck.results.findings import Findings, FunctionResult, Inputs, Metric, Rules
 from samplecheck.results.recent import Recent
-from samplecheck.results.text import counted, decimal_text, is_wide, percent_text, range_text
+from samplecheck.results.text import counted, percent_text, points_text, range_text
 
 Percentage = int | float | str | Decimal
 
@@ -240,17 +240,17 @@ def _of_the_drop(
         return
     rest = f"from {baseline.label}'s {percent_text(comparison.coverage, places)}, and the limit is {limit:f}"
     if -best > limit:
-        fall = decimal_text(best, places).removeprefix("-")
+        fall, shown = (points_text(change, places, limit)[1:] for change in (best, comparison.change))
         # A fall need not come from an edit: another optimiser can leave lines without code.
         culprits = [r.function for r in comparison.newly_drifted or regressions(baseline, findings)]
         yield _failure(
             Reason.DROPPED,
-            f"coverage fell by {'at least ' * is_wide(worst, best)}{fall} points {rest}",
+            f"coverage fell by {'at least ' * (fall != shown)}{fall} points {rest}",
             culprits or [function for function in findings.functions if function.records.lost],
             _remedy(findings) + ", or accept the fall in a new baseline" * (baseline.label == "the baseline"),
         )
     elif -worst > limit:
-        fall = decimal_text(worst, places).removeprefix("-")
+        fall = points_text(worst, places, limit)[1:]
         names = [function.name for function in newly_in_doubt(baseline, findings)]
         found = in_doubt(
             findings.diagnostics, f"coverage may have fallen by up to {fall} points {rest}", names

@@ -1,13 +1,13 @@
 """The reports of `explain`. `explain.schema.json` describes the JSON."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from heapq import nlargest
 from itertools import chain, groupby, zip_longest
 
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET, OFFSET_MASK
 from samplecheck.model.names.demangling import display_name
-from samplecheck.model.targets import source_path
 from samplecheck.reports import wording
 from samplecheck.reports.json_document import Json, document, named, tally
 from samplecheck.reports.terminal import Colour, View, inert, shorten
@@ -41,9 +41,9 @@ def render_table(result: Explanation, view: View) -> str:
 
 def _sections(result: Explanation, function: FunctionExplanation, view: View) -> Iterator[str]:
     found = function.result
-    path = found.file and source_path(found.file, found.directory, result.inputs.source_root)
+    path = wording.path(result, found)
     title = "  ".join(filter(None, (wording.name(found), wording.place(path, found.line), found.status)))
-    remarks = [wording.figures(found).removeprefix(f"{wording.name(found)}: "), wording.explanation(found)]
+    remarks = [wording.own_figures(found), wording.explanation(found)]
     if path and not function.source:
         remarks.append("its source was not found below the source root: try --source-root or --path-map")
     if function.host:
@@ -58,12 +58,11 @@ def _sections(result: Explanation, function: FunctionExplanation, view: View) ->
 
 
 def _listing(function: FunctionExplanation, view: View) -> Iterator[str]:
-    own = function.pooled_records()
-    records = [*own, *function.lost_below]
+    records = pooled([*function.records, *function.inlined])
     chosen = _chosen_records(records, view.limit)
     rows: _RowsByLine = defaultdict(list)
     for index in chosen:
-        rows[records[index].line].append(_record_cells(records[index], is_inlined=index >= len(own)))
+        rows[records[index].line].append(_record_cells(records[index]))
     is_whole = len(chosen) == len(records)
     marks = {function.result.line, function.result.drift_line}
     marks.update(line for record in records if is_whole for line in (record.line, record.moved_to))
@@ -112,20 +111,35 @@ def _beside_source(function: FunctionExplanation, by_line: _RowsByLine, view: Vi
     return "\n".join(f"{row:{width}}  {text}".rstrip() for row, text in zip(table, texts, strict=True))
 
 
-def _record_cells(record: Record, *, is_inlined: bool) -> list[str]:
-    outcome = record.outcome.replace("_", " ")
-    if record.blamed and record.callee:
-        outcome = f"callee {outcome}"
-    elif record.blamed:
-        outcome += f" in {shorten(wording.short_name(record.blamed), _LONGEST_CULPRIT)}"
-    elif record.moved_to:
-        outcome += f", now at {record.moved_to}"
-    key = record.key
+def pooled(records: Iterable[Record]) -> list[Record]:
+    """Adds up those that differ only in where they were inlined and in what they call."""
+    pools: Counter[Record] = Counter()
+    for record in records:
+        pools[replace(record, samples=0, calls=(), inlined_at=())] += record.samples
+    return [replace(key, samples=samples) for key, samples in pools.items()]
+
+
+def outcome_text(record: Record, arrow: str) -> str:
+    """A record that is a call has two functions, so it says which of them is meant."""
+    words = record.outcome.words
+    if record.callee and (record.blamed or record.outcome is Outcome.RENAMED):
+        return f"{'callee' if record.blamed else 'caller'} {words}"
+    if record.blamed:
+        return f"{words} in {shorten(wording.short_name(record.blamed), _LONGEST_CULPRIT)}"
+    return f"{words}{arrow}{record.moved_to}" if record.moved_to else words
+
+
+def callee_name(callee: str) -> str:
+    return shorten(display_name(callee).rpartition("/")[2], _LONGEST_CALLEE)
+
+
+def _record_cells(record: Record) -> list[str]:
+    key = record.key + " inlined" * record.is_inlined
     if record.offset >= FIRST_WRAPPED_OFFSET:
         key += f" ({OFFSET_MASK + 1 - record.offset:,} above)"
     if record.callee is not None:
-        key += f" {shorten(display_name(record.callee).rpartition('/')[2], _LONGEST_CALLEE)}"
-    return [key + " inlined" * is_inlined, f"{record.samples:,}", outcome]
+        key += f" {callee_name(record.callee)}"
+    return [key, f"{record.samples:,}", outcome_text(record, ", now at ")]
 
 
 def _blocks(function: FunctionExplanation, chosen: list[int], view: View) -> str:
@@ -156,9 +170,7 @@ def _edge(function: FunctionExplanation, edge: WeightedEdge, total: int) -> str:
 
 def _chosen_records(records: Sequence[Record], limit: int | None) -> list[int]:
     """The positions of some records."""
-    samples = [record.samples for record in records]
-    lost = [r.samples * (r.outcome not in (Outcome.MATCHED, Outcome.UNJUDGED)) for r in records]
-    return _choose(samples, lost, limit)
+    return _choose([r.samples for r in records], [r.samples * r.outcome.is_lost for r in records], limit)
 
 
 def _chosen_weights(parts: Sequence[WeightedBlock | WeightedEdge], limit: int | None) -> list[int]:

@@ -31,5 +31,12 @@ def code(text: str) -> str:
 
 
 def with_code(text: str) -> str:
-    """Remedies quote flags in backticks."""
-    return re.sub(r"&#96;(.+?)&#96;", r"<code>\1</code>", escaped(text))
+    return quotes_as_code(escaped(text), "&#96;")
+
+
+def quotes_as_code(markup: str, backtick: str) -> str:
+    """Sentences quote flags in backticks. Those that do not pair up come from a name, and stay."""
+    parts = markup.split(backtick)
+    if len(parts) % 2 == 0 or "" in parts[1::2]:
+        return markup
+    return "".join(f"<code>{part}</code>" if index % 2 else part for index, part in enumerate(parts))

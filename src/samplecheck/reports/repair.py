@@ -1,5 +1,6 @@
 """The reports of `repair`: what was mended and what was not. `repair.schema.json` describes the JSON."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,7 +9,6 @@ from samplecheck.reports import wording
 from samplecheck.reports.json_document import PLACES, document, named, scope, span, tally, threshold
 from samplecheck.reports.markup import code, escaped, table, with_code
 from samplecheck.reports.terminal import View, inert, shorten, verdict_lines, verdict_word
-from samplecheck.reports.wording import more
 from samplecheck.results.findings import Status
 from samplecheck.results.repair import Action, FunctionRepair, RepairResult
 from samplecheck.results.text import counted, percent_number, percent_text, places_for, share_text
@@ -16,6 +16,8 @@ from samplecheck.results.text import counted, percent_number, percent_text, plac
 # With cells of bounded length, two tables of so many rows stay within the limit of a comment.
 _MAX_ROWS = 20
 
+_MENDED = ("Mended", "Source", "Change", "Recovered", "Dropped")
+_LEFT_ALONE = ("Left alone", "Source", "Why", "Lost")
 _SHIFTS_NAMED = 2
 _LONGEST_SUCCESSOR = 32
 _FEWEST_IN_BULK = 3
@@ -28,6 +30,9 @@ _IN_BULK = {
     causes.OFFLOAD_ID.code: "new kernel id",
     causes.MODULE_ID.code: "new nvcc hash",
     causes.LAMBDA.code: "renumbered",
+    causes.NO_FRAMES.code: "stacks completed",
+    causes.NO_START_LINE.code: "start line added",
+    causes.SHORT_NAME.code: "name spelled out",
 }
 
 
@@ -35,7 +40,7 @@ def render_table(result: RepairResult, view: View) -> str:
     sections = [verdict_lines(_verdict(result), _headline(result), view)]
     for headers, align, rows, hidden in _listings(result, view.limit):
         sections.append(
-            view.table(headers, rows, align, shrink=(0, 1, 2)) + f"\n{more(hidden)}" * bool(hidden)
+            view.table(headers, rows, align, shrink=(0, 1, 2)) + f"\n{wording.more(hidden)}" * bool(hidden)
         )
     return inert("\n\n".join(sections)) + "\n"
 
@@ -44,7 +49,7 @@ def render_markdown(result: RepairResult, view: View) -> str:
     sections = [f"### samplecheck repair: {_verdict(result)}", *map(escaped, _headline(result))]
     sections += [f"Remedy: {with_code(reason.remedy)}" for reason in result.reasons]
     for headers, align, rows, hidden in _listings(result, min(view.limit or _MAX_ROWS, _MAX_ROWS)):
-        cells = [[code(name), code(source), *map(escaped, rest)] for name, source, *rest in rows]
+        cells = [[code(name), code(source), *map(with_code, rest)] for name, source, *rest in rows]
         sections += [table(headers, cells, align), *[f"And {hidden:,} more."] * bool(hidden)]
     return "\n\n".join(sections) + "\n"
 
@@ -84,55 +89,64 @@ def _listings(
     def share(samples: int) -> str:
         return share_text(samples, result.before.judged) if samples else "-"
 
-    def start(one: FunctionRepair) -> list[str]:
-        place = wording.place(wording.path(result, one.function), wording.drift_line(one.function))
+    def start(group: list[FunctionRepair]) -> list[str]:
+        function = group[0].function
+        if len({wording.source_of(one.function) for one in group}) > 1:
+            return [counted(len(group), "function"), ""]
         # An MD5 profile has only a hash for the old name.
-        name = one.function.successor if one.function.name.isdecimal() else None
-        return [wording.short_name(name or one.function.name), place]
+        name = wording.short_name((function.name.isdecimal() and function.successor) or function.name)
+        return [name, wording.place(wording.path(result, function), wording.drift_line(function))]
 
-    if mended := [one for one in result.functions if one.action is not Action.LEFT_ALONE]:
-        groups = _folded(mended)
-        rows = [
-            [
-                *(start(group[0]) if len(group) == 1 else (counted(len(group), "function"), "")),
-                _change(group[0]) if len(group) == 1 else _IN_BULK[group[0].function.cause or ""],
-                share(sum(one.recovered_samples for one in group)),
-                share(sum(one.dropped_samples for one in group)),
-            ]
-            for group in groups[:limit]
-        ]
-        hidden = sum(map(len, groups[len(rows) :]))
-        yield ("Mended", "Source", "Change", "Recovered", "Dropped"), "lllrr", rows, hidden
-    if alone := [one for one in result.functions if one.action is Action.LEFT_ALONE]:
-        rows = [[*start(one), one.reason or "", share(one.function.lost_samples)] for one in alone[:limit]]
-        yield ("Left alone", "Source", "Why", "Lost"), "lllr", rows, len(alone) - len(rows)
+    for is_alone in (False, True):
+        groups = _grouped([one for one in result.functions if (one.action is Action.LEFT_ALONE) == is_alone])
+        rows = []
+        for text, group in groups[:limit]:
+            sums = [sum(one.recovered_samples for one in group), sum(one.dropped_samples for one in group)]
+            name, place = start(group)
+            text += f", in {len(group):,} instances" if place and len(group) > 1 else ""
+            rows.append([name, place, text, *map(share, [_lost(group)] if is_alone else sums)])
+        if rows:
+            headers = _LEFT_ALONE if is_alone else _MENDED
+            yield headers, "llwrr"[: len(headers)], rows, sum(len(group) for _, group in groups[len(rows) :])
 
 
-def _folded(repairs: list[FunctionRepair]) -> list[list[FunctionRepair]]:
-    """Each has a row, but many that only got a new name for one reason share theirs. The costliest first."""
-    by_cause: dict[str, list[FunctionRepair]] = {}
+def _grouped(repairs: list[FunctionRepair]) -> list[tuple[str, list[FunctionRepair]]]:
+    """What each row says and its functions, the costliest first.
+
+    The instances of a template share a row, and so do many that needed only one thing for one reason.
+    """
+
+    def bulk(one: FunctionRepair) -> str:
+        return "" if one.reason or one.has_new_keys else _IN_BULK.get(one.function.cause or "", "")
+
+    counts = Counter(map(bulk, repairs))
+    groups: dict[tuple[str, object], list[FunctionRepair]] = {}
     for one in repairs:
-        if one.action is Action.RENAMED and not one.has_new_keys and one.function.cause in _IN_BULK:
-            by_cause.setdefault(one.function.cause, []).append(one)
-    groups = [group for group in by_cause.values() if len(group) >= _FEWEST_IN_BULK]
-    folded = {id(one) for group in groups for one in group}
-    groups += [[one] for one in repairs if id(one) not in folded]
-    return sorted(groups, key=lambda group: -sum(one.function.lost_samples for one in group))
+        if (text := bulk(one)) and counts[text] >= _FEWEST_IN_BULK:
+            groups.setdefault((text, None), []).append(one)
+        else:
+            groups.setdefault((one.reason or _change(one), wording.source_of(one.function)), []).append(one)
+    return sorted(((text, group) for (text, _), group in groups.items()), key=lambda row: -_lost(row[1]))
+
+
+def _lost(group: list[FunctionRepair]) -> int:
+    return sum(one.function.lost_samples for one in group)
 
 
 def _change(one: FunctionRepair) -> str:
     function = one.function
     if one.is_displaced:
         return "deleted, and another has its name"
-    if one.action is Action.MOVED and function.status in (Status.MISSING, Status.RENAMED):
+    keeps_name = function.successor == function.name
+    if one.action is Action.MOVED and function.status in (Status.MISSING, Status.RENAMED) and not keeps_name:
         return "gone; its callees keep their samples"
     moves = [
         f"lines now in {shorten(wording.short_name(helper), _LONGEST_SUCCESSOR)}" for helper in one.helpers
     ]
     moves += [f"{shift.lines:+} from offset {shift.offset}" for shift in one.shifts if shift.lines]
     parts = moves[:_SHIFTS_NAMED] + ["..."] * (len(moves) > _SHIFTS_NAMED)
-    if function.successor == function.name:
-        parts.insert(0, "now where the compiler looks it up")
+    if keeps_name:
+        parts.insert(0, _IN_BULK.get(function.cause or "", "now where the compiler looks it up"))
     elif function.successor and function.name.isdecimal():
         parts.insert(0, "its new name")
     elif function.successor:

@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from functools import partial
 
 from samplecheck.results.check import Verdict
 from samplecheck.results.text import printable
@@ -18,8 +19,10 @@ _SEPARATORS = ("::", "/")
 # GitHub's runner obeys these in any log line, whichever format printed them.
 _WORKFLOW_COMMAND = re.compile(r"^(\s*:):|(##)\[", re.MULTILINE)
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
+_LINE_NUMBER = re.compile(r":\d{1,7}$")
 _COLUMN_GAP = 2
 _NARROWEST_COLUMN = 12
+_fill = partial(textwrap.fill, break_on_hyphens=False)
 
 
 class Colour(Enum):
@@ -50,9 +53,7 @@ class View:
         return f"\x1b[{colour.value}m{text}\x1b[0m" if self.colour else text
 
     def wrap(self, text: str, first: str = "", rest: str = "") -> str:
-        return textwrap.fill(
-            printable(text), self.width, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
-        )
+        return _fill(printable(text), self.width, initial_indent=first, subsequent_indent=rest)
 
     def height(self, text: str) -> int:
         """The lines that it takes on a terminal, which breaks the long ones."""
@@ -65,7 +66,10 @@ class View:
     def table(
         self, headers: Sequence[str], rows: Iterable[Sequence[str]], align: str, shrink: Sequence[int] = ()
     ) -> str:
-        """`align` has `l` or `r` for each column. Those in `shrink` give way, widest first, to fit."""
+        """`align` has `l` or `r` for each column, or `w` for words, which are wrapped and never cut.
+
+        The columns in `shrink` give way, widest first, to fit.
+        """
         from tabulate import tabulate
 
         cells = [[printable(cell) for cell in row] for row in rows]
@@ -80,11 +84,15 @@ class View:
             if widths[widest] <= _NARROWEST_COLUMN:
                 break
             widths[widest] -= 1
+        fits = [
+            partial(_fill if side == "w" else shorten, width=width)
+            for side, width in zip(align, widths, strict=True)
+        ]
         return tabulate(
-            [[shorten(cell, width) for cell, width in zip(row, widths, strict=True)] for row in cells],
+            [[fit(cell) for fit, cell in zip(fits, row, strict=True)] for row in cells],
             headers,
             disable_numparse=True,
-            colalign=["left" if side == "l" else "right" for side in align] if cells else None,
+            colalign=["right" if side == "r" else "left" for side in align] if cells else None,
         )
 
 
@@ -98,7 +106,8 @@ def shorten(text: str, width: int) -> str:
     room = width - len("...")
     last = max(text.rfind(mark) + len(mark) if mark in text else 0 for mark in _SEPARATORS)
     if len(text) - last > room:
-        return text[last : last + room] + "..." if len(text) - last > width else text[last:]
+        line = "".join(_LINE_NUMBER.findall(text))
+        return f"{text[last : last + room - len(line)]}...{line}" if len(text) - last > width else text[last:]
     # It is cut at a separator if that is possible, so that no piece of a word comes first.
     cuts = [at for mark in _SEPARATORS if (at := text.find(mark, len(text) - room)) >= 0]
     return "..." + text[min(cuts, default=last) :]

@@ -1,22 +1,41 @@
 """The sentences that several formats print. They are plain text, which each format escapes."""
 
 import shlex
-from dataclasses import dataclass
+from collections.abc import Sequence
 from fractions import Fraction
 from posixpath import basename
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.names.demangling import plain_name, without_types
 from samplecheck.model.names.suffixes import without_unique_suffix
 from samplecheck.model.targets import source_path
 from samplecheck.reports.terminal import shorten, verdict_word
-from samplecheck.results.check import QUIET_PERCENT, CheckResult, Edit, Reason, Regression, Scope, Verdict
-from samplecheck.results.findings import Flip, FunctionResult, Outcome, ProfileUse, Rules, Tally, Use
-from samplecheck.results.recent import Advice
-from samplecheck.results.text import counted, decimal_text, is_wide, percent_text, range_text, share_text
+from samplecheck.results.check import (
+    QUIET_PERCENT,
+    BaselineComparison,
+    CheckResult,
+    Edit,
+    Reason,
+    Regression,
+    Scope,
+    Verdict,
+)
+from samplecheck.results.findings import Flip, FunctionResult, Metric, Outcome, ProfileUse, Rules, Tally, Use
+from samplecheck.results.recent import Advice, RecentFunction
+from samplecheck.results.text import (
+    counted,
+    decimal_text,
+    is_wide,
+    percent_share,
+    percent_text,
+    points_text,
+    range_text,
+    share_text,
+)
 
 if TYPE_CHECKING:
+    from samplecheck.results.explain import Explanation
     from samplecheck.results.repair import RepairResult
 
 # Demangled templates run to many kilobytes. JSON has them in full.
@@ -47,10 +66,10 @@ def short_name(linkage_name: str) -> str:
     return shorten(text, _LONGEST_NAME)
 
 
-def path(result: "CheckResult | RepairResult", function: FunctionResult) -> str | None:
-    if not function.file:
-        return None
-    return source_path(function.file, function.directory, result.inputs.source_root)
+def path(
+    result: "CheckResult | RepairResult | Explanation", function: FunctionResult | RecentFunction
+) -> str | None:
+    return function.file and source_path(function.file, function.directory, result.inputs.source_root)
 
 
 def drift_line(function: FunctionResult) -> int | None:
@@ -128,12 +147,7 @@ def context(result: CheckResult, in_full: bool = False) -> list[str]:
     if result.verdict is not Verdict.UNKNOWN:
         lines += doubt(result.tally, result.thresholds.places)
     if baseline := result.baseline:
-        places = result.thresholds.places
-        change = ("+" if baseline.change >= 0 else "") + decimal_text(baseline.change, places)
-        other = "" if baseline.same_profile else ", which was made with another profile"
-        lines.append(
-            f"{change} points from {baseline.label}'s {percent_text(baseline.coverage, places)}{other}"
-        )
+        lines.append(_change(result, baseline))
         new = [name(regression.function) for regression in baseline.newly_drifted[:_NAMED]]
         if new and not _lists_what_is_new(result):
             rest = len(baseline.newly_drifted) - len(new)
@@ -142,11 +156,28 @@ def context(result: CheckResult, in_full: bool = False) -> list[str]:
     if result.target_shares:
         lines.append(f"samples: {_target_shares(result, in_full)}")
     lines += _origins(result) + _outside_changes(result)
-    if result.profile_use and result.verdict is not Verdict.UNKNOWN:
-        lines.append(_use(result.profile_use))
+    use = result.profile_use if result.verdict is not Verdict.UNKNOWN else None
+    if use and (use.answer is not Use.UNKNOWN or result.thresholds.require_use):
+        lines.append(_use(use))
     lines += left_out(result.scope, result.samples)
     lines += [reason.message for reason in result.reasons if reason.code == Reason.FUNCTION_BELOW_MINIMUM]
     return lines
+
+
+def _change(result: CheckResult, baseline: BaselineComparison) -> str:
+    """If the functions that are listed as new do not account for all of it, it says so."""
+    gate, new = result.thresholds, baseline.newly_drifted
+    change = points_text(baseline.change, gate.places, gate.max_drop)
+    text = f"{change} points from {baseline.label}'s {percent_text(baseline.coverage, gate.places)}"
+    if not baseline.same_profile:
+        text += ", which was made with another profile"
+    places = len(change.partition(".")[2])
+    part = decimal_text(sum((one.points for one in new), Fraction()), places)
+    if Fraction(part) and gate.metric is Metric.SAMPLES and (rest := Fraction(change) + Fraction(part)):
+        text += (
+            f": -{part} by {counted(len(new), 'changed function')}, {points_text(rest, places)} by the rest"
+        )
+    return text
 
 
 def foreseen(result: CheckResult) -> list[str]:
@@ -178,6 +209,10 @@ def _target_shares(result: CheckResult, in_full: bool) -> str:
 
 
 def figures(function: FunctionResult) -> str:
+    return f"{name(function)}: {own_figures(function)}"
+
+
+def own_figures(function: FunctionResult) -> str:
     samples, records = function.samples, function.records
     text = (
         f"{percent_text(samples.coverage, 0)} of samples match" if samples.judged else "no samples of its own"
@@ -187,7 +222,7 @@ def figures(function: FunctionResult) -> str:
             f"; {records.matched} of {records.judged} available profile records "
             f"({percent_text(records.coverage, 0)}) {'were applied' if function.llvm else 'match'}"
         )
-    return f"{name(function)}: {text}"
+    return text
 
 
 def explanation(function: FunctionResult) -> str:
@@ -196,9 +231,12 @@ def explanation(function: FunctionResult) -> str:
     return function.explanation or ""
 
 
-def finding(result: CheckResult, function: FunctionResult) -> str:
-    parts = (figures(function), explanation(function), advice(result, function), harm(function))
-    return "; ".join(filter(None, parts))
+def remarks(result: CheckResult, function: FunctionResult, others: str = "") -> list[str]:
+    return list(filter(None, (explanation(function), others, advice(result, function), harm(function))))
+
+
+def finding(result: CheckResult, function: FunctionResult, others: str = "") -> str:
+    return "; ".join([figures(function), *remarks(result, function, others)])
 
 
 def position(result: CheckResult, function: FunctionResult) -> tuple[str | None, int | None]:
@@ -214,7 +252,7 @@ def harm(function: FunctionResult, in_full: bool = True) -> str:
         return ""
     if not found.misplaced and not found.flips:
         return "its block weights come out the same"
-    share = share_text(*(found.misplaced / 100).as_integer_ratio(), 0)
+    share = percent_share(found.misplaced, 0)
     parts = [f"{share} of its weight lands on the wrong blocks"]
     if cold := found.cold_blocks:
         lines = list(dict.fromkeys(block.line for block in cold if block.line))
@@ -264,12 +302,14 @@ def repair_offer(result: CheckResult) -> tuple[str, str] | None:
     return f"A repair would recover about {gain} of the samples, for {total} in all:", shlex.join(words)
 
 
-def more(hidden: int) -> str:
-    return f"{counted(hidden, 'more function')} not shown; --top 0 shows all"
+def more(hidden: int, *others: str) -> str:
+    """About the functions that are not listed."""
+    parts = [f"{counted(hidden, 'more function')} not shown"] * bool(hidden) + list(others)
+    return "; ".join([*parts, "--top 0 shows all"]) if parts else ""
 
 
 def points(change: Fraction) -> str:
-    return f"{share_text(*(change / 100).as_integer_ratio()).removesuffix('%')} points"
+    return f"{percent_share(change).removesuffix('%')} points"
 
 
 def fits(result: CheckResult) -> bool:
@@ -285,12 +325,9 @@ def slight(result: CheckResult) -> list[FunctionResult]:
 
 
 def rest(result: CheckResult, hidden: int, shared: list[FunctionResult]) -> str:
-    """About the functions that are not listed."""
-    parts = [f"{counted(hidden, 'more function')} not shown"] * bool(hidden)
-    if shared:
-        share = share_text(sum(function.lost_samples for function in shared), result.samples.judged)
-        parts.append(f"{counted(len(shared), 'fresh function')} below the minimum, costing {share} in all")
-    return "; ".join([*parts, "--top 0 shows all"]) if parts else ""
+    share = share_text(sum(function.lost_samples for function in shared), result.samples.judged)
+    text = f"{counted(len(shared), 'fresh function')} below the minimum, costing {share} in all"
+    return more(hidden, text) if shared else more(hidden)
 
 
 def noteworthy(result: CheckResult) -> list[FunctionResult]:
@@ -330,16 +367,18 @@ def input_warnings(result: CheckResult) -> list[Diagnostic]:
     return [found for found in result.diagnostics if not found.samples and found.code not in codes]
 
 
+def diagnostics(result: CheckResult) -> list[Diagnostic]:
+    return causes(result) + input_warnings(result)
+
+
 OUTCOME_HEADERS = ("Outcome", "Samples", "Share", "Records", "Share")
 
 
 def outcomes(samples: Tally) -> str:
     """The same in one line."""
-    lost = [outcome for outcome in Outcome if outcome not in (Outcome.MATCHED, Outcome.UNJUDGED)]
+    lost = {outcome: getattr(samples, outcome) for outcome in Outcome if outcome.is_lost}
     shares = [
-        f"{share_text(getattr(samples, outcome), samples.judged)} {outcome.replace('_', ' ')}"
-        for outcome in lost
-        if getattr(samples, outcome)
+        f"{share_text(count, samples.judged)} {outcome.words}" for outcome, count in lost.items() if count
     ]
     unjudged = f"; {samples.unjudged:,} more are unjudged" if samples.unjudged else ""
     return f"of {counted(samples.judged, 'sample')}: {', '.join(shares)}{unjudged}"
@@ -348,7 +387,7 @@ def outcomes(samples: Tally) -> str:
 def outcome_rows(result: CheckResult) -> Rows:
     """The shares are of what was judged, so that those of the first row are the coverage."""
     return [
-        [outcome.replace("_", " "), *_count(result.samples, outcome), *_count(result.records, outcome)]
+        [outcome.words, *_count(result.samples, outcome), *_count(result.records, outcome)]
         for outcome in Outcome
         if getattr(result.records, outcome) or outcome is Outcome.MATCHED
     ]
@@ -359,27 +398,41 @@ def _count(tally: Tally, outcome: Outcome) -> tuple[str, str]:
     return f"{count:,}", "-" if outcome is Outcome.UNJUDGED else share_text(count, tally.judged)
 
 
-@dataclass(frozen=True, slots=True)
-class Listing:
-    """The worst functions, with a row for each."""
-
-    functions: list[FunctionResult]
-    headers: list[str]
-    rows: Rows
-    hidden: int
+class Entry(NamedTuple):
+    function: FunctionResult
+    points: Fraction
+    """What it costs, or newly costs."""
+    others: str
+    """About the further functions that it stands for."""
 
 
-def listing(result: CheckResult, limit: int | None) -> Listing:
-    new = newly_drifted(result)
-    if new is not None:
-        first, last, count = "Newly drifted", "Newly lost", len(new)
-        costs = [(r.function, share_text(*(r.points / 100).as_integer_ratio())) for r in new[:limit]]
-    else:
-        worst = noteworthy(result)
-        first, last, count = "Function", "Lost", len(worst)
-        costs = [(f, share_text(f.lost_samples, result.samples.judged)) for f in worst[:limit]]
-    rows = [_row(result, function, cost) for function, cost in costs]
-    return Listing([f for f, _ in costs], [first, "Source", "Status", "Match", last], rows, count - len(rows))
+def listing(
+    result: CheckResult, limit: int | None, worst: Sequence[FunctionResult] | None = None
+) -> tuple[list[Entry], int]:
+    """The first of the functions that are new, or else of the `worst`, and how many are left."""
+    judged = max(result.samples.judged, 1)
+    costs: Sequence[Regression] | None = newly_drifted(result)
+    if costs is None:
+        worst = noteworthy(result) if worst is None else worst
+        costs = [Regression(one, Fraction(100 * one.lost_samples, judged)) for one in worst]
+    groups: dict[object, list[Regression]] = {}
+    for cost in costs:
+        groups.setdefault(source_of(cost.function) if limit else id(cost), []).append(cost)
+    entries, hidden = [], len(costs)
+    for first, *others in list(groups.values())[:limit]:
+        text = f"{counted(len(others), 'more function')} from the same lines" * bool(others)
+        if lost := sum(cost.function.lost_samples for cost in others):
+            text += f", {share_text(first.function.lost_samples + lost, judged)} together"
+        entries.append(Entry(first.function, first.points, text))
+        hidden -= 1 + len(others)
+    return entries, hidden
+
+
+def source_of(function: FunctionResult) -> object:
+    """The instances of a template are one function to their author, and stand with the worst of them."""
+    return (
+        (function.file, function.directory, function.line, function.status) if function.line else id(function)
+    )
 
 
 def newly_drifted(result: CheckResult) -> tuple[Regression, ...] | None:
@@ -391,12 +444,6 @@ def newly_drifted(result: CheckResult) -> tuple[Regression, ...] | None:
 def _lists_what_is_new(result: CheckResult) -> bool:
     """Against a baseline, what is new matters most, unless old losses fail the gate too."""
     return all(reason.code == Reason.DROPPED or reason.in_doubt for reason in result.reasons)
-
-
-def _row(result: CheckResult, function: FunctionResult, cost: str) -> list[str]:
-    coverage = percent_text(function.tally(result.thresholds.metric).coverage, 0)
-    where = place(*position(result, function))
-    return [name(function), where, function.status, coverage, cost]
 
 
 def _origins(result: CheckResult) -> list[str]:

@@ -1,7 +1,6 @@
 """What `explain` finds: a function's records beside its source, and its blocks and edges with weights."""
 
-from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -37,13 +36,18 @@ class Record:
     moved_to: int | None
     """The line that its code is on now, if that is another."""
     blamed: str | None
-    """The caller whose change loses it, if the function itself is not to blame."""
+    """The caller whose change loses it, if the function itself is not to blame.
+
+    For inlined samples it is only `a callee` or `a caller`.
+    """
     calls: tuple[tuple[str, int], ...]
     """Each call target with its count."""
     inlined_at: tuple[CallSite, ...]
     """In the profiled build, outermost first."""
     callee: str | None = None
     """In a Go profile a record is one call, and the function to blame can be this one."""
+    is_inlined: bool = False
+    """It stands for the samples of the callees that were inlined on its line."""
 
     @property
     def key(self) -> str:
@@ -90,8 +94,8 @@ class FunctionExplanation:
     """If the blocks are those of a copy that is inlined into another function, that function."""
     notes: tuple[str, ...]
     """Why weights are unavailable or in doubt."""
-    lost_below: tuple[Record, ...] = ()
-    """The samples of inlined callees that it loses, as one record for each line with such calls."""
+    inlined: tuple[Record, ...] = ()
+    """The samples of inlined callees, as one record for each line and outcome."""
 
     @property
     def name(self) -> str:
@@ -101,14 +105,6 @@ class FunctionExplanation:
     def is_distorted(self) -> bool:
         """Whether drift, in this function or in one inlined with it, changes a weight."""
         return any(block.weight != block.weight_without_drift for block in self.blocks)
-
-    def pooled_records(self, *, by_line: bool = False) -> list[Record]:
-        """Records that differ only in where they were inlined, or also in their discriminators, added up."""
-        pools: dict[Record, list[Record]] = defaultdict(list)
-        for record in self.records:
-            kept = 0 if by_line else record.discriminator
-            pools[replace(record, discriminator=kept, samples=0, calls=(), inlined_at=())].append(record)
-        return [replace(key, samples=sum(record.samples for record in pool)) for key, pool in pools.items()]
 
     def successors(self) -> list[list[WeightedEdge]]:
         """For each block, the edges that leave it."""

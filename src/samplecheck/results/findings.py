@@ -22,6 +22,14 @@ class Outcome(StrEnum):
     MISSING = "missing"
     UNJUDGED = "unjudged"
 
+    @property
+    def is_lost(self) -> bool:
+        return self not in (Outcome.MATCHED, Outcome.UNJUDGED)
+
+    @property
+    def words(self) -> str:
+        return self.replace("_", " ")
+
 
 class Status(StrEnum):
     """What happened to a function's own source."""

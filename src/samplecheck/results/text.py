@@ -54,6 +54,17 @@ def decimal_text(value: Fraction, places: int) -> str:
     return _scaled_text(value.numerator * 10**places // value.denominator, places)
 
 
+def points_text(change: Fraction, places: int, limit: Decimal | None = None) -> str:
+    """Its size rounds down, as that of each loss does, so that both agree where they are the same.
+
+    It gets more decimals where it would read as nothing, or as within a limit that it exceeds.
+    """
+    floor = Fraction(limit) if limit is not None and -change > limit else 0
+    while change and int(abs(change) * 10**places) <= floor * 10**places:
+        places += 1
+    return "-+"[change >= 0] + decimal_text(abs(change), places)
+
+
 def _scaled_text(scaled: int, places: int) -> str:
     units, decimals = divmod(abs(scaled), 10**places)
     return ("-" if scaled < 0 else "") + (f"{units}.{decimals:0{places}}" if places else str(units))
@@ -70,6 +81,10 @@ def is_wide(lowest: Fraction, highest: Fraction) -> bool:
 
 def range_text(lowest: Fraction, highest: Fraction, places: int = 1) -> str:
     return f"{percent_text(lowest, places)} to {percent_text(highest, places)}"
+
+
+def percent_share(percent: Fraction, places: int = 1) -> str:
+    return share_text(percent.numerator, 100 * percent.denominator, places)
 
 
 def share_text(part: int, whole: int, places: int = 1) -> str:

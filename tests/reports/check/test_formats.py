@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 from fractions import Fraction
 from html.parser import HTMLParser
 from urllib.parse import unquote, unquote_to_bytes
@@ -11,10 +12,12 @@ from support.pages import Page
 from support.schemas import valid_report, valid_sarif
 
 from samplecheck import Diagnostic, Status, reports
+from samplecheck.gate.earlier import read_baseline
 from samplecheck.model.names.demangling import without_types
 from samplecheck.reports import CHECK_FORMATS, messages, wording
 from samplecheck.reports.check import markdown
 from samplecheck.reports.terminal import View
+from samplecheck.results.findings import ProfileUse, Use
 from samplecheck.results.text import decimal_text, printable, share_text
 
 
@@ -192,6 +195,91 @@ def test_markdown_fits_a_comment_however_much_there_is():
     text = render("markdown", many(300, "<>" * 2000))
     assert len(text) <= markdown.MAX_CHARACTERS
     assert re.search(r"And 2\d\d more", text)
+
+
+PROSE = [format for format in CHECK_FORMATS if format not in ("json", "sarif")]
+
+
+def against_a_baseline(shifted, missing, earlier=0, limit=1):
+    """Of 100,000 samples, a function that changed loses `shifted`, and one that did not loses `missing`."""
+
+    def found(shifted, missing):
+        changed = function("changed", status=Status.DRIFTED, shifted=shifted, matched=50_000 - shifted)
+        return findings(changed, function("same", missing=missing, matched=50_000 - missing, line=9))
+
+    baseline = read_baseline("old.json", render("json", judge(found(0, earlier))).encode())
+    return judge(found(shifted, missing), baseline=baseline, max_drop=limit)
+
+
+@pytest.mark.parametrize("format", ["table", "markdown", "junit", "html"])
+@pytest.mark.parametrize(
+    ("losses", "line"),
+    [
+        (
+            (15_230, 600),
+            "-15.8 points from the baseline's 100.0%: -15.2 by 1 changed function, -0.6 by the rest",
+        ),
+        (
+            (15_230, 0, 600),
+            "-14.6 points from the baseline's 99.4%: -15.2 by 1 changed function, +0.6 by the rest",
+        ),
+    ],
+)
+def test_a_change_accounts_for_what_the_changed_functions_do_not(format, losses, line):
+    text = render(format, against_a_baseline(*losses), width=200)
+    assert line in (Page(text).text if format == "html" else text)
+
+
+@pytest.mark.parametrize("format", [*PROSE, "sarif"])
+def test_one_loss_has_one_figure(format):
+    text = render(format, against_a_baseline(30_350, 0))
+    assert "30.3" in text and "30.4" not in text and "the rest" not in text
+
+
+@pytest.mark.parametrize(
+    ("lost", "limit", "shown"), [(1_040, 1, "1.04"), (4, 0, "0.004"), (1_000, 0.5, "1.0")]
+)
+def test_a_fall_never_reads_as_within_the_limit_that_it_exceeds(lost, limit, shown):
+    result = against_a_baseline(lost, 0, limit=limit)
+    assert f"-{shown} points from" in render("table", result)
+    assert f"fell by {shown} points" in result.reasons[0].message
+
+
+@pytest.mark.parametrize("format", ["table", "markdown", "github", "junit"])
+def test_the_instances_of_a_template_are_listed_once(format):
+    instances = [function(f"sort{n}", status=Status.DRIFTED, shifted=10 + n) for n in range(3)]
+    text = render(format, judge(findings(*instances, function("main", matched=67, line=9))), top=5)
+    assert "sort2" in text and "sort1" not in text
+    assert "2 more functions from the same lines, 33.0% together" in unquote(text)
+
+
+@pytest.mark.parametrize("format", PROSE)
+def test_every_format_for_people_offers_a_repair(format):
+    text = render(format, replace(judge(stale(), 80), recoverable_samples=310))
+    assert "A repair would recover about 31.0%" in text and "samplecheck repair prof.txt app -o" in text
+
+
+@pytest.mark.parametrize("format", PROSE)
+def test_that_the_use_of_the_profile_is_unknown_is_said_only_if_it_is_asked_for(format):
+    def shown(answer, is_required=False):
+        result = judge(replace(stale(), profile_use=ProfileUse(answer, remedy="x")))
+        return render(format, replace(result, thresholds=replace(result.thresholds, require_use=is_required)))
+
+    assert "profile used" not in shown(Use.UNKNOWN)
+    assert "profile used: no" in shown(Use.NO)
+    assert "profile used: unknown" in shown(Use.UNKNOWN, is_required=True)
+
+
+@pytest.mark.parametrize(("format", "reader"), [("html", Page), ("markdown", RenderedMarkdown)])
+def test_markup_has_code_where_text_has_backticks(format, reader):
+    why = "only the `.__uniq` suffix changed"
+    culprit = function("f", status=Status.RENAMED, renamed=9, matched=1, explanation=why)
+    found = findings(
+        culprit, diagnostics=[Diagnostic("suffix", why, "run `repair`", 9), Diagnostic("w", why, why)]
+    )
+    result = judge(replace(found, profile_use=ProfileUse(Use.NO, remedy="pass `-pgo`")), 80)
+    text = reader(render(format, result)).text
+    assert "`" not in text and "pass -pgo" in text and "the .__uniq suffix" in text
 
 
 @pytest.mark.parametrize("text", HOSTILE)

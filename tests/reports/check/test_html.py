@@ -1,4 +1,5 @@
 import re
+import shlex
 from dataclasses import replace
 
 import pytest
@@ -60,7 +61,7 @@ def test_samples_lead_from_their_old_line_to_their_new_one():
         number for number, text in enumerate(old) if "long parse_product(" in text and ";" not in text
     )
     lines = {line.number: line for line in lines_of(listing)}
-    moved = [count.record for line in lines.values() for count in line.counts if count.record.moved_to]
+    moved = [record for line in lines.values() for record in line.records if record.moved_to]
     assert len(moved) > 4
     for record in moved:
         arrival = lines[record.moved_to]
@@ -73,7 +74,7 @@ def test_the_lines_of_a_function_account_for_all_that_it_loses(fixture, build):
     details = samplecheck.check(fixture.profile, fixture.build(build), details=50).details
     assert details
     for detail in details:
-        records = [count.record for line in lines_of(html_page.listing(detail)) for count in line.counts]
+        records = [record for line in lines_of(html_page.listing(detail)) for record in line.records]
         lost = [r for r in records if not r.blamed and r.outcome not in (Outcome.MATCHED, Outcome.UNJUDGED)]
         assert sum(record.samples for record in lost) == detail.result.lost_samples
 
@@ -116,12 +117,12 @@ def test_the_page_says_how_many_functions_it_leaves_out(monkeypatch):
     assert "here for the worst 0 functions" in page.text
 
 
-def test_of_a_very_large_graph_the_heaviest_blocks_are_kept(monkeypatch):
+def test_of_a_very_large_graph_the_heaviest_blocks_are_kept_with_a_way_from_the_entry(monkeypatch):
     monkeypatch.setattr(html_page, "MAX_BLOCKS", 200)
     blocks = tuple(WeightedBlock(n, None, 0, (n,), None, 0, n) for n in range(1, 1001))
     page = page_of(with_detail(blocks=blocks, edges=tuple(WeightedEdge(n, n + 1, 0, n) for n in range(999))))
     [(kept, edges, _)] = page.graphs
-    assert [html_page.Block(*block).lines for block in kept] == [[line] for line in range(801, 1001)]
+    assert [html_page.Block(*block).lines for block in kept] == [[1], *([line] for line in range(802, 1001))]
     assert sorted(edge[:2] for edge in edges) == [[n, n + 1] for n in range(199)]
     assert "200 of 1,000 blocks, 199 of 999 edges" in page.text
 
@@ -139,7 +140,7 @@ def test_of_a_very_long_function_the_start_of_the_drift_is_shown(monkeypatch):
 def test_many_callers_share_a_row_and_the_worst_come_first():
     records = tuple(Record(1, 0, n, Outcome.SHIFTED, 42, None, f"c{n}", (), ()) for n in range(1, 101))
     listing = html_page.listing(with_detail(records=records).details[0])
-    assert [count.record.samples for line in lines_of(listing) for count in line.counts] == [5050]
+    assert [record.samples for line in lines_of(listing) for record in line.records] == [5050]
     assert listing.callers[:3] == ["c100", "c99", "c98"]
 
 
@@ -155,3 +156,43 @@ def test_each_name_has_an_address_of_its_own_that_needs_no_escaping():
 def test_the_causes_and_the_filter_count_the_same_drifted_functions(fixture, build):
     text = page_of(samplecheck.check(fixture.profile, fixture.build(build))).text
     assert re.findall(r"have moved in (\d+) function", text) == re.findall(r"drifted \((\d+)\)", text) != []
+
+
+def test_a_line_whose_samples_are_all_in_callees_has_them_and_is_not_folded(tmp_path):
+    profile = tmp_path / "profile.txt"
+    profile.write_text("parse_product:9:0\n 1: 1\n 9: apply:7000\n  2: 7000\n  65500: 5\n")
+    [found] = samplecheck.explain(
+        profile, CALC.build("release"), "parse_product", source_root=CALC.source()
+    ).functions
+    [(is_folded, line)] = [
+        (passage.is_folded, line)
+        for passage in html_page.listing(found).passages
+        for line in passage.lines
+        if "apply(" in line.text
+    ]
+    assert not is_folded
+    assert [(r.samples, r.outcome, r.is_inlined) for r in line.records] == [(7000, "matched", True)]
+    shown = run("explain", profile, CALC.build("release"), "parse_product").out
+    assert re.search(r"9 inlined +7,000 +matched", shown)
+
+
+def test_inlined_samples_that_another_function_loses_say_so(tmp_path):
+    (tmp_path / "profile.txt").write_text("parse_product:9:0\n 9: apply:70\n  2: 60\n  2.77: 10\n")
+    [found] = samplecheck.explain(tmp_path / "profile.txt", CALC.build("release"), "parse_product").functions
+    assert [(record.samples, record.blamed) for record in found.inlined] == [(60, None), (10, "a callee")]
+
+
+def test_the_page_offers_the_repair_that_the_table_does():
+    sentence, command = run("--no-config", CALC.profile, CALC.build("edited")).out.splitlines()[-2:]
+    assert shlex.split(command)[:2] == ["samplecheck", "repair"]
+    assert f"{sentence} {command.strip()}" in report().text
+    assert "repair" not in page_of(samplecheck.check(CALC.profile, CALC.build("release"))).text
+
+
+def test_the_parts_of_an_inlined_copy_hang_on_its_host():
+    weights = [5, 5, 90, 83]
+    blocks = tuple(WeightedBlock(n, None, 0, (n,), None, weight, weight) for n, weight in enumerate(weights))
+    edges = (WeightedEdge(0, 1, 5, 5), WeightedEdge(2, 3, 83, 83), WeightedEdge(3, 2, 83, 83))
+    graph = html_page.graph(with_detail(blocks=blocks, edges=edges).details[0])
+    assert (graph.blocks[0].name, graph.blocks[0].weight) == ("<host>", "12")
+    assert {(e.target, e.weight) for e in graph.edges if e.source == 0} == {(1, "5"), (3, "7")}

@@ -145,7 +145,7 @@ def function_repairs(matching: Matching, plan: Plan, findings: Findings) -> Iter
             continue  # an earlier repair has dropped it
         placement = function.placement
         reason = placement.weakness or (_LOOK_ALIKE if function.may_live_on and placement.rename else None)
-        if function in plan.successors:
+        if plan.successors.get(function, function.name) != function.name:
             action = Action.RENAMED
         elif plan.is_edited[function.row]:
             action, reason = Action.MOVED, None

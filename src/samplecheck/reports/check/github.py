@@ -23,12 +23,12 @@ def _commands(result: CheckResult, view: View) -> Iterator[str]:
         yield _command("error", f"samplecheck: {reason.code}", text)
     if result.verdict is Verdict.PASS:
         yield _command("notice", "samplecheck", [wording.headline(result), *wording.context(result)])
-    for found in wording.causes(result) + wording.input_warnings(result):
+    for found in wording.diagnostics(result):
         text = [wording.cause(result, found), f"Remedy: {found.remedy}"]
         yield _command("notice" if found.samples else "warning", f"samplecheck: {found.code}", text)
-    for function in wording.listing(result, view.limit).functions:
+    for function, _, others in wording.listing(result, view.limit)[0]:
         title = f"samplecheck: {wording.name(function)} ({function.status})"
-        finding = wording.finding(result, function)
+        finding = wording.finding(result, function, others)
         yield _command("warning", title, [finding], **_position(result, *wording.position(result, function)))
         for edit in wording.edits(result, function)[1:MOST_EDITS]:
             yield _command(
@@ -39,6 +39,8 @@ def _commands(result: CheckResult, view: View) -> Iterator[str]:
     for row in recent.rows(result, view.limit):
         title = f"samplecheck: {row.name} (not foreseen)"
         yield _command("warning", title, [row.finding], **_position(result, row.file, row.line))
+    if offer := wording.repair_offer(result):
+        yield _command("notice", "samplecheck: repair", list(offer))
     if advice := recent.advice(result):
         yield _command("notice", "samplecheck: advice", [*wording.foreseen(result), *advice])
 

@@ -49,21 +49,20 @@ def _cases(result: CheckResult) -> dict[str, str]:
 
 def _details(result: CheckResult, view: View) -> str:
     lines = [wording.headline(result), *wording.context(result)]
-    lines += [
-        f"{wording.cause(result, d)} [{d.code}]"
-        for d in wording.causes(result) + wording.input_warnings(result)
-    ]
-    listing = wording.listing(result, view.limit)
-    for function in listing.functions:
-        file, line = wording.position(result, function)
-        place = wording.place(file and result.inputs.locate(file), line)
-        lines.append(": ".join(filter(None, (place, wording.finding(result, function)))))
-    if listing.hidden:
-        lines.append(wording.more(listing.hidden))
+    lines += [f"{wording.cause(result, found)} [{found.code}]" for found in wording.diagnostics(result)]
+    entries, hidden = wording.listing(result, view.limit)
+    for function, _, others in entries:
+        lines.append(
+            _placed(result, *wording.position(result, function), wording.finding(result, function, others))
+        )
+    lines += filter(None, [wording.more(hidden)])
     lines += [f"{wording.COMMITS} {commit}" for commit in wording.commits(result, view.limit)]
-    for row in recent.rows(result, view.limit):
-        place = wording.place(row.file and result.inputs.locate(row.file), row.line)
-        lines.append(": ".join(filter(None, (place, row.finding))))
+    lines += [_placed(result, row.file, row.line, row.finding) for row in recent.rows(result, view.limit)]
+    lines += wording.repair_offer(result) or ()
     lines += recent.advice(result)
     # XML has no way at all to hold most control characters.
     return inert("\n".join(map(printable, lines)))
+
+
+def _placed(result: CheckResult, file: str | None, line: int | None, text: str) -> str:
+    return f"{wording.place(result.inputs.locate(file), line)}: {text}" if file else text

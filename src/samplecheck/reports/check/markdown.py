@@ -6,7 +6,7 @@ from samplecheck.reports.check import recent
 from samplecheck.reports.markup import code, escaped, table, with_code
 from samplecheck.reports.terminal import View
 from samplecheck.results.check import CheckResult, Verdict
-from samplecheck.results.findings import FunctionResult
+from samplecheck.results.text import percent_share, percent_text
 
 MAX_CHARACTERS = 60_000
 """GitHub refuses a comment of more than 65,536."""
@@ -16,14 +16,14 @@ _MAX_CAUSES = 8
 
 
 def render(result: CheckResult, view: View) -> str:
-    sections = [f"### samplecheck: {wording.verdict(result)}", escaped(wording.headline(result))]
-    sections += map(escaped, wording.context(result))
+    sections = [f"### samplecheck: {wording.verdict(result)}", with_code(wording.headline(result))]
+    sections += map(with_code, wording.context(result))
     for reason in result.reasons if result.verdict is Verdict.UNKNOWN else wording.unmeasured(result):
         sections.append(f"Remedy: {with_code(reason.remedy)}")
     if result.samples.total:
         rows = [list(map(escaped, row)) for row in wording.outcome_rows(result)]
         sections.append(table(wording.OUTCOME_HEADERS, rows, "lrrrr"))
-    if causes := (wording.causes(result) + wording.input_warnings(result))[:_MAX_CAUSES]:
+    if causes := wording.diagnostics(result)[:_MAX_CAUSES]:
         sections.append("\n".join(_cause(result, cause) for cause in causes))
     if commits := wording.commits(result, wording.MOST_COMMITS):
         sections.append("\n".join([wording.COMMITS, "", *(f"- {code(commit)}" for commit in commits)]))
@@ -39,20 +39,28 @@ def render(result: CheckResult, view: View) -> str:
 
 
 def _cause(result: CheckResult, cause: Diagnostic) -> str:
-    text = escaped(wording.cause(result, cause))
+    text = with_code(wording.cause(result, cause))
     return f"- {text} ({code(cause.code)})<br>Remedy: {with_code(cause.remedy)}"
 
 
 def _functions(result: CheckResult, limit: int) -> str:
-    listing = wording.listing(result, limit)
-    if not listing.rows:
-        return ""
+    entries, hidden = wording.listing(result, limit)
     rows = [
-        [code(name), code(source), *map(escaped, figures), _why(result, function)]
-        for function, (name, source, *figures) in zip(listing.functions, listing.rows, strict=True)
+        [
+            code(wording.name(function)),
+            code(wording.place(*wording.position(result, function))),
+            function.status,
+            percent_text(function.tally(result.thresholds.metric).coverage, 0),
+            escaped(percent_share(points)),
+            "<br>".join(map(with_code, wording.remarks(result, function, others))),
+        ]
+        for function, points, others in entries
     ]
-    rest = f"\nAnd {listing.hidden:,} more.\n" if listing.hidden else ""
-    return f"\n{table([*listing.headers, 'Why'], rows, 'lllrrl')}\n{rest}"
+    first, last = ("Newly drifted", "Newly lost") if wording.newly_drifted(result) else ("Function", "Lost")
+    rest = f"\nAnd {hidden:,} more.\n" if hidden else ""
+    return f"\n{table([first, 'Source', 'Status', 'Match', last, 'Why'], rows, 'lllrrl')}\n{rest}" * bool(
+        rows
+    )
 
 
 def _recent(result: CheckResult, limit: int) -> str:
@@ -61,9 +69,4 @@ def _recent(result: CheckResult, limit: int) -> str:
         for row in recent.rows(result, limit)
     ]
     listing = [f"{recent.TITLE}:", table(recent.HEADERS, rows, "llrrrl")] if rows else []
-    return "".join(f"\n{part}\n" for part in (*listing, *map(escaped, recent.advice(result))))
-
-
-def _why(result: CheckResult, function: FunctionResult) -> str:
-    parts = (wording.explanation(function), wording.advice(result, function), wording.harm(function))
-    return "<br>".join(map(escaped, filter(None, parts)))
+    return "".join(f"\n{part}\n" for part in (*listing, *map(with_code, recent.advice(result))))

@@ -5,11 +5,10 @@ from heapq import nlargest
 from typing import NamedTuple
 
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.model.targets import source_path
 from samplecheck.reports import wording
 from samplecheck.results.check import CheckResult
 from samplecheck.results.recent import FEWEST_SAMPLES, Advice, RecentFunction
-from samplecheck.results.text import share_text
+from samplecheck.results.text import percent_share
 
 TITLE = "Hot, and not foreseen"
 HEADERS = ("Function", "Source", "Profile", "Recent", "Unforeseen", "Why")
@@ -35,7 +34,7 @@ class Row(NamedTuple):
     @property
     def shares(self) -> list[str]:
         one = self.function
-        return [_percent(share) for share in (one.in_profile, one.in_recent, one.unforeseen)]
+        return [percent_share(share) for share in (one.in_profile, one.in_recent, one.unforeseen)]
 
     @property
     def finding(self) -> str:
@@ -43,13 +42,8 @@ class Row(NamedTuple):
         return f"{self.name}: {self.shares[-1]} of recent samples not foreseen; {why}"
 
 
-def _percent(share: Fraction) -> str:
-    return share_text(share.numerator, 100 * share.denominator)
-
-
 def _row(result: CheckResult, function: RecentFunction) -> Row:
-    file = function.file and source_path(function.file, function.directory, result.inputs.source_root)
-    return Row(wording.short_name(function.name), file, function.line, function)
+    return Row(wording.short_name(function.name), wording.path(result, function), function.line, function)
 
 
 def rows(result: CheckResult, limit: int | None) -> list[Row]:

@@ -5,6 +5,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.names.go import with_dots
 from samplecheck.model.tables import encode_name
 from samplecheck.model.targets import source_path
 from samplecheck.reports import wording
@@ -13,6 +14,7 @@ from samplecheck.reports.json_document import Json
 from samplecheck.reports.terminal import View
 from samplecheck.results.check import CheckResult, Verdict
 from samplecheck.results.findings import FunctionResult
+from samplecheck.results.recent import RecentFunction
 from samplecheck.results.text import printable
 from samplecheck.version import __version__
 
@@ -42,14 +44,17 @@ def render(result: CheckResult, view: View) -> str:
         # A function without a cause of its own only bears its caller's loss.
         if function.cause in rules:
             placed.add(function.cause)
-            results.append(_function_result(result, function, profile))
-    for found in wording.causes(result) + wording.input_warnings(result):
+            file, line = wording.position(result, function)
+            location = _location(result.inputs.locate(file), line) if file else profile
+            results.append(
+                _function_result(function.cause, wording.finding(result, function), function, location)
+            )
+    for found in wording.diagnostics(result):
         if found.code not in placed:
             results.append(_result(found.code, "note", wording.cause(result, found), profile))
     for row in recent.rows(result, MAX_FUNCTIONS):
         location = _location(result.inputs.locate(row.file), row.line) if row.file else profile
-        fingerprint = {"partialFingerprints": {"function/v1": printable(row.function.name)}}
-        results.append(_result(recent.RULE.code, "warning", row.finding, location) | fingerprint)
+        results.append(_function_result(recent.RULE.code, row.finding, row.function, location))
     for advice in recent.advice(result):
         rules[recent.RULE.code] = _rule(recent.RULE)
         results.append(_result(recent.RULE.code, "note", f"{wording.foreseen(result)[0]}. {advice}", profile))
@@ -71,21 +76,14 @@ def _rule(found: Diagnostic) -> Json:
     }
 
 
-def _function_result(result: CheckResult, function: FunctionResult, fallback: Json) -> Json:
-    assert function.cause
-    (file, line), name = wording.position(result, function), printable(function.name)
-    location = _location(result.inputs.locate(file), line) if file else fallback
+def _function_result(code: str, text: str, function: FunctionResult | RecentFunction, location: Json) -> Json:
+    name = printable(with_dots(function.name))
     logical = {
         "kind": "function",
         "fullyQualifiedName": printable(function.display_name),
         "decoratedName": name,
     }
-    found = _result(
-        function.cause,
-        "warning",
-        wording.finding(result, function),
-        location | {"logicalLocations": [logical]},
-    )
+    found = _result(code, "warning", text, location | {"logicalLocations": [logical]})
     return found | {"partialFingerprints": {"function/v1": name}}
 
 

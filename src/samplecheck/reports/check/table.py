@@ -1,15 +1,12 @@
 """The report for a terminal: the verdict, the worst functions, the causes and the way out."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from fractions import Fraction
 
 from samplecheck.reports import messages, wording
 from samplecheck.reports.check import recent
 from samplecheck.reports.terminal import View, inert, verdict_lines
-from samplecheck.results.check import CheckResult, Regression
-from samplecheck.results.findings import FunctionResult
-from samplecheck.results.text import counted, printable, share_text
+from samplecheck.results.check import CheckResult
+from samplecheck.results.text import printable
 
 # With what goes to standard error. Unless --top is given, fewer functions are shown rather than more lines.
 LINES_OF_A_PASS = 8
@@ -60,52 +57,29 @@ def _report(result: CheckResult, view: View) -> str:
 
 
 def _functions(result: CheckResult, view: View, is_brief: bool) -> str:
-    costs, slight = _costs(result, view)
-    groups = _by_source(costs) if view.limit else [[cost] for cost in costs]
+    worst, slight = wording.noteworthy(result), []
     warned = set(map(id, result.flagged))
+    if wording.fits(result) and warned and wording.newly_drifted(result) is None:
+        slight = wording.slight(result) if view.limit else []
+        wanted = {*map(id, worst), *warned} - set(map(id, slight))
+        worst = [function for function in result.functions if id(function) in wanted]
+    entries, hidden = wording.listing(result, view.limit, worst)
     lines = []
-    for rank, group in enumerate(groups[: view.limit]):
-        function = group[0].function
+    for rank, entry in enumerate(entries):
+        function = entry.function
         place = wording.place(wording.path(result, function), function.line)
         level = "warning" if id(function) in warned else "note"
         lines.append(messages.message(view, level, wording.figures(function), place).rstrip("\n"))
         harm = "" if is_brief else wording.harm(function, in_full=not (view.is_short and rank))
-        for text in filter(None, (_why(result, group), wording.advice(result, function), harm)):
+        for text in filter(None, (_why(result, entry), wording.advice(result, function), harm)):
             lines.append(f"  {printable(text)}" if is_brief else view.wrap(text, "  ", "    "))
-    hidden = sum(map(len, groups[view.limit :])) if view.limit else 0
     if rest := wording.rest(result, hidden, slight):
         lines.append(rest if is_brief else view.wrap(rest))
     return "\n".join(lines)
 
 
-def _costs(result: CheckResult, view: View) -> tuple[Sequence[Regression], list[FunctionResult]]:
-    """The functions to list with what they cost, and those that share one line."""
-    if (new := wording.newly_drifted(result)) is not None:
-        return new, []
-    worst, slight = wording.noteworthy(result), wording.slight(result) if view.limit else []
-    if wording.fits(result) and result.flagged:
-        wanted = {*map(id, worst), *map(id, result.flagged)} - set(map(id, slight))
-        worst = [function for function in result.functions if id(function) in wanted]
-    judged = max(result.samples.judged, 1)
-    return [Regression(one, Fraction(100 * one.lost_samples, judged)) for one in worst], slight
-
-
-def _by_source(costs: Sequence[Regression]) -> list[list[Regression]]:
-    """The instances of a template are one function to their author, and stand with the worst of them."""
-    groups: dict[object, list[Regression]] = {}
-    for cost in costs:
-        function = cost.function
-        source = (
-            (function.file, function.directory, function.line, function.status)
-            if function.line
-            else id(function)
-        )
-        groups.setdefault(source, []).append(cost)
-    return list(groups.values())
-
-
-def _why(result: CheckResult, group: list[Regression]) -> str:
-    (function, points), others = (group[0].function, group[0].points), len(group) - 1
+def _why(result: CheckResult, entry: wording.Entry) -> str:
+    function, points, others = entry
     status: str = function.status
     if wording.newly_drifted(result):
         is_all_new = points * result.samples.judged >= 100 * function.lost_samples
@@ -117,13 +91,7 @@ def _why(result: CheckResult, group: list[Regression]) -> str:
     text = ": ".join(filter(None, (status, wording.explanation(function))))
     if function.lost_samples > 2 * function.samples.lost and not result.kind.records_are_calls:
         text += ", mostly in callees"
-    if others:
-        lost = sum(cost.function.lost_samples for cost in group)
-        together = (
-            f", {share_text(lost, result.samples.judged)} together" if lost > function.lost_samples else ""
-        )
-        text += f"; {counted(others, 'more function')} from the same lines{together}"
-    return text
+    return f"{text}; {others}" if others else text
 
 
 def _causes(result: CheckResult, view: View) -> str:

@@ -17,13 +17,15 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET, OFFSET_MASK
 from samplecheck.model.names.demangling import base_name
+from samplecheck.model.names.go import with_dots
 from samplecheck.reports import wording
 from samplecheck.reports.check import recent
-from samplecheck.reports.explain import block_name, line_ranges
+from samplecheck.reports.explain import block_name, callee_name, line_ranges, outcome_text, pooled
+from samplecheck.reports.markup import quotes_as_code
 from samplecheck.reports.terminal import View, shorten
 from samplecheck.results.check import CheckResult
 from samplecheck.results.explain import FunctionExplanation, Record, WeightedBlock, WeightedEdge
@@ -31,7 +33,7 @@ from samplecheck.results.findings import FunctionResult, Outcome
 from samplecheck.results.text import counted, percent_text, printable, share_text
 from samplecheck.version import __version__
 
-_STYLES = ("page.css", "detail.css", "recent.css")
+_STYLES = ("page.css", "detail.css")
 _SCRIPTS = ("layers.js", "folds.js", "graph.js", "listing.js", "detail.js", "table.js", "page.js")
 MAX_ROWS = 20_000
 _LONGEST_TEXT = 400
@@ -59,12 +61,15 @@ def render(result: CheckResult, view: View) -> str:
         keep_trailing_newline=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.filters["prose"] = _prose
     environment.globals.update(
         wording=wording,
         recent=recent,
         address=address,
         graph=graph,
         listing=listing,
+        outcome_text=outcome_text,
+        callee_name=callee_name,
         outcomes=list(Outcome),
         counted=counted,
         percent=percent_text,
@@ -88,6 +93,10 @@ def _read(name: str) -> str:
 def _visible(value: object) -> object:
     """Every value that a template prints passes through here, before it is escaped."""
     return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _prose(text: str) -> Markup:
+    return Markup(quotes_as_code(str(escape(printable(text))), "`"))
 
 
 class Row(NamedTuple):
@@ -152,10 +161,10 @@ def _ranks(values: Sequence[Fraction | int | None]) -> list[int | None]:
 
 
 def _row(result: CheckResult, function: FunctionResult, new: Fraction | None) -> Row:
-    name, lost, successor = wording.name(function), function.lost_samples, function.successor
-    symbols = [symbol for symbol in (function.name, successor) if symbol]
+    lost, successor = function.lost_samples, function.successor
+    symbols = [with_dots(symbol) for symbol in (function.name, successor) if symbol]
     row = Row(
-        name=name,
+        name=wording.name(function),
         symbol=" → ".join(shorten(s, _LONGEST_TEXT) for s in symbols if s != wording.short_name(s)),
         successor=wording.short_name(successor) if successor else "",
         address=address(function.name),
@@ -166,23 +175,15 @@ def _row(result: CheckResult, function: FunctionResult, new: Fraction | None) ->
         lost=f"{lost:,}" if lost else "",
         share=share_text(lost, result.samples.judged) if lost else "",
         new="" if new is None else wording.points(new),
-        figures=wording.figures(function).removeprefix(f"{name}: "),
+        figures=wording.own_figures(function),
         why=wording.explanation(function),
     )
     return Row(*map(printable, row))
 
 
-class Count(NamedTuple):
-    """The samples of one line that share an outcome."""
-
-    record: Record
-    is_inlined: bool = False
-    """They are those of callees that were inlined on this line."""
-
-
 class Line(NamedTuple):
     number: int | None
-    counts: list[Count]
+    records: list[Record]
     indent: int = 0
     text: str = ""
     harms: tuple[str, ...] = ()
@@ -208,12 +209,14 @@ class Listing:
 
 
 def listing(function: FunctionExplanation) -> Listing:
-    records, counts = function.pooled_records(by_line=True), _counts(function)
     callers: Counter[str] = Counter()
-    for record in records:
+    for record in function.records:
         if record.blamed and record.samples and not record.callee:
             callers[record.blamed] += record.samples
-    own, outside = _lines(function, counts)
+    # A small function can be inlined into hundreds of callers, which must not each get a row.
+    by_line = (replace(r, discriminator=0, blamed=r.blamed and "a caller") for r in function.records)
+    records = [*function.inlined, *pooled(by_line)]
+    own, outside = _lines(function, records)
     start = function.result.drift_line or 0
     before = sum((line.number or 0) < start for line in own)
     first = max(min(before - _LINES_BEFORE_DRIFT, len(own) - MAX_LINES), 0)
@@ -222,36 +225,26 @@ def listing(function: FunctionExplanation) -> Listing:
     return Listing(
         passages=passages,
         hidden=len(own) + len(outside) - sum(len(passage.lines) for passage in passages),
-        heaviest=max((count.record.samples for count in counts), default=0),
+        heaviest=max((record.samples for record in records), default=0),
         callers=[name for name, _ in callers.most_common()],
-        has_wrapped_keys=any(
-            c.record.offset >= FIRST_WRAPPED_OFFSET for line in outside for c in line.counts
-        ),
+        has_wrapped_keys=any(line.records[0].offset >= FIRST_WRAPPED_OFFSET for line in outside),
     )
 
 
-def _counts(function: FunctionExplanation) -> list[Count]:
-    """A small function can be inlined into hundreds of callers, which must not each get a row."""
-    records = tuple(replace(r, blamed=r.blamed and "a caller") for r in function.records)
-    pooled = replace(function, records=records).pooled_records(by_line=True)
-    return [*(Count(record, is_inlined=True) for record in function.lost_below), *map(Count, pooled)]
-
-
-def _lines(function: FunctionExplanation, counts: list[Count]) -> tuple[list[Line], list[Line]]:
+def _lines(function: FunctionExplanation, records: list[Record]) -> tuple[list[Line], list[Line]]:
     """The function's own lines, and the places outside it that have samples."""
     source = function.source
-    by_line: dict[int, list[Count]] = defaultdict(list)
-    by_offset: dict[int, list[Count]] = defaultdict(list)
-    for count in counts:
-        record = count.record
+    by_line: dict[int, list[Record]] = defaultdict(list)
+    by_offset: dict[int, list[Record]] = defaultdict(list)
+    for record in records:
         is_own = record.line in source if source else record.offset < FIRST_WRAPPED_OFFSET
         if record.line and is_own:
-            by_line[record.line].append(count)
+            by_line[record.line].append(record)
         elif record.samples:
-            by_offset[record.offset].append(count)
+            by_offset[record.offset].append(record)
     harms = _harms(function)
     of_blocks = (line for block in function.blocks for line in block.lines)
-    numbers = source or {*by_line, *harms, *of_blocks, *(count.record.moved_to for count in counts)}
+    numbers = source or {*by_line, *harms, *of_blocks, *(record.moved_to for record in records)}
     texts = {
         number: source.get(number, "").expandtabs(_TAB_WIDTH) for number in sorted(filter(None, numbers))
     }
@@ -259,11 +252,11 @@ def _lines(function: FunctionExplanation, counts: list[Count]) -> tuple[list[Lin
     own = []
     for number, text in texts.items():
         # A record without samples is evidence of drift, but needs no row beside one that has some.
-        found = [count for count in by_line[number] if count.record.samples] or by_line[number][:1]
+        found = [record for record in by_line[number] if record.samples] or by_line[number][:1]
         code = text.strip(" ")
         code = code if len(code) <= _LONGEST_LINE else code[:_LONGEST_LINE] + "…"
         own.append(Line(number, found, max(_indent(text) - margin, 0), code, harms.get(number, ())))
-    return own, [Line(None, found, remark=_remark(found[0].record)) for _, found in sorted(by_offset.items())]
+    return own, [Line(None, found, remark=_remark(found[0])) for _, found in sorted(by_offset.items())]
 
 
 def _indent(text: str) -> int:
@@ -288,7 +281,7 @@ def _harms(function: FunctionExplanation) -> dict[int | None, tuple[str, ...]]:
 
 def _fold(function: FunctionExplanation, lines: list[Line]) -> list[Passage]:
     """Lines stay open near the function's head, its samples, their code and their harm."""
-    sampled = (count.record for line in lines for count in line.counts if count.record.samples)
+    sampled = (record for line in lines for record in line.records if record.samples)
     notable = [line for record in sampled for line in (record.line, record.moved_to)]
     notable += [function.result.line, function.result.drift_line, *(n.number for n in lines if n.harms)]
     near = {line + step for line in notable if line for step in range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)}
@@ -327,18 +320,63 @@ class Graph:
 
 
 def graph(function: FunctionExplanation) -> Graph:
-    """Of a very large one, the part that is heaviest with or without the drift."""
-    blocks = function.blocks
-    heaviest = nlargest(MAX_BLOCKS, range(len(blocks)), key=lambda index: _heft(blocks[index]))
-    kept = {index: position for position, index in enumerate(sorted(heaviest))}
-    edges = nlargest(MAX_EDGES, (e for e in function.edges if e.source in kept and e.target in kept), _heft)
+    """Of a very large one, the entry and the part that is heaviest with or without the drift."""
+    function = _with_one_entry(function)
+    blocks, edges = function.blocks, function.edges
+    kept = {index: index for index in range(len(blocks))}
+    if len(blocks) > MAX_BLOCKS or len(edges) > MAX_EDGES:
+        heaviest = {0, *nlargest(MAX_BLOCKS - 1, range(1, len(blocks)), lambda index: _heft(blocks[index]))}
+        kept = {index: position for position, index in enumerate(sorted(heaviest))}
+        ways = _ways_in(function, heaviest)
+        others = (edge for edge in edges if edge.source in kept and edge.target in kept and edge not in ways)
+        edges = (*ways, *nlargest(MAX_EDGES - len(ways), others, _heft))
     names = dict.fromkeys(name for index in kept for name in blocks[index].inlined)
     callees = {name: position for position, name in enumerate(names)}
     return Graph(
         [_block(blocks[index], callees) for index in kept],
-        [Edge(kept[edge.source], kept[edge.target], *_weights(edge)) for edge in edges],
+        [
+            Edge(kept[edge.source], kept[edge.target], *_weights(edge))
+            for edge in sorted(edges, key=_heft, reverse=True)
+        ],
         [(printable(base_name(name)), printable(wording.short_name(name))) for name in callees],
     )
+
+
+def _with_one_entry(function: FunctionExplanation) -> FunctionExplanation:
+    """Its host enters an inlined function in several places, and a function can have several bodies."""
+    import networkx
+
+    blocks, edges = function.blocks, function.edges
+    whole: networkx.DiGraph[int] = networkx.DiGraph([(edge.source, edge.target) for edge in edges])
+    whole.add_nodes_from(range(len(blocks)))
+    parts = networkx.condensation(whole)
+    roots = sorted(min(parts.nodes[part]["members"]) for part, ways in parts.in_degree if not ways)
+    if roots == [0]:
+        return function
+    # What does not come to a block by an edge comes from outside.
+    entering = {root: (blocks[root].weight, blocks[root].weight_without_drift) for root in roots}
+    for edge in (edge for edge in edges if edge.target in entering):
+        seen, undone = entering[edge.target]
+        entering[edge.target] = max(seen - edge.weight, 0), max(undone - edge.weight_without_drift, 0)
+    seen, undone = map(sum, zip(*entering.values(), strict=True))
+    entry = WeightedBlock(None, "<host>" if function.host else "<entry>", 0, (), None, seen, undone)
+    ways = (WeightedEdge(0, root + 1, *weights) for root, weights in entering.items())
+    moved = (replace(edge, source=edge.source + 1, target=edge.target + 1) for edge in edges)
+    return replace(function, blocks=(entry, *blocks), edges=(*ways, *moved))
+
+
+def _ways_in(function: FunctionExplanation, kept: set[int]) -> set[WeightedEdge]:
+    """An edge to each kept block from the last kept one on a way from the entry, so that none is cut off."""
+    successors, ways = function.successors(), set()
+    waiting, seen = [(0, 0)], {0}
+    for block, origin in waiting:
+        for edge in successors[block]:
+            if edge.target not in seen:
+                seen.add(edge.target)
+                if edge.target in kept:
+                    ways.add(replace(edge, source=origin))
+                waiting.append((edge.target, edge.target if edge.target in kept else origin))
+    return ways
 
 
 def _heft(part: WeightedBlock | WeightedEdge) -> int:

@@ -11,6 +11,12 @@ function element(tag, className = "", text = "") {
   return Object.assign(document.createElement(tag), { className, textContent: text });
 }
 
+// Sentences quote flags in backticks. Those that do not pair up come from a name, and stay.
+function quotesAsCode(text) {
+  if (!/^[^`]*(`[^`]+`[^`]*)*$/.test(text)) return [text];
+  return text.split("`").map((part, index) => (index % 2 ? element("code", "", part) : part));
+}
+
 // The part that a key leads to, if it is one that steps.
 function stepFrom(parts, current, first, event) {
   const step = STEPS[event.key];
@@ -34,7 +40,7 @@ function centre(part, evenIfVisible = false) {
 
 // `cell` must be in the page, since the panes measure themselves.
 function fillDetail(cell, entry) {
-  if (entry.why) cell.append(element("p", "why", entry.why));
+  if (entry.why) cell.appendChild(element("p", "why")).append(...quotesAsCode(entry.why));
   cell.append(element("p", "quiet", [entry.place, entry.figures, entry.symbol].filter(Boolean).join(" · ")));
   const template = byId(`detail-${entry.number}`) ?? (entry.status === "missing" ? null : byId("no-detail"));
   if (template) cell.append(template.content.cloneNode(true));

@@ -17,7 +17,7 @@ function hotBlocks(blocks) {
 }
 
 // Each block that is not `shown` joins the fold below the nearest one that is. `edges` come heaviest first.
-// A node is a block, or a fold with its `members`.
+// The first block leads to all others. A node is a block, or a fold with its `members`.
 function foldGraph(blocks, edges, shown) {
   const nodes = blocks.filter((block) => shown.has(block));
   const nodeOf = new Map(nodes.map((block) => [block, block]));
@@ -37,10 +37,9 @@ function foldGraph(blocks, edges, shown) {
       queue.push([next, owner]);
     }
   }
-  for (const block of blocks) if (!nodeOf.has(block)) join(block, null);
 
   // All edges of all folds would bury the hot path. A fold keeps its way in and its heaviest way out.
-  const [entered, left, links] = [new Set(), new Set(), []];
+  const [entered, left, links, spare] = [new Set(), new Set(), [], []];
   for (const edge of edges) {
     const [source, target] = [nodeOf.get(edge.source), nodeOf.get(edge.target)];
     if (source === target && source.members) continue;
@@ -50,7 +49,20 @@ function foldGraph(blocks, edges, shown) {
       links.push({ edge, source, target });
       if (isWayIn) entered.add(target);
       left.add(source);
-    }
+    } else spare.push({ edge, source, target });
   }
+  connect(blocks[0], links, spare);
   return { nodes: [...nodes, ...folds.values()], links };
+}
+
+// Adds the heaviest `spare` links that lead to new nodes, until each node has a path from the entry.
+function connect(entry, links, spare) {
+  const reached = new Set();
+  function reach(node) {
+    reached.add(node);
+    for (const { source, target } of links) if (source === node && !reached.has(target)) reach(target);
+  }
+  reach(entry);
+  const leadsOn = ({ source, target }) => reached.has(source) && !reached.has(target);
+  for (let link; (link = spare.find(leadsOn)); reach(link.target)) links.push(link);
 }
