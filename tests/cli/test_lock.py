@@ -250,6 +250,18 @@ def test_a_pull_request_pays_only_for_its_own_loss(locked):
     assert [one["id"] for one in found["history"]["commits"]] == [guilty]
 
 
+def test_a_pull_request_that_repairs_pays_for_what_is_left(locked):
+    base = locked.commit({"calc.c": SHIFTED}, "Make room")
+    locked.commit({"calc.c": NEW})
+    said = run("repair", "--format", "json", "prof.txt", "-o", "fixed.txt").json["summary"]["coverage"]
+    locked.commit({name: Path(name.replace("prof", "fixed")).read_text() for name in ("prof.txt", LOCK.name)})
+    # The base was stale, so the repair has made up for the change.
+    assert predicted("--since", base, "--max-drop", 0)["baseline"]["coverage"] < said
+    found = predicted("--since", f"{base}~", "--max-drop", 2, status=1)
+    assert (found["baseline"]["coverage"], coverage(found)) == (100, pytest.approx(said, abs=0.05))
+    assert predicted("--since", "HEAD", "--max-drop", 0)["baseline"]["change"] == 0
+
+
 def test_the_gate_can_be_on_what_a_repair_leaves(locked):
     locked.write({"calc.c": NEW})
     said = run("repair", "--format", "json", "prof.txt", "-o", "fixed.txt").json["summary"]["coverage"]

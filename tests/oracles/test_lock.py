@@ -164,3 +164,88 @@ def test_a_line_that_the_optimiser_removes_is_matched():
     samplecheck.lock(profile, "old")
     assert samplecheck.check(profile, release).coverage == 100
     assert samplecheck.check(profile, build("upgraded", files, compiler="clang-22")).coverage < 100
+
+
+ALLOCATOR = """\
+volatile long sink;
+static long scale(long n) {
+    return n * sink;
+}
+long (*volatile hook)(long) = scale;
+int main(int argc, char **argv) {
+    for (long i = 0; i < 1000; i++)
+        sink += hook(i);
+    return 0;
+}
+"""
+
+
+def test_a_rename_that_only_a_build_can_spell_is_kept_for_that_build():
+    compile = compiler("clang++-19", "-O2", *PROFILING, "-funique-internal-linkage-names")
+    write({"a.cpp": ALLOCATOR})
+    compile("a.cpp")
+    profile = llvm_profile(Path("app"), Path("profile"))
+    samplecheck.lock(profile, "app")
+    write({"a.cpp": ALLOCATOR.replace("static long scale", "long resize").replace("= scale", "= resize")})
+    assert samplecheck.repair(profile, [], "first").after.lost > 0
+    write({"a.cpp": "// A later change.\n" + Path("a.cpp").read_text()})
+    compile("a.cpp")
+    assert samplecheck.repair("first", "app", "second").after.lost == 0
+    assert "_Z6resizel:" in Path("second").read_text()
+
+
+COMPARISON = """\
+extern int kind(void *, int), compare(void *, int, int), result(void *);
+extern void push(void *, int);
+int before(void *state, int a, int b) {
+    if (kind(state, 2) == 0)
+        return compare(state, a, b);
+    else {
+        push(state, a);
+        push(state, b);
+        int found = result(state);
+        push(state, 0);
+        return found;
+    }
+}
+"""
+
+
+@pytest.mark.parametrize(("line", "other"), [(13, 11), (10, 12)], ids=["a return", "a call"])
+def test_an_unchanged_function_keeps_its_lines_when_gcc_merges_two(line, other):
+    """With a profile, GCC can give merged code the line of either part. Here the assembly is edited so."""
+    cold = " 4: 9 push:9\n 5: 9 push:9\n 6: 9 result:9\n 7: 9 push:9\n"
+    profile = f"before:27126:9000\n 0: 9000\n 1: 9000 kind:9000\n 2: 90 compare:90\n{cold} 10: 9000\n"
+    write({"a.c": COMPARISON, "profile": profile})
+    tool("gcc", "-O2", "-g", "-fno-optimize-sibling-calls", "-fPIC", "-S", "a.c")
+    tool("gcc", "-shared", "a.s", "-o", "old")
+    samplecheck.lock("profile", "old")
+    assembly = Path("a.s").read_text()
+    assert f".loc 1 {line} " in assembly
+    write({"a.s": assembly.replace(f".loc 1 {line} ", f".loc 1 {other} ")})
+    tool("gcc", "-shared", "a.s", "-o", "new")
+    assert samplecheck.check("profile", "new").coverage == 100
+
+
+CHECKED = """\
+volatile long sink;
+static inline void check(long n) {
+    if (n < LEAST)
+        sink = -1;
+}
+long work(unsigned char n) {
+    sink += n;
+    check(n);
+    return sink;
+}
+"""
+
+
+@pytest.mark.parametrize("is_called", [True, False])
+def test_a_function_that_is_optimised_to_nothing_matches_while_it_is_called(is_called):
+    write({"a.c": CHECKED, "profile": "work:500:100\n 1: 100\n 3: 100\n 2: check:300\n  1: 300\n"})
+    compiler("clang-19", *PROFILING, "-O2", "-shared", "-fPIC", "-DLEAST=9")("a.c")
+    samplecheck.lock("profile", "app")
+    write({"a.c": CHECKED if is_called else CHECKED.replace("    check(n);", "")})
+    compiler("clang-19", *PROFILING, "-O2", "-shared", "-fPIC", "-DLEAST=0")("a.c")
+    assert samplecheck.check("profile", "app").coverage == (100 if is_called else 40)

@@ -79,12 +79,17 @@ def diff(
     if baseline is None:
         predictor = Predictor.of_the_lock(path, root, path_map or {}, *patterns)
         changes = predictor.changes()
-        base = predictor.predict(predictor.changes(since)) if since is not None else None
-        forecast = predictor.predict(changes, base)
+        # A change that repairs the profile still pays for what the repair could not recover.
+        older = predictor if since is None else predictor.before_the_repair(since) or predictor
+        base = older.predict(older.changes(since)) if since is not None else None
+        forecast = predictor.predict(changes, base if older is predictor else None)
         earlier = forecast.start
         if base:
+            unrepaired = forecast if older is predictor else older.predict(older.changes())
             earlier = baseline_of(gated(base), since or "", predictor.profile.digest, forecast.scope)
-            earlier = replace(earlier, touched=forecast.prediction.touched(base.prediction), label="the base")
+            earlier = replace(
+                earlier, touched=unrepaired.prediction.touched(base.prediction), label="the base"
+            )
     else:
         changes = ChangeReader(since, patch, profile, root, path_map or {})
         stored = read_whole_baseline(*load_baseline(baseline))

@@ -1,8 +1,11 @@
 """Predicts a check from a lock or a baseline and the source's changes, for `diff` and for `repair`."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from samplecheck.analysis.findings.history import Displacement
 from samplecheck.analysis.findings.locked import lasting_causes, with_dropped
@@ -16,7 +19,8 @@ from samplecheck.files.sources import Sources
 from samplecheck.gate.baseline import Baseline, baseline_of
 from samplecheck.gate.earlier import EarlierCheck, narrowed
 from samplecheck.gate.lock import require_lines
-from samplecheck.history.lock_file import read_lock, renewal
+from samplecheck.history.lock_file import SUFFIX, read_lock, renewal
+from samplecheck.history.repository import open_repository, stored_file
 from samplecheck.model.profile import Profile
 from samplecheck.model.targets import SourceFile, Unit
 from samplecheck.profiles.compilers import needs_of_the_compiler
@@ -106,6 +110,24 @@ class Predictor:
         # The same samples in another encoding are the same profile.
         start = replace(baseline, profile_digest=profile.digest), check
         return cls(profile, start, None, root, path_map, (include, exclude))
+
+    def before_the_repair(self, since: str) -> "Predictor | None":
+        """For the profile as that revision has it, if this one is a later repair of the same samples."""
+        if not (self.lock and self.lock.is_repaired):
+            return None
+        revision = open_repository(self._root, since).revision
+        files = [stored_file(path, revision) for path in (self.profile.path, self.lock.path)]
+        if None in files or files[-1] == Path(self.lock.path).read_bytes():
+            return None
+        with TemporaryDirectory() as scratch:
+            path = f"{scratch}/{Path(self.profile.path).name}"
+            for suffix, data in zip(("", SUFFIX), files, strict=True):
+                Path(path + suffix).write_bytes(data or b"")
+            # The base may have had a lock that could not be used, and then had no figure to lose.
+            with suppress(SamplecheckError):
+                earlier = Predictor.of_the_lock(path, self._root, self._path_map, *self._patterns)
+                return earlier if earlier.lock and earlier.lock.revision == self.lock.revision else None
+        return None
 
     @property
     def unit(self) -> Unit | None:

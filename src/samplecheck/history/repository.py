@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from samplecheck.errors import SamplecheckError
-from samplecheck.history.git import GitError, fields, git
+from samplecheck.history.git import GitError, fields, git, git_bytes
 from samplecheck.model.changes import Origin, Side, Spot
 
 # Each takes a run of `git blame`. The edits come costliest first, so the rest weigh little.
@@ -76,6 +76,14 @@ def commit_id(top: str, revision: str) -> str:
 
 def commits_since(repository: Repository) -> set[str]:
     return set(git(repository.top, "rev-list", f"{repository.revision}..HEAD", "--").split())
+
+
+def stored_file(path: str, revision: str) -> bytes | None:
+    """As a checkout of the revision would have it. None if that lacks the file."""
+    real = Path(path).resolve()
+    with suppress(GitError):
+        return git_bytes(str(real.parent), "cat-file", "--filters", f"{revision}:./{real.name}")
+    return None
 
 
 def last_change(repository: Repository, file: str) -> str | None:

@@ -153,7 +153,7 @@ SPELLING = Cause(
 LINKAGE = Cause(
     "linkage-changed",
     "only the linkage of {functions} changed, which is part of the mangled name",
-    f"{PROFILE_AGAIN}, or put `static` or the anonymous namespace back as it was",
+    "run `samplecheck repair`, or put `static` or the anonymous namespace back as it was",
     "its linkage changed, so the compiler looks for {symbol}",
 )
 LINKAGE_OR_FLAG = LINKAGE._replace(

@@ -175,6 +175,11 @@ class Tracer:
             starts = [start for start in starts if start.text and self.could_start(start, name)]
         return starts[0] if starts and line else None
 
+    def follow_locked(self, path: str | None, line: int | None, name: str) -> FunctionChange | None:
+        """For a function that the build lacks. The lock gives its file from the source root."""
+        file = self._file(Side.OLD, path) if path in self._changes.paths and path else None
+        return self.follow(Start(file, Side.OLD, line), name, 0) if file and line else None
+
     def true_start(self, start: Start, name: str) -> Start:
         """Another than `start` if the function is plainly elsewhere: the build is not of this version."""
         lines = start.file.whole(start.side)

@@ -64,6 +64,15 @@ class Outcomes:
                         outcome = (
                             MATCHED  # the call is there, if only in the machine code, or its callee is gone
                         )
+                if not is_plain[callee := functions.rows[names[instance]]] and outcome == MATCHED:
+                    # Nothing but the caller's unchanged line shows that one without a trace is still called.
+                    function, vouched = functions.every[callee], functions.every[row].placement.proven
+                    if (
+                        function.placement.proven
+                        and not function.definitions
+                        and offset_of(site) not in vouched
+                    ):
+                        outcome, row = GONE, callee
                 own = _prevails(outcome, inherited[parent])
                 inherited[instance] = outcome if own else inherited[parent]
                 inherited_from[instance] = row if own else inherited_from[parent]

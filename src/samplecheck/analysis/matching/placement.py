@@ -294,12 +294,16 @@ def decide(proposal: Proposal, name: str | None, starts: Sequence[int]) -> Place
 
 
 def _drop_vanished_calls(proposal: Proposal) -> None:
-    """A call on a proven line was there when the profile was read, whatever became of it afterwards."""
+    """A call on a proven line was there when the profile was read, whatever became of it afterwards.
+
+    An optimiser can drop it, or merge it with a like call and give both the other's line.
+    """
 
     def has_vanished(key: int, place: Place) -> bool:
-        is_absent = place.fate is Fate.GONE or place.fate is Fate.IN_DOUBT
+        is_absent = place.fate is Fate.GONE or place.fate is Fate.IN_DOUBT or place.lines != 0
         return is_absent and place.replacement is None and offset_of(key) in proposal.proven
 
+    proposal.moves = {at: lines for at, lines in proposal.moves.items() if at not in proposal.proven}
     proposal.keys = {key: place for key, place in proposal.keys.items() if not has_vanished(key, place)}
     proposal.calls = {
         call: place for call, place in proposal.calls.items() if not has_vanished(call[0], place)

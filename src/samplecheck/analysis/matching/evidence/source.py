@@ -18,7 +18,7 @@ from samplecheck.analysis.matching.placement import REWRITTEN, Dispute
 from samplecheck.model.changes import Side
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET
 from samplecheck.model.program import ESTIMATED_START
-from samplecheck.model.targets import FOLDED, Gap, SourceFile
+from samplecheck.model.targets import FOLDED, Gap
 from samplecheck.results.check import Reason
 from samplecheck.results.findings import Evidence, Status
 
@@ -79,6 +79,8 @@ class SourceEvidence:
         if not missing:
             return
         claimed = {definition for function in functions.every for definition in function.definitions}
+        yield from self._locked_successors(missing, claimed)
+        missing = [function for function in missing if function.is_missing]
         successors: defaultdict[str, set[str]] = defaultdict(set)
         changed = [
             row
@@ -100,6 +102,29 @@ class SourceEvidence:
             if len(names) == len(namesakes[word]) == 1:
                 is_called = len(heirs[word]) == 1 and min(names) in self._callees_of(min(heirs[word]))
                 yield namesakes[word][0], min(heirs[word] if is_called else names)
+
+    def _locked_successors(
+        self, missing: list[ProfiledFunction], claimed: set[int]
+    ) -> Iterator[tuple[ProfiledFunction, str]]:
+        """A repair without a build has left their old names, and the lock says where they start now."""
+        renamed: defaultdict[Start | None, list[ProfiledFunction]] = defaultdict(list)
+        for function in missing:
+            entry = self._locked.get(function.name) if self._locked else None
+            if (
+                entry
+                and entry.status is Status.RENAMED
+                and (change := self._tracer.follow_locked(entry.file, entry.line, entry.name))
+            ):
+                renamed[change.new].append(function)
+        lines = {start.line for start in renamed if start}
+        names: defaultdict[Start | None, set[str]] = defaultdict(set)
+        for row, line in enumerate(self._program.function_line if lines else ()):
+            if line in lines and row not in claimed:
+                names[self._start(row)].add(self._program.name_of(row))
+        for start, functions in renamed.items():
+            if len(functions) == len(names[start]) == 1:
+                yield functions[0], min(names[start])
+                claimed.update(self._comparison.binder.definitions(min(names[start])))
 
     def _callees_of(self, name: str) -> set[str]:
         return {call.callee for call in self._comparison.outlines.calls_of(name)}
@@ -160,10 +185,7 @@ class SourceEvidence:
         """An unchanged function that the build lacks was inlined, and then optimised to nothing."""
         if self._locked and self._was_whole(function) and function.name not in self._program.imports:
             entry, lines = self._locked[function.name], self._comparison.outlines.of_profile(function).lines
-            start = self._tracer.start(
-                Side.OLD, SourceFile(entry.file or "", ""), entry.line or 0, entry.name
-            )
-            change = start and self._tracer.follow(start, entry.name, 0)
+            change = self._tracer.follow_locked(entry.file, entry.line, entry.name)
             if change and change.before.keys == change.after.keys:
                 self._comparison.proposal(function).proven = self._unchanged_lines(
                     change, {at: at for at in lines}, ()
@@ -230,10 +252,12 @@ class SourceEvidence:
         )
         is_heavy = sum(lines[offset].samples for offset in gains) >= heavy
         is_wide = sum(one > 0 for one in gains.values()) >= tuning.FEWEST_LINES_OF_A_PROOF
+        # The same compiler has made code of these very lines, so a slight misfit is the optimiser's doing.
+        is_vouched = self._was_whole(pair.function) and self._comparison.options.is_same_compiler
         if gain > tuning.PROOF_GAIN and is_heavy and is_wide:
             proposal.dispute = Dispute.LINES
         elif gain > tuning.PROOF_GAIN or (
-            is_heavy and gain > (tuning.CERTAIN_GAIN if account.is_touched else 0)
+            is_heavy and gain > (tuning.CERTAIN_GAIN if account.is_touched or is_vouched else 0)
         ):
             # A compiler can move calls by itself, as when it puts a macro's argument on another line.
             if account.is_touched or not all(lines[offset].callees for offset in gains):
