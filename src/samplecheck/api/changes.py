@@ -183,7 +183,7 @@ class ChangeReader:
         repository = locked or repository_at(self._root, base)
         # The older lines are numbered as in the locked revision.
         spots = [spot for spot in spots if locked or spot.side is Side.NEW]
-        found = origins([repository], spots) if repository else {}
+        found = origins([repository], spots, may_be_older=not locked) if repository else {}
         # What displaced the same lines before the base is no concern of this change.
         later = commits_since(since) if locked and (since := repository_at(self._root, base)) else None
         return {

@@ -101,8 +101,10 @@ def last_change(repository: Repository, file: str) -> str | None:
     return None
 
 
-def origins(repositories: list[Repository], spots: Iterable[Spot]) -> dict[Spot, Origin]:
-    """An edit whose commit cannot be told, as in a shallow clone, is left out."""
+def origins(
+    repositories: list[Repository], spots: Iterable[Spot], *, may_be_older: bool = False
+) -> dict[Spot, Origin]:
+    """An edit whose commit cannot be told, as in a shallow clone or before the revision, is left out."""
     by_file: defaultdict[tuple[Side, str], list[Spot]] = defaultdict(list)
     for spot in spots:
         by_file[spot.side, spot.path].append(spot)
@@ -117,7 +119,7 @@ def origins(repositories: list[Repository], spots: Iterable[Spot]) -> dict[Spot,
             if not home.revision:
                 continue
             if home not in logs:
-                logs[home] = _Log(home)
+                logs[home] = _Log(home, may_be_older)
             jobs.append(pool.submit(logs[home].origins, str(whole.relative_to(home.top)), group[:MAX_RANGES]))
         return {spot: origin for job in jobs for spot, origin in job.result().items()}
 
@@ -125,7 +127,7 @@ def origins(repositories: list[Repository], spots: Iterable[Spot]) -> dict[Spot,
 class _Log:
     """The commits since the revision."""
 
-    def __init__(self, repository: Repository) -> None:
+    def __init__(self, repository: Repository, may_be_older: bool) -> None:
         self._repository = repository
         self._commits: dict[str, Origin] = {}
         self._children: dict[str, Origin] = {}
@@ -139,12 +141,20 @@ class _Log:
             for parent in parents.split():
                 self._children.setdefault(parent, origin)
         self._is_empty = not log
+        # If one commit has made all the changes, `git blame` has nothing to tell.
+        is_one = len(fields(log)) == 1 and list(self._children) == [repository.revision] and not may_be_older
+        is_one = is_one and not git(repository.top, "status", "--porcelain", "--untracked-files=no")
+        self._author_of_all = self._children[repository.revision] if is_one else None
 
     def origins(self, path: str, spots: list[Spot]) -> dict[Spot, Origin]:
         """The spots are all on one side. Of several commits, the oldest answers for an edit."""
         if self._is_empty:
             return dict.fromkeys(spots, UNCOMMITTED)
         top, revision, side = self._repository.top, self._repository.revision, spots[0].side
+        if side is Side.NEW and not git(top, "--literal-pathspecs", "ls-files", "--", path):
+            return dict.fromkeys(spots, UNCOMMITTED)
+        if self._author_of_all:
+            return dict.fromkeys(spots, self._author_of_all)
         ranges = [f"-L{spot.first},{spot.last}" for spot in spots]
         way = [f"^{revision}"] if side is Side.NEW else ["--reverse", f"{revision}..HEAD"]
         with suppress(OSError):
@@ -154,8 +164,7 @@ class _Log:
         try:
             blamed = _BLAMED_RUN.findall(git(top, "blame", *options, *ranges, *way, "--", path))
         except GitError:
-            is_new = side is Side.NEW and not git(top, "--literal-pathspecs", "ls-tree", "HEAD", "--", path)
-            return dict.fromkeys(spots, UNCOMMITTED) if is_new else {}
+            return {}
         found: dict[Spot, Origin] = {}
         for id, first, count in blamed:
             if origin := self._writer(id) if side is Side.NEW else self._children.get(id, UNCOMMITTED):

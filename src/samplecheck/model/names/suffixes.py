@@ -8,10 +8,12 @@ from samplecheck.model.targets import Compiler
 _UNIQUE_SUFFIX: Final = re.compile(r"\.__uniq\.\d+")
 _PART_SUFFIX: Final = re.compile(r"\.(cold|part|__part|eh|extracted)\b")
 # What optimisers append to a clone or a part of a function. It runs to the end of the name.
-_CLONE_SUFFIX: Final = re.compile(
-    r"(?:\.(?:llvm|part|cold|isra|constprop|lto_priv|localalias|specialized|argprom|argelim|memprof"
-    r"|clone|eh|extracted|cfi|cfi_jt|__part|resume|destroy|cleanup|(?<!\.__uniq\.)\d+))+$"
+_ONE_SUFFIX: Final = (
+    r"\.(?:llvm|part|cold|isra|constprop|lto_priv|localalias|specialized|argprom|argelim|memprof"
+    r"|clone|eh|extracted|cfi|cfi_jt|__part|resume|destroy|cleanup|(?<!\.__uniq\.)\d+)"
 )
+# A pattern that starts with the dot itself is searched several times as fast.
+_CLONE_SUFFIX: Final = re.compile(rf"{_ONE_SUFFIX}(?:{_ONE_SUFFIX})*$")
 _EXTRACTED: Final = re.compile(r".\.(?:cold\.\d+|extracted)\b")
 _SHARED_OUTLINE: Final = re.compile(r"(?:OUTLINED_FUNCTION|outlined_ir_func)_\d")
 _COROUTINE_PART: Final = re.compile(r"(_Z.+)\.(?:resume|destroy|cleanup)")
