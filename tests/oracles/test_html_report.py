@@ -18,6 +18,7 @@ from samplecheck import reports
 from samplecheck.gate.earlier import read_baseline
 from samplecheck.reports.check.html import address
 from samplecheck.reports.terminal import View
+from samplecheck.results.explain import WeightedBlock, WeightedEdge
 from samplecheck.results.findings import Status, Tally
 from samplecheck.results.text import printable
 
@@ -37,16 +38,17 @@ def tab(request):
 @pytest.fixture
 def show(tab, tmp_path):
     """Opens a result. The test fails on any error, dialog or request for another file."""
-    file, events = tmp_path / "report.html", []
+    files, events = [], []
 
     def note(event):
         events.append(str(event))
 
     def show(result, anchor="", width=1280, scheme="light"):
+        # Each has a file of its own, so that it is loaded even if only its anchor differs.
+        files.append(file := tmp_path / f"report-{len(files)}.html")
         file.write_text(reports.render("check", "html", result, View()), encoding="utf-8")
         tab.set_viewport_size({"width": width, "height": 800})
         tab.emulate_media(color_scheme=scheme)
-        tab.goto("about:blank")
         tab.goto(file.as_uri() + anchor)
         return tab
 
@@ -56,7 +58,8 @@ def show(tab, tmp_path):
     yield show
     for kind in kinds:
         tab.remove_listener(kind, note)
-    assert [event for event in events if not event.startswith(f"<Request url='{file.as_uri()}")] == []
+    own = tuple(f"<Request url='{file.as_uri()}" for file in files)
+    assert [event for event in events if not event.startswith(own)] == []
 
 
 def as_baseline(result):
@@ -504,3 +507,14 @@ def test_the_hot_path_of_any_connected_graph_leads_from_the_entry_to_all_that_is
         pairs += [[rng.randrange(count), rng.randrange(1, count)] for _ in range(count // 2)]
         graphs.append([[rng.choice([0, 1, 5, 900, 1000]) for _ in range(count)], pairs])
     assert show(stale).evaluate(f"graphs => graphs.map({script})", graphs) == [0] * len(graphs)
+
+
+def test_a_graph_of_many_thousand_blocks_opens_on_its_hottest(show):
+    result, count = drifted("f"), 6_000
+    blocks = tuple(WeightedBlock(n, None, 0, (n,), None, n, n) for n in range(count))
+    edges = tuple(WeightedEdge(n, n + step, n, n) for step in (1, 7) for n in range(count - step))
+    page = show(
+        replace(result, details=(replace(result.details[0], blocks=blocks, edges=edges),)), address("f")
+    )
+    assert is_in_its_pane(page.locator(f".block[data-lines='{count - 1}']"))
+    expect(page.locator(".folded")).to_have_text("5,939 of 6,000 blocks folded.")

@@ -22,6 +22,12 @@ FLAGS = [
     "--disable-component-update",
     "--disable-sync",
 ]
+# Starting processes and keeping old pages alive would take much of Firefox's time.
+PREFERENCES = {
+    "fission.autostart": False,
+    "dom.ipc.processPrelaunch.enabled": False,
+    "browser.sessionhistory.max_total_viewers": 0,
+}
 
 
 @contextmanager
@@ -29,7 +35,11 @@ def launched(name):
     """Takes `chromium` or `firefox`. Playwright drives a stock Firefox by WebDriver BiDi."""
     program = shutil.which(name)
     assert program, f"{name} is not on the path"
-    options = {"args": FLAGS} if name == "chromium" else {"channel": "moz-firefox"}
+    options = (
+        {"args": FLAGS}
+        if name == "chromium"
+        else {"channel": "moz-firefox", "firefox_user_prefs": PREFERENCES}
+    )
     with sync_playwright() as playwright:
         browser = getattr(playwright, name).launch(executable_path=program, **options)
         yield browser

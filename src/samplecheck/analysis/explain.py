@@ -60,11 +60,8 @@ def find_functions(
     for function in findings.functions:
         for name in filter(None, (function.name, in_build[function.name])):
             owners.setdefault(name, []).append(function)
-    names = [
-        name
-        for one in wanted
-        for name in _find(one, owners.keys(), matching.program, matching.profile.kind.language)
-    ]
+    language = matching.profile.kind.language
+    names = [name for one in wanted for name in _find(one, owners.keys(), matching.program, language)]
     return list({function.name: function for name in names for function in owners[name]}.values())
 
 
@@ -118,15 +115,13 @@ class _Explainer:
         self._is_salvaged = is_salvaged(matching)
         self._as_read = Reading(self.index)
         self._undone = Reading(self.index, lambda function: True)
-        self._has_drift = any(
-            function.placement.has_drifted or function.placement.rename
-            for function in matching.functions.every
-        )
+        placements = (function.placement for function in matching.functions.every)
+        self._has_drift = any(placement.has_drifted or placement.rename for placement in placements)
 
     def explain(self, function: ProfiledFunction, result: FunctionResult) -> FunctionExplanation:
         records, inlined = self._records(function), self._inlined(function)
         graph = _Graph([], [], [])
-        codes, readings = self._as_for_harm(function) if result.harm else self._as_compiled(function)
+        codes, readings = self._code_and_counts(function, result)
         for number, code in enumerate(codes):
             try:
                 self._add_body(graph, number, code, readings)
@@ -167,34 +162,29 @@ class _Explainer:
         body = Source(result.file or "", own).function_at(1).texts
         return dict(enumerate(body if len(body) > last_call else own, first))
 
-    def _as_compiled(self, function: ProfiledFunction) -> tuple[list[Code], _Readings]:
-        as_read = Counts(self._as_read)
-        return self._code(function), (as_read, Counts(self._undone) if self._has_drift else as_read)
-
-    def _as_for_harm(self, function: ProfiledFunction) -> tuple[list[Code], _Readings]:
-        """The weights must show the harm that is told beside them, which one copy among many need not."""
-        code, as_read = harmed_code(self.index, function)
-        return [code] if code else [], (as_read, Counts(self._undone, pooled=True))
-
-    def _code(self, function: ProfiledFunction) -> list[Code]:
-        index = self.index
+    def _code_and_counts(
+        self, function: ProfiledFunction, result: FunctionResult
+    ) -> tuple[list[Code], _Readings]:
+        index, name = self.index, function.name_in_build
+        if result.harm:
+            # The weights must show the harm that is told beside them, which one copy among many need not.
+            code, as_read = harmed_code(index, function)
+            return [code] if code else [], (as_read, Counts(self._undone, pooled=True))
+        as_read, undone = Counts(self._as_read), Counts(self._undone)
+        readings = as_read, undone if self._has_drift else as_read
         if self._kind.no_weights:
-            return []
-        undone = Counts(self._undone)
-        name = function.name_in_build
-        if self._with_hosts and name and (not index.bodies(function) or undone.mostly_runs_inlined(name)):
-            copy = index.hottest_inlined_copy(function)
-            if copy:
-                return [copy]
-        return list(index.own_code(function))
+            return [], readings
+        in_host = (
+            self._with_hosts and name and (not index.bodies(function) or undone.mostly_runs_inlined(name))
+        )
+        copy = index.hottest_inlined_copy(function) if in_host else None
+        return [copy] if copy else list(index.own_code(function)), readings
 
     def _obstacle(self, function: ProfiledFunction) -> str:
         if self._kind.no_weights and (function.definitions or self._kind.records_are_calls):
             return self._kind.no_weights
         if not function.definitions:
-            return (
-                "the build has no debug information for it" if function.gap else "the build does not have it"
-            )
+            return f"the build {'has no debug information for it' if function.gap else 'does not have it'}"
         if not self.index.bodies(function) and not self._with_hosts:
             return "it is inlined everywhere, so its blocks are among its callers'"
         return "the target is only a debug file, or its code is not x86-64, AArch64, PTX or LLVM IR"
@@ -224,13 +214,10 @@ class _Explainer:
                 )
             )
         edges, right_edges = direct_edges(cfg, weights.edges), direct_edges(cfg, undone.edges)
-        graph.edges.extend(
-            WeightedEdge(
-                positions[source], positions[target], edges[source, target], right_edges[source, target]
-            )
-            for source, target in {**edges, **right_edges}
-            if source in positions and target in positions
-        )
+        for ends in {**edges, **right_edges}:
+            if ends[0] in positions and ends[1] in positions:
+                source, target = positions[ends[0]], positions[ends[1]]
+                graph.edges.append(WeightedEdge(source, target, edges[ends], right_edges[ends]))
 
     def _records(self, function: ProfiledFunction) -> tuple[Record, ...]:
         index, matching, profile = self.index, self._matching, self._matching.profile
@@ -245,13 +232,7 @@ class _Explainer:
                 location = profile.record_location[record]
                 offset = offset_of(location)
                 outcome, culprit = matching.outcome(record), matching.culprit(record)
-                calls = [
-                    (
-                        matching.functions.of_name(profile.target_name[t]).name,
-                        unsigned(profile.target_count[t]),
-                    )
-                    for t in index.targets.rows(record)
-                ]
+                calls = [self._call(target) for target in index.targets.rows(record)]
                 is_call = self._kind.records_are_calls
                 records.append(
                     Record(
@@ -268,6 +249,10 @@ class _Explainer:
                     )
                 )
         return tuple(sorted(records, key=lambda r: (r.offset, r.discriminator, r.inlined_at)))
+
+    def _call(self, target: int) -> tuple[str, int]:
+        profile, functions = self._matching.profile, self._matching.functions
+        return functions.of_name(profile.target_name[target]).name, unsigned(profile.target_count[target])
 
     def _counters(self, function: ProfiledFunction) -> tuple[Record, ...]:
         """The key of a counter is its index, and then which of the function's hashes it belongs to."""
@@ -294,18 +279,15 @@ class _Explainer:
             for instance, callees in waiting:
                 if self._duplicated[instance] or callees[-1] is function:
                     continue
-                waiting += [
-                    (row, [*callees, index.function_of(row)]) for row in index.inlinees.rows(instance)
-                ]
+                below = index.inlinees.rows(instance)
+                waiting += [(row, [*callees, index.function_of(row)]) for row in below]
                 for record in index.records.rows(instance):
                     outcome, culprit = matching.outcome(record), matching.culprit(record)
                     is_other = outcome.is_lost and culprit is not function
                     blamed = ("a callee" if culprit in callees else "a caller") * is_other
                     sums[offset_of(site), outcome, goal, blamed] += unsigned(profile.record_count[record])
         # Nearly every callee has some samples of no line, which need no record beside others.
-        judged = {
-            at for (at, outcome, *_), count in sums.items() if count and outcome is not Outcome.UNJUDGED
-        }
+        judged = {at for (at, outcome, *_), n in sums.items() if n and outcome is not Outcome.UNJUDGED}
         return tuple(
             Record(at, 0, count, outcome, line, goal or None, blamed or None, (), (), is_inlined=True)
             for (at, outcome, goal, blamed), count in sorted(sums.items())
@@ -314,17 +296,14 @@ class _Explainer:
         )
 
     def _moved_to(self, function: ProfiledFunction, location: int, callee: int = ABSENT) -> int | None:
-        place = function.placement.of_call(
-            profile_key(location, self._matching.profile.keys, function.traits), callee
-        )
-        offset = offset_of(location)
+        key, offset = profile_key(location, self._matching.profile.keys, function.traits), offset_of(location)
+        place = function.placement.of_call(key, callee)
         is_known = place.lines and function.placement.is_sure(offset, place)
         return self._line(function, place.new_offset(offset)) if is_known else None
 
     def _line(self, function: ProfiledFunction, offset: int | None) -> int | None:
-        if offset is None or not (
-            self._kind.has_lines and any(function.start_lines) and function.is_body_line(offset)
-        ):
+        has_lines = self._kind.has_lines and any(function.start_lines)
+        if offset is None or not (has_lines and function.is_body_line(offset)):
             return None
         return line_at(offset, function.start_lines[0])
 
@@ -332,10 +311,8 @@ class _Explainer:
         profile = self._matching.profile
         sites = []
         while (parent := profile.instance_parent[instance]) != ABSENT:
-            site = profile.instance_site[instance]
-            sites.append(
-                CallSite(self.index.function_of(parent).name, offset_of(site), discriminator_of(site))
-            )
+            caller, site = self.index.function_of(parent), profile.instance_site[instance]
+            sites.append(CallSite(caller.name, offset_of(site), discriminator_of(site)))
             instance = parent
         return tuple(reversed(sites))
 

@@ -148,7 +148,7 @@ def repair(ctx: typer.Context) -> None:
     with all_or_none():
         result = call_library(ctx, samplecheck.repair, targets=ctx.params["targets"] or ())
         write_reports(ctx, plan, result, warnings=result.warnings)
-    finish(ctx, result.verdict, partial(messages.failures, result.reasons))
+    finish(ctx, result.verdict, partial(messages.failures, result.verdict, result.reasons))
 
 
 @_command(
@@ -205,7 +205,7 @@ def reach(ctx: typer.Context) -> None:
     sources = Sources(result.source_root, moved, search_root=given["source_root"] is not None)
     lines = cache(lambda module: sources.shown(module, None)) if given["details"] else None
     write_reports(ctx, plan, result, lines, warnings=result.diagnostics)
-    finish(ctx, result.verdict, partial(messages.reach_errors, result.verdict, result.reasons))
+    finish(ctx, result.verdict, partial(messages.failures, result.verdict, result.reasons))
 
 
 @_command(

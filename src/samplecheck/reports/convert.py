@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from samplecheck.reports.json_document import document, members_of
+from samplecheck.reports.json_document import document, members_of, targets
 from samplecheck.reports.terminal import View, inert
 from samplecheck.results.convert import ConvertResult
 from samplecheck.results.text import counted, share_text
@@ -20,6 +20,6 @@ def render_table(result: ConvertResult, view: View) -> str:
 
 
 def render_json(result: ConvertResult, view: View) -> Iterator[str]:
-    members = members_of(result) | {"targets": [{"path": path} for path in result.targets]}
+    members = members_of(result) | targets(result.targets)
     members["diagnostics"] = list(members.pop("warnings"))
     return document(members)

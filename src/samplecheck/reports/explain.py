@@ -9,7 +9,7 @@ from itertools import chain, groupby, zip_longest
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET, OFFSET_MASK
 from samplecheck.model.names.demangling import display_name
 from samplecheck.reports import wording
-from samplecheck.reports.json_document import Json, document, named, tally
+from samplecheck.reports.json_document import Json, document, inputs, named, tally
 from samplecheck.reports.terminal import Colour, View, inert, shorten
 from samplecheck.results.explain import Explanation, FunctionExplanation, Record, WeightedBlock, WeightedEdge
 from samplecheck.results.findings import Outcome
@@ -20,7 +20,7 @@ _EDGES_IN_A_ROW = 2
 _EDGES_OF_A_CHOSEN_BLOCK = 3
 _LONGEST_CULPRIT = 24
 _LONGEST_CALLEE = 32
-_TAB_WIDTH = 4
+TAB_WIDTH = 4
 _NARROWEST_SOURCE = 20
 
 _RowsByLine = dict[int | None, list[list[str]]]
@@ -59,21 +59,25 @@ def _sections(result: Explanation, function: FunctionExplanation, view: View) ->
 
 def _listing(function: FunctionExplanation, view: View) -> Iterator[str]:
     records = pooled([*function.records, *function.inlined])
-    chosen = _chosen_records(records, view.limit)
+    samples = [record.samples for record in records]
+    chosen = _choose(samples, [record.samples * record.outcome.is_lost for record in records], view.limit)
     rows: _RowsByLine = defaultdict(list)
     for index in chosen:
         rows[records[index].line].append(_record_cells(records[index]))
     is_whole = len(chosen) == len(records)
     marks = {function.result.line, function.result.drift_line}
     marks.update(line for record in records if is_whole for line in (record.line, record.moved_to))
-    near = {line + step for line in marks if line for step in range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)}
     if rows:
         recorded = {record.line for record in records}
-        for line in near & function.source.keys():
+        for line in around(marks) & function.source.keys():
             rows.setdefault(line, [["..." if line in recorded else "", "", ""]])
         yield _beside_source(function, rows, view)
     if not is_whole:
-        yield _left_out(view, chosen, [record.samples for record in records], "record", "samples")
+        yield _left_out(view, chosen, samples, "record", "samples")
+
+
+def around(lines: Iterable[int | None]) -> set[int]:
+    return {line + step for line in lines if line for step in range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)}
 
 
 def _weights(function: FunctionExplanation, view: View) -> Iterator[str]:
@@ -106,7 +110,7 @@ def _beside_source(function: FunctionExplanation, by_line: _RowsByLine, view: Vi
     texts = [
         "Source",
         "-" * len("Source"),
-        *(printable(text.expandtabs(_TAB_WIDTH))[:room] for text in sources),
+        *(printable(text.expandtabs(TAB_WIDTH))[:room] for text in sources),
     ]
     return "\n".join(f"{row:{width}}  {text}".rstrip() for row, text in zip(table, texts, strict=True))
 
@@ -166,11 +170,6 @@ def _blocks(function: FunctionExplanation, chosen: list[int], view: View) -> str
 def _edge(function: FunctionExplanation, edge: WeightedEdge, total: int) -> str:
     share = f" ({share_text(edge.weight, total, 0)})" if total else ""
     return f"{block_name(function.blocks[edge.target])}: {edge.weight:,}{share}"
-
-
-def _chosen_records(records: Sequence[Record], limit: int | None) -> list[int]:
-    """The positions of some records."""
-    return _choose([r.samples for r in records], [r.samples * r.outcome.is_lost for r in records], limit)
 
 
 def _chosen_weights(parts: Sequence[WeightedBlock | WeightedEdge], limit: int | None) -> list[int]:
@@ -241,11 +240,9 @@ def _label(lines: list[str]) -> str:
 
 
 def render_json(result: Explanation, view: View) -> Iterator[str]:
-    inputs = result.inputs
     return document(
         {
-            "profile": {"path": inputs.profile, "digest": inputs.profile_digest},
-            "targets": [{"path": path} for path in inputs.targets],
+            **inputs(result.inputs),
             "inference": result.inference,
             "diagnostics": list(result.warnings),
             "functions": map(_function_json, result.functions),
@@ -258,8 +255,7 @@ def _function_json(function: FunctionExplanation) -> Json:
     return {
         **named(result, "name", "display_name", "file", "line", "status", "evidence", "explanation"),
         "samples": tally(result.samples),
-        "host": function.host,
-        "notes": function.notes,
+        **named(function, "host", "notes"),
         "records": [_record_json(record, function.source) for record in function.records],
         "blocks": [_block_json(block) for block in function.blocks],
         "edges": function.edges,
@@ -270,8 +266,7 @@ def _record_json(record: Record, source: dict[int, str]) -> Json:
     return {
         **named(record, "offset", "discriminator", "samples", "outcome", "line"),
         "text": source.get(record.line or 0),
-        "moved_to": record.moved_to,
-        "blamed": record.blamed,
+        **named(record, "moved_to", "blamed"),
         "calls": [{"name": name, "count": count} for name, count in record.calls],
         "inlined_at": [site._asdict() for site in record.inlined_at],
     }

@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 from samplecheck.results.check import SCHEMA_VERSION, Scope
-from samplecheck.results.findings import Outcome, Range, Tally
+from samplecheck.results.findings import Inputs, Outcome, Range, Tally
 from samplecheck.results.text import decimal_text
 from samplecheck.version import __version__
 
@@ -70,6 +70,14 @@ def _without_surrogates(text: str) -> str:
         return text
     # Strict parsers refuse lone surrogates, so such bytes are spelled as `valid_text` does.
     return _ESCAPE.sub(lambda found: f"\\\\x{found[1]}" if found[1] else found[0], text)
+
+
+def inputs(read: Inputs) -> Json:
+    return {"profile": {"path": read.profile, "digest": read.profile_digest}, **targets(read.targets)}
+
+
+def targets(paths: Iterable[str]) -> Json:
+    return {"targets": [{"path": path} for path in paths]}
 
 
 def tally(counts: Tally) -> dict[str, int]:

@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator
 
-from samplecheck.reports.json_document import document, named
+from samplecheck.reports.json_document import document, inputs, named
 from samplecheck.reports.terminal import View, inert
+from samplecheck.reports.wording import ID_DIGITS
 from samplecheck.results.lock import LockResult
 from samplecheck.results.text import counted, share_text
 
-_ID_DIGITS = 10
-
 
 def render_table(result: LockResult, view: View) -> str:
-    revision = f" at {result.revision[:_ID_DIGITS]}" if result.revision else ""
+    revision = f" at {result.revision[:ID_DIGITS]}" if result.revision else ""
     lines = [
         f"wrote {result.output}: {counted(result.functions, 'function')} "
         f"in {counted(result.files, 'file')}{revision}",
@@ -22,21 +21,7 @@ def render_table(result: LockResult, view: View) -> str:
 
 
 def render_json(result: LockResult, view: View) -> Iterator[str]:
-    inputs = result.inputs
-    return document(
-        {
-            "profile": {"path": inputs.profile, "digest": inputs.profile_digest},
-            "targets": [{"path": path} for path in inputs.targets],
-            **named(
-                result,
-                "output",
-                "revision",
-                "compilers",
-                "files",
-                "functions",
-                "samples",
-                "samples_in_source",
-            ),
-            "diagnostics": list(result.warnings),
-        }
+    figures = named(
+        result, "output", "revision", "compilers", "files", "functions", "samples", "samples_in_source"
     )
+    return document({**inputs(result.inputs), **figures, "diagnostics": list(result.warnings)})

@@ -65,30 +65,21 @@ def errors(result: CheckResult, view: View, *, with_cause: bool) -> str:
     """Why the verdict is not `pass`. `with_cause` is for when no table says where the samples went."""
     if result.verdict is Verdict.PASS:
         return ""
-    lines = []
-    if with_cause:
-        lines += [
-            message(view, "note", f"{wording.cause(result, d)} [{d.code}]")
-            for d in wording.causes(result)[:1]
-        ]
+    causes = wording.causes(result)[:1] if with_cause else []
+    lines = [message(view, "note", f"{wording.cause(result, found)} [{found.code}]") for found in causes]
     if result.verdict is Verdict.UNKNOWN:
-        lines.append(with_remedy(view, "error", wording.headline(result), result.reasons[0].remedy))
-    else:
-        lines += [
-            message(view, "error", wording.failure(reason) if with_cause else reason.message)
-            for reason in result.reasons
-        ]
-        if unmeasured := wording.unmeasured(result):
-            lines += [message(view, "remedy", reason.remedy) for reason in unmeasured]
-        elif with_cause and (offer := wording.repair_offer(result)):
-            lines.append(message(view, "remedy", " ".join(offer)))
+        return "".join(lines) + failures(result.verdict, result.reasons, view)
+    lines += [message(view, "error", wording.failure(r) if with_cause else r.message) for r in result.reasons]
+    if unmeasured := wording.unmeasured(result):
+        lines += [message(view, "remedy", reason.remedy) for reason in unmeasured]
+    elif with_cause and (offer := wording.repair_offer(result)):
+        lines.append(message(view, "remedy", " ".join(offer)))
     return "".join(lines)
 
 
-def failures(reasons: Iterable[Diagnostic], view: View) -> str:
-    return "".join(with_remedy(view, "error", wording.failure(reason), reason.remedy) for reason in reasons)
-
-
-def reach_errors(verdict: Verdict, reasons: Iterable[Diagnostic], view: View) -> str:
-    opening = "cannot judge: " if verdict is Verdict.UNKNOWN else ""
-    return "".join(with_remedy(view, "error", opening + r.message, r.remedy) for r in reasons)
+def failures(verdict: Verdict, reasons: Iterable[Diagnostic], view: View) -> str:
+    lines = []
+    for reason in reasons:
+        text = f"cannot judge: {reason.message}" if verdict is Verdict.UNKNOWN else wording.failure(reason)
+        lines.append(with_remedy(view, "error", text, reason.remedy))
+    return "".join(lines)

@@ -10,7 +10,7 @@ from typing import Any
 
 from samplecheck.errors import SamplecheckError
 from samplecheck.reports import wording
-from samplecheck.reports.json_document import PLACES, Json, document, named, threshold
+from samplecheck.reports.json_document import PLACES, Json, document, members_of, named, targets, threshold
 from samplecheck.reports.terminal import View, inert, verdict_lines, verdict_word
 from samplecheck.results.check import Verdict
 from samplecheck.results.reach import (
@@ -19,7 +19,6 @@ from samplecheck.results.reach import (
     FunctionReach,
     ModuleReach,
     Omission,
-    Reached,
     ReachMetric,
     ReachResult,
 )
@@ -145,13 +144,11 @@ def _context(result: ReachResult) -> list[str]:
 
 
 def _listing(
-    view: View, headers: Sequence[str], shown: Sequence[Sequence[str]], align: str, total: int
+    view: View, headers: Sequence[str], rows: Sequence[Sequence[str]], align: str, total: int
 ) -> str:
-    if not shown:
-        return ""
-    table = view.table(headers, shown, align, shrink=[at for at, side in enumerate(align) if side == "l"])
-    hidden = total - len(shown)
-    return f"{table}\n{hidden:,} more; --top 0 lists all" if hidden else table
+    texts = [at for at, side in enumerate(align) if side == "l"]
+    hidden = f"\n{total - len(rows):,} more; --top 0 lists all" * (total > len(rows))
+    return view.table(headers, rows, align, shrink=texts) + hidden if rows else ""
 
 
 def _details(result: ReachResult, view: View, source: SourceLines) -> str:
@@ -173,7 +170,7 @@ def _details(result: ReachResult, view: View, source: SourceLines) -> str:
 def render_json(result: ReachResult, view: View, source: SourceLines | None) -> Iterator[str]:
     places = max(PLACES, places_for(result.min_reach))
     summary = {
-        metric: _reached_json(part) | {"percent": percent_number(part.covered, part.possible, places)}
+        metric: members_of(part) | {"percent": percent_number(part.covered, part.possible, places)}
         for metric in ReachMetric
         for part in [result.reached(metric)]
     }
@@ -182,7 +179,7 @@ def render_json(result: ReachResult, view: View, source: SourceLines | None) -> 
         "reasons": list(result.reasons),
         "gate": {"min_reach": threshold(result.min_reach), "metric": result.metric},
         "profiles": list(result.runs),
-        "targets": [{"path": path} for path in result.targets],
+        **targets(result.targets),
         "summary": summary,
         "left_out": list(result.left_out),
         "diagnostics": list(result.diagnostics),
@@ -192,7 +189,7 @@ def render_json(result: ReachResult, view: View, source: SourceLines | None) -> 
             "addresses": sorted(d.address for d in result.details if not d.count and d.address is not None),
         },
         "kernels": list(result.kernels),
-        "modules": map(_module_json, result.modules),
+        "modules": (named(module, "name", "size", "functions", "addresses") for module in result.modules),
         "functions": map(_function_json, result.functions),
     }
     if source:
@@ -200,39 +197,21 @@ def render_json(result: ReachResult, view: View, source: SourceLines | None) -> 
     return document(members)
 
 
-def _reached_json(part: Reached) -> Json:
-    return {"covered": part.covered, "possible": part.possible}
-
-
-def _module_json(module: ModuleReach) -> Json:
-    return {
-        "name": module.name,
-        "size": module.size,
-        "functions": _reached_json(module.functions),
-        "addresses": _reached_json(module.addresses),
-    }
-
-
 def _function_json(function: FunctionReach) -> Json:
     return {
         **named(function, "name", "display_name", "module", "line"),
         "status": function.absence or "covered",
-        "count": function.count,
-        "size": function.size,
-        "addresses": _reached_json(function.addresses),
+        **named(function, "count", "size", "addresses"),
     }
 
 
 def _detail_json(detail: Detail, source: SourceLines) -> Json:
     return {
-        "count": detail.count,
-        "address": detail.address,
-        "line": detail.line,
+        **named(detail, "count", "address", "line"),
         "module": detail.function.module,
         "function": detail.function.name,
         "source": _source_text(detail, source),
-        "host": detail.host,
-        "target": detail.target,
+        **named(detail, "host", "target"),
     }
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from samplecheck.model import causes
 from samplecheck.reports import wording
-from samplecheck.reports.json_document import PLACES, document, named, scope, span, tally, threshold
+from samplecheck.reports.json_document import PLACES, document, inputs, named, scope, span, tally, threshold
 from samplecheck.reports.markup import code, escaped, table, with_code
 from samplecheck.reports.terminal import View, inert, shorten, verdict_lines, verdict_word
 from samplecheck.results.findings import Status
@@ -95,7 +95,7 @@ def _listings(
             return [counted(len(group), "function"), ""]
         # An MD5 profile has only a hash for the old name.
         name = wording.short_name((function.name.isdecimal() and function.successor) or function.name)
-        return [name, wording.place(wording.path(result, function), wording.drift_line(function))]
+        return [name, wording.drift_place(result, function)]
 
     for is_alone in (False, True):
         groups = _grouped([one for one in result.functions if (one.action is Action.LEFT_ALONE) == is_alone])
@@ -160,14 +160,13 @@ def _change(one: FunctionRepair) -> str:
 
 
 def render_json(result: RepairResult, view: View) -> Iterator[str]:
-    inputs, before, after = result.inputs, result.before, result.after
+    before, after = result.before, result.after
     places = max(PLACES, places_for(result.min_coverage))
     return document(
         {
             "verdict": result.verdict,
             "reasons": list(result.reasons),
-            "profile": {"path": inputs.profile, "digest": inputs.profile_digest},
-            "targets": [{"path": path} for path in inputs.targets],
+            **inputs(result.inputs),
             "output": {
                 "path": result.output,
                 "lock": result.lock,
@@ -196,8 +195,7 @@ def _function(one: FunctionRepair) -> dict[str, Any]:
         **named(function, "name", "display_name", "file", "line"),
         "action": one.action,
         **named(function, "evidence", "successor"),
-        "shifts": one.shifts,
-        "helpers": one.helpers,
+        **named(one, "shifts", "helpers"),
         "lost_samples": function.lost_samples,
         **named(one, "recovered_samples", "dropped_samples", "reason"),
     }

@@ -11,17 +11,8 @@ from samplecheck.model.names.demangling import plain_name, without_types
 from samplecheck.model.names.suffixes import without_unique_suffix
 from samplecheck.model.targets import source_path
 from samplecheck.reports.terminal import shorten, verdict_word
-from samplecheck.results.check import (
-    QUIET_PERCENT,
-    BaselineComparison,
-    CheckResult,
-    Edit,
-    Reason,
-    Regression,
-    Scope,
-    Verdict,
-)
-from samplecheck.results.findings import Flip, FunctionResult, Metric, Outcome, ProfileUse, Rules, Tally, Use
+from samplecheck.results.check import QUIET_PERCENT, CheckResult, Edit, Reason, Regression, Scope, Verdict
+from samplecheck.results.findings import Flip, FunctionResult, Metric, Outcome, Rules, Tally, Use
 from samplecheck.results.recent import Advice, RecentFunction
 from samplecheck.results.text import (
     counted,
@@ -38,6 +29,8 @@ if TYPE_CHECKING:
     from samplecheck.results.explain import Explanation
     from samplecheck.results.repair import RepairResult
 
+    Result = CheckResult | RepairResult | Explanation
+
 # Demangled templates run to many kilobytes. JSON has them in full.
 _LONGEST_WITH_TYPES = 60
 _LONGEST_NAME = 160
@@ -47,7 +40,7 @@ _SMALLEST_REPAIR_DIVISOR = 200
 _NOTABLE_PERCENT_UNJUDGED = 20
 COMMITS = "Most samples were displaced by:"
 MOST_COMMITS = 3
-_ID_DIGITS = 10
+ID_DIGITS = 10
 _NOTABLE_PERCENT_OUTSIDE = 10
 
 Rows = list[list[str]]
@@ -66,15 +59,12 @@ def short_name(linkage_name: str) -> str:
     return shorten(text, _LONGEST_NAME)
 
 
-def path(
-    result: "CheckResult | RepairResult | Explanation", function: FunctionResult | RecentFunction
-) -> str | None:
+def path(result: "Result", function: FunctionResult | RecentFunction) -> str | None:
     return function.file and source_path(function.file, function.directory, result.inputs.source_root)
 
 
-def drift_line(function: FunctionResult) -> int | None:
-    """The line to point at."""
-    return function.drift_line or function.line or None
+def drift_place(result: "Result", function: FunctionResult) -> str:
+    return place(path(result, function), function.drift_line or function.line)
 
 
 def place(file: str | None, line: int | None) -> str:
@@ -90,12 +80,9 @@ def headline(result: CheckResult) -> str:
     if result.verdict is Verdict.UNKNOWN:
         return f"cannot judge: {result.reasons[0].message}"
     thresholds = result.thresholds
-    text = f"{percent_text(result.coverage, thresholds.places)} of {thresholds.metric} match"
-    if result.is_prediction:
-        text = (
-            f"prediction: {text.removesuffix('match')}will match"
-            + " after a repair" * thresholds.after_repair
-        )
+    text = f"{percent_text(result.coverage, thresholds.places)} of {thresholds.metric}"
+    text = f"prediction: {text} will match" if result.is_prediction else f"{text} match"
+    text += " after a repair" * thresholds.after_repair
     limits = []
     if thresholds.min_coverage is not None:
         each = ", also for each hot function" if thresholds.per_function else ""
@@ -134,11 +121,10 @@ def doubt(tally: Tally, places: int) -> list[str]:
 
 
 def left_out(scope: Scope, samples: Tally) -> list[str]:
-    share = share_text(scope.samples_left_out, scope.samples_left_out + samples.total)
-    text = f"left out: {counted(scope.samples_left_out, 'sample')} ({share} of the profile) "
-    return [f"{text}in {counted(scope.functions_left_out, 'function')}"] * bool(
-        scope.include or scope.exclude
-    )
+    count, functions = scope.samples_left_out, counted(scope.functions_left_out, "function")
+    share = share_text(count, count + samples.total)
+    text = f"left out: {counted(count, 'sample')} ({share} of the profile) in {functions}"
+    return [text] if scope.include or scope.exclude else []
 
 
 def context(result: CheckResult, in_full: bool = False) -> list[str]:
@@ -146,26 +132,19 @@ def context(result: CheckResult, in_full: bool = False) -> list[str]:
     lines = ["counted by LLVM's rules"] if result.thresholds.rules is Rules.LLVM else []
     if result.verdict is not Verdict.UNKNOWN:
         lines += doubt(result.tally, result.thresholds.places)
-    if baseline := result.baseline:
-        lines.append(_change(result, baseline))
-        new = [name(regression.function) for regression in baseline.newly_drifted[:_NAMED]]
-        if new and not _lists_what_is_new(result):
-            rest = len(baseline.newly_drifted) - len(new)
-            lines.append(f"newly drifted: {', '.join(new)}" + (f" and {rest:,} more" if rest else ""))
-    lines += foreseen(result)
+    lines += _baseline(result) + foreseen(result)
     if result.target_shares:
         lines.append(f"samples: {_target_shares(result, in_full)}")
-    lines += _origins(result) + _outside_changes(result)
-    use = result.profile_use if result.verdict is not Verdict.UNKNOWN else None
-    if use and (use.answer is not Use.UNKNOWN or result.thresholds.require_use):
-        lines.append(_use(use))
+    lines += _origins(result) + _outside_changes(result) + _use(result)
     lines += left_out(result.scope, result.samples)
     lines += [reason.message for reason in result.reasons if reason.code == Reason.FUNCTION_BELOW_MINIMUM]
     return lines
 
 
-def _change(result: CheckResult, baseline: BaselineComparison) -> str:
+def _baseline(result: CheckResult) -> list[str]:
     """If the functions that are listed as new do not account for all of it, it says so."""
+    if not (baseline := result.baseline):
+        return []
     gate, new = result.thresholds, baseline.newly_drifted
     change = points_text(baseline.change, gate.places, gate.max_drop)
     text = f"{change} points from {baseline.label}'s {percent_text(baseline.coverage, gate.places)}"
@@ -174,10 +153,12 @@ def _change(result: CheckResult, baseline: BaselineComparison) -> str:
     places = len(change.partition(".")[2])
     part = decimal_text(sum((one.points for one in new), Fraction()), places)
     if Fraction(part) and gate.metric is Metric.SAMPLES and (rest := Fraction(change) + Fraction(part)):
-        text += (
-            f": -{part} by {counted(len(new), 'changed function')}, {points_text(rest, places)} by the rest"
-        )
-    return text
+        changed = counted(len(new), "changed function")
+        text += f": -{part} by {changed}, {points_text(rest, places)} by the rest"
+    if not new or _lists_what_is_new(result):
+        return [text]
+    names = ", ".join(name(regression.function) for regression in new[:_NAMED])
+    return [text, f"newly drifted: {names}" + f" and {len(new) - _NAMED:,} more" * (len(new) > _NAMED)]
 
 
 def foreseen(result: CheckResult) -> list[str]:
@@ -191,14 +172,18 @@ def foreseen(result: CheckResult) -> list[str]:
     return [text + f" ({'; '.join(notes)})" * bool(notes) + f", {after} after a repair" * (after != now)]
 
 
-def _use(use: ProfileUse) -> str:
+def _use(result: CheckResult) -> list[str]:
+    """That it is unknown is said only to someone who has asked."""
+    use = result.profile_use if result.verdict is not Verdict.UNKNOWN else None
+    if not use or (use.answer is Use.UNKNOWN and not result.thresholds.require_use):
+        return []
+    if use.answer is not Use.YES:
+        return [f"profile used: {use.answer} ({'to tell: ' * (use.answer is Use.UNKNOWN)}{use.remedy})"]
     paths = [profile.path for profile in use.profiles if profile.path]
-    if use.answer is Use.YES:
-        text = "profile used: yes" + (f" ({paths[0]})" if len(paths) == 1 else "")
-        if (samples := use.samples) and samples.used < samples.total:
-            text += f", but the checked one only for {share_text(samples.used, samples.total)} of the samples"
-        return text
-    return f"profile used: {use.answer} ({'to tell: ' * (use.answer is Use.UNKNOWN)}{use.remedy})"
+    text = "profile used: yes" + (f" ({paths[0]})" if len(paths) == 1 else "")
+    if (samples := use.samples) and samples.used < samples.total:
+        text += f", but the checked one only for {share_text(samples.used, samples.total)} of the samples"
+    return [text]
 
 
 def _target_shares(result: CheckResult, in_full: bool) -> str:
@@ -214,14 +199,11 @@ def figures(function: FunctionResult) -> str:
 
 def own_figures(function: FunctionResult) -> str:
     samples, records = function.samples, function.records
-    text = (
-        f"{percent_text(samples.coverage, 0)} of samples match" if samples.judged else "no samples of its own"
-    )
+    own = percent_text(samples.coverage, 0)
+    text = f"{own} of samples match" if samples.judged else "no samples of its own"
     if records.judged:
-        text += (
-            f"; {records.matched} of {records.judged} available profile records "
-            f"({percent_text(records.coverage, 0)}) {'were applied' if function.llvm else 'match'}"
-        )
+        share, verb = percent_text(records.coverage, 0), "were applied" if function.llvm else "match"
+        text += f"; {records.matched} of {records.judged} available profile records ({share}) {verb}"
     return text
 
 
@@ -243,7 +225,7 @@ def position(result: CheckResult, function: FunctionResult) -> tuple[str | None,
     """Where to point: at the edit that costs most, if the source's changes are known."""
     for edit in edits(result, function):
         return edit.file, edit.line
-    return path(result, function), drift_line(function)
+    return path(result, function), function.drift_line or function.line
 
 
 def harm(function: FunctionResult, in_full: bool = True) -> str:
@@ -263,10 +245,8 @@ def harm(function: FunctionResult, in_full: bool = True) -> str:
         parts.append("1 branch flips" if len(found.flips) == 1 else f"{len(found.flips):,} branches flip")
     elif found.flips:
         others = len(found.flips) - 1
-        parts.append(
-            _flip(found.flips[0])
-            + (f", and so {'does' if others == 1 else 'do'} {others:,} more" if others else "")
-        )
+        also = f", and so {'does' if others == 1 else 'do'} {others:,} more" if others else ""
+        parts.append(_flip(found.flips[0]) + also)
     return "; ".join(parts)
 
 
@@ -333,11 +313,8 @@ def rest(result: CheckResult, hidden: int, shared: list[FunctionResult]) -> str:
 def noteworthy(result: CheckResult) -> list[FunctionResult]:
     """The functions behind a failure, then the others whose source changed."""
     behind = result.flagged if result.verdict is Verdict.FAIL and not fits(result) else ()
-    seen = {id(function) for function in behind}
-    return [
-        *behind,
-        *(f for f in result.functions if f.lost_samples and f.status.blamed and id(f) not in seen),
-    ]
+    changed = (function for function in result.functions if function.lost_samples and function.status.blamed)
+    return list({id(function): function for function in (*behind, *changed)}.values())
 
 
 def causes(result: CheckResult) -> list[Diagnostic]:
@@ -377,9 +354,7 @@ OUTCOME_HEADERS = ("Outcome", "Samples", "Share", "Records", "Share")
 def outcomes(samples: Tally) -> str:
     """The same in one line."""
     lost = {outcome: getattr(samples, outcome) for outcome in Outcome if outcome.is_lost}
-    shares = [
-        f"{share_text(count, samples.judged)} {outcome.words}" for outcome, count in lost.items() if count
-    ]
+    shares = [f"{share_text(n, samples.judged)} {outcome.words}" for outcome, n in lost.items() if n]
     unjudged = f"; {samples.unjudged:,} more are unjudged" if samples.unjudged else ""
     return f"of {counted(samples.judged, 'sample')}: {', '.join(shares)}{unjudged}"
 
@@ -430,9 +405,8 @@ def listing(
 
 def source_of(function: FunctionResult) -> object:
     """The instances of a template are one function to their author, and stand with the worst of them."""
-    return (
-        (function.file, function.directory, function.line, function.status) if function.line else id(function)
-    )
+    source = function.file, function.directory, function.line, function.status
+    return source if function.line else id(function)
 
 
 def newly_drifted(result: CheckResult) -> tuple[Regression, ...] | None:
@@ -466,17 +440,15 @@ def _outside_changes(result: CheckResult) -> list[str]:
 
 def commits(result: CheckResult, limit: int | None) -> list[str]:
     """Nothing if all is still uncommitted."""
-    found = result.history.commits if result.history else ()
-    return [
-        f"{share_text(commit.samples, result.samples.judged)} "
-        + (
-            f"{commit.id[:_ID_DIGITS]} {commit.subject} ({commit.author})"
+    found, lines = result.history.commits if result.history else (), []
+    for commit in found[: limit and MOST_COMMITS] if any(one.id for one in found) else ():
+        text = (
+            f"{commit.id[:ID_DIGITS]} {commit.subject} ({commit.author})"
             if commit.id
             else "not committed yet"
         )
-        for commit in found[: limit and MOST_COMMITS]
-        if any(one.id for one in found)
-    ]
+        lines.append(f"{share_text(commit.samples, result.samples.judged)} {text}")
+    return lines
 
 
 def edits(result: CheckResult, function: FunctionResult) -> list[Edit]:

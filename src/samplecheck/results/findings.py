@@ -64,6 +64,17 @@ class Rules(StrEnum):
     LLVM = "llvm"
 
 
+class Named:
+    """Of a function, whose `name` is the linkage name."""
+
+    __slots__ = ()
+    name: str
+
+    @property
+    def display_name(self) -> str:
+        return display_name(self.name)
+
+
 class Range(NamedTuple):
     lowest: Fraction
     highest: Fraction
@@ -191,11 +202,10 @@ class Harm:
 
 # Not frozen: a large check makes 100,000 of them, and a frozen one takes four times as long to make.
 @dataclass(slots=True)
-class FunctionResult:
+class FunctionResult(Named):
     """One source function of the profile, pooled over all its copies."""
 
     name: str
-    """The linkage name."""
     file: str | None
     directory: str | None
     """Where the compiler ran: a relative `file` starts there."""
@@ -211,7 +221,7 @@ class FunctionResult:
     explanation: str | None = None
     """Why it loses samples, in a sentence."""
     drift_line: int | None = None
-    """The line of this build at which the drift starts."""
+    """The line of this build at which its costliest change starts, as far as samples show."""
     shifts: tuple[Shift, ...] = ()
     successor: str | None = None
     """The linkage name that a renamed function now has."""
@@ -226,10 +236,6 @@ class FunctionResult:
     evidence: Evidence = Evidence.BUILD
     samples_in_doubt: int = 0
     """Those that are in doubt because of this function, those of inlined callees included."""
-
-    @property
-    def display_name(self) -> str:
-        return display_name(self.name)
 
     def tally(self, metric: Metric) -> Tally:
         return self.samples if metric is Metric.SAMPLES else self.records
@@ -327,10 +333,6 @@ class Findings:
     """For a Go program, the samples of the main module, the dependencies and the standard library."""
     kind: ProfileKind = field(default=LINES, repr=False)
     """What kind of profile it was, for the words of the reports."""
-
-    @property
-    def samples_without_debug_info(self) -> int:
-        return self.samples.in_doubt
 
     def tally_of(self, metric: Metric) -> Tally:
         return self.samples if metric is Metric.SAMPLES else self.records

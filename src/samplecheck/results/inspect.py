@@ -4,19 +4,15 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.model.names.demangling import display_name
 from samplecheck.model.targets import Compiler, DebugLevel
+from samplecheck.results.findings import Named
 
 
 @dataclass(frozen=True, slots=True)
-class HotFunction:
+class HotFunction(Named):
     name: str
     samples: int
     """Of its own records, over all its copies, inlined or not."""
-
-    @property
-    def display_name(self) -> str:
-        return display_name(self.name)
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,8 +8,8 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.model.names.demangling import display_name
 from samplecheck.results.check import Verdict
+from samplecheck.results.findings import Named
 
 
 class ReachMetric(StrEnum):
@@ -54,11 +54,10 @@ class Reached:
 
 
 @dataclass(frozen=True, slots=True)
-class FunctionReach:
+class FunctionReach(Named):
     """One source function, over all its copies."""
 
     name: str
-    """The linkage name."""
     module: str
     line: int
     size: int
@@ -69,10 +68,6 @@ class FunctionReach:
     """Its own. What is inlined into it counts for the inlined function."""
     absence: Absence | None
     """None if it is covered."""
-
-    @property
-    def display_name(self) -> str:
-        return display_name(self.name)
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from fractions import Fraction
 
-from samplecheck.model.names.demangling import display_name
-from samplecheck.results.findings import Range
+from samplecheck.results.findings import Named, Range
 
 FEWEST_SAMPLES = 100
 """With fewer, nothing is known: they may all be from one moment of the run."""
@@ -26,7 +25,7 @@ class Advice(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class RecentFunction:
+class RecentFunction(Named):
     """A source function with all its copies. The figures are percentages of all samples."""
 
     name: str
@@ -39,10 +38,6 @@ class RecentFunction:
     unforeseen: Fraction
     cause: Unforeseen | None
     explanation: str | None
-
-    @property
-    def display_name(self) -> str:
-        return display_name(self.name)
 
 
 @dataclass(frozen=True, slots=True)

@@ -140,7 +140,7 @@ def test_an_edit_below_the_last_line_that_ran_blames_nobody():
 def test_offsets_that_wrap(start, sites, offset, expected):
     findings, _ = judge(f"f:12:1\n 1: 5\n {offset}: 7\n", {f"f@{start}": sites})
     assert findings.samples == expected
-    assert findings.samples_without_debug_info == 0
+    assert findings.samples.in_doubt == 0
 
 
 INCLUDED = "f:45:1\n 1: 5\n 65300: 7\n 65310: 10 a:10\n 65311: 10\n 65315: 10 b:10\n"
@@ -210,7 +210,7 @@ def test_a_gap_in_the_debug_information_is_not_staleness():
     program.gaps["outer"] = Gap("no-debug-info", "no lines", "use -g")
     findings, functions = judge(NESTED, program)
     assert findings.samples == Tally(unjudged=100, in_doubt=100)
-    assert findings.samples_without_debug_info == 100
+    assert findings.samples.in_doubt == 100
     assert {function.status for function in functions.values()} == {Status.UNJUDGED}
     assert [(d.code, d.remedy) for d in findings.diagnostics] == [("no-debug-info", "use -g")]
 

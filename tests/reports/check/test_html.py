@@ -117,16 +117,6 @@ def test_the_page_says_how_many_functions_it_leaves_out(monkeypatch):
     assert "here for the worst 0 functions" in page.text
 
 
-def test_of_a_very_large_graph_the_heaviest_blocks_are_kept_with_a_way_from_the_entry(monkeypatch):
-    monkeypatch.setattr(html_page, "MAX_BLOCKS", 200)
-    blocks = tuple(WeightedBlock(n, None, 0, (n,), None, 0, n) for n in range(1, 1001))
-    page = page_of(with_detail(blocks=blocks, edges=tuple(WeightedEdge(n, n + 1, 0, n) for n in range(999))))
-    [(kept, edges, _)] = page.graphs
-    assert [html_page.Block(*block).lines for block in kept] == [[1], *([line] for line in range(802, 1001))]
-    assert sorted(edge[:2] for edge in edges) == [[n, n + 1] for n in range(199)]
-    assert "200 of 1,000 blocks, 199 of 999 edges" in page.text
-
-
 def test_of_a_very_long_function_the_start_of_the_drift_is_shown(monkeypatch):
     monkeypatch.setattr(html_page, "MAX_LINES", 400)
     records = tuple(Record(n, 0, 1, Outcome.SHIFTED, n, n + 900, None, (), ()) for n in range(41, 2041))

@@ -59,10 +59,8 @@ class Causes:
         self._costs: dict[ProfiledFunction, dict[Cause, int]] = {}
         troubled = totals.troubled()
         self._is_wrong_program = self._is_mostly_absent(troubled)
-        is_slight = (
-            100 * sum(totals.blamed.of(f.row, outcomes.NO_CODE) for f in troubled)
-            <= tuning.NORMAL_NO_CODE_PERCENT * samples.judged
-        )
+        without_code = sum(totals.blamed.of(function.row, outcomes.NO_CODE) for function in troubled)
+        is_slight = 100 * without_code <= tuning.NORMAL_NO_CODE_PERCENT * samples.judged
         self._no_code = causes.NO_CODE if is_slight else causes.MUCH_NO_CODE
         for function in troubled:
             if costs := self._costs_of(function):
@@ -81,13 +79,8 @@ class Causes:
 
     def diagnostics(self) -> tuple[Diagnostic, ...]:
         worded = cache(self._matching.profile.kind.worded)
-        return diagnostics_of(
-            [
-                (f.name, worded(cause), samples)
-                for f, costs in self._costs.items()
-                for cause, samples in costs.items()
-            ]
-        )
+        costs = self._costs.items()
+        return diagnostics_of([(f.name, worded(one), cost) for f, own in costs for one, cost in own.items()])
 
     def _is_mostly_absent(self, troubled: list[ProfiledFunction]) -> bool:
         """Two programs share a few names, such as `main`, but a library's user imports what ran."""
@@ -132,9 +125,7 @@ class Causes:
         return function.absence or (causes.WRONG_PROGRAM if self._is_wrong_program else causes.MISSING)
 
     def _recognise_absolute_lines(self, samples: Tally) -> None:
-        affected = [
-            function for function in self._costs if function.definitions and not function.placement.rename
-        ]
+        affected = [f for f in self._costs if f.definitions and not f.placement.rename]
         own_samples = {function: self._totals.samples.total(function.row) for function in self._costs}
         elsewhere = sum(own_samples.values()) - sum(own_samples[function] for function in affected)
         needed = tuning.ABSOLUTE_LINES_SHARE * (samples.total - elsewhere)
@@ -166,9 +157,8 @@ def is_salvaged(matching: Matching) -> bool:
 def caveats(matching: Matching, totals: Totals, samples: Tally) -> Iterator[Diagnostic]:
     targets = matching.program.targets
     is_nvidia = bool(targets) and all(devices.is_nvidia(target.architecture) for target in targets)
-    if samples.matched < tuning.HOST_PROFILE_SHARE * samples.total and any(
-        t.has_device_code for t in targets
-    ):
+    has_device_code = any(target.has_device_code for target in targets)
+    if has_device_code and samples.matched < tuning.HOST_PROFILE_SHARE * samples.total:
         message = "the targets also hold GPU code, and only the host's was checked"
         yield Diagnostic("device-code-not-read", message, devices.CHOOSE_DEVICE)
     if estimated := totals.estimated():
@@ -181,9 +171,8 @@ def caveats(matching: Matching, totals: Totals, samples: Tally) -> Iterator[Diag
         )
     if not samples.total and any(unit.approximate for target in targets for unit in target.units):
         yield _UNFIT
-    if both := [
-        f.name for f in totals.troubled() if f.placement.has_new_name and totals.drift_has_samples[f.row]
-    ]:
+    renamed = [function for function in totals.troubled() if function.placement.has_new_name]
+    if both := [function.name for function in renamed if totals.drift_has_samples[function.row]]:
         yield Diagnostic(
             "drift-under-rename",
             f"lines have moved too in {counted(len(both), 'renamed function')}, so the old names alone would "
@@ -191,6 +180,6 @@ def caveats(matching: Matching, totals: Totals, samples: Tally) -> Iterator[Diag
             "run `samplecheck repair`, which mends both",
             functions=tuple(both[:FUNCTIONS_NAMED]),
         )
-    has_renames = any(f.placement.has_new_name and totals.lost(f) for f in totals.troubled())
+    has_renames = any(totals.lost(function) for function in renamed)
     if (True in totals.drift_has_samples or has_renames) and is_salvaged(matching):
         yield _SALVAGE

@@ -42,8 +42,8 @@ class Row(NamedTuple):
         return f"{self.name}: {self.shares[-1]} of recent samples not foreseen; {why}"
 
 
-def _row(result: CheckResult, function: RecentFunction) -> Row:
-    return Row(wording.short_name(function.name), wording.path(result, function), function.line, function)
+def _rows(result: CheckResult, functions: list[RecentFunction]) -> list[Row]:
+    return [Row(wording.short_name(one.name), wording.path(result, one), one.line, one) for one in functions]
 
 
 def rows(result: CheckResult, limit: int | None) -> list[Row]:
@@ -53,7 +53,7 @@ def rows(result: CheckResult, limit: int | None) -> list[Row]:
     notable = [one for one in recent.functions if one.unforeseen >= _NOTABLE_PERCENT]
     if not notable and recent.advice is not Advice.KEEP:
         notable = [one for one in recent.functions if one.unforeseen]
-    return [_row(result, function) for function in notable[:limit]]
+    return _rows(result, notable[:limit])
 
 
 def drawn(result: CheckResult) -> tuple[list[Row], Fraction]:
@@ -64,7 +64,7 @@ def drawn(result: CheckResult) -> tuple[list[Row], Fraction]:
 
     hottest = nlargest(_MOST_DRAWN, result.recent.functions if result.recent else (), heat)
     ordered = sorted(hottest, key=lambda function: -function.in_recent)
-    return [_row(result, function) for function in ordered], max([Fraction(1), *map(heat, hottest)])
+    return _rows(result, ordered), max([Fraction(1), *map(heat, hottest)])
 
 
 def advice(result: CheckResult) -> list[str]:

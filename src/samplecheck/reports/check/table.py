@@ -18,7 +18,7 @@ FEWEST_UNFORESEEN = 3
 def render(result: CheckResult, view: View) -> str:
     logged = messages.diagnostic_warnings(view, wording.input_warnings(result))
     logged += messages.errors(result, view, with_cause=False)
-    room = LINES_OF_A_PASS if _is_brief(result, view) else LINES_OF_A_FAILURE
+    room = LINES_OF_A_PASS if result.is_quiet else LINES_OF_A_FAILURE
     while view.is_short and view.top > 1 and view.height(logged + _report(result, view)) > room:
         view = replace(view, top=view.top - 1)
     if view.is_short and result.origin_shares and view.height(logged + _report(result, view)) > room:
@@ -26,12 +26,8 @@ def render(result: CheckResult, view: View) -> str:
     return _report(result, view)
 
 
-def _is_brief(result: CheckResult, view: View) -> bool:
-    return view.is_short and result.is_quiet
-
-
 def _report(result: CheckResult, view: View) -> str:
-    is_brief = _is_brief(result, view)
+    is_brief = view.is_short and result.is_quiet
     verdict = [wording.headline(result), *wording.context(result, view.limit is None)]
     if result.samples.lost and view.limit and not is_brief:
         verdict.append(wording.outcomes(result.samples))
@@ -40,14 +36,12 @@ def _report(result: CheckResult, view: View) -> str:
         sections.append(view.table(wording.OUTCOME_HEADERS, wording.outcome_rows(result), "lrrrr"))
     sections.append(_functions(result, view, is_brief))
     if commits := wording.commits(result, view.limit):
-        lines = [view.clip(f"  {line}") for line in commits]
-        sections.append(
-            view.clip(f"{wording.COMMITS} {commits[0]}") if is_brief else "\n".join([wording.COMMITS, *lines])
-        )
+        lines = [wording.COMMITS, *(f"  {commit}" for commit in commits)]
+        sections.append("\n".join(map(view.clip, [f"{wording.COMMITS} {commits[0]}"] if is_brief else lines)))
     sections.append("" if is_brief else _causes(result, view))
     unforeseen = recent.rows(result, max(view.top, FEWEST_UNFORESEEN) if view.is_short else view.limit)
     sections.append(
-        "\n".join(messages.message(view, "note", row.finding, row.place)[:-1] for row in unforeseen)
+        "".join(messages.message(view, "note", row.finding, row.place) for row in unforeseen)[:-1]
     )
     if offer := wording.repair_offer(result):
         sentence, command = offer[0], printable(offer[1])
@@ -83,11 +77,8 @@ def _why(result: CheckResult, entry: wording.Entry) -> str:
     status: str = function.status
     if wording.newly_drifted(result):
         is_all_new = points * result.samples.judged >= 100 * function.lost_samples
-        status = (
-            f"newly {status}"
-            if is_all_new
-            else f"{status}, {wording.points(points)} worse than in the baseline"
-        )
+        worse = f"{status}, {wording.points(points)} worse than in the baseline"
+        status = f"newly {status}" if is_all_new else worse
     text = ": ".join(filter(None, (status, wording.explanation(function))))
     if function.lost_samples > 2 * function.samples.lost and not result.kind.records_are_calls:
         text += ", mostly in callees"
@@ -97,11 +88,8 @@ def _why(result: CheckResult, entry: wording.Entry) -> str:
 def _causes(result: CheckResult, view: View) -> str:
     """The slightest are only named."""
     causes = wording.causes(result)
-    if view.is_short:
-        notable = [found for found in causes if 100 * found.samples >= result.samples.judged]
-        shown = (notable or causes[:1])[:MOST_CAUSES]
-    else:
-        shown = causes
+    notable = [found for found in causes if 100 * found.samples >= result.samples.judged]
+    shown = (notable or causes[:1])[:MOST_CAUSES] if view.is_short else causes
     lines = []
     for cause in shown:
         lines.append(view.wrap(f"{wording.cause(result, cause)} [{cause.code}]", rest="  "))

@@ -7,10 +7,9 @@ which the page's script folds, lays out and draws.
 from base64 import b64encode
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from hashlib import sha256
-from heapq import nlargest
 from importlib.resources import files
 from itertools import groupby
 from typing import NamedTuple
@@ -22,9 +21,8 @@ from markupsafe import Markup, escape
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET, OFFSET_MASK
 from samplecheck.model.names.demangling import base_name
 from samplecheck.model.names.go import with_dots
-from samplecheck.reports import wording
+from samplecheck.reports import explain, wording
 from samplecheck.reports.check import recent
-from samplecheck.reports.explain import block_name, callee_name, line_ranges, outcome_text, pooled
 from samplecheck.reports.markup import quotes_as_code
 from samplecheck.reports.terminal import View, shorten
 from samplecheck.results.check import CheckResult
@@ -40,14 +38,9 @@ _LONGEST_TEXT = 400
 _DIGEST_DIGITS = 16
 
 MAX_LINES = 10_000
-_CONTEXT_LINES = 2
 _SHORTEST_FOLD = 4
 _LINES_BEFORE_DRIFT = 40
 _LONGEST_LINE = 200
-_TAB_WIDTH = 4
-
-MAX_BLOCKS = 5_000
-MAX_EDGES = 10_000
 
 
 def render(result: CheckResult, view: View) -> str:
@@ -62,14 +55,14 @@ def render(result: CheckResult, view: View) -> str:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters["prose"] = _prose
+    environment.filters["cells"] = lambda row: list(row.values())
     environment.globals.update(
         wording=wording,
         recent=recent,
         address=address,
         graph=graph,
         listing=listing,
-        outcome_text=outcome_text,
-        callee_name=callee_name,
+        explain=explain,
         outcomes=list(Outcome),
         counted=counted,
         percent=percent_text,
@@ -99,34 +92,14 @@ def _prose(text: str) -> Markup:
     return Markup(quotes_as_code(str(escape(printable(text))), "`"))
 
 
-class Row(NamedTuple):
-    """All of it is text, since a script's numbers cannot hold every count."""
-
-    name: str
-    symbol: str
-    successor: str
-    address: str
-    place: str
-    status: str
-    match: str
-    samples: str
-    lost: str
-    share: str
-    new: str
-    figures: str
-    why: str
-
-
-@dataclass(frozen=True, slots=True)
-class Table:
+class Table(NamedTuple):
     """The rows of the functions, which the page's script sorts, searches and shows a few at a time."""
 
-    rows: list[Row]
+    rows: list[dict[str, str]]
     numbers: dict[str, int]
     """For each linkage name, its position in `rows`."""
     ranks: dict[str, list[int | None]]
     """For each column of figures, where each row stands by its exact value."""
-    columns: tuple[str, ...] = Row._fields
 
 
 def table(result: CheckResult) -> Table:
@@ -160,25 +133,26 @@ def _ranks(values: Sequence[Fraction | int | None]) -> list[int | None]:
     return [None if value is None else ranks[value] for value in values]
 
 
-def _row(result: CheckResult, function: FunctionResult, new: Fraction | None) -> Row:
+def _row(result: CheckResult, function: FunctionResult, new: Fraction | None) -> dict[str, str]:
+    """All of it is text, since a script's numbers cannot hold every count."""
     lost, successor = function.lost_samples, function.successor
     symbols = [with_dots(symbol) for symbol in (function.name, successor) if symbol]
-    row = Row(
-        name=wording.name(function),
-        symbol=" → ".join(shorten(s, _LONGEST_TEXT) for s in symbols if s != wording.short_name(s)),
-        successor=wording.short_name(successor) if successor else "",
-        address=address(function.name),
-        place=wording.place(wording.path(result, function), wording.drift_line(function)),
-        status=function.status,
-        match=percent_text(function.tally(result.thresholds.metric).coverage, 0),
-        samples=f"{function.samples.total:,}",
-        lost=f"{lost:,}" if lost else "",
-        share=share_text(lost, result.samples.judged) if lost else "",
-        new="" if new is None else wording.points(new),
-        figures=wording.own_figures(function),
-        why=wording.explanation(function),
-    )
-    return Row(*map(printable, row))
+    row = {
+        "name": wording.name(function),
+        "symbol": " → ".join(shorten(s, _LONGEST_TEXT) for s in symbols if s != wording.short_name(s)),
+        "successor": wording.short_name(successor) if successor else "",
+        "address": address(function.name),
+        "place": wording.drift_place(result, function),
+        "status": function.status,
+        "match": percent_text(function.tally(result.thresholds.metric).coverage, 0),
+        "samples": f"{function.samples.total:,}",
+        "lost": f"{lost:,}" if lost else "",
+        "share": share_text(lost, result.samples.judged) if lost else "",
+        "new": "" if new is None else wording.points(new),
+        "figures": wording.own_figures(function),
+        "why": wording.explanation(function),
+    }
+    return {column: printable(text) for column, text in row.items()}
 
 
 class Line(NamedTuple):
@@ -198,8 +172,7 @@ class Passage(NamedTuple):
     lines: list[Line]
 
 
-@dataclass(frozen=True, slots=True)
-class Listing:
+class Listing(NamedTuple):
     passages: list[Passage]
     hidden: int
     heaviest: int
@@ -215,7 +188,7 @@ def listing(function: FunctionExplanation) -> Listing:
             callers[record.blamed] += record.samples
     # A small function can be inlined into hundreds of callers, which must not each get a row.
     by_line = (replace(r, discriminator=0, blamed=r.blamed and "a caller") for r in function.records)
-    records = [*function.inlined, *pooled(by_line)]
+    records = [*function.inlined, *explain.pooled(by_line)]
     own, outside = _lines(function, records)
     start = function.result.drift_line or 0
     before = sum((line.number or 0) < start for line in own)
@@ -246,7 +219,8 @@ def _lines(function: FunctionExplanation, records: list[Record]) -> tuple[list[L
     of_blocks = (line for block in function.blocks for line in block.lines)
     numbers = source or {*by_line, *harms, *of_blocks, *(record.moved_to for record in records)}
     texts = {
-        number: source.get(number, "").expandtabs(_TAB_WIDTH) for number in sorted(filter(None, numbers))
+        number: source.get(number, "").expandtabs(explain.TAB_WIDTH)
+        for number in sorted(filter(None, numbers))
     }
     margin = _indent(next(iter(texts.values()), ""))
     own = []
@@ -284,7 +258,7 @@ def _fold(function: FunctionExplanation, lines: list[Line]) -> list[Passage]:
     sampled = (record for line in lines for record in line.records if record.samples)
     notable = [line for record in sampled for line in (record.line, record.moved_to)]
     notable += [function.result.line, function.result.drift_line, *(n.number for n in lines if n.harms)]
-    near = {line + step for line in notable if line for step in range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)}
+    near = explain.around(notable)
     passages = (
         (is_far, list(passage)) for is_far, passage in groupby(lines, lambda line: line.number not in near)
     )
@@ -311,8 +285,7 @@ class Edge(NamedTuple):
     undone: str
 
 
-@dataclass(frozen=True, slots=True)
-class Graph:
+class Graph(NamedTuple):
     blocks: list[Block]
     edges: list[Edge]
     callees: list[tuple[str, str]]
@@ -320,24 +293,13 @@ class Graph:
 
 
 def graph(function: FunctionExplanation) -> Graph:
-    """Of a very large one, the entry and the part that is heaviest with or without the drift."""
+    """The limit on the work of inference bounds the size of all graphs of a page."""
     function = _with_one_entry(function)
-    blocks, edges = function.blocks, function.edges
-    kept = {index: index for index in range(len(blocks))}
-    if len(blocks) > MAX_BLOCKS or len(edges) > MAX_EDGES:
-        heaviest = {0, *nlargest(MAX_BLOCKS - 1, range(1, len(blocks)), lambda index: _heft(blocks[index]))}
-        kept = {index: position for position, index in enumerate(sorted(heaviest))}
-        ways = _ways_in(function, heaviest)
-        others = (edge for edge in edges if edge.source in kept and edge.target in kept and edge not in ways)
-        edges = (*ways, *nlargest(MAX_EDGES - len(ways), others, _heft))
-    names = dict.fromkeys(name for index in kept for name in blocks[index].inlined)
+    names = dict.fromkeys(name for block in function.blocks for name in block.inlined)
     callees = {name: position for position, name in enumerate(names)}
     return Graph(
-        [_block(blocks[index], callees) for index in kept],
-        [
-            Edge(kept[edge.source], kept[edge.target], *_weights(edge))
-            for edge in sorted(edges, key=_heft, reverse=True)
-        ],
+        [_block(block, callees) for block in function.blocks],
+        [Edge(edge.source, edge.target, *_weights(edge)) for edge in function.edges],
         [(printable(base_name(name)), printable(wording.short_name(name))) for name in callees],
     )
 
@@ -365,29 +327,11 @@ def _with_one_entry(function: FunctionExplanation) -> FunctionExplanation:
     return replace(function, blocks=(entry, *blocks), edges=(*ways, *moved))
 
 
-def _ways_in(function: FunctionExplanation, kept: set[int]) -> set[WeightedEdge]:
-    """An edge to each kept block from the last kept one on a way from the entry, so that none is cut off."""
-    successors, ways = function.successors(), set()
-    waiting, seen = [(0, 0)], {0}
-    for block, origin in waiting:
-        for edge in successors[block]:
-            if edge.target not in seen:
-                seen.add(edge.target)
-                if edge.target in kept:
-                    ways.add(replace(edge, source=origin))
-                waiting.append((edge.target, edge.target if edge.target in kept else origin))
-    return ways
-
-
-def _heft(part: WeightedBlock | WeightedEdge) -> int:
-    return max(part.weight, part.weight_without_drift)
-
-
 def _weights(part: WeightedBlock | WeightedEdge) -> tuple[str, str]:
     return f"{part.weight:,}", f"{part.weight_without_drift:,}"
 
 
 def _block(block: WeightedBlock, callees: dict[str, int]) -> Block:
-    name, ranges = printable(block_name(block)), line_ranges(block.lines)
+    name, ranges = printable(explain.block_name(block)), explain.line_ranges(block.lines)
     sampled = "" if block.sampled is None else f"{block.sampled:,}"
     return Block(name, ranges, block.lines, [callees[n] for n in block.inlined], sampled, *_weights(block))

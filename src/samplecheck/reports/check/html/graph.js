@@ -30,7 +30,8 @@ function readGraph(json) {
     const callees = inlined.map((index) => names[index]);
     return { name, ranges, lines, callees, sampled, successors: [], ...weighed(...weights) };
   });
-  const edges = edgeRows.map(([from, to, ...weights]) => ({ source: blocks[from], target: blocks[to], ...weighed(...weights) }));
+  const edgeOf = ([from, to, ...weights]) => ({ source: blocks[from], target: blocks[to], ...weighed(...weights) });
+  const edges = heaviestFirst(edgeRows.map(edgeOf));
   for (const edge of edges) edge.source.successors.push(edge.target);
   return { blocks, edges };
 }
