@@ -1,5 +1,8 @@
 """The errors that reach the user. Each has an input, a position, a cause and a remedy."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class SamplecheckError(Exception):
     """samplecheck cannot give an answer. The command line prints it and exits with 2."""
@@ -37,3 +40,12 @@ class MalformedError(Exception):
 
     def in_file(self, path: str, remedy: str) -> SamplecheckError:
         return SamplecheckError(self.cause, remedy=remedy, path=path, position=self.position)
+
+
+@contextmanager
+def reading(path: str, remedy: str) -> Iterator[None]:
+    """Gives a `MalformedError` its file and its remedy."""
+    try:
+        yield
+    except MalformedError as error:
+        raise error.in_file(path, remedy) from None

@@ -10,15 +10,13 @@ from samplecheck.analysis.recordings.counting import fill_profile
 from samplecheck.api.arguments import StrPath
 from samplecheck.api.inputs import Reader
 from samplecheck.api.lock import lock_of
-from samplecheck.api.locking import LockedSource, save_lock
+from samplecheck.api.locking import LockedSource, require_writable_paths, save_profile
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.collect import kind_of
 from samplecheck.files.kinds import FileKind
 from samplecheck.files.load import display_path, recording_in
-from samplecheck.files.output import all_or_none, require_writable_path, write_file, writing
 from samplecheck.files.runs import one_run
 from samplecheck.gate.convert import judge_conversion
-from samplecheck.history.lock_file import lock_path
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.profile import Keys, Profile
 from samplecheck.model.program import Program
@@ -54,16 +52,9 @@ def convert(
     Bad input, a recording of another build and too few samples raise `SamplecheckError`, and nothing
     is written.
     """
-    reader, path = (
-        Reader(targets, debug_file, debug_dir, None, progress, source_root, path_map),
-        os.fspath(output),
-    )
-    inputs = (os.fspath(recording), *reader.targets)
-    require_writable_path(path, inputs, "profile")
-    # A device or a pipe has nothing beside it.
-    locked = lock_path(path) if Path(path).is_file() or not Path(path).exists() else None
-    if locked:
-        require_writable_path(locked, inputs, "lock")
+    reader = Reader(targets, debug_file, debug_dir, None, progress, source_root, path_map)
+    path = os.fspath(output)
+    locked = require_writable_paths(path, (os.fspath(recording), *reader.targets), "profile")
     resolve_format(Profile(), profile_format)  # it refuses an unknown one
     recorded = _read(os.fspath(recording))
     program = reader.program([], max(jobs, 0))
@@ -79,21 +70,13 @@ def convert(
     # The lock describes the file as every command will read it.
     matching = reader.match_in(parse_profile(b"".join(content), path), program)
     findings = assess(matching)
-    warnings += (
-        found
-        for found in findings.diagnostics
-        if 100 * found.samples > _NOTABLE_PERCENT * findings.samples.total
-    )
+    notable = _NOTABLE_PERCENT * findings.samples.total
+    warnings += (found for found in findings.diagnostics if 100 * found.samples > notable)
     source = LockedSource.of_a_build(matching, reader.root, reader.path_map)
     has_source = source.is_the_builds(matching)
     warnings += [_no_source(reader.root)] * bool(locked and not has_source)
-    lock = locked and lock_of(reader, matching, program, findings, source, locked, has_source)
-
-    with all_or_none():
-        with writing(path, "profile"):
-            write_file(path, content)
-        if lock:
-            save_lock(lock)
+    lock = lock_of(reader, matching, program, findings, source, locked, has_source) if locked else None
+    save_profile(path, content, "profile", lock)
     return ConvertResult(
         recording=recorded.path,
         targets=reader.targets,

@@ -11,11 +11,9 @@ from samplecheck.api.arguments import StrPath, as_patterns, find_root
 from samplecheck.api.changes import ChangeReader
 from samplecheck.api.predictions import Forecast, Predictor
 from samplecheck.errors import SamplecheckError
-from samplecheck.files.load import load_baseline
 from samplecheck.files.runs import one_run, this_run
 from samplecheck.gate.baseline import baseline_of
 from samplecheck.gate.decision import Percentage, decide, make_thresholds
-from samplecheck.gate.earlier import read_whole_baseline
 from samplecheck.results.check import CheckResult
 from samplecheck.results.findings import Findings, Metric
 
@@ -52,11 +50,7 @@ def diff(
         max_drop=max_drop,
         has_baseline=True,
     )
-    root, path, patterns = (
-        find_root(source_root),
-        os.fspath(profile),
-        (as_patterns(include), as_patterns(exclude)),
-    )
+    root, moved = find_root(source_root), path_map or {}
     if baseline is None and patch is not None:
         raise SamplecheckError(
             "--patch needs --baseline", remedy="with a lock, apply the patch and leave it out"
@@ -72,35 +66,24 @@ def diff(
         if after_repair:
             findings, dropped = repaired_findings(forecast.findings, forecast.matching, plan)
             return with_dropped(findings, dropped, forecast.left_out)
-        return replace(
-            forecast.findings, recoverable_samples=min(sum(plan.recovered), forecast.findings.samples.lost)
-        )
+        recoverable = min(sum(plan.recovered), forecast.findings.samples.lost)
+        return replace(forecast.findings, recoverable_samples=recoverable)
 
-    if baseline is None:
-        predictor = Predictor.of_the_lock(path, root, path_map or {}, *patterns)
-        changes = predictor.changes()
-        # A change that repairs the profile still pays for what the repair could not recover.
-        older = predictor if since is None else predictor.before_the_repair(since) or predictor
-        base = older.predict(older.changes(since)) if since is not None else None
-        forecast = predictor.predict(changes, base if older is predictor else None)
-        earlier = forecast.start
-        if base:
-            unrepaired = forecast if older is predictor else older.predict(older.changes())
-            earlier = baseline_of(gated(base), since or "", predictor.profile.digest, forecast.scope)
-            earlier = replace(
-                earlier, touched=unrepaired.prediction.touched(base.prediction), label="the base"
-            )
-    else:
-        changes = ChangeReader(since, patch, profile, root, path_map or {})
-        stored = read_whole_baseline(*load_baseline(baseline))
-        predictor = Predictor.of_a_baseline(path, *stored, root, path_map or {}, *patterns)
-        forecast = predictor.predict(changes)
-        earlier = forecast.start
+    given = None if baseline is None else ChangeReader(since, patch, profile, root, moved)
+    patterns = as_patterns(include), as_patterns(exclude)
+    predictor = Predictor(os.fspath(profile), root, moved, baseline, *patterns)
+    changes = given or predictor.changes()
+    # A change that repairs the profile still pays for what the repair could not recover.
+    older = predictor if since is None else predictor.before_the_repair(since) or predictor
+    base = older.predict(older.changes(since)) if since is not None and not given else None
+    forecast = predictor.predict(changes, base if older is predictor else None)
+    earlier = forecast.start
+    if base:
+        unrepaired = forecast if older is predictor else older.predict(older.changes())
+        earlier = baseline_of(gated(base), since or "", predictor.profile.digest, forecast.scope)
+        earlier = replace(earlier, touched=unrepaired.prediction.touched(base.prediction), label="the base")
     findings = gated(forecast)
-    is_pull_request = baseline is None and since is not None
-    thresholds = replace(
-        thresholds, after_repair=after_repair, only_if_worse=only_if_worse and is_pull_request
-    )
+    thresholds = replace(thresholds, after_repair=after_repair, only_if_worse=only_if_worse and bool(base))
     result = decide(findings, thresholds, predictor.inputs, forecast.scope, earlier)
     this_run().kept.extend((forecast, result))
     return replace(result, history=changes.history(forecast.displacements, findings, since))

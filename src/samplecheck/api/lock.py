@@ -56,13 +56,8 @@ def lock(
         require_unmoved(assess(reader.match_in(parsed, program)), path)
     made = lock_of(reader, matching, program, findings, source, path)
     if earlier and earlier.is_repaired:  # which must not forget what it has lost
-        made = replace(
-            made,
-            revision=earlier.revision,
-            is_repaired=True,
-            repaired_at=made.revision,
-            dropped=earlier.dropped,
-        )
+        made = replace(made, revision=earlier.revision, repaired_at=made.revision)
+        made = replace(made, is_repaired=True, dropped=earlier.dropped)
     save_lock(made)
 
     locked = [function for function in made.functions if function.file in made.files]
@@ -95,14 +90,9 @@ def lock_of(
         one if one.status.blamed else replace(one, status=Status.FRESH, lost_samples=0, samples_in_doubt=0)
         for one in findings.functions
     )
+    files = source.files() if has_source else {}
     made = Lock(
-        path,
-        "",
-        fingerprint(parsed),
-        program.compilers,
-        source.located(forgiven),
-        source.files() if has_source else {},
-        source.revision,
+        path, "", fingerprint(parsed), program.compilers, source.located(forgiven), files, source.revision
     )
     reader.use_lock(made)
     functions = source.located(assess(reader.match_in(parsed, program)).functions)

@@ -1,10 +1,11 @@
 """Makes the lock of a source, for `lock` and for `repair`."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from posixpath import basename, dirname, join
+from pathlib import Path, PurePosixPath
+from posixpath import basename, join
 from typing import NamedTuple
 
 from samplecheck.analysis.changes.fingerprints import digest_of, pack
@@ -13,9 +14,9 @@ from samplecheck.analysis.changes.tracer import Tracer
 from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.api.changes import WHERE, absolute_goals
 from samplecheck.errors import SamplecheckError
-from samplecheck.files.output import write_file, writing
+from samplecheck.files.output import all_or_none, require_writable_path, write_file, writing
 from samplecheck.history.folders import WorkFolder
-from samplecheck.history.lock_file import write_lock
+from samplecheck.history.lock_file import lock_path, write_lock
 from samplecheck.model.changes import MANIFESTS, SOURCE_SUFFIXES, Changes, Side
 from samplecheck.model.names.languages import Language
 from samplecheck.model.targets import SourceFile, whole_path
@@ -24,6 +25,21 @@ from samplecheck.results.lock import Lock, LockedFile
 
 _OF_ANY_MACHINE = ("/usr/", "/rustc/")
 _OUTSIDE = "/outside/"
+
+
+def require_writable_paths(path: str, inputs: Sequence[str], what: str) -> str | None:
+    """For a profile and its lock. Gives the path of that; a device or a pipe has nothing beside it."""
+    require_writable_path(path, inputs, what)
+    if locked := lock_path(path) if Path(path).is_file() or not Path(path).exists() else None:
+        require_writable_path(locked, inputs, "lock")
+    return locked
+
+
+def save_profile(path: str, content: list[bytes], what: str, lock: Lock | None) -> None:
+    with all_or_none(), writing(path, what):
+        write_file(path, content)
+        if lock:
+            save_lock(lock)
 
 
 def save_lock(lock: Lock) -> None:
@@ -43,15 +59,9 @@ class LockedSource:
     @classmethod
     def of_a_build(cls, matching: Matching, root: str, path_map: Mapping[str, str]) -> "LockedSource":
         program = matching.program
-        rows = [
-            row
-            for function in matching.functions.every
-            if function.is_profiled
-            for row in function.definitions
-        ]
+        rows = [row for one in matching.functions.every if one.is_profiled for row in one.definitions]
         starts = [
-            _Start(program.name_of(row), program.function_file[row], program.function_line[row])
-            for row in rows
+            _Start(program.name_of(r), program.function_file[r], program.function_line[r]) for r in rows
         ]
         # The path of a unit is in the names of the static functions of its headers.
         hosts = (program.function_host[row] for row in rows)
@@ -73,7 +83,7 @@ class LockedSource:
         more: set[SourceFile],
         language: Language,
         root: str,
-        path_map: Mapping[str, str],
+        moved: Mapping[str, str],
     ) -> None:
         self._starts, self._root, self._folder = starts, root, WorkFolder(root)
         folder, files = self._folder, more | {start.file for start in starts}
@@ -81,16 +91,12 @@ class LockedSource:
         self._by_name: defaultdict[str, list[str]] = defaultdict(list)
         for path in sorted(folder.paths):
             self._by_name[basename(path).partition(".")[0]].append(path)
-        changes = Changes(
-            [],
-            folder.paths,
-            lambda path: folder.real(path) in folder.paths and folder.has(path),
-            self._lines,
-            is_applied=True,
-            real=folder.real,
-            raw=folder.raw,
-        )
-        self._tracer = Tracer(changes, files, root, absolute_goals(path_map), language.word)
+
+        def has_file(path: str) -> bool:
+            return folder.real(path) in folder.paths and folder.has(path)
+
+        changes = Changes([], folder.paths, has_file, self._lines, True, real=folder.real, raw=folder.raw)
+        self._tracer = Tracer(changes, files, root, absolute_goals(moved), language.word)
         self._outside = {file for file in files if file.path and not self._tracer.is_inside(file)}
         self._original = cache(self._find_original)
         self.revision = folder.head.revision if folder.head else None
@@ -145,28 +151,17 @@ class LockedSource:
                 starts[path].add(line)
         paths = {*starts, *(file.paths[Side.NEW] or "" for file in self._tracer.unchanged_files())}
         folders = {
-            folder for path in paths if path.endswith((".rs", ".go")) for folder in _folders_above(path)
+            up for path in paths if path.endswith((".rs", ".go")) for up in PurePosixPath(path).parents
         }
         paths.update(
-            filter(self._folder.paths.__contains__, (join(at, one) for at in folders for one in MANIFESTS))
+            path for up in folders for one in MANIFESTS if (path := str(up / one)) in self._folder.paths
         )
         # A file that the build makes is not locked, but what it seems to be made from is watched.
-        made = (whole_path(*file) for file in self._outside)
-        inputs = (
-            one for path in made if not path.startswith(_OF_ANY_MACHINE) for one in self._namesakes(path)
-        )
-        watched = {
-            path: LockedFile(digest_of(self._lines(path)))
-            for path in inputs
-            if not path.endswith(SOURCE_SUFFIXES)
-        }
-        return watched | {path: _locked_file(path, self._lines(path), starts[path]) for path in paths}
-
-
-def _locked_file(path: str, lines: list[str], starts: set[int]) -> LockedFile:
-    return LockedFile(digest_of(lines), pack(path, lines, starts))
-
-
-def _folders_above(path: str) -> Iterable[str]:
-    while path:
-        yield (path := dirname(path))
+        made = (path for file in self._outside if not (path := whole_path(*file)).startswith(_OF_ANY_MACHINE))
+        watched = (one for path in made for one in self._namesakes(path) if not one.endswith(SOURCE_SUFFIXES))
+        files = {path: LockedFile(digest_of(self._lines(path))) for path in watched}
+        for path in paths:
+            files[path] = LockedFile(
+                digest_of(self._lines(path)), pack(path, self._lines(path), starts[path])
+            )
+        return files

@@ -64,8 +64,7 @@ def _counts(profile: Profile, by_line: bool, with_targets: bool) -> Counter[int]
     counts: Counter[int] = Counter()
     for place, count in zip(places, profile.record_count, strict=True):
         counts[place] += unsigned(count)
-    for target, record in enumerate(profile.target_record) if with_targets else ():
-        counts[hash((places[record], names[profile.target_name[target]]))] += unsigned(
-            profile.target_count[target]
-        )
+    targets = zip(profile.target_record, profile.target_name, profile.target_count, strict=True)
+    for record, name, count in targets if with_targets else ():
+        counts[hash((places[record], names[name]))] += unsigned(count)
     return counts

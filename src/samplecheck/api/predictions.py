@@ -1,6 +1,6 @@
 """Predicts a check from a lock or a baseline and the source's changes, for `diff` and for `repair`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, replace
@@ -12,14 +12,16 @@ from samplecheck.analysis.findings.locked import lasting_causes, with_dropped
 from samplecheck.analysis.findings.prediction import Prediction
 from samplecheck.analysis.matching.kinds.predicted import PredictedComparison
 from samplecheck.analysis.matching.matcher import Matching
-from samplecheck.api.arguments import find_root
+from samplecheck.api.arguments import StrPath, find_root
 from samplecheck.api.changes import ChangeReader, require_same_profile
 from samplecheck.errors import SamplecheckError
+from samplecheck.files.load import load_baseline
 from samplecheck.files.sources import Sources
 from samplecheck.gate.baseline import Baseline, baseline_of
-from samplecheck.gate.earlier import EarlierCheck, narrowed
+from samplecheck.gate.earlier import EarlierCheck, narrowed, read_whole_baseline
 from samplecheck.gate.lock import require_lines
-from samplecheck.history.lock_file import SUFFIX, read_lock, renewal
+from samplecheck.gate.scope import totals_of
+from samplecheck.history.lock_file import read_lock, renewal
 from samplecheck.history.repository import open_repository, stored_file
 from samplecheck.model.profile import Profile
 from samplecheck.model.targets import SourceFile, Unit
@@ -27,7 +29,7 @@ from samplecheck.profiles.compilers import needs_of_the_compiler
 from samplecheck.profiles.reader import read_profile
 from samplecheck.profiles.totals import fingerprint
 from samplecheck.results.check import Scope
-from samplecheck.results.findings import Findings, Inputs, Tally
+from samplecheck.results.findings import Findings, Inputs
 from samplecheck.results.lock import Lock
 
 
@@ -51,65 +53,22 @@ class Forecast:
 class Predictor:
     def __init__(
         self,
-        profile: Profile,
-        start: tuple[Baseline, EarlierCheck],
-        lock: Lock | None,
+        path: str,
         root: str,
         path_map: Mapping[str, str],
-        patterns: tuple[list[str], list[str]],
+        baseline: StrPath | None = None,
+        include: Sequence[str] = (),
+        exclude: Sequence[str] = (),
     ) -> None:
-        self.profile, self.lock, self._start, self._patterns = profile, lock, start, patterns
-        self._root, self._path_map = root, path_map
+        """It starts from `baseline`, or else from the lock of the profile at `path`."""
+        stored = None if baseline is None else read_whole_baseline(*load_baseline(baseline))
+        self.lock = None if stored else read_lock(path)
+        self.profile = profile = read_profile(path)
+        require_lines(profile)
+        self._start = _of_a_baseline(*stored, profile) if stored else _of_the_lock(self.lock, profile, path)
+        self._root, self._path_map, self._patterns = root, path_map, (include, exclude)
         flags = (f"--source-root={root}",) * (root != find_root(None))
         self.inputs = Inputs(profile.path, profile.digest, (), root, flags, Sources(root, path_map).locate)
-
-    @classmethod
-    def of_the_lock(
-        cls, path: str, root: str, path_map: Mapping[str, str], include: list[str], exclude: list[str]
-    ) -> "Predictor":
-        lock, profile = read_lock(path), read_profile(path)
-        require_lines(profile)
-        if lock is None or not lock.files:
-            cause = (
-                "its lock was made without the source" if lock else "it has no lock, and no build is given"
-            )
-            raise SamplecheckError(
-                f"nothing says which source the profile describes: {cause}",
-                remedy=renewal(path),
-                path=profile.path,
-            )
-        require_same_profile(lock, profile, can_do_without=False)
-        tallies = (
-            Tally.sum([getattr(one, metric) for one in lock.functions]) for metric in ("samples", "records")
-        )
-        samples, records = tallies
-        locked = with_dropped(Findings(samples, records, lock.functions, ()), lock.dropped, frozenset())
-        baseline = baseline_of(locked, lock.path, profile.digest, Scope())
-        check = EarlierCheck(samples, records, list(lock.functions), Scope(), lasting_causes(lock))
-        return cls(profile, (baseline, check), lock, root, path_map, (include, exclude))
-
-    @classmethod
-    def of_a_baseline(
-        cls,
-        path: str,
-        baseline: Baseline,
-        check: EarlierCheck,
-        root: str,
-        path_map: Mapping[str, str],
-        include: list[str],
-        exclude: list[str],
-    ) -> "Predictor":
-        profile = read_profile(path)
-        require_lines(profile)
-        if baseline.profile_digest != profile.digest and baseline.profile_fingerprint != fingerprint(profile):
-            raise SamplecheckError(
-                "the baseline was made with another profile, so its figures say nothing about this one",
-                remedy="make the baseline again whenever the profile is replaced",
-                path=baseline.path,
-            )
-        # The same samples in another encoding are the same profile.
-        start = replace(baseline, profile_digest=profile.digest), check
-        return cls(profile, start, None, root, path_map, (include, exclude))
 
     def before_the_repair(self, since: str) -> "Predictor | None":
         """For the profile as that revision has it, if this one is a later repair of the same samples."""
@@ -121,11 +80,11 @@ class Predictor:
             return None
         with TemporaryDirectory() as scratch:
             path = f"{scratch}/{Path(self.profile.path).name}"
-            for suffix, data in zip(("", SUFFIX), files, strict=True):
+            for suffix, data in zip(("", ".lock"), files, strict=True):
                 Path(path + suffix).write_bytes(data or b"")
             # The base may have had a lock that could not be used, and then had no figure to lose.
             with suppress(SamplecheckError):
-                earlier = Predictor.of_the_lock(path, self._root, self._path_map, *self._patterns)
+                earlier = Predictor(path, self._root, self._path_map, None, *self._patterns)
                 return earlier if earlier.lock and earlier.lock.revision == self.lock.revision else None
         return None
 
@@ -142,7 +101,7 @@ class Predictor:
     def predict(self, changes: ChangeReader, base: Forecast | None = None) -> Forecast:
         """With `base`, only the edits are named that lose what still matches there."""
         profile, (baseline, check) = self.profile, self._start
-        check = replace(check, functions=list(map(copy, check.functions))) if self.lock else check
+        check = replace(check, functions=tuple(map(copy, check.functions))) if self.lock else check
         functions = check.functions
         files = {SourceFile(path, "") for path in {function.file for function in functions} if path}
         tracer = changes.tracer(files, profile.kind.language)
@@ -152,15 +111,39 @@ class Predictor:
         prediction = Prediction(PredictedComparison(profile, functions), tracer, left_out)
         own = prediction.findings(functions, check.samples, check.records)
         needs = needs_of_the_compiler(profile, self.unit, self.inputs) if self.lock else ()
-        own = replace(own, diagnostics=(*own.diagnostics, *check.warnings, *profile.warnings, *needs))
+        own = replace(own, diagnostics=(*own.diagnostics, *check.diagnostics, *profile.warnings, *needs))
         dropped = self.lock.dropped if self.lock else {}
         if dropped and left_out:
-            locked = Findings(check.samples, check.records, tuple(check.functions), ())
             start = baseline_of(
-                with_dropped(locked, dropped, left_out), start.path, profile.digest, check.scope
+                with_dropped(check, dropped, left_out), start.path, profile.digest, check.scope
             )
         label = "the locked source" if self.lock else start.label
         start = replace(start, touched=prediction.touched(None), label=label)
         displacements = prediction.displacements_since(base.matching) if base else prediction.displacements
         findings = with_dropped(own, dropped, left_out)
         return Forecast(findings, own, prediction, displacements, check.scope, left_out, start)
+
+
+def _of_the_lock(lock: Lock | None, profile: Profile, path: str) -> tuple[Baseline, EarlierCheck]:
+    if lock is None or not lock.files:
+        cause = "its lock was made without the source" if lock else "it has no lock, and no build is given"
+        cause = f"nothing says which source the profile describes: {cause}"
+        raise SamplecheckError(cause, remedy=renewal(path), path=profile.path)
+    require_same_profile(lock, profile, can_do_without=False)
+    check = EarlierCheck(*totals_of(lock.functions), lock.functions, lasting_causes(lock), scope=Scope())
+    return baseline_of(
+        with_dropped(check, lock.dropped, frozenset()), lock.path, profile.digest, Scope()
+    ), check
+
+
+def _of_a_baseline(
+    baseline: Baseline, check: EarlierCheck, profile: Profile
+) -> tuple[Baseline, EarlierCheck]:
+    if baseline.profile_digest != profile.digest and baseline.profile_fingerprint != fingerprint(profile):
+        raise SamplecheckError(
+            "the baseline was made with another profile, so its figures say nothing about this one",
+            remedy="make the baseline again whenever the profile is replaced",
+            path=baseline.path,
+        )
+    # The same samples in another encoding are the same profile.
+    return replace(baseline, profile_digest=profile.digest), check

@@ -3,19 +3,16 @@
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from pathlib import Path
 
 from samplecheck.api.arguments import StrPath, as_paths, as_patterns, find_root
 from samplecheck.api.inputs import Reader
-from samplecheck.api.locking import save_lock
+from samplecheck.api.locking import require_writable_paths, save_profile
 from samplecheck.api.predictions import Predictor
 from samplecheck.api.repairing import repair_for_a_build, repair_for_the_source
 from samplecheck.errors import SamplecheckError
-from samplecheck.files.output import all_or_none, require_writable_path, write_file, writing
 from samplecheck.files.runs import one_run
 from samplecheck.gate.decision import FATAL, Percentage, parse_percentage
 from samplecheck.gate.repair import cannot_repair, failures
-from samplecheck.history.lock_file import lock_path
 from samplecheck.profiles.compilers import needs_of_the_output
 from samplecheck.profiles.totals import fingerprint
 from samplecheck.profiles.writer import digest_of_written, output_format, storage_for, write_profile
@@ -54,18 +51,13 @@ def repair(
     Bad input, another program's profile, and one that cannot be judged or written raise
     `SamplecheckError`, and nothing is written. A failed gate does not: see `RepairResult.verdict`.
     """
-    minimum, path, source = (
-        parse_percentage(min_coverage, "--min-coverage"),
+    minimum = parse_percentage(min_coverage, "--min-coverage")
+    path, source, patterns = (
         os.fspath(output),
         os.fspath(profile),
+        (as_patterns(include), as_patterns(exclude)),
     )
-    patterns = as_patterns(include), as_patterns(exclude)
-    inputs = as_paths(filter(None, (profile, remap, *as_paths(targets))))
-    require_writable_path(path, inputs, _WHAT)
-    # A device or a pipe has nothing beside it.
-    locked = lock_path(path) if Path(path).is_file() or not Path(path).exists() else None
-    if locked:
-        require_writable_path(locked, inputs, "lock")
+    locked = require_writable_paths(path, as_paths(filter(None, (profile, remap, *as_paths(targets)))), _WHAT)
     if as_paths(targets):
         reader = Reader(targets, debug_file, debug_dir, arch, progress, source_root, path_map, remap)
         reader.follow_changes(since, patch, profile, lock)
@@ -76,7 +68,7 @@ def repair(
             remedy="name the new build, or leave out --since, --patch and --no-lock",
         )
     else:
-        predictor = Predictor.of_the_lock(source, find_root(source_root), path_map or {}, [], [])
+        predictor = Predictor(source, find_root(source_root), path_map or {})
         done = repair_for_the_source(predictor, profile_format, *patterns)
 
     before, warnings = done.before.samples, done.warnings
@@ -91,13 +83,9 @@ def repair(
     elif unread:
         warnings += (unread,)
     content = list(write_profile(done.profile, profile_format))
-    with all_or_none():
-        with writing(path, _WHAT):
-            write_file(path, content)
-        if locked:
-            digest, own = digest_of_written(done.profile, profile_format, content), fingerprint(done.profile)
-            save_lock(replace(done.lock, path=locked, profile_digest=digest, profile_fingerprint=own))
-
+    digest, own = digest_of_written(done.profile, profile_format, content), fingerprint(done.profile)
+    new = replace(done.lock, path=locked, profile_digest=digest, profile_fingerprint=own) if locked else None
+    save_profile(path, content, _WHAT, new)
     return RepairResult(
         verdict=Verdict.FAIL if reasons else Verdict.PASS,
         reasons=reasons,

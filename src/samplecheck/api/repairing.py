@@ -7,13 +7,7 @@ from functools import partial
 from samplecheck.analysis.findings.assess import assess
 from samplecheck.analysis.findings.locked import after_repair, with_dropped
 from samplecheck.analysis.matching.matcher import Matching
-from samplecheck.analysis.repair.mending import (
-    drops_unique,
-    function_repairs,
-    mended,
-    settle,
-    with_later_round,
-)
+from samplecheck.analysis.repair import mending
 from samplecheck.analysis.repair.plan import Plan
 from samplecheck.api.inputs import Reader
 from samplecheck.api.locking import LockedSource
@@ -21,7 +15,7 @@ from samplecheck.api.predictions import Forecast, Predictor
 from samplecheck.errors import SamplecheckError
 from samplecheck.gate.decision import FATAL
 from samplecheck.gate.repair import of_the_original, require_repairable
-from samplecheck.gate.scope import select
+from samplecheck.gate.scope import select, without
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.profile import Profile
 from samplecheck.model.summary import summarise
@@ -66,9 +60,9 @@ def repair_for_a_build(
     matching = reader.match_in(profile, program)
     before, scope, left_out = reader.assess(matching, include, exclude)
     plan = Plan(matching, left_out)
-    functions = tuple(function_repairs(matching, plan, before))
+    functions = tuple(mending.function_repairs(matching, plan, before))
     # Only extbinary can tell Clang to drop `.__uniq`, so any other format needs the whole names.
-    if drops_unique(profile) and resolve_format(profile, format)[0] != "extbinary":
+    if mending.drops_unique(profile) and resolve_format(profile, format)[0] != "extbinary":
         plan.spell_out_suffixes()
     require_repairable(before, scope, functions, profile.path)
     of_the_inputs = (*matching.warnings, *program.warnings)
@@ -83,31 +77,29 @@ def repair_for_a_build(
     source = LockedSource.of_a_build(matching, reader.root, reader.path_map)
     files = source.files() if profile.kind.has_lines and source.is_the_builds(matching) else {}
     profiled = earlier.revision if earlier else reader.changes.revision if reader.changes else None
-    lock = replace(_next_lock(profiled, source, program.compilers), files=files)
+    lock = Lock(
+        "", "", "", program.compilers, (), files, profiled, is_repaired=True, repaired_at=source.revision
+    )
     added = 0
 
     def note(again: Matching, later: Plan) -> None:
         nonlocal functions, names, added
-        functions = with_later_round(functions, function_repairs(again, later, assess(again)), whole)
+        functions = mending.with_later_round(
+            functions, mending.function_repairs(again, later, assess(again)), whole
+        )
         names, added = _names(later) | names, added + later.edits.added_samples
 
     if not plan.is_empty:
         placed = _as_locked(after_repair(whole, matching, plan)[0].functions, matching, names)
         # The compiler of the profiled build is not known, so only a lock has vouched for lines without code.
         compilers = lock.compilers if matching.options.is_same_compiler else ()
-        profile, added = mended(matching, plan), plan.edits.added_samples
+        profile, added = mending.mended(matching, plan), plan.edits.added_samples
         del matching, plan  # a second matching takes as much memory as the first
         # A second look at the build alone must not undo what the source has said.
-        reader.use_lock(
-            replace(
-                lock,
-                functions=source.located(placed),
-                compilers=compilers,
-                files=files if has_changes else {},
-            )
-        )
+        located, known = source.located(placed), files if has_changes else {}
+        reader.use_lock(replace(lock, functions=located, compilers=compilers, files=known))
         rematch = partial(reader.match_in, program=program)
-        matching = rematch(profile) if has_changes else settle(profile, rematch, note)
+        matching = rematch(profile) if has_changes else mending.settle(profile, rematch, note)
     now = assess(matching)
     dropped = _added(earlier, _gone(whole, now, names, added), names)
     lock = replace(lock, functions=source.located(_as_locked(now.functions, matching, {})), dropped=dropped)
@@ -116,11 +108,8 @@ def repair_for_a_build(
     after = of_the_original(counted.samples, before.samples)
     functions = tuple(one for one in functions if one.function.name not in left_out)
     # Records without a line go with their inlinee too, and the file loses them although no figure does.
-    lost = (
-        sum(one.dropped_samples for one in functions)
-        if left_out
-        else max(whole.samples.total + added - now.samples.total, 0)
-    )
+    gone = whole.samples.total + added - now.samples.total
+    lost = sum(one.dropped_samples for one in functions) if left_out else max(gone, 0)
     return Repaired(matching.profile, lock, unit, inputs, scope, before, after, lost, functions, warnings)
 
 
@@ -131,7 +120,10 @@ def repair_for_the_source(
     assert earlier
     predictor.profile = converted(predictor.profile, predictor.unit, format)
     require_writable(predictor.profile, format)
-    if drops_unique(predictor.profile) and resolve_format(predictor.profile, format)[0] != "extbinary":
+    if (
+        mending.drops_unique(predictor.profile)
+        and resolve_format(predictor.profile, format)[0] != "extbinary"
+    ):
         raise SamplecheckError(
             "only a build shows whether this format needs `.__uniq` in the names, which Clang now drops",
             remedy="name the new build, or keep the format of the input",
@@ -145,29 +137,23 @@ def repair_for_the_source(
     left_out, scope, warnings = select(
         forecast.findings.functions, include, exclude, inputs.source_root, language.selectors
     )
-    before = _without(forecast.findings, left_out)
-    functions = tuple(function_repairs(matching, Plan(matching, left_out) if left_out else plan, before))
+    before = without(forecast.findings, left_out)
+    functions = tuple(
+        mending.function_repairs(matching, Plan(matching, left_out) if left_out else plan, before)
+    )
     require_repairable(before, scope, functions, inputs.profile)
-    after = with_dropped(_without(now, left_out), _added(earlier, gone, {}), left_out).samples
+    after = with_dropped(without(now, left_out), _added(earlier, gone, {}), left_out).samples
 
     placed = _with_helpers(_as_locked(now.functions, matching, names), forecast, plan)
     source = LockedSource.of_a_prediction(placed, earlier, language, inputs.source_root)
-    lock = replace(
-        _next_lock(earlier.revision, source, earlier.compilers),
-        functions=tuple(placed),
-        files=source.files(),
-        dropped=_added(earlier, gone, names),
-    )
-    profile = matching.profile if plan.is_empty else mended(matching, plan)
-    lost = (
-        sum(one.dropped_samples for one in functions)
-        if left_out
-        else max(
-            summarise(matching.profile).samples + plan.edits.added_samples - summarise(profile).samples, 0
-        )
-    )
+    files, dropped = source.files(), _added(earlier, gone, names)
+    lock = replace(earlier, functions=tuple(placed), files=files, dropped=dropped)
+    lock = replace(lock, is_repaired=True, repaired_at=source.revision)
+    profile = matching.profile if plan.is_empty else mending.mended(matching, plan)
+    fewer = summarise(matching.profile).samples + plan.edits.added_samples - summarise(profile).samples
+    lost = sum(one.dropped_samples for one in functions) if left_out else max(fewer, 0)
     return Repaired(
-        profile, lock, predictor.unit, inputs, scope, before, after, lost, functions, tuple(warnings)
+        profile, lock, predictor.unit, inputs, scope, before, after, lost, functions, (*warnings,)
     )
 
 
@@ -177,18 +163,18 @@ def _with_helpers(results: list[FunctionResult], forecast: Forecast, plan: Plan)
     for row, own in plan.of_own_records.items():
         name = forecast.matching.functions.every[row].name
         for helper, counts in own.given.items():
-            if (giver := by_name.get(names.get(name, name))) and (
-                start := forecast.prediction.helpers.get(helper)
-            ):
-                new = FunctionResult(
-                    helper, start[0], None, start[1], Tally(), Tally(), Status.FRESH, 0, giver.hot
-                )
-                taker = by_name.setdefault(helper, new)
-                for metric, count in zip(Metric, counts, strict=True):
-                    old, known = giver.tally(metric), taker.tally(metric)
-                    part = min(count, old.matched - old.presumed)
-                    setattr(giver, metric, replace(old, matched=old.matched - part))
-                    setattr(taker, metric, replace(known, matched=known.matched + part))
+            giver, start = by_name.get(names.get(name, name)), forecast.prediction.helpers.get(helper)
+            if not (giver and start):
+                continue
+            new = FunctionResult(
+                helper, start[0], None, start[1], Tally(), Tally(), Status.FRESH, 0, giver.hot
+            )
+            taker = by_name.setdefault(helper, new)
+            for metric, count in zip(Metric, counts, strict=True):
+                old, known = giver.tally(metric), taker.tally(metric)
+                part = min(count, old.matched - old.presumed)
+                setattr(giver, metric, replace(old, matched=old.matched - part))
+                setattr(taker, metric, replace(known, matched=known.matched + part))
     return list(by_name.values())
 
 
@@ -196,44 +182,24 @@ def _names(plan: Plan) -> dict[str, str]:
     return {function.name: name for function, name in plan.successors.items()}
 
 
-def _next_lock(profiled: str | None, source: LockedSource, compilers: tuple[str, ...]) -> Lock:
-    return Lock("", "", "", compilers, (), {}, profiled, is_repaired=True, repaired_at=source.revision)
-
-
-def _without(findings: Findings, left_out: frozenset[str]) -> Findings:
-    kept = tuple(function for function in findings.functions if function.name not in left_out)
-    samples, records = Tally.sum([one.samples for one in kept]), Tally.sum([one.records for one in kept])
-    return replace(findings, samples=samples, records=records, functions=kept)
-
-
 def _as_locked(
     results: Iterable[FunctionResult], matching: Matching, names: Mapping[str, str]
 ) -> list[FunctionResult]:
     """Under their new names. The source cannot speak later for one whose lines are in doubt now."""
-    unsure = {
-        function.name
-        for function in matching.functions.every
-        if function.placement.evidence is Evidence.BUILD
-    }
-    return [
-        replace(
-            one,
-            name=names.get(one.name, one.name),
-            status=Status.UNJUDGED
-            if one.samples_in_doubt and one.name in unsure and not one.status.blamed
-            else one.status,
-        )
-        for one in results
-    ]
+    unsure = {one.name for one in matching.functions.every if one.placement.evidence is Evidence.BUILD}
+
+    def status(one: FunctionResult) -> Status:
+        is_unsure = one.samples_in_doubt and one.name in unsure and not one.status.blamed
+        return Status.UNJUDGED if is_unsure else one.status
+
+    return [replace(one, name=names.get(one.name, one.name), status=status(one)) for one in results]
 
 
 def _gone(before: Findings, after: Findings, names: Mapping[str, str], added: int) -> dict[str, Dropped]:
     """By function, what was on a line and is not any more. Together it is no more than the whole has lost."""
     now = {function.name: function for function in after.functions}
-    samples, records = (
-        before.samples.on_lines + added - after.samples.on_lines,
-        before.records.on_lines - after.records.on_lines,
-    )
+    samples = before.samples.on_lines + added - after.samples.on_lines
+    records = before.records.on_lines - after.records.on_lines
     gone = {}
     for function in before.functions:
         kept = now.get(names.get(function.name, function.name))

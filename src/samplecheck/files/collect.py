@@ -100,9 +100,8 @@ def kind_of(path: str) -> FileKind | None:
 
 def _inner_kind(file: TargetFile) -> FileKind:
     kind = file.kind()
-    if kind.role is FileRole.WRAPPER:
-        with suppress(SamplecheckError):
-            return _kind_inside(file, kind)
+    with suppress(SamplecheckError):
+        return _kind_inside(file, kind) if kind.role is FileRole.WRAPPER else kind
     return kind
 
 

@@ -11,8 +11,8 @@ from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from samplecheck.errors import MalformedError, SamplecheckError
-from samplecheck.files.access import TargetFile, open_file, spooled
+from samplecheck.errors import SamplecheckError, reading
+from samplecheck.files.access import CHUNK_SIZE, TargetFile, open_file, spooled
 from samplecheck.files.collect import kind_of
 from samplecheck.files.compression import Readable, decompressing
 from samplecheck.files.kinds import HEAD_SIZE, FileKind, FileRole, identify, read_head
@@ -24,8 +24,6 @@ STDIN = "-"
 # For data whose size the file system does not vouch for: pipes, and whatever is decompressed.
 MAX_EXPANDED_SIZE = 1 << 30
 MAX_WRAPPERS = 4
-
-_CHUNK_SIZE = 1 << 20
 
 
 class Source(NamedTuple):
@@ -57,28 +55,26 @@ def read_whole(path: str, what: str, remedy: str, limit: int = -1) -> bytes:
 def load(path: str) -> Source:
     """Anything but a profile, a recording or unknown text is refused on its first bytes."""
     note_input(path)
+    shown = display_path(path)
     try:
         kind, data = _read_file(path)
     except IsADirectoryError:
+        remedy = "name the profile file first, then the programs or their directories"
         raise SamplecheckError(
-            "this is a directory, not a sample profile",
-            remedy="name the profile file first, then the programs or their directories",
-            path=path,
+            "this is a directory, not a sample profile", remedy=remedy, path=path
         ) from None
     except OSError as error:
-        raise SamplecheckError(
-            f"cannot read the profile: {error.strerror or error}",
-            remedy="check the path and its permissions; the profile is the first argument",
-            path=display_path(path),
-        ) from None
+        cause = f"cannot read the profile: {error.strerror or error}"
+        remedy = "check the path and its permissions; the profile is the first argument"
+        raise SamplecheckError(cause, remedy=remedy, path=shown) from None
 
     wrappers: list[str] = []
     while kind.role is FileRole.WRAPPER and isinstance(data, bytes):
         if len(wrappers) == MAX_WRAPPERS:
-            raise kind.refusal(display_path(path), FileRole.PROFILE)
+            raise kind.refusal(shown, FileRole.PROFILE)
         wrappers.append(kind.name.lower())
-        with decompressing(kind, io.BytesIO(data), display_path(path)) as stream:
-            kind, data = _read_stream(stream, display_path(path))
+        with decompressing(kind, io.BytesIO(data), shown) as stream:
+            kind, data = _read_stream(stream, shown)
     return Source(kind, data, tuple(wrappers)) if isinstance(data, bytes) else Source(kind, b"", (), data)
 
 
@@ -108,7 +104,7 @@ def _read_file(path: str) -> tuple[FileKind, bytes | TargetFile]:
 def _read_stream(stream: Readable, path: str) -> tuple[FileKind, bytes | TargetFile]:
     chunk = _head(stream)
     if identify(chunk) is FileKind.PERF_DATA:
-        return FileKind.PERF_DATA, spooled(path, chain([chunk], iter(partial(stream.read, _CHUNK_SIZE), b"")))
+        return FileKind.PERF_DATA, spooled(path, chain([chunk], iter(partial(stream.read, CHUNK_SIZE), b"")))
     kind = _accepted_kind(chunk, path)
     whole = io.BytesIO()
     while chunk:
@@ -119,7 +115,7 @@ def _read_stream(stream: Readable, path: str) -> tuple[FileKind, bytes | TargetF
                 path=path,
             )
         whole.write(chunk)
-        chunk = stream.read(_CHUNK_SIZE)
+        chunk = stream.read(CHUNK_SIZE)
     return kind, whole.getvalue()
 
 
@@ -169,7 +165,5 @@ def _load_document(path: str, what: str, remedy: str) -> bytes:
 
 
 def _decoded(data: bytes, path: str, remedy: str) -> str:
-    try:
+    with reading(display_path(path), remedy):
         return decode_text(data)
-    except MalformedError as error:
-        raise error.in_file(display_path(path), remedy) from None

@@ -97,23 +97,19 @@ def write_file(path: str, content: Iterable[bytes]) -> None:
     """Writes nothing if this or a later output of the run is one of its inputs."""
     outputs = this_run().outputs
     outputs.setdefault(path, "output")
-    _write(path, content)
-    del outputs[path]
-
-
-def _write(path: str, content: Iterable[bytes]) -> None:
     file = Path(path)
     if path.startswith(_OPEN_FILES) or (file.exists() and not file.is_file()):
         _refuse_overwriting()
         with file.open("ab") as stream:
             stream.writelines(content)
-        return
-    file = Path(os.path.realpath(file))
-    temporary = file.with_name(f".samplecheck-{os.urandom(6).hex()}.tmp")
-    with all_or_none() as held:
-        held.append((temporary, file))
-        with temporary.open("xb") as stream:
-            stream.writelines(content)
-        _refuse_overwriting()  # only now, since making the content can read more
-        if file.exists():
-            shutil.copymode(file, temporary)
+    else:
+        file = Path(os.path.realpath(file))
+        temporary = file.with_name(f".samplecheck-{os.urandom(6).hex()}.tmp")
+        with all_or_none() as held:
+            held.append((temporary, file))
+            with temporary.open("xb") as stream:
+                stream.writelines(content)
+            _refuse_overwriting()  # only now, since making the content can read more
+            if file.exists():
+                shutil.copymode(file, temporary)
+    del outputs[path]

@@ -31,24 +31,17 @@ class Sources:
 
     def read(self, file: str, directory: str | None) -> list[str]:
         """The same, without keeping them."""
-        return next(
-            filter(None, map(read_lines, self._candidates(whole_path(file, directory), self._search_root))),
-            [],
-        )
+        return next(filter(None, map(read_lines, self._candidates(whole_path(file, directory)))), [])
 
     def shown(self, file: str | None, directory: str | None) -> list[str]:
         """The lines for a report. Debug information can name any file, and a report travels."""
         folders = [self._root, *(new for _, new in self._prefixes)]
-        found = (
-            self._within(self._candidates(whole_path(file, directory), self._search_root), folders)
-            if file
-            else None
-        )
+        found = self._within(self._candidates(whole_path(file, directory)), folders) if file else None
         return self._shown(found) if found else []
 
     def locate(self, path: str) -> str:
         """The path from the root, as an annotation needs it. One that leads to no file there stays."""
-        found = self._within(self._candidates(path, search_root=False), [self._root])
+        found = self._within(self._candidates(path, may_search=False), [self._root])
         if not found and not isabs(path):
             # The compiler may have run in any folder.
             end = path.rpartition("../")[2]
@@ -74,13 +67,13 @@ class Sources:
                     return path
         return None
 
-    def _candidates(self, whole: str, search_root: bool) -> Iterator[Path]:
+    def _candidates(self, whole: str, may_search: bool = True) -> Iterator[Path]:
         path = PurePosixPath(whole)
         for old, new in self._prefixes:
             if path.is_relative_to(old):
                 yield new / path.relative_to(old)
         parts = path.parts[path.is_absolute() :]
-        if search_root and not path.is_relative_to(self._root):
+        if may_search and self._search_root and not path.is_relative_to(self._root):
             yield from (self._root.joinpath(*parts[first:]) for first in range(len(parts)))
         yield self._root / path
         yield Path(path)

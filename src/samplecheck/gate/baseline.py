@@ -48,7 +48,7 @@ class Baseline:
 
 def baseline_of(findings: Findings, path: str, digest: str, scope: Scope) -> Baseline:
     """For findings of this run, such as those of a pull request's base."""
-    lost = Counter({valid_text(one.name): one.lost_samples for one in findings.functions if one.lost_samples})
+    lost = Counter({valid_text(f.name): f.lost_samples for f in findings.functions if f.lost_samples})
     doubted = Counter(
         {valid_text(f.name): f.samples_in_doubt for f in findings.functions if f.samples_in_doubt}
     )
@@ -58,9 +58,8 @@ def baseline_of(findings: Findings, path: str, digest: str, scope: Scope) -> Bas
 
 def compare(baseline: Baseline, findings: Findings, metric: Metric, digest: str) -> BaselineComparison:
     then, now = baseline.samples if metric is Metric.SAMPLES else baseline.records, findings.tally_of(metric)
-    assert (
-        then.coverage is not None and then.coverage_range and now.coverage is not None and now.coverage_range
-    )
+    was, span = then.coverage_range, now.coverage_range
+    assert then.coverage is not None and now.coverage is not None and was and span
     # Samples that were in doubt then and are so now for the same reason match in both builds or in neither.
     new = sum(function.samples_in_doubt for function in newly_in_doubt(baseline, findings))
     steady = now.doubted - new if metric is Metric.SAMPLES else 0 if new else now.doubted
@@ -70,10 +69,7 @@ def compare(baseline: Baseline, findings: Findings, metric: Metric, digest: str)
         label=baseline.label,
         coverage=then.coverage,
         change=now.coverage - then.coverage,
-        change_range=Range(
-            now.coverage_range.lowest - then.coverage_range.highest + points,
-            now.coverage_range.highest - then.coverage_range.lowest - points,
-        ),
+        change_range=Range(span.lowest - was.highest + points, span.highest - was.lowest - points),
         same_profile=digest == baseline.profile_digest,
         newly_drifted=tuple(r for r in regressions(baseline, findings) if r.function.status.blamed),
     )

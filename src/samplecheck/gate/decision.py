@@ -30,7 +30,7 @@ class _Objection(NamedTuple):
     """A reason against a pass."""
 
     reason: Diagnostic
-    verdict: Verdict = Verdict.FAIL
+    verdict: Verdict = Verdict.UNKNOWN
     functions: Sequence[FunctionResult] = ()
     """Those behind a failure."""
 
@@ -79,11 +79,11 @@ def make_thresholds(
         raise SamplecheckError(
             "--min-foreseen has nothing to measure", remedy="add --recent with a recording"
         )
-    if min_foreseen is None and has_recent:
-        min_foreseen = parse_percentage(min_coverage, "--min-coverage")
+    minimum = parse_percentage(min_coverage, "--min-coverage")
+    foreseen = parse_percentage(min_foreseen, "--min-foreseen")
     return Thresholds(
-        min_foreseen=parse_percentage(min_foreseen, "--min-foreseen"),
-        min_coverage=parse_percentage(min_coverage, "--min-coverage"),
+        min_foreseen=minimum if has_recent and foreseen is None else foreseen,
+        min_coverage=minimum,
         metric=Metric(metric),
         rules=Rules(rules),
         per_function=per_function,
@@ -103,7 +103,7 @@ def decide(
     """Each threshold passes on the lowest value, fails on the highest, and cannot be judged in between."""
     diagnostics, comparison, below = findings.diagnostics, None, []
     obstacle = find_obstacle(findings, scope, thresholds.is_set)
-    objections = [_Objection(found, Verdict.UNKNOWN) for found in (obstacle, findings.doubt) if found]
+    objections = [_Objection(found) for found in (obstacle, findings.doubt) if found]
     if not obstacle and not (findings.doubt and findings.is_prediction):
         if baseline and baseline.samples.judged:
             comparison = compare(baseline, findings, thresholds.metric, inputs.profile_digest)
@@ -111,8 +111,7 @@ def decide(
             objections += _of_the_drop(findings, baseline, comparison, thresholds, differences)
             diagnostics += differences
         elif baseline and thresholds.max_drop is not None:
-            found = in_doubt(diagnostics, "nothing could be judged in the base")
-            objections.append(_Objection(found, Verdict.UNKNOWN))
+            objections.append(_Objection(in_doubt(diagnostics, "nothing could be judged in the base")))
         is_spared = thresholds.only_if_worse and comparison and comparison.change_range.lowest >= 0
         if thresholds.min_coverage is not None and not is_spared:
             below = [f for f in findings.functions if _is_below(f, thresholds, doubt_is_lost=False)]
@@ -121,9 +120,9 @@ def decide(
     if findings.profile_use and thresholds.require_use:
         unused, unknown = judge_use(findings.profile_use, thresholds.min_coverage)
         if unused:
-            objections.insert(0, _Objection(unused))
+            objections.insert(0, _Objection(unused, Verdict.FAIL))
         elif unknown:
-            objections.append(_Objection(unknown, Verdict.UNKNOWN))
+            objections.append(_Objection(unknown))
     if recent:
         from samplecheck.gate.recent import advised, judge_recent
 
@@ -135,7 +134,7 @@ def decide(
 
     failures = [one for one in objections if one.verdict is Verdict.FAIL]
     failures += [
-        _Objection(found)
+        _Objection(found, Verdict.FAIL)
         for found in diagnostics
         # A cause that costs samples has failed the threshold already, if there is one to fail.
         if found.code in FATAL and not (found.samples and failures)
@@ -178,16 +177,12 @@ def _of_the_minimum(
     assert span and minimum is not None
     if span.highest < minimum:
         named = {id(f) for f in below + _most_to_blame(findings, Fraction(minimum))}
-        figure = at_best(tally, places)
-        yield _failure(
-            Reason.BELOW_MINIMUM,
-            f"{figure} of {thresholds.metric} match, below the minimum of {minimum:f}%",
-            [function for function in findings.functions if id(function) in named],
-            _remedy(findings),
-        )
+        message = f"{at_best(tally, places)} of {thresholds.metric} match, below the minimum of {minimum:f}%"
+        culprits = [function for function in findings.functions if id(function) in named]
+        yield _failure(Reason.BELOW_MINIMUM, message, culprits, _remedy(findings))
     elif span.lowest < minimum:
         claim = f"{range_text(*span, places)} of {thresholds.metric} match, and the minimum is {minimum:f}%"
-        yield _Objection(in_doubt(findings.diagnostics, claim), Verdict.UNKNOWN)
+        yield _Objection(in_doubt(findings.diagnostics, claim))
 
 
 def _of_each_function(
@@ -205,9 +200,7 @@ def _of_each_function(
         if _is_below(function, thresholds, doubt_is_lost=True)
     ]:
         claim = f"{counted(len(hot), 'hot function')} may be below {minimum}"
-        yield _Objection(
-            in_doubt(findings.diagnostics, claim, [function.name for function in hot]), Verdict.UNKNOWN
-        )
+        yield _Objection(in_doubt(findings.diagnostics, claim, [function.name for function in hot]))
 
 
 def _most_to_blame(findings: Findings, minimum: Fraction) -> list[FunctionResult]:
@@ -236,7 +229,7 @@ def _of_the_drop(
     if limit is None:
         return
     if other_scope := [found for found in differences if found.code == Reason.SCOPE_DIFFERS]:
-        yield _Objection(other_scope[0], Verdict.UNKNOWN)
+        yield _Objection(other_scope[0])
         return
     rest = f"from {baseline.label}'s {percent_text(comparison.coverage, places)}, and the limit is {limit:f}"
     if -best > limit:
@@ -252,10 +245,8 @@ def _of_the_drop(
     elif -worst > limit:
         fall = points_text(worst, places, limit)[1:]
         names = [function.name for function in newly_in_doubt(baseline, findings)]
-        found = in_doubt(
-            findings.diagnostics, f"coverage may have fallen by up to {fall} points {rest}", names
-        )
-        yield _Objection(found, Verdict.UNKNOWN)
+        claim = f"coverage may have fallen by up to {fall} points {rest}"
+        yield _Objection(in_doubt(findings.diagnostics, claim, names))
 
 
 def _remedy(findings: Findings) -> str:

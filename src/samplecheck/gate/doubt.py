@@ -51,10 +51,8 @@ def _obstacle(findings: Findings, scope: Scope, has_threshold: bool) -> Diagnost
             samples.unjudged,
         )
     if not samples.judged or (samples.in_doubt > samples.judged and not has_threshold):
-        return in_doubt(
-            findings.diagnostics,
-            f"{share_text(samples.in_doubt, samples.on_lines)} of the samples are in doubt",
-        )
+        share = share_text(samples.in_doubt, samples.on_lines)
+        return in_doubt(findings.diagnostics, f"{share} of the samples are in doubt")
     return None
 
 
@@ -77,10 +75,10 @@ def in_doubt(diagnostics: Sequence[Diagnostic], claim: str, names: Sequence[str]
 
 def at_best(tally: Tally, places: int) -> str:
     """The figure of a failure."""
-    assert tally.coverage_range
-    is_bound = is_wide(*tally.coverage_range)
+    span = tally.coverage_range
+    assert span
     return (
-        f"at most {percent_text(tally.coverage_range.highest, places)}"
-        if is_bound
+        f"at most {percent_text(span.highest, places)}"
+        if is_wide(*span)
         else percent_text(tally.coverage, places)
     )

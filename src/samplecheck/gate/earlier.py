@@ -14,9 +14,10 @@ import msgspec
 from samplecheck.errors import SamplecheckError
 from samplecheck.gate.baseline import Baseline
 from samplecheck.gate.decision import FATAL
+from samplecheck.gate.scope import select, without
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.results.check import SCHEMA_VERSION, Scope, Verdict
-from samplecheck.results.findings import FunctionResult, Metric, Rules, Shift, Status, Tally
+from samplecheck.results.findings import Findings, FunctionResult, Metric, Rules, Shift, Status, Tally
 
 REMEDY = "write the baseline with `samplecheck --no-config --format json --output FILE PROFILE TARGET`"
 
@@ -145,13 +146,11 @@ def _no_report(path: str, cause: str) -> SamplecheckError:
     return SamplecheckError(cause, remedy=REMEDY, path=path)
 
 
-@dataclass(frozen=True, slots=True)
-class EarlierCheck:
-    samples: Tally
-    records: Tally
-    functions: list[FunctionResult]
+@dataclass(frozen=True, kw_only=True)
+class EarlierCheck(Findings):
+    """Its diagnostics are those that no change of the source removes."""
+
     scope: Scope
-    warnings: Sequence[Diagnostic] = ()
 
 
 @dataclass(slots=True)
@@ -173,7 +172,7 @@ def read_whole_baseline(path: str, text: str | bytes) -> tuple[Baseline, Earlier
     report = _decode(path, text, _Function)
     baseline = _baseline(path, report, Rules.DEFAULT)
     tally = cache(_Tally.tally)  # most functions share theirs with others
-    functions: list[FunctionResult] = [
+    functions = tuple(
         _Demangled(
             f.name,
             f.file,
@@ -194,57 +193,46 @@ def read_whole_baseline(path: str, text: str | bytes) -> tuple[Baseline, Earlier
             demangled=f.display_name,
         )
         for f in report.functions
-    ]
-    summary, left_out = report.summary, report.scope.left_out
-    if sum(f.samples.matched for f in report.functions) != summary.samples.matched:
-        raise _no_report(path, "its `functions` do not add up to its `summary`")
-    scope = Scope(
-        report.scope.include, report.scope.exclude, left_out.functions, left_out.samples, left_out.records
     )
-    # No change of the source removes these.
+    if sum(f.samples.matched for f in report.functions) != report.summary.samples.matched:
+        raise _no_report(path, "its `functions` do not add up to its `summary`")
+    scope = Scope(report.scope.include, report.scope.exclude, *msgspec.structs.astuple(report.scope.left_out))
     lasting = {found: None for found in (*report.reasons, *report.diagnostics) if found.code in FATAL}
     lasting |= {found: None for found in report.diagnostics if found.in_doubt}
-    return baseline, EarlierCheck(baseline.samples, baseline.records, functions, scope, list(lasting))
+    return baseline, EarlierCheck(baseline.samples, baseline.records, functions, tuple(lasting), scope=scope)
 
 
 def narrowed(
     baseline: Baseline,
     check: EarlierCheck,
-    include: list[str],
-    exclude: list[str],
+    include: Sequence[str],
+    exclude: Sequence[str],
     root: str,
     selectors: Callable[[str], list[str]],
 ) -> tuple[Baseline, EarlierCheck, frozenset[str]]:
     """As if the baseline had been made with these patterns too. Also gives the names that they leave out."""
     if not (include or exclude):
         return baseline, check, frozenset()
-    from samplecheck.gate.scope import select
-
     choice = select(check.functions, include, exclude, root, selectors)
-    kept = [function for function in check.functions if function.name not in choice.left_out]
-    samples, records = Tally.sum([f.samples for f in kept]), Tally.sum([f.records for f in kept])
     scope = replace(
         choice.scope,
         functions_left_out=choice.scope.functions_left_out + check.scope.functions_left_out,
         samples_left_out=choice.scope.samples_left_out + check.scope.samples_left_out,
         records_left_out=choice.scope.records_left_out + check.scope.records_left_out,
     )
-    if samples.judged:
-        baseline = replace(baseline, samples=samples, records=records)
-    warnings = check.warnings
+    check = replace(without(check, choice.left_out), scope=scope)
+    if check.samples.judged:
+        baseline = replace(baseline, samples=check.samples, records=check.records)
     if not (baseline.include or baseline.exclude):  # else a pattern may be of no use only because it was used
         baseline = replace(baseline, include=frozenset(include), exclude=frozenset(exclude))
-        warnings = [*warnings, *choice.warnings]
-    return baseline, EarlierCheck(samples, records, kept, scope, warnings), choice.left_out
+        check = replace(check, diagnostics=(*check.diagnostics, *choice.warnings))
+    return baseline, check, choice.left_out
 
 
 def _baseline(path: str, report: _Report[Any], rules: Rules) -> Baseline:
     if report.prediction:
-        raise SamplecheckError(
-            "the baseline is a prediction of `samplecheck diff`, and not the check of a build",
-            remedy=REMEDY,
-            path=path,
-        )
+        cause = "the baseline is a prediction of `samplecheck diff`, and not the check of a build"
+        raise SamplecheckError(cause, remedy=REMEDY, path=path)
     if report.gate.get("rules", Rules.DEFAULT) != rules:
         raise SamplecheckError(
             "the baseline was counted by other --rules, so the two figures cannot be compared",
@@ -255,10 +243,8 @@ def _baseline(path: str, report: _Report[Any], rules: Rules) -> Baseline:
         if (counts := getattr(report.summary, metric)).tally(0).total != counts.total:
             raise _no_report(path, f"`summary.{metric}` does not add up")
     doubt = report.summary.in_doubt or _Doubt(sum(one.samples for one in report.diagnostics if one.in_doubt))
-    samples, records = (
-        report.summary.samples.tally(doubt.samples),
-        report.summary.records.tally(doubt.records),
-    )
+    samples = report.summary.samples.tally(doubt.samples)
+    records = report.summary.records.tally(doubt.records)
     is_only_doubt = any(reason.in_doubt for reason in report.reasons)
     if (report.verdict == Verdict.UNKNOWN and not is_only_doubt) or not (samples.judged and records.judged):
         raise SamplecheckError(

@@ -34,14 +34,8 @@ def require_repairable(
     if found := refusal(findings, scope):
         raise cannot_repair(found, path)
     if not findings.samples.matched and not any(one.recovered_samples for one in functions):
-        why = next(
-            (
-                f"; {plain_name(one.function.name)} is left alone, as {one.reason}"
-                for one in functions
-                if one.reason
-            ),
-            "",
-        )
+        alone = next((one for one in functions if one.reason), None)
+        why = f"; {plain_name(alone.function.name)} is left alone, as {alone.reason}" if alone else ""
         raise SamplecheckError(
             f"cannot repair: no sample matches, and none can be recovered{why}",
             remedy=f"`samplecheck check` names the causes; if the source has changed, {PROFILE_AGAIN}",
@@ -78,10 +72,8 @@ def failures(
         raise cannot_repair(in_doubt(doubts, claim), path)
     share = at_best(after, places)
     worst = sorted(functions, key=lambda one: one.recovered_samples - one.function.lost_samples)
-    names = tuple(
-        one.function.name
-        for one in worst[:FUNCTIONS_NAMED]
-        if one.recovered_samples < one.function.lost_samples
-    )
+    short = [one.function.name for one in worst if one.recovered_samples < one.function.lost_samples]
     message = f"after the repair, {share} of the original samples match, below the minimum of {minimum:f}%"
-    return (Diagnostic(Reason.BELOW_MINIMUM, message, PROFILE_AGAIN, functions=names),)
+    return (
+        Diagnostic(Reason.BELOW_MINIMUM, message, PROFILE_AGAIN, functions=tuple(short[:FUNCTIONS_NAMED])),
+    )

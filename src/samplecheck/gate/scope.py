@@ -3,18 +3,20 @@
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cache
 from itertools import accumulate
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
 from samplecheck.model.names.languages import NATIVE
 from samplecheck.model.targets import SourceFile, source_path
 from samplecheck.results.check import Scope
-from samplecheck.results.findings import FunctionResult
+from samplecheck.results.findings import Findings, FunctionResult, Tally
 from samplecheck.results.text import counted
 
+_Findings = TypeVar("_Findings", bound=Findings)
 Selectors = Callable[[str], list[str]]
 """Gives the names by which a pattern can choose the function of a linkage name."""
 
@@ -111,16 +113,20 @@ def select(
             left_out.append(function)
         elif index not in included:
             homeless.append(function)
-    scope = Scope(
-        include=tuple(include),
-        exclude=tuple(exclude),
-        functions_left_out=len(left_out),
-        samples_left_out=sum(function.samples.total for function in left_out),
-        records_left_out=sum(function.records.total for function in left_out),
-    )
-    return ScopeChoice(
-        frozenset(function.name for function in left_out), scope, list(_warnings(patterns, homeless))
-    )
+    samples, records = totals_of(left_out)
+    scope = Scope(tuple(include), tuple(exclude), len(left_out), samples.total, records.total)
+    return ScopeChoice(frozenset(one.name for one in left_out), scope, list(_warnings(patterns, homeless)))
+
+
+def totals_of(functions: Sequence[FunctionResult]) -> tuple[Tally, Tally]:
+    """Their samples and their records."""
+    return Tally.sum([one.samples for one in functions]), Tally.sum([one.records for one in functions])
+
+
+def without(findings: _Findings, left_out: frozenset[str]) -> _Findings:
+    kept = tuple(function for function in findings.functions if function.name not in left_out)
+    samples, records = totals_of(kept)
+    return replace(findings, samples=samples, records=records, functions=kept)
 
 
 def select_code(

@@ -58,9 +58,8 @@ class _Comparison:
 
         def has_file(path: str) -> bool:
             found = real(path)
-            return (
-                found in paths or os.path.normpath(f"{root}/{found}").removeprefix(f"{trees.top}/") in tracked
-            )
+            from_top = os.path.normpath(f"{root}/{found}").removeprefix(f"{trees.top}/")
+            return found in paths or from_top in tracked
 
         return Changes(
             files,
@@ -101,11 +100,8 @@ class _Comparison:
 
     def _files(self) -> list[FileChange]:
         trees, top = self._trees, Path(self._trees.top)
-        endings = (
-            *SOURCE_SUFFIXES,
-            *MANIFESTS,
-            *{splitext(name)[1] or name for name in trees.names if name},
-        )
+        others = {splitext(name)[1] or name for name in trees.names if name}
+        endings = *SOURCE_SUFFIXES, *MANIFESTS, *others
         lacking = {path for path in trees.skipped if not os.path.lexists(top / path)}
         suspects = {
             p for p in self._changed | trees.assumed | (trees.skipped - lacking) if p.endswith(endings)

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shlex
 from collections.abc import Iterator
 from functools import cache
 from typing import Annotated
@@ -15,7 +16,6 @@ from samplecheck.results.lock import Dropped, Lock, LockedFile
 from samplecheck.results.text import raw_text, valid_text
 
 LOCK_VERSION = 1
-SUFFIX = ".lock"
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
 
@@ -73,12 +73,10 @@ class _Document(_Versioned):
 
 def lock_path(profile: str) -> str | None:
     """None for a profile that is no file, and so has nothing beside it."""
-    return None if profile == STDIN or profile.startswith(("/dev/", "/proc/")) else profile + SUFFIX
+    return None if profile == STDIN or profile.startswith(("/dev/", "/proc/")) else f"{profile}.lock"
 
 
 def renewal(profile: str) -> str:
-    import shlex
-
     return f"run `samplecheck lock {shlex.quote(profile)} TARGET` with the profiled build, in its source"
 
 

@@ -11,7 +11,6 @@ from posixpath import normpath
 
 from unidiff.constants import LINE_TYPE_ADDED, LINE_TYPE_CONTEXT, LINE_TYPE_REMOVED
 from unidiff.errors import UnidiffParseError
-from unidiff.patch import Hunk as PatchHunk
 from unidiff.patch import Line, PatchedFile, PatchSet
 
 from samplecheck.errors import MalformedError, SamplecheckError
@@ -78,10 +77,8 @@ def _recounted(file: FileChange, root: str) -> FileChange:
         "\r" in line for part in (lines, *(p.lines for hunk in file.hunks for p in hunk)) for line in part
     ):
         return file
-    shown = [
-        *file.context.items(),
-        *(one for _, new in file.hunks for one in enumerate(new.lines, new.first)),
-    ]
+    added = (one for _, new in file.hunks for one in enumerate(new.lines, new.first))
+    shown = [*file.context.items(), *added]
     is_applied = all("".join(lines[at - 1 : at]).split() == text.split() for at, text in shown)
     hunks, done, more = [], 0, [0, 0]
     for hunk in file.hunks:
@@ -201,7 +198,7 @@ def _file_change(file: PatchedFile, old: str | None, new: str | None) -> FileCha
     change = FileChange((old, new))
     end = growth = 0
     for hunk in file:
-        line = _first_line(hunk)
+        line = hunk.source_start + (not hunk.source_length)  # one that removes nothing gives the line above
         if line < max(end, 1):
             raise MalformedError("the hunks of a file are out of order", f"line {file.diff_line_no}")
         for is_context, group in groupby(hunk, lambda one: one.line_type == LINE_TYPE_CONTEXT):
@@ -222,8 +219,3 @@ def _file_change(file: PatchedFile, old: str | None, new: str | None) -> FileCha
 def _text(line: Line) -> str:
     """A diff keeps the byte order mark on a file's first line."""
     return line.value[:-1].removeprefix("\ufeff")
-
-
-def _first_line(hunk: PatchHunk) -> int:
-    """A hunk that removes nothing gives the line above it."""
-    return hunk.source_start + (not hunk.source_length)

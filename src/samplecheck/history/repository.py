@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from samplecheck.errors import SamplecheckError
@@ -92,12 +93,8 @@ def last_change(repository: Repository, file: str) -> str | None:
     with suppress(GitError):
         if git(top, "--literal-pathspecs", "diff", "--name-only", "--diff-filter=M", "HEAD", "--", path):
             return "HEAD"
-        return (
-            git(
-                top, "--literal-pathspecs", "rev-list", "-1", f"{repository.revision}..HEAD", "--", path
-            ).strip()
-            or None
-        )
+        commits = f"{repository.revision}..HEAD"
+        return git(top, "--literal-pathspecs", "rev-list", "-1", commits, "--", path).strip() or None
     return None
 
 
@@ -108,19 +105,16 @@ def origins(
     by_file: defaultdict[tuple[Side, str], list[Spot]] = defaultdict(list)
     for spot in spots:
         by_file[spot.side, spot.path].append(spot)
-    logs: dict[Repository, _Log] = {}
+    log_of = cache(_Log)
     with ThreadPoolExecutor() as pool:
         jobs = []
         for (_, path), group in list(by_file.items())[:MAX_FILES]:
             whole = Path(os.path.normpath(Path(repositories[0].root, path)))
-            home = max(
-                (one for one in repositories if whole.is_relative_to(one.top)), key=lambda one: one.top
-            )
-            if not home.revision:
-                continue
-            if home not in logs:
-                logs[home] = _Log(home, may_be_older)
-            jobs.append(pool.submit(logs[home].origins, str(whole.relative_to(home.top)), group[:MAX_RANGES]))
+            around = (one for one in repositories if whole.is_relative_to(one.top))
+            home = max(around, key=lambda one: one.top)
+            if home.revision:
+                log = log_of(home, may_be_older)
+                jobs.append(pool.submit(log.origins, str(whole.relative_to(home.top)), group[:MAX_RANGES]))
         return {spot: origin for job in jobs for spot, origin in job.result().items()}
 
 

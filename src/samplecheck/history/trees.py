@@ -79,9 +79,8 @@ class Trees:
             if mode != _SUBMODULE:
                 self.index[path] = Blob(store, mode, id)
                 if tag != "H":
-                    {"h": self.assumed, "S": self.skipped, "s": self.skipped}.get(tag, self.modified).add(
-                        path
-                    )
+                    flagged = {"h": self.assumed, "S": self.skipped, "s": self.skipped}
+                    flagged.get(tag, self.modified).add(path)
             elif not os.path.lexists(f"{self.top}/{path}/.git"):
                 self.absent[path] = id
             elif path not in self.present:
@@ -89,9 +88,8 @@ class Trees:
                 self._read_index(f"{path}/")
 
     def _read_revision(self, prefix: str, store: str, commit: str) -> None:
-        for entry in fields(
-            git(self.top, "ls-tree", "-r", "-z", commit, GIT_DIR=store, GIT_WORK_TREE=self.top)
-        ):
+        listing = git(self.top, "ls-tree", "-r", "-z", commit, GIT_DIR=store, GIT_WORK_TREE=self.top)
+        for entry in fields(listing):
             facts, _, name = entry.partition("\t")
             (mode, _, id), path = facts.split(), prefix + name
             if mode != _SUBMODULE:

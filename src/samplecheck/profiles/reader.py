@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from samplecheck.errors import MalformedError, SamplecheckError
+from samplecheck.errors import SamplecheckError, reading
 from samplecheck.files.kinds import FileKind, FileRole, identify
 from samplecheck.files.load import Source, display_path, load
 from samplecheck.model.address_profile import AddressProfile
@@ -76,7 +76,7 @@ def _short_of_memory(path: str) -> Iterator[None]:
 def _parse(source: Source, path: str) -> Profile | AddressProfile:
     if source.recording:
         raise source.kind.refusal(path, FileRole.PROFILE)
-    try:
+    with reading(path, "the file is damaged or cut off: copy or generate it again"):
         if source.kind is FileKind.ROCPROF_SYS:
             from samplecheck.profiles.rocprof import read_rocprof
 
@@ -91,8 +91,6 @@ def _parse(source: Source, path: str) -> Profile | AddressProfile:
             profile = read_preprocessed(source.data, path)
         else:
             profile = _READERS[source.kind](source.data, path)
-    except MalformedError as error:
-        raise error.in_file(path, "the file is damaged or cut off: copy or generate it again") from None
     profile.digest = hashlib.sha256(source.data).hexdigest()
     profile.storage = [*source.wrappers, *profile.storage]
     return profile

@@ -7,7 +7,7 @@ from functools import partial
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from samplecheck.errors import MalformedError, SamplecheckError
+from samplecheck.errors import MalformedError, SamplecheckError, reading
 from samplecheck.files.access import TargetFile, open_file
 from samplecheck.files.compression import ZstdStream
 from samplecheck.model.diagnostics import Diagnostic
@@ -74,12 +74,8 @@ class _Change(NamedTuple):
 
 
 def read_recording(file: TargetFile) -> Recording:
-    try:
+    with reading(file.path, "the recording is damaged or cut off: copy or record it again"):
         return _Reader(file).read()
-    except MalformedError as error:
-        raise error.in_file(
-            file.path, "the recording is damaged or cut off: copy or record it again"
-        ) from None
 
 
 def _fields(layout: struct.Struct, data: bytes, position: str, at: int = 0) -> tuple[Any, ...]:

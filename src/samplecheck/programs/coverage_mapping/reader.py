@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
-from samplecheck.errors import MalformedError, SamplecheckError
+from samplecheck.errors import SamplecheckError, reading
 from samplecheck.files.access import OpenFiles, TargetFile
 from samplecheck.files.collect import Collector
 from samplecheck.files.kinds import MAPPING_TARGETS, FileKind, FileRole
@@ -74,11 +74,9 @@ class _Reader:
         """Whether it has a mapping."""
         found = False
         for file in self._collector.files(path):
-            try:
+            with reading(file.path, DAMAGED_REMEDY):
                 for leaf in self._leaves(file):
                     found |= self._read(leaf)
-            except MalformedError as error:
-                raise error.in_file(file.path, DAMAGED_REMEDY) from None
         return found
 
     def finish(self) -> Program:
@@ -127,11 +125,9 @@ class _Reader:
             if kind.role is FileRole.TARGET or kind in (FileKind.PE, FileKind.WASM):
                 return False
             raise kind.refusal(file.path, FileRole.TARGET)
-        try:
+        with reading(file.path, DAMAGED_REMEDY):
             records = Records(file)
             self._add_target(file, records)
-        except MalformedError as error:
-            raise error.in_file(file.path, DAMAGED_REMEDY) from None
         return bool(records.versions)
 
     def _add_target(self, file: TargetFile, records: Records) -> None:

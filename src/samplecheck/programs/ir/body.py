@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from samplecheck.errors import MalformedError
+from samplecheck.errors import MalformedError, reading
 from samplecheck.model.code import Block, Body, Call, Cfg, Instruction, InstructionKind
 from samplecheck.programs.ir.module import Definition, Module
 from samplecheck.programs.ir.syntax import NAME, STRING, malformed, not_ir, symbol, unquote, without_comments
@@ -63,10 +63,8 @@ class IrBody(Body):
         ]
 
     def cfg(self) -> Cfg:
-        try:
+        with reading(self._module.path, DAMAGED):
             return self._cfg()
-        except MalformedError as error:
-            raise error.in_file(self._module.path, DAMAGED) from None
 
     def _lines(self) -> Iterator[re.Match[str]]:
         return _LINE.finditer(self._module.text, self._definition.start, self._definition.end)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
 
-from samplecheck.errors import MalformedError, SamplecheckError
+from samplecheck.errors import SamplecheckError, reading
 from samplecheck.files.access import TargetFile
 from samplecheck.files.kinds import FileKind
 from samplecheck.files.text import decode_text
@@ -61,13 +61,11 @@ def read_ir(
     data = file.read(0, file.size)
     if kind is FileKind.BITCODE:
         data = disassemble(data, file.path)
-    try:
+    with reading(file.path, DAMAGED):
         module = Module(_decode(data), file.path)
         overridden &= module.weak_symbols
         units = _ModuleReader(module, program).read(advance, overridden)
         commands, marks = module.metadata.commands(), _loader_marks(module)
-    except MalformedError as error:
-        raise error.in_file(file.path, DAMAGED) from None
     module.release()
     if module.has_probes:
         program.probe_readers.append(partial(_read_probes, module, overridden))
