@@ -58,7 +58,7 @@ def inspect(
         if mapped.instrumentation.versions:
             return inspect_target(path, kind, mapped, mapped)
     if kind and kind.role is FileRole.OTHER and kind not in (FileKind.TEXT, FileKind.EMPTY, FileKind.UNKNOWN):
-        advice = Diagnostic("unusable-file", "samplecheck cannot use the file as it is", kind.value.remedy)
+        advice = Diagnostic("unusable-file", "samplecheck cannot use the file as it is", kind.remedy)
         return ForeignFile(path, kind.name.lower().replace("_", "-"), kind.description, (advice,))
     return _inspect_samples(path, top)
 

@@ -180,11 +180,8 @@ def open_candidate(path: str, open_files: OpenFiles | None = None) -> TargetFile
 
 
 def unreadable(path: str, error: Exception) -> SamplecheckError:
-    return SamplecheckError(
-        f"cannot read the file: {getattr(error, 'strerror', None) or error}",
-        remedy="check the path and its permissions",
-        path=path,
-    )
+    cause = f"cannot read the file: {getattr(error, 'strerror', None) or error}"
+    return SamplecheckError(cause, remedy="check the path and its permissions", path=path)
 
 
 class _Stream(io.RawIOBase):

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from enum import Enum, auto
 from itertools import islice
-from typing import NamedTuple
 
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.text import decode_text
@@ -21,12 +20,6 @@ class FileRole(Enum):
     OTHER = auto()
 
 
-class _Facts(NamedTuple):
-    role: FileRole
-    description: str
-    remedy: str = ""
-
-
 _CONVERT_PERF = (
     "convert it with `llvm-profgen --binary=PROGRAM {}=FILE --output=PROFILE`, or for GCC with `create_gcov`"
 )
@@ -38,95 +31,86 @@ _MAKE_TARGET = "pass an ELF file, an archive of them, LLVM IR or GPU code, built
 
 
 class FileKind(Enum):
-    TEXT_PROFILE = _Facts(FileRole.PROFILE, "an LLVM text sample profile")
-    RAW_PROFILE = _Facts(FileRole.PROFILE, "an LLVM raw binary sample profile")
-    COMPACT_PROFILE = _Facts(FileRole.PROFILE, "an LLVM compact binary sample profile")
-    EXTBINARY_PROFILE = _Facts(FileRole.PROFILE, "an LLVM extbinary sample profile")
-    GCOV_PROFILE = _Facts(FileRole.PROFILE, "a GCC AutoFDO profile")
-    PROFDATA = _Facts(FileRole.PROFILE, "an indexed instrumentation profile (.profdata)")
-    PROFTEXT = _Facts(FileRole.PROFILE, "an instrumentation profile in text form")
-    PPROF = _Facts(FileRole.PROFILE, "a pprof profile")
-    PREPROFILE = _Facts(FileRole.PROFILE, "a preprocessed Go profile")
-    ROCPROF_SYS = _Facts(FileRole.PROFILE, "coverage JSON from rocprof-sys")
+    TEXT_PROFILE = FileRole.PROFILE, "an LLVM text sample profile"
+    RAW_PROFILE = FileRole.PROFILE, "an LLVM raw binary sample profile"
+    COMPACT_PROFILE = FileRole.PROFILE, "an LLVM compact binary sample profile"
+    EXTBINARY_PROFILE = FileRole.PROFILE, "an LLVM extbinary sample profile"
+    GCOV_PROFILE = FileRole.PROFILE, "a GCC AutoFDO profile"
+    PROFDATA = FileRole.PROFILE, "an indexed instrumentation profile (.profdata)"
+    PROFTEXT = FileRole.PROFILE, "an instrumentation profile in text form"
+    PPROF = FileRole.PROFILE, "a pprof profile"
+    PREPROFILE = FileRole.PROFILE, "a preprocessed Go profile"
+    ROCPROF_SYS = FileRole.PROFILE, "coverage JSON from rocprof-sys"
 
-    ELF = _Facts(FileRole.TARGET, "an ELF file")
-    ARCHIVE = _Facts(FileRole.TARGET, "an ar archive")
-    THIN_ARCHIVE = _Facts(FileRole.TARGET, "a thin ar archive")
-    LLVM_IR = _Facts(FileRole.TARGET, "LLVM IR")
-    BITCODE = _Facts(FileRole.TARGET, "LLVM bitcode")
-    PTX = _Facts(FileRole.TARGET, "PTX assembly")
-    FATBIN = _Facts(FileRole.TARGET, "a CUDA fat binary")
-    OFFLOAD_BUNDLE = _Facts(FileRole.TARGET, "a Clang offload bundle")
+    ELF = FileRole.TARGET, "an ELF file"
+    ARCHIVE = FileRole.TARGET, "an ar archive"
+    THIN_ARCHIVE = FileRole.TARGET, "a thin ar archive"
+    LLVM_IR = FileRole.TARGET, "LLVM IR"
+    BITCODE = FileRole.TARGET, "LLVM bitcode"
+    PTX = FileRole.TARGET, "PTX assembly"
+    FATBIN = FileRole.TARGET, "a CUDA fat binary"
+    OFFLOAD_BUNDLE = FileRole.TARGET, "a Clang offload bundle"
 
-    GZIP = _Facts(FileRole.WRAPPER, "compressed with gzip", "decompress it with `gunzip`")
-    XZ = _Facts(FileRole.WRAPPER, "compressed with xz", "decompress it with `unxz`")
-    BZIP2 = _Facts(FileRole.WRAPPER, "compressed with bzip2", "decompress it with `bunzip2`")
-    ZSTD = _Facts(FileRole.WRAPPER, "compressed with zstd", "decompress it with `unzstd`")
+    GZIP = FileRole.WRAPPER, "compressed with gzip", "decompress it with `gunzip`"
+    XZ = FileRole.WRAPPER, "compressed with xz", "decompress it with `unxz`"
+    BZIP2 = FileRole.WRAPPER, "compressed with bzip2", "decompress it with `bunzip2`"
+    ZSTD = FileRole.WRAPPER, "compressed with zstd", "decompress it with `unzstd`"
 
-    PERF_DATA = _Facts(
+    PERF_DATA = (
         FileRole.OTHER,
         "a perf recording",
         "make a profile of it with `samplecheck convert FILE PROGRAM -o PROFILE`, or pass it as --recent",
     )
-    PERF_SCRIPT = _Facts(FileRole.OTHER, "the output of `perf script`", _CONVERT_PERF.format("--perfscript"))
-    ADDRESS_COUNTS = _Facts(
+    PERF_SCRIPT = FileRole.OTHER, "the output of `perf script`", _CONVERT_PERF.format("--perfscript")
+    ADDRESS_COUNTS = (
         FileRole.OTHER,
         "a profile of addresses, not yet symbolised",
         _CONVERT_PERF.format("--unsymbolized-profile"),
     )
-    PROFRAW = _Facts(FileRole.OTHER, "a raw instrumentation profile (.profraw)", _MERGE)
-    GCDA = _Facts(
+    PROFRAW = FileRole.OTHER, "a raw instrumentation profile (.profraw)", _MERGE
+    GCDA = (
         FileRole.OTHER,
         "GCC instrumentation data (.gcda or .gcno)",
         "samplecheck reads sample profiles: record one with `perf record -b` and `create_gcov`",
     )
-    BOLT_PROFILE = _Facts(
+    BOLT_PROFILE = (
         FileRole.OTHER,
         "a BOLT profile",
         "`llvm-bolt` reports how stale it is; for samplecheck, convert the perf.data with `llvm-profgen`",
     )
-    PROPELLER_PROFILE = _Facts(
-        FileRole.OTHER, "a Propeller profile of basic block clusters", _BESIDE_PROPELLER
-    )
-    SYMBOL_ORDER = _Facts(
-        FileRole.OTHER, "a list of symbols, such as Propeller's order file", _BESIDE_PROPELLER
-    )
-    GPERFTOOLS = _Facts(
+    PROPELLER_PROFILE = (FileRole.OTHER, "a Propeller profile of basic block clusters", _BESIDE_PROPELLER)
+    SYMBOL_ORDER = (FileRole.OTHER, "a list of symbols, such as Propeller's order file", _BESIDE_PROPELLER)
+    GPERFTOOLS = (
         FileRole.OTHER,
         "a CPU profile of gperftools",
         "view it with `pprof`; for samplecheck, record with `perf record -b` and convert with `llvm-profgen`",
     )
-    MACH_O = _Facts(FileRole.OTHER, "a Mach-O file", _USE_IR)
-    COVERAGE_CONTAINER = _Facts(
+    MACH_O = FileRole.OTHER, "a Mach-O file", _USE_IR
+    COVERAGE_CONTAINER = (
         FileRole.OTHER,
         "a coverage mapping without code",
         "pass it as the target of an instrumentation profile",
     )
-    PE = _Facts(FileRole.OTHER, "a Windows PE or PDB file", _USE_IR)
-    WASM = _Facts(FileRole.OTHER, "a WebAssembly module", _USE_IR)
-    PACKAGE = _Facts(FileRole.OTHER, "a tar, zip, deb or rpm package", "unpack it and pass the file inside")
-    LFS_POINTER = _Facts(FileRole.OTHER, "a Git LFS pointer", "fetch the real file with `git lfs pull`")
-    WEB_PAGE = _Facts(
-        FileRole.OTHER, "an HTML or XML page", "if it is a download, the server sent an error page"
-    )
-    SCRIPT = _Facts(FileRole.OTHER, "a script", "if it wraps a program, pass the program that it starts")
-    SOURCE = _Facts(
+    PE = FileRole.OTHER, "a Windows PE or PDB file", _USE_IR
+    WASM = FileRole.OTHER, "a WebAssembly module", _USE_IR
+    PACKAGE = FileRole.OTHER, "a tar, zip, deb or rpm package", "unpack it and pass the file inside"
+    LFS_POINTER = FileRole.OTHER, "a Git LFS pointer", "fetch the real file with `git lfs pull`"
+    WEB_PAGE = (FileRole.OTHER, "an HTML or XML page", "if it is a download, the server sent an error page")
+    SCRIPT = FileRole.OTHER, "a script", "if it wraps a program, pass the program that it starts"
+    SOURCE = (
         FileRole.OTHER,
         "source code",
         "pass the profile, then the program compiled with `-g` (Clang: `-g -fdebug-info-for-profiling`)",
     )
-    EMPTY = _Facts(FileRole.OTHER, "empty", "check the step that wrote it")
-    TEXT = _Facts(FileRole.OTHER, "text of an unknown kind")
-    UNKNOWN = _Facts(FileRole.OTHER, "binary data of an unknown kind")
+    EMPTY = FileRole.OTHER, "empty", "check the step that wrote it"
+    TEXT = FileRole.OTHER, "text of an unknown kind"
+    UNKNOWN = FileRole.OTHER, "binary data of an unknown kind"
 
-    @property
-    def role(self) -> FileRole:
-        return self.value.role
-
-    @property
-    def description(self) -> str:
-        """Completes "the file is ..."."""
-        return self.value.description
+    def __init__(self, role: FileRole, description: str, remedy: str = "") -> None:
+        """The description completes "the file is ..."."""
+        self.role = role
+        self.description = description
+        self.remedy = remedy
 
     def refusal(self, path: str, wanted: FileRole) -> SamplecheckError:
         """The error for a file of this kind where a profile or a target is wanted."""
@@ -138,10 +122,10 @@ class FileKind(Enum):
             cause += ", not a sample profile" if is_profile else ", not a program that samplecheck reads"
         is_target = self.role is FileRole.TARGET or self in MAPPING_TARGETS
         if is_target if is_profile else self.role is FileRole.PROFILE:
-            remedy = "the arguments may be swapped: one profile comes first, then the program"
+            advice = "the arguments may be swapped: one profile comes first, then the program"
         else:
-            remedy = self.value.remedy or (_MAKE_PROFILE if is_profile else _MAKE_TARGET)
-        return SamplecheckError(cause, remedy=remedy, path=path)
+            advice = self.remedy or (_MAKE_PROFILE if is_profile else _MAKE_TARGET)
+        return SamplecheckError(cause, remedy=advice, path=path)
 
 
 # Targets for an instrumentation profile only.

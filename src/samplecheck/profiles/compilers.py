@@ -26,17 +26,15 @@ def main_unit(profile: Profile, program: Program) -> Unit | None:
     if len(units) < 2:
         return next(iter(units.values()), None)
     totals: Counter[str] = Counter()
-    for name, parent, total in zip(
-        profile.instance_name, profile.instance_parent, profile.instance_total, strict=True
-    ):
+    instances = zip(profile.instance_name, profile.instance_parent, profile.instance_total, strict=True)
+    for name, parent, total in instances:
         if parent == ABSENT:
             totals[profile.names.texts[name].partition(".")[0]] += unsigned(total)
     samples: Counter[Unit] = Counter()
     for body, function in enumerate(program.body_function):
         if total := totals.pop(program.name_of(function).partition(".")[0], 0):
-            unit = program.body_unit[body] or next(
-                iter(program.targets[program.body_target[body]].units), None
-            )
+            others = program.targets[program.body_target[body]].units
+            unit = program.body_unit[body] or next(iter(others), None)
             samples.update({units[unit.reads, unit.clang_major]: total} if unit and unit.reads else {})
     # Hashed names weigh nothing, and then a compiler that reads the profile has the benefit of the doubt.
     return max(units.values(), key=lambda unit: (samples[unit], not _refusal(profile, unit)))
@@ -108,9 +106,8 @@ def _refusal(profile: Profile, unit: Unit) -> tuple[str, str] | None:
         message = "the names are MD5 hashes, and in a text profile the compiler finds no function by them"
         return (Reason.UNREADABLE, message) if profile.hashed_names else None
     major = unit.clang_major
-    if unit.reads != profile.readable_as or (
-        profile.format == "compact" and (major or 0) > _LAST_CLANG_WITH_COMPACT
-    ):
+    is_outdated = profile.format == "compact" and (major or 0) > _LAST_CLANG_WITH_COMPACT
+    if unit.reads != profile.readable_as or is_outdated:
         only = f", only {unit.reads}" if unit.gcc_major else " any more"
         return Reason.UNREADABLE, f"{compiler} does not read LLVM's {profile.format} format{only}"
     if profile.vtables and major and major < _FIRST_CLANG_WITH_VTABLES:

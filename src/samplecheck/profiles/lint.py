@@ -9,7 +9,7 @@ from samplecheck.model.profile import Profile, unsigned
 from samplecheck.model.tables import ABSENT
 from samplecheck.model.targets import gcov_version_of
 from samplecheck.profiles.gcov import LLVM_VERSION
-from samplecheck.profiles.totals import all_offsets_are_zero, identical_bodies, top_level_samples
+from samplecheck.profiles.totals import identical_bodies, largest_offset, top_level_samples
 from samplecheck.results.text import counted, share_text
 
 # Below this, a line with 1% of the samples has 100 or fewer, and 10% or more of sampling noise.
@@ -48,11 +48,9 @@ def lint(profile: Profile, samples: int, gcc_major: int | None) -> list[Diagnost
 def refused_gcov_version(profile: Profile, gcc_major: int | None) -> Diagnostic | None:
     """Each GCC reads exactly one version. Without a GCC to ask, only the one that none reads is reported."""
     version = profile.gcov_version
-    if not version:
+    if not version or (gcc_major is None and version != LLVM_VERSION):
         return None
     if gcc_major is None:
-        if version != LLVM_VERSION:
-            return None
         return Diagnostic(
             "gcov-version",
             f"Clang reads gcov version {version}, but GCC refuses it",
@@ -98,8 +96,8 @@ def _too_few_samples(samples: int) -> Diagnostic | None:
 
 
 def _zero_offsets(profile: Profile) -> Diagnostic | None:
-    records = len(profile.record_count)
-    if records < _FEWEST_RECORDS_AT_ZERO or not profile.kind.has_lines or not all_offsets_are_zero(profile):
+    locations, records = profile.record_location, len(profile.record_count)
+    if records < _FEWEST_RECORDS_AT_ZERO or not profile.kind.has_lines or largest_offset(locations):
         return None
     return Diagnostic(
         "zero-offsets",
@@ -110,9 +108,8 @@ def _zero_offsets(profile: Profile) -> Diagnostic | None:
 
 def _suffixed_names(profile: Profile) -> Diagnostic | None:
     """GCC cuts the names of a profile, and LLVM only its own. Text may be meant for either."""
-    names = (
-        [] if profile.gcov_version else [name for name in profile.names.dotted if source_name(name) != name]
-    )
+    dotted = [] if profile.gcov_version else profile.names.dotted
+    names = [name for name in dotted if source_name(name) != name]
     names = [name for name in names if profile.find_top_level(profile.names.find(name)) != ABSENT]
     if not names:
         return None

@@ -6,33 +6,19 @@ from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from samplecheck.model.profile import Profile, stored, unsigned
-from samplecheck.model.tables import ABSENT, encode_name
+from samplecheck.model.tables import ABSENT, Groups, encode_name
 
 # An exclusive or with this turns a stored count into a key that sorts the largest first.
 _DESCENDING: Final = (1 << 63) - 1
 
 
-class _SortedGroups:
-    """Rows grouped by `groups`, in which `ABSENT` is a group too, and sorted by two keys within each."""
+class _SortedGroups(Groups):
+    """Sorted by two keys within each group."""
 
-    def __init__(self, groups: vec[i64], group_count: i64, major: vec[i64], minor: vec[i64]) -> None:
-        # Group g starts at starts[g + 1]. Filling from the back moves each group's end down to its start.
-        starts = vec[i64]([0] * (group_count + 2))
-        for group in groups:
-            starts[group + 1] += 1
-        for group in range(group_count + 1):
-            starts[group + 1] += starts[group]
-        rows = groups[:]
-        for row in range(len(groups) - 1, -1, -1):
-            starts[groups[row] + 1] -= 1
-            rows[starts[groups[row] + 1]] = row
-        for group in range(group_count + 1):
-            _sort(rows, starts[group], starts[group + 1], major, minor)
-        self._starts: vec[i64] = starts
-        self._rows: vec[i64] = rows
-
-    def rows(self, group: i64) -> vec[i64]:
-        return self._rows[self._starts[group + 1] : self._starts[group + 2]]
+    def __init__(self, column: vec[i64], group_count: i64, major: vec[i64], minor: vec[i64]) -> None:
+        super().__init__(column, group_count)
+        for group in range(group_count):
+            _sort(self._rows, self._starts[group], self._starts[group + 1], major, minor)
 
 
 def _sort(rows: vec[i64], start: i64, end: i64, major: vec[i64], minor: vec[i64]) -> None:
@@ -77,23 +63,21 @@ class Order:
 
         instances = len(profile.instance_name)
         locations = profile.record_location
-        self._children = _SortedGroups(
-            profile.instance_parent, instances, profile.instance_site, self._indexes(profile.instance_name)
-        )
+        # By the parent's row plus 1, so that the top level is a group too.
+        parents = profile.instance_parent[:]
+        for instance in range(len(parents)):
+            parents[instance] += 1
+        names = self._indexes(profile.instance_name)
+        self._children = _SortedGroups(parents, instances + 1, profile.instance_site, names)
         self._records = _SortedGroups(profile.record_instance, instances, locations, locations)
-        self._targets = _SortedGroups(
-            profile.target_record,
-            len(locations),
-            vec[i64]([count ^ _DESCENDING for count in profile.target_count]),
-            self._indexes(profile.target_name),
-        )
+        ranks_of_targets = vec[i64]([count ^ _DESCENDING for count in profile.target_count])
+        callees = self._indexes(profile.target_name)
+        self._targets = _SortedGroups(profile.target_record, len(locations), ranks_of_targets, callees)
         self._vtable_sites: dict[int, list[int]] = {}
         for instance, location in sorted(profile.vtables):
             self._vtable_sites.setdefault(instance, []).append(location)
 
-        self.functions_by_name: vec[i64] = (
-            self._contexts() if self.has_contexts else self._children.rows(ABSENT)
-        )
+        self.functions_by_name: vec[i64] = self._contexts() if self.has_contexts else self.inlinees(ABSENT)
         ranks = [(self.total(row) ^ _DESCENDING, at, row) for at, row in enumerate(self.functions_by_name)]
         self.functions: vec[i64] = vec[i64]([row for _, _, row in sorted(ranks)])
 
@@ -112,7 +96,7 @@ class Order:
             row = pending.pop()
             if row in is_context:
                 contexts = append(contexts, row)
-            pending += list(self._children.rows(row))[::-1]
+            pending += list(self._children.rows(row + 1))[::-1]
         return contexts
 
     def name(self, row: i64) -> bytes:
@@ -123,7 +107,7 @@ class Order:
         totals = self._profile.instance_total
         if not self.has_contexts:
             return totals[instance]
-        longer = sum([unsigned(totals[child]) for child in self._children.rows(instance)])
+        longer = sum([unsigned(totals[child]) for child in self._children.rows(instance + 1)])
         return stored(max(unsigned(totals[instance]) - longer, 0))
 
     def frames(self, context: i64) -> list[tuple[int, int]]:
@@ -138,7 +122,7 @@ class Order:
         return frames[::-1]
 
     def inlinees(self, instance: i64) -> vec[i64]:
-        return vec[i64]() if self.has_contexts else self._children.rows(instance)
+        return vec[i64]() if self.has_contexts else self._children.rows(instance + 1)
 
     def records(self, instance: i64) -> vec[i64]:
         return self._records.rows(instance)

@@ -61,9 +61,8 @@ def read_pprof(data: bytes, path: str) -> Profile:
     message = decode(data)
     strings = dict(enumerate(map(decode_name, message.strings)))
     if strings.get(0) != "":
-        raise MalformedError(
-            "the table of strings is absent, or does not start with the empty one", "string 0"
-        )
+        cause = "the table of strings is absent, or does not start with the empty one"
+        raise MalformedError(cause, "string 0")
     column = _weight_column(message, strings, path)
     functions = _functions(message, strings)
     stacks = Stacks(functions, _locations(message, functions), [], data)

@@ -19,21 +19,15 @@ _QUOTED_LENGTH = 60
 
 
 def read_remapping(path: str) -> Remapping:
+    data = read_whole(path, "the remapping file", "check the path and its permissions", MAX_SIZE + 1)
+    if len(data) > MAX_SIZE:
+        cause = f"the remapping file exceeds {MAX_SIZE >> 20} MiB"
+        raise SamplecheckError(cause, remedy=_SMALLER_FRAGMENTS, path=path)
     pairs = []
-    for number, line in enumerate(_read_text(path).splitlines(), 1):
-        words = line.split()
+    for number, words in enumerate(map(str.split, decode_text(data, "replace").splitlines()), 1):
         if words and not words[0].startswith("#"):
             pairs.append(_parse_line(words, path, f"line {number}"))
     return Remapping(path, pairs)
-
-
-def _read_text(path: str) -> str:
-    data = read_whole(path, "the remapping file", "check the path and its permissions", MAX_SIZE + 1)
-    if len(data) > MAX_SIZE:
-        raise SamplecheckError(
-            f"the remapping file exceeds {MAX_SIZE >> 20} MiB", remedy=_SMALLER_FRAGMENTS, path=path
-        )
-    return decode_text(data, "replace")
 
 
 def _parse_line(words: list[str], path: str, position: str) -> tuple[Tokens, Tokens]:

@@ -52,10 +52,6 @@ def samples_by_name(profile: Profile) -> list[int]:
     return [unsigned(total) for total in totals]
 
 
-def all_offsets_are_zero(profile: Profile) -> bool:
-    return all(offset_of(location) == 0 for location in profile.record_location)
-
-
 def largest_offset(locations: vec[i64]) -> int:
     largest: i64 = 0
     for location in locations:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from copy import copy
 from hashlib import sha256
 from itertools import chain
-from typing import NamedTuple
 
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.compression import compressing
@@ -29,6 +28,9 @@ _WRAPPERS = {kind.name.lower(): kind for kind in FileKind if kind.role is FileRo
 _ENDINGS = {"gzip": ".gz", "xz": ".xz", "bzip2": ".bz2", "zstd": ".zst"}
 
 _HASH_RANGE = 1 << 64
+
+_Obstacle = tuple[str, str]
+"""A cause and a remedy."""
 
 _KEEP_FORMAT = "keep the format of the input"
 _USE_EXTBINARY = "write it as extbinary"
@@ -84,8 +86,7 @@ def digest_of_written(profile: Profile, format: str | None, pieces: Iterable[byt
 
 def as_gcov(profile: Profile, format: str) -> bytes:
     """Leaves out what that version has no place for, such as totals, which `write_profile` would refuse."""
-    if obstacle := next(chain(_in_any_format(profile), _in_gcov(profile)), None):
-        raise SamplecheckError(obstacle.cause, remedy=obstacle.remedy, path=profile.path)
+    _refuse(profile, chain(_in_any_format(profile), _in_gcov(profile)))
     return b"".join(write_gcov(profile, _GCOV_VERSIONS[format], True))
 
 
@@ -100,8 +101,7 @@ def output_format(profile: Profile, format: str | None) -> tuple[str, tuple[str,
 
 def require_writable(profile: Profile, format: str | None = None) -> None:
     """Refuse a format that would lose part of the profile, or that the compiler would misread."""
-    if obstacle := next(_obstacles(profile, *resolve_format(profile, format)), None):
-        raise SamplecheckError(obstacle.cause, remedy=obstacle.remedy, path=profile.path)
+    _refuse(profile, _obstacles(profile, *resolve_format(profile, format)))
 
 
 def resolve_format(profile: Profile, format: str | None) -> tuple[str, str]:
@@ -117,56 +117,52 @@ def resolve_format(profile: Profile, format: str | None) -> tuple[str, str]:
     return "raw" if format == "binary" else format, ""
 
 
-class Obstacle(NamedTuple):
-    cause: str
-    remedy: str
+def _refuse(profile: Profile, obstacles: Iterable[_Obstacle]) -> None:
+    for cause, remedy in obstacles:
+        raise SamplecheckError(cause, remedy=remedy, path=profile.path)
 
 
-def _obstacles(profile: Profile, format: str, gcov_version: str) -> Iterator[Obstacle]:
+def _obstacles(profile: Profile, format: str, gcov_version: str) -> Iterator[_Obstacle]:
     if profile.keys is Keys.CALL_EDGES:
         if format != "pprof":
-            yield Obstacle("`go build` reads only pprof", "leave out --profile-format")
+            yield "`go build` reads only pprof", "leave out --profile-format"
         return
     yield from _in_any_format(profile)
     if lost := [what for what, homes in _features(profile) if format not in homes]:
-        yield Obstacle(
-            f"the {format} format has no place for the profile's {', '.join(lost)}", _USE_EXTBINARY
-        )
+        yield (f"the {format} format has no place for the profile's {', '.join(lost)}", _USE_EXTBINARY)
     if gcov_version != "3" and (profile.name_files or any(profile.timestamps.values())):
-        yield Obstacle("only gcov version 3 has a place for source files and timestamps", _KEEP_FORMAT)
+        yield "only gcov version 3 has a place for source files and timestamps", _KEEP_FORMAT
     if (format == "gcov") != (profile.keys is Keys.GCOV) and _largest_discriminator(profile):
-        yield Obstacle("discriminators mean different things in gcov and in LLVM's formats", _KEEP_FORMAT)
+        yield "discriminators mean different things in gcov and in LLVM's formats", _KEEP_FORMAT
     if format == "text":
         yield from _in_text(profile)
     elif format == "gcov":
         yield from _in_gcov(profile)
         if not totals_are_sums(profile):
-            yield Obstacle(
-                "gcov has no place for totals that are not the sums of their records", _KEEP_FORMAT
-            )
+            yield ("gcov has no place for totals that are not the sums of their records", _KEEP_FORMAT)
     else:
         yield from _in_llvm_binary(profile)
     if format == "gcov" and not gcov_version:
-        yield Obstacle(
+        yield (
             "each GCC reads only one gcov version, and the input has none",
             "choose gcov1 up to GCC 11, gcov2 for 12 to 15, or gcov3 from 16",
         )
 
 
-def _in_any_format(profile: Profile) -> Iterator[Obstacle]:
+def _in_any_format(profile: Profile) -> Iterator[_Obstacle]:
     if not profile.kind.is_sampled:
-        yield Obstacle(
+        yield (
             "this is an instrumentation profile, and samplecheck writes only sample profiles",
             "run an instrumented build of the new source",
         )
     if profile.omissions:
-        yield Obstacle(
+        yield (
             f"writing the profile would lose {profile.omissions[0]}",
             "make it again with llvm-profgen, or convert it with `llvm-profdata merge --sample "
             "--convert-sample-profile-layout=flat`",
         )
     if len(profile.contexts) and SATURATED in profile.instance_total:
-        yield Obstacle("the totals of the contexts add up to more than 64 bits hold", "scale the counts down")
+        yield "the totals of the contexts add up to more than 64 bits hold", "scale the counts down"
 
 
 def _features(profile: Profile) -> Iterator[tuple[str, tuple[str, ...]]]:
@@ -191,9 +187,9 @@ def _features(profile: Profile) -> Iterator[tuple[str, tuple[str, ...]]]:
             yield what, ("extbinary", *others)
 
 
-def _in_text(profile: Profile) -> Iterator[Obstacle]:
+def _in_text(profile: Profile) -> Iterator[_Obstacle]:
     if not len(profile.instance_name):
-        yield Obstacle("no function is left, and LLVM refuses an empty text profile", _USE_EXTBINARY)
+        yield "no function is left, and LLVM refuses an empty text profile", _USE_EXTBINARY
     texts = profile.names.texts
     unusual = {row for row, name in enumerate(texts) if not _PLAIN_NAME.fullmatch(name)}
     if not unusual:
@@ -207,26 +203,24 @@ def _in_text(profile: Profile) -> Iterator[Obstacle]:
             plain = _BAD_HEADER if parent == ABSENT else _BAD_INLINEE
             places.add((name, _BAD_FRAME if len(profile.contexts) else plain))
     if misread := [texts[name] for name, pattern in places if pattern.search(texts[name])]:
-        yield Obstacle(f"LLVM would misread the name {min(misread)!r} in a text profile", _USE_EXTBINARY)
+        yield f"LLVM would misread the name {min(misread)!r} in a text profile", _USE_EXTBINARY
 
 
-def _in_llvm_binary(profile: Profile) -> Iterator[Obstacle]:
+def _in_llvm_binary(profile: Profile) -> Iterator[_Obstacle]:
     if largest_offset(profile.record_location) > OFFSET_MASK:
-        yield Obstacle(
-            f"LLVM refuses a line offset above {OFFSET_MASK} in a binary profile", "write it as text"
-        )
+        yield (f"LLVM refuses a line offset above {OFFSET_MASK} in a binary profile", "write it as text")
     if len(profile.contexts) and "split-layout" in profile.storage:
-        yield Obstacle("LLVM cannot read contexts in the split layout", "remove the `!Flat` lines")
+        yield "LLVM cannot read contexts in the split layout", "remove the `!Flat` lines"
     if profile.hashed_names:
         for name in profile.names.texts:
             if not (name.isascii() and name.isdecimal() and len(name) <= 20 and int(name) < _HASH_RANGE):
-                yield Obstacle(f"the name {name!r} is no MD5 hash, unlike the others", "correct that name")
+                yield f"the name {name!r} is no MD5 hash, unlike the others", "correct that name"
 
 
-def _in_gcov(profile: Profile) -> Iterator[Obstacle]:
+def _in_gcov(profile: Profile) -> Iterator[_Obstacle]:
     offset = max(largest_offset(profile.record_location), largest_offset(profile.instance_site))
     if offset > OFFSET_MASK or _largest_discriminator(profile) > DISCRIMINATOR_MASK:
-        yield Obstacle("a line offset or a discriminator exceeds gcov's 16 bits", "write it as text")
+        yield "a line offset or a discriminator exceeds gcov's 16 bits", "write it as text"
 
 
 def _largest_discriminator(profile: Profile) -> int:

@@ -11,7 +11,7 @@ from samplecheck.model.location import discriminator_of, line_at, line_offset, o
 from samplecheck.model.profile import Profile, add_counts
 from samplecheck.model.program import GCC_DISCRIMINATORS, Program
 from samplecheck.model.summary import duplicated_instances
-from samplecheck.model.tables import ABSENT, Groups, PairTable
+from samplecheck.model.tables import ABSENT, ChildTable, Groups, PairTable
 
 
 class Records:
@@ -73,8 +73,7 @@ class Records:
 
         records = Groups(own.pairs.first, len(names))
         targets = Groups(vec[i64]([instances[record] for record in profile.target_record]), len(names))
-        ever_inlined, ever_called = _Calls(), _Calls()
-        self._find_calls(ever_inlined, ever_called)
+        ever_inlined, ever_called = self._find_calls()
         # The contexts of instance N are those from `starts[N]` up to `starts[N + 1]`.
         contexts = vec[i64]()
         starts = vec[i64]([0] * (len(names) + 1))
@@ -85,8 +84,8 @@ class Records:
                 is_out_of_line = True
                 if caller != ABSENT:
                     key = profile_key(profile.instance_site[instance], profile.keys, self._traits[caller])
-                    if ever_inlined.has(caller, key, source):
-                        is_out_of_line = ever_called.has(caller, key, source)
+                    if ever_inlined.find(caller, source, key) != ABSENT:
+                        is_out_of_line = ever_called.find(caller, source, key) != ABSENT
                         for at in range(starts[parent], starts[parent + 1]):
                             call = self._inlined.add(self._counts.add(contexts[at], key, 0), source)
                             contexts = append(contexts, len(self._traits) + call)
@@ -132,8 +131,9 @@ class Records:
                     self._pooled.add(source, key, lines.values[row])
         return entries
 
-    def _find_calls(self, ever_inlined: "_Calls", ever_called: "_Calls") -> None:
-        program = self._program
+    def _find_calls(self) -> tuple[ChildTable, ChildTable]:
+        """By caller, callee and key: those that are inlined somewhere, and of them those also called."""
+        program, ever_inlined, ever_called = self._program, ChildTable(), ChildTable()
         names = program.function_name
         sources = vec[i64]([ABSENT] * len(program.names))
         for function in range(len(names)):
@@ -144,9 +144,10 @@ class Records:
             caller = self._source_of[program.call_function[call]]
             if caller != ABSENT and program.call_is_ever_inlined[call] and sources[callees[call]] != ABSENT:
                 for key in program_keys(program.call_location[call], self._traits[caller]):
-                    ever_inlined.add(caller, key, sources[callees[call]])
+                    ever_inlined.add(caller, sources[callees[call]], key)
                     if not program.call_is_inlined[call]:
-                        ever_called.add(caller, key, sources[callees[call]])
+                        ever_called.add(caller, sources[callees[call]], key)
+        return ever_inlined, ever_called
 
     def _find(self, counts: Counts, owner: i64, source: i64, location: i64) -> i64:
         traits = self._traits[source]
@@ -232,17 +233,3 @@ class Records:
                     count = pooled.values[min(keyed)[1]]
                     for namesake in [function, *table.namesakes.get(function, {}).values()]:
                         table.function_count[namesake] = add_counts(table.function_count[namesake], count)
-
-
-class _Calls:
-    """A set of calls, each a caller, a key and a callee."""
-
-    def __init__(self) -> None:
-        self._sites = PairTable()
-        self._calls = PairTable()
-
-    def add(self, caller: i64, key: i64, callee: i64) -> None:
-        self._calls.add(self._sites.add(caller, key), callee)
-
-    def has(self, caller: i64, key: i64, callee: i64) -> bool:
-        return self._calls.find(self._sites.find(caller, key), callee) != ABSENT

@@ -91,15 +91,9 @@ def summarise(
 def _details(
     table: PointTable, functions: list[FunctionReach | None], targets: Sequence[str]
 ) -> Iterator[Detail]:
-    for row, host, target, address, line, count in zip(
-        table.point_function,
-        table.point_host,
-        table.point_target,
-        table.point_address,
-        table.point_line,
-        table.point_count,
-        strict=True,
-    ):
+    owners = table.point_function, table.point_host, table.point_target
+    points = zip(*owners, table.point_address, table.point_line, table.point_count, strict=True)
+    for row, host, target, address, line, count in points:
         if function := functions[row]:
             at = None if address == NO_ADDRESS else unsigned(address)
             yield Detail(unsigned(count), at, line, function, table.function_name[host], targets[target])
@@ -110,23 +104,15 @@ def sorted_modules(modules: Iterable[ModuleReach]) -> tuple[ModuleReach, ...]:
 
 
 def _module(name: str, rows: list[int], totals: FunctionTotals) -> ModuleReach:
-    return ModuleReach(
-        name=name,
-        size=sum(totals.size[row] for row in rows),
-        functions=Reached(sum(totals.count[row] != 0 for row in rows), len(rows)),
-        addresses=Reached(
-            sum(totals.covered[row] for row in rows), sum(totals.possible[row] for row in rows)
-        ),
-        lines=totals.lines(rows),
-    )
+    functions = Reached(sum(totals.count[row] != 0 for row in rows), len(rows))
+    addresses = Reached(sum(totals.covered[row] for row in rows), sum(totals.possible[row] for row in rows))
+    return ModuleReach(name, sum(totals.size[row] for row in rows), functions, addresses, totals.lines(rows))
 
 
 def _walk(program: Program, evidence: Sequence[Evidence]) -> tuple[PointTable, list[LeftOut]]:
     table = PointTable()
-    for name, file, line in zip(
-        program.function_name, program.function_file, program.function_line, strict=True
-    ):
-        table.add_function(program.names.texts[name], file, line)
+    for function, file in enumerate(program.function_file):
+        table.add_function(program.name_of(function), file, program.function_line[function])
     for function in {function for profile in evidence for function in profile.starts}:
         # Where the profiles disagree, the smallest correction is the likeliest.
         table.function_line[function] = max(profile.starts.get(function, 0) for profile in evidence)

@@ -83,17 +83,15 @@ class Keyer:
             name = self.profile.names.add(source_name(frame.function if callers else self._name))
             if self.profile.gcov_version == "3" and frame.file.path:
                 self.profile.name_files.setdefault(name, basename(frame.file.path))
-            row = self._instances[callers, frame.function] = self.profile.add_instance(
-                parent, site, name, 0, 0
-            )
+            row = self.profile.add_instance(parent, site, name, 0, 0)
+            self._instances[callers, frame.function] = row
         return row
 
     def duplication(self, frame: Frame) -> int:
         """How many runs of its line one run of an unrolled or vectorised instruction stands for."""
-        has_none = self._traits & (GCC_DISCRIMINATORS | FLOW_SENSITIVE) or is_probe_discriminator(
-            frame.discriminator
-        )
-        return 1 if has_none else duplication_factor(frame.discriminator)
+        bits = frame.discriminator
+        has_none = self._traits & (GCC_DISCRIMINATORS | FLOW_SENSITIVE) or is_probe_discriminator(bits)
+        return 1 if has_none else duplication_factor(bits)
 
     def add_totals(self, own: Counter[int]) -> None:
         """`own` has what each instance has without the ones that are inlined into it."""
@@ -107,9 +105,8 @@ class Keyer:
         if not self._traits & GCC_DISCRIMINATORS:
             return program_key(frame.location, self._traits)
         mask = GCC_BASE_MASK if self._traits & GCC_PACKS_DISCRIMINATORS else _GCOV_DISCRIMINATOR_MASK
-        return pack(
-            offset_of(frame.location), 0 if self._traits & GCC_READS_LINES else frame.discriminator & mask
-        )
+        discriminator = 0 if self._traits & GCC_READS_LINES else frame.discriminator & mask
+        return pack(offset_of(frame.location), discriminator)
 
 
 def sampled_profile(path: str, program: Program, samples: BuildSamples) -> Profile:

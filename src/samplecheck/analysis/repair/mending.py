@@ -24,10 +24,8 @@ def mended(matching: Matching, plan: Plan) -> Profile:
     profile = matching.profile
     if profile.stacks:
         return _mended_stacks(matching, plan, profile.stacks)
-    edits, spelled = (
-        plan.edits,
-        without_unique_suffix if drops_unique(profile) and not plan.has_whole_names else str,
-    )
+    edits = plan.edits
+    spelled = without_unique_suffix if drops_unique(profile) and not plan.has_whole_names else str
     for row in range(len(edits.names)):
         if successor := plan.successors.get(matching.functions.of_name(row)):
             edits.names[row] = spelled(successor)
@@ -53,9 +51,8 @@ def _callees(
             found[name] = spelled(name), file
     for row in reversed(range(len(edits.names))) if wanted else ():
         function = matching.functions.of_name(row)
-        if (name := function.name_in_build or function.name) in wanted and (
-            name not in found or not is_part(edits.names[row])
-        ):
+        name = function.name_in_build or function.name
+        if name in wanted and (name not in found or not is_part(edits.names[row])):
             found[name] = edits.names[row], edits.name_files.get(row)
     return {name: found.get(name, (spelled(name), None)) for name in wanted}
 
@@ -176,9 +173,8 @@ def with_later_round(
     repairs: tuple[FunctionRepair, ...], later: Iterable[FunctionRepair], original: Findings
 ) -> tuple[FunctionRepair, ...]:
     """Adds what a second look has dropped. That knows a renamed function by its new name."""
-    results = {one.successor or one.name: one for one in original.functions} | {
-        one.name: one for one in original.functions if not one.successor
-    }
+    results = {one.successor: one for one in original.functions if one.successor}
+    results |= {one.name: one for one in original.functions if not one.successor}
     merged = {one.function.name: one for one in repairs}
     for one in later:
         result = results.get(one.function.name, one.function)

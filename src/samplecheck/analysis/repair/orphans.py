@@ -54,8 +54,9 @@ class Orphans:
         for cut, group in orphans.items():
             homes = self._homes.by_routes(cut, group) if has_routes and group else {}
             caller, is_dropped = profile.instance_parent[cut], sites[cut] == DROP
+            is_renamed = caller != ABSENT and self._function(caller) in self._successors
             # An optimiser can leave nothing of a small call, and then the compiler finds all of it still.
-            if is_dropped or not is_small[cut] or (caller != ABSENT and self._is_renamed(caller)):
+            if is_dropped or not is_small[cut] or is_renamed:
                 homes = {one: homes.get(one) or self._homes.on_its_own(one) for one in group}
                 if caller != ABSENT and not is_dropped and has_routes:
                     self._keep_the_count_of_its_line(cut)
@@ -69,7 +70,7 @@ class Orphans:
             self.edited.add(self._row(self._profile.instance_parent[orphan]))
 
     def _place_of(self, instance: i64) -> Place:
-        caller = self._functions.every[self._row(self._profile.instance_parent[instance])]
+        caller = self._function(self._profile.instance_parent[instance])
         key = profile_key(self._profile.instance_site[instance], self._profile.keys, caller.traits)
         return STAYS if caller.placement.weakness else caller.placement.of_call(key, self._row(instance))
 
@@ -85,9 +86,8 @@ class Orphans:
             if not self._is_ours[instance]:
                 continue
             if cut == ABSENT and not is_dropped and not self._is_dead[row]:
-                place = (
-                    self._place_of(instance) if parent != ABSENT and has_doubt[self._row(parent)] else STAYS
-                )
+                may_doubt = parent != ABSENT and has_doubt[self._row(parent)]
+                place = self._place_of(instance) if may_doubt else STAYS
                 if place.fate is Fate.IN_DOUBT and place.callee:
                     self._traceless.append(instance)
                 elif place.fate is Fate.STAYS and place.callee and place.replacement is not None:
@@ -109,34 +109,24 @@ class Orphans:
         for target in range(i64(len(profile.target_record))):
             record = profile.target_record[target]
             instance = profile.record_instance[record]
-            row, cut, callee = (
-                self._row(instance),
-                self._cuts[instance],
-                functions.of_name(profile.target_name[target]),
-            )
+            row, cut = self._row(instance), self._cuts[instance]
+            callee = functions.of_name(profile.target_name[target])
             has_changed = cut != ABSENT or has_drifted[row] or callee.placement.has_new_name
-            if (
-                not has_changed
-                or not self._is_ours[instance]
-                or (cut == ABSENT and functions.every[row].placement.weakness)
-            ):
+            if not has_changed or not self._is_ours[instance]:
                 continue
-            place = functions.every[row].placement.of_line(offset_of(profile.record_location[record]))
+            placement = functions.every[row].placement
+            if cut == ABSENT and placement.weakness:
+                continue
+            place = placement.of_line(offset_of(profile.record_location[record]))
             is_usual = 2 * unsigned(profile.target_count[target]) > unsigned(profile.record_count[record])
             is_free = is_usual and place.helper is None and not self._is_dead[callee.row]
-            if (
-                is_free
-                and not self._is_in_place(record, callee, cut)
-                and (found := self._homes.of_a_call(record, callee, cut))
-            ):
+            has_left = is_free and not self._is_in_place(record, callee, cut)
+            if has_left and (found := self._homes.of_a_call(record, callee, cut)):
                 self._move(record, found)
 
     def _is_in_place(self, record: i64, callee: ProfiledFunction, cut: i64) -> bool:
         """Whether its line still makes the call, or may do so through a pointer."""
-        caller, outlines = (
-            self._functions.every[self._row(self._profile.record_instance[record])],
-            self._matching.outlines,
-        )
+        caller, outlines = self._function(self._profile.record_instance[record]), self._matching.outlines
         now = caller.placement.new_offset(offset_of(self._profile.record_location[record]))
         if cut != ABSENT or now is None:
             return False
@@ -152,7 +142,7 @@ class Orphans:
         has_count = profile.find_record(caller, profile.instance_site[cut]) != ABSENT
         record = ABSENT if has_count or found in self._taken else self._homes.first_record(cut)
         is_free = record != ABSENT and edits.record_location[record] != DROP
-        if is_free and self._matching.has_key(self._functions.every[self._row(caller)], site):
+        if is_free and self._matching.has_key(self._function(caller), site):
             self._taken.add(found)
             self._move(record, found)
 
@@ -181,8 +171,8 @@ class Orphans:
     def _row(self, instance: i64) -> i64:
         return self._functions.rows[self._profile.instance_name[instance]]
 
-    def _is_renamed(self, instance: i64) -> bool:
-        return self._functions.every[self._row(instance)] in self._successors
+    def _function(self, instance: i64) -> ProfiledFunction:
+        return self._functions.every[self._row(instance)]
 
     def _is_absent(self, function: ProfiledFunction) -> bool:
         return function.is_missing and function.name not in self._matching.program.imports
@@ -191,7 +181,6 @@ class Orphans:
         """Whether the compiler will find nothing through its name, even after the repair."""
         placement = function.placement
         if placement.has_new_name:
-            return placement.weakness == WAS_REWRITTEN and not (
-                function in self._successors or function.may_live_on
-            )
+            lives_on = function in self._successors or function.may_live_on
+            return placement.weakness == WAS_REWRITTEN and not lives_on
         return self._is_absent(function) and not placement.proven

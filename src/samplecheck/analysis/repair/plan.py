@@ -95,19 +95,16 @@ class Plan:
         program, self.has_whole_names = self._matching.program, True
         for function in self._matching.functions.every:
             names = {program.name_of(row) for row in function.definitions}
-            if (
-                function not in self.successors
-                and any(map(unique_suffix, names))
-                and not function.may_live_on
-            ):
-                if len(names) > 1:
-                    raise SamplecheckError(
-                        f"several static functions share the profile of {plain_name(function.name)}, which "
-                        "Clang finds only in extbinary",
-                        remedy="keep the format of the input",
-                        path=self._matching.profile.path,
-                    )
-                self.successors[function], self.is_edited[function.row] = min(names), True
+            if function in self.successors or function.may_live_on or not any(map(unique_suffix, names)):
+                continue
+            if len(names) > 1:
+                raise SamplecheckError(
+                    f"several static functions share the profile of {plain_name(function.name)}, which "
+                    "Clang finds only in extbinary",
+                    remedy="keep the format of the input",
+                    path=self._matching.profile.path,
+                )
+            self.successors[function], self.is_edited[function.row] = min(names), True
 
     def unplaced(self, function: ProfiledFunction, lost: int) -> int:
         """Of the `lost` samples that it is to blame for, those for which it has no code anywhere."""
@@ -116,10 +113,8 @@ class Plan:
     def bold(self) -> "Plan":
         """For block weights, which take the best guess where a repair leaves a function alone."""
         placements = [function.placement for function in self._matching.functions.every]
-        is_same = not any(
-            placement.weakness is not None and placement.has_drifted for placement in placements
-        )
-        return self if is_same else Plan(self._matching, self._left_out, self)
+        has_weak = any(placement.weakness is not None and placement.has_drifted for placement in placements)
+        return Plan(self._matching, self._left_out, self) if has_weak else self
 
     def _choose(self, function: ProfiledFunction) -> None:
         placement = function.placement
@@ -139,11 +134,8 @@ class Plan:
         if place.fate is Fate.GONE:
             return DROP
         discriminator = discriminator_of(location)
-        if (
-            place.discriminator != ABSENT
-            and keys is not Keys.GCOV
-            and not function.traits & GCC_DISCRIMINATORS
-        ):
+        is_gcc = keys is Keys.GCOV or function.traits & GCC_DISCRIMINATORS != 0
+        if place.discriminator != ABSENT and not is_gcc:
             discriminator ^= discriminator_of(key) ^ place.discriminator
         return pack(offset_of(location) + place.lines, discriminator)
 
@@ -171,11 +163,8 @@ class Plan:
             )
             if self.displaced and function in self.displaced:
                 sites[instance], self.is_edited[function.row] = DROP, True
-            elif (
-                parent != ABSENT
-                and self._moves[row := functions.rows[names[parent]]]
-                and self._is_ours[parent]
-            ):
+            elif parent != ABSENT and self._moves[functions.rows[names[parent]]] and self._is_ours[parent]:
+                row = functions.rows[names[parent]]
                 site = self._new_location(row, sites[instance], function.row)
                 if site == DROP and (found := self._helper(parent, sites[instance])):
                     call = Call(found[1], function.name_in_build or function.name, True)
@@ -239,18 +228,11 @@ class Plan:
             called[record] = called.get(record, 0) + unsigned(count)
         for row, times in called.items():
             instance, location = profile.record_instance[row], profile.record_location[row]
-            function, rest = (
-                functions.of_name(profile.instance_name[instance]),
-                unsigned(profile.record_count[row]) - times,
-            )
+            function = functions.of_name(profile.instance_name[instance])
+            rest = unsigned(profile.record_count[row]) - times
             lines = function.placement.of_line(offset_of(location)).lines
-            if (
-                function.placement.is_merged
-                and lines
-                and rest > 0
-                and self._moves[function.row]
-                and self._is_ours[instance]
-            ):
+            is_moved = self._moves[function.row] and self._is_ours[instance]
+            if function.placement.is_merged and lines and rest > 0 and is_moved:
                 stays = self._new_location(function.row, location) == location
                 other = pack(offset_of(location) + lines, discriminator_of(location)) if stays else location
                 if self._matching.has_key(function, other):
@@ -271,11 +253,8 @@ class Plan:
                 location = DROP if record in self._joined else location
                 self.is_edited[row] |= location != locations[record]
                 locations[record] = location
-            if (
-                not MATCHED < outcomes.of_record[record] < NO_DEBUG_INFO
-                or duplicated[instance]
-                or not is_counted[row]
-            ):
+            is_lost = MATCHED < outcomes.of_record[record] < NO_DEBUG_INFO
+            if not is_lost or duplicated[instance] or not is_counted[row]:
                 continue
             samples = unsigned(profile.record_count[record])
             own = self.of_own_records.get(row) or self.of_own_records.setdefault(row, Mending())
@@ -291,9 +270,7 @@ class Plan:
                 is_mended = self._lands[helper[0].caller]
             else:
                 is_mended = (self.is_edited[culprit] or is_rehomed) and self._lands[instance]
-                is_mended &= not self._stays_lost[row] and self._has_place(
-                    functions.every[row], locations[record]
-                )
+                is_mended &= not self._stays_lost[row] and self._has_place(row, locations[record])
             if is_mended:
                 if helper and helper[0].calls:
                     name = helper[0].calls[0].callee
@@ -304,7 +281,8 @@ class Plan:
                 own.recovered_records += 1
                 self.recovered[culprit] += samples
 
-    def _has_place(self, function: ProfiledFunction, location: i64) -> bool:
+    def _has_place(self, row: i64, location: i64) -> bool:
+        function = self._matching.functions.every[row]
         if function.traits & CODE_UNKNOWN or not self._matching.profile.kind.has_lines:
             return True
         return self._matching.has_key(function, location)

@@ -22,9 +22,8 @@ class Routes:
 
     def ways(self, caller: ProfiledFunction, offset: int, callee: str) -> list[Route]:
         """From the profile's line if any starts there, and else from those next to it."""
-        return self._from(caller, offset, 0).get(callee) or self._from(
-            caller, offset, tuning.NEARBY_CALL
-        ).get(callee, [])
+        own = self._from(caller, offset, 0).get(callee)
+        return own or self._from(caller, offset, tuning.NEARBY_CALL).get(callee, [])
 
     def _from_lines(self, caller: ProfiledFunction, offset: int, margin: int) -> dict[str, list[Route]]:
         """By each function that they lead to now, the shortest ways there, in order."""

@@ -53,14 +53,9 @@ def read_gcov(data: bytes, path: str) -> Profile:
             continue
         if failures and layout == _PADDED:
             profile.storage.append("early-layout")
-            profile.warnings.append(
-                Diagnostic(
-                    "gcov-layout",
-                    f"{path}: the file says gcov version {version} but is laid out as version 1, "
-                    "which GCC misreads",
-                    "write it with a `create_gcov` newer than autofdo 0.19",
-                )
-            )
+            message = f"the file says gcov version {version} but is laid out as version 1, which GCC misreads"
+            remedy = "write it with a `create_gcov` newer than autofdo 0.19"
+            profile.warnings.append(Diagnostic("gcov-layout", f"{path}: {message}", remedy))
         return profile
     # The layout that got furthest is the likeliest to be the file's.
     raise max(failures, key=lambda failure: failure[0])[1]

@@ -7,13 +7,7 @@ from samplecheck.files.cursor import Cursor
 from samplecheck.model.location import pack
 from samplecheck.model.profile import Profile, add_counts, unsigned
 from samplecheck.model.tables import ABSENT, decode_name
-from samplecheck.profiles.gcov import (
-    DISCRIMINATOR_BITS,
-    DISCRIMINATOR_MASK,
-    INDIRECT_CALL_HISTOGRAM,
-    NO_FILE,
-    WORD,
-)
+from samplecheck.profiles import gcov
 from samplecheck.profiles.limits import check_depth, table_size
 from samplecheck.profiles.llvm_binary.scan import table_index
 
@@ -32,12 +26,12 @@ class GcovScanner:
         rows: dict[tuple[str, int], int] = {}
         for _ in range(self._size()):
             name = self._string(padded)
-            file: i64 = cursor.u32() if with_files else NO_FILE
+            file: i64 = cursor.u32() if with_files else gcov.NO_FILE
             key = (name, int(file))
             if key not in rows:
                 is_new = profile.names.find(name) == ABSENT
                 rows[key] = profile.names.add(name) if is_new else profile.names.add_again(name)
-                if file != NO_FILE:
+                if file != gcov.NO_FILE:
                     profile.name_files[rows[key]] = files[table_index(cursor, file, len(files), "file")]
             self._names = append(self._names, rows[key])
 
@@ -68,7 +62,7 @@ class GcovScanner:
             total = add_counts(total, count)
             record = profile.add_record(row, location, count) if row != ABSENT else row
             for _target in range(targets):
-                if cursor.u32() != INDIRECT_CALL_HISTOGRAM:
+                if cursor.u32() != gcov.INDIRECT_CALL_HISTOGRAM:
                     raise cursor.error("expected a call target")
                 name = self._name(cursor.u64())
                 count = cursor.u64()
@@ -84,11 +78,11 @@ class GcovScanner:
         return total
 
     def _size(self) -> i64:
-        return table_size(self._cursor, self._cursor.u32(), WORD)
+        return table_size(self._cursor, self._cursor.u32(), gcov.WORD)
 
     def _string(self, padded: bool) -> str:
         length = self._cursor.u32()
-        text = self._cursor.take(length * WORD if padded else length)
+        text = self._cursor.take(length * gcov.WORD if padded else length)
         if length and not text.endswith(b"\0"):
             raise self._cursor.error("a name has no end")
         return decode_name(text.partition(b"\0")[0])
@@ -98,4 +92,4 @@ class GcovScanner:
 
     def _location(self) -> i64:
         word = self._cursor.u32()
-        return pack(word >> DISCRIMINATOR_BITS, word & DISCRIMINATOR_MASK)
+        return pack(word >> gcov.DISCRIMINATOR_BITS, word & gcov.DISCRIMINATOR_MASK)

@@ -114,7 +114,6 @@ def _read_section_table(cursor: Cursor, profile: Profile) -> list[_Section]:
     count = unsigned(cursor.u64())
     if not 0 < count <= MAX_SECTIONS:
         raise cursor.error(f"the file has {count} sections, not 1 to {MAX_SECTIONS}")
-    known = {int(member): member for member in SectionType}
     sections = []
     newest_type = 0
     for _ in range(count):
@@ -122,12 +121,12 @@ def _read_section_table(cursor: Cursor, profile: Profile) -> list[_Section]:
         if offset + size > cursor.size:
             cause = f"the file has {cursor.size} bytes, but a section ends at byte {offset + size}"
             raise MalformedError(cause, "section table")
-        if number in known:
+        if number in list(SectionType):
             profile.section_flags[number] = profile.section_flags.get(number, 0) | flags
-            if unknown := flags & ~layout.known_flags(known[number]):
+            if unknown := flags & ~layout.known_flags(SectionType(number)):
                 profile.omissions.append(f"the unknown flags {unknown:#x} of section type {number}")
             if size and number != SectionType.FUNCTION_OFFSETS:
-                sections.append(_Section(known[number], flags, offset, size))
+                sections.append(_Section(SectionType(number), flags, offset, size))
         elif size:
             profile.omissions.append(f"a section of the unknown type {number}")
             newest_type = max(newest_type, number)
@@ -137,15 +136,13 @@ def _read_section_table(cursor: Cursor, profile: Profile) -> list[_Section]:
     for section in sections:
         # A flag can change a section's layout, or what its numbers mean.
         if unknown := section.flags & ~layout.known_flags(section.type):
-            raise _foreign(
-                profile.path, "new", f"its {section.name} section has the unknown flags {unknown:#x}"
-            )
+            sign = f"its {section.name} section has the unknown flags {unknown:#x}"
+            raise _foreign(profile.path, "new", sign)
     # LLVM keeps the types from this one on for other encodings of the functions.
     first = SectionType.FUNCTION_PROFILES
     if newest_type > first and not any(section.type is first for section in sections):
-        raise _foreign(
-            profile.path, "new", f"its functions are in a section of the unknown type {newest_type}"
-        )
+        sign = f"its functions are in a section of the unknown type {newest_type}"
+        raise _foreign(profile.path, "new", sign)
     return sections
 
 

@@ -2,7 +2,6 @@
 
 import codecs
 import re
-from typing import NamedTuple
 
 from samplecheck.errors import MalformedError, SamplecheckError
 from samplecheck.files.text import decode_text
@@ -40,12 +39,7 @@ _REMEDIES = {
     ),
 }
 # These say all that there is to say, whatever the line looks like.
-_FINAL_CAUSES = (
-    scan.EXPECTED_VTABLES,
-    scan.AFTER_METADATA,
-    scan.COUNT_TOO_LARGE,
-    scan.TOO_DEEP,
-)
+_FINAL_CAUSES = (scan.EXPECTED_VTABLES, scan.AFTER_METADATA, scan.COUNT_TOO_LARGE, scan.TOO_DEEP)
 
 
 def read_text(data: bytes, path: str) -> Profile:
@@ -60,20 +54,13 @@ def read_text(data: bytes, path: str) -> Profile:
             and len(data) > _LARGEST_TYPED_SIZE
             and len(profile.instance_name)
         ):
-            raise SamplecheckError(
-                "the file is cut off in the middle of a line",
-                remedy=_CUT_OFF_REMEDY,
-                path=profile.path,
-                position=error.position,
-            ) from None
+            cut = MalformedError("the file is cut off in the middle of a line", error.position)
+            raise cut.in_file(path, _CUT_OFF_REMEDY) from None
         raise _explain(error, scanner.line, profile) from None
 
     if not len(profile.instance_name):
-        raise SamplecheckError(
-            "the file has only comments and blank lines",
-            remedy="add a function, or check the step that wrote the profile",
-            path=profile.path,
-        )
+        remedy = "add a function, or check the step that wrote the profile"
+        raise SamplecheckError("the file has only comments and blank lines", remedy=remedy, path=path)
     if scanner.has_flat_marks:
         profile.storage.append("split-layout")
     if profile.vtables:
@@ -82,13 +69,9 @@ def read_text(data: bytes, path: str) -> Profile:
         profile.omissions.append(MIXED_CONTEXTS)
     _warn_of_quirks(scanner, profile)
     if not data.endswith(b"\n") and (len(data) > _LARGEST_TYPED_SIZE or _ends_before_its_total(profile)):
-        profile.warnings.append(
-            Diagnostic(
-                "profile-cut-off",
-                f"{profile.path}: line {scanner.line_number} has no line end, so the file may be cut off",
-                f"if the file is complete, end it with a newline; otherwise {_CUT_OFF_REMEDY}",
-            )
-        )
+        message = f"{path}: line {scanner.line_number} has no line end, so the file may be cut off"
+        remedy = f"if the file is complete, end it with a newline; otherwise {_CUT_OFF_REMEDY}"
+        profile.warnings.append(Diagnostic("profile-cut-off", message, remedy))
     return profile
 
 
@@ -116,35 +99,23 @@ def _as_plain_lines(data: bytes, profile: Profile) -> bytes:
 
 
 def _warn_of_quirks(scanner: TextScanner, profile: Profile) -> None:
-    quirks = (
-        (scanner.trailing_space_line, "ends in white space, which the compiler refuses", "remove it"),
-        (
-            scanner.early_indent_line,
-            "is indented and comes before the first function, so the compiler will not recognise the file",
-            "remove the line",
-        ),
-        (
-            scanner.captured_line,
-            "belongs to the inlined call above it, although it is not indented further",
-            "indent by exactly one space for each level",
-        ),
-        (
-            scanner.overflow_line,
-            "brings a repeated count to 2^64, which the compiler refuses",
-            "scale the counts down",
-        ),
-    )
-    for line, problem, remedy in quirks:
-        if line:
-            _warn(profile, f"line {line} {problem}", remedy)
-    if profile.hashed_names:
-        profile.hashed_names = all(name.isdecimal() for name in profile.names.texts)
-    if profile.hashed_names:
-        _warn(
-            profile,
-            "the names are MD5 hashes, which the compiler cannot use in a text profile",
-            "give the compiler the binary profile that this text came from",
+    if line := scanner.trailing_space_line:
+        _warn(profile, f"line {line} ends in white space, which the compiler refuses", "remove it")
+    if line := scanner.early_indent_line:
+        problem = (
+            "is indented and comes before the first function, so the compiler will not recognise the file"
         )
+        _warn(profile, f"line {line} {problem}", "remove the line")
+    if line := scanner.captured_line:
+        problem = "belongs to the inlined call above it, although it is not indented further"
+        _warn(profile, f"line {line} {problem}", "indent by exactly one space for each level")
+    if line := scanner.overflow_line:
+        problem = "brings a repeated count to 2^64, which the compiler refuses"
+        _warn(profile, f"line {line} {problem}", "scale the counts down")
+    profile.hashed_names = profile.hashed_names and all(name.isdecimal() for name in profile.names.texts)
+    if profile.hashed_names:
+        problem = "the names are MD5 hashes, which the compiler cannot use in a text profile"
+        _warn(profile, problem, "give the compiler the binary profile that this text came from")
 
 
 def _warn(profile: Profile, message: str, remedy: str) -> None:
@@ -164,44 +135,35 @@ def _ends_before_its_total(profile: Profile) -> bool:
     return False
 
 
-class _Mistake(NamedTuple):
-    pattern: str
-    cause: str
-    remedy: str
-
-
 _LOCATION = r"\d+(\.\d+)?"
+# Each is a pattern, a cause and a remedy.
 _MISTAKES = (
-    _Mistake(r"(<{7}|={7}|>{7})( |$)", "a merge conflict is in the profile", "take one side's whole file"),
-    _Mistake(r" *\t", "the line is indented with a tab", "indent with spaces, one for each level"),
-    _Mistake(r".*[\xa0\u2000-\u200b\u3000]", "the line has a Unicode space", "retype it with plain spaces"),
-    _Mistake(r" *(//|;|/\*|--)", "this is not a comment in a profile", "start a comment with `#`"),
-    _Mistake(r".*\s(#|//)", "a comment follows the data", "put it on a line of its own, starting with `#`"),
-    _Mistake(rf"-?{_LOCATION}:", "the record is not indented", "start the line with one space"),
-    _Mistake(r"!", "the metadata is not indented", "start the line with one space"),
-    _Mistake(r" +[^\d\s!-].*:\d+:\d+$", "the function header is indented", "start it in the first column"),
-    _Mistake(r"[^\s\d][^:]*(::[^:]+)*:\d+$", "the header lacks its head count", _HEADER),
-    _Mistake(r"[^\s\d][\w.]*:?$", "the header lacks its total and head counts", _HEADER),
-    _Mistake(r"\S.*(:\s+\d|\s:)", "the header has a space beside a colon", _HEADER),
-    _Mistake(
+    (r"(<{7}|={7}|>{7})( |$)", "a merge conflict is in the profile", "take one side's whole file"),
+    (r" *\t", "the line is indented with a tab", "indent with spaces, one for each level"),
+    (r".*[\xa0\u2000-\u200b\u3000]", "the line has a Unicode space", "retype it with plain spaces"),
+    (r" *(//|;|/\*|--)", "this is not a comment in a profile", "start a comment with `#`"),
+    (r".*\s(#|//)", "a comment follows the data", "put it on a line of its own, starting with `#`"),
+    (rf"-?{_LOCATION}:", "the record is not indented", "start the line with one space"),
+    (r"!", "the metadata is not indented", "start the line with one space"),
+    (r" +[^\d\s!-].*:\d+:\d+$", "the function header is indented", "start it in the first column"),
+    (r"[^\s\d][^:]*(::[^:]+)*:\d+$", "the header lacks its head count", _HEADER),
+    (r"[^\s\d][\w.]*:?$", "the header lacks its total and head counts", _HEADER),
+    (r"\S.*(:\s+\d|\s:)", "the header has a space beside a colon", _HEADER),
+    (
         r" +-\d",
         "the line offset is negative",
         f"offset 0 is the line with the function's name; for N lines above it, write {OFFSET_MASK + 1} - N",
     ),
-    _Mistake(
-        r" +\d{5,}: \d+$", f"the line offset is above {OFFSET_MASK}", "count from the function's first line"
-    ),
-    _Mistake(rf" +{_LOCATION}:?$", "the record has no count", _RECORD),
-    _Mistake(
-        rf" +{_LOCATION}(:\S|:\s\s|\s+:)", "the colon needs one space after it and none before", _RECORD
-    ),
-    _Mistake(rf" +{_LOCATION}\s", "the colon after the line offset is missing", _RECORD),
-    _Mistake(
+    (r" +\d{5,}: \d+$", f"the line offset is above {OFFSET_MASK}", "count from the function's first line"),
+    (rf" +{_LOCATION}:?$", "the record has no count", _RECORD),
+    (rf" +{_LOCATION}(:\S|:\s\s|\s+:)", "the colon needs one space after it and none before", _RECORD),
+    (rf" +{_LOCATION}\s", "the colon after the line offset is missing", _RECORD),
+    (
         rf" +{_LOCATION}: ([-+]\d|\d+[^\d\s:][^\s:]*( |$))",
         "the count is not a plain whole number",
         "write only digits: no sign, separator, fraction or unit",
     ),
-    _Mistake(
+    (
         rf" +{_LOCATION}: [^\d\s][^:]*$",
         "expected a count, or CALLEE:TOTAL for an inlined call",
         "write ` 3: 100` for a line, ` 3: 100 parse:100` for a call and ` 3: parse:100` for an inlined call",
@@ -214,11 +176,11 @@ def _explain(error: MalformedError, line: bytes, profile: Profile) -> Samplechec
     is_first = not len(profile.instance_name)
     cause, remedy = error.cause, _REMEDIES[error.cause]
     if cause not in _FINAL_CAUSES:
-        mistake = next((mistake for mistake in _MISTAKES if re.match(mistake.pattern, text)), None)
+        mistake = next(((why, how) for pattern, why, how in _MISTAKES if re.match(pattern, text)), None)
         if is_first and re.match(rf" +{_LOCATION}: ", text):
             cause, remedy = "a record comes before any function header", f"above it, {_HEADER}"
         elif mistake:
-            cause, remedy = mistake.cause, mistake.remedy
+            cause, remedy = mistake
         elif is_first:
             cause = f"this is not a sample profile: {cause}"
     if not line.endswith(b"\n") and not is_first:

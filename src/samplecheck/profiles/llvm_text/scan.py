@@ -9,14 +9,7 @@ from mypy_extensions import i64
 
 from samplecheck.errors import MalformedError
 from samplecheck.model.location import OFFSET_MASK, pack
-from samplecheck.model.profile import (
-    MAX_CONTEXT_FRAMES,
-    MAX_INLINE_DEPTH,
-    SATURATED,
-    Keys,
-    Profile,
-    stored,
-)
+from samplecheck.model.profile import MAX_CONTEXT_FRAMES, MAX_INLINE_DEPTH, SATURATED, Keys, Profile, stored
 from samplecheck.model.tables import ABSENT, decode_name
 
 _TAB: Final = 0x09
@@ -210,9 +203,8 @@ class TextScanner:
         profile = self._profile
         for entry in text.split():
             name, _, count = entry.partition(b":")
-            profile.add_vtable(
-                owner, location, profile.names.add(decode_name(name)), self._large_count(count)
-            )
+            row = profile.names.add(decode_name(name))
+            profile.add_vtable(owner, location, row, self._large_count(count))
 
     def _call_site(self, indent: i64, owner: i64, location: i64, start: i64, end: i64) -> None:
         colon = self._colon_before_number(start, end)

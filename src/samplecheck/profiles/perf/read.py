@@ -56,6 +56,7 @@ _EVENTS = {
     (_HARDWARE, 4): "branches",
 }
 _OF_THE_CPU = "raw"
+_FLAGS = {"call-graphs": perf.SAMPLE_CALLCHAIN, "branch-stacks": perf.SAMPLE_BRANCH_STACK}
 _NOTABLE_PERCENT_LOST = 5
 _COMPRESSED = {perf.RECORD_COMPRESSED, perf.RECORD_COMPRESSED2}
 _DESCRIBING = {
@@ -275,14 +276,10 @@ class _Reader:
         files: dict[MappedFile, dict[int, float]] = defaultdict(lambda: defaultdict(float))
         named = [self._identified(file) for file in self._files]
         for event in chosen:
-            for file, offset, weight in zip(
-                event.places.first, event.places.second, event.weights, strict=True
-            ):
+            places = zip(event.places.first, event.places.second, event.weights, strict=True)
+            for file, offset, weight in places:
                 files[named[file]][offset] += unsigned(weight) / mean_period
-        for flag, field in (
-            ("call-graphs", perf.SAMPLE_CALLCHAIN),
-            ("branch-stacks", perf.SAMPLE_BRANCH_STACK),
-        ):
+        for flag, field in _FLAGS.items():
             self._flags.update(flag for event in self._samples.events if event.fields & field)
         lost = max(self._lost.values(), default=0)
         warnings = tuple(_warnings(self._file.path, best, counts.total(), lost))

@@ -66,9 +66,8 @@ def read_hash_table(cursor: Cursor, version: i64, writer: CounterWriter) -> None
 def _read_records(cursor: Cursor, version: i64, name: str, writer: CounterWriter) -> None:
     while cursor.remaining():
         writer.start(name, cursor.u64())
-        for _ in range(
-            _count(cursor) if version >= _FIRST_VERSION_WITH_SIZES else cursor.remaining() // _WORD
-        ):
+        size = _count(cursor) if version >= _FIRST_VERSION_WITH_SIZES else cursor.remaining() // _WORD
+        for _ in range(size):
             writer.add(cursor.u64())
         if version >= _FIRST_VERSION_WITH_BITMAPS:
             cursor.skip(_WORD * _count(cursor))  # a word for each byte

@@ -112,12 +112,8 @@ class _Reader:
             return [inside[wanted]]
         if wanted is None and (len(inside) == 1 or self._for_inspection):
             return list(inside.values())
-        raise SamplecheckError(
-            f"the universal file has code for {', '.join(inside)}"
-            + (f", not for {wanted}" if wanted else ""),
-            remedy="choose one with --arch",
-            path=path,
-        )
+        cause = f"the universal file has code for {', '.join(inside)}" + f", not for {wanted}" * bool(wanted)
+        raise SamplecheckError(cause, remedy="choose one with --arch", path=path)
 
     def _read(self, file: TargetFile) -> bool:
         kind = file.kind()

@@ -3,7 +3,6 @@
 They come in sections of ELF or Mach-O, or in the container of LLVM's tests.
 """
 
-import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -87,7 +86,8 @@ class Records:
     """One program can mix versions, so each unit has its own."""
 
     def __init__(self, file: TargetFile) -> None:
-        self._sections = sections = _read_sections(file)
+        read = {FileKind.ELF: _of_elf, FileKind.MACH_O: _of_mach_o}.get(file.kind(), _of_testing_container)
+        self._sections = sections = read(file)
         self.target = sections.target
         self._allowance = MAX_EXPANDED_SIZE
         self._filenames: dict[int, list[SourceFile]] = {}
@@ -144,8 +144,7 @@ class Records:
         heads = [self._read_head(cursor, version) for _ in range(count)]
         stored = cursor.take(filenames_size)
         filenames = self._read_filenames(Cursor(stored, f"file names in {_UNITS}"), version)
-        digest = hashlib.md5(stored, usedforsecurity=False).digest()
-        self._filenames[int.from_bytes(digest[:8], "little")] = filenames
+        self._filenames[name_hash(decode_name(stored))] = filenames
         mappings = Cursor(cursor.take(mappings_size), f"mappings in {_UNITS}")
         self.every += (Record(name, hash, mappings.take(size), filenames) for name, size, hash in heads)
 
@@ -211,13 +210,6 @@ class _Sections:
     """The records that the profile runtime writes out, one for each function with counters."""
 
 
-def _read_sections(file: TargetFile) -> _Sections:
-    kind = file.kind()
-    if kind is FileKind.ELF:
-        return _of_elf(file)
-    return _of_mach_o(file) if kind is FileKind.MACH_O else _of_testing_container(file)
-
-
 def _align(cursor: Cursor) -> None:
     """The padding after the last entry may be missing."""
     cursor.skip(min(-cursor.tell() % _ALIGNMENT, cursor.remaining()))
@@ -280,14 +272,11 @@ def _of_mach_o(file: TargetFile) -> _Sections:
         content = cursor.take(size - _COMMAND_HEADER_SIZE)
         if command in _SEGMENT_COMMANDS:
             sections += _segment(Cursor(content, "Mach-O segment", big_endian), pointer_size)
-    units, functions, names, data = (
-        [
-            _part(file, one.offset, one.size, one.name).read(0, one.size)
-            for one in sections
-            if one.name in kind
-        ]
-        for kind in _KINDS
-    )
+
+    def contents(section: _MachOSection) -> bytes:
+        return _part(file, section.offset, section.size, section.name).read(0, section.size)
+
+    units, functions, names, data = ([contents(s) for s in sections if s.name in kind] for kind in _KINDS)
     address = next((section.address for section in sections if section.name == _NAMES), 0)
     return _Sections(target, big_endian, pointer_size, units, functions, names, address, data)
 

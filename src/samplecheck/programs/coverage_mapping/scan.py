@@ -5,23 +5,8 @@ from typing import Final
 from mypy_extensions import i64
 
 from samplecheck.files.cursor import Cursor
-from samplecheck.model.coverage_mapping import (
-    BRANCH,
-    CODE,
-    COUNT,
-    DIFFERENCE,
-    END_OF_LINE,
-    EXPANSION,
-    GAP,
-    MCDC_BRANCH,
-    MCDC_DECISION,
-    SKIPPED,
-    TAG_BITS,
-    TAG_MASK,
-    ZERO,
-    Mapping,
-    Region,
-)
+from samplecheck.model import coverage_mapping as model
+from samplecheck.model.coverage_mapping import Mapping, Region
 from samplecheck.model.targets import SourceFile
 
 MAX_COUNTERS: Final = 1 << 22
@@ -29,8 +14,8 @@ MAX_REGION_LINES: Final = 1 << 20
 
 # A region's head is a counter. If its tag is zero, the next bit marks an expansion, and the
 # rest is the expanded file or else the kind.
-_EXPANSION_BIT: Final = 1 << TAG_BITS
-_KIND_SHIFT: Final = TAG_BITS + 1
+_EXPANSION_BIT: Final = 1 << model.TAG_BITS
+_KIND_SHIFT: Final = model.TAG_BITS + 1
 _GAP_BIT: Final = 1 << 31
 _LARGEST_FIELD: Final = 0xFFFFFFFF
 _DECISION_FIELDS: Final = 2  # its place in the bitmap, and its number of conditions
@@ -40,7 +25,7 @@ _CONDITION_FIELDS: Final = 3  # its id, and the ids that follow when it is true 
 def is_placeholder(mapping: Mapping) -> bool:
     """The shape of what Clang writes for a function that it saw but made no code for."""
     regions = mapping.regions
-    return len(regions) == 1 and not mapping.expressions and regions[0].counter == ZERO
+    return len(regions) == 1 and not mapping.expressions and regions[0].counter == model.ZERO
 
 
 class MappingDecoder:
@@ -90,10 +75,10 @@ class MappingDecoder:
         return index
 
     def _counter(self, counter: i64) -> i64:
-        tag, index = counter & TAG_MASK, counter >> TAG_BITS
-        if tag == ZERO:
-            return ZERO
-        if tag != COUNT:
+        tag, index = counter & model.TAG_MASK, counter >> model.TAG_BITS
+        if tag == model.ZERO:
+            return model.ZERO
+        if tag != model.COUNT:
             self._index(index, self._expressions, "expression")
         elif index >= MAX_COUNTERS:
             raise self._cursor.error(f"counter {index} is beyond the limit of {MAX_COUNTERS} in a function")
@@ -102,7 +87,7 @@ class MappingDecoder:
         return counter
 
     def _region(self, file: i64, previous_line: i64) -> Region:
-        region = Region(CODE, file, 0, 0, 0, 0)
+        region = Region(model.CODE, file, 0, 0, 0, 0)
         self._read_head(region)
         region.line = previous_line + self._field()
         region.column = self._field()
@@ -110,10 +95,10 @@ class MappingDecoder:
         region.end_line = region.line + lines
         region.end_column = self._field()
         if region.end_column & _GAP_BIT:
-            region.kind = GAP
+            region.kind = model.GAP
             region.end_column -= _GAP_BIT
         if region.column == 0 and region.end_column == 0:
-            region.column, region.end_column = 1, END_OF_LINE
+            region.column, region.end_column = 1, model.END_OF_LINE
         if lines == 0 and region.end_column < region.column:
             raise self._cursor.error(f"a region on line {region.line} ends before it starts")
         if lines > MAX_REGION_LINES:
@@ -122,22 +107,22 @@ class MappingDecoder:
 
     def _read_head(self, region: Region) -> None:
         head = self._field()
-        if head & TAG_MASK != ZERO:
+        if head & model.TAG_MASK != model.ZERO:
             region.counter = self._counter(head)
             return
         if head & _EXPANSION_BIT:
-            region.kind = EXPANSION
+            region.kind = model.EXPANSION
             region.expanded_file = self._index(head >> _KIND_SHIFT, len(self._mapping.files), "expanded file")
             return
         kind = region.kind = head >> _KIND_SHIFT
         unused: i64 = 0  # no count depends on the rest of MC/DC
-        if kind in (BRANCH, MCDC_BRANCH):
+        if kind in (model.BRANCH, model.MCDC_BRANCH):
             region.counter = self._counter(self._field())
             region.false_counter = self._counter(self._field())
-            unused = _CONDITION_FIELDS if kind == MCDC_BRANCH else 0
-        elif kind == MCDC_DECISION:
+            unused = _CONDITION_FIELDS if kind == model.MCDC_BRANCH else 0
+        elif kind == model.MCDC_DECISION:
             unused = _DECISION_FIELDS
-        elif kind not in (CODE, SKIPPED):
+        elif kind not in (model.CODE, model.SKIPPED):
             raise self._cursor.error(f"a region has the unknown kind {kind}")
         for _ in range(unused):
             self._field()
@@ -157,10 +142,10 @@ class MappingDecoder:
                 if not _is_pending(operand, is_done):
                     is_done[index] = True
                     order.append(stack.pop())
-                elif is_open[operand >> TAG_BITS]:
+                elif is_open[operand >> model.TAG_BITS]:
                     raise self._cursor.error(f"expression {index} depends on itself")
                 else:
-                    stack.append(operand >> TAG_BITS)
+                    stack.append(operand >> model.TAG_BITS)
 
     def _count_expansions(self, first_regions: list[Region | None]) -> None:
         """An expansion runs as often as the first region of what it expands to, which may be another."""
@@ -168,15 +153,15 @@ class MappingDecoder:
         for region in self._mapping.regions:
             chain: list[Region] = []
             link: Region | None = region
-            while link is not None and link.kind == EXPANSION and link not in counted:
+            while link is not None and link.kind == model.EXPANSION and link not in counted:
                 if len(chain) > len(first_regions):
                     raise self._cursor.error(f"file {link.file} expands to itself")
                 chain.append(link)
                 link = first_regions[link.expanded_file]
             for expansion in chain:
-                expansion.counter = ZERO if link is None else link.counter
+                expansion.counter = model.ZERO if link is None else link.counter
                 counted.add(expansion)
 
 
 def _is_pending(counter: i64, is_done: list[bool]) -> bool:
-    return counter & TAG_MASK >= DIFFERENCE and not is_done[counter >> TAG_BITS]
+    return counter & model.TAG_MASK >= model.DIFFERENCE and not is_done[counter >> model.TAG_BITS]

@@ -3,7 +3,7 @@
 import posixpath
 import re
 
-from samplecheck.errors import MalformedError, SamplecheckError
+from samplecheck.errors import MalformedError, SamplecheckError, reading
 from samplecheck.files.access import TargetFile
 from samplecheck.files.text import decode_text, unescape
 from samplecheck.model.names.suffixes import source_name
@@ -70,13 +70,11 @@ def read_ptx(file: TargetFile, program: Program) -> Target:
             path=file.path,
         )
     target = Target(file.path, "ptx", architecture_of_ptx(file))
-    try:
-        target.units = _Module(_decode(file.read(0, file.size))).add_to(program)
-    except MalformedError as error:
-        raise error.in_file(file.path, DAMAGED) from None
-    except OverflowError:
-        too_large = MalformedError("a number does not fit in 64 bits", ".debug_info")
-        raise too_large.in_file(file.path, DAMAGED) from None
+    with reading(file.path, DAMAGED):
+        try:
+            target.units = _Module(_decode(file.read(0, file.size))).add_to(program)
+        except OverflowError:
+            raise MalformedError("a number does not fit in 64 bits", ".debug_info") from None
     return target
 
 

@@ -180,9 +180,8 @@ class BodyBuilder:
             kind = InstructionKind.DIRECT_CALL if direct else InstructionKind.INDIRECT_CALL
             callee = direct[1] if direct else None
         elif found["opcode"] in _BRANCHES or found["opcode"] in _EXITS:
-            label = (
-                text[found.end() : -1].rpartition(",")[2].strip() if found["opcode"] in _BRANCHES else None
-            )
+            operand = text[found.end() : -1].rpartition(",")[2].strip()
+            label = operand if found["opcode"] in _BRANCHES else None
             self._jumps[len(self.routine.runs)] = _Jump(statement, label, self._braces, bool(found["guard"]))
         self.routine.runs.append(CodeRun(self.address, self.address + 1, (), kind, callee))
         self.address += 1

@@ -7,7 +7,7 @@ from itertools import groupby
 from posixpath import dirname, isabs, join, normpath
 from typing import TYPE_CHECKING
 
-from samplecheck.errors import MalformedError, SamplecheckError
+from samplecheck.errors import MalformedError, SamplecheckError, reading
 from samplecheck.files.access import OpenFiles
 from samplecheck.files.collect import Collector
 from samplecheck.files.kinds import FileKind
@@ -77,13 +77,10 @@ def _read(image: ElfImage) -> Program:
     info = _build_info(image)
     _require_known(image, info)
     program = Program()
-    try:
+    with reading(image.file.path, f"copy the file again, or check a build of the same source by {_KNOWN}"):
         layout = find_layout(image)
         table = FunctionTable(layout, program, partial(_source_file, info))
         wrappers = _wrappers(table, program)
-    except MalformedError as error:
-        remedy = f"copy the file again, or check a build of the same source by {_KNOWN}"
-        raise error.in_file(image.file.path, remedy) from None
     pairs = zip(table.functions, table.records, strict=True)
     assembly = {function for function, record in pairs if record.is_assembly}
     code = _GoCode(image, layout.text, table, program, wrappers)

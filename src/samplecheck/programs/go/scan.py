@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Final
 
+from librt.strings import read_i32_le, read_u32_le
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
@@ -288,7 +289,7 @@ class FunctionTable:
                 if operation in (_X86_CALL_REGISTER, _X86_JUMP_REGISTER):
                     found.append(Transfer(pc, ANY_CALLEE, operation == _X86_JUMP_REGISTER))
             elif opcode in (_X86_CALL, _X86_JUMP) and pc + _X86_DIRECT_SIZE <= len(code):
-                distance = _X86_DIRECT_SIZE + _signed(_word(code, pc + 1))
+                distance = _X86_DIRECT_SIZE + i64(read_i32_le(code, pc + 1))
                 self._add_direct(found, body, pc, distance, opcode == _X86_JUMP)
         return found
 
@@ -296,7 +297,7 @@ class FunctionTable:
         found: list[Transfer] = []
         for index in range(i64(len(code)) // _ARM_SIZE):
             pc = index * _ARM_SIZE
-            word = _word(code, pc)
+            word = i64(read_u32_le(code, pc))
             if word & _ARM_DIRECT_MASK in (_ARM_CALL, _ARM_JUMP):
                 steps = (word & (_ARM_DISTANCE_SIGN - 1)) - (word & _ARM_DISTANCE_SIGN)
                 self._add_direct(found, body, pc, steps * _ARM_SIZE, word & _ARM_DIRECT_MASK == _ARM_JUMP)
@@ -322,10 +323,6 @@ def _element(cursor: Cursor, count: i64, index: i64, default: i64) -> i64:
     value = cursor.u32()
     cursor.skip((count - index - 1) * _FIELD_SIZE)
     return value
-
-
-def _word(code: bytes, at: i64) -> i64:
-    return i64(code[at]) | i64(code[at + 1]) << 8 | i64(code[at + 2]) << 16 | i64(code[at + 3]) << 24
 
 
 def _signed(word: i64) -> i64:

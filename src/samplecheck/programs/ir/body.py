@@ -80,20 +80,14 @@ class IrBody(Body):
             return None
         location = attachments.partition(",")[0].strip()
         if opcode not in _CALLS:
-            return (
-                location,
-                InstructionKind.SKIPPED if opcode in ("br", "phi") else InstructionKind.PLAIN,
-                None,
-            )
+            kind = InstructionKind.SKIPPED if opcode in ("br", "phi") else InstructionKind.PLAIN
+            return location, kind, None
         call = _CALLEE.match(operands)
         if not call:
             raise self._error(line, "the call has no callee")
         if not call["symbol"]:
-            return (
-                location,
-                InstructionKind.INDIRECT_CALL if call["pointer"] else InstructionKind.OPAQUE_CALL,
-                None,
-            )
+            kind = InstructionKind.INDIRECT_CALL if call["pointer"] else InstructionKind.OPAQUE_CALL
+            return location, kind, None
         callee = symbol(call["symbol"])
         if callee.startswith("llvm."):
             kind = InstructionKind.SKIPPED if opcode == "call" else InstructionKind.PLAIN
@@ -137,9 +131,8 @@ class IrBody(Body):
         return Cfg(tuple(finished))
 
     def _successors(self, terminator: re.Match[str], indices: dict[str, int]) -> tuple[int, ...]:
-        labels = [
-            unquote(name) for name in _SUCCESSOR.findall(without_comments(terminator["operands"])) if name
-        ]
+        names = _SUCCESSOR.findall(without_comments(terminator["operands"]))
+        labels = [unquote(name) for name in names if name]
         for label in labels:
             if label not in indices:
                 raise self._error(terminator, f"there is no block %{label}")

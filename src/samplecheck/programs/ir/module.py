@@ -27,9 +27,7 @@ _FOREIGN_LINE = re.compile(
     re.MULTILINE,
 )
 _DECLARATION = re.compile(rf'\n[ \t]*+declare (?:[^"@\n]++|{STRING})*+@({NAME})')
-_ALIAS = re.compile(
-    rf'\n@({NAME}) = (?:[\w()]++ )*?(alias|ifunc) (?:[^"@\n]++|{STRING})*+@({NAME})',
-)
+_ALIAS = re.compile(rf'\n@({NAME}) = (?:[\w()]++ )*?(alias|ifunc) (?:[^"@\n]++|{STRING})*+@({NAME})')
 _ATTRIBUTE_GROUP = re.compile(r"\n[ \t]*+attributes (#\d+) = (.*)")
 _GROUP_REFERENCE = re.compile(r" (#\d+)")
 _SUFFIX_POLICY = re.compile(r'"sample-profile-suffix-elision-policy"="(\w*)"')

@@ -139,9 +139,8 @@ class _ModuleReader:
             if scope_line:
                 # No instruction is there yet, but the back end puts the prologue on this line.
                 program.add_site(function, pack(line_offset(scope_line, line), 0))
-            described.append(
-                IrFunction(definition.symbol, module.suffix_policy(definition), file, line, body)
-            )
+            policy = module.suffix_policy(definition)
+            described.append(IrFunction(definition.symbol, policy, file, line, body))
 
         for alias, target in module.aliases.items():
             if alias in overridden:
@@ -193,9 +192,8 @@ class _ModuleReader:
                 break
             self._has_inlined_code = True
             program.add_inlined_copy(self._function_of(inlined), row)
-            program.add_call(
-                self._function_of(site), site.location, program.names.add(inlined.function), True
-            )
+            callee = program.names.add(inlined.function)
+            program.add_call(self._function_of(site), site.location, callee, True)
 
     def _function_of(self, frame: Frame) -> int:
         return self._function(frame.function, frame.start_line, frame.file)
