@@ -6,7 +6,7 @@ import stat
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import count
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import IO, cast
 
@@ -36,7 +36,7 @@ class _Descriptor:
 
     def __init__(self, number: int) -> None:
         self._number = number
-        self.close = weakref.finalize(self, os.close, number)
+        weakref.finalize(self, os.close, number)
 
     def __len__(self) -> int:
         return os.fstat(self._number).st_size
@@ -52,28 +52,12 @@ class OpenFiles:
     """Keeps only the latest files open, so thousands of targets need few descriptors and little space."""
 
     def __init__(self) -> None:
-        self._stores: dict[int, _Store] = {}
-        self._keys = count()
-        this_run().ending.callback(self._keep, 0)
+        self._kept = lru_cache(_MAX_OPEN)(lambda open_store: open_store())
+        this_run().ending.callback(self._kept.cache_clear)
 
     def add(self, open_store: Callable[[], _Store]) -> Callable[[], _Store]:
         """Gives a function that returns the store, and opens it again if it has been dropped."""
-        key = next(self._keys)
-
-        def store() -> _Store:
-            found = self._stores.get(key)
-            if found is None:
-                found = self._stores[key] = open_store()
-                self._keep(_MAX_OPEN)
-            return found
-
-        return store
-
-    def _keep(self, most: int) -> None:
-        while len(self._stores) > most:
-            oldest = self._stores.pop(next(iter(self._stores)))
-            if isinstance(oldest, _Descriptor):
-                oldest.close()
+        return partial(self._kept, open_store)
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ Functions are rows of the program, which the table of points shares.
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 
 from samplecheck.analysis.matching.kinds.probes import read_probes
 from samplecheck.analysis.matching.matcher import Matching
@@ -112,7 +112,7 @@ class AddressEvidence:
         self._addresses = [hit.address for hit in profile.hits]
         self._plain = {name: _plain(name) for name in profile.functions}
         self._listed = set(self._plain.values())
-        self._spellings: dict[str, set[str]] = {}
+        self._spelled = cache(self._spellings)
         # By the index of a hit: whether it is in place, and else the function that has its address.
         self._placed = [False] * len(profile.hits)
         self._owners: dict[int, int] = {}
@@ -171,12 +171,9 @@ class AddressEvidence:
             not wanted.isdisjoint(self._spelled(self._program.name_of(function))) for function in functions
         )
 
-    def _spelled(self, name: str) -> set[str]:
-        if name not in self._spellings:
-            names = {name, *self._program.aliases.get(name, ())}
-            forms = (spell(one) for one in names for spell in (str, display_name, qualified_name))
-            self._spellings[name] = set(map(_plain, forms))
-        return self._spellings[name]
+    def _spellings(self, name: str) -> set[str]:
+        names = {name, *self._program.aliases.get(name, ())}
+        return {_plain(spell(one)) for one in names for spell in (str, display_name, qualified_name)}
 
     @cached_property
     def _strays(self) -> list[StrayAddress]:

@@ -316,13 +316,9 @@ class FunctionTable:
 
 def _element(cursor: Cursor, count: i64, index: i64, default: i64) -> i64:
     """One of an array of fields, all of which are consumed."""
-    if index >= count:
-        cursor.skip(count * _FIELD_SIZE)
-        return default
-    cursor.skip(index * _FIELD_SIZE)
-    value = cursor.u32()
-    cursor.skip((count - index - 1) * _FIELD_SIZE)
-    return value
+    start = cursor.index
+    cursor.skip(count * _FIELD_SIZE)
+    return i64(read_u32_le(cursor.data, start + index * _FIELD_SIZE)) if index < count else default
 
 
 def _signed(word: i64) -> i64:
