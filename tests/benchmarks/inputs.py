@@ -9,7 +9,6 @@ If ANDROID_PROFILES names a folder with Android's profiles of SQLite, `sqlite.sh
 
 import argparse
 import json
-import os
 import random
 import re
 import shutil
@@ -21,6 +20,7 @@ from itertools import groupby
 from pathlib import Path
 from posixpath import normpath
 
+from benchmarks.run import android_profiles
 from elftools.elf.elffile import ELFFile
 from support.recordings import BASE, Writer
 
@@ -32,12 +32,6 @@ ENTRY = re.compile(r"( +)(\d+)([.\d]*: (\S+).*)")
 
 def run(*command, cwd=None):
     return subprocess.check_output([str(word) for word in command], cwd=cwd, text=True)
-
-
-def android_profiles():
-    folder = os.environ.get("ANDROID_PROFILES")
-    versions = {"old": "3.42", "new": "3.44"} if folder else {}
-    return {side: Path(folder, f"sqlite-{version}.afdo").resolve() for side, version in versions.items()}
 
 
 def sqlite(folder, out):

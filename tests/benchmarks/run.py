@@ -10,7 +10,6 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from benchmarks.inputs import android_profiles
 from support.fixtures import CALC
 from tabulate import tabulate
 
@@ -52,9 +51,15 @@ def measure(command):
     return Usage(usage.ru_utime + usage.ru_stime, time.perf_counter() - start, usage.ru_maxrss / 1024)
 
 
+def android_profiles():
+    folder = os.environ.get("ANDROID_PROFILES")
+    versions = {"old": "3.42", "new": "3.44"} if folder else {}
+    return {side: Path(folder, f"sqlite-{version}.afdo").resolve() for side, version in versions.items()}
+
+
 def cases(folder):
     def check(profile, program="app", *flags, command="check"):
-        output = ["--no-config", "--format", "json", "--output", folder / "report.json"]
+        output = ["--no-config", "--exit-zero", "--format", "json", "--output", folder / "report.json"]
         flags = flags or ["--jobs", "1"] * (command == "check")
         return [*SAMPLECHECK, command, *output, *flags, folder / profile, folder / program]
 
