@@ -95,7 +95,8 @@ def check(
     findings, scope, left_out = reader.assess(matching, include, exclude, count)
     losers = takewhile(lambda function: function.lost_samples, findings.functions)
     plan = None
-    if any(function.status in (Status.DRIFTED, Status.RENAMED) for function in losers):
+    is_its_own = all(found.code != "wrong-program" for found in findings.diagnostics)
+    if is_its_own and any(function.status in (Status.DRIFTED, Status.RENAMED) for function in losers):
         from samplecheck.analysis.repair.plan import Plan
         from samplecheck.gate.repair import refusal
 

@@ -22,7 +22,7 @@ from samplecheck.analysis.matching.outcomes import (
 )
 from samplecheck.analysis.matching.placement import Place
 from samplecheck.model.location import offset_of
-from samplecheck.model.profile import Profile, unsigned
+from samplecheck.model.profile import Keys, Profile, unsigned
 from samplecheck.model.program import ESTIMATED_START
 from samplecheck.model.summary import duplicated_instances, hot_threshold
 from samplecheck.model.tables import ABSENT
@@ -283,7 +283,7 @@ def _losing_frame(
     profile: Profile, functions: ProfiledFunctions, record: i64, culprits: dict[ProfiledFunction, bool]
 ) -> tuple[ProfiledFunction, int] | None:
     instance, location = profile.record_instance[record], profile.record_location[record]
-    if profile.kind.records_are_calls and not culprits.get(
+    if profile.keys is Keys.CALL_EDGES and not culprits.get(
         functions.of_name(profile.instance_name[instance])
     ):
         # Each such record has one call target, which is lost with its name although it has no frame.

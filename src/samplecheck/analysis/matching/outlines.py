@@ -292,6 +292,19 @@ class Outlines:
             if function.is_body_line(offset_of(profile.instance_site[instance]))
         ]
 
+    def callers_of(self, callees: set[ProfiledFunction]) -> set[int]:
+        """The rows of the functions that call or inline one of these in the profile."""
+        profile, rows = self._profile, self._functions.rows
+        is_callee = vec[bool]([function in callees for function in self._functions.every])
+        names, found = profile.instance_name, set[int]()
+        for instance in range(i64(len(names))):
+            if is_callee[rows[names[instance]]] and profile.instance_parent[instance] != ABSENT:
+                found.add(rows[names[profile.instance_parent[instance]]])
+        for target in range(i64(len(profile.target_name))):
+            if is_callee[rows[profile.target_name[target]]]:
+                found.add(rows[names[profile.record_instance[profile.target_record[target]]]])
+        return found
+
     def of_program(self, function: ProfiledFunction) -> Outline:
         program = self._program
         outline = Outline()

@@ -53,7 +53,7 @@ class Series(NamedTuple):
 
 # A lambda's type is `3$_0`, `3$_1`, ... or, with its parameters, `UliE_`, `UliE0_`, ...
 _CALL_OPERATOR = re.compile(r"_ZZ(?P<scope>.+)ENK?(?:\d\$_(?P<local>\d+)|(?P<stem>Ul.*E)(?P<number>\d*)_)cl")
-_UNNAMED = re.compile(r"Ut\d*_|Ul.*E\d*_")
+_UNNAMED = re.compile(r"U(?:t\d*_|l.*?E\d*_)")
 _SHOWN_NUMBER = re.compile(r"(?:(?<=\$_)|(?<='lambda)|(?<='unnamed))\d+")
 _LINKAGE_MARK = re.compile(r"L(?=\d)|_GLOBAL__N")
 _STANDARD_LIBRARY = re.compile(r"_Z(NK?)?S[a-z]")

@@ -8,12 +8,13 @@ from collections.abc import Callable
 from samplecheck.analysis.matching.evidence.moved_calls import Call
 from samplecheck.analysis.matching.outlines import OutlinePair
 from samplecheck.model.location import offset_of
+from samplecheck.model.program import GCC_DISCRIMINATORS
 
 
 def may_have_fused_calls(pair: OutlinePair) -> bool:
-    """Whether a call's line has no code, and a line above it that ran makes the call."""
+    """Whether a call's line has no code, and a line above it that ran makes the call. GCC fuses none."""
     lines, code = pair.profiled.lines, pair.code
-    return any(
+    return not pair.function.traits & GCC_DISCRIMINATORS and any(
         at < line.offset and at in lines and code.callees_on(at)[callee]
         for line in lines.values()
         if line.offset not in code.lines

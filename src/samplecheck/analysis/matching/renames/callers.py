@@ -29,7 +29,8 @@ def respelled_callees(
     outlines, binder = comparison.outlines, comparison.binder
     by_name = {outlines.callees.of_function(function): function for function in wanted}
     found: dict[ProfiledFunction, str] = {}
-    waiting = [(caller, caller) for caller in callers if caller.definitions and caller not in wanted]
+    calling = outlines.callers_of(wanted) if wanted else set()
+    waiting = [(one, one) for one in callers if one.row in calling and one.definitions and one not in wanted]
     for caller, built in waiting:
         profiled = outlines.of_profile(caller)
         if by_name.keys().isdisjoint(profiled.calls):

@@ -122,9 +122,8 @@ class NameSearch:
         """An old number can be another's now. One that its holder keeps is a different callee."""
         comparison = self._comparison
         every = comparison.functions.every
-        found = self._respelled(
-            numbers.stable, {f for f in every if numbers.is_in(f.name) and not comparison.is_renamed(f)}
-        )
+        wanted = {f for f in every if numbers.is_in(f.name) and not comparison.is_renamed(f)}
+        found = self._respelled(numbers.stable, wanted)
         takers = {name: function for function, name in found.items()}
         kept = [f.name_in_build or "" for f in every if f.name_in_build in takers and f not in found]
         for name in kept:
