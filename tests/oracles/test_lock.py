@@ -249,3 +249,33 @@ def test_a_function_that_is_optimised_to_nothing_matches_while_it_is_called(is_c
     write({"a.c": CHECKED if is_called else CHECKED.replace("    check(n);", "")})
     compiler("clang-19", *PROFILING, "-O2", "-shared", "-fPIC", "-DLEAST=0")("a.c")
     assert samplecheck.check("profile", "app").coverage == (100 if is_called else 40)
+
+
+POOL = """\
+volatile long sink;
+template <int N> struct Pool {
+    void count() {
+        sink += N;
+    }
+};
+int main() {
+    for (int i = 0; i < 100; i++) {
+        Pool<8>().count();
+        Pool<16>().count();
+    }
+}
+"""
+
+
+@pytest.mark.parametrize("kind", ["unsigned long", "short"])
+def test_instances_are_followed_when_the_type_of_a_templates_number_changes(kind):
+    compile = compiler("clang++-19", "-O2", *PROFILING)
+    write({"a.cpp": POOL})
+    compile("a.cpp")
+    profile = llvm_profile(Path("app"), Path("profile"))
+    samplecheck.lock(profile, "app")
+    write({"a.cpp": POOL.replace("<int N>", f"<{kind} N>").replace("void count", "inline void count")})
+    compile("a.cpp")
+    assert samplecheck.check(profile, "app").history.edits == ()  # `inline` is not to blame
+    result = samplecheck.repair(profile, "app", "repaired")
+    assert result.after.lost == 0 and result.coverage_before < 60

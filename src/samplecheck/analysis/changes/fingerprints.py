@@ -194,6 +194,8 @@ class Restorer:
         return {_hash(word): word for word in self._vocabulary()}
 
     def _vocabulary(self) -> Iterator[str]:
-        yield from sorted({word for lines in self._files.values() for word in WORD.findall("\n".join(lines))})
+        # Most of a source's text repeats, and splitting is far quicker than a pattern.
+        pieces = set("\n".join("\n".join(set(lines)) for lines in self._files.values()).split())
+        yield from sorted(set(WORD.findall(" ".join(pieces))))
         yield from self._more
         yield from _KEYWORDS.split()

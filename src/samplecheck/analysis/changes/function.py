@@ -1,5 +1,6 @@
 """What a change does to one function: where each line goes, and which edits put it there."""
 
+import re
 from bisect import bisect_right
 from functools import cached_property
 from itertools import pairwise
@@ -7,11 +8,13 @@ from posixpath import basename
 from typing import NamedTuple
 
 from samplecheck.analysis.changes.line_map import map_lines
-from samplecheck.analysis.changes.source import FunctionText, Source
+from samplecheck.analysis.changes.source import FunctionText, Source, squeezed
 from samplecheck.analysis.changes.versions import FileVersions
 from samplecheck.analysis.matching import tuning
 from samplecheck.model.changes import Place, Side, Spot
 from samplecheck.model.location import line_at, line_offset
+
+_NOT_IN_A_NAME = re.compile(r"\b(?:virtual|override|final|explicit|inline|constexpr|noexcept)\b|\{.*")
 
 
 class Step(NamedTuple):
@@ -115,6 +118,14 @@ class FunctionChange:
     def is_edited(self, offset: int) -> bool:
         goal = self._offsets[offset] if offset < len(self._offsets) else None
         return goal is not None and self.before.keys[offset] != self.after.keys[goal]
+
+    @property
+    def may_rename(self) -> bool:
+        """Whether its first line has changed in more than the words that no name holds."""
+        old, new = (
+            _NOT_IN_A_NAME.sub("", text.codes[0] if text.codes else "") for text in (self.before, self.after)
+        )
+        return squeezed(old) != squeezed(new)
 
     def is_rewritten(self, samples: dict[int, int], weight: int) -> bool:
         """Whether new code has replaced the lines with most of its weight.

@@ -35,8 +35,8 @@ def differences(old: list[int], new: list[int]) -> Iterator[tuple[range, range]]
 
 def _anchors(old: list[int], before: range, new: list[int], after: range) -> list[tuple[int, int]]:
     """The most lines that each side has once, and in the same order."""
-    was, now = Counter(old[before.start : before.stop]), Counter(new[after.start : after.stop])
-    places = {new[at]: at for at in after if now[new[at]] == 1 == was[new[at]]}
+    was, now = dict(Counter(old[before.start : before.stop])), dict(Counter(new[after.start : after.stop]))
+    places = {new[at]: at for at in after if now[new[at]] == 1 == was.get(new[at], 0)}
     # For each length, the lowest place at which an ordered chain of that length can end, and its last link.
     ends: list[int] = []
     links: list[tuple[int, int]] = []

@@ -76,7 +76,7 @@ def displacements(matching: Matching, tracer: Tracer, left_out: frozenset[str]) 
             start = tracer.removed_start(function.name)
             return (start.step(start.vacated),) if start else ()
         change = function.placement.change if function.placement.rename else None
-        return (change.new.step(change.new.place),) if change and change.is_edited(0) else ()
+        return (change.new.step(change.new.place),) if change and change.may_rename else ()
 
     functions = matching.functions
     edited = {f: False for f in functions.every if f.placement.change and f.placement.has_drifted}

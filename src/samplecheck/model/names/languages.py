@@ -133,6 +133,7 @@ class Language:
             narrow=partial(_differing, demangling.abi_tags),
             is_slow=True,
         )
+        yield _hash(causes.NEW_NAME, mangling.without_types_of_numbers)
         yield _hash(causes.MODULE_ID, mangling.without_nvcc_hashes)
         yield _hash(causes.OFFLOAD_ID, mangling.without_offload_file)
         yield _hash(causes.OFFLOAD_ID, mangling.without_offload_place)

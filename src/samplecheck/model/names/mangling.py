@@ -24,6 +24,7 @@ _STARTUP_FUNCTION: Final = re.compile(
     re.VERBOSE,
 )
 _FILE_PREFIX: Final = re.compile(r"(?:[A-Z]:\\)?[^:;]+[:;](?=[\w.$]+$)")
+_NUMBER_AS_ARGUMENT: Final = re.compile(r"L[ahstijlmxy](n?\d+E)")
 _STATIC_IN_A_NAMESPACE = re.compile(r"_ZN\d\w{1,60}?L\d")
 
 
@@ -83,6 +84,11 @@ def name_hash(name: str) -> int:
 
 def is_mangled(name: str) -> bool:
     return name.startswith(("_Z", "_R"))
+
+
+def without_types_of_numbers(name: str) -> str:
+    """`Pool<8>` has another name once its parameter is a `size_t` and no longer an `int`."""
+    return _NUMBER_AS_ARGUMENT.sub(r"L_\1", name) if name.startswith("_Z") else name
 
 
 def may_be_local(name: str) -> bool:
