@@ -89,6 +89,13 @@ def test_the_contracted_flow_is_conserved_and_costs_what_the_plain_one_does(make
         assert_conserved(cfg, infer_flow(cfg, sampled, costs, leeway))
 
 
+def test_rivals_for_one_record_share_it_although_they_are_not_in_parallel():
+    cfg = make_cfg((1, 2), (2, 3), (4,), (5,), (5,), ())
+    leeway = [Leeway(40), Leeway(), Leeway(), *[Leeway(20, has_rivals=True)] * 2, Leeway(40)]
+    weights = infer_flow(cfg, [1000, None, None, 1000, 1000, 1000], BOUND_COSTS, leeway)
+    assert weights.blocks[3:5] == (500, 500)
+
+
 def test_structured_code_leaves_nothing_for_the_solver():
     rng = random.Random(0)
     for _ in range(20):

@@ -79,7 +79,9 @@ def _weigh(cfg: Cfg, function: str, counts: Counts, method: Method) -> Weighing:
     elif is_machine_code:
         # A block that no record vouches for may weigh anything up to its bound, so it aims for half.
         leeway = [
-            Leeway(firmness, headroom=0 if firmness else (bound or 0) // 2)
+            Leeway(
+                firmness, headroom=0 if firmness else (bound or 0) // 2, has_rivals=0 < firmness < _FIRMNESS
+            )
             for firmness, bound in zip(_firmness(samples, sampled), sampled, strict=True)
         ]
         aims = [bound and bound - one.headroom for bound, one in zip(sampled, leeway, strict=True)]

@@ -169,6 +169,8 @@ class Leeway(NamedTuple):
     """What decreasing it costs on top."""
     headroom: int = 0
     """By how much it can increase as cheaply as it decreases."""
+    has_rivals: bool = False
+    """Other blocks may have run in its place. Its first half then costs a little less, so that they share."""
 
 
 PROFI_COSTS = Costs(increase=10, decrease=20, increase_from_zero=11, entry_increase=40, entry_decrease=10)
@@ -261,5 +263,7 @@ def _curve(weight: int, is_entry: bool, costs: Costs, leeway: Leeway) -> Curve:
         increase, decrease = costs.increase if weight else costs.increase_from_zero, costs.decrease
     # By the flow at which each price ends. Without headroom, the last replaces the second.
     prices = {ENDLESS: increase, weight + leeway.headroom: decrease, weight: -decrease - leeway.firmness}
+    if leeway.has_rivals and weight > 1:
+        prices[weight // 2] = prices[weight] - 1
     ends = sorted(filter(None, prices))
     return Curve([0, *ends], [prices[end] for end in ends])
