@@ -1,4 +1,4 @@
-from _cext import Variable
+from kiwisolver import Variable
 
 variables = [Variable(f"x{i}") for i in range(200)]
 for factor in range(1, 50):

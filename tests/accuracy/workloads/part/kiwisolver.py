@@ -1,4 +1,4 @@
-from _cext import Solver, Variable
+from kiwisolver import Solver, Variable
 
 solver, width = Solver(), Variable("width")
 solver.addEditVariable(width, "strong")
