@@ -17,7 +17,7 @@ from samplecheck.errors import SamplecheckError
 from samplecheck.files.output import encoded, require_writable_path, write_file, writing
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.profiles import PROFILE_FORMATS
-from samplecheck.reports import FORMATS, messages, render, wording
+from samplecheck.reports import FORMATS, messages, render, summary
 from samplecheck.reports.terminal import View
 from samplecheck.results.check import CheckResult
 
@@ -114,7 +114,7 @@ def finish(ctx: typer.Context, verdict: str, reasons: Callable[[View], str]) -> 
 def finish_check(ctx: typer.Context, result: CheckResult, plan: Sequence[Destination]) -> None:
     """Write the reports, and exit."""
     has_table = Destination("table", None) in plan
-    warn(wording.input_warnings(result))
+    warn(summary.input_warnings(result))
     # The table has the functions' warnings too, and one reader needs them once.
     if not (has_table and _is_one_stream()) or result.thresholds.rules == "llvm":
         tell(messages.warnings(result, view_of(sys.stderr, ctx.params["top"]), with_causes=not has_table))

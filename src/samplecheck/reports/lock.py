@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from samplecheck.reports.json_document import document, inputs, named
+from samplecheck.reports.summary import ID_DIGITS
 from samplecheck.reports.terminal import View, inert
-from samplecheck.reports.wording import ID_DIGITS
 from samplecheck.results.lock import LockResult
 from samplecheck.results.text import counted, share_text
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.reports import wording
+from samplecheck.reports import summary, wording
 from samplecheck.reports.terminal import Colour, View, inert
 from samplecheck.results.check import CheckResult, Verdict
 from samplecheck.results.findings import Rules
@@ -65,14 +65,14 @@ def errors(result: CheckResult, view: View, *, with_cause: bool) -> str:
     """Why the verdict is not `pass`. `with_cause` is for when no table says where the samples went."""
     if result.verdict is Verdict.PASS:
         return ""
-    causes = wording.causes(result)[:1] if with_cause else []
-    lines = [message(view, "note", f"{wording.cause(result, found)} [{found.code}]") for found in causes]
+    causes = summary.causes(result)[:1] if with_cause else []
+    lines = [message(view, "note", f"{summary.cause(result, found)} [{found.code}]") for found in causes]
     if result.verdict is Verdict.UNKNOWN:
         return "".join(lines) + failures(result.verdict, result.reasons, view)
-    lines += [message(view, "error", wording.failure(r) if with_cause else r.message) for r in result.reasons]
-    if unmeasured := wording.unmeasured(result):
+    lines += [message(view, "error", summary.failure(r) if with_cause else r.message) for r in result.reasons]
+    if unmeasured := summary.unmeasured(result):
         lines += [message(view, "remedy", reason.remedy) for reason in unmeasured]
-    elif with_cause and (offer := wording.repair_offer(result)):
+    elif with_cause and (offer := summary.repair_offer(result)):
         lines.append(message(view, "remedy", " ".join(offer)))
     return "".join(lines)
 
@@ -80,6 +80,6 @@ def errors(result: CheckResult, view: View, *, with_cause: bool) -> str:
 def failures(verdict: Verdict, reasons: Iterable[Diagnostic], view: View) -> str:
     lines = []
     for reason in reasons:
-        text = f"cannot judge: {reason.message}" if verdict is Verdict.UNKNOWN else wording.failure(reason)
+        text = f"cannot judge: {reason.message}" if verdict is Verdict.UNKNOWN else summary.failure(reason)
         lines.append(with_remedy(view, "error", text, reason.remedy))
     return "".join(lines)

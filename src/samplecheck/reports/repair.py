@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from samplecheck.model import causes
-from samplecheck.reports import wording
+from samplecheck.reports import summary, wording
 from samplecheck.reports.json_document import PLACES, document, inputs, named, scope, span, tally, threshold
 from samplecheck.reports.markup import code, escaped, table, with_code
 from samplecheck.reports.terminal import View, inert, shorten, verdict_lines, verdict_word
@@ -77,8 +77,8 @@ def _headline(result: RepairResult) -> list[str]:
         f"wrote {result.output} ({format}){' and its lock' * bool(result.lock)}: "
         + (", ".join(done) or "nothing to mend"),
     ]
-    lines += wording.doubt(result.after, places)
-    return lines + wording.unjudged(result.before) + wording.left_out(result.scope, result.before)
+    lines += summary.doubt(result.after, places)
+    return lines + summary.unjudged(result.before) + summary.left_out(result.scope, result.before)
 
 
 def _listings(

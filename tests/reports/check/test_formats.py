@@ -14,7 +14,7 @@ from support.schemas import valid_report, valid_sarif
 from samplecheck import Diagnostic, Status, reports
 from samplecheck.gate.earlier import read_baseline
 from samplecheck.model.names.demangling import without_types
-from samplecheck.reports import CHECK_FORMATS, messages, wording
+from samplecheck.reports import CHECK_FORMATS, messages, summary
 from samplecheck.reports.check import markdown
 from samplecheck.reports.terminal import View
 from samplecheck.results.findings import ProfileUse, Use
@@ -28,7 +28,7 @@ def render(format, result, **view):
 def log(result, **view):
     """Standard error, when no table goes to standard output."""
     shown = View(**view)
-    inputs = messages.diagnostic_warnings(shown, wording.input_warnings(result))
+    inputs = messages.diagnostic_warnings(shown, summary.input_warnings(result))
     return (
         inputs
         + messages.warnings(result, shown, with_causes=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from samplecheck.reports import wording
+from samplecheck.reports import summary, wording
 from samplecheck.reports.check import recent
 from samplecheck.reports.terminal import View
 from samplecheck.results.check import CheckResult, Verdict
@@ -18,13 +18,13 @@ def render(result: CheckResult, view: View) -> str:
 
 def _commands(result: CheckResult, view: View) -> Iterator[str]:
     for reason in result.reasons:
-        text = [wording.failure(reason), f"Remedy: {reason.remedy}"]
-        text[1:1] = wording.doubt(result.tally, result.thresholds.places) if not reason.in_doubt else ()
+        text = [summary.failure(reason), f"Remedy: {reason.remedy}"]
+        text[1:1] = summary.doubt(result.tally, result.thresholds.places) if not reason.in_doubt else ()
         yield _command("error", f"samplecheck: {reason.code}", text)
     if result.verdict is Verdict.PASS:
-        yield _command("notice", "samplecheck", [wording.headline(result), *wording.context(result)])
-    for found in wording.diagnostics(result):
-        text = [wording.cause(result, found), f"Remedy: {found.remedy}"]
+        yield _command("notice", "samplecheck", [summary.headline(result), *summary.context(result)])
+    for found in summary.diagnostics(result):
+        text = [summary.cause(result, found), f"Remedy: {found.remedy}"]
         yield _command("notice" if found.samples else "warning", f"samplecheck: {found.code}", text)
     for function, _, others in wording.listing(result, view.limit)[0]:
         title = f"samplecheck: {wording.name(function)} ({function.status})"
@@ -34,15 +34,15 @@ def _commands(result: CheckResult, view: View) -> Iterator[str]:
             yield _command(
                 "warning", title, [wording.edit_cost(result, edit)], **_position(result, edit.file, edit.line)
             )
-    if commits := wording.commits(result, view.limit):
-        yield _command("notice", "samplecheck: commits", [wording.COMMITS, *commits])
+    if commits := summary.commits(result, view.limit):
+        yield _command("notice", "samplecheck: commits", [summary.COMMITS, *commits])
     for row in recent.rows(result, view.limit):
         title = f"samplecheck: {row.name} (not foreseen)"
         yield _command("warning", title, [row.finding], **_position(result, row.file, row.line))
-    if offer := wording.repair_offer(result):
+    if offer := summary.repair_offer(result):
         yield _command("notice", "samplecheck: repair", list(offer))
     if advice := recent.advice(result):
-        yield _command("notice", "samplecheck: advice", [*wording.foreseen(result), *advice])
+        yield _command("notice", "samplecheck: advice", [*summary.foreseen(result), *advice])
 
 
 def _position(result: CheckResult, file: str | None, line: int | None) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from samplecheck.reports import wording
+from samplecheck.reports import summary, wording
 from samplecheck.reports.check import recent
 from samplecheck.reports.terminal import View, inert
 from samplecheck.results.check import CheckResult, Reason, Verdict
@@ -21,7 +21,7 @@ def render(result: CheckResult, view: View) -> str:
     for name, code in cases.items():
         case = SubElement(suite, "testcase", classname="samplecheck", name=name)
         if reason := reasons.get(code):
-            element = SubElement(case, problem, message=printable(wording.failure(reason)), type=reason.code)
+            element = SubElement(case, problem, message=printable(summary.failure(reason)), type=reason.code)
             element.text = f"{details}\n{printable(f'Remedy: {reason.remedy}')}"
         else:
             SubElement(case, "system-out").text = details
@@ -48,17 +48,17 @@ def _cases(result: CheckResult) -> dict[str, str]:
 
 
 def _details(result: CheckResult, view: View) -> str:
-    lines = [wording.headline(result), *wording.context(result)]
-    lines += [f"{wording.cause(result, found)} [{found.code}]" for found in wording.diagnostics(result)]
+    lines = [summary.headline(result), *summary.context(result)]
+    lines += [f"{summary.cause(result, found)} [{found.code}]" for found in summary.diagnostics(result)]
     entries, hidden = wording.listing(result, view.limit)
     for function, _, others in entries:
         lines.append(
             _placed(result, *wording.position(result, function), wording.finding(result, function, others))
         )
     lines += filter(None, [wording.more(hidden)])
-    lines += [f"{wording.COMMITS} {commit}" for commit in wording.commits(result, view.limit)]
+    lines += [f"{summary.COMMITS} {commit}" for commit in summary.commits(result, view.limit)]
     lines += [_placed(result, row.file, row.line, row.finding) for row in recent.rows(result, view.limit)]
-    lines += wording.repair_offer(result) or ()
+    lines += summary.repair_offer(result) or ()
     lines += recent.advice(result)
     # XML has no way at all to hold most control characters.
     return inert("\n".join(map(printable, lines)))

@@ -1,7 +1,7 @@
 """A report that fits a pull-request comment or a job summary."""
 
 from samplecheck.model.diagnostics import Diagnostic
-from samplecheck.reports import wording
+from samplecheck.reports import summary, wording
 from samplecheck.reports.check import recent
 from samplecheck.reports.markup import code, escaped, table, with_code
 from samplecheck.reports.terminal import View
@@ -16,18 +16,18 @@ _MAX_CAUSES = 8
 
 
 def render(result: CheckResult, view: View) -> str:
-    sections = [f"### samplecheck: {wording.verdict(result)}", with_code(wording.headline(result))]
-    sections += map(with_code, wording.context(result))
-    for reason in result.reasons if result.verdict is Verdict.UNKNOWN else wording.unmeasured(result):
+    sections = [f"### samplecheck: {summary.verdict(result)}", with_code(summary.headline(result))]
+    sections += map(with_code, summary.context(result))
+    for reason in result.reasons if result.verdict is Verdict.UNKNOWN else summary.unmeasured(result):
         sections.append(f"Remedy: {with_code(reason.remedy)}")
     if result.samples.total:
-        rows = [list(map(escaped, row)) for row in wording.outcome_rows(result)]
-        sections.append(table(wording.OUTCOME_HEADERS, rows, "lrrrr"))
-    if causes := wording.diagnostics(result)[:_MAX_CAUSES]:
+        rows = [list(map(escaped, row)) for row in summary.outcome_rows(result)]
+        sections.append(table(summary.OUTCOME_HEADERS, rows, "lrrrr"))
+    if causes := summary.diagnostics(result)[:_MAX_CAUSES]:
         sections.append("\n".join(_cause(result, cause) for cause in causes))
-    if commits := wording.commits(result, wording.MOST_COMMITS):
-        sections.append("\n".join([wording.COMMITS, "", *(f"- {code(commit)}" for commit in commits)]))
-    if offer := wording.repair_offer(result):
+    if commits := summary.commits(result, summary.MOST_COMMITS):
+        sections.append("\n".join([summary.COMMITS, "", *(f"- {code(commit)}" for commit in commits)]))
+    if offer := summary.repair_offer(result):
         sections.append(f"{escaped(offer[0])} {code(offer[1])}")
     start = "\n\n".join(sections) + "\n"
     limit = min(view.limit or _MAX_ROWS, _MAX_ROWS)
@@ -39,7 +39,7 @@ def render(result: CheckResult, view: View) -> str:
 
 
 def _cause(result: CheckResult, cause: Diagnostic) -> str:
-    text = with_code(wording.cause(result, cause))
+    text = with_code(summary.cause(result, cause))
     return f"- {text} ({code(cause.code)})<br>Remedy: {with_code(cause.remedy)}"
 
 

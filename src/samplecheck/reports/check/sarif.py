@@ -8,7 +8,7 @@ from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.names.go import with_dots
 from samplecheck.model.tables import encode_name
 from samplecheck.model.targets import source_path
-from samplecheck.reports import wording
+from samplecheck.reports import summary, wording
 from samplecheck.reports.check import recent
 from samplecheck.reports.json_document import Json
 from samplecheck.reports.terminal import View
@@ -33,9 +33,9 @@ def render(result: CheckResult, view: View) -> str:
         source_path(str(Path(result.inputs.profile).absolute()), None, result.inputs.source_root)
     )
     rules = {found.code: _rule(found) for found in (*result.reasons, *result.diagnostics)}
-    results = [_result(reason.code, "error", wording.failure(reason), profile) for reason in result.reasons]
+    results = [_result(reason.code, "error", summary.failure(reason), profile) for reason in result.reasons]
     if result.verdict is not Verdict.UNKNOWN and (
-        doubt := wording.doubt(result.tally, result.thresholds.places)
+        doubt := summary.doubt(result.tally, result.thresholds.places)
     ):
         rules[_RANGE.code] = _rule(_RANGE)
         results.append(_result(_RANGE.code, "note", doubt[0], profile))
@@ -49,15 +49,15 @@ def render(result: CheckResult, view: View) -> str:
             results.append(
                 _function_result(function.cause, wording.finding(result, function), function, location)
             )
-    for found in wording.diagnostics(result):
+    for found in summary.diagnostics(result):
         if found.code not in placed:
-            results.append(_result(found.code, "note", wording.cause(result, found), profile))
+            results.append(_result(found.code, "note", summary.cause(result, found), profile))
     for row in recent.rows(result, MAX_FUNCTIONS):
         location = _location(result.inputs.locate(row.file), row.line) if row.file else profile
         results.append(_function_result(recent.RULE.code, row.finding, row.function, location))
     for advice in recent.advice(result):
         rules[recent.RULE.code] = _rule(recent.RULE)
-        results.append(_result(recent.RULE.code, "note", f"{wording.foreseen(result)[0]}. {advice}", profile))
+        results.append(_result(recent.RULE.code, "note", f"{summary.foreseen(result)[0]}. {advice}", profile))
     run = {
         "tool": {"driver": {"name": "samplecheck", "version": __version__, "rules": list(rules.values())}},
         "invocations": [{"executionSuccessful": result.verdict is not Verdict.UNKNOWN}],

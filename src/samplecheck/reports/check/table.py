@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from samplecheck.reports import messages, wording
+from samplecheck.reports import messages, summary, wording
 from samplecheck.reports.check import recent
 from samplecheck.reports.terminal import View, inert, verdict_lines
 from samplecheck.results.check import CheckResult
@@ -16,7 +16,7 @@ FEWEST_UNFORESEEN = 3
 
 
 def render(result: CheckResult, view: View) -> str:
-    logged = messages.diagnostic_warnings(view, wording.input_warnings(result))
+    logged = messages.diagnostic_warnings(view, summary.input_warnings(result))
     logged += messages.errors(result, view, with_cause=False)
     room = LINES_OF_A_PASS if result.is_quiet else LINES_OF_A_FAILURE
     while view.is_short and view.top > 1 and view.height(logged + _report(result, view)) > room:
@@ -28,22 +28,22 @@ def render(result: CheckResult, view: View) -> str:
 
 def _report(result: CheckResult, view: View) -> str:
     is_brief = view.is_short and result.is_quiet
-    verdict = [wording.headline(result), *wording.context(result, view.limit is None)]
+    verdict = [summary.headline(result), *summary.context(result, view.limit is None)]
     if result.samples.lost and view.limit and not is_brief:
-        verdict.append(wording.outcomes(result.samples))
-    sections = [verdict_lines(wording.verdict(result), verdict, view)]
+        verdict.append(summary.outcomes(result.samples))
+    sections = [verdict_lines(summary.verdict(result), verdict, view)]
     if result.samples.total and not view.limit:
-        sections.append(view.table(wording.OUTCOME_HEADERS, wording.outcome_rows(result), "lrrrr"))
+        sections.append(view.table(summary.OUTCOME_HEADERS, summary.outcome_rows(result), "lrrrr"))
     sections.append(_functions(result, view, is_brief))
-    if commits := wording.commits(result, view.limit):
-        lines = [wording.COMMITS, *(f"  {commit}" for commit in commits)]
-        sections.append("\n".join(map(view.clip, [f"{wording.COMMITS} {commits[0]}"] if is_brief else lines)))
+    if commits := summary.commits(result, view.limit):
+        lines = [summary.COMMITS, *(f"  {commit}" for commit in commits)]
+        sections.append("\n".join(map(view.clip, [f"{summary.COMMITS} {commits[0]}"] if is_brief else lines)))
     sections.append("" if is_brief else _causes(result, view))
     unforeseen = recent.rows(result, max(view.top, FEWEST_UNFORESEEN) if view.is_short else view.limit)
     sections.append(
         "".join(messages.message(view, "note", row.finding, row.place) for row in unforeseen)[:-1]
     )
-    if offer := wording.repair_offer(result):
+    if offer := summary.repair_offer(result):
         sentence, command = offer[0], printable(offer[1])
         sections.append(f"{sentence} {command}" if is_brief else f"{view.wrap(sentence)}\n  {command}")
     sections += map(view.wrap, recent.advice(result))
@@ -87,13 +87,13 @@ def _why(result: CheckResult, entry: wording.Entry) -> str:
 
 def _causes(result: CheckResult, view: View) -> str:
     """The slightest are only named."""
-    causes = wording.causes(result)
+    causes = summary.causes(result)
     notable = [found for found in causes if 100 * found.samples >= result.samples.judged]
     shown = (notable or causes[:1])[:MOST_CAUSES] if view.is_short else causes
     lines = []
     for cause in shown:
-        lines.append(view.wrap(f"{wording.cause(result, cause)} [{cause.code}]", rest="  "))
+        lines.append(view.wrap(f"{summary.cause(result, cause)} [{cause.code}]", rest="  "))
         lines.append(view.wrap(cause.remedy, "  remedy: ", "    "))
-    if others := [f"{wording.share(result, found)} [{found.code}]" for found in causes if found not in shown]:
+    if others := [f"{summary.share(result, found)} [{found.code}]" for found in causes if found not in shown]:
         lines.append(view.wrap(f"also: {', '.join(others)}", rest="  "))
     return "\n".join(lines)

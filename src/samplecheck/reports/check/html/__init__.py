@@ -21,7 +21,7 @@ from markupsafe import Markup, escape
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET, OFFSET_MASK
 from samplecheck.model.names.demangling import base_name
 from samplecheck.model.names.go import with_dots
-from samplecheck.reports import explain, wording
+from samplecheck.reports import explain, summary, wording
 from samplecheck.reports.check import recent
 from samplecheck.reports.markup import quotes_as_code
 from samplecheck.reports.terminal import View, shorten
@@ -57,6 +57,7 @@ def render(result: CheckResult, view: View) -> str:
     environment.filters["prose"] = _prose
     environment.filters["cells"] = lambda row: list(row.values())
     environment.globals.update(
+        summary=summary,
         wording=wording,
         recent=recent,
         address=address,
