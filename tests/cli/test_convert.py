@@ -173,3 +173,15 @@ def test_a_lock_that_cannot_be_written_leaves_the_older_profile():
     Path("prof.lock").symlink_to("absent/lock")
     done = run("convert", "-o", "prof", recorded("profiled"), PROFILED)
     assert done.status == 2 and "cannot write the lock" in done.err and Path("prof").read_text() == "older"
+
+
+@pytest.mark.parametrize("build", ["profiled", "edited"])
+def test_a_recording_and_its_profile_foresee_alike(build):
+    """By the runs of its lines alone, the profile would be ten points off."""
+    target = SHAPES.build(build)
+    convert(everywhere(target), target)
+    by_time, by_runs = (
+        samplecheck.check(SHAPES.profile, target, recent=file).recent.foreseen
+        for file in ("perf.data", "prof")
+    )
+    assert abs(by_time - by_runs) < 3

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from math import sqrt
+from statistics import median_low
 from typing import NamedTuple
 
 from samplecheck.analysis.matching import outcomes
@@ -11,6 +12,7 @@ from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.keys import profile_key
 from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.model.changes import Side
+from samplecheck.model.code import Stack
 from samplecheck.model.edges import callee_at
 from samplecheck.model.location import line_at, offset_of
 from samplecheck.model.profile import unsigned
@@ -103,14 +105,34 @@ def _hot_lines(matching: Matching, program: Program) -> tuple[set[Line], set[Lin
     return {one for one in sure if sure[one] >= least}, {one for one in possible if possible[one] >= least}
 
 
+def _sizes(matching: Matching, program: Program) -> dict[tuple[str, int], int]:
+    """By function and offset, the bytes of code that a record stands for, on average over the copies."""
+    profile, functions = matching.profile, matching.functions
+    instances = zip(profile.instance_name, profile.inline_parents(), strict=True)
+    rows = {row for name, up in instances if up == ABSENT for row in functions.of_name(name).definitions}
+    copies: dict[tuple[str, int], Counter[Stack]] = defaultdict(Counter)
+    for body in sorted({program.function_host[row] for row in rows} - {ABSENT}):
+        for start, end, stack in program.bodies[body].spans():
+            copies[stack[-1].function, offset_of(stack[-1].location)][stack] += end - start
+    return {line: sizes.total() // len(sizes) for line, sizes in copies.items()}
+
+
 class _Traffic:
-    """The recent samples of each line, in all files together."""
+    """The recent samples of each line, in all files together.
+
+    A recording measures time, but a profile counts the runs of a line however long that is. So the samples
+    of a profile are shared out by the size of each line's code.
+    """
 
     def __init__(self, files: Sequence[Evidence], program: Program) -> None:
         self.lines: dict[Line, Fraction] = defaultdict(Fraction)
         self.functions: dict[str, ProfiledFunction] = {}
         self.in_doubt = Fraction()
         for matching, left_out, unit, is_recording, _ in files:
+            is_time = is_recording or matching.profile.kind.records_are_calls
+            sizes = {} if is_time else _sizes(matching, program)
+            usual, samples = median_low(sizes.values() or [1]), 0
+            times: Counter[Line] = Counter()
             for record, function, line, count in _records(matching, program):
                 outcome = matching.outcomes.of_record[record]
                 if function.name in left_out or function.is_missing or outcome == outcomes.NO_LINE:
@@ -118,8 +140,12 @@ class _Traffic:
                 if function.gap or (outcome > outcomes.GONE and not is_recording):
                     self.in_doubt += count * unit
                 else:
-                    self.lines[line] += count * unit
+                    samples += count
+                    times[line] += count * sizes.get((line.function, line.offset), usual)
                     self.functions[line.function] = function
+            scale = unit * samples / (times.total() or 1)
+            for line, time in times.items():
+                self.lines[line] += time * scale
         self.total = sum(self.lines.values(), self.in_doubt)
 
     def share(self, sure: set[Line], possible: set[Line]) -> tuple[Fraction | None, Range]:
