@@ -185,3 +185,9 @@ def test_a_recording_and_its_profile_foresee_alike(build):
         for file in ("perf.data", "prof")
     )
     assert abs(by_time - by_runs) < 3
+
+
+def test_the_report_says_where_the_rest_of_the_recording_went():
+    report = convert(recorded("profiled"), PROFILED)
+    assert 0 < report["samples_outside"] <= report["samples"] - report["samples_used"]
+    assert "% outside the targets" in run("convert", recorded("profiled"), PROFILED, "-o", "prof").out

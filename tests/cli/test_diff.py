@@ -275,4 +275,4 @@ def test_a_prediction_tells_the_shift_that_costs_most():
     start().write({"calc.c": OLD.replace(first, f"\n{first}\n\n")})
     found = function(predict(), "parse_product")
     assert len(found["shifts"]) == 2
-    assert "lines move down by 3 (the worst of 2 changes, at " in found["explanation"]
+    assert "lines move down by 3 (the worst of 2 changes, with " in found["explanation"]

@@ -214,3 +214,8 @@ def test_every_format_has_the_share_the_functions_and_the_advice():
     )
     assert Path("table").read_text().splitlines()[-1].startswith("Advice: collect")
     assert '<span class="missing" style="width:100.00%">' in Path("html").read_text()
+
+
+def test_the_headline_names_a_threshold_that_stands_alone():
+    done = run("--min-foreseen", 90, "--recent", recorded("profiled"), CALC.profile, PROFILED)
+    assert re.match(r"PASS .* match \(minimum 90% foreseen\)\n", done.out)

@@ -210,4 +210,19 @@ def test_a_narrow_table_loses_no_word_of_a_change():
     rule, *rows = text.partition("Dropped\n")[2].splitlines()
     column = slice(*list(re.finditer("-+", rule))[2].span())
     assert " ".join(row[column].strip() for row in rows) == "lines now in multiply, lines now in reduce"
-    assert max(map(len, rows)) <= 80 and "...:83" in rows[0]
+    assert max(map(len, rows)) <= 80 and "...:79" in rows[0]
+
+
+def test_every_list_has_a_function_at_its_first_line():
+    """`parse_product` starts on line 79, and has drifted from line 83 on."""
+    for command in (("check",), ("repair", "-o", "out")):
+        assert "calc.c:79" in run(*command, CALC.profile, EDITED).out
+        markdown = run(*command, "--format=markdown", "--top=1", CALC.profile, EDITED).out
+        assert "<code>calc.c:79</code>" in markdown and "more. <code>--top</code> lists" in markdown
+    assert '"calc.c:79"' in run("--format=html", CALC.profile, EDITED).out
+
+
+def test_no_compiler_is_told_of_a_flag_that_only_clang_has():
+    result = samplecheck.check(CALC.profile, EDITED)
+    (renamed,) = (found for found in result.diagnostics if found.code == "renamed-functions")
+    assert "`samplecheck repair`" in renamed.remedy and "-f" not in renamed.remedy

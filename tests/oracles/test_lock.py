@@ -248,7 +248,10 @@ def test_a_function_that_is_optimised_to_nothing_matches_while_it_is_called(is_c
     samplecheck.lock("profile", "app")
     write({"a.c": CHECKED if is_called else CHECKED.replace("    check(n);", "")})
     compiler("clang-19", *PROFILING, "-O2", "-shared", "-fPIC", "-DLEAST=0")("a.c")
-    assert samplecheck.check("profile", "app").coverage == (100 if is_called else 40)
+    result = samplecheck.check("profile", "app")
+    assert result.coverage == (100 if is_called else 40)
+    lacking = [name for found in result.diagnostics if "lacks" in found.message for name in found.functions]
+    assert lacking == [one.name for one in result.functions if one.cause == "missing-functions"]
 
 
 POOL = """\

@@ -87,6 +87,7 @@ def convert(
         event=recorded.event,
         samples=recorded.samples,
         samples_used=round(used),
+        samples_outside=max(recorded.samples - round(samples.total), 0),
         functions=len(findings.functions),
         warnings=tuple(warnings),
     )

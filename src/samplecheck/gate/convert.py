@@ -18,7 +18,7 @@ def judge_conversion(
     recording: Recording, samples: BuildSamples, used: float, too_large: list[str], compiler: Compiler
 ) -> Iterator[Diagnostic]:
     """`used` are the samples that the profile stands for."""
-    whole = sum(samples.undescribed.values()) + sum(sum(one.values()) for one in samples.bodies.values())
+    whole = samples.total
     remedy = f"build it for x86-64 or AArch64 with {compiler.debug_flags}, and record that build"
     without = "in code that lacks debug information or a start line, or cannot be decoded"
     if not used:

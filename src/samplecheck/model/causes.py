@@ -73,7 +73,7 @@ ABSOLUTE_LINES = Cause(
     "absolute-lines",
     "the profile seems to give absolute line numbers for {functions}, where offsets belong",
     "subtract the number of the line that has the function's name, which is offset 0; if a tool wrote "
-    "the profile, the profiled build needs `-fdebug-info-for-profiling`",
+    "the profile, the profiled build needs `-fdebug-info-for-profiling` (Clang)",
     "its records look like absolute lines; subtract {start} from each",
 )
 CALLER_OUT_OF_SCOPE = Cause(
@@ -88,7 +88,7 @@ CALLER_OUT_OF_SCOPE = Cause(
 NEW_NAME = Cause(
     "renamed-functions",
     "the compiler will not find the profile of {functions} with a new name, signature or namespace",
-    "run `samplecheck repair`, or map the names with Clang's `-fprofile-remapping-file` and `--remap`",
+    f"run `samplecheck repair`, or {PROFILE_AGAIN}",
     "it is probably {successor} now",
 )
 NEW_FILE = Cause(
@@ -147,7 +147,7 @@ SPELLING = Cause(
     "unmangled-names",
     "the profile names {functions} as the source does, but the compiler looks for the linkage name",
     "write the mangled name, which `nm` lists; if a tool wrote the profile, the profiled build needs "
-    "`-g` or `-fdebug-info-for-profiling`",
+    "`-g`, or `-fdebug-info-for-profiling` (Clang)",
     "the compiler looks for its linkage name, {symbol}",
 )
 LINKAGE = Cause(

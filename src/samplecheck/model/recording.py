@@ -47,3 +47,7 @@ class BuildSamples:
     undescribed: dict[str, float]
     """By symbol, those in functions without debug information."""
     warnings: list[Diagnostic]
+
+    @property
+    def total(self) -> float:
+        return sum(self.undescribed.values()) + sum(sum(one.values()) for one in self.bodies.values())

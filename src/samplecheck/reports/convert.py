@@ -13,9 +13,17 @@ def render_table(result: ConvertResult, view: View) -> str:
     lines = [
         f"wrote {result.output} ({result.profile_format}{reader})"
         + f" and {result.lock}" * bool(result.lock),
-        f"{counted(result.functions, 'function')} from {counted(result.samples_used, 'sample')} "
+        f"{counted(result.functions, 'source function')} from {counted(result.samples_used, 'sample')} "
         f"of {result.event}, {share_text(result.samples_used, result.samples)} of the recording",
     ]
+    rest = {
+        "outside the targets, as in other libraries or the kernel": result.samples_outside,
+        "in code without usable source lines": result.samples - result.samples_outside - result.samples_used,
+    }
+    if parts := [
+        f"{share_text(count, result.samples)} {where}" for where, count in rest.items() if count > 0
+    ]:
+        lines.append(f"left out: {'; '.join(parts)}")
     return inert("\n".join(view.wrap(line, rest="  ") for line in lines)) + "\n"
 
 

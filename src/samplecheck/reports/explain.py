@@ -42,7 +42,7 @@ def render_table(result: Explanation, view: View) -> str:
 def _sections(result: Explanation, function: FunctionExplanation, view: View) -> Iterator[str]:
     found = function.result
     path = wording.path(result, found)
-    title = "  ".join(filter(None, (wording.name(found), wording.place(path, found.line), found.status)))
+    title = "  ".join(filter(None, (wording.name(found), wording.start(result, found), found.status)))
     remarks = [wording.own_figures(found), wording.explanation(found)]
     if path and not function.source:
         remarks.append("its source was not found below the source root: try --source-root or --path-map")

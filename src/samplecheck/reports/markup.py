@@ -18,6 +18,11 @@ def table(headers: Sequence[str], rows: wording.Rows, align: str) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (headers, rule, *rows))
 
 
+def more(hidden: int, most: int) -> str:
+    """About the functions that a table of at `most` so many rows leaves out."""
+    return with_code(f"And {hidden:,} more. `--top` lists up to {most}, and `--format json` has all.")
+
+
 def escaped(text: str) -> str:
     text = printable(text).strip()
     text = text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "..."

@@ -34,8 +34,7 @@ def warnings(result: CheckResult, view: View, *, with_causes: bool) -> str:
     flagged = [function for function in result.flagged if id(function) not in left_out]
     lines = []
     for function in flagged[: view.limit]:
-        file = wording.path(result, function)
-        lines.append(message(view, "warning", wording.figures(function), wording.place(file, function.line)))
+        lines.append(message(view, "warning", wording.figures(function), wording.start(result, function)))
         notes = (wording.explanation(function), wording.advice(result, function)) if with_causes else ()
         place = wording.place(*wording.position(result, function))
         lines += [message(view, "note", note, place) for note in notes if note]

@@ -7,7 +7,7 @@ from typing import Any
 from samplecheck.model import causes
 from samplecheck.reports import summary, wording
 from samplecheck.reports.json_document import PLACES, document, inputs, named, scope, span, tally, threshold
-from samplecheck.reports.markup import code, escaped, table, with_code
+from samplecheck.reports.markup import code, escaped, more, table, with_code
 from samplecheck.reports.terminal import View, inert, shorten, verdict_lines, verdict_word
 from samplecheck.results.findings import Status
 from samplecheck.results.repair import Action, FunctionRepair, RepairResult
@@ -50,7 +50,7 @@ def render_markdown(result: RepairResult, view: View) -> str:
     sections += [f"Remedy: {with_code(reason.remedy)}" for reason in result.reasons]
     for headers, align, rows, hidden in _listings(result, min(view.limit or _MAX_ROWS, _MAX_ROWS)):
         cells = [[code(name), code(source), *map(with_code, rest)] for name, source, *rest in rows]
-        sections += [table(headers, cells, align), *[f"And {hidden:,} more."] * bool(hidden)]
+        sections += [table(headers, cells, align), *[more(hidden, _MAX_ROWS)] * bool(hidden)]
     return "\n\n".join(sections) + "\n"
 
 
@@ -95,7 +95,7 @@ def _listings(
             return [counted(len(group), "function"), ""]
         # An MD5 profile has only a hash for the old name.
         name = wording.short_name((function.name.isdecimal() and function.successor) or function.name)
-        return [name, wording.drift_place(result, function)]
+        return [name, wording.start(result, function)]
 
     for is_alone in (False, True):
         groups = _grouped([one for one in result.functions if (one.action is Action.LEFT_ALONE) == is_alone])

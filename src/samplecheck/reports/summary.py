@@ -49,6 +49,8 @@ def headline(result: CheckResult) -> str:
         limits.append(f"minimum {thresholds.min_coverage:f}%{each}{spared}")
     if thresholds.max_drop is not None:
         limits.append(f"maximum drop {thresholds.max_drop:f} point{'s' * (thresholds.max_drop != 1)}")
+    if thresholds.min_foreseen not in (None, thresholds.min_coverage):
+        limits.append(f"minimum {thresholds.min_foreseen:f}% foreseen")
     if thresholds.require_use:
         limits.append("use required")
     if beside := unmeasured(result):

@@ -48,8 +48,9 @@ def path(result: "Result", function: FunctionResult | RecentFunction) -> str | N
     return function.file and source_path(function.file, function.directory, result.inputs.source_root)
 
 
-def drift_place(result: "Result", function: FunctionResult) -> str:
-    return place(path(result, function), function.drift_line or function.line)
+def start(result: "Result", function: FunctionResult) -> str:
+    """Where every list has the function. Its sentence says where it changed."""
+    return place(path(result, function), function.line)
 
 
 def place(file: str | None, line: int | None) -> str:
@@ -85,7 +86,7 @@ def finding(result: CheckResult, function: FunctionResult, others: str = "") -> 
 
 
 def position(result: CheckResult, function: FunctionResult) -> tuple[str | None, int | None]:
-    """Where to point: at the edit that costs most, if the source's changes are known."""
+    """Where an annotation points: at the edit that costs most, if the source's changes are known."""
     for edit in edits(result, function):
         return edit.file, edit.line
     return path(result, function), function.drift_line or function.line

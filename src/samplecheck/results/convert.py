@@ -21,5 +21,7 @@ class ConvertResult:
     samples: int
     samples_used: int
     """Those in the targets' code, if that has source lines."""
+    samples_outside: int
+    """Those in no function of the targets, as in other libraries or the kernel."""
     functions: int
     warnings: tuple[Diagnostic, ...]

@@ -32,8 +32,8 @@ def arrows(text, program):
 @pytest.mark.parametrize(
     ("upper", "lower", "sentence", "line"),
     [
-        (4, 46, "moved up by 2, the first at a.c:28 (the worst of 2 changes, at 92%)", 28),
-        (46, 4, "moved down by 2, the first at a.c:12 (the worst of 2 changes, at 92%)", 12),
+        (4, 46, "moved up by 2, the first at a.c:28 (the worst of 2 changes, with 92% of their cost)", 28),
+        (46, 4, "moved down by 2, the first at a.c:12 (the worst of 2 changes, with 92% of their cost)", 12),
     ],
 )
 def test_the_heaviest_shift_is_told(upper, lower, sentence, line):

@@ -108,7 +108,9 @@ class Causes:
             if elsewhere := blamed.between(row, outcomes.GONE, outcomes.RENAMED):
                 costs[causes.SOURCE_DRIFT] = elsewhere
         elif function.is_missing:
-            costs[self._cause_of_absence(function)] = blamed.of(row, outcomes.GONE)
+            # One that the source vouches for is fresh, unless it costs something.
+            if self._totals.lost(function) or not placement.proven:
+                costs[self._cause_of_absence(function)] = blamed.of(row, outcomes.GONE)
         elif self._totals.drift_has_samples[function.row]:
             kind = self._matching.profile.kind
             cause = kind.checksum_cause if placement.checksum_changed else causes.SOURCE_DRIFT

@@ -38,9 +38,8 @@ def worst_change(placement: Placement, costs: dict[int, int]) -> Change:
     cost, lines = max(weighed, key=lambda pair: pair[0])
     first = next((at for at in lines if placement.is_sure(at, placement.losses[at])), lines[0])
     share = share_text(cost, sum([pair[0] for pair in weighed]), 0)
-    return Change(
-        first, f" (the worst of {len(changes):,} changes, at {share})" if cost and len(changes) > 1 else ""
-    )
+    remark = f" (the worst of {len(changes):,} changes, with {share} of their cost)"
+    return Change(first, remark if cost and len(changes) > 1 else "")
 
 
 def explain_loss(

@@ -3,7 +3,7 @@
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.reports import summary, wording
 from samplecheck.reports.check import recent
-from samplecheck.reports.markup import code, escaped, table, with_code
+from samplecheck.reports.markup import code, escaped, more, table, with_code
 from samplecheck.reports.terminal import View
 from samplecheck.results.check import CheckResult, Verdict
 from samplecheck.results.text import percent_share, percent_text
@@ -48,7 +48,7 @@ def _functions(result: CheckResult, limit: int) -> str:
     rows = [
         [
             code(wording.name(function)),
-            code(wording.place(*wording.position(result, function))),
+            code(wording.start(result, function)),
             function.status,
             percent_text(function.tally(result.thresholds.metric).coverage, 0),
             escaped(percent_share(points)),
@@ -57,7 +57,7 @@ def _functions(result: CheckResult, limit: int) -> str:
         for function, points, others in entries
     ]
     first, last = ("Newly drifted", "Newly lost") if wording.newly_drifted(result) else ("Function", "Lost")
-    rest = f"\nAnd {hidden:,} more.\n" if hidden else ""
+    rest = f"\n{more(hidden, _MAX_ROWS)}\n" if hidden else ""
     return f"\n{table([first, 'Source', 'Status', 'Match', last, 'Why'], rows, 'lllrrl')}\n{rest}" * bool(
         rows
     )

@@ -61,7 +61,7 @@ def _functions(result: CheckResult, view: View, is_brief: bool) -> str:
     lines = []
     for rank, entry in enumerate(entries):
         function = entry.function
-        place = wording.place(wording.path(result, function), function.line)
+        place = wording.start(result, function)
         level = "warning" if id(function) in warned else "note"
         lines.append(messages.message(view, level, wording.figures(function), place).rstrip("\n"))
         harm = "" if is_brief else wording.harm(function, in_full=not (view.is_short and rank))

@@ -143,7 +143,7 @@ def _row(result: CheckResult, function: FunctionResult, new: Fraction | None) ->
         "symbol": " → ".join(shorten(s, _LONGEST_TEXT) for s in symbols if s != wording.short_name(s)),
         "successor": wording.short_name(successor) if successor else "",
         "address": address(function.name),
-        "place": wording.drift_place(result, function),
+        "place": wording.start(result, function),
         "status": function.status,
         "match": percent_text(function.tally(result.thresholds.metric).coverage, 0),
         "samples": f"{function.samples.total:,}",
