@@ -15,6 +15,8 @@ from samplecheck.model.program import ANY_CALLEE, Program
 from samplecheck.model.tables import ABSENT, PairTable, decode_name, last_at_or_below
 from samplecheck.model.targets import NO_FILE, SourceFile
 from samplecheck.programs.go.layout import TABLE, Layout
+from samplecheck.programs.machine.aarch64 import AArch64
+from samplecheck.programs.machine.listing import Kind
 
 _FIELD_SIZE: Final = 4
 _NONE: Final = 0xFFFFFFFF
@@ -37,15 +39,6 @@ _X86_REGISTER_MASK: Final = 0xF8
 _X86_CALL_REGISTER: Final = 0xD0
 _X86_JUMP_REGISTER: Final = 0xE0
 X86_INDIRECT_SIZE: Final = 2
-
-_ARM_SIZE: Final = 4
-_ARM_DIRECT_MASK: Final = 0xFC000000
-_ARM_CALL: Final = 0x94000000
-_ARM_JUMP: Final = 0x14000000
-_ARM_DISTANCE_SIGN: Final = 0x02000000
-_ARM_REGISTER_MASK: Final = 0xFFFFFC1F
-_ARM_CALL_REGISTER: Final = 0xD63F0000
-_ARM_JUMP_REGISTER: Final = 0xD61F0000
 
 
 class Runs:
@@ -289,25 +282,23 @@ class FunctionTable:
                 if operation in (_X86_CALL_REGISTER, _X86_JUMP_REGISTER):
                     found.append(Transfer(pc, ANY_CALLEE, operation == _X86_JUMP_REGISTER))
             elif opcode in (_X86_CALL, _X86_JUMP) and pc + _X86_DIRECT_SIZE <= len(code):
-                distance = _X86_DIRECT_SIZE + i64(read_i32_le(code, pc + 1))
-                self._add_direct(found, body, pc, distance, opcode == _X86_JUMP)
+                goal = pc + _X86_DIRECT_SIZE + i64(read_i32_le(code, pc + 1))
+                self._add_direct(found, body, pc, goal, opcode == _X86_JUMP)
         return found
 
     def arm_transfers(self, body: i64, code: bytes) -> list[Transfer]:
         found: list[Transfer] = []
-        for index in range(i64(len(code)) // _ARM_SIZE):
-            pc = index * _ARM_SIZE
-            word = i64(read_u32_le(code, pc))
-            if word & _ARM_DIRECT_MASK in (_ARM_CALL, _ARM_JUMP):
-                steps = (word & (_ARM_DISTANCE_SIGN - 1)) - (word & _ARM_DISTANCE_SIGN)
-                self._add_direct(found, body, pc, steps * _ARM_SIZE, word & _ARM_DIRECT_MASK == _ARM_JUMP)
-            elif word & _ARM_REGISTER_MASK in (_ARM_CALL_REGISTER, _ARM_JUMP_REGISTER):
-                found.append(Transfer(pc, ANY_CALLEE, word & _ARM_REGISTER_MASK == _ARM_JUMP_REGISTER))
+        for op in AArch64().decode(code, 0):
+            if op.kind is Kind.CALL or op.kind is Kind.JUMP:
+                if op.target is None:
+                    found.append(Transfer(op.address, ANY_CALLEE, op.kind is Kind.JUMP))
+                else:
+                    self._add_direct(found, body, op.address, op.target, op.kind is Kind.JUMP)
         return found
 
-    def _add_direct(self, found: list[Transfer], body: i64, pc: i64, distance: i64, is_jump: bool) -> None:
+    def _add_direct(self, found: list[Transfer], body: i64, pc: i64, goal: i64, is_jump: bool) -> None:
         """Only assembly is entered in the middle, as Duff's device is."""
-        target = self.entries[body] + pc + distance
+        target = self.entries[body] + goal
         callee = _count_up_to(self.entries, target) - 1
         is_function = 0 <= callee < len(self.records) and not (is_jump and callee == body)
         if is_function and (self.entries[callee] == target or self.records[callee].is_assembly):
