@@ -10,14 +10,14 @@ import re
 from base64 import b64decode, b64encode
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable
 from functools import cache, cached_property
 from hashlib import sha256
 from zlib import crc32
 
 from samplecheck.analysis.changes.source import WORD, Block, Source, plain_lines
 from samplecheck.errors import MalformedError
-from samplecheck.model.tables import encode_name
+from samplecheck.model.tables import decode_name, encode_name
 
 # The fingerprints of a file of 64 MiB take less.
 MAX_UNPACKED = 1 << 28
@@ -139,7 +139,7 @@ def unpack(packed: str) -> list[str]:
         data = decompressor.decompress(b64decode(packed), MAX_UNPACKED)
     except (ValueError, lzma.LZMAError):
         raise MalformedError("the fingerprints of a file cannot be unpacked", "") from None
-    return data.decode("utf-8", "surrogateescape").split("\n")
+    return decode_name(data).split("\n")
 
 
 def prints_in(records: list[str]) -> set[int]:
@@ -191,11 +191,7 @@ class Restorer:
 
     @cached_property
     def _words(self) -> dict[str, str]:
-        return {_hash(word): word for word in self._vocabulary()}
-
-    def _vocabulary(self) -> Iterator[str]:
         # Most of a source's text repeats, and splitting is far quicker than a pattern.
         pieces = set("\n".join("\n".join(set(lines)) for lines in self._files.values()).split())
-        yield from sorted(set(WORD.findall(" ".join(pieces))))
-        yield from self._more
-        yield from _KEYWORDS.split()
+        words = (*sorted(set(WORD.findall(" ".join(pieces)))), *self._more, *_KEYWORDS.split())
+        return {_hash(word): word for word in words}

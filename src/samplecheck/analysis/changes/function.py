@@ -7,6 +7,7 @@ from itertools import pairwise
 from posixpath import basename
 from typing import NamedTuple
 
+from samplecheck.analysis.changes.heads import SPECIFIERS
 from samplecheck.analysis.changes.line_map import map_lines
 from samplecheck.analysis.changes.source import FunctionText, Source, squeezed
 from samplecheck.analysis.changes.versions import FileVersions
@@ -14,7 +15,7 @@ from samplecheck.analysis.matching import tuning
 from samplecheck.model.changes import Place, Side, Spot
 from samplecheck.model.location import line_at, line_offset
 
-_NOT_IN_A_NAME = re.compile(r"\b(?:virtual|override|final|explicit|inline|constexpr|noexcept)\b|\{.*")
+_NOT_IN_A_NAME = re.compile(rf"\b(?:{'|'.join(SPECIFIERS)})\b|\{{.*")
 
 
 class Step(NamedTuple):
@@ -28,6 +29,14 @@ class Step(NamedTuple):
     changes_code: bool
 
 
+class Judgement(NamedTuple):
+    sentence: str
+    is_certain: bool = False
+    """Whether the name is lost. Otherwise it is in doubt."""
+    successor: str | None = None
+    """The new linkage name, where the source shows all of it."""
+
+
 class Start(NamedTuple):
     """The first line of a function in one version."""
 
@@ -37,7 +46,7 @@ class Start(NamedTuple):
 
     @property
     def place(self) -> Place:
-        return Place(self.file.paths[self.side] or "", self.line)
+        return Place(self.file.path(self.side), self.line)
 
     @property
     def text(self) -> str | None:
@@ -183,8 +192,8 @@ class FunctionChange:
             for removed, added in reversed(file.hunks):
                 if removed.first <= below and len(removed.lines) != len(added.lines):
                     side, lines = (Side.NEW, added) if added.lines else (Side.OLD, removed)
-                    spot = Spot(side, file.paths[side] or "", lines.first, lines.end - 1)
-                    place = Place(file.paths[Side.NEW] or "", added.first)
+                    spot = Spot(side, file.path(side), lines.first, lines.end - 1)
+                    place = Place(file.path(Side.NEW), added.first)
                     return (Step(spot, place, len(added.lines) - len(removed.lines), changes_code=True),)
         return ()
 

@@ -20,7 +20,7 @@ class Modules:
         ]
         old, new = (
             {
-                (file.paths[side] or "", *words)
+                (file.path(side), *words)
                 for file in self._files
                 for text in file.source(side).bare_lines
                 if (words := text.split())

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from posixpath import dirname
 
-from samplecheck.analysis.changes.function import Start
+from samplecheck.analysis.changes.function import Judgement, Start
 from samplecheck.analysis.changes.go_modules import Modules
 from samplecheck.analysis.changes.go_tags import is_taken
 from samplecheck.analysis.changes.versions import FileVersions
@@ -21,8 +21,10 @@ _CLAUSE = re.compile(r"\s*package\s+(\w+)")
 FIRST_FIELD = re.compile(r"struct \{ (?:[^ ]*\.)?(\w+)")
 
 
-def repackaging(name: str, old: Start, new: Start, modules: Modules) -> tuple[str, bool, str | None] | None:
-    """A sentence, whether it is certain, and the new name if the source shows all of that."""
+def judge(name: str, old: Start, new: Start, modules: Modules) -> Judgement | None:
+    """None if the name stays."""
+    sentence = renaming(name, old, new)
+    reason = sentence or _doubt(name, old, new)
     own = package_of(name)
     was, now = (
         "main" if _is_main(start, own) else modules.import_path(start.side, start.place.path)
@@ -31,15 +33,13 @@ def repackaging(name: str, old: Start, new: Start, modules: Modules) -> tuple[st
     is_same = was == now and (was or dirname(old.place.path) == dirname(new.place.path))
     # A closure that inlining has copied is named after the package that it is copied into.
     if is_same or (own == "main" and was != own):
-        return None
+        return Judgement(reason, bool(sentence)) if reason else None
     if was not in (own, None) or not (now or was in ("main", None)):
-        return "its package may have another path", False, None
-    is_whole = now and "{" not in name and not renaming(name, old, new) and not doubt(name, old, new)
-    return (
-        f"it is in package {now} now" if now else "it is in another package now",
-        True,
-        (in_package(name, now) if now and is_whole else None),
-    )
+        return Judgement("its package may have another path")
+    if not now:
+        return Judgement("it is in another package now", True)
+    is_whole = "{" not in name and not reason
+    return Judgement(f"it is in package {now} now", True, in_package(name, now) if is_whole else None)
 
 
 def _is_main(start: Start, package: str) -> bool:
@@ -62,19 +62,19 @@ def renaming(name: str, old: Start, new: Start) -> str | None:
     return None
 
 
-def doubt(name: str, old: Start, new: Start) -> str | None:
+def _doubt(name: str, old: Start, new: Start) -> str | None:
     if not is_taken(new.file.constraint(new.side), old.file.constraint(old.side)):
         return "the build constraints of its file change, and only the build's tags say whether they hold"
     closure = closure_of(name)
     if closure and closure.kind in _NUMBERED_BY:
-        above = (range(_declaration_above(start).line, start.line) for start in (old, new))
-        before, after = (
-            " ".join(map(start.source.bare, lines)) for start, lines in zip((old, new), above, strict=True)
-        )
         word = _NUMBERED_BY[closure.kind]
-        if before.split().count(word) != after.split().count(word):
+        if _words_above(old).count(word) != _words_above(new).count(word):
             return "a statement that Go numbers comes or goes above"
     return None
+
+
+def _words_above(start: Start) -> list[str]:
+    return " ".join(map(start.source.bare, range(_declaration_above(start).line, start.line))).split()
 
 
 def _declaration_above(start: Start) -> Start:
@@ -103,7 +103,7 @@ def _closure_numbers(outer: Start, line: int) -> list[int]:
 
 
 def first_fields_of_edited_structs(files: Iterable[FileVersions]) -> Iterable[str]:
-    for file in (file for file in files if (file.paths[Side.OLD] or "").endswith(".go")):
+    for file in (file for file in files if file.path(Side.OLD).endswith(".go")):
         for line in range(1, len(file.whole(Side.OLD)) + 1):
             if _STRUCT.match(file.source(Side.OLD).bare(line)):
                 codes = file.function_at(Side.OLD, line, 1).codes

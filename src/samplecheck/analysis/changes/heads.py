@@ -6,7 +6,7 @@ A head is the text in front of a brace. Only what is known to stay out of a name
 import re
 from typing import NamedTuple
 
-from samplecheck.analysis.changes.source import TOKEN, Source
+from samplecheck.analysis.changes.source import TOKEN, Source, squeezed
 
 MARKS = re.compile(
     r'\b(?:static\b|extern\s*"C[^"]*"|(?:_*asm_*|_*abi_tag_*|target(?:_clones|_version)?|enable_if|cfg(?:_attr)?)'
@@ -17,22 +17,13 @@ MACRO = re.compile(r"\b_*[A-Z][A-Z0-9_]{2,}\b|#")
 BUILT_IN = frozenset(
     ("void", "bool", "char", "short", "int", "long", "float", "double", "signed", "unsigned")
 )
+SPECIFIERS = ("inline", "constexpr", "virtual", "explicit", "override", "final", "noexcept")
+"""The words of a head that never change a name."""
 
 _SCOPE_WORDS = ("namespace", "class", "struct", "union", "mod", "impl", "trait")
 _STATEMENTS = ("if", "else", "for", "while", "do", "switch", "try", "catch", "return", "match", "loop")
 _NO_TYPES = ("struct", "class", "enum", "union", "typename", "register")
-_SILENT = (
-    "static",
-    "inline",
-    "constexpr",
-    "virtual",
-    "explicit",
-    "extern",
-    "override",
-    "final",
-    "noexcept",
-    "{",
-)
+_SILENT = (*SPECIFIERS, "static", "extern", "{")
 _QUALIFIERS = ("const", "volatile", "&")
 _DEPTHS = {"(": 1, "<": 1, "[": 1, ")": -1, ">": -1, "]": -1}
 _LABELS_AND_ATTRIBUTES = re.compile(
@@ -92,7 +83,7 @@ class Naming(NamedTuple):
 
 
 def marks_of(text: str) -> frozenset[str]:
-    return frozenset("".join(mark.split()) for mark in MARKS.findall(text))
+    return frozenset(map(squeezed, MARKS.findall(text)))
 
 
 def naming_of(source: Source, line: int, word: str, with_scopes: bool, implied: str = "") -> Naming:

@@ -6,7 +6,7 @@ The diff settles repeated lines. What is left was edited or reflowed, and is com
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from difflib import SequenceMatcher
 from itertools import groupby, pairwise
 
@@ -174,21 +174,20 @@ class _Pairing:
         return run[1:]
 
 
+def lone_calls(codes: list[str], offsets: Iterable[int]) -> dict[str, int]:
+    """Each word that these lines call just once, with the offset of the call."""
+    calls = [(word, at) for at in offsets for word in CALLED_NAME.findall(codes[at])]
+    times = Counter(word for word, _ in calls)
+    return {word: at for word, at in calls if times[word] == 1}
+
+
 def _same_calls(
     old: list[str], before: list[int], new: list[str], after: list[int]
 ) -> Iterator[tuple[int, int]]:
     """The lines that alone make some call on each side. A lock keeps little else of an edited line."""
-
-    def callers(codes: list[str], offsets: list[int]) -> dict[str, int]:
-        words = [
-            (word, at) for at in offsets for word in CALLED_NAME.findall(codes[at]) if word not in _KEYWORDS
-        ]
-        times = Counter(word for word, _ in words)
-        return {word: at for word, at in words if times[word] == 1}
-
-    goals, last = callers(new, after), (-1, -1)
-    for word, offset in callers(old, before).items():
-        if offset > last[0] and goals.get(word, -1) > last[1]:
+    goals, last = lone_calls(new, after), (-1, -1)
+    for word, offset in lone_calls(old, before).items():
+        if word not in _KEYWORDS and offset > last[0] and goals.get(word, -1) > last[1]:
             yield (last := (offset, goals[word]))
 
 

@@ -8,10 +8,9 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from posixpath import basename, splitext
-from typing import NamedTuple
 
 from samplecheck.analysis.changes import go_names
-from samplecheck.analysis.changes.function import FunctionChange, Start
+from samplecheck.analysis.changes.function import FunctionChange, Judgement, Start
 from samplecheck.analysis.changes.heads import MACRO, Naming, Part, naming_of
 from samplecheck.analysis.changes.source import CALLED_NAME, WORD, Source, has_word, identifiers, squeezed
 from samplecheck.analysis.changes.tracer import Tracer
@@ -48,14 +47,6 @@ OTHER_INSTANCE = "a caller may ask for another instance of a template"
 _HEAD = "a head or a scope changes in a way that may give another linkage name"
 _STATIC = "`static` comes or goes, which can be part of a linkage name"
 _WORDS = "a type, macro or declaration that makes the linkage name changes"
-
-
-class Judgement(NamedTuple):
-    sentence: str
-    is_certain: bool = False
-    """Whether the name is lost. Otherwise it is in doubt."""
-    successor: str | None = None
-    """The new linkage name, where the source shows all of it."""
 
 
 def is_instance(name: str) -> bool:
@@ -97,7 +88,7 @@ class Linkage:
         if self._moves_a_unit and unique_suffix(name) and not (file or "").endswith(_UNITS):
             return "a unit gets another path, of which the `.__uniq` suffixes in its headers are a hash"
         # An inlined instance is judged by the line that calls it. Any line may ask for those of a library.
-        asked = (self._words.requests() if file else self._words.unused_instances()) if is_top_level else ()
+        asked = (self._words.requests if file else self._words.unused_instances) if is_top_level else ()
         classes = self._words.classes
         words = identifiers(name) if classes or asked or self._renumbered else set()
         if words & classes:
@@ -111,7 +102,7 @@ class Linkage:
         requests = [word for word in words if word in asked]
         if not file:
             own = set(WORD.findall(display_name(name).replace("basic_", ""))) if requests else set()
-            is_asked = any(own >= one for word in requests for one in self._words.unused_instances()[word])
+            is_asked = any(own >= one for word in requests for one in self._words.unused_instances[word])
         # Rust's legacy names do not show that a function is generic.
         elif is_asked := bool(requests) and (
             is_instance(name) or f"{self._word(name)}<" in f"{start and start.text}"
@@ -124,11 +115,7 @@ class Linkage:
         """By the function's own source. None if the name stays."""
         old, new = change.old, change.new
         if old.source.language == "go":
-            if found := go_names.repackaging(name, old, new, self._tracer.modules):
-                return Judgement(*found)
-            sentence = go_names.renaming(name, old, new)
-            doubt = sentence or go_names.doubt(name, old, new)
-            return Judgement(doubt, bool(sentence)) if doubt else None
+            return go_names.judge(name, old, new, self._tracer.modules)
         word = self._word(name) or ("operator" if name.startswith("_Z") else "")
         is_shown = old.text is not None
         word = word if has_word(old.source.head_at(old.line), word) or not is_shown else ""
@@ -273,10 +260,7 @@ def _lambdas(file: FileVersions, side: Side) -> Iterator[tuple[str, Naming, int,
             around = around._replace(parts=around.parts[:-1])
             numbers[around] = numbers.get(around, 0) + 1
             for word in around.names[-1:] or CALLED_NAME.findall(text)[:1]:
-                head, across = (
-                    "".join(text[found.start() :].partition("{")[0].split()),
-                    file.across(side, line),
-                )
+                head, across = squeezed(text[found.start() :].partition("{")[0]), file.across(side, line)
                 yield word, around, numbers[around], head, line if across and side is Side.NEW else across
 
 

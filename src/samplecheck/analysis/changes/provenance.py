@@ -9,7 +9,6 @@ from samplecheck.analysis.changes.tracer import Tracer
 from samplecheck.analysis.matching import tuning
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.matcher import Matching
-from samplecheck.model.changes import Side
 from samplecheck.model.names.demangling import plain_name
 from samplecheck.model.program import ESTIMATED_START
 from samplecheck.model.targets import checksum_of
@@ -22,22 +21,22 @@ class Misfit(NamedTuple):
 
 def other_source(matching: Matching, tracer: Tracer) -> Misfit | None:
     """A checksum settles it. Without one, a macro can make a few functions look out of place."""
-    program, weights = matching.program, matching.functions.weights()
+    program, functions = matching.program, matching.functions
     misfits: dict[ProfiledFunction, Misfit] = {}
-    for function in matching.functions.every:
+    for function in functions.every:
         for row in function.definitions if function.is_profiled else ():
             file, name = program.function_file[row], program.name_of(row)
-            if start := tracer.start(Side.NEW, file, program.function_line[row], name):
+            if start := tracer.start_in(program, row):
                 if tracer.is_foreign(file):
                     return Misfit(start, "the file has another checksum than the debug information")
                 if not checksum_of(file) and not function.traits & ESTIMATED_START:
                     version = function.with_definitions(program, [row])
                     if why := next(_signs(matching, tracer, version, start), None):
                         misfits[function] = Misfit(start, f"{plain_name(name)} {why}")
-    functions = matching.functions
     most = tuning.MAX_SHARE_OUT_OF_PLACE * functions.samples_through(functions.every)
     if functions.samples_through(list(misfits)) <= most:
         return None
+    weights = functions.weights()
     return misfits[max(misfits, key=lambda function: weights[function.row])]
 
 

@@ -1,7 +1,7 @@
 """Follows a function from one version of the source to the other, also to another place or name."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, cached_property
 from itertools import chain, islice
@@ -10,6 +10,7 @@ from posixpath import basename, dirname, join, normpath
 from samplecheck.analysis.changes.function import FunctionChange, Start
 from samplecheck.analysis.changes.go_modules import Modules
 from samplecheck.analysis.changes.go_tags import is_taken
+from samplecheck.analysis.changes.line_map import lone_calls
 from samplecheck.analysis.changes.source import (
     CALLED_NAME,
     MACRO_CALL,
@@ -23,6 +24,7 @@ from samplecheck.analysis.changes.source import (
 from samplecheck.analysis.changes.versions import FileVersions, PathFinder
 from samplecheck.analysis.matching import tuning
 from samplecheck.model.changes import Changes, FileChange, Passage, Side
+from samplecheck.model.program import Program
 from samplecheck.model.targets import SourceFile
 
 _LINE_DIRECTIVE = re.compile(r'^#\s*line\s+\d+\s+"([^"]+)"', re.MULTILINE)
@@ -46,7 +48,7 @@ class Tracer:
         self._by_path = {(side, file.paths[side]): file for file in self.changed for side in Side}
         self._by_name: dict[str, list[FileVersions]] = {}
         for file in self.changed:
-            self._by_name.setdefault(basename(file.paths[Side.OLD] or ""), []).append(file)
+            self._by_name.setdefault(basename(file.path(Side.OLD)), []).append(file)
         self._index = cache(lambda side: _index(self.changed, side))
         self.unchanged_files = cache(self._unchanged_files)
         self._change = cache(self._follow)
@@ -56,12 +58,12 @@ class Tracer:
     @property
     def has_functions(self) -> bool:
         """Whether any function is in the source."""
-        return bool(self._finder.every_candidate())
+        return bool(self._finder.built)
 
     @property
     def changes_functions(self) -> bool:
         """Whether any changed file has a function, is included in the file of one, or names Go's modules."""
-        paths = self._finder.every_candidate()
+        paths = self._finder.built
         if any(path in paths for file in self.changed for path in file.paths) or self.modules.edited:
             return True
         included = (included_file(line) for path in paths for line in self._changes.read(path))
@@ -80,17 +82,12 @@ class Tracer:
         """Whether the line has the function's own word, so that no macro makes that."""
         return has_word(start.text or "", self.word(name))
 
-    def declared_words(self, start: Start) -> list[str]:
-        """The words of the line that can be the name of a function that starts there."""
-        return CALLED_NAME.findall(start.text or "")
-
     def doubt(self, file: SourceFile) -> str | None:
         """Why a file of the older build may have changed, though its lines cannot be followed."""
-        return self._finder.doubt(file) or (
-            None
-            if basename(file.path) not in self._renumbered
-            else "`#line` gives the lines of a changed file to another"
-        )
+        reason = self._finder.doubt(file)
+        if not reason and basename(file.path) in self._renumbered:
+            return "`#line` gives the lines of a changed file to another"
+        return reason
 
     @cached_property
     def changed_macros(self) -> set[str]:
@@ -112,23 +109,18 @@ class Tracer:
         files = [*self.changed, *self.unchanged_files()]
         waiting, found = {basename(name)}, set[str]()
         while waiting:
-            texts = (
-                text
-                for f in files
-                if basename(f.paths[Side.NEW] or "") in waiting
-                for text in f.whole(Side.NEW)
-            )
-            waiting = {basename(one) for one in map(included_file, texts) if one} - found
+            includers = (file for file in files if basename(file.path(Side.NEW)) in waiting)
+            waiting = {basename(one) for file in includers for one in file.includes} - found
             found |= waiting
         return any(file.hunks for one in found for file in self._by_name.get(one, ()))
 
     def _unchanged_files(self) -> list[FileVersions]:
         """Those with a function of the build, and the headers that they include from the usual places."""
-        waiting, found = sorted(self._finder.every_candidate()), {}
+        waiting, found = sorted(self._finder.built), {}
         while waiting:
             if (path := waiting.pop()) not in found and (file := self._file(Side.NEW, path)):
                 found[path] = file
-                for name in filter(None, map(included_file, file.whole(Side.NEW))):
+                for name in file.includes:
                     paths = (normpath(join(folder, name)) for folder in (dirname(path), ".", "include"))
                     waiting += (one for one in paths if not one.startswith(("/", "..")))
         return [file for file in found.values() if not file.hunks and file.whole(Side.NEW)]
@@ -159,7 +151,7 @@ class Tracer:
             basename(name)
             for file, text in texts
             for name in _LINE_DIRECTIVE.findall(text)
-            if basename(name) != basename(file.paths[Side.OLD] or "")
+            if basename(name) != basename(file.path(Side.OLD))
         }
 
     def is_inside(self, file: SourceFile) -> bool:
@@ -174,6 +166,11 @@ class Tracer:
         if len(starts) > 1:
             starts = [start for start in starts if start.text and self.could_start(start, name)]
         return starts[0] if starts and line else None
+
+    def start_in(self, program: Program, function: int) -> Start | None:
+        """The same for a row of the newer build."""
+        file, line = program.function_file[function], program.function_line[function]
+        return self.start(Side.NEW, file, line, program.name_of(function))
 
     def follow_locked(self, path: str | None, line: int | None, name: str) -> FunctionChange | None:
         """For a function that the build lacks. The lock gives its file from the source root."""
@@ -199,22 +196,16 @@ class Tracer:
     def new_callees(self, change: FunctionChange) -> Iterator[tuple[int, str, Start]]:
         """The new functions that this one calls once: the offset of the call, the word, and the start."""
         old = set(CALLED_NAME.findall("\n".join(change.before.codes)))
-        calls = [
-            (at, word) for at, code in enumerate(change.after.codes) for word in CALLED_NAME.findall(code)
-        ]
-        times = Counter(word for _, word in calls)
-        for offset, word in calls:
-            found = (
-                list(islice(self._named(None, Side.NEW, word), 2))
-                if word not in old and times[word] == 1
-                else []
-            )
-            if offset and len(found) == 1:
-                yield offset, word, found[0]
+        for word, offset in lone_calls(change.after.codes, range(len(change.after.codes))).items():
+            if offset and word not in old and (start := self._only_named(Side.NEW, word)):
+                yield offset, word, start
 
     def removed_start(self, name: str) -> Start | None:
         """Where the one function of this name was that the change removes."""
-        found = list(islice(self._named(None, Side.OLD, self.word(name)), 2))
+        return self._only_named(Side.OLD, self.word(name))
+
+    def _only_named(self, side: Side, word: str) -> Start | None:
+        found = list(islice(self._named(None, side, word), 2))
         return found[0] if len(found) == 1 else None
 
     def _candidate_files(self, side: Side, file: SourceFile) -> list[FileVersions]:
@@ -303,10 +294,8 @@ def _index(files: list[FileVersions], side: Side) -> dict[tuple[FileVersions | N
     for file in files:
         is_switched = file.constraint(Side.OLD) != file.constraint(Side.NEW) and file.whole(side)
         for number, text in enumerate(file.whole(side), 1) if is_switched else file.changed_lines(side):
-            for key in (
-                squeezed(text),
-                *(f"{word}(" for word in (CALLED_NAME.findall(text) if "(" in text else ())),
-            ):
+            words = CALLED_NAME.findall(text) if "(" in text else ()
+            for key in (squeezed(text), *(f"{word}(" for word in words)):
                 for scope in file, None:
                     lines[scope, key].append(Start(file, side, number))
     return lines

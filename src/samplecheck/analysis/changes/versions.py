@@ -36,8 +36,12 @@ class FileVersions:
         self._changes = changes
         self._firsts = [[hunk[side].first for hunk in self.hunks] for side in Side]
         self.added_lines = sum(len(added.lines) for _, added in self.hunks)
-        self.constraint = cache(lambda side: constraint_of(self.paths[side] or "", self._texts[side]))
-        self._source = cache(lambda side: Source(self.paths[side] or "", self._texts[side]))
+        self.constraint = cache(lambda side: constraint_of(self.path(side), self._texts[side]))
+        self._source = cache(lambda side: Source(self.path(side), self._texts[side]))
+
+    def path(self, side: Side) -> str:
+        """Empty where the file does not exist."""
+        return self.paths[side] or ""
 
     def hunk_at(self, side: Side, line: int) -> Hunk | None:
         index = bisect_right(self._firsts[side], line) - 1
@@ -82,6 +86,11 @@ class FileVersions:
         return self._wholes[side]
 
     @cached_property
+    def includes(self) -> list[str]:
+        """What the newer version may include. This is far quicker than reading it as a `Source`."""
+        return list(filter(None, map(included_file, self.whole(Side.NEW))))
+
+    @cached_property
     def last_include(self) -> int:
         """The last line of the older version that may be an `#include`, or 0."""
         lines = self.whole(Side.OLD)
@@ -103,7 +112,7 @@ class FileVersions:
             return {side: [text for _, text in self.changed_lines(side)] for side in Side}
         fits = {}
         for side in (Side.NEW,) if self._changes.is_applied else (Side.NEW, Side.OLD):
-            lines, shown = self._changes.read(self.paths[side] or ""), list(self._shown(side))
+            lines, shown = self._changes.read(self.path(side)), list(self._shown(side))
             is_long_enough = lines and all(line <= len(lines) for line, _ in shown)
             if is_long_enough and all(squeezed(lines[line - 1]) == squeezed(text) for line, text in shown):
                 fits[side] = len(shown), lines
@@ -148,7 +157,8 @@ class PathFinder:
             file: one for file, found in self._found.items() for one in found if one in changes.others
         }
         self._found |= {file: [] for file in self._behind}
-        self._doubt = cache(self._find_doubt)
+        # The files of the source that may hold a function of the build.
+        self.built = {path for paths in self._found.values() for path in paths}
 
     def candidates(self, file: SourceFile) -> list[str]:
         """There are none for a file outside the source, and can be several for a relative path."""
@@ -164,14 +174,10 @@ class PathFinder:
         forms = chain(contents, plain, (data.replace(b"\n", b"\r\n") for data in plain))
         return all(md5(data, usedforsecurity=False).hexdigest() != checksum for data in forms)
 
-    def every_candidate(self) -> set[str]:
-        return {path for paths in self._found.values() for path in paths}
-
     def doubt(self, file: SourceFile) -> str | None:
         """Why a file of the older build may have changed, though its lines cannot be followed."""
-        return self._doubt(file) if file in self._wholes else None
-
-    def _find_doubt(self, file: SourceFile) -> str | None:
+        if file not in self._wholes:
+            return None
         whole, found, origins = self._wholes[file], self._found[file], self._origins
         if path := self._behind.get(file):
             return f"{path} has changed, and its older version cannot be compared with the newer"
@@ -185,13 +191,9 @@ class PathFinder:
                 # Libraries share names such as `util.h`, so a namesake counts only where no code tells.
                 named = origins.by_name(whole)
                 likely += (one for one in named if basename(one) != basename(whole) or not statements(lines))
-        elif self._may_be_made(found) and (unbuilt := set(origins.by_name(whole)) - self._built):
+        elif self._may_be_made(found) and (unbuilt := set(origins.by_name(whole)) - self.built):
             likely = sorted(unbuilt.intersection(origins.by_code(found[0])))
         return f"{file.path} seems to be made from {likely[0]}, which has changed" if likely else None
-
-    @cached_property
-    def _built(self) -> set[str]:
-        return self.every_candidate()
 
     def _may_be_made(self, found: list[str]) -> bool:
         """A patch does not tell the files that it leaves alone from those that the build makes."""

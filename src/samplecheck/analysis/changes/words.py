@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from posixpath import basename
 
 from samplecheck.analysis.changes.declarations import Declaration, Kind, declarations_of, types_in
-from samplecheck.analysis.changes.source import CALLED_NAME, WORD, Source, included_file, shape_of
+from samplecheck.analysis.changes.source import CALLED_NAME, WORD, Source, shape_of
 from samplecheck.analysis.changes.versions import FileVersions
 from samplecheck.model.changes import Side
 
@@ -21,17 +21,14 @@ class ChangedWords:
 
     def __init__(self, changed: list[FileVersions], others: Callable[[], Iterable[FileVersions]]) -> None:
         """`others` gives the unchanged files that can declare one word by means of another."""
-        self._changed = [
-            f for f in changed if f.hunks and not f"{f.paths[Side.OLD]}".endswith(_NO_DECLARATIONS)
-        ]
+        self._changed = [f for f in changed if f.hunks and not f.path(Side.OLD).endswith(_NO_DECLARATIONS)]
         self._others = others
-        self._renamed = {basename(f.paths[Side.OLD] or "") for f in changed if len(set(f.paths)) > 1}
+        self._renamed = {basename(f.path(Side.OLD)) for f in changed if len(set(f.paths)) > 1}
         self._declared = cache(lambda file, side: set(declarations_of(file.source(side))))
         self._users: defaultdict[str, list[Declaration]] = defaultdict(list)
         self._read: set[FileVersions] = set()
         self.vocabulary = cache(lambda file: set(WORD.findall("\n".join(file.whole(Side.NEW)))))
         self.retyped_lines = cache(self._retyped_lines)
-        self.requests, self.unused_instances = cache(self._requests), cache(self._unused_instances)
 
         self._sides = [{one for file in self._changed for one in self._declared(file, side)} for side in Side]
         # A macro that is defined again and again makes several functions from one text, and may make more.
@@ -104,7 +101,8 @@ class ChangedWords:
             found |= latest
         return found
 
-    def _requests(self) -> set[str]:
+    @cached_property
+    def requests(self) -> set[str]:
         """The templates of which some line may ask for another instance."""
         files = (*self._changed, *(self._others() if self.retyped else ()))
         return {
@@ -115,7 +113,8 @@ class ChangedWords:
             if not file.source(Side.NEW).defines(line, word)
         }
 
-    def _unused_instances(self) -> dict[str, list[set[str]]]:
+    @cached_property
+    def unused_instances(self) -> dict[str, list[set[str]]]:
         """By template, the words of each list of arguments that the source no longer has anywhere."""
 
         def instances(texts: Iterable[str]) -> set[tuple[str, ...]]:
@@ -137,7 +136,7 @@ class ChangedWords:
         gone -= {one for file in self._changed for one in _inclusions(file.source(Side.NEW))}
         names = {one[0] for one in gone}
         for file in self._others() if gone else ():
-            if any(basename(included_file(text) or "") in names for text in file.whole(Side.NEW)):
+            if not names.isdisjoint(map(basename, file.includes)):
                 gone -= set(_inclusions(file.source(Side.NEW)))
         return {one[0] for one in gone} - self._renamed
 
@@ -150,10 +149,8 @@ class ChangedWords:
         # By line, the variables that get another type there. They last to the end of their function.
         retyped = {}
         for removed, added in file.hunks:
-            before, after = (
-                old.bare_lines[removed.first - 1 : removed.end - 1],
-                new.bare_lines[added.first - 1 : added.end - 1],
-            )
+            before = old.bare_lines[removed.first - 1 : removed.end - 1]
+            after = new.bare_lines[added.first - 1 : added.end - 1]
             was, now = (types_in(" ".join(lines), new.language) for lines in (before, after))
             retyped[added.first] = {name for name in was.keys() & now.keys() if was[name] != now[name]}
             gone = {one for text in before for one in _REQUEST.findall(text)}

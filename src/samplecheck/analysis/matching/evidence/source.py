@@ -6,7 +6,7 @@ from heapq import nlargest
 from typing import NamedTuple
 
 from samplecheck.analysis.changes.function import FunctionChange, Start
-from samplecheck.analysis.changes.source import WORD
+from samplecheck.analysis.changes.source import CALLED_NAME, WORD
 from samplecheck.analysis.changes.tracer import Tracer
 from samplecheck.analysis.matching import tuning
 from samplecheck.analysis.matching.comparison import Comparison
@@ -20,7 +20,7 @@ from samplecheck.model.location import FIRST_WRAPPED_OFFSET
 from samplecheck.model.program import ESTIMATED_START
 from samplecheck.model.targets import FOLDED, Gap
 from samplecheck.results.check import Reason
-from samplecheck.results.findings import Evidence, Status
+from samplecheck.results.findings import Evidence, FunctionResult, Status
 
 NOT_FOLLOWED = Gap(
     "changes-not-followed",
@@ -109,7 +109,7 @@ class SourceEvidence:
         """A repair without a build has left their old names, and the lock says where they start now."""
         renamed: defaultdict[Start | None, list[ProfiledFunction]] = defaultdict(list)
         for function in missing:
-            entry = self._locked.get(function.name) if self._locked else None
+            entry = self._entry(function)
             if (
                 entry
                 and entry.status is Status.RENAMED
@@ -120,7 +120,7 @@ class SourceEvidence:
         names: defaultdict[Start | None, set[str]] = defaultdict(set)
         for row, line in enumerate(self._program.function_line if lines else ()):
             if line in lines and row not in claimed:
-                names[self._start(row)].add(self._program.name_of(row))
+                names[self._tracer.start_in(self._program, row)].add(self._program.name_of(row))
         for start, functions in renamed.items():
             if len(functions) == len(names[start]) == 1:
                 yield functions[0], min(names[start])
@@ -130,22 +130,20 @@ class SourceEvidence:
         return {call.callee for call in self._comparison.outlines.calls_of(name)}
 
     def _former_words(self, row: int) -> list[str]:
-        start, name = self._start(row), self._program.name_of(row)
+        start, name = self._tracer.start_in(self._program, row), self._program.name_of(row)
         if start is None or start.file.hunk_at(Side.NEW, start.line) is None:
             return []
         change = self._tracer.follow(start, name, 0)
         if change is None or self._tracer.could_start(change.old, name):
             return []
-        return self._tracer.declared_words(change.old)
+        return CALLED_NAME.findall(change.old.text or "")
 
     def propose(self, pairs: list[OutlinePair]) -> list[OutlinePair]:
         """Overrules the build's alignment of `pairs`. Gives them, with those that only the source shows."""
-        comparison, files = self._comparison, self._program.function_file
+        comparison = self._comparison
         by_function, read_anyway = {pair.function: pair for pair in pairs}, hottest(comparison)
         for function in filter(self._is_in_the_source, comparison.functions.every):
-            has_changed = any(
-                self._tracer.may_have_changed(Side.NEW, files[row]) for row in function.definitions
-            )
+            has_changed = self._may_have_changed(function)
             if self._is_foreign(function, has_changed):
                 proposal = comparison.proposal(function)
                 proposal.dispute = Dispute.BUILD
@@ -166,19 +164,26 @@ class SourceEvidence:
         """Whether it is plain, without reading the source, that the build was made from another."""
         if any(self._tracer.is_foreign(self._program.function_file[row]) for row in function.definitions):
             return True
-        entry = self._locked.get(function.name) if self._locked and not has_changed else None
+        entry = None if has_changed else self._entry(function)
         is_exact = not function.traits & ESTIMATED_START and not self._comparison.is_renamed(function)
         if (
             not (entry and is_exact and self._comparison.options.is_same_compiler)
             or entry.line in function.start_lines
         ):
             return False
-        start = self._start(function.definitions[0])
+        start = self._tracer.start_in(self._program, function.definitions[0])
         return start is not None and start.place.path == entry.file
+
+    def _entry(self, function: ProfiledFunction) -> FunctionResult | None:
+        return self._locked.get(function.name) if self._locked else None
+
+    def _may_have_changed(self, function: ProfiledFunction) -> bool:
+        files = self._program.function_file
+        return any(self._tracer.may_have_changed(Side.NEW, files[row]) for row in function.definitions)
 
     def _was_whole(self, function: ProfiledFunction) -> bool:
         """Whether all its lines had code in the locked build."""
-        entry = self._locked.get(function.name) if self._locked else None
+        entry = self._entry(function)
         return entry is not None and not (entry.status.blamed or entry.lost_samples or entry.samples_in_doubt)
 
     def _prove_traceless(self, function: ProfiledFunction) -> None:
@@ -212,7 +217,7 @@ class SourceEvidence:
     def _is_in_the_source(self, function: ProfiledFunction) -> bool:
         files, proposal = self._program.function_file, self._comparison.proposals.get(function)
         # The lock's source does not tell where the records of one that did not fit it belong.
-        entry = None if self._locked is None else self._locked.get(function.name)
+        entry = self._entry(function)
         return (
             function.is_profiled
             and (self._locked is None or (entry is not None and entry.status is Status.FRESH))
@@ -222,18 +227,11 @@ class SourceEvidence:
             and all(self._tracer.is_inside(files[row]) for row in function.definitions)
         )
 
-    def _start(self, row: int) -> Start | None:
-        program = self._program
-        return self._tracer.start(
-            Side.NEW, program.function_file[row], program.function_line[row], program.name_of(row)
-        )
-
     def _choose(self, pair: OutlinePair) -> None:
         """The source's word stands, unless it has none or the build contradicts it."""
         account, proposal = self._account(pair), pair.proposal
         if account is None:
-            files = (self._program.function_file[row] for row in pair.function.definitions)
-            if any(self._tracer.may_have_changed(Side.NEW, file) for file in files):
+            if self._may_have_changed(pair.function):
                 proposal.doubt_lines(pair.profiled.lines, NOT_FOLLOWED)
             return
         if isinstance(account, _Twins):
@@ -295,17 +293,12 @@ class SourceEvidence:
 
     def _moved_before_the_profile(self, pair: OutlinePair, account: _Account) -> list[int]:
         """The lines that the profile may have followed already, since it was changed after they moved."""
-        newer, moved = (
-            self._comparison.options.newer_changes,
-            {at for at, goal in account.goals.items() if goal != at},
-        )
+        newer = self._comparison.options.newer_changes
+        moved = {at for at, goal in account.goals.items() if goal != at}
         if not (newer and moved) or pair.proposal.moves:
             return []
-        row, name = pair.function.definitions[0], pair.function.name
-        start = newer().start(
-            Side.NEW, self._program.function_file[row], self._program.function_line[row], name
-        )
-        change = start and newer().follow(start, name, max(moved))
+        start = newer().start_in(self._program, pair.function.definitions[0])
+        change = start and newer().follow(start, pair.function.name, max(moved))
         if change is None or all(change.new_offset(at) == account.goals[at] for at in moved):
             return []
         return sorted(moved)
@@ -316,7 +309,7 @@ class SourceEvidence:
         last = max((offset for offset in lines if offset < FIRST_WRAPPED_OFFSET), default=0)
         changes = []
         for row in function.definitions:
-            start = self._start(row)
+            start = tracer.start_in(self._program, row)
             if start and tracer.true_start(start, self._program.name_of(row)) != start:
                 return Dispute.BUILD
             change = start and tracer.follow(start, function.name, last)
