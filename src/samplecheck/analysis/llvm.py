@@ -14,7 +14,6 @@ from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.errors import SamplecheckError
 from samplecheck.model import causes
 from samplecheck.model.code import Cfg, Frame, Instruction, InstructionKind, IrFunction, IrModule
-from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.model.edit import Edits, edit_profile
 from samplecheck.model.location import (
     FLOW_SENSITIVE_BASE_MASK,
@@ -149,11 +148,12 @@ def assess(matching: Matching, left_out: frozenset[str] = frozenset()) -> Findin
     kept += [
         replace(found, samples=0) for found in usual.diagnostics if found.code == causes.WRONG_PROGRAM.code
     ]
+    losses = ((f.name, _cause(bool(f.llvm)), f.lost_samples) for f in functions if f.lost_samples)
     return Findings(
         samples=Tally.sum([result.samples for result in functions]),
         records=Tally.sum([result.records for result in functions]),
         functions=tuple(functions),
-        diagnostics=(*_causes(functions), *kept, *matching.warnings, *matching.program.warnings),
+        diagnostics=(*diagnostics_of(losses), *kept, *matching.warnings, *matching.program.warnings),
     )
 
 
@@ -241,10 +241,6 @@ class _LoaderCounts:
 
 def _cause(is_defined: bool) -> causes.Cause:
     return NOT_APPLIED if is_defined else causes.MISSING
-
-
-def _causes(functions: list[FunctionResult]) -> tuple[Diagnostic, ...]:
-    return diagnostics_of((f.name, _cause(bool(f.llvm)), f.lost_samples) for f in functions if f.lost_samples)
 
 
 def flatten(profile: Profile) -> Profile:

@@ -117,6 +117,7 @@ class AddressEvidence:
         self._placed = [False] * len(profile.hits)
         self._owners: dict[int, int] = {}
         self._sees_inside = False
+        self._stale: set[str] = set()
 
     def cover_points(self, points: Points) -> None:
         code = points.code
@@ -175,14 +176,13 @@ class AddressEvidence:
         names = {name, *self._program.aliases.get(name, ())}
         return {_plain(spell(one)) for one in names for spell in (str, display_name, qualified_name)}
 
-    @cached_property
     def _strays(self) -> list[StrayAddress]:
         """Nothing can be said of an address whose function is there, but left out."""
         program = self._program
         left_out = {spelling for name in program.gaps for spelling in self._spelled(name)}
         return [
             StrayAddress(
-                hit.address, hit.count, hit.function, None if owner is None else self._program.name_of(owner)
+                hit.address, hit.count, hit.function, None if owner is None else program.name_of(owner)
             )
             for index, hit in enumerate(self._profile.hits)
             if not self._placed[index]
@@ -190,19 +190,15 @@ class AddressEvidence:
             if owner is not None or (hit.function is not None and self._plain[hit.function] not in left_out)
         ]
 
-    @cached_property
-    def _stale(self) -> set[str]:
-        return {self._plain[stray.function] for stray in self._strays if stray.count and stray.function}
-
     def finish(self, table: PointTable) -> tuple[Run, list[Diagnostic]]:
-        profile, strays = self._profile, self._strays
-        lost = sum(stray.count for stray in strays)
+        profile, strays = self._profile, self._strays()
+        self._stale = {self._plain[stray.function] for stray in strays if stray.count and stray.function}
         run = Run(
             profile.path,
             profile.digest,
             samples=sum(hit.count for hit in profile.hits),
             matched=sum(hit.count for hit, placed in zip(profile.hits, self._placed, strict=True) if placed),
-            lost=lost,
+            lost=sum(stray.count for stray in strays),
             strays=tuple(sorted(strays, key=lambda stray: -stray.count)),
         )
         return run, list(self._warnings(run))

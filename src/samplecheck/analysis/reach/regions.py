@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import chain
+from itertools import chain, groupby, zip_longest
 from typing import NamedTuple
 
 from samplecheck.analysis.matching.kinds.counters import Counters
@@ -31,8 +31,8 @@ from samplecheck.results.findings import Findings, Status
 from samplecheck.results.reach import Absence, KernelLaunches, LeftOut, ModuleReach, Omission, Reached, Survey
 
 Position = tuple[int, int]
-_Extent = tuple[int, int, int, int, int]
-"""A region's line, column, end line, end column and kind: code, expansion, skipped or gap."""
+_Extent = tuple[Position, Position, int]
+"""A region's start, end and kind: code, expansion, skipped or gap."""
 
 _DEVICE_CODE = Diagnostic(
     "device-code-not-counted",
@@ -60,41 +60,25 @@ class _Segment(NamedTuple):
 def _line_counts(regions: dict[_Extent, int]) -> dict[int, int]:
     """For all regions of one file. As in `llvm-cov`, a line counts as often as its busiest code."""
     counts: dict[int, int] = {}
-    segments = _Sweep(_spans(regions)).segments
     carried: int | None = None
-    at = 0
-    while at < len(segments):
-        first = segments[at]
-        line = first.start[0]
-        is_skipped = first.opens_region and first.times is None
-        is_code = carried is not None and not is_skipped
-        busiest = carried or 0
-        while at < len(segments) and segments[at].start[0] == line:
-            _, carried, opens_region = segments[at]
-            if opens_region and carried is not None:
-                is_code, busiest = True, max(busiest, carried)
-            at += 1
-        if is_code:
-            counts[line] = busiest
-        if carried is not None and at < len(segments):
-            counts.update(dict.fromkeys(range(line + 1, segments[at].start[0]), carried))
+    above = 0
+    for line, group in groupby(_Sweep(_spans(regions)).segments, lambda segment: segment.start[0]):
+        if carried is not None:
+            counts.update(dict.fromkeys(range(above + 1, line), carried))
+        segments = list(group)
+        is_skipped = segments[0].opens_region and segments[0].times is None
+        opened = [one.times for one in segments if one.opens_region and one.times is not None]
+        if opened or (carried is not None and not is_skipped):
+            counts[line] = max([carried or 0, *opened])
+        above, carried = line, segments[-1].times
     return counts
 
 
 def _spans(regions: dict[_Extent, int]) -> list[_Span]:
-    """Outer ones come first. Several kinds on the same text count the same runs, so one is kept."""
-    spans: list[_Span] = []
-    for extent in sorted(regions, key=_outer_first):
-        line, column, end_line, end_column, kind = extent
-        start, end = (line, column), (end_line, end_column)
-        if not spans or spans[-1].start != start or spans[-1].end != end:
-            spans.append(_Span(start, end, kind, regions[extent]))
-    return spans
-
-
-def _outer_first(extent: _Extent) -> _Extent:
-    line, column, end_line, end_column, kind = extent
-    return line, column, -end_line, -end_column, kind
+    """Outer ones come first. Several kinds on the same text count the same runs, so the lowest is kept."""
+    spans = {extent[:2]: _Span(*extent, regions[extent]) for extent in sorted(regions, reverse=True)}
+    # The sort is stable, so among those of one start the longest stays first.
+    return sorted(spans.values(), key=lambda span: span.start)
 
 
 class _Sweep:
@@ -103,8 +87,7 @@ class _Sweep:
     def __init__(self, spans: list[_Span]) -> None:
         self.segments: list[_Segment] = []
         self._open: list[_Span] = []
-        for index, span in enumerate(spans):
-            following = spans[index + 1] if index + 1 < len(spans) else None
+        for span, following in zip_longest(spans, spans[1:]):
             self._close_until(span.start)
             if span.start == span.end:
                 self._add_empty(span, is_last=following is None)
@@ -179,7 +162,7 @@ class ExactCounts:
             counts = [files[name_of(file)] for file in mapping.files]
             for region in mapping.regions:
                 if region.kind < BRANCH:
-                    extent = region.line, region.column, region.end_line, region.end_column, region.kind
+                    extent = (region.line, region.column), (region.end_line, region.end_column), region.kind
                     counts[region.file][extent] += values.count(region.counter)
         return {name: _line_counts(files[name]) for name in sorted(files) if files[name]}
 
