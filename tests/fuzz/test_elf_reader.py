@@ -23,7 +23,7 @@ FILES = {
 
 def use(path):
     """Also what only some checks ask for: the stacks and calls of every function."""
-    program = read_program([str(path)], needs_debug_info=False)
+    program = read_program([str(path)], for_inspection=True)
     for body in program.bodies:
         body.spans()
         body.calls()

@@ -108,7 +108,7 @@ class Writer:
         with Path(build).open("rb") as stream:
             elf = ELFFile(stream)
             offsets = {address: next(elf.address_offsets(address)) for address in counts}
-        build_id = read_program([str(build)], needs_debug_info=False).targets[0].build_id if with_id else ""
+        build_id = read_program([str(build)], for_inspection=True).targets[0].build_id if with_id else ""
         self.map(path or f"/srv/{Path(build).name}", build_id=build_id or "")
         for address, count in counts.items():
             for _ in range(count):

@@ -53,7 +53,7 @@ def inspect(
 
         mapped = read_mappings([path], reader.options, reader.sources, for_inspection=True)
         if has_code:
-            program = read_program([path], reader.options, needs_debug_info=False, every_device=True)
+            program = read_program([path], reader.options, for_inspection=True)
             return inspect_target(path, kind, program, mapped)
         if mapped.instrumentation.versions:
             return inspect_target(path, kind, mapped, mapped)

@@ -136,12 +136,7 @@ class Cfg:
         """
         import networkx
 
-        graph: networkx.DiGraph[int] = networkx.DiGraph()
-        graph.add_nodes_from(range(len(self.blocks)))
-        graph.add_edges_from(
-            (index, successor) for index, block in enumerate(self.blocks) for successor in block.successors
-        )
-        return graph
+        return networkx.DiGraph(dict(enumerate(self.targets)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -215,6 +210,5 @@ class IrModule:
     path: str
     functions: tuple[IrFunction, ...]
     has_inlined_code: bool
-    has_probes: bool
     count_thresholds: dict[int, int]
     """From its `ProfileSummary` flag, if it has one: the smallest count within each cutoff."""

@@ -79,35 +79,31 @@ class ArchitectureFilter:
 
 
 def read_program(
-    paths: Sequence[str],
-    options: ReadOptions = _DEFAULTS,
-    *,
-    needs_debug_info: bool = True,
-    every_device: bool = False,
+    paths: Sequence[str], options: ReadOptions = _DEFAULTS, *, for_inspection: bool = False
 ) -> Program:
     """Each path is a file or a directory. `Program.targets` gets every file or member with code.
 
-    With `every_device`, it also gets the device code of every architecture, unless one is chosen.
+    An inspection needs no debug information, and takes every device's code unless one is chosen.
     """
     open_files = OpenFiles()
     collector = Collector(open_files)
     debug_files = DebugFiles(options, open_files)
     named = {path: collector.files(path) for path in dict.fromkeys(paths)}
-    program = _read_targets(named, collector, debug_files, options, needs_debug_info, every_device)
+    program = _read_targets(named, collector, debug_files, options, for_inspection)
     if overridden := frozenset(program.weak_symbols & program.strong_symbols):
         # Only the last target settles what is linked, and by then the lines of both are pooled.
         options = replace(options, overridden=overridden)
-        program = _read_targets(named, collector, debug_files, options, needs_debug_info, every_device)
+        program = _read_targets(named, collector, debug_files, options, for_inspection)
     debug_files.refuse_unused()
     _rejoin_extracted(program)
-    note_sources(program)
-    program.warnings = abridged(program.warnings)
-    return program
+    return finished(program)
 
 
-def note_sources(program: Program) -> None:
-    """The source files count as inputs also in a run that has no need to read them."""
+def finished(program: Program) -> Program:
+    """The last step of every reader. Source files count as inputs also in a run that does not read them."""
     this_run().inputs.update(whole_path(*file) for file in set(program.function_file))
+    program.warnings = _abridged(program.warnings)
+    return program
 
 
 @one_run()  # so that its workers end with it
@@ -116,8 +112,7 @@ def _read_targets(
     collector: Collector,
     debug_files: DebugFiles,
     options: ReadOptions,
-    needs_debug_info: bool,
-    every_device: bool,
+    for_inspection: bool,
 ) -> Program:
     program = Program()
     every_file = [file for files in named.values() for file in files]
@@ -144,14 +139,14 @@ def _read_targets(
                     targets.append(read[key])
         if targets:
             targets[0].has_device_code |= selection.has_device_files
-        if every_device and not options.arch:
+        if for_inspection and not options.arch:
             program.targets += _survey(selection, targets, program, debug_files)
         elif not targets:
             for image in selection.chosen_images():
                 targets.append(_read_image(image, program, debug_files))
                 program.targets.append(targets[-1])
         # Pseudo-probes describe a program by themselves.
-        if needs_debug_info and len(program.probe_readers) == probe_readers:
+        if not for_inspection and len(program.probe_readers) == probe_readers:
             _require_debug_information(path, targets)
     return program
 
@@ -262,7 +257,7 @@ def _require_debug_information(path: str, targets: list[Target]) -> None:
     )
 
 
-def abridged(warnings: list[Diagnostic]) -> list[Diagnostic]:
+def _abridged(warnings: list[Diagnostic]) -> list[Diagnostic]:
     """A lost build tree gives one warning for each of thousands of units."""
     seen: Counter[str] = Counter()
     kept = []

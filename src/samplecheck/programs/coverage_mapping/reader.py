@@ -20,7 +20,7 @@ from samplecheck.programs.coverage_mapping.scan import is_placeholder
 from samplecheck.programs.elf.container import DAMAGED_REMEDY
 from samplecheck.programs.elf.debug_files import DebugFiles
 from samplecheck.programs.options import ReadOptions
-from samplecheck.programs.reader import abridged, note_sources
+from samplecheck.programs.reader import finished
 
 _BUILD = "`clang -fprofile-instr-generate -fcoverage-mapping`"
 _UNUSED = Gap(
@@ -93,9 +93,7 @@ class _Reader:
         instrumentation.kernels = find_kernels(
             instrumentation.functions, lambda: (name for debug in self._debug for name in debug.names())
         )
-        note_sources(program)
-        program.warnings = abridged(program.warnings)
-        return program
+        return finished(program)
 
     def _leaves(self, file: TargetFile) -> Iterator[TargetFile]:
         for leaf in self._collector.leaves(file, lambda share: None):

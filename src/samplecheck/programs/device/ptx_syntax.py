@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from samplecheck.errors import MalformedError
 from samplecheck.files.cursor import Section
-from samplecheck.model.code import InstructionKind
+from samplecheck.model.code import Block, InstructionKind
 from samplecheck.model.tables import decode_name
-from samplecheck.programs.device.routines import CodeRun, Routine, Shape
+from samplecheck.programs.device.routines import CodeRun, Routine
 
 NAME = r"[A-Za-z_$%][\w$.]*+"
 STRING = r'"(?:[^"\\\n]|\\.)*+"'
@@ -158,7 +158,7 @@ class BodyBuilder:
     def close(self) -> None:
         self._braces = self._braces[:-1]
         if self.is_closed:
-            self.routine.shapes = self._shapes()
+            self.routine.blocks = self._blocks()
 
     def label(self, name: str) -> None:
         self._latest_label = (self._braces[-1], name)
@@ -186,14 +186,14 @@ class BodyBuilder:
         self.routine.runs.append(CodeRun(self.address, self.address + 1, (), kind, callee))
         self.address += 1
 
-    def _shapes(self) -> list[Shape]:
+    def _blocks(self) -> list[tuple[Block, slice]]:
         """Labels that only the debug information uses start no block."""
         count = len(self.routine.runs)
         targets = {index: self._targets(jump) for index, jump in self._jumps.items()}
         names = {self._labels[label]: label[1] for labels in targets.values() for label in labels}
         firsts = sorted({0, *names, *(index + 1 for index in targets if index + 1 < count)})
         blocks = {first: block for block, first in enumerate(firsts)}
-        shapes = []
+        found = []
         taken: set[str] = set()
         for block, (first, end) in enumerate(zip(firsts, [*firsts[1:], count], strict=True)):
             jump = self._jumps.get(end - 1) if first < end else None
@@ -205,8 +205,8 @@ class BodyBuilder:
                 name += f"<{block}>"
             taken.add(name)
             may_return = jump is not None and jump.label is None and bool(successors)
-            shapes.append(Shape(name, slice(first, end), tuple(successors), may_return))
-        return shapes
+            found.append((Block((), tuple(successors), label=name, may_leave=may_return), slice(first, end)))
+        return found
 
     def _targets(self, jump: _Jump) -> list[_Label]:
         if jump.label is None:

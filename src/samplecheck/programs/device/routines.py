@@ -5,7 +5,7 @@ Their DWARF 2 entries, where there are any, give the start lines and the calls t
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from posixpath import basename
 from typing import NamedTuple
@@ -54,23 +54,14 @@ class CodeRun(NamedTuple):
     callee: str | None = None
 
 
-class Shape(NamedTuple):
-    """A basic block, as a part of its function's runs."""
-
-    label: str
-    runs: slice
-    successors: tuple[int, ...]
-    may_return: bool
-
-
 @dataclass(slots=True)
 class Routine:
     symbol: str
     runs: list[CodeRun] = field(default_factory=list)
     opening: Place | None = None
     """The first line that it gives, which is that of its name or of its brace."""
-    shapes: list[Shape] | None = None
-    """None for machine code, whose calls and branches are not decoded."""
+    blocks: list[tuple[Block, slice]] | None = None
+    """Each is empty, beside its part of `runs`. None for machine code, which is not decoded."""
     hides_inlining: bool = False
 
 
@@ -82,8 +73,7 @@ class Start(NamedTuple):
 
 def add_routines(program: Program, routines: list[Routine], declared: dict[str, Start]) -> bool:
     """`declared` has the exact starts, by name. Return whether any other had to be estimated."""
-    described = [routine for routine in routines if routine.opening]
-    starts = _estimate_starts(described) | declared
+    starts = _estimate_starts(routine for routine in routines if routine.opening) | declared
     for routine in routines:
         if routine.opening:
             DeviceBody(routine, starts, program).add()
@@ -119,7 +109,7 @@ class DeviceBody(Body):
     def add(self) -> None:
         """Give the program this body, with its sites and calls."""
         program, routine = self._program, self._routine
-        traits = NO_DISCRIMINATORS | (CALLS_UNLISTED if routine.shapes is None else 0)
+        traits = NO_DISCRIMINATORS | (CALLS_UNLISTED if routine.blocks is None else 0)
 
         def function(name: str, traits: int = traits) -> int:
             file, line, is_exact = self._starts[name]
@@ -155,15 +145,13 @@ class DeviceBody(Body):
         ]
 
     def cfg(self) -> Cfg | None:
-        shapes = self._routine.shapes
-        return Cfg(tuple(map(self._block, shapes))) if shapes else None
+        blocks = self._routine.blocks
+        return Cfg(tuple(self._filled(*block) for block in blocks)) if blocks else None
 
-    def _block(self, shape: Shape) -> Block:
-        runs = self._routine.runs[shape.runs]
+    def _filled(self, block: Block, part: slice) -> Block:
+        runs = self._routine.runs[part]
         found = (Instruction(self._stack(run.origin), run.kind, run.callee) for run in runs if run.origin)
-        return Block(
-            tuple(dict.fromkeys(found)), shape.successors, label=shape.label, may_leave=shape.may_return
-        )
+        return replace(block, instructions=tuple(dict.fromkeys(found)))
 
     def _stack(self, origin: Origin) -> Stack:
         """It ends at the call of the first inlined function that has no name."""

@@ -79,25 +79,13 @@ class DebugFiles:
         search = _Search()
         given = [candidate for candidate in self.given if not _is_auxiliary(candidate)]
         found = search.first(given, objection)
+        if not (found or has_dwarf(image)):
+            found = search.first(self.existing(self._by_build_id(image.build_id)), objection)
+            found = found or search.first(self._linked(image, name) if name else (), objection_to_link)
+        self._unused |= {other: why for other, why in search.objections.items() if other in self._unused}
         if found:
             self.mark_used(found)
-        if found or has_dwarf(image):
-            self._note(search)
-            return found
-        found = search.first(self.existing(self._by_build_id(image.build_id)), objection)
-        if not found and name:
-            folders = _homes(image)
-            folders += [folder / ".debug" for folder in folders]
-            folders += [top / folders[0].resolve().relative_to("/") for top in self.folders] + self.folders
-            paths = [folder / name for folder in folders]
-            others = (
-                other
-                for other in self.existing(paths)
-                if not other.file.location.samefile(image.file.location)
-            )
-            found = search.first(others, objection_to_link)
-        self._note(search)
-        if not found and (name or search.objections):
+        elif not has_dwarf(image) and (name or search.objections):
             raise search.failure(f"the debug file {name}".rstrip())
         return found
 
@@ -150,8 +138,14 @@ class DebugFiles:
             )
         return ElfImage(file)
 
-    def _note(self, search: "_Search") -> None:
-        self._unused |= {image: why for image, why in search.objections.items() if image in self._unused}
+    def _linked(self, image: ElfImage, name: str) -> Iterator[ElfImage]:
+        """The other files that a debug link of this name can mean."""
+        folders = _homes(image)
+        folders += [folder / ".debug" for folder in folders]
+        folders += [top / folders[0].resolve().relative_to("/") for top in self.folders] + self.folders
+        for other in self.existing(folder / name for folder in folders):
+            if not other.file.location.samefile(image.file.location):
+                yield other
 
     def _by_build_id(self, build_id: str | None) -> list[Path]:
         return [

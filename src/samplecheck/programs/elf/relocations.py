@@ -5,7 +5,7 @@ from enum import Enum, auto
 from typing import Literal
 
 from samplecheck.errors import MalformedError
-from samplecheck.files.cursor import Cursor
+from samplecheck.files.cursor import LEB_BITS, LEB_MORE, Cursor
 from samplecheck.programs.elf.headers import ElfHeader, SectionHeader, rows
 
 
@@ -20,8 +20,6 @@ class _Effect(Enum):
 
 # In place of a number of bits: a ULEB128 number, which keeps its length.
 _ULEB = 0
-_LEB_MORE = 0x80
-_LEB_BITS = 7
 _LONGEST_LEB = 10
 
 # pyelftools has no name for SHT_CREL. LLVM gives it this number until the generic ABI assigns one.
@@ -89,24 +87,17 @@ def relocate(
             raise MalformedError("a relocation lies outside its section or has no symbol", table.name)
         old = int.from_bytes(data[offset:end], order) if bits != _ULEB else _from_leb(data[offset:end])
         value = values[symbol] + (old if addend is None else addend)
-        if effect is not _Effect.SET:
-            value = _combine(effect, old, value, address + offset)
+        if effect is _Effect.ADD:
+            value = old + value
+        elif effect is _Effect.SUB:
+            value = old - value
+        elif effect is not _Effect.SET:
+            value = (value - address - offset) >> (2 if effect is _Effect.RELATIVE_WORDS else 0)
         if bits == _ULEB:
             data[offset:end] = _to_leb(value, end - offset)
         else:
             mask = (1 << bits) - 1
             data[offset:end] = (old & ~mask | value & mask).to_bytes(end - offset, order)
-
-
-def _combine(effect: _Effect, old: int, value: int, place: int) -> int:
-    match effect:
-        case _Effect.ADD:
-            return old + value
-        case _Effect.SUB:
-            return old - value
-        case _Effect.RELATIVE:
-            return value - place
-    return (value - place) >> 2
 
 
 def _entries(table: SectionHeader, data: bytes, elf: ElfHeader) -> Iterator[tuple[int, int, int, int | None]]:
@@ -133,8 +124,8 @@ def compact_entries(cursor: Cursor, word_bits: int) -> Iterator[tuple[int, int, 
     for _ in range(header >> _COUNT_SHIFT):
         # The flags and the offset are one number of up to 67 bits, so its first byte is read apart.
         first = cursor.u8()
-        rest = cursor.uleb() if first >= _LEB_MORE else 0
-        offset += (rest << _LEB_BITS | first % _LEB_MORE) >> flag_bits << (header & _SHIFT_MASK)
+        rest = cursor.uleb() if first >= LEB_MORE else 0
+        offset += (rest << LEB_BITS | first % LEB_MORE) >> flag_bits << (header & _SHIFT_MASK)
         symbol += cursor.sleb() if first & _NEW_SYMBOL else 0
         kind += cursor.sleb() if first & _NEW_TYPE else 0
         addend += cursor.sleb() if first & has_addends else 0
@@ -144,15 +135,14 @@ def compact_entries(cursor: Cursor, word_bits: int) -> Iterator[tuple[int, int, 
 
 def _end_of_leb(data: bytearray, offset: int) -> int:
     window = data[offset : offset + _LONGEST_LEB]
-    return offset + 1 + next((at for at, byte in enumerate(window) if byte < _LEB_MORE), len(data))
+    return offset + 1 + next((at for at, byte in enumerate(window) if byte < LEB_MORE), len(data))
 
 
 def _from_leb(data: bytearray) -> int:
-    return sum((byte % _LEB_MORE) << (_LEB_BITS * at) for at, byte in enumerate(data))
+    return sum((byte % LEB_MORE) << (LEB_BITS * at) for at, byte in enumerate(data))
 
 
 def _to_leb(value: int, length: int) -> bytes:
     return bytes(
-        (value >> (_LEB_BITS * at)) % _LEB_MORE | (_LEB_MORE if at < length - 1 else 0)
-        for at in range(length)
+        (value >> (LEB_BITS * at)) % LEB_MORE | (LEB_MORE if at < length - 1 else 0) for at in range(length)
     )

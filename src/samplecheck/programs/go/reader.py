@@ -18,7 +18,7 @@ from samplecheck.programs.elf.container import ElfImage
 from samplecheck.programs.go.layout import BUILD_INFO, QUANTA, TABLE, find_layout, read_build_info
 from samplecheck.programs.go.scan import X86_INDIRECT_SIZE, FunctionTable, Runs, Transfer
 from samplecheck.programs.options import ReadOptions
-from samplecheck.programs.reader import ArchitectureFilter, note_sources
+from samplecheck.programs.reader import ArchitectureFilter, finished
 
 if TYPE_CHECKING:
     from samplecheck.programs.machine.x86 import X86
@@ -89,8 +89,7 @@ def _read(image: ElfImage) -> Program:
     target = Target(image.file.path, "elf", image.architecture, image.build_id, [unit])
     target.go = GoBuild(info, table.hosts, code.copy, table.inlined, wrappers, assembly)
     program.targets.append(target)
-    note_sources(program)
-    return program
+    return finished(program)
 
 
 def _require_known(image: ElfImage, info: BuildInfo) -> None:

@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 from samplecheck.errors import MalformedError
 from samplecheck.model.code import Frame, Stack
 from samplecheck.model.names.suffixes import source_name
+from samplecheck.model.probes import Descriptor
 from samplecheck.model.profile import MAX_INLINE_DEPTH
 from samplecheck.model.targets import NO_FILE, SourceFile
 from samplecheck.programs.ir.syntax import NAME, STRING, malformed, not_ir, symbol, unquote
@@ -44,6 +46,7 @@ _USUAL_LOCATION = re.compile(
 _REFERENCE = re.compile(r"!\d++")
 _REFERENCE_IN_CODE = re.compile(rf"{STRING}|;.*|(!\d++)")
 _SUMMARY_FIELD = re.compile(r'!\{!"(\w++)", (?:!"(\w++)"|i64 (-?\d{1,20}))\}')
+_DESCRIPTOR = re.compile(rf"!\{{i64 (-?\d{{1,19}}), i64 (-?\d{{1,19}}), !({STRING})")
 _CUTOFF = re.compile(r"!\{i32 (\d{1,9}), i64 (\d{1,20}),")
 
 _LARGEST_NUMBER = 0xFFFFFFFF
@@ -189,6 +192,12 @@ class Metadata:
         recorded = [self._nodes.get(node, "") for node in self._members("!llvm.commandline")]
         recorded += [unit.get("flags", "") for unit in self.compile_units()]
         return list(dict.fromkeys(unquote(text) for node in recorded for text in re.findall(STRING, node)))
+
+    def probe_descriptors(self) -> Iterator[Descriptor]:
+        for node in self._members("!llvm.pseudo_probe_desc"):
+            if not (found := _DESCRIPTOR.match(self._nodes.get(node, ""))):
+                raise self._error(node, "is no probe descriptor")
+            yield Descriptor(int(found[1]), int(found[2]), symbol(found[3]))
 
     def count_thresholds(self) -> dict[int, int]:
         cutoffs = (

@@ -12,13 +12,13 @@ from samplecheck.files.text import decode_text
 from samplecheck.model.code import Frame, InstructionKind, IrFunction, IrModule, Stack
 from samplecheck.model.location import line_offset, pack
 from samplecheck.model.names.suffixes import source_name
-from samplecheck.model.probes import Descriptor, Probes
+from samplecheck.model.probes import Probes
 from samplecheck.model.program import ANY_CALLEE, FLOW_SENSITIVE, NO_DISCRIMINATORS, UNOPTIMISED, Program
 from samplecheck.model.targets import FOLDED, Compiler, DebugLevel, Gap, LoaderMarks, SourceFile, Target, Unit
 from samplecheck.programs.ir.bitcode import disassemble
 from samplecheck.programs.ir.body import DAMAGED, IrBody
 from samplecheck.programs.ir.module import Module
-from samplecheck.programs.ir.syntax import STRING, malformed, symbol, unquote, without_block_comments
+from samplecheck.programs.ir.syntax import malformed, unquote, without_block_comments
 
 MAX_MODULE_SIZE = 1 << 30
 
@@ -39,9 +39,6 @@ _TOTALS = {
 }
 _THUNK_PREFIXES = ("_ZTh", "_ZTv", "_ZTc")
 
-_DESCRIPTOR_LIST = re.compile(r"\n!llvm\.pseudo_probe_desc = (.*)")
-_TUPLE = re.compile(r"\n[ \t]*+(!\d++) = (?:distinct )?!\{(i64 .*)")
-_DESCRIPTOR = re.compile(rf"i64 (-?\d{{1,19}}), i64 (-?\d{{1,19}}), !({STRING})")
 _BLOCK_PROBE = re.compile(r"@llvm\.pseudoprobe\(i64 (-?\d{1,19}), i64 (\d{1,9}),")
 
 
@@ -153,9 +150,7 @@ class _ModuleReader:
             program.add_aliases(group)
         program.imports.update(name for name in module.declarations if not name.startswith("llvm."))
         thresholds = self._metadata.count_thresholds()
-        program.ir_modules.append(
-            IrModule(module.path, tuple(described), self._has_inlined_code, module.has_probes, thresholds)
-        )
+        program.ir_modules.append(IrModule(module.path, tuple(described), self._has_inlined_code, thresholds))
         return units
 
     def _units(self) -> list[Unit]:
@@ -255,15 +250,9 @@ def _shares_a_line(body: IrBody) -> bool:
 
 def _read_probes(module: Module, overridden: frozenset[str], probes: Probes) -> None:
     """The probes of calls are in their discriminators, so the program has them already."""
-    tuples = dict(_TUPLE.findall(module.text))
-    descriptors = []
-    for listed in _DESCRIPTOR_LIST.finditer(module.text):
-        for node in re.findall(r"!\d+", listed[1]):
-            found = _DESCRIPTOR.match(tuples.get(node, ""))
-            if not found:
-                error = malformed(module.text, listed.start(1), f"{node[:40]} is no probe descriptor")
-                raise error.in_file(module.path, DAMAGED)
-            descriptors.append(Descriptor(int(found[1]), int(found[2]), symbol(found[3])))
+    with reading(module.path, DAMAGED):
+        descriptors = list(module.metadata.probe_descriptors())
+    module.release()
     last_probes: dict[int, int] = {}
     for guid, probe in _BLOCK_PROBE.findall(module.text):
         last_probes[int(guid)] = max(last_probes.get(int(guid), 0), int(probe))
