@@ -250,6 +250,64 @@ def test_a_pull_request_pays_only_for_its_own_loss(locked):
     assert [one["id"] for one in found["history"]["commits"]] == [guilty]
 
 
+def messages(found):
+    return {one["message"]: one["functions"] for one in found["diagnostics"] if one["samples"]}
+
+
+def test_what_the_base_had_lost_is_not_worded_as_the_changes(locked):
+    renamed = OLD.replace("parse_sum", "parse_terms")
+    base = locked.commit({"calc.c": renamed})
+    locked.write({"calc.c": SHIFTED.replace("parse_sum", "parse_terms")})
+    assert messages(predicted("--since", base)) == {
+        "source drift: the change moves or removes profiled lines of 1 function": ["parse_product"],
+        "1 function lost samples already in the base": ["parse_sum"],
+    }
+    locked.commit({"calc.c": NEW})
+    found = predicted("--since", "HEAD")
+    explanations = [one["explanation"] or "" for one in found["functions"]]
+    assert not any("the change" in text for text in (*messages(found), *explanations))
+
+
+def test_after_a_repair_only_what_is_left_is_blamed_and_no_repair_is_advised(locked):
+    locked.commit({"calc.c": NEW})
+    found = predicted("--after-repair", "--since", "HEAD~", "--max-drop", 2, status=1)
+    samples = found["summary"]["samples"]
+    assert sum(one["samples"] for one in found["history"]["commits"]) == samples["missing"] > 0
+    losses = [one for one in found["reasons"] + found["diagnostics"] if not one["in_doubt"]]
+    assert losses and not any("repair" in one["remedy"] for one in losses)
+
+
+@pytest.fixture
+def new_signature():
+    files = {path.name: path.read_text() for path in SHAPES.source().iterdir()}
+    repository = Repository.create(".", files | {"prof.txt": SHAPES.profile.read_text()})
+    samplecheck.lock("prof.txt", SHAPES.build("profiled"))
+    repository.commit({LOCK.name: LOCK.read_text()})
+    repository.commit(
+        {name: text.replace("hit(int layers)", "hit(int layers, int bonus)") for name, text in files.items()}
+    )
+    return repository
+
+
+def test_what_only_a_repair_with_a_build_mends_is_in_doubt(new_signature):
+    gate = ("--since", "HEAD~", "--max-drop", 2)
+    lost = predicted(*gate, status=1)
+    found = predicted(*gate, "--after-repair", status=2)
+    assert found["summary"]["coverage_range"] == [coverage(lost), 100]
+    assert "only if it is given a build" in found["reasons"][0]["message"] and not found["history"]["edits"]
+    new_signature.commit({"README": "text\n"})
+    predicted(*gate, "--after-repair")
+
+
+def test_a_repair_without_a_build_leads_on_to_one_with_a_build(new_signature):
+    assert run("repair", "prof.txt", "-o", "fixed.txt").status == 0
+    new_signature.commit({n: Path(n.replace("prof", "fixed")).read_text() for n in ("prof.txt", LOCK.name)})
+    (message,) = messages(predicted("--since", "HEAD~2"))
+    assert message.startswith("the change gives 1 function another name")
+    done = run("diff", "--since", "HEAD", "--max-drop", 2, "prof.txt")
+    assert done.status == 0 and "A repair with a build would" in done.out and "prof.txt TARGET" in done.out
+
+
 def test_a_pull_request_that_repairs_pays_for_what_is_left(locked):
     base = locked.commit({"calc.c": SHIFTED}, "Make room")
     locked.commit({"calc.c": NEW})
@@ -303,6 +361,30 @@ UNSURE = OLD.replace(
     "NOINLINE static long parse_sum(struct parser *p)\n",
     "#endif\nNOINLINE static long parse_sum(struct parser *p)\n",
 )
+
+
+def test_a_repair_lists_the_functions_in_doubt(locked):
+    locked.write({"calc.c": UNSURE})
+    command = ("repair", "prof.txt", "-o", "fixed.txt")
+    found = run(*command, "--format", "json").json
+    assert [one["name"] for one in found["in_doubt"]] == ["parse_product"]
+    assert found["doubts"][0]["code"] == "prediction-uncertain"
+    for format in ("table", "markdown"):
+        listing = run(*command, "--format", format).out.partition("In doubt")[2]
+        assert "parse_product" in listing and "The largest doubt" in listing
+
+
+def test_what_a_repair_recovers_below_a_function_in_doubt_is_in_doubt(locked):
+    locked.write({"calc.c": UNSURE})
+    unmoved = predicted()["summary"]["coverage_range"]
+    locked.write(
+        {
+            "calc.c": UNSURE.replace(
+                "    for (;;) {\n        char sign", "    for (;;) {\n\n\n        char sign"
+            )
+        }
+    )
+    assert predicted("--after-repair")["summary"]["coverage_range"] == unmoved
 
 
 def test_doubt_that_a_repair_has_stored_does_not_block_later_changes(locked):

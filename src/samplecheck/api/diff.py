@@ -1,11 +1,13 @@
 """The loss that a change of the source will cause, with no compiler and no build."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 from samplecheck.analysis.findings.locked import after_repair as repaired_findings
-from samplecheck.analysis.findings.locked import with_dropped
+from samplecheck.analysis.findings.locked import more_dropped, with_causes, with_dropped
 from samplecheck.analysis.repair.plan import Plan
 from samplecheck.api.arguments import StrPath, as_patterns, find_root
 from samplecheck.api.changes import ChangeReader
@@ -14,8 +16,10 @@ from samplecheck.errors import SamplecheckError
 from samplecheck.files.runs import one_run, this_run
 from samplecheck.gate.baseline import baseline_of
 from samplecheck.gate.decision import Percentage, decide, make_thresholds
+from samplecheck.model.causes import BEYOND_REPAIR
 from samplecheck.results.check import CheckResult
 from samplecheck.results.findings import Findings, Metric
+from samplecheck.results.lock import Dropped
 
 
 @one_run()
@@ -61,29 +65,50 @@ def diff(
             remedy="add --since with the revision that the baseline's build was made from, or --patch FILE",
         )
 
-    def gated(forecast: Forecast) -> Findings:
-        plan = Plan(forecast.matching, forecast.left_out)
-        if after_repair:
-            findings, dropped = repaired_findings(forecast.findings, forecast.matching, plan)
-            return with_dropped(findings, dropped, forecast.left_out)
-        recoverable = min(sum(plan.recovered), forecast.findings.samples.lost)
-        return replace(forecast.findings, recoverable_samples=recoverable)
-
     given = None if baseline is None else ChangeReader(since, patch, profile, root, moved)
     patterns = as_patterns(include), as_patterns(exclude)
     predictor = Predictor(os.fspath(profile), root, moved, baseline, *patterns)
     changes = given or predictor.changes()
     # A change that repairs the profile still pays for what the repair could not recover.
     older = predictor if since is None else predictor.before_the_repair(since) or predictor
-    base = older.predict(older.changes(since)) if since is not None and not given else None
-    forecast = predictor.predict(changes, base if older is predictor else None)
-    earlier = forecast.start
+    base = older.predict(older.changes(since), after_repair) if since is not None and not given else None
+    forecast = predictor.predict(changes, after_repair)
+    own, dropped, recovered = _gated(forecast, after_repair)
+    earlier, had, causes = forecast.start, forecast.start_functions, forecast.prediction.causes()
+    when = "when the profile was locked or repaired" if predictor.lock else "in the baseline"
     if base:
-        unrepaired = forecast if older is predictor else older.predict(older.changes())
-        earlier = baseline_of(gated(base), since or "", predictor.profile.digest, forecast.scope)
+        unrepaired = forecast if older is predictor else older.predict(older.changes(), after_repair)
+        then = _gated(base, after_repair)
+        had, when, causes = then.own.functions, "in the base", unrepaired.prediction.causes() | causes
+        recovered -= then.recovered if older is predictor else Counter()
+        found = with_dropped(then.own, then.dropped, base.left_out)
+        earlier = baseline_of(found, since or "", predictor.profile.digest, forecast.scope)
         earlier = replace(earlier, touched=unrepaired.prediction.touched(base.prediction), label="the base")
-    findings = gated(forecast)
+    if after_repair:
+        causes = {name: cause._replace(remedy=BEYOND_REPAIR) for name, cause in causes.items()}
+    findings = with_dropped(with_causes(own, causes, had, when), dropped, forecast.left_out)
     thresholds = replace(thresholds, after_repair=after_repair, only_if_worse=only_if_worse and bool(base))
     result = decide(findings, thresholds, predictor.inputs, forecast.scope, earlier)
     this_run().kept.extend((forecast, result))
-    return replace(result, history=changes.history(forecast.displacements, findings, since))
+    matched = base.matching if base and older is predictor else None
+    displacements = forecast.prediction.displacements(matched, recovered)
+    return replace(result, history=changes.history(displacements, findings, since))
+
+
+class _Gated(NamedTuple):
+    own: Findings
+    dropped: Mapping[str, Dropped]
+    recovered: Counter[str]
+    """By function, what the repair of `after_repair` takes back."""
+
+
+def _gated(forecast: Forecast, after_repair: bool) -> _Gated:
+    own, plan = forecast.own_findings, Plan(forecast.matching, forecast.left_out)
+    if not after_repair:
+        own = replace(own, recoverable_samples=min(sum(plan.recovered), own.samples.lost))
+        return _Gated(own, forecast.dropped, Counter())
+    own, gone = repaired_findings(own, forecast.matching, plan)
+    recovered = {
+        one.name: count for one in forecast.matching.functions.every if (count := plan.recovered[one.row])
+    }
+    return _Gated(own, more_dropped(forecast.dropped, gone, {}), Counter(recovered))

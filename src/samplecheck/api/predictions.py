@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from samplecheck.analysis.findings.history import Displacement
-from samplecheck.analysis.findings.locked import lasting_causes, with_dropped
+from samplecheck.analysis.findings.locked import lasting_doubts, with_dropped
 from samplecheck.analysis.findings.prediction import Prediction
 from samplecheck.analysis.matching.kinds.predicted import PredictedComparison
 from samplecheck.analysis.matching.matcher import Matching
@@ -29,8 +28,8 @@ from samplecheck.profiles.compilers import needs_of_the_compiler
 from samplecheck.profiles.reader import read_profile
 from samplecheck.profiles.totals import fingerprint
 from samplecheck.results.check import Scope
-from samplecheck.results.findings import Findings, Inputs
-from samplecheck.results.lock import Lock
+from samplecheck.results.findings import Findings, FunctionResult, Inputs
+from samplecheck.results.lock import Dropped, Lock
 
 
 @dataclass(frozen=True)
@@ -39,10 +38,11 @@ class Forecast:
     own_findings: Findings
     """Without what earlier repairs have dropped."""
     prediction: Prediction
-    displacements: list[Displacement]
+    dropped: Mapping[str, Dropped]
     scope: Scope
     left_out: frozenset[str]
     start: Baseline
+    start_functions: Sequence[FunctionResult]
     """The figures that it started from."""
 
     @property
@@ -98,8 +98,8 @@ class Predictor:
         """From the lock to a revision, or else to the work tree."""
         return ChangeReader(None, None, self.profile.path, self._root, self._path_map, self.lock, revision)
 
-    def predict(self, changes: ChangeReader, base: Forecast | None = None) -> Forecast:
-        """With `base`, only the edits are named that lose what still matches there."""
+    def predict(self, changes: ChangeReader, is_repaired: bool = False) -> Forecast:
+        """`is_repaired` says that a repair will follow, with a build or without."""
         profile, (baseline, check) = self.profile, self._start
         check = replace(check, functions=tuple(map(copy, check.functions))) if self.lock else check
         functions = check.functions
@@ -108,7 +108,7 @@ class Predictor:
         changes.require_source(sorted(file.path for file in files if not tracer.is_inside(file)))
         selectors = profile.kind.language.selectors
         start, check, left_out = narrowed(baseline, check, *self._patterns, self._root, selectors)
-        prediction = Prediction(PredictedComparison(profile, functions), tracer, left_out)
+        prediction = Prediction(PredictedComparison(profile, functions), tracer, left_out, is_repaired)
         own = prediction.findings(functions, check.samples, check.records)
         needs = needs_of_the_compiler(profile, self.unit, self.inputs) if self.lock else ()
         own = replace(own, diagnostics=(*own.diagnostics, *check.diagnostics, *profile.warnings, *needs))
@@ -119,9 +119,8 @@ class Predictor:
             )
         label = "the locked source" if self.lock else start.label
         start = replace(start, touched=prediction.touched(None), label=label)
-        displacements = prediction.displacements_since(base.matching) if base else prediction.displacements
         findings = with_dropped(own, dropped, left_out)
-        return Forecast(findings, own, prediction, displacements, check.scope, left_out, start)
+        return Forecast(findings, own, prediction, dropped, check.scope, left_out, start, functions)
 
 
 def _of_the_lock(lock: Lock | None, profile: Profile, path: str) -> tuple[Baseline, EarlierCheck]:
@@ -130,7 +129,7 @@ def _of_the_lock(lock: Lock | None, profile: Profile, path: str) -> tuple[Baseli
         cause = f"nothing says which source the profile describes: {cause}"
         raise SamplecheckError(cause, remedy=renewal(path), path=profile.path)
     require_same_profile(lock, profile, can_do_without=False)
-    check = EarlierCheck(*totals_of(lock.functions), lock.functions, lasting_causes(lock), scope=Scope())
+    check = EarlierCheck(*totals_of(lock.functions), lock.functions, lasting_doubts(lock), scope=Scope())
     return baseline_of(
         with_dropped(check, lock.dropped, frozenset()), lock.path, profile.digest, Scope()
     ), check

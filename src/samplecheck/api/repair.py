@@ -86,6 +86,7 @@ def repair(
     digest, own = digest_of_written(done.profile, profile_format, content), fingerprint(done.profile)
     new = replace(done.lock, path=locked, profile_digest=digest, profile_fingerprint=own) if locked else None
     save_profile(path, content, _WHAT, new)
+    in_doubt = (one for one in done.now.functions if one.samples_in_doubt)
     return RepairResult(
         verdict=Verdict.FAIL if reasons else Verdict.PASS,
         reasons=reasons,
@@ -101,4 +102,6 @@ def repair(
         functions=done.functions,
         warnings=warnings,
         lock=locked,
+        in_doubt=tuple(sorted(in_doubt, key=lambda one: -one.samples_in_doubt)),
+        doubts=tuple(found for found in done.now.diagnostics if found.in_doubt),
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from samplecheck.analysis.findings.assess import assess
-from samplecheck.analysis.findings.locked import after_repair, with_dropped
+from samplecheck.analysis.findings.locked import after_repair, more_dropped, with_dropped
 from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.analysis.repair import mending
 from samplecheck.analysis.repair.plan import Plan
@@ -45,6 +45,8 @@ class Repaired:
     dropped_samples: int
     functions: tuple[FunctionRepair, ...]
     warnings: tuple[Diagnostic, ...]
+    now: Findings
+    """For the repaired profile, within the scope."""
 
 
 def repair_for_a_build(
@@ -101,7 +103,7 @@ def repair_for_a_build(
         rematch = partial(reader.match_in, program=program)
         matching = rematch(profile) if has_changes else mending.settle(profile, rematch, note)
     now = assess(matching)
-    dropped = _added(earlier, _gone(whole, now, names, added), names)
+    dropped = more_dropped(earlier.dropped if earlier else {}, _gone(whole, now, names, added), names)
     lock = replace(lock, functions=source.located(_as_locked(now.functions, matching, {})), dropped=dropped)
     left_out |= {names[name] for name in left_out if name in names}
     counted = with_dropped(assess(matching, left_out) if left_out else now, dropped, left_out)
@@ -110,7 +112,9 @@ def repair_for_a_build(
     # Records without a line go with their inlinee too, and the file loses them although no figure does.
     gone = whole.samples.total + added - now.samples.total
     lost = sum(one.dropped_samples for one in functions) if left_out else max(gone, 0)
-    return Repaired(matching.profile, lock, unit, inputs, scope, before, after, lost, functions, warnings)
+    return Repaired(
+        matching.profile, lock, unit, inputs, scope, before, after, lost, functions, warnings, counted
+    )
 
 
 def repair_for_the_source(
@@ -142,18 +146,28 @@ def repair_for_the_source(
         mending.function_repairs(matching, Plan(matching, left_out) if left_out else plan, before)
     )
     require_repairable(before, scope, functions, inputs.profile)
-    after = with_dropped(without(now, left_out), _added(earlier, gone, {}), left_out).samples
+    counted = with_dropped(without(now, left_out), more_dropped(earlier.dropped, gone, {}), left_out)
 
     placed = _with_helpers(_as_locked(now.functions, matching, names), forecast, plan)
     source = LockedSource.of_a_prediction(placed, earlier, language, inputs.source_root)
-    files, dropped = source.files(), _added(earlier, gone, names)
+    files, dropped = source.files(), more_dropped(earlier.dropped, gone, names)
     lock = replace(earlier, functions=tuple(placed), files=files, dropped=dropped)
     lock = replace(lock, is_repaired=True, repaired_at=source.revision)
     profile = matching.profile if plan.is_empty else mending.mended(matching, plan)
     fewer = summarise(matching.profile).samples + plan.edits.added_samples - summarise(profile).samples
     lost = sum(one.dropped_samples for one in functions) if left_out else max(fewer, 0)
     return Repaired(
-        profile, lock, predictor.unit, inputs, scope, before, after, lost, functions, (*warnings,)
+        profile,
+        lock,
+        predictor.unit,
+        inputs,
+        scope,
+        before,
+        counted.samples,
+        lost,
+        functions,
+        (*warnings,),
+        counted,
     )
 
 
@@ -210,12 +224,3 @@ def _gone(before: Findings, after: Findings, names: Mapping[str, str], added: in
         if any(own):
             gone[function.name], samples, records = own, samples - own.samples, records - own.records
     return gone
-
-
-def _added(earlier: Lock | None, gone: Mapping[str, Dropped], names: Mapping[str, str]) -> dict[str, Dropped]:
-    """With what earlier repairs have dropped, under the new names."""
-    total: dict[str, Dropped] = {}
-    for name, one in (*(earlier.dropped.items() if earlier else ()), *gone.items()):
-        known = total.get(name := names.get(name, name), Dropped(0, 0))
-        total[name] = Dropped(known.samples + one.samples, known.records + one.records)
-    return total

@@ -10,6 +10,7 @@ from samplecheck.errors import SamplecheckError
 from samplecheck.gate.baseline import Baseline, compare, newly_in_doubt, regressions
 from samplecheck.gate.doubt import at_best, find_obstacle, in_doubt
 from samplecheck.gate.profile_use import judge_use
+from samplecheck.model.causes import BEYOND_REPAIR
 from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
 from samplecheck.results.check import BaselineComparison, CheckResult, Reason, Scope, Thresholds, Verdict
 from samplecheck.results.findings import Findings, FunctionResult, Inputs, Metric, Rules
@@ -179,7 +180,7 @@ def _of_the_minimum(
         named = {id(f) for f in below + _most_to_blame(findings, Fraction(minimum))}
         message = f"{at_best(tally, places)} of {thresholds.metric} match, below the minimum of {minimum:f}%"
         culprits = [function for function in findings.functions if id(function) in named]
-        yield _failure(Reason.BELOW_MINIMUM, message, culprits, _remedy(findings))
+        yield _failure(Reason.BELOW_MINIMUM, message, culprits, _remedy(findings, thresholds))
     elif span.lowest < minimum:
         claim = f"{range_text(*span, places)} of {thresholds.metric} match, and the minimum is {minimum:f}%"
         yield _Objection(in_doubt(findings.diagnostics, claim))
@@ -192,7 +193,7 @@ def _of_each_function(
     minimum = f"the minimum of {thresholds.min_coverage:f}%"
     if hot := [function for function in below if function.hot and function.status.blamed]:
         message = f"{counted(len(hot), 'hot function')} {'is' if len(hot) == 1 else 'are'} below {minimum}"
-        yield _failure(Reason.FUNCTION_BELOW_MINIMUM, message, hot, _remedy(findings))
+        yield _failure(Reason.FUNCTION_BELOW_MINIMUM, message, hot, _remedy(findings, thresholds))
     elif hot := [
         function
         for function in findings.functions
@@ -240,7 +241,8 @@ def _of_the_drop(
             Reason.DROPPED,
             f"coverage fell by {'at least ' * (fall != shown)}{fall} points {rest}",
             culprits or [function for function in findings.functions if function.records.lost],
-            _remedy(findings) + ", or accept the fall in a new baseline" * (baseline.label == "the baseline"),
+            _remedy(findings, thresholds)
+            + ", or accept the fall in a new baseline" * (baseline.label == "the baseline"),
         )
     elif -worst > limit:
         fall = points_text(worst, places, limit)[1:]
@@ -249,8 +251,8 @@ def _of_the_drop(
         yield _Objection(in_doubt(findings.diagnostics, claim, names))
 
 
-def _remedy(findings: Findings) -> str:
-    return _AVOID if findings.is_prediction else _REFRESH
+def _remedy(findings: Findings, thresholds: Thresholds) -> str:
+    return BEYOND_REPAIR if thresholds.after_repair else _AVOID if findings.is_prediction else _REFRESH
 
 
 def _failure(code: str, message: str, functions: list[FunctionResult], remedy: str) -> _Objection:

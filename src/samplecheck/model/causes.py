@@ -235,16 +235,16 @@ SHORT_NAME = Cause(
 
 # What `diff` says of a change that is not built yet, and can still be made in another way.
 
-_REPAIR_IN_THE_BUILD = "have the build run `samplecheck repair`"
+BEYOND_REPAIR = "leave the hot code as it was, or collect a new profile after the merge"
 PREDICTED_DRIFT = Cause(
     SOURCE_DRIFT.code,
     "source drift: the change moves or removes profiled lines of {functions}",
-    f"make the edit below the hot lines or outside the function, or {_REPAIR_IN_THE_BUILD}",
+    "make the edit below the hot lines or outside the function, or have the build run `samplecheck repair`",
 )
 PREDICTED_RENAME = Cause(
     NEW_NAME.code,
     "the change gives {functions} another name, signature or namespace",
-    f"keep the old linkage name, or {_REPAIR_IN_THE_BUILD}",
+    "keep the old linkage name, or run `samplecheck repair`, which needs a build for a mangled one",
 )
 PREDICTED_DELETION = Cause(
     MISSING.code, "the change deletes {functions} of the profile", "collect a new profile after the merge"

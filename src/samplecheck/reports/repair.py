@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from samplecheck.model import causes
+from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.reports import summary, wording
 from samplecheck.reports.json_document import PLACES, document, inputs, named, scope, span, tally, threshold
 from samplecheck.reports.markup import code, escaped, more, table, with_code
@@ -13,11 +14,12 @@ from samplecheck.results.findings import Status
 from samplecheck.results.repair import Action, FunctionRepair, RepairResult
 from samplecheck.results.text import counted, percent_number, percent_text, places_for, share_text
 
-# With cells of bounded length, two tables of so many rows stay within the limit of a comment.
+# With cells of bounded length, three tables of so many rows stay within the limit of a comment.
 _MAX_ROWS = 20
 
 _MENDED = ("Mended", "Source", "Change", "Recovered", "Dropped")
 _LEFT_ALONE = ("Left alone", "Source", "Why", "Lost")
+_IN_DOUBT = ("In doubt", "Source", "Samples")
 _SHIFTS_NAMED = 2
 _LONGEST_SUCCESSOR = 32
 _FEWEST_IN_BULK = 3
@@ -42,6 +44,9 @@ def render_table(result: RepairResult, view: View) -> str:
         sections.append(
             view.table(headers, rows, align, shrink=(0, 1, 2)) + f"\n{wording.more(hidden)}" * bool(hidden)
         )
+    for found in _largest_doubt(result):
+        lines = view.wrap(_why(found), rest="  "), view.wrap(found.remedy, "  remedy: ", "    ")
+        sections.append("\n".join(lines))
     return inert("\n\n".join(sections)) + "\n"
 
 
@@ -51,6 +56,9 @@ def render_markdown(result: RepairResult, view: View) -> str:
     for headers, align, rows, hidden in _listings(result, min(view.limit or _MAX_ROWS, _MAX_ROWS)):
         cells = [[code(name), code(source), *map(with_code, rest)] for name, source, *rest in rows]
         sections += [table(headers, cells, align), *[more(hidden, _MAX_ROWS)] * bool(hidden)]
+    sections += [
+        f"{with_code(_why(one))}<br>Remedy: {with_code(one.remedy)}" for one in _largest_doubt(result)
+    ]
     return "\n\n".join(sections) + "\n"
 
 
@@ -81,10 +89,22 @@ def _headline(result: RepairResult) -> list[str]:
     return lines + summary.unjudged(result.before) + summary.left_out(result.scope, result.before)
 
 
+def _shows_doubt(result: RepairResult) -> bool:
+    return bool(summary.doubt(result.after, 0))
+
+
+def _largest_doubt(result: RepairResult) -> tuple[Diagnostic, ...]:
+    return result.doubts[:1] if _shows_doubt(result) else ()
+
+
+def _why(doubt: Diagnostic) -> str:
+    return f"The largest doubt is that {doubt.message} [{doubt.code}]"
+
+
 def _listings(
     result: RepairResult, limit: int | None
 ) -> Iterator[tuple[tuple[str, ...], str, wording.Rows, int]]:
-    """The functions that were mended, then those left alone: headers, alignment, rows and how many more."""
+    """The functions that were mended, left alone and in doubt: headers, alignment, rows and how many more."""
 
     def share(samples: int) -> str:
         return share_text(samples, result.before.judged) if samples else "-"
@@ -108,6 +128,16 @@ def _listings(
         if rows:
             headers = _LEFT_ALONE if is_alone else _MENDED
             yield headers, "llwrr"[: len(headers)], rows, sum(len(group) for _, group in groups[len(rows) :])
+    if doubted := result.in_doubt if _shows_doubt(result) else ():
+        rows = [
+            [
+                wording.name(one),
+                wording.start(result, one),
+                share_text(one.samples_in_doubt, result.after.on_lines),
+            ]
+            for one in doubted[:limit]
+        ]
+        yield _IN_DOUBT, "llr", rows, len(doubted) - len(rows)
 
 
 def _grouped(repairs: list[FunctionRepair]) -> list[tuple[str, list[FunctionRepair]]]:
@@ -184,6 +214,11 @@ def render_json(result: RepairResult, view: View) -> Iterator[str]:
                 "dropped_samples": result.dropped_samples,
             },
             "diagnostics": list(result.warnings),
+            "doubts": list(result.doubts),
+            "in_doubt": [
+                named(one, "name", "display_name", "file", "line", "samples_in_doubt")
+                for one in result.in_doubt
+            ],
             "functions": map(_function, result.functions),
         }
     )

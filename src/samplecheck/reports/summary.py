@@ -6,7 +6,16 @@ from posixpath import basename
 
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.reports.terminal import verdict_word
-from samplecheck.reports.wording import NAMED, Rows, fits, lists_what_is_new, name, noteworthy, short_name
+from samplecheck.reports.wording import (
+    NAMED,
+    Rows,
+    fits,
+    lists_what_is_new,
+    name,
+    newly_drifted,
+    noteworthy,
+    short_name,
+)
 from samplecheck.results.check import QUIET_PERCENT, CheckResult, Reason, Scope, Verdict
 from samplecheck.results.findings import Metric, Outcome, Rules, Tally, Use
 from samplecheck.results.recent import Advice
@@ -201,12 +210,14 @@ def _count(tally: Tally, outcome: Outcome) -> tuple[str, str]:
 
 
 def causes(result: CheckResult) -> list[Diagnostic]:
-    """Every optimised build loses a few samples, which is not worth a paragraph when all is well."""
+    """Those of new losses first. Every optimised build loses a few samples, which a pass need not explain."""
     smallest = result.samples.total * QUIET_PERCENT // 100 if fits(result) else 0
     named = {function.cause for function in noteworthy(result)}
     if doubt(result.tally, result.thresholds.places):
         named |= {next((found.code for found in result.diagnostics if found.in_doubt), None)}
-    return [found for found in result.diagnostics if found.samples > smallest or found.code in named]
+    notable = [found for found in result.diagnostics if found.samples > smallest or found.code in named]
+    new = {one.function.name for one in newly_drifted(result) or ()}
+    return sorted(notable, key=lambda found: new.isdisjoint(found.functions))
 
 
 def cause(result: CheckResult, diagnostic: Diagnostic) -> str:
@@ -247,17 +258,25 @@ def commits(result: CheckResult, limit: int | None) -> list[str]:
 def repair_offer(result: CheckResult) -> tuple[str, str] | None:
     """A sentence and the command that it ends in, if a repair is worth running."""
     samples, inputs = result.samples, result.inputs
-    if result.recoverable_samples * _SMALLEST_REPAIR_DIVISOR < max(samples.judged, 1):
+    sure, by_a_build = (
+        count * (count * _SMALLEST_REPAIR_DIVISOR >= samples.judged)
+        for count in (result.recoverable_samples, result.renamed_unseen)
+    )
+    if not (sure or by_a_build):
         return None
     if result.recent and result.recent.advice is not Advice.REPAIR:
         return None
     # Without a build, only a lock can lead a repair.
     if result.is_prediction and not (result.history and result.history.lock):
         return None
-    gain = share_text(result.recoverable_samples, samples.judged)
-    total = share_text(samples.matched + result.recoverable_samples, samples.judged)
+    gain, total, more = (share_text(n, samples.judged) for n in (sure, samples.matched + sure, by_a_build))
+    sentence = f"A repair would recover about {gain} of the samples, for {total} in all"
+    sentence += f", and up to {more} more if it is given a build" * bool(by_a_build)
+    if not sure:
+        sentence = f"A repair with a build would recover up to {more} of the samples"
     is_piped = inputs.profile == "<stdin>"
     files = [f"./{file}" if file.startswith("-") else file for file in (inputs.profile, *inputs.targets)]
     output = "repaired.prof" if is_piped else f"repaired-{basename(inputs.profile)}"
+    files += [] if sure else ["TARGET"]
     words = ["samplecheck", "repair", *inputs.flags, "-" if is_piped else files[0], *files[1:], "-o", output]
-    return f"A repair would recover about {gain} of the samples, for {total} in all:", shlex.join(words)
+    return f"{sentence}:", shlex.join(words)

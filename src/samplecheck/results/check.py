@@ -7,6 +7,7 @@ from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from samplecheck.model.causes import NEW_NAME
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.results.findings import (
     Findings,
@@ -206,6 +207,12 @@ class CheckResult(Findings):
         """Whether a few lines say all. Someone who sets no threshold has come to look, if much is lost."""
         loses_little = 100 * self.samples.lost <= QUIET_PERCENT * self.samples.judged
         return self.verdict is Verdict.PASS and (self.thresholds.is_set or loses_little)
+
+    @property
+    def renamed_unseen(self) -> int:
+        """For a prediction, the samples that are lost to new names which only a build shows."""
+        functions = self.functions if self.is_prediction else ()
+        return sum(f.lost_samples for f in functions if f.cause == NEW_NAME.code and not f.successor)
 
     @property
     def explainable(self) -> list[FunctionResult]:

@@ -62,6 +62,10 @@ class RepairResult:
     """About the inputs."""
     lock: str | None = None
     """The lock that was written beside the output."""
+    in_doubt: tuple[FunctionResult, ...] = ()
+    """The functions because of which samples are in doubt afterwards, by those samples."""
+    doubts: tuple[Diagnostic, ...] = ()
+    """Why, the largest first."""
 
     @property
     def coverage_before(self) -> Fraction | None:

@@ -1,12 +1,14 @@
 """What a lock adds to findings, and what findings become once a plan is carried out."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from samplecheck.analysis.findings.causes import diagnostics_of
+from samplecheck.analysis.findings.totals import Count, losses
 from samplecheck.analysis.matching.matcher import Matching
 from samplecheck.analysis.repair.plan import Plan
-from samplecheck.model.causes import Cause
+from samplecheck.model.causes import MISSING, Cause
 from samplecheck.model.diagnostics import PROFILE_AGAIN, Diagnostic
 from samplecheck.results.findings import Findings, FunctionResult, Outcome, Status, Tally
 from samplecheck.results.lock import Dropped, Lock
@@ -17,6 +19,8 @@ DROPPED = Cause(
     PROFILE_AGAIN,
     "a repair has dropped some of its samples, whose code was gone",
 )
+_ASK_A_BUILD = "`samplecheck check` on a build says why, and what a repair would recover"
+_NAME_A_BUILD = "run `samplecheck repair` with a build, which shows the new names"
 _LOST = (Outcome.SHIFTED, Outcome.RENAMED, Outcome.WRONG_CALLEE, Outcome.MISSING)
 
 
@@ -53,33 +57,58 @@ def _more_missing(tally: Tally, count: int) -> Tally:
     return replace(tally, missing=tally.missing + count)
 
 
-def lasting_causes(lock: Lock) -> tuple[Diagnostic, ...]:
-    """What was lost or in doubt in the locked build already. Only its code is kept."""
+def more_dropped(
+    earlier: Mapping[str, Dropped], gone: Mapping[str, Dropped], names: Mapping[str, str]
+) -> dict[str, Dropped]:
+    """With what earlier repairs have dropped, under the new names."""
+    total: dict[str, Dropped] = {}
+    for name, one in (*earlier.items(), *gone.items()):
+        known = total.get(name := names.get(name, name), Dropped(0, 0))
+        total[name] = Dropped(known.samples + one.samples, known.records + one.records)
+    return total
 
-    def cause(function: FunctionResult, in_doubt: bool) -> Cause:
-        state = "were in doubt" if in_doubt else "lost samples"
-        message = f"{{functions}} {state} already when the profile was locked or repaired"
-        remedy = (
-            "`samplecheck check` on a build says why" + ", and a repair with that build settles it" * in_doubt
-        )
-        return Cause(
-            function.cause or ("prediction-uncertain" if in_doubt else "missing-functions"),
-            message,
-            remedy,
-            in_doubt=in_doubt,
-        )
 
+def lasting_doubts(lock: Lock) -> tuple[Diagnostic, ...]:
+    """What was in doubt in the locked build already. Only its code is kept."""
+    message = "{functions} were in doubt already when the profile was locked or repaired"
+    remedy = "`samplecheck check` on a build says why, and a repair with that build settles it"
     return diagnostics_of(
-        (function.name, cause(function, in_doubt), samples)
-        for function in lock.functions
-        for in_doubt, samples in ((False, function.lost_samples), (True, function.samples_in_doubt))
-        if samples
+        (one.name, Cause(one.cause or "prediction-uncertain", message, remedy, in_doubt=True), samples)
+        for one in lock.functions
+        if (samples := one.samples_in_doubt)
     )
+
+
+def with_causes(
+    findings: Findings, new: Mapping[str, Cause], earlier: Iterable[FunctionResult], when: str
+) -> Findings:
+    """Gives the losses of a prediction their diagnostics. What `earlier` had lost is not the change's."""
+    had = {function.name: function for function in earlier if function.lost_samples}
+    costs = []
+    for function in findings.functions:
+        name, lost = function.name, function.lost_samples
+        then = had.get(name) if name in new else function
+        if then and (old := min(lost, then.lost_samples)):
+            remedy = _NAME_A_BUILD if then.status is Status.RENAMED else _ASK_A_BUILD
+            message = f"{{functions}} lost samples already {when}"
+            costs.append((name, Cause(then.cause or MISSING.code, message, remedy), old))
+            lost -= old
+        costs += [(name, new[name], lost)] if lost else []
+    diagnostics = sorted((*diagnostics_of(costs), *findings.diagnostics), key=lambda found: -found.samples)
+    return replace(findings, diagnostics=tuple(diagnostics))
 
 
 def after_repair(findings: Findings, matching: Matching, plan: Plan) -> tuple[Findings, dict[str, Dropped]]:
     """The findings for the repaired profile, which has the same names, and what that leaves out."""
     functions = {function.name: function for function in matching.functions.every}
+    # What is recovered in or below a function in doubt is in doubt too.
+    guesses = {function: True for function in matching.functions.every if function.placement.is_guess}
+    found = losses(matching.profile, matching.functions, matching.outcomes, None, guesses) if guesses else {}
+    unsure: defaultdict[str, Count] = defaultdict(Count)
+    for loss, count in found.items():
+        if loss.culprit in guesses:
+            unsure[loss.owner.name].samples += count.samples
+            unsure[loss.owner.name].records += count.records
     results: list[FunctionResult] = []
     dropped: dict[str, Dropped] = {}
     for known in findings.functions:
@@ -91,51 +120,33 @@ def after_repair(findings: Findings, matching: Matching, plan: Plan) -> tuple[Fi
             gone = Dropped(
                 min(own.dropped_samples, known.samples.lost), min(own.dropped_records, known.records.lost)
             )
-            result.samples = _mended(known.samples, own.recovered_samples, gone.samples)
-            result.records = _mended(known.records, own.recovered_records, gone.records)
-            if function.placement.is_guess:
-                result.samples, result.records = (
-                    replace(one, presumed=one.matched) for one in (result.samples, result.records)
-                )
+            doubt = unsure[known.name]
+            result.samples = _mended(known.samples, own.recovered_samples, gone.samples, doubt.samples)
+            result.records = _mended(known.records, own.recovered_records, gone.records, doubt.records)
             dropped |= {known.name: gone} if any(gone) else {}
         if plan.is_edited[function.row]:
             mended = plan.recovered[function.row] + plan.dropped[function.row]
             result.lost_samples, result.shifts = max(known.lost_samples - mended, 0), ()
+            result.samples_in_doubt += plan.recovered[function.row] * (function in guesses)
             is_mended = function.definitions and not function.placement.weakness
             result.status, result.drift_line = Status.FRESH if is_mended else known.status, None
             result.cause, result.explanation = (
                 (known.cause, known.explanation) if result.lost_samples else (None, None)
             )
-    left = {result.name for result in results if result.lost_samples}
     return replace(
         findings,
         samples=Tally.sum([result.samples for result in results]),
         records=Tally.sum([result.records for result in results]),
         functions=tuple(sorted(results, key=lambda result: -result.lost_samples)),
-        diagnostics=tuple(
-            _still(found, results, left) for found in findings.diagnostics if _lasts(found, left)
-        ),
         recoverable_samples=0,
     ), dropped
 
 
-def _lasts(found: Diagnostic, left: set[str]) -> bool:
-    return found.in_doubt or not found.samples or not left.isdisjoint(found.functions)
-
-
-def _still(found: Diagnostic, results: list[FunctionResult], left: set[str]) -> Diagnostic:
-    if found.in_doubt or not found.samples:
-        return found
-    lost = sum(result.lost_samples for result in results if result.cause == found.code)
-    return replace(
-        found, samples=min(found.samples, lost), functions=tuple(filter(left.__contains__, found.functions))
-    )
-
-
-def _mended(tally: Tally, recovered: int, dropped: int) -> Tally:
+def _mended(tally: Tally, recovered: int, dropped: int, unsure: int) -> Tally:
     recovered = min(recovered, tally.lost - dropped)
     counts, rest = {}, recovered + dropped
     for outcome in _LOST:
         taken = min(getattr(tally, outcome), rest)
         counts[str(outcome)], rest = getattr(tally, outcome) - taken, rest - taken
-    return replace(tally, matched=tally.matched + recovered, **counts)
+    presumed = tally.presumed + min(recovered, unsure)
+    return replace(tally, matched=tally.matched + recovered, presumed=presumed, **counts)

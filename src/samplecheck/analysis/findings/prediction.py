@@ -6,7 +6,7 @@ which records they are, so they are taken to be spread evenly over each function
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from samplecheck.analysis.changes.function import Step
@@ -19,6 +19,7 @@ from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.kinds.predicted import PredictedComparison
 from samplecheck.analysis.matching.matcher import PUBLIC_OUTCOMES, Matching, conclude
 from samplecheck.analysis.matching.outcomes import MATCHED, NO_DEBUG_INFO, Outcomes
+from samplecheck.analysis.matching.placement import Fate
 from samplecheck.model import causes
 from samplecheck.model.causes import Cause
 from samplecheck.model.changes import Place
@@ -36,13 +37,17 @@ _Moved = Counter[tuple[Metric, str]]
 _PRESUMED = "presumed"
 
 _BUILD_IT = "build the change, and run `samplecheck check`; a repair with that build settles it from then on"
+_NEEDS_A_BUILD = "their code has a new linkage name, which a repair follows only if it is given a build"
 
 
 class Prediction:
-    def __init__(self, comparison: PredictedComparison, tracer: Tracer, left_out: frozenset[str]) -> None:
+    def __init__(
+        self, comparison: PredictedComparison, tracer: Tracer, left_out: frozenset[str], is_repaired: bool
+    ) -> None:
+        """`is_repaired` says that a repair will follow. What it mends only with a build is then in doubt."""
         self._comparison, self._tracer, self._left_out = comparison, tracer, left_out
         self._results, self.helpers = comparison.results, comparison.helpers
-        self.displacements: list[Displacement] = []
+        self._losses: list[tuple[Loss, int]] = []
         self._moved: defaultdict[ProfiledFunction, _Moved] = defaultdict(Counter)
         # By the function that answers for them and by the culprit, the samples that are newly lost. The
         # two differ where the culprit is out of scope.
@@ -60,8 +65,12 @@ class Prediction:
         for loss, count in losses(profile, functions, before).items() if before else ():
             self._known.update({(loss.owner, metric): getattr(count, metric) for metric in Metric})
         self.matching = comparison.after_the_changes(tracer)
+        self._undecided = comparison.need_a_build if is_repaired else set()
+        comparison.doubts |= dict.fromkeys(self._undecided, _NEEDS_A_BUILD)
         for loss, count in losses(profile, functions, self.matching.outcomes, before).items():
-            if self._is_counted(loss.owner):
+            if self._is_counted(loss.owner) and loss.culprit in self._undecided:
+                self._doubt(loss.owner, loss.culprit, count)
+            elif self._is_counted(loss.owner):
                 self._lose(loss, count)
         for (owner, culprit), count in self._records_in_doubt(before).items() if comparison.doubts else ():
             if self._is_counted(owner):
@@ -71,16 +80,22 @@ class Prediction:
                 if self._is_counted(loss.owner):
                     self._regain(loss, count)
 
-    def displacements_since(self, base: Matching) -> list[Displacement]:
-        """Of the samples that still match in another prediction for the same profile."""
-        matching = self.matching
-        return [
-            Displacement(loss.culprit.name, self._steps(loss.culprit, loss.offset), count.samples)
-            for loss, count in losses(
-                matching.profile, matching.functions, matching.outcomes, base.outcomes
-            ).items()
-            if self._is_counted(loss.owner) and loss.culprit in self._comparison.starts
-        ]
+    def displacements(self, base: Matching | None, recovered: Mapping[str, int]) -> list[Displacement]:
+        """Of the samples that still match in `base`, which is for the same profile, or else in the baseline.
+
+        `recovered` is what a repair takes back of them, by function. Lines that only moved come back first.
+        """
+        matching, found, credit = self.matching, self._losses, dict(recovered)
+        if base:
+            since = losses(matching.profile, matching.functions, matching.outcomes, base.outcomes).items()
+            found = [(loss, count.samples) for loss, count in since if self._is_counted(loss.owner)]
+        displacements = []
+        for (_, culprit, offset, _), samples in sorted(found, key=lambda pair: _is_gone(pair[0])):
+            if culprit in self._comparison.starts and culprit not in self._undecided:
+                back = min(samples, credit.get(culprit.name, 0))
+                credit[culprit.name] = credit.get(culprit.name, 0) - back
+                displacements.append(Displacement(culprit.name, self._steps(culprit, offset), samples - back))
+        return displacements
 
     def touched(self, base: "Prediction | None") -> frozenset[str]:
         """The functions whose doubt does not cancel against that of `base`, or else of the baseline."""
@@ -141,7 +156,7 @@ class Prediction:
         ):
             self._costs[culprit if self._is_counted(culprit) else owner][culprit] += lost
             self._line_costs[culprit][loss.offset] += lost
-            self.displacements.append(Displacement(culprit.name, self._steps(culprit, loss.offset), lost))
+            self._losses.append((loss, lost))
 
     def _doubt(self, owner: ProfiledFunction, culprit: ProfiledFunction, count: Count) -> None:
         again = sum(self._take(owner, count, one, one) for one in (Outcome.UNJUDGED, _PRESUMED))
@@ -175,12 +190,12 @@ class Prediction:
         return change.new.place if change else self._comparison.starts[function].vacated
 
     def findings(self, baseline: Sequence[FunctionResult], samples: Tally, records: Tally) -> Findings:
-        """Takes the baseline's functions, and its totals within the scope."""
+        """Takes the baseline's functions, and its totals within the scope. Only doubts get diagnostics."""
         files = {result.file for result in baseline}
         inside = {file for file in files if file and self._tracer.is_inside(SourceFile(file, ""))}
         for result in baseline:
             result.evidence = Evidence.SOURCE if result.file in inside else Evidence.BUILD
-        by_cost = sorted(self.displacements, key=lambda one: one.samples)
+        by_cost = sorted(self.displacements(None, {}), key=lambda one: one.samples)
         costliest = {one.function: one.steps[0].place for one in by_cost if one.steps}
         predicted = {
             id(self._results[function]): self._result(function, costliest.get(function.name), samples.judged)
@@ -196,7 +211,7 @@ class Prediction:
             _changed(samples, Metric.SAMPLES, moved),
             _changed(records, Metric.RECORDS, moved),
             functions=tuple(sorted(results, key=lambda result: -result.lost_samples)),
-            diagnostics=diagnostics_of([*self._causes(), *self._reasons]),
+            diagnostics=diagnostics_of(self._reasons),
             is_prediction=True,
             kind=self._comparison.profile.kind,
         )
@@ -242,16 +257,17 @@ class Prediction:
             result.cause = result.cause or causes.CALLER_OUT_OF_SCOPE.code
         return result
 
-    def _causes(self) -> Iterator[tuple[str, Cause, int]]:
-        """Of the new losses."""
+    def causes(self) -> dict[str, Cause]:
+        """By function, the costliest cause of its new losses."""
         outside = self._comparison.profile.kind.worded(causes.CALLER_OUT_OF_SCOPE)
-        for function, costs in self._costs.items():
-            for culprit, samples in costs.items():
-                yield (
-                    function.name,
-                    _status_and_cause(culprit)[1] if culprit is function else outside,
-                    samples,
-                )
+        return {
+            function.name: _status_and_cause(function)[1] if 2 * costs[function] > costs.total() else outside
+            for function, costs in self._costs.items()
+        }
+
+
+def _is_gone(loss: Loss) -> bool:
+    return loss.culprit.placement.of_line(loss.offset).fate is Fate.GONE
 
 
 def _status_and_cause(function: ProfiledFunction) -> tuple[Status, Cause]:
@@ -270,14 +286,14 @@ def _sentence(function: ProfiledFunction, edit: Place, costs: Counter[int]) -> s
     if placement.rename:
         return describe_rename(function)
     if not function.definitions:
-        return "the change deletes it"
+        return "the source no longer has it"
     where = f"{edit.path}:{edit.line}"
     offset, remark = worst_change(placement, costs) if placement.losses else (0, "")
     place = placement.of_line(offset)
     if place.helper:
-        return f"the change moves profiled lines into {plain_name(place.helper.callee)}{remark}"
+        return f"profiled lines move into {plain_name(place.helper.callee)}{remark}"
     if not place.lines:
-        return f"the change removes or replaces profiled code at {where}{remark}"
+        return f"profiled code is removed or replaced at {where}{remark}"
     return f"from {where} on, lines move {'down' if place.lines > 0 else 'up'} by {abs(place.lines)}{remark}"
 
 

@@ -75,9 +75,9 @@ def _functions(result: CheckResult, view: View, is_brief: bool) -> str:
 def _why(result: CheckResult, entry: wording.Entry) -> str:
     function, points, others = entry
     status: str = function.status
-    if wording.newly_drifted(result):
+    if result.baseline and wording.newly_drifted(result):
         is_all_new = points * result.samples.judged >= 100 * function.lost_samples
-        worse = f"{status}, {wording.points(points)} worse than in the baseline"
+        worse = f"{status}, {wording.points(points)} worse than in {result.baseline.label}"
         status = f"newly {status}" if is_all_new else worse
     text = ": ".join(filter(None, (status, wording.explanation(function))))
     if function.lost_samples > 2 * function.samples.lost and not result.kind.records_are_calls:

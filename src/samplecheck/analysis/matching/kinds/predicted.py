@@ -57,6 +57,8 @@ class PredictedComparison(Comparison):
         self.new_names: dict[ProfiledFunction, str] = {}
         # Where each new function starts that has taken profiled lines.
         self.helpers: dict[str, tuple[str, int]] = {}
+        # Those that only a repair with a build can mend, since it takes a new linkage name.
+        self.need_a_build: set[ProfiledFunction] = set()
         self._unfollowed: set[ProfiledFunction] = set()
         # A report spells out the bytes of a name that are not UTF-8.
         raw = {valid_text(name): name for name in profile.names.texts if not name.isascii()}
@@ -246,6 +248,7 @@ class PredictedComparison(Comparison):
             if judgement.successor and is_free:
                 self.new_names[function] = judgement.successor
             else:
+                self.need_a_build.add(function)
                 self.proposal(function).weakness = "only a build shows its new linkage name"
         elif judgement:
             self._doubt(function, judgement.sentence)
@@ -314,6 +317,7 @@ class PredictedComparison(Comparison):
             if function.name == tracer.word(function.name) and start.place.path.endswith(".c"):
                 self.helpers[word] = start.place
             else:
+                self.need_a_build.add(function)
                 proposal.weakness = (
                     f"some of its lines moved into {word}, whose linkage name only a build shows"
                 )
