@@ -17,7 +17,7 @@ from samplecheck.analysis.changes.tracer import Tracer
 from samplecheck.analysis.changes.versions import FileVersions
 from samplecheck.analysis.changes.words import ChangedWords
 from samplecheck.model.changes import Side
-from samplecheck.model.names.demangling import display_name, without_rust_hash
+from samplecheck.model.names.demangling import display_name, rust_mangling
 from samplecheck.model.names.mangling import is_mangled
 from samplecheck.model.names.suffixes import unique_suffix
 from samplecheck.model.targets import SourceFile
@@ -58,10 +58,6 @@ def _without_parameters(name: str) -> str:
     return display_name(name).replace("(anonymous namespace)", "").partition("(")[0]
 
 
-def _is_rust(name: str) -> bool:
-    return name.startswith("_R") or without_rust_hash(name) != name
-
-
 class Linkage:
     def __init__(self, tracer: Tracer, words: ChangedWords, baseline: Sequence[FunctionResult]) -> None:
         self._tracer, self._words, self._baseline = tracer, words, baseline
@@ -83,7 +79,7 @@ class Linkage:
             if "struct {" in name and self._edited_fields().intersection(go_names.FIRST_FIELD.findall(name)):
                 return "a struct is edited, and its fields are in the names of generic functions"
             return self._tracer.modules.doubt(name, file) if "." in name else None
-        if self._edits_cargo and _is_rust(name):
+        if self._edits_cargo and rust_mangling(name):
             return "Cargo's manifest, lock file or toolchain changes, and Rust's names hold a hash of those"
         if self._moves_a_unit and unique_suffix(name) and not (file or "").endswith(_UNITS):
             return "a unit gets another path, of which the `.__uniq` suffixes in its headers are a hash"

@@ -1,7 +1,7 @@
 """Whether the build used a sample profile, and this one. One that forgot the flag matches as well as any."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 from posixpath import basename, isabs
@@ -169,23 +169,19 @@ def _with_samples(use: ProfileUse, weights: Counter[_Verdict]) -> ProfileUse:
 
 def _evidence(matching: Matching) -> dict[tuple[int, int], _Evidence]:
     """By the row of the target and the identity of the unit, or of None where the target is one whole."""
-    return {
-        (row, id(unit)): one
-        for row, units in _holders(matching).items()
-        for unit, one in _of_target(matching.program.targets[row], units)
-    }
-
-
-def _of_target(target: Target, units: list[Unit]) -> Iterator[tuple[Unit | None, _Evidence]]:
-    if target.go:
-        yield None, _of_go(target.go.info.main_path or target.path, target.go.info.settings)
-    elif target.loader_marks:
-        yield None, _of_module(target, target.loader_marks)
-    else:
-        commands = Commands(target)
-        for unit in units:
-            if unit.is_compiled:
-                yield unit, _of_commands(unit.name or target.path, unit, commands.of(unit))
+    found: dict[tuple[int, int], _Evidence] = {}
+    for row, units in _holders(matching).items():
+        target = matching.program.targets[row]
+        if target.go:
+            found[row, id(None)] = _of_go(target.go.info.main_path or target.path, target.go.info.settings)
+        elif target.loader_marks:
+            found[row, id(None)] = _of_module(target, target.loader_marks)
+        else:
+            commands = Commands(target)
+            for unit in units:
+                if unit.is_compiled:
+                    found[row, id(unit)] = _of_commands(unit.name or target.path, unit, commands.of(unit))
+    return found
 
 
 def _holders(matching: Matching) -> dict[int, list[Unit]]:
