@@ -40,7 +40,7 @@ def test_a_budget_for_each_never_runs_out():
 
 @pytest.mark.parametrize("inference", ["flow", "propagate"])
 def test_either_inference_counts_its_steps(inference):
-    counts = Mock(of=lambda sample: sample)
+    counts = Mock(of_block=lambda block: list(block.instructions))
     blocks = (Block((Sample(5, index),), targets) for index, targets in enumerate(ladder(100)))
     with pytest.raises(TooLarge, match="its branches exceed"):
         weigh(Cfg(tuple(blocks)), "f", counts, Method(Inference(inference), budget=Budget(steps=10_000)))

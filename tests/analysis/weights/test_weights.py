@@ -93,11 +93,8 @@ def test_propagation_stops_when_told():
 class Given:
     """Counts for instructions that are samples already."""
 
-    def of_call(self, instruction):
-        return None
-
-    def of(self, instruction):
-        return instruction
+    def of_block(self, block):
+        return list(block.instructions)
 
 
 def weights_of(*blocks, is_machine_code=True):

@@ -147,8 +147,10 @@ class Comparison(ABC):
 
     def with_new_callees(self, pairs: list[OutlinePair]) -> list[OutlinePair]:
         """The same functions, once renames are known: a line that calls a successor has not drifted."""
+        callers = self.outlines.callers_of(set(filter(self.is_renamed, self.proposals)))
         for pair in pairs:
-            pair.profiled = self.outlines.of_profile(pair.function)
+            if pair.function.row in callers:
+                pair.profiled = self.outlines.of_profile(pair.function)
         return pairs
 
     def follow_calls(self, pairs: list[OutlinePair]) -> None:  # noqa: B027 (not every kind has calls)

@@ -51,8 +51,13 @@ class Line:
         self.real_calls: i64 = 0
         self.calls_indirectly = False
         self.samples = 0
+        # The row of the name that a profile has last inlined on it, and at which key.
+        self.last_inlinee: i64 = ABSENT
+        self.last_site: i64 = 0
 
     def add_discriminator(self, number: i64) -> None:
+        if not number and self.discriminator_bits & 1:
+            return
         self.discriminator_bits |= i64(1) << (1 + number % _DISCRIMINATOR_BITS if number else i64(0))
         known = self.discriminators
         if self.discriminator_bits == 1:
@@ -97,7 +102,10 @@ class Outline:
         """An empty name stands for a callee that tells nothing."""
         if callee:
             self.line(offset_of(key)).add_callee(callee, is_called)
-            self.calls.setdefault(callee, set()).add(key)
+            if (keys := self.calls.get(callee)) is None:
+                self.calls[callee] = {key}
+            else:
+                keys.add(key)
 
     def remove_call(self, key: i64, callee: str) -> None:
         keys = self.calls.get(callee, set())
@@ -145,6 +153,9 @@ class Outline:
     def split(self, first: int) -> tuple["Outline", "Outline"]:
         """The lines before this offset, and the rest."""
         inside, outside = Outline(), Outline()
+        if max(self.lines, default=0) < first:
+            inside.lines = self.lines
+            return inside, outside
         for offset, line in self.lines.items():
             (inside if offset < first else outside).lines[offset] = line
         return inside, outside
@@ -274,9 +285,14 @@ class Outlines:
                 outline.add_call(key, callee, True)
                 if profile.target_count[target] < profile.record_count[record] // 10 * _TENTHS_CALLED:
                     outline.skipped_calls.append((key, callee))
-        for _, key, callee in self.inlinees(function):
-            outline.add_key(key)
-            outline.add_call(key, callee, False)
+        for instance in self._inlinees.rows(function.row):
+            if function.is_body_line(offset_of(profile.instance_site[instance])):
+                key = profile_key(profile.instance_site[instance], profile.keys, function.traits)
+                line, name = outline.add_key(key), profile.instance_name[instance]
+                # Each copy of the function has the same calls.
+                if name != line.last_inlinee or key != line.last_site:
+                    line.last_inlinee, line.last_site = name, key
+                    outline.add_call(key, self.callees.of_profile(name), False)
         return outline
 
     def inlinees(self, function: ProfiledFunction) -> list[tuple[int, int, str]]:
@@ -319,6 +335,12 @@ class Outlines:
                     function, program.call_location[call], name, not program.call_is_inlined[call]
                 )
         return outline
+
+    def callees_of(self, function: i64) -> set[str]:
+        """What a function of the build calls, under the names that the build has."""
+        program = self._program
+        rows = [program.call_callee[call] for call in self._calls.rows(function)]
+        return {program.names.texts[row] for row in rows if row != ANY_CALLEE}
 
     def calls_of(self, name: str) -> list[Call]:
         """What the build's functions of that name call, in order, as a profile would have it."""

@@ -1,7 +1,7 @@
 """Gives each block a sampled weight, and has inference fill in the rest."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from math import isqrt
 
@@ -63,13 +63,10 @@ def _weigh(cfg: Cfg, function: str, counts: Counts, method: Method) -> Weighing:
 
     In IR, a block gets the largest of its records, as in LLVM. In machine code, each is an upper bound.
     """
-    samples = [list(filter(None, map(counts.of, block.instructions))) for block in cfg.blocks]
+    samples = list(map(counts.of_block, cfg.blocks))
     is_machine_code = cfg.blocks[cfg.entry].address is not None
-    if is_machine_code:
-        for found, block in zip(samples, cfg.blocks, strict=True):
-            found += filter(None, map(counts.of_call, block.instructions))
     choose = min if is_machine_code else max
-    sampled = [choose(sample.weight for sample in found) if found else None for found in samples]
+    sampled = [choose([sample.weight for sample in found]) if found else None for found in samples]
     if method.inference is Inference.PROPAGATE:
         from samplecheck.analysis.weights.inference.propagation import propagate
 
@@ -96,11 +93,12 @@ def _firmness(samples: list[list[Sample]], bounds: list[int | None]) -> list[int
 
     A record that a sure block accounts for says nothing about the others that have its key.
     """
-    witnesses: dict[Hashable, set[int]] = defaultdict(set)
+    witnesses: dict[int, set[int]] = defaultdict(set)
     for block, found in enumerate(samples):
-        for count, origin in found:
-            if (bounds[block] or 0) >= count - _NOISE_DEVIATIONS * isqrt(count) - count // _BIAS_DIVISOR:
-                witnesses[origin].add(block)
+        for sample in found:
+            excess = sample.weight - (bounds[block] or 0) - sample.weight // _BIAS_DIVISOR
+            if excess <= 0 or excess <= _NOISE_DEVIATIONS * isqrt(sample.weight):
+                witnesses[sample.origin].add(block)
     sure = {block for blocks in witnesses.values() if len(blocks) == 1 for block in blocks}
     firmness = [_FIRMNESS * (block in sure) for block in range(len(samples))]
     for blocks in filter(sure.isdisjoint, witnesses.values()):

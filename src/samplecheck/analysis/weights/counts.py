@@ -1,14 +1,15 @@
 """Looks up the count of an instruction, in a build whose inlining may differ from the profile's."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from heapq import nlargest
-from typing import NamedTuple
+
+from mypy_extensions import mypyc_attr
 
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.keys import profile_key, program_keys
 from samplecheck.analysis.repair.plan import Plan
 from samplecheck.analysis.weights.index import Index
-from samplecheck.model.code import Frame, Instruction, InstructionKind, Stack
+from samplecheck.model.code import Block, Frame, InstructionKind, Stack
 from samplecheck.model.edit import DROP
 from samplecheck.model.location import duplication_factor, is_probe_discriminator
 from samplecheck.model.profile import Profile, unsigned
@@ -95,10 +96,13 @@ class Copy:
         return self.targets.get((key, callee), self.counts.get(key))
 
 
-class Sample(NamedTuple):
-    weight: int
-    origin: Hashable
-    """Equal for all instructions that take their weight from the same record."""
+@mypyc_attr(acyclic=True)
+class Sample:
+    """All instructions that take their weight from the same record have the same `origin`."""
+
+    def __init__(self, weight: int, origin: int) -> None:
+        self.weight = weight
+        self.origin = origin
 
 
 class _Share:
@@ -108,6 +112,8 @@ class _Share:
         self.copy = copy
         self.calls = calls
         self.out_of = out_of
+        # The origin of the samples of each key, or of the calls of one callee there.
+        self.origins: dict[int | tuple[int, str | None], int] = {}
 
 
 class Counts:
@@ -119,6 +125,9 @@ class Counts:
         self._pools: dict[str, Copy] = {}
         self._copies: dict[tuple[int, ...], Copy] = {}
         self._shares: dict[tuple[Stack, str], _Share] = {}
+        self._origins = 0
+        # Most instructions have the callers of the one before, and comparing is quicker than hashing.
+        self._latest: tuple[tuple[Stack, str], _Share] | None = None
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Counts) and (self._reading, self._pooled) == (other._reading, other._pooled)
@@ -126,39 +135,34 @@ class Counts:
     def __hash__(self) -> int:
         return hash(self._reading)
 
-    def of(self, instruction: Instruction) -> Sample | None:
-        stack, kind, callee = instruction
-        if kind is InstructionKind.SKIPPED or not stack or not stack[-1].line:
-            return None
-        frame = stack[-1]
-        share = self._share(stack[:-1], frame.function)
-        key = share.copy.key(frame)
-        if key is None or share.calls is None:
-            return None
-        count = share.copy.counts.get(key)
-        if kind is not InstructionKind.PLAIN and (inlinees := share.copy.inlinees.get(key)):
-            # The profiled build had inlined what this one calls.
-            entered = [
-                self._index.entries(row)
-                for name in inlinees
-                if callee in (name, None)
-                for row in inlinees[name]
-            ]
-            count = max(count or 0, sum(entered)) if entered else count
-        if count is None:
-            return None
-        return Sample(count * share.calls // (share.out_of * share.copy.duplication(frame)), (share, key))
+    def of_block(self, block: Block) -> list[Sample]:
+        """In machine code, a call has a count of its own. Other code of its line may have run far more."""
+        samples = []
+        for instruction in block.instructions:
+            stack, kind, callee = instruction
+            if kind is InstructionKind.SKIPPED or not stack or not stack[-1].line:
+                continue
+            frame = stack[-1]
+            share = self._share(stack[:-1], frame.function)
+            copy, key = share.copy, share.copy.key(frame)
+            if key is None or share.calls is None:
+                continue
+            count = copy.counts.get(key)
+            if kind is not InstructionKind.PLAIN and (inlinees := copy.inlinees.get(key)):
+                # The profiled build had inlined what this one calls.
+                rows = [row for name in inlinees if callee in (name, None) for row in inlinees[name]]
+                count = max(count or 0, sum(map(self._index.entries, rows))) if rows else count
+            if count is not None:
+                weight = count * share.calls // (share.out_of * copy.duplication(frame))
+                samples.append(self._sample(weight, share, key))
+            is_call = kind is InstructionKind.DIRECT_CALL and block.address is not None
+            if is_call and (calls := copy.targets.get((key, callee))) is not None:
+                samples.append(self._sample(calls * share.calls // share.out_of, share, (key, callee)))
+        return samples
 
-    def of_call(self, instruction: Instruction) -> Sample | None:
-        """How often this very callee was called. Other code of its line may have run far more often."""
-        stack, kind, callee = instruction
-        if kind is not InstructionKind.DIRECT_CALL or not stack or not stack[-1].line:
-            return None
-        share = self._share(stack[:-1], stack[-1].function)
-        key = share.copy.key(stack[-1])
-        if key is None or share.calls is None or (calls := share.copy.targets.get((key, callee))) is None:
-            return None
-        return Sample(calls * share.calls // share.out_of, (share, key, callee))
+    def _sample(self, weight: int, share: _Share, record: int | tuple[int, str | None]) -> Sample:
+        self._origins += 1
+        return Sample(weight, share.origins.setdefault(record, self._origins))
 
     def entries(self, function: str) -> int:
         """How often the function's own body is entered."""
@@ -169,10 +173,14 @@ class Counts:
         return 2 * self.entries(function) < sum(map(self._index.entries, self._instances(function)))
 
     def _share(self, callers: Stack, function: str) -> _Share:
-        share = self._shares.get((callers, function))
+        place = callers, function
+        if self._latest is not None and self._latest[0] == place:
+            return self._latest[1]
+        share = self._shares.get(place)
         if share is None:
             share = self._inlined(callers, function) if callers else self._own_body(function)
-            self._shares[callers, function] = share
+            self._shares[place] = share
+        self._latest = place, share
         return share
 
     def _own_body(self, name: str) -> _Share:

@@ -15,7 +15,7 @@ from samplecheck.model.profile import DUPLICATED_INTO_BASE, unsigned
 from samplecheck.model.tables import ABSENT, Groups
 
 _LIKELY_HOSTS = 4
-_CACHED_BODIES = 8
+_CACHED_BODIES = 16
 
 
 @dataclass(frozen=True, slots=True)

@@ -314,13 +314,6 @@ class _Go(Language):
     def cause(self, old: str, new: str, sides: tuple[NameTable, NameTable]) -> Cause:
         return causes.SHAPE if self.are_instances(old, new) else causes.NEW_NAME
 
-    def _has_flag_changed(self, *sides: NameTable) -> bool:
-        """The flag renames every static function, and `static` only the one."""
-        plain, unique = sorted(sides, key=lambda side: any(map(unique_suffix, side.dotted)))
-        names = (name for name in unique.dotted if unique_suffix(name))
-        changed = (name for name in names if plain.find(self.base_name(name)) != ABSENT)
-        return len(list(islice(changed, 2))) > 1
-
     def numbered(self, name: str) -> tuple[Series, int] | None:
         closure = go.closure_of(name)
         return (Series(closure.outer, closure.kind), closure.number) if closure else None

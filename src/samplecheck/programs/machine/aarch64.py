@@ -16,6 +16,11 @@ _WORD_MASK: Final = 0xFFFFFFFF
 _GROUP_MASK: Final = 0x1C000000
 _CONTROL_GROUP: Final = 0x14000000
 _LAST_UDF: Final = 0xFFFF
+# Only `adrp` and the `ldr` of a literal bring a fixed address into play.
+_ADRP_MASK: Final = 0x9F000000
+_ADRP: Final = 0x90000000
+_LDR_LITERAL_MASK: Final = 0xFF000000
+_LDR_LITERAL: Final = 0x58000000
 
 
 class _Encoding:
@@ -74,7 +79,7 @@ class AArch64:
         for at in range(i64(0), len(code) - _WIDTH + 1, _WIDTH):
             word = i64(read_i32_le(code, at)) & _WORD_MASK
             op = Op(address + int(at), _WIDTH, Kind.TRAP if word <= _LAST_UDF else Kind.PLAIN)
-            op.unspelled = word
+            op.word = word
             if word & _GROUP_MASK == _CONTROL_GROUP:
                 for encoding in _ENCODINGS:
                     if word & encoding.mask == encoding.bits:
@@ -95,10 +100,12 @@ class AArch64:
     def written(self, op: Op) -> str | None:
         if op.kind is Kind.CALL:
             return "x0"
+        if op.kind is not Kind.PLAIN:
+            return None
         if _spelled(op).mnemonic in ("str", "stur") and (spill := _SPILL.fullmatch(op.operands)):
             return spill[2]
         first = op.operands.partition(",")[0]
-        if op.kind is not Kind.PLAIN or op.mnemonic.startswith(_ONLY_READ) or not _REGISTER.fullmatch(first):
+        if op.mnemonic.startswith(_ONLY_READ) or not _REGISTER.fullmatch(first):
             return None
         return _whole(first)
 
@@ -119,11 +126,10 @@ class AArch64:
 
 
 def _spelled(op: Op) -> Op:
-    if op.unspelled:
-        code = int(op.unspelled).to_bytes(_WIDTH, "little")
+    if not op.mnemonic and op.word:
+        code = int(op.word).to_bytes(_WIDTH, "little")
         for _, _, mnemonic, operands in _disassembler().disasm_lite(code, op.address):
             op.mnemonic, op.operands = mnemonic, operands
-        op.unspelled = 0
     return op
 
 
@@ -153,9 +159,12 @@ def _sum(operands: list[str]) -> Formula | None:
 
 def _destination(ops: Sequence[Op], index: int, last_step: str) -> int | None:
     """Follow `adrp` and then `ldr` or `add` to the register that `ops[index]` goes through."""
+    above = ops[max(0, index - _STUB_LENGTH) : index]
+    if not any(op.word & _ADRP_MASK == _ADRP or op.word & _LDR_LITERAL_MASK == _LDR_LITERAL for op in above):
+        return None
     register = _spelled(ops[index]).operands.partition(",")[0]
     offset = None
-    for op in reversed(ops[max(0, index - _STUB_LENGTH) : index]):
+    for op in reversed(above):
         written, *sources = _TOKENS.findall(_spelled(op).operands) or [""]
         if written != register:
             continue

@@ -49,7 +49,7 @@ class Decoder:
         self._memory = memory
         self._instructions = instructions
         self._names: dict[int, str | None] = {}
-        self._has_return: dict[int, bool] = {}
+        self._has_return: dict[tuple[str, int | None], bool] = {}
 
     def calls(self, extents: Extents, boundaries: Sequence[int]) -> list[tuple[int, str | None, bool]]:
         """The address and the callee of each call and tail call, and whether it is conditional."""
@@ -99,7 +99,7 @@ class Decoder:
         if jumps := self._computed_jumps(listing):
             resolve_jumps(listing, self._memory, self._instructions, jumps)
 
-    def _callee(self, ops: Sequence[Op], index: int) -> str | None:
+    def _callee(self, ops: list[Op], index: int) -> str | None:
         """The symbol that a call or a tail call ends up at. None if that is not fixed or has no name."""
         target = ops[index].target
         if target is None:
@@ -109,21 +109,19 @@ class Decoder:
             self._names[target] = self._through_stubs(target)
         return self._names[target]
 
-    def _returns(self, ops: Sequence[Op], index: int) -> bool:
+    def _returns(self, ops: list[Op], index: int) -> bool:
         """Whether control can come back from a call. When in doubt, it can."""
         name = self._callee(ops, index)
         if name is None:
             return True
-        if _NEVER_RETURNS.fullmatch(name):
-            return False
-        target = ops[index].target
-        if target is None or self._memory.function_at(target) != name:
-            target = self._memory.symbols.addresses.get(name)
-        if target is None:
-            return True
-        if target not in self._has_return:
-            self._has_return[target] = self._has_way_out(target)
-        return self._has_return[target]
+        call = name, ops[index].target
+        if call not in self._has_return:
+            start = call[1]
+            if start is None or self._memory.function_at(start) != name:
+                start = self._memory.symbols.addresses.get(name)
+            may_return = not _NEVER_RETURNS.fullmatch(name)
+            self._has_return[call] = may_return and (start is None or self._has_way_out(start))
+        return self._has_return[call]
 
     def _has_way_out(self, start: int) -> bool:
         end = self._memory.function_end(start)

@@ -49,8 +49,8 @@ class Op:
         self.operands = operands
         # Where a direct call, branch or jump leads.
         self.target = target
-        # Its bits, as long as the mnemonic and the operands have not been asked for.
-        self.unspelled: i64 = 0
+        # Its bits, where the mnemonic and the operands are worked out only if someone asks for them.
+        self.word: i64 = 0
 
 
 DISPATCH = Op(-1, 0, Kind.JUMP)
@@ -151,7 +151,8 @@ class Listing:
         return (
             op.kind not in (Kind.JUMP, Kind.RETURN, Kind.TRAP)
             and index not in self.final_calls
-            and self.index_at.get(op.end) == index + 1
+            and index + 1 < len(self.ops)
+            and self.ops[index + 1].address == op.end
         )
 
     def successors(self, index: int) -> list[int]:

@@ -23,13 +23,15 @@ _MOST_LINES_EACH: Final = 16
 
 
 class Alignment:
-    def __init__(self, moves: dict[int, int], gain: float, rests_on_one_key: bool) -> None:
+    def __init__(self, moves: dict[int, int], gain: float, rests_on_one_key: bool, rivals: list[int]) -> None:
         # By the profile's offset: how far the line moved down. Unmoved lines are absent.
         self.moves = moves
         # How much better these moves explain the profile than no move at all.
         self.gain = gain
         # Whether all that speaks for them is a single line without code.
         self.rests_on_one_key = rests_on_one_key
+        # The lines below the highest place at which a single edit explains the profile about as well.
+        self.may_have_moved = rivals
 
 
 class Scorer:
@@ -40,20 +42,27 @@ class Scorer:
         self.code = code
         self.offsets_by_callee = code.offsets_by_callee()
         self._missing_callees = missing_callees
-        # Whether each line has code. A search asks millions of times.
+        # By offset. A search asks millions of times.
         last = max([offset for offset in code.lines if offset < FIRST_WRAPPED_OFFSET], default=0)
-        self._has_lines = vec[bool]([False] * (min(last, _MOST_LINES_EACH * len(code.lines)) + 1))
-        for offset in code.lines:
-            if offset < len(self._has_lines):
-                self._has_lines[offset] = True
+        self._lines: list[Line | None] = [None] * (min(last, _MOST_LINES_EACH * len(code.lines)) + 1)
+        for line in code.lines.values():
+            if line.offset < len(self._lines):
+                self._lines[line.offset] = line
         self._last: i64 = max(code.lines, default=0)
         self.is_complete = is_complete
         self._has_code = tuning.HAS_CODE_IN_COMPLETE_PROFILE if is_complete else tuning.HAS_CODE
+        # One line is scored in many places in a row, and nearly all of them lack its callees.
+        self._latest: Line | None = None
+        self._are_all_missing = False
+        self._is_called_once = False
+
+    def _line(self, offset: i64) -> Line | None:
+        if offset < len(self._lines):
+            return self._lines[offset] if offset >= 0 else None
+        return self.code.lines.get(offset) if offset <= self._last else None
 
     def has_line(self, offset: i64) -> bool:
-        if offset < len(self._has_lines):
-            return offset >= 0 and self._has_lines[offset]
-        return offset <= self._last and offset in self.code.lines
+        return self._line(offset) is not None
 
     def bounds(self, lines: list[Line]) -> tuple[float, float]:
         """The score if no line moved, and one that no alignment can beat."""
@@ -84,10 +93,10 @@ class Scorer:
         return self.score_at(line, line.offset + shift, above)
 
     def score_at(self, line: Line, offset: i64, above: Line | None = None) -> float:
-        if not self.has_line(offset):
+        other = self._line(offset)
+        if other is None:
             again = above is not None and not self.has_line(above.offset + offset - line.offset)
             return (tuning.NO_CODE_AGAIN if again else tuning.NO_CODE) + self._absence(line)
-        other = self.code.lines[offset]
         evidence = self._discriminators(line, other) + self._callees(line, other)
         return self._has_code + min(evidence, tuning.MOST_EVIDENCE_OF_ONE_LINE)
 
@@ -103,19 +112,22 @@ class Scorer:
         if not line.callees:
             has_inlinee = self.is_complete and other.real_calls < len(other.callees)
             return tuning.EXTRA_INLINEE if has_inlinee else 0.0
-        fewest_lines = 0
-        for callee in line.callees:
-            if callee in other.callees:
-                lines = len(self.offsets_by_callee[callee])
-                fewest_lines = min(lines, fewest_lines) if fewest_lines else lines
-        if fewest_lines:
-            return tuning.SAME_CALLEE + math.log(len(self.code.lines) / fewest_lines)
-        if other.calls_indirectly:
+        if other.callees:
+            fewest_lines = 0
+            for callee in line.callees:
+                if callee in other.callees:
+                    lines = len(self.offsets_by_callee[callee])
+                    fewest_lines = min(lines, fewest_lines) if fewest_lines else lines
+            if fewest_lines:
+                return tuning.SAME_CALLEE + math.log(len(self.code.lines) / fewest_lines)
+        if line is not self._latest:
+            self._latest = line
+            self._are_all_missing = all(callee in self._missing_callees for callee in line.callees)
+            self._is_called_once = any(len(self.offsets_by_callee.get(one, ())) == 1 for one in line.callees)
+        # A missing callee may be the line's own under a new name.
+        if other.calls_indirectly or (self._are_all_missing and other.callees):
             return tuning.POSSIBLE_CALLEE
-        if other.callees and all(callee in self._missing_callees for callee in line.callees):
-            return tuning.POSSIBLE_CALLEE  # it may be the same function under a new name
-        called_once = any(len(self.offsets_by_callee.get(callee, [])) == 1 for callee in line.callees)
-        return self._absence(line) + (tuning.CALLED_ELSEWHERE if called_once else 0.0)
+        return self._absence(line) + (tuning.CALLED_ELSEWHERE if self._is_called_once else 0.0)
 
     def _absence(self, line: Line) -> float:
         if not line.callees:
@@ -132,20 +144,42 @@ def _few_bits(bits: i64) -> float:
     return float(count)
 
 
+class _Table:
+    """The score of each line under each of some shifts, of which the first is none."""
+
+    def __init__(self, lines: list[Line], shifts: list[int], scorer: Scorer) -> None:
+        self.lines = lines
+        self.shifts: vec[i64] = vec[i64](shifts)
+        self._scores: vec[float] = vec[float]([0.0] * (len(lines) * len(shifts)))
+        cell: i64 = 0
+        above: Line | None = None
+        for line in lines:
+            for shift in self.shifts:
+                self._scores[cell] = scorer.score(line, shift, above)
+                cell += 1
+            above = line
+
+    def score(self, index: i64, state: i64) -> float:
+        return self._scores[index * len(self.shifts) + state]
+
+    def gap_above(self, index: i64) -> i64:
+        return self.lines[index].offset - (self.lines[index - 1].offset if index else 0)
+
+
 def align(profiled: Outline, scorer: Scorer) -> Alignment:
     lines = [profiled.lines[offset] for offset in sorted(profiled.lines)]
     place_of_edit = tuning.EDIT_PER_LOG_LINES * math.log(float(max(len(lines), 1)))
     unmoved, best_possible = scorer.bounds(lines)
     if best_possible + place_of_edit + tuning.EDIT <= unmoved:
-        return Alignment({}, 0.0, False)
+        return Alignment({}, 0.0, False, [])
 
-    shifts = likely_shifts(lines, scorer)
+    whole = table = _Table(lines, likely_shifts(lines, scorer), scorer)
     while True:
-        moves, total = _search(lines, vec[i64](shifts), scorer, place_of_edit)
+        moves, total = _search(table, scorer, place_of_edit)
         mistaken = _shifts_onto_taken_lines(profiled, scorer.code, moves)
         if not mistaken:
             break
-        shifts = [shift for shift in shifts if shift not in mistaken]
+        table = _Table(lines, [shift for shift in table.shifts if shift not in mistaken], scorer)
 
     absent = [offset for offset in moves if offset not in scorer.code.lines]
     has_callees = any(profiled.lines[offset].callees for offset in moves)
@@ -154,23 +188,23 @@ def align(profiled: Outline, scorer: Scorer) -> Alignment:
     has_more = (
         scorer.is_complete and len(moves) > 1 and any(offset not in profiled.lines for offset in landed)
     )
-    return Alignment(moves, total - unmoved, len(absent) <= 1 and not has_callees and not has_more)
+    gain, rests_on_one_key = total - unmoved, len(absent) <= 1 and not has_callees and not has_more
+    is_edited = bool(moves) and not rests_on_one_key
+    least = max(gain - tuning.RIVAL_MARGIN, 0.0) - place_of_edit
+    return Alignment(moves, gain, rests_on_one_key, _below_one_edit(whole, least) if is_edited else [])
 
 
-def may_have_moved(profiled: Outline, scorer: Scorer, least_gain: float) -> list[int]:
+def _below_one_edit(table: _Table, least_gain: float) -> list[int]:
     """The lines below the highest place at which a single edit explains the profile with this gain."""
-    lines = [profiled.lines[offset] for offset in sorted(profiled.lines)]
-    place_of_edit = tuning.EDIT_PER_LOG_LINES * math.log(float(max(len(lines), 1)))
-    first = len(lines)
-    for shift in likely_shifts(lines, scorer)[1:]:
-        gain = place_of_edit
-        for index in range(len(lines) - 1, -1, -1):
-            line, above = lines[index], lines[index - 1] if index else None
-            gain += scorer.score(line, shift, above) - scorer.score(line, 0, above)
-            gap = line.offset - above.offset if above else line.offset
-            if index < first and gain + _edit_score(0, shift, gap) > least_gain:
+    first: i64 = len(table.lines)
+    for state in range(1, i64(len(table.shifts))):
+        gain = 0.0
+        for index in range(i64(len(table.lines)) - 1, -1, -1):
+            gain += table.score(index, state) - table.score(index, 0)
+            may_do = index < first and gain + tuning.EDIT > least_gain
+            if may_do and gain + _edit_score(0, table.shifts[state], table.gap_above(index)) > least_gain:
                 first = index
-    return [line.offset for line in lines[first:]]
+    return [line.offset for line in table.lines[first:]]
 
 
 def best_run(lines: list[Line], scores: list[float], other: Scorer) -> tuple[float, int, list[Line]]:
@@ -189,37 +223,29 @@ def best_run(lines: list[Line], scores: list[float], other: Scorer) -> tuple[flo
     return best, best_shift, lines[run]
 
 
-def _search(
-    lines: list[Line], shifts: vec[i64], scorer: Scorer, place_of_edit: float
-) -> tuple[dict[int, int], float]:
+def _search(table: _Table, scorer: Scorer, place_of_edit: float) -> tuple[dict[int, int], float]:
     """The best moves, and their score."""
+    lines, shifts = table.lines, table.shifts
     states: i64 = len(shifts)
-    totals = vec[float]([0.0] + [_IMPOSSIBLE] * (states - 1))
+    totals = vec[float]([_IMPOSSIBLE] * states)
+    totals[0] = 0.0
     came_from = vec[i64]([0] * (len(lines) * states))
-    above: Line | None = None
     for index in range(i64(len(lines))):
-        line = lines[index]
-        gap = line.offset if above is None else line.offset - above.offset
-        before = totals[:]
-        leader = _best(before)
+        offset, gap, leader = lines[index].offset, table.gap_above(index), _best(totals)
+        # Only two paths are worth switching from: the best so far, and the one that has not moved.
+        leading, unmoved = totals[leader] + place_of_edit, totals[0] + place_of_edit
         for state in range(states):
-            origin = state
-            total = before[state]
-            # Only two paths are worth switching from: the best so far, and the one that has not moved.
-            for other in (leader, i64(0)):
-                switched = before[other] + place_of_edit
+            origin, total = state, totals[state]
+            for is_second in range(i64(2 if leader else 1)):
+                other, switched = (i64(0), unmoved) if is_second else (leader, leading)
                 if switched + tuning.EDIT > total:
                     switched += _edit_score(shifts[other], shifts[state], gap)
                     if switched > total:
-                        switched += scorer.covered_lines(
-                            lines, index, shifts[other], line.offset + shifts[state]
-                        )
+                        switched += scorer.covered_lines(lines, index, shifts[other], offset + shifts[state])
                     if switched > total:
-                        origin = other
-                        total = switched
+                        origin, total = other, switched
             came_from[index * states + state] = origin
-            totals[state] = total + scorer.score(line, shifts[state], above) + (_TIE_BREAK if state else 0.0)
-        above = line
+            totals[state] = total + table.score(index, state) + (_TIE_BREAK if state else 0.0)
 
     state = _best(totals)
     best = totals[state]
@@ -274,15 +300,16 @@ def likely_shifts(lines: list[Line], scorer: Scorer) -> list[int]:
     votes: dict[int, float] = {}
     code = scorer.code.lines
     for line in lines:
-        for callee in line.callees:
-            offsets = scorer.offsets_by_callee.get(callee, [])
-            if len(offsets) <= tuning.MAX_LINES_OF_ONE_CALLEE:
-                for offset in offsets:
-                    shift = offset - line.offset
-                    votes[shift] = votes.get(shift, 0.0) + float(len(lines)) / len(offsets)
-        for step in range(i64(-tuning.SMALL_SHIFT), tuning.SMALL_SHIFT + 1):
-            if scorer.has_line(line.offset + step):
-                votes[step] = votes.get(step, 0.0) + 1.0
+        if line.callees:
+            for callee in line.callees:
+                offsets = scorer.offsets_by_callee.get(callee)
+                if offsets is not None and len(offsets) <= tuning.MAX_LINES_OF_ONE_CALLEE:
+                    for offset in offsets:
+                        shift = offset - line.offset
+                        votes[shift] = votes.get(shift, 0.0) + float(len(lines)) / len(offsets)
+    for step in range(i64(-tuning.SMALL_SHIFT), tuning.SMALL_SHIFT + 1):
+        if landed := sum(scorer.has_line(line.offset + step) for line in lines):
+            votes[step] = votes.get(step, 0.0) + float(landed)
     if lines and code:
         # Whatever was inserted, the function's last line usually has code.
         votes[max(code) - lines[-1].offset] = math.inf

@@ -20,16 +20,22 @@ OUTLINED = Gap(
 
 def excuse_merged_callees(comparison: Comparison) -> None:
     """A merged local function leaves no symbol: its callers, otherwise unchanged, call its twin."""
-    callers = [p for f, p in comparison.proposals.items() if p.wrong_callees and not f.traits & UNOPTIMISED]
+    callers = [f for f, p in comparison.proposals.items() if p.wrong_callees and not f.traits & UNOPTIMISED]
     by_name = {function.name: function for function in comparison.functions.every} if callers else {}
-    for caller in callers:
+    has_merged = FOLDED in comparison.program.gaps.values()
+    # Neighbours share a unit, which is then decoded once.
+    hosts = comparison.program.function_host
+    callers.sort(key=lambda caller: [hosts[row] for row in caller.definitions])
+    for caller in map(comparison.proposals.__getitem__, callers):
         for offset, wrong in list(caller.wrong_callees.items()):
             expected = [by_name[name] for name in wrong.expected if name in by_name]
+            # The twin must have been there before, or the build must have merged others too.
+            twins = [name for name in wrong.found if has_merged or comparison.function_named(name)]
             merged = [
                 function
                 for function in expected
                 if function.gap == FOLDED
-                or (function.is_missing and any(_is_twin(comparison, function, name) for name in wrong.found))
+                or (function.is_missing and any(_is_twin(comparison, function, name) for name in twins))
             ]
             if merged and wrong.moved_to is None and not caller.moves:
                 del caller.wrong_callees[offset]
@@ -38,13 +44,7 @@ def excuse_merged_callees(comparison: Comparison) -> None:
 
 
 def _is_twin(comparison: Comparison, function: ProfiledFunction, name: str) -> bool:
-    """Equal code makes the same calls from as many lines, wherever those are.
-
-    So does the function itself under a new name. The twin must have been there before, or the build
-    must have merged others too.
-    """
-    if comparison.function_named(name) is None and FOLDED not in comparison.program.gaps.values():
-        return False
+    """Equal code makes the same calls from as many lines, wherever those are. So does a renamed function."""
     twin = function.with_definitions(comparison.program, comparison.binder.definitions(name))
     outlines = comparison.outlines
     profiled, code = outlines.of_profile(function), outlines.of_program(twin)

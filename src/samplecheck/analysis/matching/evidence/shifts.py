@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from samplecheck.analysis.matching import tuning
 from samplecheck.analysis.matching.comparison import Comparison
-from samplecheck.analysis.matching.evidence.alignment import Alignment, Scorer, align, may_have_moved
+from samplecheck.analysis.matching.evidence.alignment import Alignment, Scorer, align
 from samplecheck.analysis.matching.evidence.merged import older_version
 from samplecheck.analysis.matching.outlines import Line, Outline, OutlinePair
 from samplecheck.analysis.matching.placement import REWRITTEN
@@ -53,14 +53,11 @@ def propose_shifts(comparison: Comparison, pairs: list[OutlinePair], among: int)
             ):
                 proposal.moves = {}
             proposal.is_unvouched = _is_unvouched(inside, proposal.moves)
-            proposal.unsure = _unsure(inside.profiled, scorer_of(comparison, inside.code), proposal.moves)
+            proposal.unsure = _unsure(inside.profiled, scorer, proposal.moves)
         else:
             own = set().union(*map(comparison.outlines.templates.own_offsets, function.definitions))
             proposal.moves = _shift_of_hot_lines(inside, own) or _rewritten_lines(pair, inside)
-        if alignment.moves and not alignment.rests_on_one_key:
-            least = max(alignment.gain - tuning.RIVAL_MARGIN, 0.0)
-            unsure = may_have_moved(inside.profiled, scorer, least)
-            proposal.doubt_lines(unsure, MAY_HAVE_MOVED)
+        proposal.doubt_lines(alignment.may_have_moved, MAY_HAVE_MOVED)
         if _is_included(outside.profiled):
             scorer = scorer_of(comparison, outside.code)
             included = align(outside.profiled, scorer)

@@ -10,6 +10,8 @@ from itertools import accumulate
 from random import Random
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from samplecheck.analysis.weights.budget import Budget
 from samplecheck.analysis.weights.inference.simplex import ENDLESS, Network
 
@@ -17,6 +19,7 @@ from samplecheck.analysis.weights.inference.simplex import ENDLESS, Network
 _LEAST_GAIN_DIVISOR: Final = 64
 
 
+@mypyc_attr(acyclic=True)
 class Curve:
     """A convex cost: each unit of flow from `bends[i]` up to `bends[i + 1]` costs `prices[i]`.
 
@@ -51,12 +54,6 @@ class Curve:
         """Of those, the one that is nearest to none."""
         least, most = self.flows_at(price)
         return min(max(0, least), most)
-
-    def steps_from(self, flow: int) -> Iterator[tuple[int, int]]:
-        """Each price of carrying more than `flow`, and for how many units it holds."""
-        for index in range(bisect_right(self.bends, flow), len(self.bends)):
-            start, end = max(self.bends[index - 1], flow), self.bends[index]
-            yield self.prices[index - 1], end - start
 
 
 def _in_series(curves: list[Curve]) -> Curve:
@@ -115,6 +112,8 @@ class Arc:
         # The arcs that it stands for: in series, unless a subclass says otherwise.
         self.parts = parts
         self.flow = 0
+        # Whether it is a part of a series by now.
+        self.is_taken = False
 
     def leaving(self, node: int) -> "Arc":
         """The same arc, turned if need be so that it starts at this end."""
@@ -153,83 +152,121 @@ def circulate(arcs: list[Arc], budget: Budget) -> None:
 def _contract(arcs: list[Arc]) -> tuple[list[Arc], list[Arc]]:
     """The arcs that lead back to their source, each of which is a problem of its own, and the others."""
     loops: list[Arc] = []
+    nodes = 1 + max([max(arc.source, arc.target) for arc in arcs], default=0)
     while True:
         before = len(arcs)
-        chains = list(_join_series(arcs))
-        loops += (arc for arc in chains if arc.source == arc.target)
-        arcs = list(_join_parallel([arc for arc in chains if arc.source != arc.target]))
+        chains = _join_series(arcs, _Meetings(arcs, nodes))
+        loops += [arc for arc in chains if arc.source == arc.target]
+        arcs = _join_parallel([arc for arc in chains if arc.source != arc.target], nodes)
         if (before - len(arcs)) * _LEAST_GAIN_DIVISOR <= before:
             return loops, arcs
 
 
-def _join_series(arcs: list[Arc]) -> Iterator[Arc]:
-    meeting: dict[int, list[Arc]] = {}
+class _Meetings:
+    """For each node, how many arcs meet there, and the first and the last of them."""
+
+    def __init__(self, arcs: list[Arc], nodes: int) -> None:
+        self.counts = [0] * nodes
+        self._first, self._last = arcs[:1] * nodes, arcs[:1] * nodes
+        for arc in arcs:
+            self._add(arc.source, arc)
+            self._add(arc.target, arc)
+
+    def _add(self, node: int, arc: Arc) -> None:
+        (self._last if self.counts[node] else self._first)[node] = arc
+        self.counts[node] += 1
+
+    def take_onward(self, node: int) -> Arc | None:
+        """The next arc of a series, unless it ends here."""
+        arc = self._last[node] if self._first[node].is_taken else self._first[node]
+        if self.counts[node] != 2 or arc.is_taken:
+            return None
+        arc.is_taken = True
+        return arc
+
+
+def _join_series(arcs: list[Arc], meetings: _Meetings) -> list[Arc]:
+    joined = []
     for arc in arcs:
-        meeting.setdefault(arc.source, []).append(arc)
-        meeting.setdefault(arc.target, []).append(arc)
-    taken: set[Arc] = set()
+        if meetings.counts[arc.source] > 2 and meetings.counts[arc.target] > 2:
+            joined.append(arc)
+        elif not arc.is_taken:
+            arc.is_taken = True
+            parts, source, target = [arc], arc.source, arc.target
+            while earlier := meetings.take_onward(source):
+                source = earlier.target if earlier.source == source else earlier.source
+                parts.append(earlier.leaving(source))
+            parts.reverse()
+            while later := meetings.take_onward(target):
+                parts.append(later.leaving(target))
+                target = parts[-1].target
+            if meetings.counts[source] == 1 or meetings.counts[target] == 1:
+                # Nothing flows into a dead end, so it is as good as a loop.
+                joined.append(Arc(source, source, Curve([0], []), parts))
+            else:
+                joined.append(Arc(source, target, _in_series([part.curve for part in parts]), parts))
+    return joined
+
+
+def _join_parallel(arcs: list[Arc], nodes: int) -> list[Arc]:
+    between: dict[int, list[Arc]] = {}
     for arc in arcs:
-        if len(meeting[arc.source]) > 2 and len(meeting[arc.target]) > 2:
-            yield arc
-            continue
-        if arc in taken:
-            continue
-        taken.add(arc)
-        parts = [earlier.leaving(node) for earlier, node in _onward(arc.source, meeting, taken)][::-1]
-        parts.append(arc)
-        for later, _ in _onward(arc.target, meeting, taken):
-            parts.append(later.leaving(parts[-1].target))
-        source, target = parts[0].source, parts[-1].target
-        if len(meeting[source]) == 1 or len(meeting[target]) == 1:
-            # Nothing flows into a dead end, so it is as good as a loop.
-            yield Arc(source, source, Curve([0], []), parts)
-        else:
-            yield Arc(source, target, _in_series([part.curve for part in parts]), parts)
+        ends = min(arc.source, arc.target) * nodes + max(arc.source, arc.target)
+        between.setdefault(ends, []).append(arc)
+    return [group[0] if len(group) == 1 else _in_one(group) for group in between.values()]
 
 
-def _onward(node: int, meeting: dict[int, list[Arc]], taken: set[Arc]) -> list[tuple[Arc, int]]:
-    """Takes the arcs from here to the next fork, each with its far end."""
-    found = []
-    while len(pair := meeting[node]) == 2 and (arc := pair[pair[0] in taken]) not in taken:
-        taken.add(arc)
-        node = arc.target if arc.source == node else arc.source
-        found.append((arc, node))
-    return found
+def _in_one(group: list[Arc]) -> Arc:
+    first = group[0]
+    parts = [arc.leaving(first.source) for arc in group]
+    return _Parallel(first.source, first.target, _in_parallel([part.curve for part in parts]), parts)
 
 
-def _join_parallel(arcs: list[Arc]) -> Iterator[Arc]:
-    between: dict[tuple[int, int], list[Arc]] = {}
-    for arc in arcs:
-        between.setdefault((min(arc.source, arc.target), max(arc.source, arc.target)), []).append(arc)
-    for group in between.values():
-        first = group[0]
-        if len(group) > 1:
-            parts = [arc.leaving(first.source) for arc in group]
-            yield _Parallel(first.source, first.target, _in_parallel([part.curve for part in parts]), parts)
-        else:
-            yield first
+@mypyc_attr(acyclic=True)
+class _Step:
+    """So much more can flow along an arc at one price, or against it."""
+
+    def __init__(self, arc: Arc, is_forward: bool, price: int, room: int) -> None:
+        self.arc = arc
+        self.is_forward = is_forward
+        self.price = price
+        self.room = room
+
+
+def _steps(arc: Arc) -> list[_Step]:
+    bends, prices, flow = arc.curve.bends, arc.curve.prices, arc.flow
+    forward, backward = [], []
+    for index, price in enumerate(prices):
+        low, high = bends[index], bends[index + 1]
+        if high > flow:
+            forward.append(_Step(arc, True, price, high - max(low, flow)))
+        if low < flow:
+            backward.append(_Step(arc, False, -price, min(high, flow) - low))
+    return forward + backward[::-1]
 
 
 def _solve(arcs: list[Arc], budget: Budget) -> None:
     """Each arc starts with the flow that it likes best, and the network simplex balances the nodes."""
     nodes: dict[int, int] = {}
-    edges = []
+    steps: list[_Step] = []
     for arc in arcs:
         arc.flow = arc.curve.flow_at(0)
-        for node in (arc.source, arc.target):
-            nodes.setdefault(node, len(nodes))
-        edges += [(arc, arc.source, arc.target, step) for step in arc.curve.steps_from(arc.flow)]
-        edges += [(arc, arc.target, arc.source, step) for step in arc.curve.reversed().steps_from(-arc.flow)]
-    budget.take_network(len(nodes), len(edges))
+        nodes.setdefault(arc.source, len(nodes))
+        nodes.setdefault(arc.target, len(nodes))
+        steps += _steps(arc)
+    budget.take_network(len(nodes), len(steps))
 
     network = Network(len(nodes))
     for arc in arcs:
         network.demands[nodes[arc.source]] += arc.flow
         network.demands[nodes[arc.target]] -= arc.flow
     # In the order of the code, the solver would grow one long path and walk all of it for each edge.
-    Random(0).shuffle(edges)
-    for _, source, target, (price, room) in edges:
-        network.add_edge(nodes[source], nodes[target], price, room)
+    Random(0).shuffle(steps)
+    for step in steps:
+        source, target = nodes[step.arc.source], nodes[step.arc.target]
+        if not step.is_forward:
+            source, target = target, source
+        network.add_edge(source, target, step.price, step.room)
     network.solve()
-    for (arc, source, _, _), moved in zip(edges, network.flows, strict=False):
-        arc.flow += moved if source == arc.source else -moved
+    for index, step in enumerate(steps):
+        step.arc.flow += network.flows[index] if step.is_forward else -network.flows[index]

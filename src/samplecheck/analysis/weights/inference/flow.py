@@ -1,98 +1,99 @@
 """Minimum-cost flow: the weights that conserve flow and are cheapest to reach from the sampled ones."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from heapq import heappop, heappush
 from typing import Final, NamedTuple
 
+from librt.vecs import vec
+from mypy_extensions import mypyc_attr
+
 from samplecheck.analysis.weights.budget import Budget
 from samplecheck.analysis.weights.inference.circulation import Arc, Curve, circulate
 from samplecheck.analysis.weights.inference.simplex import ENDLESS
-from samplecheck.model.code import Cfg, Edge, Weights
+from samplecheck.model.code import Cfg, Weights
 
 # Where the flow of a block must go, if not to another block.
 _ANY_EXIT: Final = -1
 _NOWHERE: Final = -2
 
-_Roads = dict[int, list[tuple[int, int]]]
-"""From each block, where an edge leads and how long it is."""
+
+@mypyc_attr(acyclic=True)
+class _Branch:
+    def __init__(self, source: int, target: int, is_unlikely: bool) -> None:
+        self.source = source
+        self.target = target
+        self.is_unlikely = is_unlikely
+        self.flow = 0
 
 
 class _Flow:
     def __init__(self, cfg: Cfg) -> None:
-        self.cfg = cfg
+        self.cfg, self.entry = cfg, cfg.entry
         self.calls = 0
-        self.edges: dict[Edge, int] = {}
-        self._sources: list[list[int]] = [[] for _ in cfg.blocks]
-        for block, targets in enumerate(cfg.targets):
-            for target in targets:
-                self.edges[block, target] = 0
-                self._sources[target].append(block)
+        self.leaving: list[list[_Branch]] = [
+            [_Branch(source, target, target in block.unlikely) for target in targets]
+            for source, (block, targets) in enumerate(zip(cfg.blocks, cfg.targets, strict=True))
+        ]
+        self.entering: list[list[_Branch]] = [[] for _ in self.leaving]
+        for branches in self.leaving:
+            for branch in branches:
+                self.entering[branch.target].append(branch)
 
     def through(self, block: int) -> int:
-        inflow = sum(self.edges[source, block] for source in self._sources[block])
-        return inflow + self.calls if block == self.cfg.entry else inflow
+        inflow = sum(branch.flow for branch in self.entering[block])
+        return inflow + self.calls if block == self.entry else inflow
 
     def weights(self) -> Weights:
-        return Weights(tuple([self.through(block) for block in range(len(self._sources))]), self.edges)
+        edges = {(one.source, one.target): one.flow for branches in self.leaving for one in branches}
+        return Weights(tuple([self.through(block) for block in range(len(self.leaving))]), edges)
 
 
 def _join_islands(flow: _Flow) -> None:
     """Send one call through each loop that runs although nothing enters it."""
-    cfg = flow.cfg
-    reached: set[int] = set()
-
-    def reach(start: int) -> None:
-        stack = [start]
-        while stack:
-            block = stack.pop()
-            if block not in reached:
-                reached.add(block)
-                stack += [target for target in cfg.targets[block] if flow.edges[block, target]]
-
-    reach(cfg.entry)
-    islands = [block for block in cfg.postorder[::-1] if block not in reached and flow.through(block)]
+    postorder = flow.cfg.postorder
+    is_reached = vec[bool]([False] * len(flow.leaving))
+    _reach(flow, [flow.entry], is_reached)
+    islands = [block for block in postorder[::-1] if not is_reached[block] and flow.through(block)]
     if not islands:
         return
-
-    # A path avoids unlikely edges first of all, and then edges that carry nothing.
-    forward: _Roads = defaultdict(list)
-    backward: _Roads = defaultdict(list)
-    for (source, target), weight in flow.edges.items():
-        length = len(cfg.blocks) ** (2 if target in cfg.blocks[source].unlikely else 0 if weight else 1)
-        forward[source].append((target, length))
-        backward[target].append((source, length))
-    backward[_ANY_EXIT] = [(block, 1) for block in cfg.postorder if cfg.blocks[block].is_exit]
-
-    inward, outward = _Paths(forward, cfg.entry), _Paths(backward, _ANY_EXIT)
+    exits = [block for block in postorder if flow.cfg.blocks[block].is_exit]
+    inward, outward = _Paths(flow.leaving, [flow.entry]), _Paths(flow.entering, exits)
     for island in islands:
-        if island not in reached and island in outward.nearer:
+        if not is_reached[island] and island in outward.last_steps:
             flow.calls += 1
-            for block in (*inward.add(island), *outward.add(island)):
-                reach(block)
-    for nearer, block, calls in inward.loads():
-        flow.edges[nearer, block] += calls
-    for nearer, block, calls in outward.loads():
-        if nearer != _ANY_EXIT:
-            flow.edges[block, nearer] += calls
+            _reach(flow, inward.add(island) + outward.add(island), is_reached)
+    inward.send()
+    outward.send()
+
+
+def _reach(flow: _Flow, waiting: list[int], is_reached: vec[bool]) -> None:
+    while waiting:
+        if not is_reached[block := waiting.pop()]:
+            is_reached[block] = True
+            waiting += [branch.target for branch in flow.leaving[block] if branch.flow]
 
 
 class _Paths:
-    """Shortest paths from one root. They share their starts, so no edge is walked once for each path."""
+    """Shortest paths from some roots. They share their starts, so no branch is walked once for each path.
 
-    def __init__(self, roads: _Roads, root: int) -> None:
-        # For each block, nearest first, the one before it on its path.
-        self.nearer: dict[int, int] = {}
-        waiting = [(0, root, root)]
+    A path avoids unlikely branches first of all, and then those that carry nothing.
+    """
+
+    def __init__(self, roads: list[list[_Branch]], roots: list[int]) -> None:
+        # For each block, nearest first, the branch by which its path comes to it.
+        self.last_steps: dict[int, _Branch | None] = {}
+        waiting: list[tuple[int, int, int, _Branch | None]] = sorted([(0, root, 0, None) for root in roots])
+        size = len(roads)
         while waiting:
-            distance, block, before = heappop(waiting)
-            if block not in self.nearer:
-                self.nearer[block] = before
-                for target, length in roads[block]:
-                    heappush(waiting, (distance + length, target, block))
-        self._ends: dict[int, int] = {root: 0}
-        self._root = root
+            distance, block, _, step = heappop(waiting)
+            if block not in self.last_steps:
+                self.last_steps[block] = step
+                for road in roads[block]:
+                    if (end := _other_end(road, block)) not in self.last_steps:
+                        length = size * size if road.is_unlikely else 1 if road.flow else size
+                        heappush(waiting, (distance + length, end, block, road))
+        self._ends: dict[int, int] = {}
 
     def add(self, end: int) -> list[int]:
         """Returns the blocks that no earlier path has."""
@@ -100,17 +101,21 @@ class _Paths:
         while block not in self._ends:
             self._ends[block] = 0
             new.append(block)
-            block = self.nearer[block]
+            if step := self.last_steps[block]:
+                block = _other_end(step, block)
         self._ends[end] += 1
         return new
 
-    def loads(self) -> Iterator[tuple[int, int, int]]:
-        """Each edge, as it leads away from the root, and how many paths take it."""
-        paths = dict(self._ends)
-        for block, nearer in reversed(self.nearer.items()):
-            if block in paths and block != self._root:
-                paths[nearer] += paths[block]
-                yield nearer, block, paths[block]
+    def send(self) -> None:
+        """One call along each path that was added."""
+        for block in reversed(self.last_steps):
+            if block in self._ends and (step := self.last_steps[block]):
+                step.flow += self._ends[block]
+                self._ends[_other_end(step, block)] += self._ends[block]
+
+
+def _other_end(branch: _Branch, block: int) -> int:
+    return branch.target if branch.source == block else branch.source
 
 
 def spread_ties(flow: _Flow, sampled: Sequence[int | None]) -> None:
@@ -118,35 +123,34 @@ def spread_ties(flow: _Flow, sampled: Sequence[int | None]) -> None:
 
     The solver puts all of it on one of them, which would report a bias that no sample shows.
     """
-    cfg, graph, postorder = flow.cfg, flow.cfg.targets, flow.cfg.postorder
+    blocks = flow.cfg.blocks
     # A funnel is an unknown block whose flow has only one place to go: its destination. Any other
     # block is its own destination, and keeps its weight.
     destinations: dict[int, int] = {}
-    ties: dict[int, list[list[int]]] = {}
-    for block in postorder:
-        groups: dict[int, list[int]] = {}
-        pinned = sampled[block] is not None or block == cfg.entry or cfg.blocks[block].may_leave
-        for target in graph[block]:
+    ties: list[list[_Branch]] = []
+    for block in flow.cfg.postorder:
+        groups: dict[int, list[_Branch]] = {}
+        pinned = sampled[block] is not None or block == flow.entry or blocks[block].may_leave
+        for branch in flow.leaving[block]:
             # A target that has no destination yet heads a cycle.
-            destination = destinations.setdefault(target, target)
-            if target in cfg.blocks[block].unlikely:
-                pinned |= flow.edges[block, target] > 0
+            destination = destinations.setdefault(branch.target, branch.target)
+            if branch.is_unlikely:
+                pinned |= branch.flow > 0
             elif destination != _NOWHERE:
-                groups.setdefault(destination, []).append(target)
-        ties[block] = list(groups.values())
+                groups.setdefault(destination, []).append(branch)
+        ties += groups.values()
         if pinned or len(groups) > 1:
             destination = block if flow.through(block) else _NOWHERE
         else:
-            destination = next(iter(groups), _NOWHERE) if graph[block] else _ANY_EXIT
+            destination = next(iter(groups), _NOWHERE) if flow.leaving[block] else _ANY_EXIT
         destinations.setdefault(block, destination)
 
-    for block in reversed(postorder):
-        for targets in ties[block]:
-            is_funnel = destinations[block] != block
-            total = flow.through(block) if is_funnel else sum(flow.edges[block, t] for t in targets)
-            share, rest = divmod(total, len(targets))
-            for index, target in enumerate(targets):
-                flow.edges[block, target] = share + (index < rest)
+    for branches in reversed(ties):
+        block = branches[0].source
+        is_funnel = destinations[block] != block
+        total = flow.through(block) if is_funnel else sum(branch.flow for branch in branches)
+        for index, branch in enumerate(branches):
+            branch.flow = total // len(branches) + (index < total % len(branches))
 
 
 @dataclass(frozen=True, slots=True)
@@ -178,7 +182,6 @@ PROFI_COSTS = Costs(increase=10, decrease=20, increase_from_zero=11, entry_incre
 BOUND_COSTS = Costs(
     increase=100, decrease=1, increase_from_zero=100, entry_increase=100, entry_decrease=1, unlikely_edge=5
 )
-_FREE = Curve([0, ENDLESS], [0])
 
 
 def infer_flow(
@@ -217,41 +220,37 @@ def cheapest_flow(
     return _circulated(cfg, curves, costs.unlikely_edge, budget or Budget.for_each())
 
 
-def fitted_flow(cfg: Cfg, curves: Mapping[int, Curve], unlikely_price: int, budget: Budget) -> Weights:
+def fitted_flow(cfg: Cfg, curves: dict[int, Curve], unlikely_price: int, budget: Budget) -> Weights:
     """The same for blocks that each have a cost of their own."""
     flow = _circulated(cfg, curves, unlikely_price, budget)
     _join_islands(flow)
     return flow.weights()
 
 
-def _circulated(cfg: Cfg, curves: Mapping[int, Curve], unlikely_price: int, budget: Budget) -> _Flow:
+def _circulated(cfg: Cfg, curves: dict[int, Curve], unlikely_price: int, budget: Budget) -> _Flow:
     flow = _Flow(cfg)
-    reachable = sorted(cfg.postorder)
     # An unknown block costs 1, and all of them together less than any other cost.
     scale = len(cfg.blocks) + 1
 
-    # A sampled block is an arc between two nodes. An unknown block is one node.
-    def outlet(block: int) -> int:
-        return len(cfg.blocks) + block if block in curves else block
-
-    def branch(source: int, target: int) -> Arc:
-        price = scale * unlikely_price if target in cfg.blocks[source].unlikely else 0
-        return Arc(outlet(source), target, Curve([0, ENDLESS], [price + (target not in curves)]))
-
-    blocks = [
-        Arc(
-            block,
-            outlet(block),
-            Curve(curves[block].bends, [scale * price for price in curves[block].prices]),
-        )
-        for block in reachable
-        if block in curves
-    ]
-    branches = {(block, to): branch(block, to) for block in reachable for to in cfg.targets[block]}
-    returns = [Arc(outlet(block), cfg.entry, _FREE) for block in reachable if cfg.blocks[block].is_exit]
-    circulate([*blocks, *branches.values(), *returns], budget)
+    plain = [Curve([0, ENDLESS], [into_unknown]) for into_unknown in (0, 1)]
+    unlikely = [Curve([0, ENDLESS], [scale * unlikely_price + into_unknown]) for into_unknown in (0, 1)]
+    blocks, returns = [], []
+    branches: list[tuple[_Branch, Arc]] = []
+    for block in sorted(cfg.postorder):
+        # A sampled block is an arc between two nodes. An unknown block is one node.
+        outlet = block
+        if curve := curves.get(block):
+            outlet += len(flow.leaving)
+            blocks.append(Arc(block, outlet, Curve(curve.bends, [scale * price for price in curve.prices])))
+        for branch in flow.leaving[block]:
+            cost = (unlikely if branch.is_unlikely else plain)[0 if branch.target in curves else 1]
+            branches.append((branch, Arc(outlet, branch.target, cost)))
+        if cfg.blocks[block].is_exit:
+            returns.append(Arc(outlet, flow.entry, plain[0]))
+    circulate([*blocks, *[arc for _, arc in branches], *returns], budget)
     flow.calls = sum(arc.flow for arc in returns)
-    flow.edges.update((edge, arc.flow) for edge, arc in branches.items())
+    for branch, arc in branches:
+        branch.flow = arc.flow
     return flow
 
 
