@@ -105,8 +105,11 @@ class Templates:
             keys = instances.keys[traits] = set()
             for instance in instances.functions:
                 for site in self._sites.rows(instance):
-                    for key in program_keys(self._program.site_location[site], traits):
-                        keys.add(key)
+                    location = self._program.site_location[site]
+                    if discriminator_of(location):
+                        keys.update(program_keys(location, traits))
+                    else:
+                        keys.add(location)
         return keys
 
     def starts_beside(self, function: i64) -> list[int]:

@@ -18,7 +18,7 @@ from samplecheck.model.names.suffixes import unique_suffix
 from samplecheck.model.profile import Keys, unsigned
 from samplecheck.model.program import CODE_UNKNOWN, GCC_DISCRIMINATORS
 from samplecheck.model.summary import duplicated_instances
-from samplecheck.model.tables import ABSENT
+from samplecheck.model.tables import ABSENT, PairTable
 
 
 class Mending:
@@ -49,6 +49,9 @@ class Plan:
         self.record_location: vec[i64] = self.edits.record_location
         self.instance_site: vec[i64] = self.edits.instance_site
         self._homes: Homes = cautious._homes if cautious else Homes(matching)
+        # All copies of a function ask for the same few keys.
+        self._keys: PairTable = cautious._keys if cautious else PairTable()
+        self._has_key: list[bool] = cautious._has_key if cautious else []
         self.successors: dict[ProfiledFunction, str] = {}
         self.has_whole_names = False
         # By function: the lost samples that find their code again, and those that go, because of it.
@@ -285,4 +288,6 @@ class Plan:
         function = self._matching.functions.every[row]
         if function.traits & CODE_UNKNOWN or not self._matching.profile.kind.has_lines:
             return True
-        return self._matching.has_key(function, location)
+        if (key := self._keys.add(row, location)) == len(self._has_key):
+            self._has_key.append(self._matching.has_key(function, location))
+        return self._has_key[key]

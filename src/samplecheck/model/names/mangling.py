@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from functools import lru_cache
 from typing import Final
 
 from mypy_extensions import i64
@@ -91,6 +92,7 @@ def without_types_of_numbers(name: str) -> str:
     return _NUMBER_AS_ARGUMENT.sub(r"L_\1", name) if name.startswith("_Z") else name
 
 
+@lru_cache(maxsize=1 << 14)  # each unit asks for the same inline functions
 def may_be_local(name: str) -> bool:
     """Whether another file can have a function of this name too. Only mangling tells that it cannot."""
     return (

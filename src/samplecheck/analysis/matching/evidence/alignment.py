@@ -75,16 +75,19 @@ class Scorer:
             above = line
         return unmoved, best
 
-    def covered_lines(self, lines: list[Line], index: i64, shift: i64, goal: i64) -> float:
-        """Line `index` is at `goal`, so earlier lines that `shift` put there or below lose their score."""
-        count: i64 = 0
+    def covered_lines(self, lines: list[Line], index: i64, shift: i64, goal: i64, lead: float) -> float:
+        """Line `index` is at `goal`, so earlier lines that `shift` put there or below lose their score.
+
+        It stops counting once that has used up the `lead`.
+        """
+        count: i64 = -tuning.COVERED_FOR_FREE
         for earlier in range(index - 1, max(index - tuning.MAX_COVERED_LINES, 0) - 1, -1):
             place = lines[earlier].offset + shift
-            if place < goal:
+            if place < goal or self._has_code * float(count) > lead:
                 break
             if self.has_line(place):
                 count += 1
-        return -self._has_code * float(max(count - tuning.COVERED_FOR_FREE, 0))
+        return -self._has_code * float(max(count, 0))
 
     def score(self, line: Line, shift: i64, above: Line | None) -> float:
         """`above` is the profile's previous line."""
@@ -241,7 +244,8 @@ def _search(table: _Table, scorer: Scorer, place_of_edit: float) -> tuple[dict[i
                 if switched + tuning.EDIT > total:
                     switched += _edit_score(shifts[other], shifts[state], gap)
                     if switched > total:
-                        switched += scorer.covered_lines(lines, index, shifts[other], offset + shifts[state])
+                        goal = offset + shifts[state]
+                        switched += scorer.covered_lines(lines, index, shifts[other], goal, switched - total)
                     if switched > total:
                         origin, total = other, switched
             came_from[index * states + state] = origin

@@ -20,27 +20,27 @@ OUTLINED = Gap(
 
 def excuse_merged_callees(comparison: Comparison) -> None:
     """A merged local function leaves no symbol: its callers, otherwise unchanged, call its twin."""
-    callers = [f for f, p in comparison.proposals.items() if p.wrong_callees and not f.traits & UNOPTIMISED]
-    by_name = {function.name: function for function in comparison.functions.every} if callers else {}
-    has_merged = FOLDED in comparison.program.gaps.values()
+    program, proposals = comparison.program, comparison.proposals
+    callers = [f for f, p in proposals.items() if p.wrong_callees and not (p.moves or f.traits & UNOPTIMISED)]
     # Neighbours share a unit, which is then decoded once.
-    hosts = comparison.program.function_host
-    callers.sort(key=lambda caller: [hosts[row] for row in caller.definitions])
-    for caller in map(comparison.proposals.__getitem__, callers):
-        for offset, wrong in list(caller.wrong_callees.items()):
-            expected = [by_name[name] for name in wrong.expected if name in by_name]
-            # The twin must have been there before, or the build must have merged others too.
-            twins = [name for name in wrong.found if has_merged or comparison.function_named(name)]
-            merged = [
-                function
-                for function in expected
-                if function.gap == FOLDED
-                or (function.is_missing and any(_is_twin(comparison, function, name) for name in twins))
-            ]
-            if merged and wrong.moved_to is None and not caller.moves:
-                del caller.wrong_callees[offset]
-                for function in merged:
-                    function.gap = FOLDED
+    callers.sort(key=lambda caller: [program.function_host[row] for row in caller.definitions])
+    by_name = {function.name: function for function in comparison.functions.every} if callers else {}
+    lines = [
+        (proposals[caller], offset, [by_name[name] for name in wrong.expected if name in by_name])
+        for caller in callers
+        for offset, wrong in proposals[caller].wrong_callees.items()
+        if wrong.moved_to is None
+    ]
+    # The twin must have been there before, or the build must have merged others too.
+    has_merged = FOLDED in program.gaps.values()
+    for caller, offset, expected in lines:
+        twins = [n for n in caller.wrong_callees[offset].found if has_merged or comparison.function_named(n)]
+        for function in expected:
+            if function.is_missing and any(_is_twin(comparison, function, name) for name in twins):
+                function.gap = FOLDED
+    for caller, offset, expected in lines:
+        if any(function.gap == FOLDED for function in expected):
+            del caller.wrong_callees[offset]
 
 
 def _is_twin(comparison: Comparison, function: ProfiledFunction, name: str) -> bool:

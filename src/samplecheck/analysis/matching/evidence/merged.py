@@ -9,22 +9,21 @@ from samplecheck.analysis.matching.placement import moved
 from samplecheck.model.location import offset_of, pack
 
 
-def older_version(pair: OutlinePair) -> dict[int, int]:
+def older_version(pair: OutlinePair, built: dict[str, list[int]]) -> dict[int, int]:
     """The moves of the older part. The profile has its calls twice, and the build only once.
 
-    A line that has samples of both parts goes with the heavier.
+    `built` has the build's lines of each callee. A line with samples of both parts goes with the heavier.
     """
     lines, code = pair.profiled.lines, pair.code.lines
-    built, votes = pair.code.offsets_by_callee(), Counter[int]()
+    votes: list[int] = []
     for callee, offsets in pair.profiled.offsets_by_callee().items():
-        here = [at for at in offsets if callee in pair.code.callees_on(at)]
-        if len(offsets) == 2 * len(here) == 2 * len(built.get(callee, ())) <= tuning.MAX_LINES_OF_ONE_CALLEE:
-            votes.update(
-                {new - old for old, new in zip(sorted({*offsets} - {*here}), sorted(here), strict=True)}
-            )
+        if len(offsets) == 2 * len(here := built.get(callee, [])) <= tuning.MAX_LINES_OF_ONE_CALLEE:
+            there = sorted({*offsets} - {*here})
+            if len(there) == len(here):
+                votes += {new - old for old, new in zip(there, sorted(here), strict=True)}
     if not votes:
         return {}
-    shift = votes.most_common(1)[0][0]
+    shift = Counter(votes).most_common(1)[0][0]
     absent = [
         at
         for at, line in lines.items()

@@ -41,7 +41,7 @@ def propose_shifts(comparison: Comparison, pairs: list[OutlinePair], among: int)
             continue
         if function.traits & UNOPTIMISED and (moves := _shift_after_deleted_call(inside)):
             proposal.moves = moves
-        elif moves := older_version(inside):
+        elif moves := older_version(inside, scorer.offsets_by_callee):
             proposal.moves, proposal.is_merged = moves, True
         elif _is_convincing(alignment, len(certain), among) and not _is_one_cold_call(inside, alignment):
             proposal.moves = _settled(inside, scorer, alignment.moves)

@@ -47,7 +47,7 @@ class RenameSearch(NameSearch):
         waiting = [function for function in self._missing if self._has_missing_outer(function)]
         self._missing = [function for function in self._missing if not self._has_missing_outer(function)]
         known = len(self.renamed)
-        self._by_callers(pairs)
+        self._by_callers(pair for pair in pairs if self._calls_a_missing_one(pair.function))
         for step in (self._by_base_name, self._by_place, self._by_scope, self._by_shape):
             if self._still_missing():
                 step()
@@ -61,7 +61,7 @@ class RenameSearch(NameSearch):
         followed = 0
         while followed < len(self.renamed) and self._still_missing():
             callers, followed = self.renamed[followed:], len(self.renamed)
-            self._by_callers(map(self._comparison.pair, callers))
+            self._by_callers(map(self._comparison.pair, filter(self._calls_a_missing_one, callers)))
 
     def find_survivors(self) -> None:
         """A function is gone if the targets had a call of it, or the source shows that it was removed.
@@ -87,6 +87,9 @@ class RenameSearch(NameSearch):
             return False
         is_inside = tracer.is_inside(self._program.function_file[function.definitions[0]])
         return is_inside and not any(tracer.definitions(function.name))
+
+    def _calls_a_missing_one(self, caller: ProfiledFunction) -> bool:
+        return any(callee.is_missing for callee in self._callees.get(caller, ()))
 
     def _by_callers(self, pairs: Iterable[OutlinePair]) -> None:
         """A line that called a missing function now calls a new one. The closest pairs are made first."""
