@@ -1,6 +1,5 @@
 """What is too large to weigh is left out, and the report says so."""
 
-from unittest.mock import Mock
 
 import pytest
 from support.cfgs import ladder, make_cfg
@@ -10,10 +9,9 @@ from support.schemas import valid_report
 
 import samplecheck
 from samplecheck.analysis.weights import harm
-from samplecheck.analysis.weights.blocks import Method, weigh
+from samplecheck.analysis.weights.blocks import Method, weigh_samples
 from samplecheck.analysis.weights.budget import Budget, TooLarge
 from samplecheck.analysis.weights.counts import Sample
-from samplecheck.model.code import Block, Cfg
 from samplecheck.results.explain import Inference
 
 EDITED = CALC.profile, CALC.build("edited")
@@ -40,10 +38,9 @@ def test_a_budget_for_each_never_runs_out():
 
 @pytest.mark.parametrize("inference", ["flow", "propagate"])
 def test_either_inference_counts_its_steps(inference):
-    counts = Mock(of_block=lambda block: list(block.instructions))
-    blocks = (Block((Sample(5, index),), targets) for index, targets in enumerate(ladder(100)))
+    cfg, method = make_cfg(*ladder(100)), Method(Inference(inference), budget=Budget(steps=10_000))
     with pytest.raises(TooLarge, match="its branches exceed"):
-        weigh(Cfg(tuple(blocks)), "f", counts, Method(Inference(inference), budget=Budget(steps=10_000)))
+        weigh_samples(cfg, [[Sample(5, block)] for block in range(len(cfg.blocks))], 0, method)
 
 
 def size_of(name):

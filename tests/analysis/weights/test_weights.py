@@ -9,7 +9,7 @@ import pytest
 from support.fixtures import CALC, FIXTURES, SHAPES
 
 import samplecheck
-from samplecheck.analysis.weights.blocks import Method, weigh
+from samplecheck.analysis.weights.blocks import Method, weigh_samples
 from samplecheck.analysis.weights.counts import Sample
 from samplecheck.model.code import Block, Cfg
 
@@ -90,25 +90,10 @@ def test_propagation_stops_when_told():
     )
 
 
-class Given:
-    """Counts for instructions that are samples already."""
-
-    def of_block(self, block):
-        return list(block.instructions)
-
-
 def weights_of(*blocks, is_machine_code=True):
-    cfg = Cfg(
-        tuple(
-            Block(
-                tuple(Sample(n, key) for key, n in records.items()),
-                successors,
-                address=0 if is_machine_code else None,
-            )
-            for records, successors in blocks
-        )
-    )
-    return weigh(cfg, "f", Given(), Method())
+    cfg = Cfg(tuple(Block((), targets, address=0 if is_machine_code else None) for _, targets in blocks))
+    samples = [[Sample(n, hash(key)) for key, n in records.items()] for records, _ in blocks]
+    return weigh_samples(cfg, samples, 0, Method())
 
 
 def test_a_record_is_an_upper_bound_in_machine_code_alone():

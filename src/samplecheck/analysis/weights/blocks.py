@@ -52,18 +52,18 @@ def weigh(cfg: Cfg, function: str, counts: Counts, method: Method) -> Weighing:
     known_cfg, weighing = method.paid_for.get((function, counts), (None, None))
     if weighing is None or known_cfg != cfg:
         method.budget.take_graph(cfg)
-        weighing = _weigh(cfg, function, counts, method)
+        samples = [counts.of_block(block) for block in cfg.blocks]
+        weighing = weigh_samples(cfg, samples, counts.entries(function), method)
         if method.budget.is_shared:
             method.paid_for[function, counts] = cfg, weighing
     return weighing
 
 
-def _weigh(cfg: Cfg, function: str, counts: Counts, method: Method) -> Weighing:
+def weigh_samples(cfg: Cfg, samples: list[list[Sample]], entries: int, method: Method) -> Weighing:
     """A record holds the largest count among the instructions that have its key.
 
     In IR, a block gets the largest of its records, as in LLVM. In machine code, each is an upper bound.
     """
-    samples = list(map(counts.of_block, cfg.blocks))
     is_machine_code = cfg.blocks[cfg.entry].address is not None
     choose = min if is_machine_code else max
     sampled = [choose([sample.weight for sample in found]) if found else None for found in samples]
@@ -72,7 +72,7 @@ def _weigh(cfg: Cfg, function: str, counts: Counts, method: Method) -> Weighing:
 
         # Finding dominators is quadratic at worst, too.
         method.budget.take_network(len(cfg.blocks), cfg.graph.number_of_edges())
-        weights = propagate(cfg, sampled, counts.entries(function), method.max_iterations)
+        weights = propagate(cfg, sampled, entries, method.max_iterations)
     elif is_machine_code:
         # A block that no record vouches for may weigh anything up to its bound, so it aims for half.
         leeway = [
