@@ -170,8 +170,10 @@ def main():
     rows = []
     for case in cases(folder):
         if arguments.only in case.title:
-            print(f"measuring {case.title}", file=sys.stderr, flush=True)
-            rows += compare(case, folder, arguments.runs)
+            found = list(compare(case, folder, arguments.runs))
+            # The whole takes over ten minutes, so each figure is also shown when it is known.
+            print(tabulate(found, tablefmt="plain", floatfmt=".2f"), file=sys.stderr, flush=True)
+            rows += found
     headers = ["Case", "Quantity", "Ours", "Peer", "Peer's", "Ratio", "Target", ""]
     print(tabulate(rows, headers, floatfmt=".2f"))
 

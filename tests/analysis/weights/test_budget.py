@@ -1,6 +1,5 @@
 """What is too large to weigh is left out, and the report says so."""
 
-
 import pytest
 from support.cfgs import ladder, make_cfg
 from support.command import run

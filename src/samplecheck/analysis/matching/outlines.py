@@ -336,11 +336,23 @@ class Outlines:
                 )
         return outline
 
-    def callees_of(self, function: i64) -> set[str]:
-        """What a function of the build calls, under the names that the build has."""
+    def callers_of_new_functions(self) -> set[int]:
+        """The functions of the build that may call one which the profile does not know."""
         program = self._program
-        rows = [program.call_callee[call] for call in self._calls.rows(function)]
-        return {program.names.texts[row] for row in rows if row != ANY_CALLEE}
+        names, is_new = program.function_name, vec[bool]([False] * len(program.names))
+        for name in names:
+            is_new[name] = True
+        for function in self._functions.every:
+            for definition in function.definitions:
+                is_new[names[definition]] = False
+        for clone in program.names.dotted:
+            is_new[program.names.find(clone)] = True
+        callees, callers = program.call_callee, program.call_function
+        return {
+            callers[at]
+            for at in range(i64(len(callees)))
+            if callees[at] != ANY_CALLEE and is_new[callees[at]]
+        }
 
     def calls_of(self, name: str) -> list[Call]:
         """What the build's functions of that name call, in order, as a profile would have it."""

@@ -1,5 +1,7 @@
 """Applies the placements to each record, inlined call and name of a profile, and adds up what that gains."""
 
+from collections.abc import Set
+
 from librt.vecs import vec
 from mypy_extensions import i64
 
@@ -37,11 +39,16 @@ class Plan:
     """Its columns are those of the profile, with `DROP` for what is dropped."""
 
     def __init__(
-        self, matching: Matching, left_out: frozenset[str] = frozenset(), cautious: "Plan | None" = None
+        self,
+        matching: Matching,
+        left_out: frozenset[str] = frozenset(),
+        cautious: "Plan | None" = None,
+        culprits: Set[str] = frozenset(),
     ) -> None:
         """The functions that `left_out` names are mended too, but their samples are not added up.
 
         Given the `cautious` one, the plan is bold: it also follows placements that are too weak for a repair.
+        With `culprits`, it adds up only what is lost because of those.
         """
         self._matching, self._left_out, self._is_bold = matching, left_out, cautious is not None
         profile, every = matching.profile, matching.functions.every
@@ -87,7 +94,10 @@ class Plan:
         self._follow_the_tree()
         self._place_joined_lines()
         self._split_merged_calls()
-        self._place_records(vec[bool]([function.name not in left_out for function in every]))
+        self._place_records(
+            vec[bool]([not left_out or function.name not in left_out for function in every]),
+            vec[bool]([not culprits or function.name in culprits for function in every]),
+        )
 
     @property
     def is_empty(self) -> bool:
@@ -113,11 +123,11 @@ class Plan:
         """Of the `lost` samples that it is to blame for, those for which it has no code anywhere."""
         return lost - self.recovered[function.row] + self._rehomed[function.row]
 
-    def bold(self) -> "Plan":
+    def bold(self, culprits: Set[str]) -> "Plan":
         """For block weights, which take the best guess where a repair leaves a function alone."""
         placements = [function.placement for function in self._matching.functions.every]
         has_weak = any(placement.weakness is not None and placement.has_drifted for placement in placements)
-        return Plan(self._matching, self._left_out, self) if has_weak else self
+        return Plan(self._matching, self._left_out, self, culprits) if has_weak else self
 
     def _choose(self, function: ProfiledFunction) -> None:
         placement = function.placement
@@ -241,7 +251,7 @@ class Plan:
                 if self._matching.has_key(function, other):
                     self.edits.record_part[row] = other, rest
 
-    def _place_records(self, is_counted: vec[bool]) -> None:
+    def _place_records(self, is_counted: vec[bool], is_blamed: vec[bool]) -> None:
         matching = self._matching
         profile, functions, outcomes = matching.profile, matching.functions, matching.outcomes
         instances, locations = profile.record_instance, self.record_location
@@ -257,7 +267,11 @@ class Plan:
                 self.is_edited[row] |= location != locations[record]
                 locations[record] = location
             is_lost = MATCHED < outcomes.of_record[record] < NO_DEBUG_INFO
-            if not is_lost or duplicated[instance] or not is_counted[row]:
+            if (
+                not is_lost
+                or duplicated[instance]
+                or not (is_counted[row] and is_blamed[outcomes.culprits[record]])
+            ):
                 continue
             samples = unsigned(profile.record_count[record])
             own = self.of_own_records.get(row) or self.of_own_records.setdefault(row, Mending())

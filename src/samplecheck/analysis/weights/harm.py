@@ -39,7 +39,7 @@ def add_harm(findings: Findings, matching: Matching, plan: Plan) -> list[Diagnos
     results = {result.name: result for result in islice(changed, FUNCTIONS)}
     if not results or matching.profile.kind.no_weights or is_salvaged(matching):
         return []
-    index = Index(matching, plan)
+    index = Index(matching, plan, results.keys())
     finder = _HarmFinder(index)
     profiled = {function.name: function for function in matching.functions.every if function.name in results}
     skipped: dict[tuple[str, str], list[str]] = {}

@@ -1,7 +1,7 @@
 """Finds the profile's instances and the program's bodies of a function, and where its samples now run."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -65,8 +65,9 @@ class Code:
 class Index:
     """Functions go by the names that the program has for them."""
 
-    def __init__(self, matching: Matching, plan: Plan) -> None:
-        self.matching, self.plan = matching, plan.bold()
+    def __init__(self, matching: Matching, plan: Plan, shown: Set[str] = frozenset()) -> None:
+        """If only some functions are `shown`, the plan need not add up the losses of the others."""
+        self.matching, self.plan = matching, plan.bold(shown)
         profile, program = matching.profile, matching.program
         self.records = Groups(profile.record_instance, len(profile.instance_name))
         self.inlinees = Groups(profile.instance_parent, len(profile.instance_name))

@@ -1,7 +1,6 @@
 """Evidence that lines have left their function for a new one that it calls: a helper, or its whole body."""
 
-from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 
 from samplecheck.analysis.matching import tuning
 from samplecheck.analysis.matching.comparison import Comparison
@@ -12,19 +11,20 @@ from samplecheck.analysis.matching.placement import REWRITTEN, WAS_REWRITTEN
 from samplecheck.model.changes import Side
 from samplecheck.model.edit import Call
 from samplecheck.model.location import FIRST_WRAPPED_OFFSET, offset_of
-from samplecheck.model.names.suffixes import source_name
 
 
 def follow_into_helpers(comparison: Comparison, pairs: list[OutlinePair]) -> None:
     """Takes the lines that it follows out of the profile's outline, since they are other code's now."""
     weights = cache(comparison.functions.weights)
-    new_function = cache(partial(_new_function, comparison))
+    callers = comparison.outlines.callers_of_new_functions() if pairs else set()
     for pair in pairs:
         proposal, has_found = pair.proposal, False
         if len(pair.function.definitions) > 1 or proposal.is_guess or not _has_lost_lines(pair):
             continue
         scores: dict[int, float] = {}
-        for call, row in _new_callees(comparison, pair, new_function):
+        for call, row in (
+            () if callers.isdisjoint(pair.function.definitions) else _new_callees(comparison, pair)
+        ):
             if proposal.change:
                 goals = _by_source(comparison, pair, call, row)
             else:
@@ -65,25 +65,14 @@ def _has_lost_lines(pair: OutlinePair) -> bool:
     return bool(pair.proposal.moves) or not pair.profiled.lines.keys() <= pair.code.lines.keys()
 
 
-def _new_function(comparison: Comparison, name: str) -> int | None:
-    """The definition of a function, if it has only one and the profile does not know it."""
-    rows = comparison.binder.definitions(source_name(name))
-    return rows[0] if len(rows) == 1 and rows[0] not in comparison.claimed else None
-
-
-def _new_callees(
-    comparison: Comparison, pair: OutlinePair, new_function: Callable[[str], int | None]
-) -> list[tuple[Call, int]]:
-    """The new functions that it calls in one place, each with its definition."""
-    outlines = comparison.outlines
-    callees = map(outlines.callees_of, pair.function.definitions)
-    if all(row is None for names in callees for row in map(new_function, names)):
-        return []
+def _new_callees(comparison: Comparison, pair: OutlinePair) -> list[tuple[Call, int]]:
+    """Those that it calls in one place and that the profile does not know, each with its definition."""
+    common = comparison.outlines.callees.of_program
     new = [
-        (call, row)
-        for call in outlines.calls_of(pair.function.name_in_build or "")
-        if (row := new_function(call.callee)) is not None
-        and outlines.callees.of_program(call.callee) not in pair.profiled.calls
+        (call, rows[0])
+        for call in comparison.outlines.calls_of(pair.function.name_in_build or "")
+        if common(call.callee) not in pair.profiled.calls
+        if len(rows := comparison.binder.definitions(call.callee)) == 1 and rows[0] not in comparison.claimed
     ]
     names = [call.callee for call, _ in new]
     return [(call, row) for call, row in new[: tuning.MAX_NAMESAKES] if names.count(call.callee) == 1]
@@ -94,7 +83,7 @@ def _by_source(comparison: Comparison, pair: OutlinePair, call: Call, row: int) 
 
     tracer, program, change = comparison.options.tracer, comparison.program, pair.proposal.change
     assert tracer and change
-    start = tracer.start(Side.NEW, program.function_file[row], program.function_line[row], call.callee)
+    start = tracer.start_in(program, row)
     if start is None or not start.file.hunks:
         return {}
     goals = lines_taken(change.before, change.after, change.new_offset, start.read(FIRST_WRAPPED_OFFSET))

@@ -251,9 +251,7 @@ class RenameSearch(NameSearch):
     def _may_be_new(self, function: ProfiledFunction, name: str) -> bool:
         """One whose word stands on an unchanged line was there before. Only its scope or types can be new."""
         tracer, row = self._comparison.options.tracer, self._new[name]
-        start = tracer and tracer.start(
-            Side.NEW, self._program.function_file[row], self._program.function_line[row], name
-        )
+        start = tracer and tracer.start_in(self._program, row)
         if not (tracer and start) or start.file.hunk_at(Side.NEW, start.line):
             return True
         if self._has_same_base(function, name):
