@@ -97,12 +97,15 @@ def test_a_lock_tells_old_code_that_never_ran_from_new_code():
     assert (status, causes(report)) == (0, {"checksum": "cold"})
 
 
-def test_a_line_that_the_source_has_gained_is_new_code():
+def test_a_line_that_the_source_has_gained_is_new_code_also_after_a_repair():
     Path("prof.txt").write_text(CALC.profile.read_text().replace(" 5: 97324\n", ""))
     samplecheck.lock("prof.txt", PROFILED, source_root=CALC.source())
     Path("recent.txt").write_text("parse_product:900:0\n 5: 900\n")
-    _, report = check("--source-root", CALC.source("edited"), "--recent", "recent.txt", "prof.txt", EDITED)
-    assert causes(report) == {"parse_product": "new"}
+    source = CALC.source("edited")
+    samplecheck.repair("prof.txt", EDITED, "fixed.txt", source_root=source)
+    for profile in ("prof.txt", "fixed.txt"):
+        _, report = check("--source-root", source, "--recent", "recent.txt", profile, EDITED)
+        assert causes(report) == {"parse_product": "new"}
 
 
 @pytest.mark.parametrize(
@@ -214,6 +217,7 @@ def test_every_format_has_the_share_the_functions_and_the_advice():
     )
     assert Path("table").read_text().splitlines()[-1].startswith("Advice: collect")
     assert '<span class="missing" style="width:100.00%">' in Path("html").read_text()
+    assert "75.0% new code, or never sampled" in Path("html").read_text()
 
 
 def test_the_headline_names_a_threshold_that_stands_alone():

@@ -185,9 +185,10 @@ def test_an_address_opens_the_same_function_whatever_its_rank(show):
         expect(page.get_by_role("button", expanded=True)).to_be_in_viewport()
 
 
-def test_an_address_may_have_the_name_that_is_shown(show):
-    page = show(judge(findings(function("_ZN4json4skipEv", matched=1))), "#function=json::skip()")
-    expect(page.get_by_role("button", expanded=True)).to_have_text("json::skip()")
+@pytest.mark.parametrize("name", ["void json::skip<int>()", "json::skip", "skip"])
+def test_an_address_may_have_the_name_that_is_shown_or_that_of_the_source(show, name):
+    page = show(judge(findings(function("_ZN4json4skipIiEEvv.__uniq.12", matched=1))), f"#function={name}")
+    expect(page.get_by_role("button", expanded=True)).to_have_text("void json::skip<int>()")
 
 
 @pytest.mark.parametrize("name", ["gone", "%", "%3Cimg%20src=x%3E"])
@@ -280,6 +281,8 @@ def test_at_any_width_names_have_room_and_the_page_never_scrolls_sideways(show, 
         assert whole <= width
         assert names >= min(width / 3, 240)
         assert detail == pytest.approx(table, abs=1)
+        for part in (".traffic .dot", ".traffic td.quiet:not(:empty)") if stale.recent else ():
+            expect(page.locator(part).first).to_be_visible()
 
 
 def test_a_sentence_shows_what_it_quotes_as_code(show):

@@ -56,7 +56,8 @@ def compare_with_recent(
     repaired = matching
     if findings.recoverable_samples:
         repaired = match(mended(matching, Plan(matching)), program, MatchOptions(reader.remapping))
-    return foresee(program, matching, findings, repaired, evidence), warnings
+    was_repaired = bool(reader.lock and reader.lock.is_repaired)
+    return foresee(program, matching, findings, repaired, evidence, was_repaired), warnings
 
 
 def _require_comparable(profile: Profile, recent: Profile | Recording) -> None:

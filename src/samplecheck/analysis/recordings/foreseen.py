@@ -167,12 +167,17 @@ def _at_least(part: Fraction | int, whole: Fraction) -> Fraction:
 
 
 def foresee(
-    program: Program, matching: Matching, findings: Findings, repaired: Matching, files: Sequence[Evidence]
+    program: Program,
+    matching: Matching,
+    findings: Findings,
+    repaired: Matching,
+    files: Sequence[Evidence],
+    was_repaired: bool,
 ) -> Recent:
-    """`repaired` is `matching` itself if no repair would change it."""
+    """`repaired` is `matching` itself if no repair would change it. `was_repaired` is about the past."""
     traffic, now = _Traffic(files, program), _hot_lines(matching, program)
     after = now if repaired is matching else _hot_lines(repaired, program)
-    functions = _Functions(matching, findings, traffic).results(now[1], after[0])
+    functions = _Functions(matching, findings, traffic, was_repaired).results(now[1], after[0])
     return Recent(
         tuple(file.matching.profile.path for file in files),
         round(traffic.total),
@@ -187,8 +192,8 @@ def foresee(
 
 
 class _Functions:
-    def __init__(self, matching: Matching, findings: Findings, traffic: _Traffic) -> None:
-        self._matching, self._traffic = matching, traffic
+    def __init__(self, matching: Matching, findings: Findings, traffic: _Traffic, was_repaired: bool) -> None:
+        self._matching, self._traffic, self._was_repaired = matching, traffic, was_repaired
         self._known = {_name(function): function for function in matching.functions.every}
         self._symbols = set(matching.profile.symbols)
         names = {function.name: _name(function) for function in matching.functions.every}
@@ -230,4 +235,10 @@ class _Functions:
             return _ADDED
         if line.function in self._changed:
             return _CHANGED
-        return _COLD if start or line.function in self._known or line.function in self._symbols else _UNKNOWN
+        known = self._known.get(line.function)
+        if self._was_repaired:
+            # The lock of a repair has the source of that day, so only a record shows that a line is older.
+            is_old = bool(known and line.offset in self._matching.outlines.of_profile(known).lines)
+        else:
+            is_old = bool(start or known or line.function in self._symbols)
+        return _COLD if is_old else _UNKNOWN

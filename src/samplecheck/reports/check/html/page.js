@@ -7,7 +7,16 @@ const byAddress = new Map(functions.map((entry) => [entry.address, entry]));
 function functionAt(hash) {
   const name = decoded(hash);
   const isNamed = (entry) => [decoded(entry.address), entry.name, entry.successor].includes(name);
-  return byAddress.get(hash) ?? (name ? functions.find(isNamed) : undefined);
+  const endsInIt = (entry) => [entry.name, entry.successor].some((one) => bareNames(one).includes(name));
+  return byAddress.get(hash) ?? (name ? (functions.find(isNamed) ?? functions.find(endsInIt)) : undefined);
+}
+
+// `int a::b<T>::c(int) const` gives `a::b::c`, `b::c` and `c`.
+function bareNames(shown) {
+  let text = shown.replaceAll("(anonymous namespace)::", "");
+  while (/<[^<>]*>/.test(text)) text = text.replace(/<[^<>]*>/g, "");
+  const parts = text.split("(")[0].split(" ").pop().split("::");
+  return parts.map((_, first) => parts.slice(first).join("::"));
 }
 
 function decoded(hash) {
