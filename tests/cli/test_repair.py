@@ -226,3 +226,14 @@ def test_no_compiler_is_told_of_a_flag_that_only_clang_has():
     result = samplecheck.check(CALC.profile, EDITED)
     (renamed,) = (found for found in result.diagnostics if found.code == "renamed-functions")
     assert "`samplecheck repair`" in renamed.remedy and "-f" not in renamed.remedy
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [("hash", "_ZL4hashi.__uniq.12", "new linkage name"), ("_Z4hashi", "_Z4hashl", "new types")],
+)
+def test_new_types_are_claimed_only_where_both_names_show_them(old, new, words):
+    result = samplecheck.repair(CALC.profile, EDITED, "out")
+    (one,) = (one for one in result.functions if one.function.successor)
+    one = replace(one, function=replace(one.function, name=old, successor=new))
+    assert words in reports.render("repair", "table", replace(result, functions=(one,)), View())

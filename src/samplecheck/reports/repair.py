@@ -6,6 +6,7 @@ from typing import Any
 
 from samplecheck.model import causes
 from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.names.demangling import plain_name
 from samplecheck.reports import summary, wording
 from samplecheck.reports.json_document import PLACES, document, inputs, named, scope, span, tally, threshold
 from samplecheck.reports.markup import code, escaped, more, table, with_code
@@ -181,11 +182,14 @@ def _change(one: FunctionRepair) -> str:
         parts.insert(0, "its new name")
     elif function.successor:
         old, new = map(wording.short_name, (function.name, function.successor))
+        # A name that is not mangled has no types to compare.
+        shorter, longer = sorted(map(plain_name, (function.name, function.successor)), key=len)
+        unseen = "new linkage name" if longer.startswith(shorter) else "new types"
         old, new = (shorten(name.partition("(")[0] or name, _LONGEST_SUCCESSOR) for name in (old, new))
         if function.cause in _IN_BULK and (old == new or function.cause != causes.LAMBDA.code):
             parts.append(_IN_BULK[function.cause])
         else:
-            parts.insert(0, "new types" if old == new else f"now {new}")
+            parts.insert(0, unseen if old == new else f"now {new}")
     return ", ".join(parts) or "single calls or blocks"
 
 

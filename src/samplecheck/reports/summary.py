@@ -31,7 +31,7 @@ from samplecheck.results.text import (
 
 _SMALLEST_REPAIR_DIVISOR = 200
 _NOTABLE_PERCENT_UNJUDGED = 20
-COMMITS = "Most samples were displaced by:"
+_NOTABLE_PERCENT_UNTRACED = 1
 MOST_COMMITS = 3
 ID_DIGITS = 10
 _NOTABLE_PERCENT_OUTSIDE = 10
@@ -134,7 +134,7 @@ def _baseline(result: CheckResult) -> list[str]:
     if not new or lists_what_is_new(result):
         return [text]
     names = ", ".join(name(regression.function) for regression in new[:NAMED])
-    return [text, f"newly drifted: {names}" + f" and {len(new) - NAMED:,} more" * (len(new) > NAMED)]
+    return [text, f"new losses in: {names}" + f" and {len(new) - NAMED:,} more" * (len(new) > NAMED)]
 
 
 def foreseen(result: CheckResult) -> list[str]:
@@ -170,7 +170,7 @@ def _outside_changes(result: CheckResult) -> list[str]:
         return []
     how = "are taken to stay as they are" if result.is_prediction else "match by the build alone"
     share = share_text(history.samples_outside, judged)
-    return [f"{share} of the samples are in code that the changes do not cover, and {how}"]
+    return [f"{share} of the samples are in source that is not followed, such as system headers, and {how}"]
 
 
 def _use(result: CheckResult) -> list[str]:
@@ -181,10 +181,17 @@ def _use(result: CheckResult) -> list[str]:
     if use.answer is not Use.YES:
         return [f"profile used: {use.answer} ({'to tell: ' * (use.answer is Use.UNKNOWN)}{use.remedy})"]
     paths = [profile.path for profile in use.profiles if profile.path]
+    if paths and not use.samples and not any(_is_named(result.inputs.profile, path) for path in paths):
+        return [f"profile used: {paths[0]}, which may be another; --require-use compares the two"]
     text = "profile used: yes" + (f" ({paths[0]})" if len(paths) == 1 else "")
     if (samples := use.samples) and samples.used < samples.total:
         text += f", but the checked one only for {share_text(samples.used, samples.total)} of the samples"
     return [text]
+
+
+def _is_named(profile: str, used: str) -> bool:
+    """The checked file may be the other one, compressed."""
+    return basename(used) in (basename(profile), basename(profile).rpartition(".")[0])
 
 
 def outcomes(samples: Tally) -> str:
@@ -209,9 +216,9 @@ def _count(tally: Tally, outcome: Outcome) -> tuple[str, str]:
     return f"{count:,}", "-" if outcome is Outcome.UNJUDGED else share_text(count, tally.judged)
 
 
-def causes(result: CheckResult) -> list[Diagnostic]:
+def causes(result: CheckResult, in_full: bool = False) -> list[Diagnostic]:
     """Those of new losses first. Every optimised build loses a few samples, which a pass need not explain."""
-    smallest = result.samples.total * QUIET_PERCENT // 100 if fits(result) else 0
+    smallest = result.samples.total * QUIET_PERCENT // 100 if fits(result) and not in_full else 0
     named = {function.cause for function in noteworthy(result)}
     if doubt(result.tally, result.thresholds.places):
         named |= {next((found.code for found in result.diagnostics if found.in_doubt), None)}
@@ -240,6 +247,17 @@ def input_warnings(result: CheckResult) -> list[Diagnostic]:
 
 def diagnostics(result: CheckResult) -> list[Diagnostic]:
     return causes(result) + input_warnings(result)
+
+
+def commits_title(result: CheckResult) -> str:
+    """It says how much of the loss no commit accounts for. A prediction is about the new loss."""
+    judged, lost = result.samples.judged, result.samples.lost
+    if result.is_prediction and result.baseline:
+        lost = sum(one.points for one in result.baseline.newly_drifted) * judged // 100
+    untraced = lost - sum(commit.samples for commit in (result.history.commits if result.history else ()))
+    if 100 * untraced < _NOTABLE_PERCENT_UNTRACED * judged:
+        return "Most samples were displaced by:"
+    return f"Apart from {share_text(untraced, judged)} that no edit accounts for, most were displaced by:"
 
 
 def commits(result: CheckResult, limit: int | None) -> list[str]:

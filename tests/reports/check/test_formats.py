@@ -17,7 +17,8 @@ from samplecheck.model.names.demangling import without_types
 from samplecheck.reports import CHECK_FORMATS, messages, summary
 from samplecheck.reports.check import markdown
 from samplecheck.reports.terminal import View
-from samplecheck.results.findings import ProfileUse, Use
+from samplecheck.results.check import Commit, History
+from samplecheck.results.findings import ProfileUse, Use, UsedProfile
 from samplecheck.results.text import decimal_text, printable, share_text
 
 
@@ -328,3 +329,31 @@ class TestNamesStayText:
         assert unquote_to_bytes(uri) == text.replace("//", "/").encode("utf-8", "surrogateescape")
         assert not re.search(r"(?<!\{)\{0\}|(?<!\\)\]\(", result["message"]["text"])
         assert result["message"]["text"].isprintable()
+
+
+def test_a_profile_of_another_name_is_not_taken_for_the_checked_one():
+    def shown(path):
+        use = ProfileUse(Use.YES, (UsedProfile(path, None, ("a.c",)),))
+        return render("table", judge(replace(stale(), profile_use=use)))
+
+    assert "profile used: yes (out/prof.txt)" in shown("out/prof.txt")
+    assert "profile used: old.txt, which may be another" in shown("old.txt")
+
+
+def test_the_slightest_causes_are_named_once_for_each_code():
+    causes = [Diagnostic("source-drift", "moved", "x", 300)]
+    causes += [Diagnostic("no-code", message, "x", 2) for message in "abc"]
+    assert "also: 0.6% [no-code]\n" in render(
+        "table", judge(replace(stale(), diagnostics=causes), 80), top=5, is_short=True
+    )
+
+
+@pytest.mark.parametrize("format", ["table", "markdown", "github", "junit"])
+def test_the_commits_say_how_much_of_the_loss_they_leave_out(format):
+    def shown(untraced):
+        result = judge(stale(), 80)
+        commit = Commit("0" * 40, "An author", "An edit", result.samples.lost - untraced)
+        return unquote(render(format, replace(result, history=History("old", None, (), (commit,)))))
+
+    assert "Most samples were displaced by" in shown(0)
+    assert "Apart from 20.0% that no edit accounts for" in shown(200)

@@ -35,7 +35,7 @@ def _commands(result: CheckResult, view: View) -> Iterator[str]:
                 "warning", title, [wording.edit_cost(result, edit)], **_position(result, edit.file, edit.line)
             )
     if commits := summary.commits(result, view.limit):
-        yield _command("notice", "samplecheck: commits", [summary.COMMITS, *commits])
+        yield _command("notice", "samplecheck: commits", [summary.commits_title(result), *commits])
     for row in recent.rows(result, view.limit):
         title = f"samplecheck: {row.name} (not foreseen)"
         yield _command("warning", title, [row.finding], **_position(result, row.file, row.line))

@@ -56,7 +56,7 @@ def _details(result: CheckResult, view: View) -> str:
             _placed(result, *wording.position(result, function), wording.finding(result, function, others))
         )
     lines += filter(None, [wording.more(hidden)])
-    lines += [f"{summary.COMMITS} {commit}" for commit in summary.commits(result, view.limit)]
+    lines += [f"{summary.commits_title(result)} {commit}" for commit in summary.commits(result, view.limit)]
     lines += [_placed(result, row.file, row.line, row.finding) for row in recent.rows(result, view.limit)]
     lines += summary.repair_offer(result) or ()
     lines += recent.advice(result)

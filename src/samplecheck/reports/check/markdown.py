@@ -26,7 +26,9 @@ def render(result: CheckResult, view: View) -> str:
     if causes := summary.diagnostics(result)[:_MAX_CAUSES]:
         sections.append("\n".join(_cause(result, cause) for cause in causes))
     if commits := summary.commits(result, summary.MOST_COMMITS):
-        sections.append("\n".join([summary.COMMITS, "", *(f"- {code(commit)}" for commit in commits)]))
+        sections.append(
+            "\n".join([summary.commits_title(result), "", *(f"- {code(commit)}" for commit in commits)])
+        )
     if offer := summary.repair_offer(result):
         sections.append(f"{escaped(offer[0])} {code(offer[1])}")
     start = "\n\n".join(sections) + "\n"

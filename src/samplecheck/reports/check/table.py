@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.reports import messages, summary, wording
 from samplecheck.reports.check import recent
 from samplecheck.reports.terminal import View, inert, verdict_lines
@@ -36,8 +37,9 @@ def _report(result: CheckResult, view: View) -> str:
         sections.append(view.table(summary.OUTCOME_HEADERS, summary.outcome_rows(result), "lrrrr"))
     sections.append(_functions(result, view, is_brief))
     if commits := summary.commits(result, view.limit):
-        lines = [summary.COMMITS, *(f"  {commit}" for commit in commits)]
-        sections.append("\n".join(map(view.clip, [f"{summary.COMMITS} {commits[0]}"] if is_brief else lines)))
+        title = summary.commits_title(result)
+        lines = [title, *(f"  {commit}" for commit in commits)]
+        sections.append("\n".join(map(view.clip, [f"{title} {commits[0]}"] if is_brief else lines)))
     sections.append("" if is_brief else _causes(result, view))
     unforeseen = recent.rows(result, max(view.top, FEWEST_UNFORESEEN) if view.is_short else view.limit)
     sections.append(
@@ -87,13 +89,17 @@ def _why(result: CheckResult, entry: wording.Entry) -> str:
 
 def _causes(result: CheckResult, view: View) -> str:
     """The slightest are only named."""
-    causes = summary.causes(result)
+    causes = summary.causes(result, in_full=view.limit is None)
     notable = [found for found in causes if 100 * found.samples >= result.samples.judged]
     shown = (notable or causes[:1])[:MOST_CAUSES] if view.is_short else causes
     lines = []
     for cause in shown:
         lines.append(view.wrap(f"{summary.cause(result, cause)} [{cause.code}]", rest="  "))
         lines.append(view.wrap(cause.remedy, "  remedy: ", "    "))
-    if others := [f"{summary.share(result, found)} [{found.code}]" for found in causes if found not in shown]:
+    by_code: dict[str, Diagnostic] = {}
+    for found in (found for found in causes if found not in shown):
+        known = by_code.get(found.code)
+        by_code[found.code] = replace(known, samples=known.samples + found.samples) if known else found
+    if others := [f"{summary.share(result, found)} [{code}]" for code, found in by_code.items()]:
         lines.append(view.wrap(f"also: {', '.join(others)}", rest="  "))
     return "\n".join(lines)
