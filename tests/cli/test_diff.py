@@ -6,6 +6,7 @@ from junitparser import JUnitXml
 from markdown_it import MarkdownIt
 from support.command import run
 from support.fixtures import CALC, FIXTURES, PROBES
+from support.name_changes import write_inputs
 from support.reports import function, not_fresh, report
 from support.repository import Repository
 from support.schemas import valid_report, valid_sarif
@@ -95,6 +96,29 @@ def test_a_statement_gets_no_such_advice():
     (edit,) = predict()["history"]["edits"]
     assert (edit["lines"], edit["changes_code"]) == (1, True)
     assert "costs nothing" not in run(*DIFF, CALC.profile).out
+
+
+FIVE = "long work(long n) {\n  // Why.\n" + "".join(f"  n += step{at}(n);\n" for at in range(5)) + "}\n"
+
+
+def change_five_lines(*insertions):
+    """Takes the comment away, and adds statements above some of the steps."""
+    text = FIVE.replace("  // Why.\n", "")
+    for at in insertions:
+        text = text.replace(f"  n += step{at}", f"  n--;\n  n += step{at}")
+    Repository.create(".", {"a.c": FIVE}).write({"a.c": text})
+    write_inputs({"work": ("a.c", 1, range(2, 7))})
+    return " ".join(run(*DIFF, "p.prof").out.split())
+
+
+@pytest.mark.parametrize(("insertions", "saved"), [((), "100.0%"), ((1, 1), "20.0%"), ((1,), None)])
+def test_a_blank_line_is_advised_only_for_what_it_wins_back(insertions, saved):
+    said = change_five_lines(*insertions)
+    assert f"at a.c:2 costs {saved}; a blank line" in said if saved else "blank line" not in said
+
+
+def test_a_shift_is_told_from_the_edit_below_which_it_holds():
+    assert "from a.c:3 on, lines move down by 2" in change_five_lines(1, 1, 1)
 
 
 def test_the_oldest_of_two_edits_answers_for_what_both_displace():

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from support.command import run
 from support.fixtures import CALC
-from support.name_changes import CASES, diff, predicted, write_inputs
+from support.name_changes import CASES, diff, predicted, write_inputs, write_lock
 from support.repository import Repository
 
 WORK = "long work(long n) {\n  n += f(n);\n  n ^= g(n);\n  return n;\n}\n"
@@ -113,6 +113,59 @@ def test_doubt_of_the_baseline_cancels_only_where_the_change_leaves_it_alone(old
         part["in_doubt"] = {"samples": 2, "records": 2, "caused": 2}
     Path("base.json").write_text(json.dumps(report))
     assert diff("--max-drop=2").status == status
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "reason"),
+    [
+        ("n += f(n);", "n -= f(n);", None),
+        ("#define OTHER 1", "#define OTHER 2", None),
+        ("n ^= g(n);", "n ^= g(n + 1);", "the macro `inner`"),
+        ("x ? h(x) : 1", "x ? h(x) : h(1)", "the macro `inner`"),
+        ("FAST 2", "FAST 0", "a condition of the preprocessor"),
+        ("n += f(n);", "n += n && f(n);", "an edit changes the branches"),
+    ],
+)
+def test_doubt_of_the_base_counts_only_on_the_lines_that_the_change_touches(old, new, reason):
+    text = (
+        "#define OTHER 1\n#define FAST 1\n#define inner(x) x + 1\n#define g(x) inner(x)\n"
+        "long work(long n) {\n  n += f(n);\n  n ^= g(n);\n#if FAST\n  n++;\n#endif\n  return n;\n}\n"
+    )
+    repository = Repository.create(".", {"a.c": text})
+    write_inputs({"work": ("a.c", 5, [1.2, 2, 4, 6])})
+    write_lock()
+    text = text.replace("x + 1", "x ? h(x) : 1").replace("FAST 1", "FAST 2")
+    repository.commit({"a.c": text})
+    repository.write({"a.c": text.replace(old, new)})
+    done = run("diff", "--since=HEAD", "--max-drop=2", "p.prof")
+    said = " ".join(done.out.split())
+    assert done.status == (2 if reason else 0)
+    assert not reason or all(words in said for words in ("up to 25.0 points", reason, "most in doubt: work"))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "remedy", "offer"),
+    [
+        ("{\n", "{\n\n", "have the build run `samplecheck repair`", "A repair would recover about 100.0%"),
+        (
+            "long work(long n) {",
+            "long inner(long n) {",
+            "with a build of the change as its target",
+            "A repair with a build would recover up to 100.0%",
+        ),
+        ("  n += f(n);\n  n ^= g(n);\n", "", "collect a new profile after the merge", None),
+    ],
+)
+def test_a_remedy_names_the_kind_of_repair_that_works(old, new, remedy, offer):
+    repository = Repository.create(".", {"a.cpp": WORK})
+    write_inputs({"_Z4workl": ("a.cpp", 1, [1, 2])})
+    write_lock()
+    wrapper = "long work(long n) {\n  return inner(n);\n}\n" * ("inner" in new)
+    repository.write({"a.cpp": WORK.replace(old, new) + wrapper})
+    found = run("diff", "--max-drop=2", "--format=json", "p.prof").json
+    assert all(remedy in one["remedy"] for one in (found["reasons"][0], found["diagnostics"][0]))
+    said = run("diff", "p.prof").out
+    assert offer in said if offer else "A repair" not in said
 
 
 # Each is valid C++ in a function's body, given the macros above the function.

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from samplecheck.analysis.findings.locked import after_repair as repaired_findings
 from samplecheck.analysis.findings.locked import more_dropped, with_causes, with_dropped
-from samplecheck.analysis.repair.plan import Plan
 from samplecheck.api.arguments import StrPath, as_patterns, find_root
 from samplecheck.api.changes import ChangeReader
 from samplecheck.api.predictions import Forecast, Predictor
@@ -74,16 +73,17 @@ def diff(
     base = older.predict(older.changes(since), after_repair) if since is not None and not given else None
     forecast = predictor.predict(changes, after_repair)
     own, dropped, recovered = _gated(forecast, after_repair)
-    earlier, had, causes = forecast.start, forecast.start_functions, forecast.prediction.causes()
+    earlier, had, causes = forecast.start, forecast.start_functions, forecast.causes()
     when = "when the profile was locked or repaired" if predictor.lock else "in the baseline"
     if base:
         unrepaired = forecast if older is predictor else older.predict(older.changes(), after_repair)
         then = _gated(base, after_repair)
-        had, when, causes = then.own.functions, "in the base", unrepaired.prediction.causes() | causes
+        had, when, causes = then.own.functions, "in the base", unrepaired.causes() | causes
         recovered -= then.recovered if older is predictor else Counter()
         found = with_dropped(then.own, then.dropped, base.left_out)
         earlier = baseline_of(found, since or "", predictor.profile.digest, forecast.scope)
-        earlier = replace(earlier, touched=unrepaired.prediction.touched(base.prediction), label="the base")
+        touched, new_doubts = unrepaired.prediction.doubt_since(base.prediction)
+        earlier = replace(earlier, touched=touched, new_doubts=new_doubts, label="the base")
     if after_repair:
         causes = {name: cause._replace(remedy=BEYOND_REPAIR) for name, cause in causes.items()}
     findings = with_dropped(with_causes(own, causes, had, when), dropped, forecast.left_out)
@@ -103,9 +103,10 @@ class _Gated(NamedTuple):
 
 
 def _gated(forecast: Forecast, after_repair: bool) -> _Gated:
-    own, plan = forecast.own_findings, Plan(forecast.matching, forecast.left_out)
+    own, plan = forecast.own_findings, forecast.plan
     if not after_repair:
         own = replace(own, recoverable_samples=min(sum(plan.recovered), own.samples.lost))
+        own = replace(own, recoverable_by_a_build=forecast.left_for_a_build.total())
         return _Gated(own, forecast.dropped, Counter())
     own, gone = repaired_findings(own, forecast.matching, plan)
     recovered = {

@@ -1,9 +1,11 @@
 """Predicts a check from a lock or a baseline and the source's changes, for `diff` and for `repair`."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,6 +13,8 @@ from samplecheck.analysis.findings.locked import lasting_doubts, with_dropped
 from samplecheck.analysis.findings.prediction import Prediction
 from samplecheck.analysis.matching.kinds.predicted import PredictedComparison
 from samplecheck.analysis.matching.matcher import Matching
+from samplecheck.analysis.matching.placement import WAS_REWRITTEN
+from samplecheck.analysis.repair.plan import Plan
 from samplecheck.api.arguments import StrPath, find_root
 from samplecheck.api.changes import ChangeReader, require_same_profile
 from samplecheck.errors import SamplecheckError
@@ -22,13 +26,14 @@ from samplecheck.gate.lock import require_lines
 from samplecheck.gate.scope import totals_of
 from samplecheck.history.lock_file import read_lock, renewal
 from samplecheck.history.repository import open_repository, stored_file
+from samplecheck.model.causes import PREDICTED_DRIFT, Cause, predicted_drift
 from samplecheck.model.profile import Profile
 from samplecheck.model.targets import SourceFile, Unit
 from samplecheck.profiles.compilers import needs_of_the_compiler
 from samplecheck.profiles.reader import read_profile
 from samplecheck.profiles.totals import fingerprint
 from samplecheck.results.check import Scope
-from samplecheck.results.findings import Findings, FunctionResult, Inputs
+from samplecheck.results.findings import Findings, FunctionResult, Inputs, Status
 from samplecheck.results.lock import Dropped, Lock
 
 
@@ -48,6 +53,36 @@ class Forecast:
     @property
     def matching(self) -> Matching:
         return self.prediction.matching
+
+    @cached_property
+    def plan(self) -> Plan:
+        return Plan(self.matching, self.left_out)
+
+    @cached_property
+    def left_for_a_build(self) -> Counter[str]:
+        """By function, what stays lost where the source shows too little. No build mends what is gone."""
+        results = {result.name: result for result in self.own_findings.functions}
+        left: Counter[str] = Counter()
+        for function in self.matching.functions.every:
+            result = results.get(function.name)
+            if (
+                result
+                and result.status is not Status.MISSING
+                and function.placement.weakness not in (None, WAS_REWRITTEN)
+            ):
+                left[result.name] = max(result.lost_samples - self.plan.recovered[function.row], 0)
+        return left
+
+    def causes(self) -> dict[str, Cause]:
+        """By function, the costliest cause of its new losses."""
+        return {
+            function.name: predicted_drift(
+                self.plan.recovered[function.row], self.left_for_a_build[function.name]
+            )
+            if cause is PREDICTED_DRIFT
+            else cause
+            for function, cause in self.prediction.causes().items()
+        }
 
 
 class Predictor:
@@ -118,7 +153,7 @@ class Predictor:
                 with_dropped(check, dropped, left_out), start.path, profile.digest, check.scope
             )
         label = "the locked source" if self.lock else start.label
-        start = replace(start, touched=prediction.touched(None), label=label)
+        start = replace(start, touched=prediction.doubted_again(own), label=label)
         findings = with_dropped(own, dropped, left_out)
         return Forecast(findings, own, prediction, dropped, check.scope, left_out, start, functions)
 

@@ -1,13 +1,13 @@
 """This build beside an earlier report: how far coverage moved, and because of which functions."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.results.check import BaselineComparison, Reason, Regression, Scope
-from samplecheck.results.findings import Evidence, Findings, FunctionResult, Metric, Range, Status, Tally
+from samplecheck.results.findings import Evidence, Findings, Metric, Range, Status, Tally
 from samplecheck.results.text import valid_text
 
 
@@ -25,8 +25,10 @@ class Baseline:
     lost_samples: Counter[str]
     samples_in_doubt: Counter[str] | None
     """Both are by function name, as JSON spells it. A report without a range has only the sum of this."""
-    touched: frozenset[str] | None = None
-    """For a prediction, which can tell: the functions in doubt that have changed since."""
+    touched: Mapping[str, int] | None = None
+    """For a prediction, which can tell: by function, the samples in doubt whose code has changed since."""
+    new_doubts: tuple[Diagnostic, ...] = ()
+    """Why those are in doubt, where that is known apart from the older doubt."""
     label: str = "the baseline"
 
     def differences(self, digest: str, scope: Scope) -> Iterator[Diagnostic]:
@@ -61,7 +63,7 @@ def compare(baseline: Baseline, findings: Findings, metric: Metric, digest: str)
     was, span = then.coverage_range, now.coverage_range
     assert then.coverage is not None and now.coverage is not None and was and span
     # Samples that were in doubt then and are so now for the same reason match in both builds or in neither.
-    new = sum(function.samples_in_doubt for function in newly_in_doubt(baseline, findings))
+    new = newly_in_doubt(baseline, findings).total()
     steady = now.doubted - new if metric is Metric.SAMPLES else 0 if new else now.doubted
     points = min(Fraction(100 * steady, now.on_lines), Fraction(100 * then.doubted, then.on_lines))
     return BaselineComparison(
@@ -75,20 +77,25 @@ def compare(baseline: Baseline, findings: Findings, metric: Metric, digest: str)
     )
 
 
-def newly_in_doubt(baseline: Baseline, findings: Findings) -> list[FunctionResult]:
-    """The functions with more doubt than in the baseline, and those in which no change could be seen."""
+def newly_in_doubt(baseline: Baseline, findings: Findings) -> Counter[str]:
+    """By function, the samples whose doubt does not cancel.
 
-    def is_new(function: FunctionResult) -> bool:
-        is_unseen = function.status is Status.UNJUDGED and function.evidence is Evidence.BUILD
-        if is_unseen if baseline.touched is None else function.name in baseline.touched:
-            return True
-        earlier = baseline.samples_in_doubt
-        return earlier is not None and (
-            function.samples_in_doubt * baseline.samples.total
+    Those are all of a function in which no change could be seen, or whose doubt has grown by more than
+    the change is known to touch.
+    """
+    new: Counter[str] = Counter()
+    for function in (function for function in findings.functions if function.samples_in_doubt):
+        doubt, earlier = function.samples_in_doubt, baseline.samples_in_doubt
+        if baseline.touched is None:
+            touched = doubt * (function.status is Status.UNJUDGED and function.evidence is Evidence.BUILD)
+        else:
+            touched = min(baseline.touched.get(function.name, 0), doubt)
+        has_grown = earlier is not None and (
+            (doubt - touched) * baseline.samples.total
             > earlier[valid_text(function.name)] * findings.samples.total
         )
-
-    return [function for function in findings.functions if function.samples_in_doubt and is_new(function)]
+        new[function.name] += doubt if has_grown else touched
+    return +new
 
 
 def regressions(baseline: Baseline, findings: Findings) -> list[Regression]:

@@ -10,7 +10,7 @@ from samplecheck.errors import SamplecheckError
 from samplecheck.gate.baseline import Baseline, compare, newly_in_doubt, regressions
 from samplecheck.gate.doubt import at_best, find_obstacle, in_doubt
 from samplecheck.gate.profile_use import judge_use
-from samplecheck.model.causes import BEYOND_REPAIR
+from samplecheck.model.causes import BEYOND_REPAIR, predicted_drift
 from samplecheck.model.diagnostics import FUNCTIONS_NAMED, Diagnostic
 from samplecheck.results.check import BaselineComparison, CheckResult, Reason, Scope, Thresholds, Verdict
 from samplecheck.results.findings import Findings, FunctionResult, Inputs, Metric, Rules
@@ -21,7 +21,6 @@ Percentage = int | float | str | Decimal
 
 MAX_DECIMALS = 20
 _REFRESH = "collect a new profile from this version of the program"
-_AVOID = "move the edits out of the hot functions, or have the build run `samplecheck repair`"
 
 # No threshold is low enough to pass with one of these.
 FATAL = (Reason.WRONG_PROGRAM, Reason.UNREADABLE, Reason.GCOV_VERSION, Reason.GCOV_LAYOUT)
@@ -246,13 +245,16 @@ def _of_the_drop(
         )
     elif -worst > limit:
         fall = points_text(worst, places, limit)[1:]
-        names = [function.name for function in newly_in_doubt(baseline, findings)]
+        names = [name for name, _ in newly_in_doubt(baseline, findings).most_common()]
         claim = f"coverage may have fallen by up to {fall} points {rest}"
-        yield _Objection(in_doubt(findings.diagnostics, claim, names))
+        yield _Objection(in_doubt(baseline.new_doubts or findings.diagnostics, claim, names))
 
 
 def _remedy(findings: Findings, thresholds: Thresholds) -> str:
-    return BEYOND_REPAIR if thresholds.after_repair else _AVOID if findings.is_prediction else _REFRESH
+    if not findings.is_prediction:
+        return _REFRESH
+    drift = predicted_drift(findings.recoverable_samples, findings.recoverable_by_a_build)
+    return BEYOND_REPAIR if thresholds.after_repair else drift.remedy
 
 
 def _failure(code: str, message: str, functions: list[FunctionResult], remedy: str) -> _Objection:

@@ -241,6 +241,16 @@ PREDICTED_DRIFT = Cause(
     "source drift: the change moves or removes profiled lines of {functions}",
     "make the edit below the hot lines or outside the function, or have the build run `samplecheck repair`",
 )
+DRIFT_FOR_A_BUILD = Cause(
+    SOURCE_DRIFT.code,
+    "source drift: the change moves profiled lines of {functions} to where only a build can follow them",
+    "leave the hot code as it was, or run `samplecheck repair` with a build of the change as its target",
+)
+DRIFT_BEYOND_REPAIR = Cause(
+    SOURCE_DRIFT.code,
+    "source drift: the change removes or rewrites profiled lines of {functions}",
+    BEYOND_REPAIR,
+)
 PREDICTED_RENAME = Cause(
     NEW_NAME.code,
     "the change gives {functions} another name, signature or namespace",
@@ -249,3 +259,10 @@ PREDICTED_RENAME = Cause(
 PREDICTED_DELETION = Cause(
     MISSING.code, "the change deletes {functions} of the profile", "collect a new profile after the merge"
 )
+
+
+def predicted_drift(recovered: int, by_a_build: int) -> Cause:
+    """Its remedy names the kind of repair that takes back more, and none if neither takes back any."""
+    return (
+        DRIFT_FOR_A_BUILD if by_a_build > recovered else PREDICTED_DRIFT if recovered else DRIFT_BEYOND_REPAIR
+    )

@@ -77,8 +77,11 @@ def unmeasured(result: CheckResult) -> list[Diagnostic]:
 
 def failure(reason: Diagnostic) -> str:
     """A reason for the verdict, with the first functions behind it."""
-    worst = list(dict.fromkeys(map(short_name, reason.functions)))[:NAMED]
-    return reason.message + (f"; most to blame: {', '.join(worst)}" if worst else "")
+    return reason.message + f"; most to blame: {_first_names(reason)}" * bool(reason.functions)
+
+
+def _first_names(reason: Diagnostic) -> str:
+    return ", ".join(list(dict.fromkeys(map(short_name, reason.functions)))[:NAMED])
 
 
 def context(result: CheckResult, in_full: bool = False) -> list[str]:
@@ -86,6 +89,8 @@ def context(result: CheckResult, in_full: bool = False) -> list[str]:
     lines = ["counted by LLVM's rules"] if result.thresholds.rules is Rules.LLVM else []
     if result.verdict is not Verdict.UNKNOWN:
         lines += doubt(result.tally, result.thresholds.places)
+    elif result.reasons[0].in_doubt and result.reasons[0].functions:
+        lines.append(f"most in doubt: {_first_names(result.reasons[0])}")
     lines += _baseline(result) + foreseen(result)
     if result.target_shares:
         lines.append(f"samples: {_target_shares(result, in_full)}")
@@ -278,7 +283,7 @@ def repair_offer(result: CheckResult) -> tuple[str, str] | None:
     samples, inputs = result.samples, result.inputs
     sure, by_a_build = (
         count * (count * _SMALLEST_REPAIR_DIVISOR >= samples.judged)
-        for count in (result.recoverable_samples, result.renamed_unseen)
+        for count in (result.recoverable_samples, result.recoverable_by_a_build)
     )
     if not (sure or by_a_build):
         return None

@@ -209,14 +209,15 @@ def edits(result: CheckResult, function: FunctionResult) -> list[Edit]:
 
 
 def advice(result: CheckResult, function: FunctionResult) -> str:
-    """For the costliest of a function's edits that changes no code."""
-    free = (edit for edit in edits(result, function) if not edit.changes_code)
-    return next((edit_cost(result, edit) for edit in free), "")
+    """For the edit of comments that is most worth taking back."""
+    best = max(edits(result, function), key=lambda edit: edit.avoidable_samples, default=None)
+    return edit_cost(result, best) if best and best.avoidable_samples else ""
 
 
 def edit_cost(result: CheckResult, edit: Edit) -> str:
-    cost, where = share_text(edit.samples, result.samples.judged), f"{edit.file}:{edit.line}"
-    if edit.changes_code:
+    cost = share_text(edit.avoidable_samples or edit.samples, result.samples.judged)
+    where = f"{edit.file}:{edit.line}"
+    if not edit.avoidable_samples:
         return f"the edit at {where} displaces {cost} of the samples"
     if edit.lines < 0:
         lines = counted(-edit.lines, "comment or blank line")

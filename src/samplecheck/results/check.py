@@ -7,7 +7,6 @@ from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from samplecheck.model.causes import NEW_NAME
 from samplecheck.model.diagnostics import Diagnostic
 from samplecheck.results.findings import (
     Findings,
@@ -145,6 +144,8 @@ class Edit:
     samples: int
     """Those that it displaces. Where several edits displace a line, the oldest answers for it."""
     commit: str | None
+    avoidable_samples: int = 0
+    """For comments and blank lines, the part that comes back if this edit alone is taken back."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -207,12 +208,6 @@ class CheckResult(Findings):
         """Whether a few lines say all. Someone who sets no threshold has come to look, if much is lost."""
         loses_little = 100 * self.samples.lost <= QUIET_PERCENT * self.samples.judged
         return self.verdict is Verdict.PASS and (self.thresholds.is_set or loses_little)
-
-    @property
-    def renamed_unseen(self) -> int:
-        """For a prediction, the samples that are lost to new names which only a build shows."""
-        functions = self.functions if self.is_prediction else ()
-        return sum(f.lost_samples for f in functions if f.cause == NEW_NAME.code and not f.successor)
 
     @property
     def explainable(self) -> list[FunctionResult]:

@@ -323,6 +323,8 @@ class Findings:
     """Where there are several files with code, the samples that are in each, most first."""
     recoverable_samples: int = 0
     """The lost samples that `repair` is expected to put on their code again."""
+    recoverable_by_a_build: int = 0
+    """For a prediction, the most that `repair` can add to those if it is given a build."""
     profile_use: ProfileUse | None = None
     """Whether the build used a sample profile. None for a prediction, and for an instrumentation profile."""
     doubt: Diagnostic | None = None

@@ -2,7 +2,7 @@
 
 from samplecheck.analysis.changes.function import FunctionChange, Start
 from samplecheck.analysis.changes.linkage import Linkage
-from samplecheck.analysis.changes.source import WORD, shape_of
+from samplecheck.analysis.changes.source import shape_of
 from samplecheck.analysis.changes.tracer import Tracer
 from samplecheck.analysis.changes.words import ChangedWords
 from samplecheck.model.changes import Side
@@ -46,8 +46,8 @@ class Certainty:
         if self._may_turn(change, then, now):
             return CONDITION
         before, after = change.before.codes[then], change.after.codes[now]
-        if not self._words.reshaped.isdisjoint(WORD.findall(after)):
-            return "a macro that a line uses gets other branches or calls"
+        if macro := self._words.reshaping(after):
+            return f"the macro `{macro}`, which a line uses, gets other branches or calls"
         return RENUMBERED if shape_of(before) != shape_of(after) else None
 
     def of_namesakes(self, name: str, own: Start | None, last_offset: int) -> str | None:

@@ -68,9 +68,27 @@ class ChangedWords:
             lambda one: [(not one.text, *shape_of(one.text), *CALLED_NAME.findall(one.text))]
         )
         self.retyped -= self.reshaped
+        self._redefined = sorted(self.reshaped & differing[Kind.MACRO])
+        self._expanding_to = cache(lambda macro: self._spread({macro}, Kind.MACRO))
         self.every = self.types | self.retyped | self.statics | self.marked
         # Those of the changed files, whether they differ or not.
         self.aliases = {one.word for one in self._sides[Side.NEW] if one.kind in (Kind.MACRO, Kind.ALIAS)}
+
+    def reshaping(self, text: str) -> str | None:
+        """The macro that may give the text other branches or calls. One that was edited comes first."""
+        used = self.reshaped.intersection(WORD.findall(text))
+        edited = (macro for macro in self._redefined if not used.isdisjoint(self._expanding_to(macro)))
+        return next(edited, min(used)) if used else None
+
+    def unlike(self, other: "ChangedWords") -> set[str]:
+        """The words that mean something else after another change of the same older source."""
+        # The text that a lock gives back for a line that is gone depends on the newer source.
+        ours, theirs = (
+            (new - old) | {one._replace(text="gone") for one in old - new}
+            for old, new in (self._sides, other._sides)
+        )
+        kinds = Kind.MACRO, Kind.ALIAS, Kind.CLASS
+        return self._spread({one.word for one in ours ^ theirs if one.kind in kinds}, *kinds)
 
     def _differing_in(self, traits: Callable[[Declaration], Collection[object]], *kinds: Kind) -> set[str]:
         """The macros, and words of these kinds, whose traits differ or depend on a changed condition."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
-from samplecheck.analysis.changes.function import Step
+from samplecheck.analysis.changes.function import FunctionChange, Step
 from samplecheck.analysis.changes.tracer import Tracer
 from samplecheck.analysis.findings.totals import losses
 from samplecheck.analysis.matching import tuning
@@ -35,6 +35,21 @@ class Displacement(NamedTuple):
     steps: tuple[Step, ...]
     """Any one of them would be enough."""
     samples: int
+    is_avoidable: bool = False
+    """Whether they come back, and no others go, once its one edit of comments is taken back."""
+
+
+def displacement(
+    matching: Matching, function: ProfiledFunction, change: FunctionChange, offset: int, samples: int
+) -> Displacement:
+    """For a line of the function. Another that is back in its place further down would pay for the cure."""
+    steps = change.steps_to(offset)
+    is_avoidable = len(steps) == 1 and not steps[0].changes_code
+    lines = matching.outlines.of_profile(function).lines if is_avoidable else ()
+    below = (at for at in lines if at > offset and change.has_offset(at))
+    return Displacement(
+        function.name, steps, samples, is_avoidable and all(change.new_offset(at) != at for at in below)
+    )
 
 
 def with_disputes(findings: Findings, matching: Matching) -> Findings:
@@ -86,8 +101,10 @@ def displacements(matching: Matching, tracer: Tracer, left_out: frozenset[str]) 
     ).items():
         if owner.name not in left_out:
             change = culprit.placement.change if offset in culprit.placement.losses else None
-            steps = of_the_name(culprit) or (change.steps_to(offset) if change else ())
-            yield Displacement(culprit.name, steps, count.samples)
+            if change and not of_the_name(culprit):
+                yield displacement(matching, culprit, change, offset, count.samples)
+            else:
+                yield Displacement(culprit.name, of_the_name(culprit), count.samples)
 
 
 def blame(
@@ -95,9 +112,11 @@ def blame(
 ) -> tuple[tuple[Edit, ...], tuple[Commit, ...]]:
     """Gives each displaced sample to the oldest of its edits, and so to one commit."""
     chains: defaultdict[tuple[Step, ...], Counter[str]] = defaultdict(Counter)
-    for function, steps, samples in displacements:
+    avoidable: Counter[Step] = Counter()
+    for function, steps, samples, is_avoidable in displacements:
         if steps and samples:
             chains[steps][function] += samples
+            avoidable[steps[0]] += samples * is_avoidable
     ordered = sorted(chains, key=lambda steps: (-chains[steps].total(), steps))
     origins = find_origins(dict.fromkeys(step.spot for steps in ordered for step in steps))
 
@@ -113,7 +132,17 @@ def blame(
     for step, functions in costs.items():
         origin, samples = origins.get(step.spot), functions.total()
         worst = min(functions, key=lambda name: (-functions[name], name))
-        edits.append(Edit(*step.place, worst, step.lines, step.changes_code, samples, origin and origin.id))
+        edits.append(
+            Edit(
+                *step.place,
+                worst,
+                step.lines,
+                step.changes_code,
+                samples,
+                origin and origin.id,
+                avoidable[step],
+            )
+        )
         commits.update({origin: samples} if origin else {})
     edits.sort(key=lambda edit: (-edit.samples, edit.file, edit.line))
     return tuple(edits), tuple(

@@ -6,14 +6,16 @@ which records they are, so they are taken to be spread evenly over each function
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
-from samplecheck.analysis.changes.function import Step
+from samplecheck.analysis.changes.linkage import OTHER_INSTANCE
+from samplecheck.analysis.changes.source import TOKEN, WORD
 from samplecheck.analysis.changes.tracer import Tracer
 from samplecheck.analysis.findings.causes import cause_of_doubt, diagnostics_of
-from samplecheck.analysis.findings.history import Displacement, with_disputes
-from samplecheck.analysis.findings.sentences import describe_rename, worst_change
+from samplecheck.analysis.findings.history import Displacement, displacement, with_disputes
+from samplecheck.analysis.findings.sentences import Change, describe_rename, worst_change
 from samplecheck.analysis.findings.totals import Count, Loss, losses
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.kinds.predicted import PredictedComparison
@@ -23,9 +25,12 @@ from samplecheck.analysis.matching.placement import Fate
 from samplecheck.model import causes
 from samplecheck.model.causes import Cause
 from samplecheck.model.changes import Place
+from samplecheck.model.diagnostics import Diagnostic
+from samplecheck.model.location import offset_of
 from samplecheck.model.names.demangling import plain_name
 from samplecheck.model.profile import unsigned
-from samplecheck.model.summary import duplicated_instances
+from samplecheck.model.summary import duplicated_instances, summarise
+from samplecheck.model.tables import ABSENT
 from samplecheck.model.targets import Gap, SourceFile
 from samplecheck.results.findings import Evidence, Findings, FunctionResult, Metric, Outcome, Status, Tally
 from samplecheck.results.text import share_text
@@ -35,6 +40,9 @@ _Moved = Counter[tuple[Metric, str]]
 
 # The likeliest outcome of what a change puts in doubt is that it still matches, so the figure counts it so.
 _PRESUMED = "presumed"
+
+_Site = tuple[str, int | None]
+"""A function's name and one of its offsets, or None for the whole function."""
 
 _BUILD_IT = "build the change, and run `samplecheck check`; a repair with that build settles it from then on"
 _NEEDS_A_BUILD = "their code has a new linkage name, which a repair follows only if it is given a build"
@@ -69,12 +77,11 @@ class Prediction:
         comparison.doubts |= dict.fromkeys(self._undecided, _NEEDS_A_BUILD)
         for loss, count in losses(profile, functions, self.matching.outcomes, before).items():
             if self._is_counted(loss.owner) and loss.culprit in self._undecided:
-                self._doubt(loss.owner, loss.culprit, count)
+                self._doubt(loss.owner, loss.culprit, _uncertain(_NEEDS_A_BUILD), count)
             elif self._is_counted(loss.owner):
                 self._lose(loss, count)
-        for (owner, culprit), count in self._records_in_doubt(before).items() if comparison.doubts else ():
-            if self._is_counted(owner):
-                self._doubt(owner, culprit, count)
+        for (owner, culprit, cause), count in self._records_in_doubt(before).items():
+            self._doubt(owner, culprit, cause, count)
         if before and self._known:
             for loss, count in losses(profile, functions, before, self.matching.outcomes).items():
                 if self._is_counted(loss.owner):
@@ -94,44 +101,103 @@ class Prediction:
             if culprit in self._comparison.starts and culprit not in self._undecided:
                 back = min(samples, credit.get(culprit.name, 0))
                 credit[culprit.name] = credit.get(culprit.name, 0) - back
-                displacements.append(Displacement(culprit.name, self._steps(culprit, offset), samples - back))
+                displacements.append(self._displacement(culprit, offset, samples - back))
         return displacements
 
-    def touched(self, base: "Prediction | None") -> frozenset[str]:
-        """The functions whose doubt does not cancel against that of `base`, or else of the baseline."""
-        if base is None:
-            return frozenset(function.name for function, count in self._doubted_again.items() if count)
-        return frozenset(name for name, _ in self._states().items() - base._states().items())
+    def doubted_again(self, findings: Findings) -> dict[str, int]:
+        """By function, the samples whose doubt does not cancel against that of the baseline."""
+        names = {function.name for function, count in self._doubted_again.items() if count}
+        return {one.name: one.samples_in_doubt for one in findings.functions if one.name in names}
 
-    def _states(self) -> dict[str, tuple[str, ...]]:
-        """For each function in doubt, the reason and its text."""
-        changes = self._comparison.changes
-        return {
-            function.name: (reason, *(changes[function].after.keys if function in changes else ()))
-            for function, reason in self._comparison.doubts.items()
-        }
+    def doubt_since(self, base: "Prediction") -> tuple[Counter[str], tuple[Diagnostic, ...]]:
+        """The same against another prediction, and why they are in doubt.
+
+        A sample fares alike in both if each place in doubt on its stack has the same text and meaning.
+        """
+        words, now, then = self._comparison.redefined_since(base._comparison), self._states(), base._states()
+        touched = {site for site, _ in now.items() ^ then.items()}
+        touched |= {site for site, (_, text, *_) in now.items() if not words.isdisjoint(WORD.findall(text))}
+        profile, costs = self._comparison.profile, []
+        for record, owner, culprit in self._doubted_records() if touched else ():
+            if sites := [site for site in self._stack(record) if site in touched]:
+                site = next((site for site in sites if site in now), None)
+                cause = _uncertain(now[site][0]) if site else self._cause(record, culprit)
+                answering = culprit if self._is_counted(culprit) else owner
+                costs.append((answering.name, cause, unsigned(profile.record_count[record])))
+        samples: Counter[str] = Counter()
+        for name, _, count in costs:
+            samples[name] += count
+        # What a repair recovers in a function in doubt, or leaves to a build, is in doubt as well.
+        samples.update({name: summarise(profile).samples for name, offset in touched if offset is None})
+        return samples, diagnostics_of(costs) if not self._undecided else ()
+
+    def _states(self) -> dict[_Site, tuple[str, ...]]:
+        """For each place in doubt: the reason, the text whose words decide, and any other that matters."""
+        comparison, states = self._comparison, dict[_Site, tuple[str, ...]]()
+        for function in {*comparison.doubts, *comparison.line_doubts}:
+            change = comparison.changes.get(function)
+            codes, keys = (change.after.codes, "\n".join(change.after.keys)) if change else ([], "")
+            reasons = {None: comparison.doubts.get(function)} | comparison.line_doubts.get(function, {})
+            for offset, reason in ((offset, reason) for offset, reason in reasons.items() if reason):
+                text = (
+                    "".join(codes[offset : offset + 1])
+                    if offset is not None
+                    else " ".join(codes).partition("{")[0]
+                )
+                # The types of a call's arguments are declared on other lines.
+                is_alone = offset is not None and text.strip() and reason is not OTHER_INSTANCE
+                conditions = (
+                    change.new.source.conditions_at(change.new.line + (offset or 0)) if change else ""
+                )
+                states[function.name, offset] = (
+                    reason,
+                    " ".join(TOKEN.findall(f"{text} {conditions}")),
+                    "" if is_alone else keys,
+                )
+        return states
+
+    def _stack(self, record: int) -> Iterator[_Site]:
+        """The functions and lines that a record is in, the innermost first."""
+        profile, functions = self._comparison.profile, self._comparison.functions
+        instance, location = profile.record_instance[record], profile.record_location[record]
+        while instance != ABSENT:
+            name = functions.of_name(profile.instance_name[instance]).name
+            yield from ((name, None), (name, offset_of(location)))
+            instance, location = profile.instance_parent[instance], profile.instance_site[instance]
 
     def _is_counted(self, function: ProfiledFunction) -> bool:
         return function in self._results and self._results[function].name not in self._left_out
 
+    def _doubted_records(self) -> Iterator[tuple[int, ProfiledFunction, ProfiledFunction]]:
+        """Each with its function and the one that puts it in doubt."""
+        comparison, outcomes = self._comparison, self.matching.outcomes
+        if not (comparison.doubts or comparison.line_doubts):
+            return
+        profile, is_duplicate = comparison.profile, duplicated_instances(comparison.profile)
+        for record, instance in enumerate(profile.record_instance):
+            if outcomes.of_record[record] == NO_DEBUG_INFO and not is_duplicate[instance]:
+                owner = comparison.functions.of_name(profile.instance_name[instance])
+                if self._is_counted(owner):
+                    yield record, owner, self.matching.culprit(record)
+
+    def _cause(self, record: int, culprit: ProfiledFunction) -> Cause:
+        if gap := culprit.placement.doubt:
+            return cause_of_doubt(gap)
+        if reason := self._comparison.doubts.get(culprit):
+            return _uncertain(reason)
+        lines = self._comparison.line_doubts.get(culprit, {})
+        own = (lines[at] for name, at in self._stack(record) if name == culprit.name and at in lines)
+        return _uncertain(next(own, "the source does not show what became of their lines"))
+
     def _records_in_doubt(
         self, before: Outcomes | None
-    ) -> dict[tuple[ProfiledFunction, ProfiledFunction], Count]:
-        """Those that had matched, by their function and the one that puts them in doubt."""
-        profile, functions, after = (
-            self._comparison.profile,
-            self._comparison.functions,
-            self.matching.outcomes,
-        )
-        counts: defaultdict[tuple[ProfiledFunction, ProfiledFunction], Count] = defaultdict(Count)
-        is_duplicate = duplicated_instances(profile)
-        for record, instance in enumerate(profile.record_instance):
-            is_new = after.of_record[record] == NO_DEBUG_INFO and not is_duplicate[instance]
-            if is_new and (before is None or before.of_record[record] == MATCHED):
-                count = counts[
-                    functions.of_name(profile.instance_name[instance]), self.matching.culprit(record)
-                ]
-                count.samples += unsigned(profile.record_count[record])
+    ) -> dict[tuple[ProfiledFunction, ProfiledFunction, Cause], Count]:
+        """Those that had matched, by their function, the one that puts them in doubt, and its reason."""
+        counts: defaultdict[tuple[ProfiledFunction, ProfiledFunction, Cause], Count] = defaultdict(Count)
+        for record, owner, culprit in self._doubted_records():
+            if before is None or before.of_record[record] == MATCHED:
+                count = counts[owner, culprit, self._cause(record, culprit)]
+                count.samples += unsigned(self._comparison.profile.record_count[record])
                 count.records += 1
         return counts
 
@@ -158,17 +224,14 @@ class Prediction:
             self._line_costs[culprit][loss.offset] += lost
             self._losses.append((loss, lost))
 
-    def _doubt(self, owner: ProfiledFunction, culprit: ProfiledFunction, count: Count) -> None:
+    def _doubt(self, owner: ProfiledFunction, culprit: ProfiledFunction, cause: Cause, count: Count) -> None:
         again = sum(self._take(owner, count, one, one) for one in (Outcome.UNJUDGED, _PRESUMED))
         new = self._take(owner, count, Outcome.MATCHED, _PRESUMED)
         answering = culprit if self._is_counted(culprit) else owner
         self._doubted[answering] += new
         self._doubted_again[answering] += again
         if new + again:
-            gap = culprit.placement.doubt or Gap(
-                "prediction-uncertain", self._comparison.doubts[culprit], _BUILD_IT
-            )
-            self._reasons.append((answering.name, cause_of_doubt(gap), new + again))
+            self._reasons.append((answering.name, cause, new + again))
 
     def _regain(self, loss: Loss, count: Count) -> None:
         moved = self._moved[loss.owner]
@@ -178,12 +241,13 @@ class Prediction:
             moved.update({(metric, Outcome.MATCHED): found, (metric, Outcome.SHIFTED): -found})
             self._regained[loss.culprit] += found * (metric is Metric.SAMPLES)
 
-    def _steps(self, function: ProfiledFunction, offset: int) -> tuple[Step, ...]:
-        """The edits that lose a line that was in place in the baseline."""
+    def _displacement(self, function: ProfiledFunction, offset: int, samples: int) -> Displacement:
+        """For a line that was in place in the baseline."""
         change = self._comparison.changes.get(function)
         if change and not function.placement.rename:
-            return change.steps_to(offset)
-        return ((change.new if change else self._comparison.starts[function]).step(self._start(function)),)
+            return displacement(self.matching, function, change, offset, samples)
+        step = (change.new if change else self._comparison.starts[function]).step(self._start(function))
+        return Displacement(function.name, (step,), samples)
 
     def _start(self, function: ProfiledFunction) -> Place:
         change = self._comparison.changes.get(function)
@@ -195,10 +259,8 @@ class Prediction:
         inside = {file for file in files if file and self._tracer.is_inside(SourceFile(file, ""))}
         for result in baseline:
             result.evidence = Evidence.SOURCE if result.file in inside else Evidence.BUILD
-        by_cost = sorted(self.displacements(None, {}), key=lambda one: one.samples)
-        costliest = {one.function: one.steps[0].place for one in by_cost if one.steps}
         predicted = {
-            id(self._results[function]): self._result(function, costliest.get(function.name), samples.judged)
+            id(self._results[function]): self._result(function, samples.judged)
             for function in {*self._comparison.starts, *self._moved, *self._doubted}
         }
         results = [
@@ -217,8 +279,7 @@ class Prediction:
         )
         return with_disputes(findings, self.matching)
 
-    def _result(self, function: ProfiledFunction, edit: Place | None, judged: int) -> FunctionResult:
-        """`edit` is the one that costs it most."""
+    def _result(self, function: ProfiledFunction, judged: int) -> FunctionResult:
         result, placement = replace(self._results[function]), function.placement
         if moved := self._moved.get(function):
             result.samples, result.records = (_changed(result.tally(one), one, moved) for one in Metric)
@@ -229,7 +290,10 @@ class Prediction:
             result.drift_line = result.drift_line and result.drift_line + start.line - (result.line or 0)
             result.file, result.line = start
         if costs[function]:
-            edit = edit if edit and edit.path == result.file else self._start(function)
+            worst = worst_change(placement, self._line_costs[function]) if placement.losses else Change(0, "")
+            # Only below the last of the edits above it have the lines moved that far.
+            steps = self._displacement(function, worst.offset, 0).steps
+            edit = steps[-1].place if steps and steps[-1].place.path == result.file else self._start(function)
             result.status, cause = _status_and_cause(function)
             result.cause, result.shifts = (
                 cause.code,
@@ -237,7 +301,7 @@ class Prediction:
             )
             result.drift_line = edit.line if result.status is Status.DRIFTED else None
             share = share_text(result.lost_samples, judged)
-            sentence = _sentence(function, edit, self._line_costs[function])
+            sentence = _sentence(function, edit, *worst)
             result.explanation = f"{sentence}; {share} of all samples lost"
         elif self._regained[function]:
             result.shifts = placement.shifts
@@ -257,13 +321,17 @@ class Prediction:
             result.cause = result.cause or causes.CALLER_OUT_OF_SCOPE.code
         return result
 
-    def causes(self) -> dict[str, Cause]:
-        """By function, the costliest cause of its new losses."""
+    def causes(self) -> dict[ProfiledFunction, Cause]:
         outside = self._comparison.profile.kind.worded(causes.CALLER_OUT_OF_SCOPE)
         return {
-            function.name: _status_and_cause(function)[1] if 2 * costs[function] > costs.total() else outside
+            function: _status_and_cause(function)[1] if 2 * costs[function] > costs.total() else outside
             for function, costs in self._costs.items()
         }
+
+
+@cache
+def _uncertain(reason: str) -> Cause:
+    return cause_of_doubt(Gap("prediction-uncertain", reason, _BUILD_IT))
 
 
 def _is_gone(loss: Loss) -> bool:
@@ -281,14 +349,13 @@ def _status_and_cause(function: ProfiledFunction) -> tuple[Status, Cause]:
     )
 
 
-def _sentence(function: ProfiledFunction, edit: Place, costs: Counter[int]) -> str:
+def _sentence(function: ProfiledFunction, edit: Place, offset: int, remark: str) -> str:
     placement = function.placement
     if placement.rename:
         return describe_rename(function)
     if not function.definitions:
         return "the source no longer has it"
     where = f"{edit.path}:{edit.line}"
-    offset, remark = worst_change(placement, costs) if placement.losses else (0, "")
     place = placement.of_line(offset)
     if place.helper:
         return f"profiled lines move into {plain_name(place.helper.callee)}{remark}"

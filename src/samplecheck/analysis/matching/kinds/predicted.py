@@ -52,8 +52,10 @@ class PredictedComparison(Comparison):
 
     def __init__(self, profile: Profile, baseline: Sequence[FunctionResult]) -> None:
         self._baseline = baseline
-        # Why the changes put a function in doubt, or some of its lines.
+        # Why the changes put a whole function in doubt.
         self.doubts: dict[ProfiledFunction, str] = {}
+        # By the profile's offset, why they put a line in doubt.
+        self.line_doubts: defaultdict[ProfiledFunction, dict[int, str]] = defaultdict(dict)
         self.new_names: dict[ProfiledFunction, str] = {}
         # Where each new function starts that has taken profiled lines.
         self.helpers: dict[str, tuple[str, int]] = {}
@@ -145,6 +147,9 @@ class PredictedComparison(Comparison):
             loader.keep_only(moved)
         return conclude(self, loader)
 
+    def redefined_since(self, base: "PredictedComparison") -> set[str]:
+        return self._words.unlike(base._words)
+
     def _is_concerned(self, tracer: Tracer, path: str) -> bool:
         """Whether the file changes, or can depend on one that does."""
         file, words = SourceFile(path, ""), self._words.every
@@ -207,7 +212,7 @@ class PredictedComparison(Comparison):
                 keys |= {pack(offset, one) for one in line.discriminators if reason is not OTHER_INSTANCE}
                 keys -= {pack(offset, 0)} if reason is RENUMBERED else set()
                 proposal.keys |= dict.fromkeys(keys, _IN_DOUBT)
-                self.doubts.setdefault(function, reason)
+                self.line_doubts[function][offset] = reason
 
     def _follow(self, tracer: Tracer, function: ProfiledFunction, outline: Outline, is_hot: bool) -> None:
         result = self.results[function]
@@ -349,7 +354,7 @@ class PredictedComparison(Comparison):
                     self.proposal(function).calls[key, callee.row] = Place(
                         fate, line - offset, discriminator_of(key)
                     )
-                    self.doubts.setdefault(function, RENUMBERED)
+                    self.line_doubts[function][offset] = RENUMBERED
 
     @cached_property
     def _weights(self) -> list[int]:
