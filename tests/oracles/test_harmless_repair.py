@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 from support.command import run
+from support.recordings import Writer
 from support.repository import Repository
-from support.synthetic import tool
-from support.workshop import applied, build, codes, profiled, write
+from support.synthetic import functions, tool
+from support.workshop import PROFILING, applied, build, codes, profiled, write
 
 import samplecheck
 from samplecheck.model.summary import summarise
@@ -307,3 +308,28 @@ def test_a_small_inlinee_outlives_a_call_that_another_has_replaced():
     small = function("mix", "return n * sink;", before=KEPT.replace("noinline", "used"))
     repaired({"a.c": HEAD + small + caller("mix")}, {"a.c": HEAD + small + caller("second")})
     assert "return n * sink;" in reached("fixed", "a.c")
+
+
+CYCLE = """\
+#include <string>
+#include <vector>
+[[noreturn]] void fatal(const char *, ...);
+void report(std::vector<std::string> &names, const std::string &last) {
+    std::string cycle;
+    for (auto it = names.begin(); it != names.end(); ++it)
+        cycle.append(*it + " -> ");
+    [[clang::noinline]] cycle.append(last);
+    fatal(("cycle: " + cycle).c_str());
+}
+"""
+
+
+def test_calls_that_the_debug_information_leaves_out_do_not_make_a_profile_seem_merged():
+    write({"a.cpp": CYCLE})
+    tool("clang++-22", *PROFILING, "-shared", "-fPIC", "a.cpp", "-o", "app")
+    counts = {address: 100 for function in functions(Path("app")) for address, *_ in function.code}
+    recording = Writer()
+    recording.run(Path("app").resolve(), counts)
+    recording.save("perf.data")
+    samplecheck.convert("perf.data", "app", "profile")
+    assert {one.status for one in samplecheck.check("profile", "app", lock=False).functions} == {"fresh"}

@@ -282,3 +282,62 @@ def test_instances_are_followed_when_the_type_of_a_templates_number_changes(kind
     assert samplecheck.check(profile, "app").history.edits == ()  # `inline` is not to blame
     result = samplecheck.repair(profile, "app", "repaired")
     assert result.after.lost == 0 and result.coverage_before < 60
+
+
+INDEX = """\
+#include <map>
+#include <unordered_map>
+typedef std::unordered_map<long, long> Index;
+struct Store {
+    Index index;
+    std::unordered_map<int, int> other;
+} store;
+__attribute__((noinline)) void put(long key) {
+    store.index[key] = key;
+}
+int main(int argc, char **) {
+    put(argc);
+    store.other[argc] = 1;
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("typedef std::unordered_map", "typedef std::map"),
+        ("store.index[key] = key;", "// nothing"),
+    ],
+)
+def test_a_prediction_doubts_the_instances_that_only_a_changed_line_leads_to(old, new):
+    compile = compiler("clang++-19", *PROFILING, "-O0")
+    write({"a.cpp": INDEX})
+    compile("a.cpp")
+    profile = llvm_profile(Path("app"), Path("profile"))
+    samplecheck.lock(profile, "app")
+    write({"a.cpp": INDEX.replace(old, new)})
+    compile("a.cpp")
+    lowest, built = (
+        samplecheck.diff(profile).coverage_range.lowest,
+        samplecheck.check(profile, "app").coverage,
+    )
+    assert built - 4 < lowest <= built < 70
+
+
+def test_a_branch_that_loses_its_braces_keeps_its_samples():
+    text = C.replace(
+        "        sink = sum % 7;", "        if (sum & (sink + 16)) {\n            goto a;\n        }\n    a:;"
+    )
+    compile = compiler("clang-19", *PROFILING)
+    write({"app.c": text.replace("    a:;", "        sink = sum % 7;\n    a:;")})
+    compile("app.c")
+    profile = llvm_profile(Path("app"), Path("profile"))
+    samplecheck.lock(profile, "app")
+    edited = (
+        Path("app.c")
+        .read_text()
+        .replace("{\n            goto a;\n        }", "goto b;")
+        .replace("a:;", "b:;")
+    )
+    write({"app.c": edited})
+    assert samplecheck.repair(profile, [], "repaired").after.lost == 0

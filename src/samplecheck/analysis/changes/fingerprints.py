@@ -24,6 +24,9 @@ MAX_UNPACKED = 1 << 28
 # A shorter macro is kept like a declaration, since it can be part of a name.
 LONGEST_NAMING_MACRO = 60
 
+LEFT_OUT_OF_A_LINE = re.compile(r"(?: gone[0-9a-f]{8})? = ")
+"""What the stand-in for a line that is gone has in place of all that its mask lacks."""
+
 _PACKING = {
     "format": lzma.FORMAT_RAW,
     "filters": [{"id": lzma.FILTER_LZMA2, "dict_size": 1 << 22, "lc": 0, "pb": 0}],

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import pairwise
 from posixpath import basename
@@ -9,7 +10,7 @@ from typing import NamedTuple
 
 from samplecheck.analysis.changes.heads import SPECIFIERS
 from samplecheck.analysis.changes.line_map import map_lines
-from samplecheck.analysis.changes.source import FunctionText, Source, squeezed
+from samplecheck.analysis.changes.source import FunctionText, Source, has_word, squeezed
 from samplecheck.analysis.changes.versions import FileVersions
 from samplecheck.analysis.matching import tuning
 from samplecheck.model.changes import Place, Side, Spot
@@ -127,6 +128,14 @@ class FunctionChange:
     def is_edited(self, offset: int) -> bool:
         goal = self._offsets[offset] if offset < len(self._offsets) else None
         return goal is not None and self.before.keys[offset] != self.after.keys[goal]
+
+    def drops_a_word(self, offset: int, words: Iterable[str]) -> bool:
+        """Whether the line is gone, or has lost one of these words."""
+        goal = self.new_offset(offset)
+        if goal is None or not self.is_edited(offset):
+            return goal is None
+        before, after = self.before.codes[offset], self.after.codes[goal]
+        return any(has_word(before, word) and not has_word(after, word) for word in words)
 
     @property
     def may_rename(self) -> bool:

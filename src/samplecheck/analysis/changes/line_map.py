@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from difflib import SequenceMatcher
 from itertools import groupby, pairwise
 
+from samplecheck.analysis.changes.fingerprints import LEFT_OUT_OF_A_LINE
 from samplecheck.analysis.changes.source import CALLED_NAME, TOKEN, FunctionText
 from samplecheck.analysis.matching import tuning
 
@@ -195,7 +196,7 @@ def _edited_lines(
     old: list[str], before: list[int], new: list[str], after: list[int]
 ) -> Iterator[tuple[int, int]]:
     """Each of the lines `before` that has kept most of its tokens, with the new line of the first."""
-    tokens = [(token, offset) for offset in before for token in TOKEN.findall(old[offset])]
+    tokens = [(token, offset) for offset in before for token in _known_tokens(old[offset])]
     others = [(token, offset) for offset in after for token in TOKEN.findall(new[offset])]
     words, other_words = [token for token, _ in tokens], [token for token, _ in others]
     blocks = [(0, 0, len(words))] if words == other_words else []
@@ -209,3 +210,10 @@ def _edited_lines(
     for offset, found in goals.items():
         if len(found) >= tuning.EDITED_SHARE * sizes[offset]:
             yield offset, found[0]
+
+
+def _known_tokens(code: str) -> list[str]:
+    """Of a line that is gone, a lock has only the brackets, branches and calls. Enough of those tell it."""
+    tokens = TOKEN.findall(code)
+    known = TOKEN.findall(LEFT_OUT_OF_A_LINE.sub("", code)) if " gone" in code else tokens
+    return known if len(known) >= tuning.FEWEST_TOKENS_OF_A_MASK else tokens

@@ -69,9 +69,12 @@ class Linkage:
         self._edited_fields = cache(lambda: set(go_names.first_fields_of_edited_structs(self._changed)))
 
     def doubt_by_name(
-        self, name: str, file: str | None, start: Start | None, is_top_level: bool
+        self, name: str, file: str | None, start: Start | None, is_top_level: bool, is_called: bool
     ) -> str | None:
-        """What can change a name wherever its function is defined. `file` is None outside the source."""
+        """What can change a name wherever its function is defined. `file` is None outside the source.
+
+        `is_called` says that the profile has a call of it.
+        """
         if file and basename(file) in self._words.headers:
             return "a header is included in another scope or under another condition, or no longer"
         if not is_mangled(name):
@@ -97,8 +100,16 @@ class Linkage:
             )
         requests = [word for word in words if word in asked]
         if not file:
-            own = set(WORD.findall(display_name(name).replace("basic_", ""))) if requests else set()
-            is_asked = any(own >= one for word in requests for one in self._words.unused_instances[word])
+            unused = self._words.unused_instances
+            # A library's template is made of others, and only a call shows which of them asks for this one.
+            may_be_inner = bool(asked) and not is_called and is_instance(name)
+            own = set(
+                WORD.findall(display_name(name).replace("basic_", "")) if requests or may_be_inner else ()
+            )
+            is_asked = any(own >= one for word in requests for one in unused[word]) or (
+                may_be_inner
+                and any(own & one - {"std", "const"} for lists in unused.values() for one in lists)
+            )
         # Rust's legacy names do not show that a function is generic.
         elif is_asked := bool(requests) and (
             is_instance(name) or f"{self._word(name)}<" in f"{start and start.text}"

@@ -57,7 +57,8 @@ class ChangedWords:
         gone = (one.text for one in self._sides[Side.OLD] - self._sides[Side.NEW] if one.kind is Kind.MACRO)
         self.classes.update(word for text in gone for word in re.findall(r"\bnamespace (\w+)", text))
         self.types = self._spread(self.macros | differing[Kind.ALIAS] | self.classes, Kind.MACRO, Kind.ALIAS)
-        self.retyped = self._spread(differing[Kind.ALIAS] | self.macros, Kind.ALIAS) | values
+        self.retyped = self._spread(differing[Kind.ALIAS] | self.macros, Kind.ALIAS)
+        self.retyped |= values | self._users_of(self.retyped, Kind.VALUE)
         # The functions and macros that may gain or lose `static`, and those that may do so with other marks.
         self.statics = self._differing_in(lambda one: one.marks & {"static"}, Kind.FUNCTION, Kind.PROTOTYPE)
         self.marked = self._differing_in(lambda one: one.marks - {"static"}, Kind.FUNCTION, Kind.PROTOTYPE)
@@ -115,9 +116,12 @@ class ChangedWords:
                     for one in self._declared(file, Side.NEW) - self._harmless:
                         for word in set(WORD.findall(f"{one.text} {one.conditions}")):
                             self._users[word].append(one)
-            latest = {one.word for word in latest for one in self._users[word] if one.kind in kinds} - found
+            latest = self._users_of(latest, *kinds) - found
             found |= latest
         return found
+
+    def _users_of(self, words: set[str], *kinds: Kind) -> set[str]:
+        return {one.word for word in words for one in self._users[word] if one.kind in kinds}
 
     @cached_property
     def requests(self) -> set[str]:

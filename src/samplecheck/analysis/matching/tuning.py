@@ -102,6 +102,8 @@ SMALL_COPY_LENGTH: Final = 24
 MISFIT_SHARE: Final = 0.25
 # A line that keeps this share of its tokens in the same place was edited, and not replaced.
 EDITED_SHARE: Final = 0.6
+# Fewer of the tokens that a lock keeps of a line, such as `if ( ) ;`, are alike in too many lines.
+FEWEST_TOKENS_OF_A_MASK: Final = 4
 # A line in another place must be more alike, because its position is no evidence.
 MOVED_SHARE: Final = 0.8
 # A function with this share of another's lines is taken for the same one, whatever it is called.

@@ -9,6 +9,7 @@ from itertools import pairwise
 from samplecheck.analysis.matching import tuning
 from samplecheck.analysis.matching.comparison import Comparison
 from samplecheck.analysis.matching.evidence.alignment import Alignment, Scorer, align
+from samplecheck.analysis.matching.evidence.calls import add_unlisted_calls
 from samplecheck.analysis.matching.evidence.merged import older_version
 from samplecheck.analysis.matching.outlines import Line, Outline, OutlinePair
 from samplecheck.analysis.matching.placement import REWRITTEN
@@ -41,7 +42,7 @@ def propose_shifts(comparison: Comparison, pairs: list[OutlinePair], among: int)
             continue
         if function.traits & UNOPTIMISED and (moves := _shift_after_deleted_call(inside)):
             proposal.moves = moves
-        elif moves := older_version(inside, scorer.offsets_by_callee):
+        elif moves := _older_version(comparison, pair, inside, scorer):
             proposal.moves, proposal.is_merged = moves, True
         elif _is_convincing(alignment, len(certain), among) and not _is_one_cold_call(inside, alignment):
             proposal.moves = _settled(inside, scorer, alignment.moves)
@@ -68,6 +69,17 @@ def propose_shifts(comparison: Comparison, pairs: list[OutlinePair], among: int)
         if proposal.moves:
             proposal.compared = sorted({*inside.profiled.lines, *proposal.moves})
             _put_drifted_definition_first(comparison, pair)
+
+
+def _older_version(
+    comparison: Comparison, pair: OutlinePair, inside: OutlinePair, scorer: Scorer
+) -> dict[int, int]:
+    """A call that the debug information leaves out also seems to be in the profile once too often."""
+    moves = older_version(inside, scorer.offsets_by_callee)
+    if moves and not pair.has_all_calls:
+        add_unlisted_calls(comparison, [pair])
+        return older_version(inside, inside.code.offsets_by_callee())
+    return moves
 
 
 def _is_unvouched(pair: OutlinePair, moves: dict[int, int]) -> bool:

@@ -16,6 +16,7 @@ from samplecheck.analysis.changes.words import ChangedWords
 from samplecheck.analysis.matching import tuning
 from samplecheck.analysis.matching.comparison import Comparison, MatchOptions
 from samplecheck.analysis.matching.evidence.source import hottest
+from samplecheck.analysis.matching.evidence.uncalled import may_be_uncalled
 from samplecheck.analysis.matching.functions import ProfiledFunction
 from samplecheck.analysis.matching.matcher import Matching, conclude, loader_of
 from samplecheck.analysis.matching.outlines import Outline
@@ -62,6 +63,8 @@ class PredictedComparison(Comparison):
         # Those that only a repair with a build can mend, since it takes a new linkage name.
         self.need_a_build: set[ProfiledFunction] = set()
         self._unfollowed: set[ProfiledFunction] = set()
+        # The profile's lines that may no longer call what they did.
+        self._unsure_lines: dict[ProfiledFunction, set[int]] = {}
         # A report spells out the bytes of a name that are not UTF-8.
         raw = {valid_text(name): name for name in profile.names.texts if not name.isascii()}
         results = {raw.get(result.name, result.name): result for result in baseline}
@@ -133,6 +136,7 @@ class PredictedComparison(Comparison):
                 self.proposal(function).evidence = Evidence.SOURCE
                 self._move_lines(tracer, function, change, followed[function], lost_names)
                 self._doubt_lines(tracer, function, change, followed[function])
+        self._doubt_uncalled(tracer, followed)
         for function, successor in self.new_names.items():
             function.name_in_build = successor
 
@@ -174,14 +178,13 @@ class PredictedComparison(Comparison):
         profile, files = self.profile, {path: SourceFile(path or "", "") for path in (None, *self._by_file)}
         by_file = {path: tracer.doubt(file) for path, file in files.items()}
         inside = {path: path for path, file in files.items() if tracer.is_inside(file)}
-        instances = zip(profile.instance_name, profile.instance_parent, strict=True)
-        top_level = {self.functions.of_name(name) for name, parent in instances if parent == ABSENT}
+        called = set(map(self.functions.of_name, profile.target_name))
         for function in self.functions.every:
             if function.is_profiled and function.definitions and not self.is_renamed(function):
                 result, name = self.results.get(function), function.name
                 path, start = result.file if result else None, self.starts.get(function)
                 reason = by_file[path] or self._linkage.doubt_by_name(
-                    name, inside.get(path), start, function in top_level
+                    name, inside.get(path), start, function in self._top_level, function in called
                 )
                 is_placed = bool(result and path and result.line)
                 may_have_namesakes = not is_placed or (path in inside and _SHARED_NAME.fullmatch(name))
@@ -200,19 +203,43 @@ class PredictedComparison(Comparison):
     ) -> None:
         proposal, retyped = self.proposal(function), self._words.retyped_lines(change.new.file)
         for offset, then in _offsets_in_baseline(self.results[function], outline).items():
-            if offset in proposal.moves or then >= FIRST_WRAPPED_OFFSET:
+            if then >= FIRST_WRAPPED_OFFSET:
                 continue
-            line, reason = outline.lines[offset], self._certainty.of_line(change, then, offset)
-            if not reason and (asked := retyped.get(change.new.line + offset)) is not None:
-                names = filter(is_instance, map(self.outlines.callees.linkage_name, line.callees))
-                # An operator has no word.
-                reason = OTHER_INSTANCE if {"", *asked} & set(map(tracer.word, names)) else None
+            line, goal = outline.lines[offset], change.new_offset(then)
+            names = list(map(self.outlines.callees.linkage_name, line.callees))
+            asked = None if goal is None else retyped.get(change.new.line + goal)
+            # An operator has no word.
+            asks_another = asked is not None and {"", *asked} & set(
+                map(tracer.word, filter(is_instance, names))
+            )
+            is_unsure = asks_another or (names and change.drops_a_word(then, map(tracer.word, names)))
+            if is_unsure and offset not in proposal.moved_out:
+                self._unsure_lines.setdefault(function, set()).add(offset)
+            if offset in proposal.moves:
+                continue
+            reason = self._certainty.of_line(change, then, offset) or (
+                OTHER_INSTANCE if asks_another else None
+            )
             if reason:
                 keys = {key for one in line.callees for key in outline.calls[one] if offset_of(key) == offset}
                 keys |= {pack(offset, one) for one in line.discriminators if reason is not OTHER_INSTANCE}
                 keys -= {pack(offset, 0)} if reason is RENUMBERED else set()
                 proposal.keys |= dict.fromkeys(keys, _IN_DOUBT)
                 self.line_doubts[function][offset] = reason
+
+    def _doubt_uncalled(self, tracer: Tracer, followed: dict[ProfiledFunction, Outline]) -> None:
+        def needs_a_caller(function: ProfiledFunction) -> bool:
+            """What a build has of a library's headers is inline, or an instance too."""
+            path = self.results[function].file if function in self.results else None
+            return is_instance(function.name) or bool(path and not tracer.is_inside(SourceFile(path, "")))
+
+        gone = [function for function in followed if function.is_missing]
+        gone += (f for f, why in self.doubts.items() if why is OTHER_INSTANCE and self.proposal(f).is_guess)
+        lines = self._unsure_lines | {f: set(self.outlines.of_profile(f).lines) for f in gone}
+        uncalled = may_be_uncalled(self.profile, self.functions, lines, needs_a_caller) if lines else set()
+        for function in self.functions.every if uncalled else ():
+            if function in uncalled and function in self._top_level and function.definitions:
+                self._doubt(function, OTHER_INSTANCE)
 
     def _follow(self, tracer: Tracer, function: ProfiledFunction, outline: Outline, is_hot: bool) -> None:
         result = self.results[function]
@@ -355,6 +382,11 @@ class PredictedComparison(Comparison):
                         fate, line - offset, discriminator_of(key)
                     )
                     self.line_doubts[function][offset] = RENUMBERED
+
+    @cached_property
+    def _top_level(self) -> set[ProfiledFunction]:
+        instances = zip(self.profile.instance_name, self.profile.instance_parent, strict=True)
+        return {self.functions.of_name(name) for name, parent in instances if parent == ABSENT}
 
     @cached_property
     def _weights(self) -> list[int]:
