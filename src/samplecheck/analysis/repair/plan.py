@@ -123,7 +123,7 @@ class Plan:
         """Of the `lost` samples that it is to blame for, those for which it has no code anywhere."""
         return lost - self.recovered[function.row] + self._rehomed[function.row]
 
-    def bold(self, culprits: Set[str]) -> "Plan":
+    def bold(self, culprits: Set[str] = frozenset()) -> "Plan":
         """For block weights, which take the best guess where a repair leaves a function alone."""
         placements = [function.placement for function in self._matching.functions.every]
         has_weak = any(placement.weakness is not None and placement.has_drifted for placement in placements)
