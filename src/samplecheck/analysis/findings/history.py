@@ -39,17 +39,27 @@ class Displacement(NamedTuple):
     """Whether they come back, and no others go, once its one edit of comments is taken back."""
 
 
-def displacement(
-    matching: Matching, function: ProfiledFunction, change: FunctionChange, offset: int, samples: int
-) -> Displacement:
-    """For a line of the function. Another that is back in its place further down would pay for the cure."""
-    steps = change.steps_to(offset)
-    is_avoidable = len(steps) == 1 and not steps[0].changes_code
-    lines = matching.outlines.of_profile(function).lines if is_avoidable else ()
-    below = (at for at in lines if at > offset and change.has_offset(at))
-    return Displacement(
-        function.name, steps, samples, is_avoidable and all(change.new_offset(at) != at for at in below)
-    )
+class DisplacedLines:
+    def __init__(self, matching: Matching) -> None:
+        self._outlines = matching.outlines
+        self._last_in_place: dict[ProfiledFunction, int] = {}
+
+    def of(
+        self, function: ProfiledFunction, change: FunctionChange, offset: int, samples: int
+    ) -> Displacement:
+        """Another line that is back in its place further down would pay for the cure."""
+        steps = change.steps_to(offset)
+        if len(steps) != 1 or steps[0].changes_code:
+            return Displacement(function.name, steps, samples)
+        return Displacement(function.name, steps, samples, self._last_kept(function, change) <= offset)
+
+    def _last_kept(self, function: ProfiledFunction, change: FunctionChange) -> int:
+        if function not in self._last_in_place:
+            lines = filter(change.has_offset, self._outlines.of_profile(function).lines)
+            self._last_in_place[function] = max(
+                (at for at in lines if change.new_offset(at) == at), default=0
+            )
+        return self._last_in_place[function]
 
 
 def with_disputes(findings: Findings, matching: Matching) -> Findings:
@@ -93,7 +103,7 @@ def displacements(matching: Matching, tracer: Tracer, left_out: frozenset[str]) 
         change = function.placement.change if function.placement.rename else None
         return (change.new.step(change.new.place),) if change and change.may_rename else ()
 
-    functions = matching.functions
+    functions, lines = matching.functions, DisplacedLines(matching)
     edited = {f: False for f in functions.every if f.placement.change and f.placement.has_drifted}
     edited |= {f: True for f in functions.every if f.is_profiled and of_the_name(f)}
     for (owner, culprit, offset, _), count in losses(
@@ -102,7 +112,7 @@ def displacements(matching: Matching, tracer: Tracer, left_out: frozenset[str]) 
         if owner.name not in left_out:
             change = culprit.placement.change if offset in culprit.placement.losses else None
             if change and not of_the_name(culprit):
-                yield displacement(matching, culprit, change, offset, count.samples)
+                yield lines.of(culprit, change, offset, count.samples)
             else:
                 yield Displacement(culprit.name, of_the_name(culprit), count.samples)
 

@@ -14,7 +14,7 @@ from samplecheck.analysis.changes.linkage import OTHER_INSTANCE
 from samplecheck.analysis.changes.source import TOKEN, WORD
 from samplecheck.analysis.changes.tracer import Tracer
 from samplecheck.analysis.findings.causes import cause_of_doubt, diagnostics_of
-from samplecheck.analysis.findings.history import Displacement, displacement, with_disputes
+from samplecheck.analysis.findings.history import DisplacedLines, Displacement, with_disputes
 from samplecheck.analysis.findings.sentences import Change, describe_rename, worst_change
 from samplecheck.analysis.findings.totals import Count, Loss, losses
 from samplecheck.analysis.matching.functions import ProfiledFunction
@@ -73,6 +73,7 @@ class Prediction:
         for loss, count in losses(profile, functions, before).items() if before else ():
             self._known.update({(loss.owner, metric): getattr(count, metric) for metric in Metric})
         self.matching = comparison.after_the_changes(tracer)
+        self._lines = DisplacedLines(self.matching)
         self._undecided = comparison.need_a_build if is_repaired else set()
         comparison.doubts |= dict.fromkeys(self._undecided, _NEEDS_A_BUILD)
         for loss, count in losses(profile, functions, self.matching.outcomes, before).items():
@@ -245,7 +246,7 @@ class Prediction:
         """For a line that was in place in the baseline."""
         change = self._comparison.changes.get(function)
         if change and not function.placement.rename:
-            return displacement(self.matching, function, change, offset, samples)
+            return self._lines.of(function, change, offset, samples)
         step = (change.new if change else self._comparison.starts[function]).step(self._start(function))
         return Displacement(function.name, (step,), samples)
 
