@@ -97,6 +97,8 @@ def _doubt_twins(comparison: Comparison) -> None:
     add_unlisted_calls(
         comparison, [p for p in pairs if p.function.traits & CALLS_UNLISTED and p.profiled.calls]
     )
+    for pair in pairs:
+        pair.has_all_calls = True  # the profile has both twins' calls, which no machine code explains
     propose_shifts(comparison, pairs, comparison.functions.count_present())
     for (function, _), pair in zip(twins, pairs, strict=True):
         # A line that fits nowhere in one twin is simply the other's.
