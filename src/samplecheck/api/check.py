@@ -16,6 +16,7 @@ from samplecheck.api.named_profiles import is_checked
 from samplecheck.errors import SamplecheckError
 from samplecheck.files.runs import one_run, this_run
 from samplecheck.gate.decision import Percentage, decide, make_thresholds
+from samplecheck.gate.doubt import refusal
 from samplecheck.profiles.reader import read_samples
 from samplecheck.profiles.totals import fingerprint
 from samplecheck.results.check import CheckResult
@@ -98,7 +99,6 @@ def check(
     is_its_own = all(found.code != "wrong-program" for found in findings.diagnostics)
     if is_its_own and any(function.status in (Status.DRIFTED, Status.RENAMED) for function in losers):
         from samplecheck.analysis.repair.plan import Plan
-        from samplecheck.gate.repair import refusal
 
         plan = Plan(matching, left_out)
         if count is assess and matching.profile.kind.is_sampled and not refusal(findings, scope):

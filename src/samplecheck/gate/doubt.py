@@ -9,6 +9,7 @@ from samplecheck.results.findings import Findings, Tally
 from samplecheck.results.text import counted, is_wide, percent_text, share_text
 
 MIN_PERCENT_JUDGED = 20
+_REFUSED_CODES = ("wrong-program", "targets-disagree")
 _OF_THE_BASELINE = "make the baseline again, from a build in which less is in doubt"
 
 
@@ -18,6 +19,12 @@ def find_obstacle(findings: Findings, scope: Scope, has_threshold: bool) -> Diag
     if found and findings.kind.too_little and found.code != Reason.NOTHING_IN_SCOPE:
         return replace(found, remedy=findings.kind.too_little)
     return found
+
+
+def refusal(findings: Findings, scope: Scope) -> Diagnostic | None:
+    """Why no repair can be trusted."""
+    refused = (found for found in findings.diagnostics if found.code in _REFUSED_CODES)
+    return find_obstacle(findings, scope, has_threshold=False) or findings.doubt or next(refused, None)
 
 
 def _obstacle(findings: Findings, scope: Scope, has_threshold: bool) -> Diagnostic | None:

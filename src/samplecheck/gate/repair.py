@@ -5,21 +5,13 @@ from dataclasses import replace
 from decimal import Decimal
 
 from samplecheck.errors import SamplecheckError
-from samplecheck.gate.doubt import at_best, find_obstacle, in_doubt
+from samplecheck.gate.doubt import at_best, in_doubt, refusal
 from samplecheck.model.diagnostics import FUNCTIONS_NAMED, PROFILE_AGAIN, Diagnostic
 from samplecheck.model.names.demangling import plain_name
 from samplecheck.results.check import Reason, Scope
 from samplecheck.results.findings import Findings, Tally
 from samplecheck.results.repair import FunctionRepair
 from samplecheck.results.text import places_for, range_text
-
-_REFUSED_CODES = ("wrong-program", "targets-disagree")
-
-
-def refusal(findings: Findings, scope: Scope) -> Diagnostic | None:
-    """Why no repair can be trusted."""
-    refused = (found for found in findings.diagnostics if found.code in _REFUSED_CODES)
-    return find_obstacle(findings, scope, has_threshold=False) or findings.doubt or next(refused, None)
 
 
 def cannot_repair(reason: Diagnostic, path: str) -> SamplecheckError:

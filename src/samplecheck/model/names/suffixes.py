@@ -14,9 +14,9 @@ _ONE_SUFFIX: Final = (
 )
 # A pattern that starts with the dot itself is searched several times as fast.
 _CLONE_SUFFIX: Final = re.compile(rf"{_ONE_SUFFIX}(?:{_ONE_SUFFIX})*$")
-_EXTRACTED: Final = re.compile(r".\.(?:cold\.\d+|extracted)\b")
+_EXTRACTED: Final = re.compile(r"\.(?:cold\.\d+|extracted)\b")
 _SHARED_OUTLINE: Final = re.compile(r"(?:OUTLINED_FUNCTION|outlined_ir_func)_\d")
-_COROUTINE_PART: Final = re.compile(r"(_Z.+)\.(?:resume|destroy|cleanup)")
+_COROUTINE_PARTS: Final = ("resume", "destroy", "cleanup")
 _GCC_LATE_SUFFIX: Final = re.compile(r"(?:\.(?:isra|constprop|lto_priv|part|cold)\.\d+)+$")
 # Clang wraps each `await_suspend` in a function that is named after the coroutine.
 AWAIT_WRAPPER: Final = ".__await_suspend_wrapper_"
@@ -41,7 +41,7 @@ def is_outlined(name: str) -> bool:
 
 def is_extracted(name: str) -> bool:
     """Whether hot/cold splitting or partial inlining took it out of one function. It has no start line."""
-    return "." in name and bool(_EXTRACTED.search(name))
+    return "." in name and bool(_EXTRACTED.search(name, 1))
 
 
 def is_shared_outline(name: str) -> bool:
@@ -55,8 +55,8 @@ def shared_outlines(names: list[str]) -> set[str]:
 
 def coroutine_of(name: str) -> str | None:
     """The coroutine that LLVM split this part off."""
-    found = _COROUTINE_PART.fullmatch(name)
-    return found[1] if found else None
+    stem, _, part = name.rpartition(".")
+    return stem if part in _COROUTINE_PARTS and stem.startswith("_Z") else None
 
 
 def gcc_lookup_name(name: str, gcov_version: str) -> str:

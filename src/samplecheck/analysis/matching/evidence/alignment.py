@@ -48,9 +48,10 @@ class Scorer:
         for line in code.lines.values():
             if line.offset < len(self._lines):
                 self._lines[line.offset] = line
+        self._has_lines: vec[bool] = vec[bool]([line is not None for line in self._lines])
         self._last: i64 = max(code.lines, default=0)
         self.is_complete = is_complete
-        self._has_code = tuning.HAS_CODE_IN_COMPLETE_PROFILE if is_complete else tuning.HAS_CODE
+        self.has_code = tuning.HAS_CODE_IN_COMPLETE_PROFILE if is_complete else tuning.HAS_CODE
         # One line is scored in many places in a row, and nearly all of them lack its callees.
         self._latest: Line | None = None
         self._are_all_missing = False
@@ -62,7 +63,9 @@ class Scorer:
         return self.code.lines.get(offset) if offset <= self._last else None
 
     def has_line(self, offset: i64) -> bool:
-        return self._line(offset) is not None
+        return (
+            self._has_lines[offset] if 0 <= offset < len(self._has_lines) else self._line(offset) is not None
+        )
 
     def bounds(self, lines: list[Line]) -> tuple[float, float]:
         """The score if no line moved, and one that no alignment can beat."""
@@ -71,23 +74,9 @@ class Scorer:
         for line in lines:
             unmoved += self.score(line, 0, above)
             evidence = tuning.SAME_DISCRIMINATOR * _few_bits(line.discriminator_bits >> 1)
-            best += self._has_code + (tuning.MOST_EVIDENCE_OF_ONE_LINE if line.callees else evidence)
+            best += self.has_code + (tuning.MOST_EVIDENCE_OF_ONE_LINE if line.callees else evidence)
             above = line
         return unmoved, best
-
-    def covered_lines(self, lines: list[Line], index: i64, shift: i64, goal: i64, lead: float) -> float:
-        """Line `index` is at `goal`, so earlier lines that `shift` put there or below lose their score.
-
-        It stops counting once that has used up the `lead`.
-        """
-        count: i64 = -tuning.COVERED_FOR_FREE
-        for earlier in range(index - 1, max(index - tuning.MAX_COVERED_LINES, 0) - 1, -1):
-            place = lines[earlier].offset + shift
-            if place < goal or self._has_code * float(count) > lead:
-                break
-            if self.has_line(place):
-                count += 1
-        return -self._has_code * float(max(count, 0))
 
     def score(self, line: Line, shift: i64, above: Line | None) -> float:
         """`above` is the profile's previous line."""
@@ -101,7 +90,7 @@ class Scorer:
             again = above is not None and not self.has_line(above.offset + offset - line.offset)
             return (tuning.NO_CODE_AGAIN if again else tuning.NO_CODE) + self._absence(line)
         evidence = self._discriminators(line, other) + self._callees(line, other)
-        return self._has_code + min(evidence, tuning.MOST_EVIDENCE_OF_ONE_LINE)
+        return self.has_code + min(evidence, tuning.MOST_EVIDENCE_OF_ONE_LINE)
 
     def _discriminators(self, line: Line, other: Line) -> float:
         profiled, found = line.discriminator_bits, other.discriminator_bits
@@ -154,6 +143,8 @@ class _Table:
         self.lines = lines
         self.shifts: vec[i64] = vec[i64](shifts)
         self._scores: vec[float] = vec[float]([0.0] * (len(lines) * len(shifts)))
+        self._offsets: vec[i64] = vec[i64]([line.offset for line in lines])
+        self._scorer = scorer
         cell: i64 = 0
         above: Line | None = None
         for line in lines:
@@ -166,7 +157,21 @@ class _Table:
         return self._scores[index * len(self.shifts) + state]
 
     def gap_above(self, index: i64) -> i64:
-        return self.lines[index].offset - (self.lines[index - 1].offset if index else 0)
+        return self._offsets[index] - (self._offsets[index - 1] if index else 0)
+
+    def covered_lines(self, index: i64, before: i64, after: i64, lead: float) -> float:
+        """Line `index` moves by `after`, so earlier ones that `before` put there or below lose their score.
+
+        It stops counting once that has used up the `lead`.
+        """
+        count: i64 = -tuning.COVERED_FOR_FREE
+        goal, each = self._offsets[index] + after, self._scorer.has_code
+        for earlier in range(index - 1, max(index - tuning.MAX_COVERED_LINES, 0) - 1, -1):
+            place = self._offsets[earlier] + before
+            if place < goal or each * float(count) > lead:
+                break
+            count += self._scorer.has_line(place)
+        return -each * float(max(count, 0))
 
 
 def align(profiled: Outline, scorer: Scorer) -> Alignment:
@@ -178,7 +183,7 @@ def align(profiled: Outline, scorer: Scorer) -> Alignment:
 
     whole = table = _Table(lines, likely_shifts(lines, scorer), scorer)
     while True:
-        moves, total = _search(table, scorer, place_of_edit)
+        moves, total = _search(table, place_of_edit)
         mistaken = _shifts_onto_taken_lines(profiled, scorer.code, moves)
         if not mistaken:
             break
@@ -226,7 +231,7 @@ def best_run(lines: list[Line], scores: list[float], other: Scorer) -> tuple[flo
     return best, best_shift, lines[run]
 
 
-def _search(table: _Table, scorer: Scorer, place_of_edit: float) -> tuple[dict[int, int], float]:
+def _search(table: _Table, place_of_edit: float) -> tuple[dict[int, int], float]:
     """The best moves, and their score."""
     lines, shifts = table.lines, table.shifts
     states: i64 = len(shifts)
@@ -234,7 +239,7 @@ def _search(table: _Table, scorer: Scorer, place_of_edit: float) -> tuple[dict[i
     totals[0] = 0.0
     came_from = vec[i64]([0] * (len(lines) * states))
     for index in range(i64(len(lines))):
-        offset, gap, leader = lines[index].offset, table.gap_above(index), _best(totals)
+        gap, leader = table.gap_above(index), _best(totals)
         # Only two paths are worth switching from: the best so far, and the one that has not moved.
         leading, unmoved = totals[leader] + place_of_edit, totals[0] + place_of_edit
         for state in range(states):
@@ -244,8 +249,7 @@ def _search(table: _Table, scorer: Scorer, place_of_edit: float) -> tuple[dict[i
                 if switched + tuning.EDIT > total:
                     switched += _edit_score(shifts[other], shifts[state], gap)
                     if switched > total:
-                        goal = offset + shifts[state]
-                        switched += scorer.covered_lines(lines, index, shifts[other], goal, switched - total)
+                        switched += table.covered_lines(index, shifts[other], shifts[state], switched - total)
                     if switched > total:
                         origin, total = other, switched
             came_from[index * states + state] = origin
@@ -311,8 +315,12 @@ def likely_shifts(lines: list[Line], scorer: Scorer) -> list[int]:
                     for offset in offsets:
                         shift = offset - line.offset
                         votes[shift] = votes.get(shift, 0.0) + float(len(lines)) / len(offsets)
+    profiled = vec[i64]([line.offset for line in lines])
     for step in range(i64(-tuning.SMALL_SHIFT), tuning.SMALL_SHIFT + 1):
-        if landed := sum(scorer.has_line(line.offset + step) for line in lines):
+        landed: i64 = 0
+        for offset in profiled:
+            landed += scorer.has_line(offset + step)
+        if landed:
             votes[step] = votes.get(step, 0.0) + float(landed)
     if lines and code:
         # Whatever was inserted, the function's last line usually has code.

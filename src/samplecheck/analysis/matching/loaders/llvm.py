@@ -144,12 +144,12 @@ class LlvmLoader(Loader):
             self.block_everywhere(row, MULTIVERSIONED)  # only the dispatcher has this name
         elif not function.definitions or is_startup_function(name):
             return
-        elif unique_suffix(name) and not self._keeps_unique and self._policy(name) != "none":
+        elif (policy := self._policy(name)) != "none" and not self._keeps_unique and unique_suffix(name):
             self.block_everywhere(row, HASHED_UNIQUE if self.profile.hashed_names else UNMARKED_UNIQUE)
-        elif llvm_lookup_name(name, self._policy(name), keeps_unique=True) != name:
+        elif llvm_lookup_name(name, policy, keeps_unique=True) != name:
             # A callee is looked up by its whole name, so the inlined copies are found.
             self.block_top_level(row, self._why_dotted(name))
-        elif self._policy(name) != "all":
+        elif policy != "all":
             return
         elif name in self._versioned:
             self.block_top_level(row, MULTIVERSIONED)
@@ -159,7 +159,7 @@ class LlvmLoader(Loader):
             self.block_top_level(row, SKIPPED)
 
     def _is_rival(self, name: str) -> bool:
-        is_early = "." in source_name(name) and self._policy(name) == "all"
+        is_early = self._policy(name) == "all" and "." in source_name(name)
         return is_early and bool(self.comparison.binder.definitions(name))
 
     def _why_dotted(self, name: str) -> Cause:
