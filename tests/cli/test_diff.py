@@ -205,7 +205,7 @@ def test_a_baseline_of_another_revision_gives_no_verdict():
     for source in (COMMENTED, NEW):
         repository.write({"calc.c": source})
         done = run(*DIFF, "--max-drop", "2", CALC.profile)
-        assert done.status == 2 and "contradict the baseline" in done.err
+        assert done.status == 2 and "contradict the lock or baseline" in done.err
 
 
 def test_what_cannot_be_predicted_is_refused():

@@ -414,3 +414,15 @@ def test_a_call_that_stays_on_its_line_is_not_lost_with_the_rest_of_that_line(lo
     line = "    while (peek(p) == '+' || *p->at == '-') {\n"
     locked.write({"calc.c": OLD.replace(line, "    char c = peek(p);\n" + line.replace("peek(p)", "c"))})
     assert function(predicted(), "peek")["samples"]["shifted"] == 0
+
+
+def test_a_commit_that_rewords_inserted_lines_is_not_blamed_for_them(locked):
+    def with_line(name):
+        return OLD.replace(
+            "        char sign", f"        long {name} = 0; (void){name};\n        char sign", 1
+        )
+
+    guilty = locked.commit({"calc.c": with_line("spare")}, "Add a variable")
+    for name in ("spare_value", "spare_values"):
+        locked.commit({"calc.c": with_line(name)}, "Rename it")
+    assert [one["id"] for one in predicted()["history"]["commits"]] == [guilty]

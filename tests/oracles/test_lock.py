@@ -341,3 +341,39 @@ def test_a_branch_that_loses_its_braces_keeps_its_samples():
     )
     write({"app.c": edited})
     assert samplecheck.repair(profile, [], "repaired").after.lost == 0
+
+
+def test_a_deleted_inlinee_that_a_repair_drops_is_lost_once():
+    mix = "static long mix(long i) {\n    sink ^= i;\n    return i / (sink + 3);\n}\n"
+    text = C.replace("__attribute__", f"{mix}__attribute__").replace(
+        "sum ^= i / (sink + 3);", "sum ^= mix(i);"
+    )
+    write({"app.c": text})
+    compiler("clang-19", *PROFILING)("app.c")
+    profile = llvm_profile(Path("app"), Path("profile"))
+    samplecheck.lock(profile, "app")
+    write({"app.c": text.replace(mix, "").replace("        sum ^= mix(i);\n", "")})
+    samplecheck.repair(profile, [], "repaired")
+    result = samplecheck.diff("repaired")
+    assert sum(one.lost_samples for one in result.functions) == result.samples.lost > 0
+
+
+def test_a_line_of_old_c_that_is_edited_in_place_keeps_its_samples():
+    text = C.replace("long work(long n) {", "long work(n)\n    long n;\n{")
+    write({"app.c": text})
+    compiler("clang-19", *PROFILING, "-w")("app.c")
+    profile = llvm_profile(Path("app"), Path("profile"))
+    samplecheck.lock(profile, "app")
+    write({"app.c": text.replace("i * sink", "i * sink + 1")})
+    assert samplecheck.diff(profile).coverage == 100
+
+
+def test_a_repair_in_doubt_names_its_code_once():
+    write({"app.c": C})
+    compiler("clang-19", *PROFILING)("app.c")
+    profile = llvm_profile(Path("app"), Path("profile"))
+    samplecheck.lock(profile, "app")
+    write({"app.c": f"#ifdef WORK\n{C}#endif\n"})
+    with pytest.raises(SamplecheckError) as refusal:
+        samplecheck.repair(profile, [], "repaired", min_coverage=80)
+    assert str(refusal.value).count("[prediction-uncertain]") == 1

@@ -15,9 +15,9 @@ from samplecheck.results.text import places_for, range_text
 
 
 def cannot_repair(reason: Diagnostic, path: str) -> SamplecheckError:
-    return SamplecheckError(
-        f"cannot repair: {reason.message} [{reason.code}]", remedy=reason.remedy, path=path
-    )
+    code = f" [{reason.code}]"
+    message = f"cannot repair: {reason.message.removesuffix(code)}{code}"
+    return SamplecheckError(message, remedy=reason.remedy, path=path)
 
 
 def require_repairable(

@@ -19,10 +19,13 @@ MAX_FILES = 24
 MAX_RANGES = 200
 # To find moved lines, Git compares each range with the whole file. Past this, it does not look for them.
 MAX_BYTES_FOR_MOVES = 32 << 20
+# How often in a row blame looks past commits that only edit lines in place.
+MAX_REWORDINGS = 3
 UNCOMMITTED = Origin(1 << 62, None, "", "")
 
 _NO_COMMIT = re.compile("0+")
 _BLAMED_RUN = re.compile(r"^([0-9a-f]{40,}) \d+ (\d+) (\d+)$", re.MULTILINE)
+_HUNK_SIZES = re.compile(r"^@@ -\d+(,\d+)? \+\d+(,\d+)? @@", re.MULTILINE)
 _LOG_FORMAT = "--format=%H%n%P%n%an%n%s"
 
 
@@ -149,19 +152,48 @@ class _Log:
             return dict.fromkeys(spots, UNCOMMITTED)
         if self._author_of_all:
             return dict.fromkeys(spots, self._author_of_all)
-        ranges = [f"-L{spot.first},{spot.last}" for spot in spots]
         way = [f"^{revision}"] if side is Side.NEW else ["--reverse", f"{revision}..HEAD"]
         with suppress(OSError):
             if side is Side.NEW and len(spots) * Path(top, path).stat().st_size <= MAX_BYTES_FOR_MOVES:
                 way.append("-M")
-        options = ("--incremental", "--no-textconv", "--no-ignore-revs-file", "-w")
-        try:
-            blamed = _BLAMED_RUN.findall(git(top, "blame", *options, *ranges, *way, "--", path))
-        except GitError:
-            return {}
         found: dict[Spot, Origin] = {}
-        for id, first, count in blamed:
-            if origin := self._writer(id) if side is Side.NEW else self._children.get(id, UNCOMMITTED):
+        with suppress(GitError):
+            found = self._blame(path, spots, way)
+            # Such a commit has moved nothing, so an older one that wrote the same lines answers for them.
+            passed: set[str] = set()
+            for _ in range(MAX_REWORDINGS if side is Side.NEW else 0):
+                latest = {one.id for one in found.values() if one.id} - passed
+                if not (rewording := self._editing_in_place(path, latest)):
+                    break
+                passed |= rewording
+                again = [spot for spot, origin in found.items() if origin.id in rewording]
+                found |= self._blame(path, again, [*way, *(f"--ignore-rev={id}" for id in sorted(passed))])
+        return found
+
+    def _editing_in_place(self, path: str, ids: set[str]) -> set[str]:
+        """The commits in which each hunk of the file adds as many lines as it removes."""
+        options = (
+            "--no-walk",
+            "--format=%x00%H",
+            "-p",
+            "-U0",
+            "--no-textconv",
+            "--no-ext-diff",
+            "--no-color",
+        )
+        command = ("--literal-pathspecs", "log", *options, *sorted(ids), "--", path)
+        entries = git(self._repository.top, *command).split("\0") if ids else []
+        sizes = {entry.partition("\n")[0]: _HUNK_SIZES.findall(entry) for entry in entries}
+        return {id for id in ids if sizes.get(id) and all(old == new for old, new in sizes[id])}
+
+    def _blame(self, path: str, spots: list[Spot], way: list[str]) -> dict[Spot, Origin]:
+        ranges = [f"-L{spot.first},{spot.last}" for spot in spots]
+        options = ("--incremental", "--no-textconv", "--no-ignore-revs-file", "-w")
+        blamed = git(self._repository.top, "blame", *options, *ranges, *way, "--", path)
+        is_new = spots[0].side is Side.NEW
+        found: dict[Spot, Origin] = {}
+        for id, first, count in _BLAMED_RUN.findall(blamed):
+            if origin := self._writer(id) if is_new else self._children.get(id, UNCOMMITTED):
                 for spot in spots:
                     if spot.first < int(first) + int(count) and int(first) <= spot.last:
                         found[spot] = min(origin, found.get(spot, origin), key=lambda one: one.rank)

@@ -55,3 +55,12 @@ def test_an_unchanged_file_comes_back_whole_although_its_cold_functions_are_fold
 def test_no_word_of_the_source_is_in_the_clear():
     held = set(WORD.findall("\n".join(unpack(pack("calc.c", LINES, EVERY_LINE)))))
     assert held and not held & {word for word in WORD.findall("\n".join(LINES)) if len(word) > 2}
+
+
+@pytest.mark.parametrize("head", ["int sum(n)\n    int n;", "int sum(int n)", "BEGIN_SUM"])
+def test_no_block_of_a_profiled_function_is_folded_whatever_its_head(head):
+    loop = "    while (n--) {\n        s += n;\n        s ^= 3;\n        s *= 5;\n    }"
+    lines = f"{head}\n{{\n    int s = 0;\n{loop}\n    return s;\n}}".split("\n")
+    edited = [line.replace("*= 5", "*= 7") for line in lines]
+    _, prints = Restorer({"a.c": edited}, ()).lines(unpack(pack("a.c", lines, {1})), "a.c")
+    assert prints == fingerprints_of(lines)

@@ -8,14 +8,13 @@ statement, and the form of a declaration. All words in a mask are hashes.
 import lzma
 import re
 from base64 import b64decode, b64encode
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from functools import cache, cached_property
 from hashlib import sha256
 from zlib import crc32
 
-from samplecheck.analysis.changes.source import WORD, Block, Source, plain_lines
+from samplecheck.analysis.changes.source import LONGEST_HEAD, WORD, Block, Source, plain_lines
 from samplecheck.errors import MalformedError
 from samplecheck.model.tables import decode_name, encode_name
 
@@ -64,7 +63,8 @@ def pack(path: str, lines: list[str], starts: Collection[int]) -> str:
     """`starts` are the first lines of the file's profiled functions."""
     plain = plain_lines(path, lines)
     prints, records = fingerprints_of(plain), []
-    source, ordered = Source(path, plain), sorted(starts)
+    source = Source(path, plain)
+    profiled = _lines_of_functions(source, starts)
     body_of = cache(lambda block: _body_of(source, block, body_of))
     masks, line = _masks(source, plain, starts, body_of), 1
     while line <= len(plain):
@@ -74,8 +74,7 @@ def pack(path: str, lines: list[str], starts: Collection[int]) -> str:
             body and body.line == line - 1 and end < len(plain) and body_of(source.block_at(end + 1)) == body
         ):
             end += 1
-        first = bisect_left(ordered, source.first_line_of(body)) if body and end > line else -1
-        is_cold = first >= 0 and (first == len(ordered) or ordered[first] > end)
+        is_cold = body and end > line and profiled.isdisjoint(range(source.first_line_of(body), end + 1))
         if is_cold and not any(map(_can_make_names, plain[line - 1 : end - 1])):
             records.append(f"+{end - line} {_run_print(prints[line - 1 : end - 1]):x}")
             line = end
@@ -83,6 +82,17 @@ def pack(path: str, lines: list[str], starts: Collection[int]) -> str:
             records.append(f"{prints[line - 1]:08x}{masks(line)}" if prints[line - 1] else "")
             line += 1
     return b64encode(lzma.compress(encode_name("\n".join(records)), **_PACKING)).decode()  # type: ignore[arg-type]
+
+
+def _lines_of_functions(source: Source, starts: Collection[int]) -> set[int]:
+    """Not every function has a head that shows its body, as in old C, so each is read to its end."""
+    lines = set(starts)
+    last = 0
+    for start in sorted(starts):
+        if start > last:
+            last = start + len(source.function_at(start, LONGEST_HEAD).keys) - 1
+            lines.update(range(start, last + 1))
+    return lines
 
 
 def _can_make_names(text: str) -> bool:

@@ -22,9 +22,7 @@ from samplecheck.results.text import counted, share_text
 
 _REMEDY = CONTRADICTED.remedy
 _OR_COMPILER = f"none if the compiler has changed, which can move a line; else {_REMEDY}"
-_OF_THE_BASELINE = (
-    "give --since the revision that the baseline's build was made from, or make the baseline again"
-)
+_OF_THE_BASELINE = "with --baseline, give --since the revision of its build; else check a build of the change"
 
 FindOrigins = Callable[[Iterable[Spot]], dict[Spot, Origin]]
 """Takes the costliest first."""
@@ -78,8 +76,8 @@ def with_disputes(findings: Findings, matching: Matching) -> Findings:
     elif disputed[0].placement.dispute is Dispute.AGE:
         subject, remedy = "the profile, which is newer than they are,", OLDER_THAN_THE_PROFILE.remedy
     elif disputed[0].placement.dispute is Dispute.BASELINE:
-        subject, remedy = "the baseline", _OF_THE_BASELINE
-        effect = "the older source does not have them where the baseline does"
+        subject, remedy = "the lock or baseline", _OF_THE_BASELINE
+        effect = "the older source does not have them where that does"
     share = f", with {share_text(proven, total)} of the samples" if proven else ""
     found = Diagnostic(
         Reason.CHANGES_CONTRADICTED,

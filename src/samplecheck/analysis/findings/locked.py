@@ -124,9 +124,9 @@ def after_repair(findings: Findings, matching: Matching, plan: Plan) -> tuple[Fi
             result.samples = _mended(known.samples, own.recovered_samples, gone.samples, doubt.samples)
             result.records = _mended(known.records, own.recovered_records, gone.records, doubt.records)
             dropped |= {known.name: gone} if any(gone) else {}
+        result.lost_samples = max(known.lost_samples - plan.settled[function.row], 0)
         if plan.is_edited[function.row]:
-            mended = plan.recovered[function.row] + plan.dropped[function.row]
-            result.lost_samples, result.shifts = max(known.lost_samples - mended, 0), ()
+            result.shifts = ()
             result.samples_in_doubt += plan.recovered[function.row] * (function in guesses)
             is_mended = function.definitions and not function.placement.weakness
             result.status, result.drift_line = Status.FRESH if is_mended else known.status, None

@@ -64,6 +64,8 @@ class Plan:
         # By function: the lost samples that find their code again, and those that go, because of it.
         self.recovered: list[int] = [0] * len(every)
         self.dropped: list[int] = [0] * len(every)
+        # Both together, by the function that the check blames. A deleted callee goes with its deleted call.
+        self.settled: list[int] = [0] * len(every)
         # The part of what is recovered that has left the function for another.
         self._rehomed: list[int] = [0] * len(every)
         self.of_own_records: dict[int, Mending] = {}
@@ -276,12 +278,13 @@ class Plan:
             samples = unsigned(profile.record_count[record])
             own = self.of_own_records.get(row) or self.of_own_records.setdefault(row, Mending())
             helper = self.edits.record_home.get(record) if locations[record] == DROP else None
+            culprit = outcomes.culprits[record]
             if not helper and (self._dropper[instance] != ABSENT or locations[record] == DROP):
                 own.dropped_samples += samples
                 own.dropped_records += 1
                 self.dropped[row if self._dropper[instance] == ABSENT else self._dropper[instance]] += samples
+                self.settled[culprit] += samples
                 continue
-            culprit = outcomes.culprits[record]
             is_rehomed = self._is_rehomed[instance] or helper is not None
             if helper:
                 is_mended = self._lands[helper[0].caller]
@@ -297,6 +300,7 @@ class Plan:
                 own.recovered_samples += samples
                 own.recovered_records += 1
                 self.recovered[culprit] += samples
+                self.settled[culprit] += samples
 
     def _has_place(self, row: i64, location: i64) -> bool:
         function = self._matching.functions.every[row]

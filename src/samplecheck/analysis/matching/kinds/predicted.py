@@ -256,7 +256,7 @@ class PredictedComparison(Comparison):
         ):
             self.proposal(function).dispute = Dispute.BASELINE
             self._unfollowed.add(function)
-            self._doubt(function, "the older source does not have the function where the baseline does")
+            self._doubt(function, "the older source does not have them where the lock or baseline does")
         if change is None and tracer.modules.is_unvendored(start.place.path):
             self._doubt(function, "its module is no longer vendored")
             return
