@@ -365,7 +365,7 @@ def test_a_line_of_old_c_that_is_edited_in_place_keeps_its_samples():
     profile = llvm_profile(Path("app"), Path("profile"))
     samplecheck.lock(profile, "app")
     write({"app.c": text.replace("i * sink", "i * sink + 1")})
-    assert samplecheck.diff(profile).coverage == 100
+    assert samplecheck.diff(profile).coverage_range.lowest == 100
 
 
 def test_a_repair_in_doubt_names_its_code_once():
