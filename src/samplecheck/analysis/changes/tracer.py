@@ -295,7 +295,8 @@ def _index(files: list[FileVersions], side: Side) -> dict[tuple[FileVersions | N
         is_switched = file.constraint(Side.OLD) != file.constraint(Side.NEW) and file.whole(side)
         for number, text in enumerate(file.whole(side), 1) if is_switched else file.changed_lines(side):
             words = CALLED_NAME.findall(text) if "(" in text else ()
+            start = Start(file, side, number)
             for key in (squeezed(text), *(f"{word}(" for word in words)):
                 for scope in file, None:
-                    lines[scope, key].append(Start(file, side, number))
+                    lines[scope, key].append(start)
     return lines

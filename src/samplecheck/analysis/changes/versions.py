@@ -114,7 +114,8 @@ class FileVersions:
         for side in (Side.NEW,) if self._changes.is_applied else (Side.NEW, Side.OLD):
             lines, shown = self._changes.read(self.path(side)), list(self._shown(side))
             is_long_enough = lines and all(line <= len(lines) for line, _ in shown)
-            if is_long_enough and all(squeezed(lines[line - 1]) == squeezed(text) for line, text in shown):
+            others = ((lines[line - 1], text) for line, text in shown if lines[line - 1] != text)
+            if is_long_enough and all(squeezed(own) == squeezed(text) for own, text in others):
                 fits[side] = len(shown), lines
         if not fits:
             return {side: [] for side in Side}
